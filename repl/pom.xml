@@ -1,0 +1,25 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.tensorrepl</groupId>
+    <artifactId>tensor-repl-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>repl</artifactId>
+  <description>The terminal front end and the script runner.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>session</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>org.jline</groupId>
+      <artifactId>jline</artifactId>
+    </dependency>
+  </dependencies>
+</project>

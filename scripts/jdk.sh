@@ -1,0 +1,42 @@
+# Sourced by the other scripts. Sets JAVA_HOME to a JDK 25 or newer, or says how to get one.
+
+is_jdk_25() {
+  local line
+  [ -x "$1/bin/javac" ] && [ -r "$1/release" ] || return 1
+  while IFS= read -r line || [ -n "$line" ]; do
+    if [[ $line =~ ^JAVA_VERSION=\"([0-9]+) ]]; then
+      [ "${BASH_REMATCH[1]}" -ge 25 ]
+      return
+    fi
+  done <"$1/release"
+  return 1
+}
+
+find_jdk() {
+  local home folder javac
+  local -a folders
+  if is_jdk_25 "${JAVA_HOME:-}"; then return; fi
+  while IFS= read -r javac; do
+    home=$(readlink -f "$javac")
+    home=${home%/bin/javac}
+    if is_jdk_25 "$home"; then export JAVA_HOME=$home; return; fi
+  done < <(type -aP javac)
+  local usual="/usr/lib/jvm:/usr/lib64/jvm:/usr/java:/opt:/opt/java:/Library/Java/JavaVirtualMachines"
+  usual+=":${HOME:-}/.sdkman/candidates/java:${HOME:-}/.jdks:${HOME:-}/Library/Java/JavaVirtualMachines"
+  IFS=: read -ra folders <<<"${TENSOR_REPL_JDK_FOLDERS-$usual}"
+  for folder in ${folders[@]+"${folders[@]}"}; do
+    for home in "$folder"/* "$folder"/*/Contents/Home; do
+      if is_jdk_25 "$home"; then export JAVA_HOME=$home; return; fi
+    done
+  done
+  echo "tensor-repl needs a JDK 25 or newer, and found none in JAVA_HOME, on PATH or in the usual folders." >&2
+  echo "Install one (https://adoptium.net, or: sdk install java 25-tem) and set JAVA_HOME to it." >&2
+  exit 1
+}
+
+need_maven() {
+  if ! command -v mvn >/dev/null; then
+    echo "Building tensor-repl needs Maven 3.8.7 or newer on PATH (https://maven.apache.org/install.html)." >&2
+    exit 1
+  fi
+}

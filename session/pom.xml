@@ -1,0 +1,13 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.tensorrepl</groupId>
+    <artifactId>tensor-repl-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>session</artifactId>
+  <description>Cells on an in-process JShell that holds on to nothing.</description>
+</project>
