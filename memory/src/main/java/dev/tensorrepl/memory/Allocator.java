@@ -1,0 +1,310 @@
+package dev.tensorrepl.memory;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The caching allocator of one device. Thread-safe.
+ *
+ * <p>It collects dead buffers before it grows and before it fails. Its figures count dead buffers that it has not found
+ * yet, so call {@link #collect} before showing one to a user.
+ */
+public final class Allocator {
+    /** Beyond any device, and small enough that rounding cannot overflow. */
+    private static final long LARGEST_REQUEST = 1L << 62;
+
+    private final String device;
+    private final MemorySource source;
+    private final Counters counters = new Counters();
+    private final Leases leases = new Leases();
+    private final Collector collector = new Collector();
+    private final Cache cache;
+    private final Consumer<Lease> endLease;
+    private long limit;
+    private long cacheLimit;
+    private volatile Function<Shortage, String> explainer = Shortage::describe;
+
+    /** Set during a change, and still set afterwards if an Error cut it short. */
+    private boolean changing;
+
+    /** An allocator that reserves at most {@code limit} bytes, and caches at most a quarter of that or 1 GiB. */
+    public Allocator(String device, MemorySource source, Policy policy, long limit) {
+        this.device = device;
+        this.source = source;
+        this.cache = new Cache(source, policy, counters, leases);
+        this.endLease = cache::endLease;
+        this.limit = limit;
+        this.cacheLimit = Math.max(Bytes.GIB, limit / 4);
+    }
+
+    /**
+     * Returns a buffer with undefined contents.
+     *
+     * @throws OutOfDeviceMemoryException if there is no room even after collecting and releasing the cache
+     */
+    public Buffer allocate(long bytes) {
+        if (bytes < 0) {
+            throw new IllegalArgumentException("cannot allocate " + bytes + " bytes");
+        }
+        if (bytes == 0) {
+            return new Buffer(this, null, 0);
+        }
+        Shortage shortage;
+        synchronized (this) {
+            beginChange();
+            long size = cache.policy().blockSize(Math.min(bytes, LARGEST_REQUEST));
+            Block block = findBlock(size);
+            if (block != null) {
+                Buffer buffer = new Buffer(this, block, bytes);
+                cache.take(block, size, buffer);
+                collector.handedOut(block.size);
+                endChange();
+                return buffer;
+            }
+            counters.outOfMemory++;
+            endChange();
+            long needed = cache.policy().segmentSize(size);
+            shortage = new Shortage(device, bytes, needed, allocated(), reserved(), limit, source.available());
+        }
+        throw new OutOfDeviceMemoryException(explainer.apply(shortage));
+    }
+
+    /** Frees every buffer that is unreachable now. Costs a full collection, unless there is no buffer. */
+    public synchronized void collect() {
+        beginChange();
+        if (!leases.isEmpty()) {
+            System.gc();
+        }
+        sweepAll(0);
+        endChange();
+    }
+
+    /** Gives wholly free segments back to the source, and returns their bytes. */
+    public synchronized long releaseCache() {
+        beginChange();
+        long released = cache.idleBytes();
+        cache.trim(0);
+        endChange();
+        return released;
+    }
+
+    /** Clears the user lock of the block that contains an address. Returns false if there is no such lock. */
+    public synchronized boolean unlock(long address) {
+        repair();
+        Block block = cache.blockAt(address);
+        if (block == null || !block.userLocked) {
+            return false;
+        }
+        setUserLock(block, false);
+        return true;
+    }
+
+    public synchronized long current(Stat stat) {
+        repair();
+        return counters.current(stat);
+    }
+
+    public synchronized long peak(Stat stat) {
+        repair();
+        return counters.peak(stat);
+    }
+
+    /** Sets one family's peaks to their current values. */
+    public synchronized void resetPeak(Stat stat) {
+        repair();
+        counters.resetPeak(stat);
+    }
+
+    /** The bytes that buffers asked for, before rounding, and without blocks that only a user lock holds. */
+    public synchronized long used() {
+        return current(Stat.REQUESTED_BYTES) - cache.lockedOnlyBytes();
+    }
+
+    /** Every counter, under PyTorch's keys. */
+    public synchronized Map<String, Long> stats() {
+        repair();
+        return counters.toMap();
+    }
+
+    public synchronized Snapshot snapshot() {
+        repair();
+        return Snapshot.of(device, cache.segments());
+    }
+
+    public MemorySource source() {
+        return source;
+    }
+
+    public synchronized long limit() {
+        return limit;
+    }
+
+    /** Caps reserved bytes. Refuses a limit below what is in use. */
+    public synchronized void setLimit(long limit) {
+        if (limit <= 0) {
+            throw new IllegalArgumentException("the limit must be more than 0 bytes");
+        }
+        if (current(Stat.RESERVED_BYTES) > limit) {
+            collect();
+            long inUse = reserved() - cache.idleBytes();
+            if (inUse > limit) {
+                throw new IllegalArgumentException("cannot limit " + device + " to " + Bytes.format(limit) + " while "
+                        + Bytes.format(inUse) + " is in use");
+            }
+            beginChange();
+            cache.trim(limit - inUse);
+            endChange();
+        }
+        this.limit = limit;
+    }
+
+    public synchronized long cacheLimit() {
+        return cacheLimit;
+    }
+
+    /** Caps the bytes in wholly free segments. */
+    public synchronized void setCacheLimit(long cacheLimit) {
+        if (cacheLimit < 0) {
+            throw new IllegalArgumentException("the cache limit must not be negative");
+        }
+        beginChange();
+        this.cacheLimit = cacheLimit;
+        endChange();
+    }
+
+    public synchronized Policy policy() {
+        return cache.policy();
+    }
+
+    /** Switches the size rules, which is possible only while nothing is allocated. */
+    public synchronized void setPolicy(Policy policy) {
+        if (policy.equals(cache.policy())) {
+            return;
+        }
+        collect();
+        if (allocated() > 0) {
+            throw new IllegalArgumentException("cannot switch the allocator of " + device + " while "
+                    + Bytes.format(allocated()) + " is allocated");
+        }
+        releaseCache();
+        cache.setPolicy(policy);
+    }
+
+    /** Sets what writes the message of an {@link OutOfDeviceMemoryException}. It runs outside this allocator's lock. */
+    public void setExplainer(Function<Shortage, String> explainer) {
+        this.explainer = explainer;
+    }
+
+    synchronized void free(Block block) {
+        beginChange();
+        cache.endLease(requireNonNull(block.lease));
+        endChange();
+    }
+
+    synchronized void setUserLock(Block block, boolean locked) {
+        beginChange();
+        cache.setUserLock(block, locked);
+        endChange();
+    }
+
+    private @Nullable Block findBlock(long size) {
+        Policy policy = cache.policy();
+        if (policy.dropsCache(counters.current(Stat.SEGMENT), allocated(), limit)) {
+            cache.trim(0);
+        }
+        Block block = collectBeforeGrowing(size);
+        if (block == null) {
+            block = cache.resizeToFit(size, limit - reserved());
+        }
+        if (block == null) {
+            cache.trim(policy.caches() ? policy.cacheWhileGrowing(allocated() + size) : 0);
+            block = cache.grow(size, limit - reserved());
+        }
+        return block != null ? block : collectBeforeFailing(size);
+    }
+
+    /** Looks in the cache, with ever dearer collections for as long as the request would make a figure grow. */
+    private @Nullable Block collectBeforeGrowing(long size) {
+        Policy policy = cache.policy();
+        boolean imitating = policy.imitatesReferenceCounting();
+        Block block = cache.bestFit(size);
+        // Which large blocks are free decides where the next one lands, so an imitation must know even on a hit.
+        boolean placementMatters = imitating && Pool.of(size) == Pool.LARGE;
+        if (leases.isEmpty() || (!grows(block, size) && !placementMatters)) {
+            return block;
+        }
+        if (collector.ranByItself()) {
+            leases.sweepRecent(endLease);
+            block = cache.bestFit(size);
+        }
+        if (placementMatters || (grows(block, size) && collector.youngIsDue(size, imitating && block == null))) {
+            collector.collectYoung();
+            leases.sweepRecent(endLease);
+            block = cache.bestFit(size);
+        }
+        if (grows(block, size)
+                && !leases.isEmpty()
+                && collector.fullIsDue(allocated(), size, imitating && (block == null || placementMatters))) {
+            collector.collectFull();
+            sweepAll(size);
+            block = cache.bestFit(size);
+        }
+        if (!policy.caches()) {
+            cache.trim(0);
+            return null;
+        }
+        return block;
+    }
+
+    private boolean grows(@Nullable Block block, long size) {
+        return block == null || allocated() + size > counters.peak(Stat.ALLOCATED_BYTES);
+    }
+
+    private @Nullable Block collectBeforeFailing(long size) {
+        if (!leases.isEmpty()) {
+            collector.collectFull();
+            sweepAll(size);
+        }
+        Block block = cache.bestFit(size);
+        if (block != null) {
+            return block;
+        }
+        counters.retries++;
+        cache.trim(0);
+        return cache.grow(size, limit - reserved());
+    }
+
+    private void sweepAll(long request) {
+        leases.sweepAll(endLease);
+        collector.measured(allocated(), request);
+    }
+
+    private long allocated() {
+        return counters.current(Stat.ALLOCATED_BYTES);
+    }
+
+    private long reserved() {
+        return counters.current(Stat.RESERVED_BYTES);
+    }
+
+    private void beginChange() {
+        repair();
+        changing = true;
+    }
+
+    private void endChange() {
+        cache.trim(cache.policy().caches() ? cacheLimit : 0);
+        changing = false;
+    }
+
+    private void repair() {
+        if (changing) {
+            cache.rebuild();
+            changing = false;
+        }
+    }
+}

@@ -1,0 +1,26 @@
+package dev.tensorrepl.memory;
+
+/** The rules of ArrayFire's default memory manager. */
+record ArrayFirePolicy() implements Policy {
+    private static final int MOST_BUFFERS = 1000;
+
+    @Override
+    public String name() {
+        return "arrayfire";
+    }
+
+    @Override
+    public long blockSize(long request) {
+        return Bytes.roundUp(request, Bytes.KIB);
+    }
+
+    @Override
+    public boolean dropsCache(long segments, long allocated, long limit) {
+        return segments >= MOST_BUFFERS || allocated >= Math.max(limit / 4 * 3, limit - Bytes.GIB);
+    }
+
+    @Override
+    public boolean imitatesReferenceCounting() {
+        return true;
+    }
+}

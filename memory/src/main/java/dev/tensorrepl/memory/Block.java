@@ -1,0 +1,38 @@
+package dev.tensorrepl.memory;
+
+import org.jspecify.annotations.Nullable;
+
+/** A stretch of a segment. It is free when neither a buffer nor a user lock holds it. */
+final class Block {
+    final Segment segment;
+    long address;
+    long size;
+    long requested;
+    boolean userLocked;
+
+    /** Orders free blocks of one size. */
+    long rank;
+
+    @Nullable
+    Lease lease;
+
+    @Nullable
+    Block previous;
+
+    @Nullable
+    Block next;
+
+    Block(Segment segment, long address, long size) {
+        this.segment = segment;
+        this.address = address;
+        this.size = size;
+    }
+
+    boolean isFree() {
+        return lease == null && !userLocked;
+    }
+
+    boolean isWholeSegment() {
+        return size == segment.size;
+    }
+}

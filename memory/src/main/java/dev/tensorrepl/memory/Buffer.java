@@ -1,0 +1,92 @@
+package dev.tensorrepl.memory;
+
+import java.lang.ref.Reference;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The owner of a block of memory. The block is freed when this object becomes unreachable or is closed.
+ *
+ * <p>Code that touches the memory brackets that with {@link #pin} and {@link #unpin}. That keeps the buffer reachable,
+ * and makes a {@link #close} from another thread wait for it.
+ */
+public final class Buffer {
+    private static final int CLOSED = Integer.MIN_VALUE;
+    private static final AtomicIntegerFieldUpdater<Buffer> STATE =
+            AtomicIntegerFieldUpdater.newUpdater(Buffer.class, "state");
+
+    private final Allocator allocator;
+    private final @Nullable Block block;
+    private final long address;
+    private final long size;
+
+    /** The number of pins, and the {@link #CLOSED} bit. */
+    private volatile int state;
+
+    Buffer(Allocator allocator, @Nullable Block block, long size) {
+        this.allocator = allocator;
+        this.block = block;
+        this.address = block == null ? 0 : block.address;
+        this.size = size;
+    }
+
+    public Allocator allocator() {
+        return allocator;
+    }
+
+    /** Where the memory starts; 0 for a buffer of no bytes. */
+    public long address() {
+        return address;
+    }
+
+    /** The bytes that were asked for. */
+    public long size() {
+        return size;
+    }
+
+    public boolean isClosed() {
+        return state < 0;
+    }
+
+    /** Keeps the memory until the matching {@link #unpin}. Returns false, and needs no unpin, if this is closed. */
+    public boolean pin() {
+        for (int seen = state; seen >= 0; seen = state) {
+            if (STATE.compareAndSet(this, seen, seen + 1)) {
+                return true;
+            }
+        }
+        return false;
+    }
+
+    public void unpin() {
+        if (STATE.decrementAndGet(this) == CLOSED) {
+            free();
+        }
+    }
+
+    /** Frees the block now, or as soon as it is no longer pinned. */
+    public void close() {
+        if (STATE.getAndUpdate(this, seen -> seen | CLOSED) == 0) {
+            free();
+        }
+    }
+
+    /** Sets or clears the user lock, which keeps the block after this buffer is gone. The buffer must be pinned. */
+    public void setUserLock(boolean locked) {
+        if (block != null) {
+            allocator.setUserLock(block, locked);
+        }
+    }
+
+    private void free() {
+        if (block == null) {
+            return;
+        }
+        try {
+            allocator.free(block);
+        } finally {
+            // Or a collection could end the lease first, and this would free the block's next owner.
+            Reference.reachabilityFence(this);
+        }
+    }
+}

@@ -1,0 +1,276 @@
+package dev.tensorrepl.memory;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The segments of one device and their blocks: fitting, splitting, merging and releasing. Not thread-safe.
+ *
+ * <p>A stack overflow or a full Java heap can strike in any call. So the chains of segments and blocks are changed only
+ * by runs of plain assignments, and {@link #rebuild} derives everything else from them again.
+ */
+final class Cache {
+    private final MemorySource source;
+    private final Counters counters;
+    private final Leases leases;
+    private Policy policy;
+    private FreeBlocks free;
+    private @Nullable Segment newest;
+
+    /** The requested bytes of blocks that only a user lock holds. */
+    private long lockedOnlyBytes;
+
+    Cache(MemorySource source, Policy policy, Counters counters, Leases leases) {
+        this.source = source;
+        this.policy = policy;
+        this.counters = counters;
+        this.leases = leases;
+        this.free = new FreeBlocks(policy);
+    }
+
+    Policy policy() {
+        return policy;
+    }
+
+    /** The cache must be empty. */
+    void setPolicy(Policy policy) {
+        this.free = new FreeBlocks(policy);
+        this.policy = policy;
+    }
+
+    long lockedOnlyBytes() {
+        return lockedOnlyBytes;
+    }
+
+    long idleBytes() {
+        return free.idleBytes();
+    }
+
+    @Nullable
+    Block bestFit(long size) {
+        return free.bestFit(size);
+    }
+
+    /** Turns a free segment of nearly this size into a free block of exactly this size, within {@code room}. */
+    @Nullable
+    Block resizeToFit(long size, long room) {
+        Block block = free.resizable(size);
+        if (block == null || size - block.size > room) {
+            return null;
+        }
+        Segment segment = block.segment;
+        long growth = size - block.size;
+        unlist(block);
+        long address = source.resize(block.address, block.size, size);
+        if (address != MemorySource.REFUSED) {
+            block.address = address;
+            block.size = size;
+            segment.size = size;
+            counters.add(Stat.RESERVED_BYTES, segment.pool, growth);
+        }
+        list(block);
+        return address == MemorySource.REFUSED ? null : block;
+    }
+
+    /** Adds a segment for a block of this size, within {@code room}, and returns its one free block. */
+    @Nullable
+    Block grow(long size, long room) {
+        Segment segment = new Segment(policy.bin(size), Pool.of(size), policy.segmentSize(size));
+        long address = segment.size > room ? MemorySource.REFUSED : source.acquire(segment.size);
+        if (address == MemorySource.REFUSED) {
+            return null;
+        }
+        segment.first.address = address;
+        segment.older = newest;
+        if (newest != null) {
+            newest.newer = segment;
+        }
+        newest = segment;
+        counters.acquired++;
+        count(segment, 1);
+        list(segment.first);
+        return segment.first;
+    }
+
+    /** Gives the low part of a free block to a buffer. */
+    void take(Block block, long size, Buffer buffer) {
+        unlist(block);
+        if (policy.splits(block.size, size)) {
+            Block rest = new Block(block.segment, block.address + size, block.size - size);
+            Block after = block.next;
+            rest.previous = block;
+            rest.next = after;
+            if (after != null) {
+                after.previous = rest;
+            }
+            block.next = rest;
+            block.size = size;
+            list(rest);
+        }
+        Lease lease = new Lease(buffer, block);
+        block.requested = buffer.size();
+        block.lease = lease;
+        leases.add(lease);
+        count(block, 1);
+    }
+
+    void endLease(Lease lease) {
+        Block block = lease.block;
+        block.lease = null;
+        leases.remove(lease);
+        if (block.userLocked) {
+            lockedOnlyBytes += block.requested;
+        } else {
+            putBack(block);
+        }
+    }
+
+    void setUserLock(Block block, boolean locked) {
+        boolean wasLocked = block.userLocked;
+        block.userLocked = locked;
+        if (wasLocked && block.isFree()) {
+            lockedOnlyBytes -= block.requested;
+            putBack(block);
+        }
+    }
+
+    /** Releases wholly free segments, longest idle first, until at most {@code keep} bytes of them are left. */
+    void trim(long keep) {
+        while (free.idleBytes() > keep) {
+            Block block = free.longestIdle();
+            unlist(block);
+            source.release(block.address, block.size);
+            block.segment.released = true;
+            unlink(block.segment);
+            counters.released++;
+            count(block.segment, -1);
+        }
+    }
+
+    /** The block that contains an address. */
+    @Nullable
+    Block blockAt(long address) {
+        for (Segment segment = newest; segment != null; segment = segment.older) {
+            if (address >= segment.first.address && address < segment.first.address + segment.size) {
+                Block block = segment.first;
+                while (block.next != null && block.next.address <= address) {
+                    block = block.next;
+                }
+                return block;
+            }
+        }
+        return null;
+    }
+
+    /** Oldest first. */
+    List<Segment> segments() {
+        List<Segment> segments = new ArrayList<>();
+        for (Segment segment = newest; segment != null; segment = segment.older) {
+            segments.add(segment);
+        }
+        return segments.reversed();
+    }
+
+    /** Derives the index, the leases and the counters from the chains, after an operation was cut short. */
+    void rebuild() {
+        free = new FreeBlocks(policy);
+        leases.clear();
+        counters.startRecount();
+        lockedOnlyBytes = 0;
+        for (Segment segment : segments()) {
+            if (segment.released) {
+                unlink(segment);
+                continue;
+            }
+            count(segment, 1);
+            for (Block block = segment.first; block != null; block = block.next) {
+                relist(block);
+            }
+        }
+    }
+
+    private void relist(Block block) {
+        if (block.isFree()) {
+            while (block.next != null && block.next.isFree()) {
+                absorb(block, block.next);
+            }
+            list(block);
+            return;
+        }
+        count(block, 1);
+        if (block.lease != null) {
+            leases.add(block.lease);
+        } else {
+            lockedOnlyBytes += block.requested;
+        }
+    }
+
+    private void putBack(Block freed) {
+        count(freed, -1);
+        Block block = freed;
+        Block after = freed.next;
+        if (after != null && after.isFree()) {
+            unlist(after);
+            absorb(block, after);
+        }
+        Block before = freed.previous;
+        if (before != null && before.isFree()) {
+            unlist(before);
+            absorb(before, block);
+            block = before;
+        }
+        list(block);
+    }
+
+    private static void absorb(Block lower, Block upper) {
+        Block after = upper.next;
+        lower.size += upper.size;
+        lower.next = after;
+        if (after != null) {
+            after.previous = lower;
+        }
+    }
+
+    private void unlink(Segment segment) {
+        if (segment.older != null) {
+            segment.older.newer = segment.newer;
+        }
+        if (segment.newer != null) {
+            segment.newer.older = segment.older;
+        } else {
+            newest = segment.older;
+        }
+    }
+
+    private void list(Block block) {
+        free.add(block);
+        countSplit(block, 1);
+    }
+
+    private void unlist(Block block) {
+        free.remove(block);
+        countSplit(block, -1);
+    }
+
+    private void countSplit(Block block, int sign) {
+        if (!block.isWholeSegment()) {
+            counters.add(Stat.INACTIVE_SPLIT, block.segment.pool, sign);
+            counters.add(Stat.INACTIVE_SPLIT_BYTES, block.segment.pool, sign * block.size);
+        }
+    }
+
+    private void count(Block block, int sign) {
+        Pool pool = block.segment.pool;
+        counters.add(Stat.ALLOCATION, pool, sign);
+        counters.add(Stat.ACTIVE, pool, sign);
+        counters.add(Stat.ALLOCATED_BYTES, pool, sign * block.size);
+        counters.add(Stat.ACTIVE_BYTES, pool, sign * block.size);
+        counters.add(Stat.REQUESTED_BYTES, pool, sign * block.requested);
+    }
+
+    private void count(Segment segment, int sign) {
+        counters.add(Stat.SEGMENT, segment.pool, sign);
+        counters.add(Stat.RESERVED_BYTES, segment.pool, sign * segment.size);
+    }
+}

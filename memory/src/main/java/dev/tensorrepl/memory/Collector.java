@@ -1,0 +1,130 @@
+package dev.tensorrepl.memory;
+
+import java.lang.ref.WeakReference;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/** Makes the JVM's collector run, and decides when that is worth its time. Not thread-safe. */
+final class Collector {
+    /** A young collection is due after this many bytes, whatever it costs. */
+    static final long YOUNG_BYTES = 24 * Bytes.MIB;
+
+    /** A full collection is due when allocated bytes pass twice the need last measured by this much. */
+    static final long FULL_SLACK = 32 * Bytes.MIB;
+
+    private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
+    private static final long EARLY_FULL_BYTES = 16 * Bytes.MIB;
+    private static final int THROWAWAY_LENGTH = 64 << 10;
+    private static final int MOST_THROWAWAYS = 256;
+    private static final int FULL_COLLECTIONS_BETWEEN_YOUNG_TRIALS = 16;
+
+    /** Written so that the compiler cannot remove the allocations. */
+    @SuppressWarnings("unused")
+    private static volatile byte @Nullable [] throwaway;
+
+    private final TimeBudget youngTime = new TimeBudget(50, Duration.ofMillis(5));
+    private final TimeBudget fullTime = new TimeBudget(12, Duration.ofMillis(400));
+    private final TimeBudget promptTime = new TimeBudget(2, Duration.ofSeconds(4));
+    private WeakReference<Object> canary = new WeakReference<>(new Object());
+    private long sinceYoung;
+    private long sinceFull;
+    private long need;
+    private int youngPause;
+
+    /** Lets collections take one part in {@code share} of the time, saved up to a burst. */
+    private static final class TimeBudget {
+        private final int share;
+        private final long burst;
+        private long nanos;
+        private long updated = System.nanoTime();
+
+        TimeBudget(int share, Duration burst) {
+            this.share = share;
+            this.burst = burst.toNanos();
+            this.nanos = this.burst;
+        }
+
+        boolean hasTime() {
+            long now = System.nanoTime();
+            nanos = Math.min(burst, nanos + (now - updated) / share);
+            updated = now;
+            return nanos > 0;
+        }
+
+        void spentSince(long start) {
+            nanos = Math.max(-burst, nanos - (System.nanoTime() - start));
+        }
+    }
+
+    void handedOut(long bytes) {
+        sinceYoung += bytes;
+        sinceFull += bytes;
+    }
+
+    /** Whether the JVM has collected by itself since the last look, so that dead buffers can be had for nothing. */
+    boolean ranByItself() {
+        if (!canary.refersTo(null)) {
+            return false;
+        }
+        looked();
+        return true;
+    }
+
+    boolean youngIsDue(long request, boolean promptly) {
+        long stake = sinceYoung + request;
+        return youngPause == 0
+                && (promptly || stake >= YOUNG_BYTES || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
+    }
+
+    /**
+     * A full collection moves the survivors to where only another one finds them dead. The factor of two leaves a loop
+     * room to get past those, and on to young collections alone.
+     */
+    boolean fullIsDue(long allocated, long request, boolean promptly) {
+        need = Math.min(need, allocated + request);
+        if (allocated + request > 2 * Math.max(need, request) + FULL_SLACK) {
+            return true;
+        }
+        if (promptly && promptTime.hasTime()) {
+            return true;
+        }
+        return Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES && fullTime.hasTime();
+    }
+
+    /** There is no call for a young collection, so this fills the young generation until one happens. */
+    void collectYoung() {
+        long start = System.nanoTime();
+        WeakReference<Object> witness = new WeakReference<>(new Object());
+        for (int i = 0; i < MOST_THROWAWAYS && !witness.refersTo(null); i++) {
+            throwaway = new byte[THROWAWAY_LENGTH];
+        }
+        throwaway = null;
+        if (!witness.refersTo(null)) {
+            // This JVM's young generation is too large for the trick to pay.
+            youngPause = FULL_COLLECTIONS_BETWEEN_YOUNG_TRIALS;
+        }
+        youngTime.spentSince(start);
+        looked();
+    }
+
+    /** Collects for the allocator's own sake, against its time budget. */
+    void collectFull() {
+        long start = System.nanoTime();
+        System.gc();
+        fullTime.spentSince(start);
+        promptTime.spentSince(start);
+    }
+
+    /** Takes note of a full collection that left {@code live} bytes allocated. */
+    void measured(long live, long request) {
+        need = live + request;
+        youngPause = Math.max(0, youngPause - 1);
+        sinceFull = 0;
+        looked();
+    }
+
+    private void looked() {
+        sinceYoung = 0;
+        canary = new WeakReference<>(new Object());
+    }
+}

@@ -1,0 +1,69 @@
+package dev.tensorrepl.memory;
+
+import static dev.tensorrepl.memory.Bytes.KIB;
+import static dev.tensorrepl.memory.Bytes.MIB;
+
+/**
+ * Keeps reserved memory close to what is in use. A large buffer has a segment of its own, and a small one shares only
+ * with others of about its size, so a survivor never pins much.
+ */
+record DefaultPolicy(long pageSize) implements Policy {
+    private static final long CACHE_LINE = 64;
+    private static final int LARGE_BIN = 3;
+
+    @Override
+    public String name() {
+        return "default";
+    }
+
+    @Override
+    public long blockSize(long request) {
+        return Bytes.roundUp(request, Pool.of(request) == Pool.SMALL ? CACHE_LINE : pageSize);
+    }
+
+    @Override
+    public int bin(long blockSize) {
+        if (Pool.of(blockSize) == Pool.LARGE) {
+            return LARGE_BIN;
+        }
+        return blockSize <= 4 * KIB ? 0 : blockSize <= 64 * KIB ? 1 : 2;
+    }
+
+    @Override
+    public long segmentSize(long blockSize) {
+        long room = switch (bin(blockSize)) {
+            case 0 -> 128 * KIB;
+            case 1 -> 512 * KIB;
+            case 2 -> 2 * MIB;
+            default -> blockSize;
+        };
+        // A whole number of blocks, so that many tensors of one size leave no gaps.
+        return Bytes.roundUp(room / blockSize * blockSize, pageSize);
+    }
+
+    @Override
+    public boolean fits(long freeSize, long blockSize) {
+        return freeSize == blockSize || Pool.of(blockSize) == Pool.SMALL;
+    }
+
+    @Override
+    public boolean splits(long freeSize, long blockSize) {
+        return freeSize > blockSize;
+    }
+
+    @Override
+    public boolean resizes(long freeSize, long blockSize) {
+        return Pool.of(blockSize) == Pool.LARGE && Math.abs(freeSize - blockSize) <= blockSize / 8;
+    }
+
+    @Override
+    public boolean lastFreedFirst(int bin) {
+        // Small blocks crowd toward low addresses, which lets the other segments empty.
+        return bin == LARGE_BIN;
+    }
+
+    @Override
+    public long cacheWhileGrowing(long allocated) {
+        return Math.max(512 * MIB, allocated);
+    }
+}

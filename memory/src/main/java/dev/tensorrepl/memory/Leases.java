@@ -1,0 +1,76 @@
+package dev.tensorrepl.memory;
+
+import static java.util.Objects.requireNonNull;
+
+import java.util.Arrays;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
+
+/** All current leases, kept so that looking for dead ones costs about as much as there are new ones. */
+final class Leases {
+    private static final int SMALLEST = 256;
+
+    /** Leases before {@link #settled} were alive at a full collection, and seldom die in a young one. */
+    private @Nullable Lease[] leases = new Lease[SMALLEST];
+
+    private int settled;
+    private int count;
+
+    boolean isEmpty() {
+        return count == 0;
+    }
+
+    void add(Lease lease) {
+        if (count == leases.length) {
+            leases = Arrays.copyOf(leases, 2 * count);
+        }
+        leases[count] = lease;
+        lease.index = count++;
+    }
+
+    void remove(Lease lease) {
+        int gap = lease.index;
+        if (gap < settled) {
+            move(--settled, gap);
+            gap = settled;
+        }
+        move(--count, gap);
+        leases[count] = null;
+    }
+
+    void clear() {
+        leases = new Lease[SMALLEST];
+        settled = 0;
+        count = 0;
+    }
+
+    /** Passes each dead lease made since the last {@link #sweepAll} to {@code end}, which must remove it. */
+    void sweepRecent(Consumer<Lease> end) {
+        sweep(settled, end);
+    }
+
+    void sweepAll(Consumer<Lease> end) {
+        sweep(0, end);
+        settled = count;
+        if (leases.length > 4 * Math.max(count, SMALLEST)) {
+            leases = Arrays.copyOf(leases, 2 * Math.max(count, SMALLEST));
+        }
+    }
+
+    private void sweep(int from, Consumer<Lease> end) {
+        for (int i = count - 1; i >= from; i--) {
+            Lease lease = requireNonNull(leases[i]);
+            if (lease.refersTo(null)) {
+                end.accept(lease);
+            }
+        }
+    }
+
+    private void move(int from, int to) {
+        if (from != to) {
+            Lease lease = requireNonNull(leases[from]);
+            leases[to] = lease;
+            lease.index = to;
+        }
+    }
+}

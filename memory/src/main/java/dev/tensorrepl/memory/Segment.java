@@ -1,0 +1,28 @@
+package dev.tensorrepl.memory;
+
+import org.jspecify.annotations.Nullable;
+
+/** One piece of memory from the source, divided into a chain of blocks. */
+final class Segment {
+    final int bin;
+    final Pool pool;
+
+    /** The block at the lowest address. Merging keeps the lower block, so this one lasts as long as the segment. */
+    final Block first;
+
+    long size;
+    boolean released;
+
+    @Nullable
+    Segment older;
+
+    @Nullable
+    Segment newer;
+
+    Segment(int bin, Pool pool, long size) {
+        this.bin = bin;
+        this.pool = pool;
+        this.size = size;
+        this.first = new Block(this, MemorySource.REFUSED, size);
+    }
+}
