@@ -1,0 +1,36 @@
+package dev.tensorrepl.tensor;
+
+/** The type of a tensor's elements. */
+public enum DType {
+    BOOL(1, 0, 1),
+    UINT8(1, 0, 255),
+    INT8(1, Byte.MIN_VALUE, Byte.MAX_VALUE),
+    INT16(2, Short.MIN_VALUE, Short.MAX_VALUE),
+    INT32(4, Integer.MIN_VALUE, Integer.MAX_VALUE),
+    INT64(8, Long.MIN_VALUE, Long.MAX_VALUE),
+    /** The default. */
+    FLOAT32(4, -(1L << Float.PRECISION), 1L << Float.PRECISION),
+    FLOAT64(8, -(1L << Double.PRECISION), 1L << Double.PRECISION);
+
+    private final int itemSize;
+
+    // Every whole number from lowest to highest has an exact value of this type.
+    final long lowest;
+    final long highest;
+
+    DType(int itemSize, long lowest, long highest) {
+        this.itemSize = itemSize;
+        this.lowest = lowest;
+        this.highest = highest;
+    }
+
+    /** The bytes in one element. */
+    public int itemSize() {
+        return itemSize;
+    }
+
+    /** Whether elements can have fractions. */
+    public boolean isFloatingPoint() {
+        return this == FLOAT32 || this == FLOAT64;
+    }
+}

@@ -1,0 +1,148 @@
+package dev.tensorrepl.tensor;
+
+import static java.util.Objects.requireNonNull;
+
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Array;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.function.IntFunction;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** Moves elements between tensors and Java's arrays and numbers. */
+final class JavaArrays {
+    private static final int LONGEST_ARRAY = Integer.MAX_VALUE - 8;
+    private static final long MOST_STAGED_ELEMENTS = 1 << 16;
+    private static final Map<Class<?>, DType> DTYPES = Map.of(
+            boolean.class, DType.BOOL,
+            byte.class, DType.INT8,
+            short.class, DType.INT16,
+            int.class, DType.INT32,
+            long.class, DType.INT64,
+            float.class, DType.FLOAT32,
+            double.class, DType.FLOAT64);
+
+    private JavaArrays() {}
+
+    static Tensor toTensor(Object data) {
+        Class<?> type = requireNonNull(data, "tensor: the data is null").getClass();
+        Class<?> unboxed = MethodType.methodType(type).unwrap().returnType();
+        if (DTYPES.containsKey(unboxed)) {
+            Object single = Array.newInstance(unboxed, 1);
+            Array.set(single, 0, data);
+            return toTensor(single).reshape();
+        }
+        LongStream.Builder shape = LongStream.builder();
+        for (Object level = data; type.isArray(); type = type.componentType()) {
+            shape.add(level == null ? 0 : Array.getLength(level));
+            level = level instanceof Object[] rows && rows.length > 0 ? rows[0] : null;
+        }
+        DType dtype = DTYPES.get(type);
+        if (dtype == null) {
+            throw new IllegalArgumentException("tensor: needs a number, or an array of boolean, byte, short, int, long,"
+                    + " float or double, not " + data.getClass().getSimpleName());
+        }
+        Tensor result = Creation.empty("tensor", dtype, shape.build().toArray());
+        try (var _ = new Pins("tensor", result)) {
+            write(data, result, new int[result.layout.rank()], 0, result.address());
+        }
+        return result;
+    }
+
+    /** All elements in row-major order, in a new array made by {@code newArray}. */
+    static <A> A toArray(String op, Tensor x, DType dtype, IntFunction<A> newArray) {
+        if (x.open(op).layout.count > LONGEST_ARRAY) {
+            throw new IllegalArgumentException(op + ": " + x.layout + " has more elements than a Java array can hold");
+        }
+        A array = newArray.apply((int) x.layout.count);
+        read(op, x, dtype, segmentOf(array));
+        return array;
+    }
+
+    static double item(Tensor x) {
+        if (x.layout.count != 1) {
+            throw new IllegalArgumentException("item: needs exactly one element, but the shape is " + x.layout);
+        }
+        try (var _ = new Pins("item", x)) {
+            return element(x, x.layout.offset).doubleValue();
+        }
+    }
+
+    /** The element at a position in the pinned buffer: a Float, a Double, or a Long. */
+    static Number element(Tensor x, long position) {
+        MemorySegment bytes = MemorySegment.ofArray(new long[1]).asSlice(0, x.dtype.itemSize());
+        x.backend().read(x.buffer.address() + position * x.dtype.itemSize(), bytes);
+        return switch (x.dtype) {
+            case BOOL, UINT8 -> Long.valueOf(Byte.toUnsignedLong(bytes.get(ValueLayout.JAVA_BYTE, 0)));
+            case INT8 -> Long.valueOf(bytes.get(ValueLayout.JAVA_BYTE, 0));
+            case INT16 -> Long.valueOf(bytes.get(ValueLayout.JAVA_SHORT, 0));
+            case INT32 -> Long.valueOf(bytes.get(ValueLayout.JAVA_INT, 0));
+            case INT64 -> Long.valueOf(bytes.get(ValueLayout.JAVA_LONG, 0));
+            case FLOAT32 -> Float.valueOf(bytes.get(ValueLayout.JAVA_FLOAT, 0));
+            case FLOAT64 -> Double.valueOf(bytes.get(ValueLayout.JAVA_DOUBLE, 0));
+        };
+    }
+
+    private static void read(String op, Tensor x, DType dtype, MemorySegment host) {
+        Layout layout = x.layout;
+        if (x.dtype == dtype && layout.isDense()) {
+            try (var _ = new Pins(op, x)) {
+                x.backend().read(x.address(), host);
+            }
+        } else if (layout.count <= MOST_STAGED_ELEMENTS) {
+            try (Tensor staged = Copies.copy(op, x, dtype)) {
+                read(op, staged, dtype, host);
+            }
+        } else {
+            // In halves, so that reading a large tensor does not take a second one.
+            int dim = 0;
+            while (layout.shape[dim] == 1) {
+                dim++;
+            }
+            long half = layout.shape[dim] / 2;
+            Layout front = layout.narrow(dim, 0, half);
+            long split = front.count * dtype.itemSize();
+            read(op, x.view(front), dtype, host.asSlice(0, split));
+            read(op, x.view(layout.narrow(dim, half, layout.shape[dim] - half)), dtype, host.asSlice(split));
+        }
+    }
+
+    private static void write(@Nullable Object data, Tensor target, int[] index, int dim, long address) {
+        long expected = target.layout.shape[dim];
+        if (data == null || Array.getLength(data) != expected) {
+            String at = Arrays.toString(Arrays.copyOf(index, dim)).replace(", ", "][");
+            throw new IllegalArgumentException("tensor: the array is not rectangular: row " + at
+                    + (data == null ? " is null" : " has length " + Array.getLength(data) + ", not " + expected));
+        }
+        if (data instanceof Object[] rows) {
+            long stride = target.layout.strides[dim] * target.dtype.itemSize();
+            for (index[dim] = 0; index[dim] < rows.length; index[dim]++) {
+                write(rows[index[dim]], target, index, dim + 1, address + index[dim] * stride);
+            }
+        } else {
+            target.backend().write(segmentOf(data), address);
+        }
+    }
+
+    private static MemorySegment segmentOf(Object array) {
+        return switch (array) {
+            case byte[] values -> MemorySegment.ofArray(values);
+            case short[] values -> MemorySegment.ofArray(values);
+            case int[] values -> MemorySegment.ofArray(values);
+            case long[] values -> MemorySegment.ofArray(values);
+            case float[] values -> MemorySegment.ofArray(values);
+            case double[] values -> MemorySegment.ofArray(values);
+            default -> {
+                boolean[] values = (boolean[]) array;
+                byte[] bytes = new byte[values.length];
+                for (int i = 0; i < bytes.length; i++) {
+                    bytes[i] = (byte) (values[i] ? 1 : 0);
+                }
+                yield MemorySegment.ofArray(bytes);
+            }
+        };
+    }
+}

@@ -1,0 +1,27 @@
+package dev.tensorrepl.tensor;
+
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Snapshot;
+import java.util.Comparator;
+
+/** ArrayFire's table of buffers, as {@code printMemInfo()} prints it. */
+final class MemoryTable {
+    private static final String RULE = "-".repeat(57) + "\n";
+
+    private MemoryTable() {}
+
+    static String of(Snapshot snapshot) {
+        StringBuilder table = new StringBuilder("Memory Info\n" + RULE)
+                .append("|     POINTER      |    SIZE    |  AF LOCK  | USER LOCK |\n")
+                .append(RULE);
+        snapshot.blocks()
+                .sorted(Comparator.comparing(Snapshot.BlockInfo::isFree))
+                .forEach(block -> table.append(String.format(
+                        "|%16s  | %10s | %9s | %9s |\n",
+                        Bytes.pointer(block.address()),
+                        Bytes.formatLikeArrayFire(block.size()),
+                        block.owned() ? "Yes" : "No",
+                        block.userLocked() ? "Yes" : "No")));
+        return table.append(RULE).toString();
+    }
+}

@@ -1,0 +1,13 @@
+package dev.tensorrepl.tensor.backend;
+
+/** What random elements are drawn from. */
+public sealed interface Distribution {
+    /** Floats in [0, 1). */
+    record Uniform() implements Distribution {}
+
+    /** Floats with mean 0 and variance 1. */
+    record Normal() implements Distribution {}
+
+    /** Whole numbers in [low, high). */
+    record Integers(long low, long high) implements Distribution {}
+}

@@ -1,0 +1,17 @@
+package dev.tensorrepl.tensor.backend;
+
+/** An expression with an identity, under which backends cache the code that they generate for it. */
+public final class Formula {
+    /** The input itself: with the casts around it, this is every copy, conversion and fill. */
+    public static final Formula COPY = new Formula(Expr.X);
+
+    private final Expr expr;
+
+    public Formula(Expr expr) {
+        this.expr = expr;
+    }
+
+    public Expr expr() {
+        return expr;
+    }
+}

@@ -1,0 +1,62 @@
+package dev.tensorrepl.tensor.cpu;
+
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.HostMemory;
+import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.backend.Distribution;
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+import java.lang.foreign.MemorySegment;
+
+/** Kernels on the host. */
+public final class CpuBackend implements Backend {
+    private final Allocator allocator;
+
+    public CpuBackend() {
+        HostMemory host = new HostMemory();
+        allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), host.defaultLimit());
+    }
+
+    @Override
+    public Allocator allocator() {
+        return allocator;
+    }
+
+    @Override
+    public void map(Formula formula, DType compute, long[] shape, Operand output, Operand... inputs) {
+        Operand[] operands = new Operand[inputs.length + 1];
+        operands[0] = output;
+        System.arraycopy(inputs, 0, operands, 1, inputs.length);
+        Mapping.run(formula, compute, shape, operands);
+    }
+
+    @Override
+    public void reduce(
+            Fold fold,
+            DType compute,
+            Operand identity,
+            long[] shape,
+            boolean[] reduced,
+            Operand output,
+            Operand... inputs) {
+        new Reducing(fold, compute, identity, shape, reduced, output, inputs).run();
+    }
+
+    @Override
+    public void random(Distribution distribution, long key, DType dtype, long address, long count) {
+        RandomFill.run(distribution, key, dtype, address, count);
+    }
+
+    @Override
+    public void read(long address, MemorySegment host) {
+        MemorySegment.copy(Raw.ALL, address, host, 0, host.byteSize());
+    }
+
+    @Override
+    public void write(MemorySegment host, long address) {
+        MemorySegment.copy(host, 0, Raw.ALL, address, host.byteSize());
+    }
+}

@@ -1,0 +1,73 @@
+package dev.tensorrepl.tensor.cpu;
+
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.Objects;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.atomic.AtomicBoolean;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * The loops for one signature. Vector API code is very slow until C2 has compiled it, so a kernel starts on its scalar
+ * loop and switches once {@link Warmer} has a vector loop up to speed. Both give the same bits.
+ */
+final class Kernel {
+    private static final long ELEMENTS_WORTH_WARMING = 1 << 18;
+    private static final Map<Signature, Kernel> KERNELS = new ConcurrentHashMap<>();
+
+    private final Signature signature;
+    private final Loop scalar;
+    private final AtomicBoolean warming = new AtomicBoolean();
+    private volatile @Nullable Wide wide;
+
+    /** Only a hint, so updates may race. */
+    private long scalarElements;
+
+    private record Wide(Loop loop, int lanes) {}
+
+    private Kernel(Signature signature) {
+        this.signature = signature;
+        this.scalar = LoopCompiler.compile(signature, 1);
+    }
+
+    /** The kernel for operands that advance by these strides along a run. Operand 0 is the output. */
+    static Kernel of(Formula formula, DType compute, Operand[] operands, long[] strides) {
+        Signature.Port[] ports = new Signature.Port[operands.length];
+        for (int k = 0; k < ports.length; k++) {
+            ports[k] = Signature.Port.of(operands[k], strides[k]);
+        }
+        Signature signature = new Signature(formula, compute, Arrays.asList(ports));
+        Kernel kernel = KERNELS.get(signature);
+        if (kernel == null) {
+            // Not computeIfAbsent, which holds a lock that a stack overflow could leave in a bad state.
+            Kernel made = new Kernel(signature);
+            kernel = Objects.requireNonNullElse(KERNELS.putIfAbsent(signature, made), made);
+        }
+        return kernel;
+    }
+
+    void run(long[] bases, long[] strides, int count) {
+        Wide wide = this.wide;
+        int done = 0;
+        if (wide != null) {
+            done = count & -wide.lanes();
+            if (done > 0) {
+                wide.loop().run(bases, strides, 0, done);
+            }
+        } else if (!warming.get() && (scalarElements += count) >= ELEMENTS_WORTH_WARMING) {
+            warm();
+        }
+        if (done < count) {
+            scalar.run(bases, strides, done, count);
+        }
+    }
+
+    private void warm() {
+        if (warming.compareAndSet(false, true)) {
+            Warmer.submit(signature, scalar, (loop, lanes) -> wide = new Wide(loop, lanes));
+        }
+    }
+}

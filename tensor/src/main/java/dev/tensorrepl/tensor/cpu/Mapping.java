@@ -1,0 +1,93 @@
+package dev.tensorrepl.tensor.cpu;
+
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+
+/** Runs an elementwise kernel over a grid, in tiles of its two innermost dimensions. */
+final class Mapping {
+    private static final int TRANSPOSE_TILE = 64;
+    private static final int NARROW_TILE = 1024;
+
+    private final Grid grid;
+    private final Kernel kernel;
+    private final long[] bases;
+    private final long rows;
+    private final long columns;
+    private final int tileRows;
+    private final int tileColumns;
+
+    /** Operand 0 is the output. */
+    static void run(Formula formula, DType compute, long[] shape, Operand[] operands) {
+        Grid grid = new Grid(shape, _ -> true, operands, 0);
+        long count = grid.count();
+        if (count == 0) {
+            return;
+        }
+        if (grid.rank() == 1 && count <= Workers.CHUNK) {
+            Kernel.of(formula, compute, operands, grid.innerStrides())
+                    .run(Grid.bases(operands), grid.innerStrides(), (int) count);
+        } else {
+            new Mapping(formula, compute, grid, operands).runTiles();
+        }
+    }
+
+    private Mapping(Formula formula, DType compute, Grid grid, Operand[] operands) {
+        int widest = grid.lengthenRuns() ? NARROW_TILE : pairTransposed(grid) ? TRANSPOSE_TILE : Workers.CHUNK;
+        this.grid = grid;
+        this.kernel = Kernel.of(formula, compute, operands, grid.innerStrides());
+        this.bases = Grid.bases(operands);
+        this.columns = grid.innerSize();
+        this.rows = grid.rank() > 1 ? grid.size(grid.rank() - 2) : 1;
+        this.tileColumns = (int) Math.min(columns, widest);
+        this.tileRows = (int) Math.min(rows, widest == TRANSPOSE_TILE ? widest : Workers.CHUNK / tileColumns);
+    }
+
+    /** If an input is dense along an outer dimension, makes that the rows, so that a tile uses whole cache lines. */
+    private static boolean pairTransposed(Grid grid) {
+        long[] inner = grid.innerStrides();
+        for (int k = 1; k < inner.length; k++) {
+            int densest = grid.rank() - 1;
+            for (int dim = 0; dim < grid.rank() - 1; dim++) {
+                long stride = Math.abs(grid.strides(dim)[k]);
+                if (stride != 0 && stride < Math.abs(grid.strides(densest)[k])) {
+                    densest = dim;
+                }
+            }
+            if (densest != grid.rank() - 1) {
+                grid.swap(densest, grid.rank() - 2);
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private void runTiles() {
+        long count = grid.count();
+        long tiles = count / rows / columns * Math.ceilDiv(rows, tileRows) * Math.ceilDiv(columns, tileColumns);
+        int perTask = Math.max(1, Workers.CHUNK / (tileRows * tileColumns));
+        Workers.run(Math.ceilDiv(tiles, perTask), count, task -> {
+            long[] at = new long[bases.length];
+            for (long tile = task * perTask; tile < Math.min(tiles, (task + 1) * perTask); tile++) {
+                runTile(tile, at);
+            }
+        });
+    }
+
+    private void runTile(long tile, long[] at) {
+        long across = Math.ceilDiv(columns, tileColumns);
+        long down = Math.ceilDiv(rows, tileRows);
+        long column = tile % across * tileColumns;
+        long row = tile / across % down * tileRows;
+        long[] rowStrides = grid.strides(Math.max(0, grid.rank() - 2));
+        System.arraycopy(bases, 0, at, 0, at.length);
+        grid.seek(at, grid.rank() - 2, tile / across / down);
+        Grid.advance(at, rowStrides, row);
+        Grid.advance(at, grid.innerStrides(), column);
+        int length = (int) Math.min(tileColumns, columns - column);
+        for (long left = Math.min(tileRows, rows - row); left > 0; left--) {
+            kernel.run(at, grid.innerStrides(), length);
+            Grid.advance(at, rowStrides, 1);
+        }
+    }
+}

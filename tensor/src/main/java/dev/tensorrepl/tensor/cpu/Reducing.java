@@ -1,0 +1,209 @@
+package dev.tensorrepl.tensor.cpu;
+
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.util.function.LongConsumer;
+
+/**
+ * Runs a reduction as elementwise kernels on a small row of accumulators. The order of operations depends on shapes
+ * and strides alone, so results do not change with the thread count or the vector width.
+ */
+final class Reducing {
+    private static final int ROW = 1024;
+    private static final int MOST_PARTS = 256;
+    private static final long ELEMENTS_PER_PART = 4L * Workers.CHUNK;
+
+    /** Each thread's accumulators: 8 KiB, as fixed a part of the thread as its stack. */
+    private static final ThreadLocal<MemorySegment> ACCUMULATORS =
+            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate((long) ROW * Long.BYTES, 64));
+
+    // Operands are the output, the accumulator, then the inputs. In a step, the output is the accumulator too.
+    private static final int FIRST_INPUT = 2;
+
+    private final Thread caller = Thread.currentThread();
+    private final Grid kept;
+    private final Grid folded;
+    private final long[] bases;
+    private final long identity;
+    private final int size;
+
+    /** Whether runs go along kept dimensions, with one accumulator for each output. */
+    private final boolean across;
+
+    private final Pass clear;
+    private final Pass step;
+    private final Pass merge;
+    private final Pass finish;
+
+    /** A kernel with the strides that it was made for. */
+    private static final class Pass {
+        private final Kernel kernel;
+        private final long[] strides;
+
+        Pass(Formula formula, DType compute, long[] strides, Operand... operands) {
+            this.kernel = Kernel.of(formula, compute, operands, strides);
+            this.strides = strides;
+        }
+
+        void run(int count, long... bases) {
+            kernel.run(bases, strides, count);
+        }
+    }
+
+    Reducing(
+            Fold fold,
+            DType compute,
+            Operand identity,
+            long[] shape,
+            boolean[] reduced,
+            Operand output,
+            Operand[] inputs) {
+        Operand accumulator = new Operand(Operand.Kind.MEMORY, compute, 0, new long[shape.length]);
+        Operand[] operands = new Operand[FIRST_INPUT + inputs.length];
+        operands[0] = output;
+        operands[1] = accumulator;
+        System.arraycopy(inputs, 0, operands, FIRST_INPUT, inputs.length);
+        this.kept = new Grid(shape, dim -> !reduced[dim], operands, FIRST_INPUT);
+        this.bases = Grid.bases(operands);
+        this.identity = identity.base();
+        this.size = compute.itemSize();
+        operands[0] = accumulator;
+        this.folded = new Grid(shape, dim -> reduced[dim], operands, FIRST_INPUT);
+        kept.lengthenRuns();
+        folded.lengthenRuns();
+
+        boolean keptIsDenser =
+                Math.abs(kept.innerStrides()[FIRST_INPUT]) < Math.abs(folded.innerStrides()[FIRST_INPUT]);
+        this.across = kept.innerSize() >= 8 && (keptIsDenser || folded.innerSize() < 64);
+        long[] strides = (across ? kept : folded).innerStrides().clone();
+        strides[0] = size;
+        strides[1] = size;
+        this.step = new Pass(fold.step(), compute, strides, operands);
+        this.clear = new Pass(Formula.COPY, compute, new long[] {size, 0}, accumulator, identity);
+        this.merge =
+                new Pass(fold.merge(), compute, new long[] {size, size, size}, accumulator, accumulator, accumulator);
+        this.finish = new Pass(
+                fold.finish(),
+                compute,
+                new long[] {kept.innerStrides()[0], size, 0},
+                output,
+                accumulator,
+                Operand.of(0L));
+    }
+
+    void run() {
+        long outputs = kept.count();
+        long count = folded.count();
+        if (outputs == 0) {
+            return;
+        }
+        if (across) {
+            runAcross(outputs, count);
+        } else if (outputs < MOST_PARTS / 4 && count >= 2 * ELEMENTS_PER_PART) {
+            for (long output = 0; output < outputs; output++) {
+                runInParts(output, count);
+            }
+        } else {
+            runAlong(outputs, count);
+        }
+    }
+
+    private void runAcross(long outputs, long count) {
+        long columns = kept.innerSize();
+        // Narrower tiles only where there would be too few for the threads.
+        int width = Math.clamp(Math.ceilDiv(outputs, Workers.threads() * 64L) * 64, 64, ROW);
+        long tilesPerRow = Math.ceilDiv(columns, width);
+        forEach(outputs / columns * tilesPerRow, Math.min(width, columns) * count, tile -> {
+            long row = accumulators();
+            long column = tile % tilesPerRow * width;
+            int length = (int) Math.min(width, columns - column);
+            long[] start = bases.clone();
+            kept.seek(start, kept.rank() - 1, tile / tilesPerRow);
+            Grid.advance(start, kept.innerStrides(), column);
+            clear.run(length, row, identity);
+            long[] at = new long[start.length];
+            for (long i = 0; i < count && !caller.isInterrupted(); i++) {
+                stepAt(start, i, row, length, at);
+            }
+            finish.run(length, start[0], row, count);
+        });
+    }
+
+    private void runAlong(long outputs, long count) {
+        forEach(outputs, count, output -> {
+            long[] start = startOf(output);
+            finish.run(1, start[0], accumulate(start, 0, count), count);
+        });
+    }
+
+    /** Shares one long reduction between the threads, and merges the parts' results in order. */
+    private void runInParts(long output, long count) {
+        long[] start = startOf(output);
+        long length = Math.max(ELEMENTS_PER_PART, Math.ceilDiv(count, (long) MOST_PARTS * ROW) * ROW);
+        int parts = (int) Math.ceilDiv(count, length);
+        MemorySegment results = MemorySegment.ofArray(new byte[parts * size]);
+        Workers.run(parts, count, part -> {
+            long result = accumulate(start, part * length, Math.min(count, (part + 1) * length));
+            MemorySegment.copy(Raw.ALL, result, results, part * size, size);
+        });
+        long row = accumulators();
+        MemorySegment.copy(results, 0, Raw.ALL, row, results.byteSize());
+        collapse(row, parts);
+        finish.run(1, start[0], row, count);
+    }
+
+    /** Folds a range of one output's elements, and returns the address of the result. */
+    private long accumulate(long[] start, long from, long to) {
+        long row = accumulators();
+        long run = folded.innerSize();
+        // Short rows get fewer accumulators, which leaves less to collapse.
+        int width = Math.clamp(Long.highestOneBit(run / 4), run >= 64 ? 64 : (int) Math.max(1, run), ROW);
+        clear.run(width, row, identity);
+        long[] at = new long[start.length];
+        for (long i = from; i < to && !caller.isInterrupted(); ) {
+            int length = (int) Math.min(width, Math.min(to - i, folded.rank() == 1 ? run - i : run - i % run));
+            stepAt(start, i, row, length, at);
+            i += length;
+        }
+        collapse(row, width);
+        return row;
+    }
+
+    private void stepAt(long[] start, long index, long row, int length, long[] at) {
+        System.arraycopy(start, 0, at, 0, at.length);
+        folded.seek(at, folded.rank(), index);
+        at[0] = row;
+        at[1] = row;
+        step.run(length, at);
+    }
+
+    /** Merges a row of accumulators into its first, pairwise. */
+    private void collapse(long row, int width) {
+        for (int left = width; left > 1; left -= left / 2) {
+            merge.run(left / 2, row, row, row + (long) (left - left / 2) * size);
+        }
+    }
+
+    private long[] startOf(long output) {
+        long[] start = bases.clone();
+        kept.seek(start, kept.rank(), output);
+        return start;
+    }
+
+    private static void forEach(long units, long elementsPerUnit, LongConsumer unit) {
+        long perTask = Math.max(1, Workers.CHUNK / Math.max(1, elementsPerUnit));
+        Workers.run(Math.ceilDiv(units, perTask), units * elementsPerUnit, task -> {
+            for (long i = task * perTask; i < Math.min(units, (task + 1) * perTask); i++) {
+                unit.accept(i);
+            }
+        });
+    }
+
+    private static long accumulators() {
+        return ACCUMULATORS.get().address();
+    }
+}

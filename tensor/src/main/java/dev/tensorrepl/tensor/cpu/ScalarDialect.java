@@ -1,0 +1,135 @@
+package dev.tensorrepl.tensor.cpu;
+
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Primitive;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.Label;
+import java.lang.classfile.Opcode;
+import java.lang.classfile.TypeKind;
+import java.lang.classfile.instruction.OperatorInstruction;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.ConstantDescs;
+import java.lang.constant.MethodTypeDesc;
+import java.util.Collections;
+import java.util.List;
+
+/** One element at a time. Narrow integers are held in ints, within their own range. */
+record ScalarDialect(CodeBuilder code) implements Dialect {
+    static final ClassDesc RAW = ClassDesc.of(Raw.class.getName());
+    private static final ClassDesc SCALAR_MATH = ClassDesc.of(ScalarMath.class.getName());
+    private static final ClassDesc MATH = ClassDesc.of(Math.class.getName());
+
+    @Override
+    public int lanes() {
+        return 1;
+    }
+
+    @Override
+    public TypeKind kind(DType dtype) {
+        return Lane.of(dtype).stackKind();
+    }
+
+    @Override
+    public void spread(DType dtype, Runnable element) {
+        element.run();
+    }
+
+    void constant(DType dtype, double value) {
+        switch (kind(dtype)) {
+            case FLOAT -> code.loadConstant((float) value);
+            case DOUBLE -> code.loadConstant(value);
+            case LONG -> code.loadConstant((long) value);
+            default -> code.loadConstant((int) value);
+        }
+    }
+
+    @Override
+    public void load(DType dtype, Runnable address) {
+        Lane lane = Lane.of(dtype);
+        address.run();
+        code.invokestatic(RAW, "get" + lane.title, MethodTypeDesc.of(lane.type(), ConstantDescs.CD_long));
+        wrap(dtype);
+    }
+
+    @Override
+    public void store(DType dtype, Runnable address, Runnable value) {
+        Lane lane = Lane.of(dtype);
+        address.run();
+        value.run();
+        code.conversion(lane.stackKind(), lane.kind);
+        code.invokestatic(
+                RAW, "put" + lane.title, MethodTypeDesc.of(ConstantDescs.CD_void, ConstantDescs.CD_long, lane.type()));
+    }
+
+    @Override
+    public void cast(DType from, DType to) {
+        if (to == DType.BOOL) {
+            constant(from, 0);
+            code.ifThenElse(compare(Expr.Comparison.EQ, from), CodeBuilder::iconst_0, CodeBuilder::iconst_1);
+        } else if (from != to) {
+            code.conversion(kind(from), kind(to));
+            wrap(to);
+        }
+    }
+
+    @Override
+    public void apply(Primitive primitive, DType dtype, List<Runnable> arguments) {
+        arguments.forEach(Runnable::run);
+        TypeKind kind = kind(dtype);
+        ClassDesc type = kind.upperBound();
+        MethodTypeDesc signature = MethodTypeDesc.of(type, Collections.nCopies(arguments.size(), type));
+        switch (primitive) {
+            case ADD, SUB, MUL, DIV, NEG ->
+                code.with(OperatorInstruction.of(Opcode.valueOf(kind.name().charAt(0) + primitive.name())));
+            case MAX -> code.invokestatic(MATH, "max", signature);
+            case MIN -> code.invokestatic(MATH, "min", signature);
+            case ABS -> code.invokestatic(MATH, "abs", signature);
+            case SQRT -> code.invokestatic(SCALAR_MATH, "sqrt", signature);
+            case POW -> code.invokestatic(SCALAR_MATH, "pow", signature);
+            case BITS_AND -> code.invokestatic(SCALAR_MATH, "and", signature);
+            case BITS_OR -> code.invokestatic(SCALAR_MATH, "or", signature);
+            case TO_EXPONENT -> code.invokestatic(SCALAR_MATH, "toExponent", signature);
+            case FROM_EXPONENT -> code.invokestatic(SCALAR_MATH, "fromExponent", signature);
+            case EXP, LOG, TANH -> throw new IllegalArgumentException(primitive + " was not expanded");
+        }
+        wrap(dtype);
+    }
+
+    @Override
+    public void select(
+            Expr.Comparison comparison, DType dtype, Runnable left, Runnable right, Runnable ifTrue, Runnable ifFalse) {
+        Label holds = code.newLabel();
+        Label end = code.newLabel();
+        left.run();
+        right.run();
+        code.branch(compare(comparison, dtype), holds);
+        ifFalse.run();
+        code.goto_(end).labelBinding(holds);
+        ifTrue.run();
+        code.labelBinding(end);
+    }
+
+    /** Compares the two values on the stack, and returns the branch that is taken when the comparison holds. */
+    private Opcode compare(Expr.Comparison comparison, DType dtype) {
+        boolean equal = comparison == Expr.Comparison.EQ;
+        switch (kind(dtype)) {
+            case FLOAT -> code.fcmpg();
+            case DOUBLE -> code.dcmpg();
+            case LONG -> code.lcmp();
+            default -> {
+                return equal ? Opcode.IF_ICMPEQ : Opcode.IF_ICMPLT;
+            }
+        }
+        return equal ? Opcode.IFEQ : Opcode.IFLT;
+    }
+
+    private void wrap(DType dtype) {
+        switch (dtype) {
+            case UINT8 -> code.loadConstant(0xff).iand();
+            case INT8 -> code.i2b();
+            case INT16 -> code.i2s();
+            default -> {}
+        }
+    }
+}
