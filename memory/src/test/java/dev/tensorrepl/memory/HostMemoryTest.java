@@ -77,6 +77,7 @@ class HostMemoryTest {
     }
 
     /** Tries the allocator at every depth on the way back from the end of the stack. */
+    @SuppressWarnings("InfiniteRecursion")
     private static void dive(Allocator allocator, List<Buffer> kept, AtomicInteger overflows) {
         try {
             dive(allocator, kept, overflows);

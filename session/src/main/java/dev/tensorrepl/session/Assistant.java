@@ -1,0 +1,121 @@
+package dev.tensorrepl.session;
+
+import java.nio.file.Files;
+import java.io.UncheckedIOException;
+import java.util.Collection;
+import jdk.jshell.SourceCodeAnalysis;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import java.util.List;
+
+/** Completes and documents what the user is typing. Positions count UTF-16 units. */
+public final class Assistant {
+    private static final int MOST_FILES = 1_000;
+
+    /** Words that could replace the text from {@code start} to the cursor. */
+    public record Completions(int start, List<String> words) {}
+
+    /** @param text plain text, empty if there is none */
+    public record Documentation(String signature, String text) {}
+
+    private final Session session;
+    private final SourceCodeAnalysis analysis;
+
+    Assistant(Session session, SourceCodeAnalysis analysis) {
+        this.session = session;
+        this.analysis = analysis;
+    }
+
+    public Completions complete(String text, int cursor) {
+        String typed = text.substring(0, cursor);
+        int start = statementStart(typed);
+        String statement = typed.substring(start);
+        if (isMagic(statement)) {
+            int word = Math.max(start, typed.lastIndexOf(' ') + 1);
+            String prefix = typed.substring(word);
+            Magic magic = session.magics().get(statement.split(" ", 2)[0]);
+            Collection<String> words = word == start
+                    ? session.magics().keySet()
+                    : magic == null ? List.of() : magic.completions(prefix, session);
+            return new Completions(
+                    word, words.stream().filter(each -> each.startsWith(prefix)).toList());
+        }
+        int[] anchor = {statement.length()};
+        List<String> words = analysis.completionSuggestions(statement, statement.length(), anchor).stream()
+                .map(SourceCodeAnalysis.Suggestion::continuation)
+                .filter(word -> !word.contains("$JShell$") && !word.startsWith("do_it$"))
+                .distinct()
+                .toList();
+        return new Completions(start + anchor[0], words);
+    }
+
+    /** The signatures of the call that the cursor is in, or what the name before it stands for. */
+    public List<Documentation> document(String text, int cursor, boolean withText) {
+        String typed = text.substring(0, cursor);
+        String statement = typed.substring(statementStart(typed));
+        if (isMagic(statement)) {
+            return Stream.ofNullable(session.magics().get(statement.split(" ", 2)[0]))
+                    .map(Magic::usage)
+                    .map(usage -> new Documentation(usage.synopsis(), usage.summary()))
+                    .toList();
+        }
+        return analysis.documentation(statement, statement.length(), withText).stream()
+                .map(found -> {
+                    String signature = Wrappers.hide(found.signature());
+                    String comment = found.javadoc() != null || !withText
+                            ? found.javadoc()
+                            : Javadoc.ofPackagedSource(signature);
+                    return new Documentation(signature, comment == null ? "" : Javadoc.toText(comment));
+                })
+                .toList();
+    }
+
+    /** For magics: the paths that start with a prefix. */
+    public static List<String> files(String prefix) {
+        String folder = prefix.substring(0, prefix.lastIndexOf('/') + 1);
+        try (Stream<Path> entries = Files.list(ScriptText.path(folder))) {
+            return entries.map(entry -> folder + entry.getFileName() + (Files.isDirectory(entry) ? "/" : ""))
+                    .filter(path -> path.startsWith(prefix))
+                    .limit(MOST_FILES)
+                    .sorted()
+                    .toList();
+        } catch (IOException | UncheckedIOException e) {
+            return List.of();
+        }
+    }
+
+    /** Where the last statement or magic starts; for a magic that takes Java, where that does. */
+    private int statementStart(String typed) {
+        int start = 0;
+        while (true) {
+            String rest = typed.substring(start);
+            int blank = rest.length() - rest.stripLeading().length();
+            int length = blank > 0 ? blank : isMagic(rest) ? finishedMagic(rest) : finishedStatement(rest);
+            if (length == 0) {
+                return start;
+            }
+            start += length;
+        }
+    }
+
+    private int finishedMagic(String text) {
+        if (text.contains("\n")) {
+            return text.indexOf('\n') + 1;
+        }
+        String[] parts = text.split(" ", 2);
+        Magic magic = session.magics().get(parts[0]);
+        return parts.length == 2 && magic != null && magic.takesJava() ? parts[0].length() + 1 : 0;
+    }
+
+    private int finishedStatement(String text) {
+        SourceCodeAnalysis.CompletionInfo unit = analysis.analyzeCompletion(text);
+        boolean followed = unit.completeness() == SourceCodeAnalysis.Completeness.COMPLETE
+                && !unit.remaining().isBlank();
+        return followed ? text.length() - unit.remaining().length() : 0;
+    }
+
+    private static boolean isMagic(String text) {
+        return Cell.startsMagic(text) || text.matches("%%?|/");
+    }
+}

@@ -1,0 +1,62 @@
+package dev.tensorrepl.session;
+
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.NoSuchFileException;
+import org.jspecify.annotations.Nullable;
+import java.io.IOException;
+import static java.util.Objects.requireNonNull;
+
+/** Why a cell failed, as text for the user. It holds none of the user's objects. */
+public final class CellFailure extends RuntimeException {
+    private static final long serialVersionUID = 1;
+
+    private final transient @Nullable Location location;
+    private final boolean interrupt;
+
+    /** A failure of the running magic. */
+    public CellFailure(String message) {
+        this(null, message, false);
+    }
+
+    CellFailure(@Nullable Location location, String message) {
+        this(location, message, false);
+    }
+
+    private CellFailure(@Nullable Location location, String message, boolean interrupt) {
+        super(message, null, false, false);
+        this.location = location;
+        this.interrupt = interrupt;
+    }
+
+    /** Such as {@code cannot read a.jsh: there is no such file or folder}. */
+    public static CellFailure ofFile(String verb, String file, IOException cause) {
+        String reason =
+                switch (cause) {
+                    case NoSuchFileException _ -> "there is no such file or folder";
+                    case AccessDeniedException _ -> "permission denied";
+                    case FileSystemException e when e.getReason() != null -> e.getReason();
+                    default -> String.valueOf(cause.getMessage());
+                };
+        return new CellFailure("cannot " + verb + " " + file + ": " + reason);
+    }
+
+    static CellFailure interrupted(String detail) {
+        return new CellFailure(null, "Interrupted" + detail, true);
+    }
+
+    /** Whether the user stopped the cell. */
+    public boolean isInterrupt() {
+        return interrupt;
+    }
+
+    /** The message, after the file and line if the cell came from a file. */
+    public String report() {
+        return (location == null || location.cell().file() == null ? "" : location.inFile() + ": ") + getMessage();
+    }
+
+    /** This failure, placed at a line unless it has a place already. */
+    CellFailure orAt(Location fallback) {
+        return location != null ? this : new CellFailure(fallback, requireNonNull(getMessage()), interrupt);
+    }
+}

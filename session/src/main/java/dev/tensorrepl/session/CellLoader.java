@@ -1,0 +1,50 @@
+package dev.tensorrepl.session;
+
+import java.net.URL;
+import java.util.Optional;
+import java.util.Map;
+import java.net.URLClassLoader;
+import java.net.MalformedURLException;
+import java.nio.file.Path;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Loads the classes of cells, and of what the user added to the class path. */
+final class CellLoader extends URLClassLoader {
+    private final Map<String, byte[]> undefined = new ConcurrentHashMap<>();
+
+    CellLoader() {
+        super("cells", new URL[0], CellLoader.class.getClassLoader());
+    }
+
+    void add(String className, byte[] bytes) {
+        undefined.put(className, bytes);
+    }
+
+    void add(Path classPathEntry) throws MalformedURLException {
+        addURL(classPathEntry.toUri().toURL());
+    }
+
+    /** A class that was added, not yet initialized. */
+    Class<?> get(String className) {
+        try {
+            return Class.forName(className, false, this);
+        } catch (ClassNotFoundException e) {
+            throw new LinkageError(className, e);
+        }
+    }
+
+    Optional<Class<?>> ifLoaded(String className) {
+        return Optional.ofNullable(findLoadedClass(className));
+    }
+
+    @Override
+    protected Class<?> findClass(String name) throws ClassNotFoundException {
+        byte[] bytes = undefined.get(name);
+        if (bytes == null) {
+            return super.findClass(name);
+        }
+        Class<?> defined = defineClass(name, bytes, 0, bytes.length);
+        undefined.remove(name);
+        return defined;
+    }
+}

@@ -1,0 +1,9 @@
+package dev.tensorrepl.session;
+
+/** Is told of each cell that a session numbers. */
+public interface CellObserver {
+    void started(int number, Cell cell);
+
+    /** Returns what to show after the cell, which may have failed. */
+    Display ended(int number, Cell cell);
+}

@@ -1,0 +1,140 @@
+package dev.tensorrepl.session;
+
+import java.util.regex.Pattern;
+import java.util.function.Function;
+import jdk.jshell.SourceCodeAnalysis;
+import org.jspecify.annotations.Nullable;
+import java.util.Set;
+import java.util.ArrayList;
+import java.util.List;
+
+/** Cuts lines into cells as they arrive. A cell is held back for as long as the next line could continue it. */
+public final class CellSplitter {
+    private static final Pattern CONTINUES_EXPRESSION =
+            Pattern.compile("\\s*(\\.(?!\\d)|[?:*&|^<>=,]|!=|instanceof\\b|[-+/%](\\s|$))|\\s+[-+](?![-+])");
+    private static final Pattern CONTINUES_STATEMENT = Pattern.compile("\\s*(else|catch|finally)\\b");
+    private static final Set<String> OPEN_ENDED = Set.of("if", "try", "for", "while");
+
+    private final Function<String, SourceCodeAnalysis.CompletionInfo> analysis;
+    private final @Nullable String file;
+    private final StringBuilder pending = new StringBuilder();
+    private int pendingLine;
+    private int nextLine;
+    private boolean inCellMagic;
+
+    CellSplitter(Function<String, SourceCodeAnalysis.CompletionInfo> analysis, @Nullable String file, int firstLine) {
+        this.analysis = analysis;
+        this.file = file;
+        this.nextLine = firstLine;
+    }
+
+    /** Takes one line without its line break, and returns the cells that are now certain. */
+    public List<Cell> add(String line) {
+        List<Cell> cells = new ArrayList<>();
+        if (inCellMagic ? line.isBlank() : startsAnew(line)) {
+            cells.addAll(finish());
+        }
+        if (pending.isEmpty()) {
+            pendingLine = nextLine;
+            inCellMagic = Cell.startsMagic(line) && line.stripLeading().startsWith("%%");
+        }
+        nextLine++;
+        boolean lineMagic = pending.isEmpty() && !inCellMagic && Cell.startsMagic(line);
+        if (lineMagic) {
+            cells.add(new Cell(line.strip(), file, pendingLine));
+            return cells;
+        }
+        pending.append(line).append('\n');
+        if (!inCellMagic && line.contains(";") && isClosedForGood()) {
+            cells.addAll(finish());
+        }
+        return cells;
+    }
+
+    /** Whether the lines so far end where a cell can. */
+    public boolean isComplete() {
+        if (inCellMagic) {
+            return false;
+        }
+        String rest = pending.toString();
+        List<Token> tokens = Token.code(rest);
+        if (tokens.isEmpty()) {
+            return true;
+        }
+        if (tokens.getLast().kind() == Token.Kind.UNCLOSED || isInsideBraces(tokens)) {
+            return false;
+        }
+        while (!rest.isBlank()) {
+            SourceCodeAnalysis.CompletionInfo unit = analysis.apply(rest);
+            if (isUnfinished(unit)) {
+                return false;
+            }
+            rest = unit.remaining();
+        }
+        return true;
+    }
+
+    /** Returns all that was held back, complete or not. */
+    public List<Cell> finish() {
+        String rest = pending.toString();
+        pending.setLength(0);
+        if (inCellMagic) {
+            inCellMagic = false;
+            return List.of(new Cell(rest.strip(), file, pendingLine));
+        }
+        List<Cell> cells = new ArrayList<>();
+        int line = pendingLine;
+        while (!Token.code(rest).isEmpty()) {
+            SourceCodeAnalysis.CompletionInfo unit = analysis.apply(rest);
+            int end = rest.length() - (isUnfinished(unit) ? 0 : unit.remaining().length());
+            List<Token> tokens = Token.code(rest.substring(0, end));
+            if (!tokens.isEmpty() && !(tokens.size() == 1 && tokens.getFirst().is(";"))) {
+                int start = tokens.getFirst().start();
+                String source = rest.substring(start, tokens.getLast().end());
+                cells.add(new Cell(source, file, line + newlines(rest, start)));
+            }
+            line += newlines(rest, end);
+            rest = rest.substring(end);
+        }
+        return cells;
+    }
+
+    static int newlines(String text, int end) {
+        return (int) text.chars().limit(end).filter(c -> c == '\n').count();
+    }
+
+    private boolean startsAnew(String line) {
+        List<Token> added = Token.code(line);
+        if (pending.isEmpty() || added.isEmpty() || added.getFirst().kind() == Token.Kind.UNCLOSED) {
+            return false;
+        }
+        List<Token> before = Token.code(pending.toString());
+        if (!before.isEmpty()) {
+            boolean closed = before.getLast().is(";");
+            if (CONTINUES_STATEMENT.matcher(line).lookingAt()
+                    || (!closed && CONTINUES_EXPRESSION.matcher(line).lookingAt())) {
+                return false;
+            }
+        }
+        return isComplete();
+    }
+
+    private boolean isClosedForGood() {
+        List<Token> tokens = Token.code(pending.toString());
+        return !tokens.isEmpty()
+                && tokens.getLast().is(";")
+                && tokens.stream().noneMatch(token -> OPEN_ENDED.contains(token.text()))
+                && isComplete();
+    }
+
+    /** Spares the compiler a look at every line of a long class. */
+    private static boolean isInsideBraces(List<Token> tokens) {
+        return tokens.stream().filter(token -> token.is("{")).count()
+                > tokens.stream().filter(token -> token.is("}")).count();
+    }
+
+    private static boolean isUnfinished(SourceCodeAnalysis.CompletionInfo unit) {
+        return unit.completeness() == SourceCodeAnalysis.Completeness.DEFINITELY_INCOMPLETE
+                || unit.completeness() == SourceCodeAnalysis.Completeness.CONSIDERED_INCOMPLETE;
+    }
+}

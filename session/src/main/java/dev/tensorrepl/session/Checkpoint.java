@@ -1,0 +1,67 @@
+package dev.tensorrepl.session;
+
+import java.lang.invoke.MutableCallSite;
+import java.lang.invoke.MethodHandle;
+import java.util.concurrent.ForkJoinPool;
+import java.lang.invoke.MethodType;
+import java.lang.invoke.MethodHandles;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ForkJoinTask;
+
+/** What is woven into the code of cells. Public only because that code calls it. */
+public final class Checkpoint {
+    private static final MethodHandle PASS = MethodHandles.empty(MethodType.methodType(void.class));
+
+    /** The JIT compiles a poll to nothing while this leads to {@link #PASS}, and recompiles when it changes. */
+    private static final MutableCallSite GATE = new MutableCallSite(PASS);
+
+    private static final MethodHandle POLL = GATE.dynamicInvoker();
+    private static final Set<CellThread> STOPPING = ConcurrentHashMap.newKeySet();
+
+    private Checkpoint() {}
+
+    /** Unwinds a cell that the user stopped. */
+    static final class Stop extends Error {
+        private static final long serialVersionUID = 1;
+    }
+
+    /** Called on entry to each method and before each jump back. */
+    public static void poll() throws Throwable {
+        POLL.invokeExact();
+    }
+
+    /** Called before each call out of a cell's code, so that the caller's line is known without a stack walk. */
+    public static void at(int site) {
+        if (Thread.currentThread() instanceof CellThread thread) {
+            thread.site = site;
+        }
+    }
+
+    static synchronized void stop(CellThread thread) {
+        STOPPING.add(thread);
+        try {
+            GATE.setTarget(MethodHandles.lookup().findStatic(Checkpoint.class, "check", PASS.type()));
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("check", e);
+        }
+        MutableCallSite.syncAll(new MutableCallSite[] {GATE});
+    }
+
+    static synchronized void resume(CellThread thread) {
+        if (STOPPING.remove(thread) && STOPPING.isEmpty()) {
+            GATE.setTarget(PASS);
+        }
+    }
+
+    /** The common pool runs the stopped cell's parallel streams. */
+    static void check() {
+        Thread thread = Thread.currentThread();
+        if (thread instanceof CellThread cell
+                ? STOPPING.contains(cell)
+                : ForkJoinPool.commonPool().equals(ForkJoinTask.getPool())
+                        && STOPPING.stream().anyMatch(stopped -> !stopped.abandoned)) {
+            throw new Stop();
+        }
+    }
+}

@@ -1,0 +1,74 @@
+package dev.tensorrepl.session;
+
+import jdk.jshell.Diag;
+import java.util.Set;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.Locale;
+import java.util.List;
+
+/** Writes the compiler's errors with the user's line and a caret. */
+final class CompileErrors {
+    private static final int MOST_ERRORS = 5;
+    private static final int MOST_MESSAGE_LINES = 12;
+    private static final int WIDEST = 96;
+
+    private CompileErrors() {}
+
+    static CellFailure describe(List<Diag> errors, Origin origin) {
+        if (errors.isEmpty()) {
+            return new CellFailure(origin.start(), "error: this cannot be compiled");
+        }
+        List<String> reports = new ArrayList<>();
+        Set<Integer> linesSeen = new HashSet<>();
+        for (Diag error : errors) {
+            Location location = origin.locate(error.getPosition());
+            // Further errors on a line mostly follow from the first.
+            if (linesSeen.add(location.line()) && reports.size() < MOST_ERRORS) {
+                boolean typed = origin.cell().file() == null;
+                boolean placed = typed ? origin.cell().source().contains("\n") : !reports.isEmpty();
+                reports.add((placed ? location.inFile() + ": " : "") + describe(error, origin));
+            }
+        }
+        return new CellFailure(origin.locate(errors.getFirst().getPosition()), String.join("\n", reports));
+    }
+
+    private static String describe(Diag error, Origin origin) {
+        List<String> message = Wrappers.hide(error.getMessage(Locale.ROOT))
+                .replaceAll("\\b(java\\.(lang|util)|dev\\.tensorrepl\\.[a-z]+)\\.(?=[A-Z])", "")
+                .lines()
+                .filter(line -> !line.matches("\\s*location: class\\s*"))
+                .limit(MOST_MESSAGE_LINES)
+                .toList();
+        StringBuilder report = new StringBuilder("error: " + message.getFirst());
+        if (error.getPosition() != Diag.NOPOS) {
+            report.append(excerpt(origin.cell().source(), origin.offset(error.getPosition())));
+        }
+        message.stream().skip(1).forEach(line -> report.append('\n').append(line));
+        return report.toString();
+    }
+
+    private static String excerpt(String source, int offset) {
+        int lineStart = source.lastIndexOf('\n', offset - 1) + 1;
+        int lineEnd = source.indexOf('\n', offset);
+        String before = source.substring(lineStart, offset).stripLeading().replace('\t', ' ');
+        if (before.length() > WIDEST - 20) {
+            before = "..." + before.substring(before.length() - WIDEST / 2);
+        }
+        String after = source.substring(offset, lineEnd < 0 ? source.length() : lineEnd);
+        int column = PlainText.line(before).codePoints().map(CompileErrors::width).sum();
+        return "\n    " + before + PlainText.cut(after, WIDEST - before.length()) + "\n    " + " ".repeat(column) + "^";
+    }
+
+    private static int width(int c) {
+        if (Character.getType(c) == Character.NON_SPACING_MARK) {
+            return 0;
+        }
+        boolean wide = Character.isEmojiPresentation(c)
+                || Character.isIdeographic(c)
+                || (c >= 0x2e80 && c <= 0x33ff)
+                || (c >= 0xac00 && c <= 0xd7a3)
+                || (c >= 0xff01 && c <= 0xff60);
+        return wide ? 2 : 1;
+    }
+}

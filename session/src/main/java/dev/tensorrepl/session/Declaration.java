@@ -1,0 +1,24 @@
+package dev.tensorrepl.session;
+
+import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.MethodSnippet;
+import jdk.jshell.VarSnippet;
+import java.util.Locale;
+
+/** How declarations are listed. */
+final class Declaration {
+    private Declaration() {}
+
+    /** Such as {@code int twice(int)} or {@code record Step}. */
+    static String describe(DeclarationSnippet snippet) {
+        return switch (snippet) {
+            case MethodSnippet method -> {
+                String signature = method.signature();
+                String result = signature.substring(signature.lastIndexOf(')') + 1);
+                yield result + " " + method.name() + "(" + method.parameterTypes() + ")";
+            }
+            case VarSnippet variable -> variable.typeName() + " " + variable.name();
+            default -> snippet.subKind().name().replaceFirst("_.*", "").toLowerCase(Locale.ROOT) + " " + snippet.name();
+        };
+    }
+}

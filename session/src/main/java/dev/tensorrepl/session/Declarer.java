@@ -1,0 +1,202 @@
+package dev.tensorrepl.session;
+
+import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.SnippetEvent;
+import jdk.jshell.ErroneousSnippet;
+import jdk.jshell.Diag;
+import jdk.jshell.Snippet;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import java.util.ArrayList;
+import jdk.jshell.VarSnippet;
+import java.util.Locale;
+import java.util.List;
+import jdk.jshell.TypeDeclSnippet;
+import static java.util.stream.Collectors.toSet;
+
+/** Gives a cell to JShell in such a way that one with errors changes nothing. */
+final class Declarer {
+    private static final Set<String> BEFORE_A_TYPE = Set.of("class", "interface", "enum", "record");
+    private static final Set<String> AFTER_A_VARIABLE = Set.of("=", ";", ",", "[");
+
+    private final Shell shell;
+    private final Variables variables;
+    private final Types types;
+
+    Declarer(Shell shell, Variables variables, Types types) {
+        this.shell = shell;
+        this.variables = variables;
+        this.types = types;
+    }
+
+    /**
+     * The name in a declaration such as {@code var a = a.add(1)}, whose initializer means the variable that it
+     * replaces. Null for any other source, and where Java's own reading comes to the same.
+     */
+    @Nullable
+    Token selfReference(String source) {
+        List<Token> tokens = Token.code(source);
+        List<Token> names = redeclaredNames(tokens);
+        if (names.size() != 1 || tokens.stream().filter(token -> token.is(names.getFirst().text())).count() < 2) {
+            return null;
+        }
+        Token name = names.getFirst();
+        int at = tokens.indexOf(name);
+        String type = source.substring(0, name.start()).strip();
+        boolean initialized = at + 1 < tokens.size() && tokens.get(at + 1).is("=");
+        boolean retyped = variables.find(name.text()).filter(old -> !old.type().equals(type)).isPresent();
+        boolean several = tokens.get(at - 1).is(",");
+        return initialized && retyped && !several ? name : null;
+    }
+
+    /** Compiles and loads source, and returns its snippets, of which none has run yet. */
+    List<Snippet> declare(String source, Origin origin) {
+        if (!redeclaredNames(Token.code(source)).isEmpty()) {
+            prepareRedeclaration(source, origin);
+        }
+        List<SnippetEvent> events = shell.compile(source, origin);
+        List<Snippet> made = Shell.made(events);
+        types.saw(made);
+        List<Diag> errors = made.stream()
+                .filter(snippet -> shell.jshell.status(snippet) == Snippet.Status.REJECTED)
+                .flatMap(snippet -> shell.errors(snippet).stream())
+                .toList();
+        if (made.stream().anyMatch(snippet -> shell.jshell.status(snippet) == Snippet.Status.REJECTED)) {
+            undo(events);
+            throw CompileErrors.describe(errors, origin);
+        }
+        if (made.size() == 1
+                && made.getFirst() instanceof TypeDeclSnippet type
+                && shell.isDefined(type)
+                && shell.engine.isRetired(shell.wrapper(type))) {
+            // JShell reuses a class whose bytes are the same. Moving the lines makes them differ.
+            return declare("\n" + source, origin.shifted(1));
+        }
+        reconcile(made.stream()
+                .filter(VarSnippet.class::isInstance)
+                .map(snippet -> ((VarSnippet) snippet).name())
+                .collect(toSet()));
+        return made;
+    }
+
+    /** Returns false if nothing has that name. */
+    boolean drop(String name) {
+        // First the value, since JShell needs heap that it may be taking up.
+        variables.find(name).ifPresent(variable -> Slots.clear(variable.slot));
+        List<DeclarationSnippet> named = shell.declarations()
+                .filter(snippet -> snippet.name().equals(name) && !Types.isPlaceholder(snippet))
+                .toList();
+        for (DeclarationSnippet snippet : named) {
+            retireIfInUse(snippet);
+            shell.drop(snippet);
+        }
+        reconcile(Set.of(name));
+        return !named.isEmpty();
+    }
+
+    private void reconcile(Set<String> assigned) {
+        types.reconcile();
+        variables.reconcile(assigned);
+    }
+
+    /** JShell overwrites the old declaration before it finds errors in the new one, so look for them first. */
+    private void prepareRedeclaration(String source, Origin origin) {
+        List<Snippet> trial = shell.analysis().sourceToSnippets(source);
+        types.saw(trial);
+        for (Snippet snippet : trial) {
+            // Later variables of one declaration may use earlier ones, which a trial does not see.
+            boolean first = snippet.equals(trial.getFirst());
+            List<Diag> errors = shell.errors(snippet).stream()
+                    .filter(error -> isCertain(error, snippet, first))
+                    .toList();
+            if (!errors.isEmpty()) {
+                types.reconcile();
+                throw CompileErrors.describe(errors, origin);
+            }
+        }
+        for (Snippet snippet : trial) {
+            if (snippet instanceof DeclarationSnippet declared) {
+                shell.declarations()
+                        .filter(old -> old.kind() == declared.kind() && old.name().equals(declared.name()))
+                        .forEach(this::retireIfInUse);
+            }
+        }
+    }
+
+    /** Whether an error of a trial would also stop the real declaration. */
+    private static boolean isCertain(Diag error, Snippet snippet, boolean first) {
+        boolean unresolved = error.getCode().startsWith("compiler.err.cant.resolve");
+        return switch (snippet) {
+            case VarSnippet _ -> first;
+            // Other declarations still mean the old class in a trial.
+            case TypeDeclSnippet type ->
+                !unresolved && !error.getMessage(Locale.ROOT).contains(type.name());
+            case ErroneousSnippet _ -> true;
+            default -> false;
+        };
+    }
+
+    /** A change in place would reach into the old value's lambdas, or skip a class's static initializers. */
+    private void retireIfInUse(DeclarationSnippet old) {
+        if (!shell.isDefined(old)) {
+            return;
+        }
+        String wrapper = shell.wrapper(old);
+        boolean inUse =
+                switch (old) {
+                    case VarSnippet _ ->
+                        old.source().contains("->") || shell.engine.classesOf(wrapper).size() > 1;
+                    case TypeDeclSnippet _ -> types.hasStatics(wrapper);
+                    default -> false;
+                };
+        if (inUse) {
+            shell.engine.retire(wrapper);
+        }
+    }
+
+    /** Takes back what a rejected cell declared, and declares again what it overwrote. */
+    private void undo(List<SnippetEvent> events) {
+        Shell.made(events).stream()
+                .filter(snippet -> shell.jshell.status(snippet).isActive())
+                .forEach(shell::drop);
+        for (SnippetEvent event : events) {
+            if (event.status() == Snippet.Status.OVERWRITTEN) {
+                Snippet old = event.snippet();
+                if (old instanceof VarSnippet variable) {
+                    shell.compile(variable.typeName() + " " + variable.name() + ";", null);
+                } else {
+                    shell.compile(old.source(), shell.engine.sourceMap.origin(old));
+                }
+            }
+        }
+        reconcile(Set.of());
+    }
+
+    /** The tokens outside brackets that may declare a variable or class again. A wrong guess costs only time. */
+    private List<Token> redeclaredNames(List<Token> tokens) {
+        List<Token> names = new ArrayList<>();
+        int depth = 0;
+        for (int i = 0; i < tokens.size(); i++) {
+            Token token = tokens.get(i);
+            depth += token.nesting();
+            if (i == 0 || depth != 0 || token.kind() != Token.Kind.NAME) {
+                continue;
+            }
+            Token before = tokens.get(i - 1);
+            boolean afterAType = before.kind() == Token.Kind.NAME
+                    || (before.kind() == Token.Kind.KEYWORD && !before.is("else"))
+                    || before.is("]")
+                    || before.is(",")
+                    || (before.is(">") && i > 1 && !tokens.get(i - 2).is("-"));
+            boolean variable = afterAType
+                    && (i + 1 == tokens.size() || AFTER_A_VARIABLE.contains(tokens.get(i + 1).text()))
+                    && variables.find(token.text()).isPresent();
+            boolean type = BEFORE_A_TYPE.contains(before.text())
+                    && shell.jshell.types().anyMatch(old -> token.is(old.name()));
+            if (variable || type) {
+                names.add(token);
+            }
+        }
+        return names;
+    }
+}

@@ -1,0 +1,73 @@
+package dev.tensorrepl.session;
+
+import java.util.function.LongFunction;
+import java.util.List;
+
+/** What a magic shows. Front ends draw it, and treat every string in it as plain text. */
+public sealed interface Display {
+    Display NOTHING = new Group(List.of());
+
+    static Display text(String text) {
+        return new Text(text);
+    }
+
+    static Display group(Display... parts) {
+        return new Group(List.of(parts));
+    }
+
+    /** Lines of text. */
+    record Text(String text) implements Display {}
+
+    /** Displays one below the other. */
+    record Group(List<Display> parts) implements Display {}
+
+    /**
+     * Rows with a cell for each column.
+     *
+     * @param ruled whether to draw lines around the cells
+     */
+    record Table(List<Column> columns, List<List<String>> rows, boolean ruled) implements Display {}
+
+    /** A table has no heading row if all its titles are empty. */
+    record Column(String title, boolean alignsRight) {
+        public static Column left(String title) {
+            return new Column(title, false);
+        }
+
+        public static Column right(String title) {
+            return new Column(title, true);
+        }
+    }
+
+    /** Amounts, each with what it is about and labelled details that a front end may fold away. */
+    record Findings(List<Finding> findings) implements Display {}
+
+    record Finding(String amount, String subject, String remark, List<Detail> details) {}
+
+    record Detail(String label, String text) {}
+
+    /**
+     * Quantities over time, each drawn in front of the one before.
+     *
+     * @param unit formats a value for the axis
+     */
+    record Chart(List<Series> series, List<Mark> marks, LongFunction<String> unit) implements Display {}
+
+    /** Values at equal steps. All series of a chart have as many. */
+    record Series(String name, List<Long> values) {}
+
+    /** A label at a step of a chart. */
+    record Mark(int step, String label) {}
+
+    /**
+     * Bars divided into stretches.
+     *
+     * @param legend the name of each kind of stretch, from the most solid to the faintest
+     */
+    record Bars(List<String> legend, List<Bar> bars) implements Display {}
+
+    record Bar(String label, List<Stretch> stretches, String remark) {}
+
+    /** @param kind an index into the legend */
+    record Stretch(int kind, long size) {}
+}

@@ -1,0 +1,135 @@
+package dev.tensorrepl.session;
+
+import java.util.Optional;
+import java.net.MalformedURLException;
+import java.util.Set;
+import java.util.HashSet;
+import java.util.HashMap;
+import java.util.stream.Stream;
+import java.util.Map;
+import java.lang.instrument.UnmodifiableClassException;
+import jdk.jshell.spi.ExecutionControlProvider;
+import jdk.jshell.spi.ExecutionEnv;
+import jdk.jshell.spi.ExecutionControl;
+import java.lang.instrument.ClassDefinition;
+import org.jspecify.annotations.Nullable;
+import java.lang.instrument.Instrumentation;
+import java.util.ArrayList;
+import java.nio.file.Path;
+import java.util.List;
+import static java.util.Objects.requireNonNullElse;
+
+/** What JShell loads its classes into. It runs nothing: {@link Evaluator} does that once JShell has returned. */
+final class Engine implements ExecutionControl, ExecutionControlProvider {
+    final CellLoader loader = new CellLoader();
+    final Slots slots = new Slots(loader);
+    final SourceMap sourceMap = new SourceMap();
+
+    private final Weaver weaver = new Weaver(slots);
+    private final Map<String, Set<String>> classesByWrapper = new HashMap<>();
+
+    /** Wrappers that must not be changed in place, so that JShell makes new ones. */
+    private final Set<String> retired = new HashSet<>();
+
+    /** The classes that are, or are nested in, a wrapper. */
+    List<Class<?>> classesOf(String wrapper) {
+        List<Class<?>> classes = new ArrayList<>();
+        for (String className : classesByWrapper.getOrDefault(wrapper, Set.of())) {
+            try {
+                classes.add(loader.get(className));
+            } catch (LinkageError e) {
+                // What cannot be loaded has no state.
+            }
+        }
+        return classes;
+    }
+
+    void retire(String wrapper) {
+        retired.add(wrapper);
+    }
+
+    boolean isRetired(String wrapper) {
+        return retired.contains(wrapper);
+    }
+
+    @Override
+    public void load(ClassBytecodes[] classes) {
+        for (ClassBytecodes compiled : classes) {
+            classesByWrapper
+                    .computeIfAbsent(wrapperOf(compiled), _ -> new HashSet<>())
+                    .add(compiled.name());
+            loader.add(compiled.name(), weave(compiled));
+        }
+    }
+
+    @Override
+    public void redefine(ClassBytecodes[] classes) throws ClassInstallException {
+        Optional<Instrumentation> instrumentation = Agent.instrumentation();
+        String refusal = "replaced instead";
+        if (instrumentation.isPresent() && Stream.of(classes).map(Engine::wrapperOf).noneMatch(retired::contains)) {
+            try {
+                instrumentation
+                        .get()
+                        .redefineClasses(Stream.of(classes)
+                                .map(compiled -> new ClassDefinition(loader.get(compiled.name()), weave(compiled)))
+                                .toArray(ClassDefinition[]::new));
+                return;
+            } catch (ReflectiveOperationException
+                    | UnmodifiableClassException
+                    | UnsupportedOperationException
+                    | LinkageError e) {
+                refusal = e.toString();
+            }
+        }
+        Stream.of(classes).map(Engine::wrapperOf).forEach(sourceMap::discard);
+        throw new ClassInstallException(refusal, new boolean[classes.length]);
+    }
+
+    @Override
+    public String invoke(String className, String methodName) {
+        return "";
+    }
+
+    @Override
+    public String varValue(String className, String varName) throws NotImplementedException {
+        throw new NotImplementedException("values are in slots");
+    }
+
+    @Override
+    public void addToClasspath(String path) throws InternalException {
+        try {
+            loader.add(Path.of(path));
+        } catch (MalformedURLException e) {
+            throw new InternalException(e.toString());
+        }
+    }
+
+    @Override
+    public void stop() {}
+
+    @Override
+    public Object extensionCommand(String command, Object argument) throws NotImplementedException {
+        throw new NotImplementedException(command);
+    }
+
+    @Override
+    public void close() {}
+
+    @Override
+    public String name() {
+        return "tensor-repl";
+    }
+
+    @Override
+    public ExecutionControl generate(ExecutionEnv environment, @Nullable Map<String, String> parameters) {
+        return this;
+    }
+
+    private byte[] weave(ClassBytecodes compiled) {
+        return weaver.weave(compiled.bytecodes(), sourceMap.sitesOf(wrapperOf(compiled)));
+    }
+
+    private static String wrapperOf(ClassBytecodes compiled) {
+        return requireNonNullElse(Wrappers.around(compiled.name()), compiled.name());
+    }
+}

@@ -1,0 +1,209 @@
+package dev.tensorrepl.session;
+
+import jdk.jshell.ExpressionSnippet;
+import java.util.function.LongSupplier;
+import java.util.Set;
+import java.util.HashSet;
+import jdk.jshell.Snippet;
+import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodHandle;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.Locale;
+import jdk.jshell.DeclarationSnippet;
+import java.lang.reflect.Method;
+import org.jspecify.annotations.Nullable;
+import jdk.jshell.VarSnippet;
+import java.util.List;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+/** Runs Java cells, and decides how long their results live. A reset makes a new one. */
+final class Evaluator implements AutoCloseable {
+    /** Starts the name of a variable that lasts for one cell. It replaces a character, so no position moves. */
+    private static final String SCRATCH = "¤";
+
+    final Shell shell = new Shell();
+    final Variables variables;
+    final Runner runner;
+
+    private final Frontend frontend;
+    private final Types types = new Types(shell);
+    private final Declarer declarer;
+    private final Set<String> released = new HashSet<>();
+    private long runningNanos;
+
+    Evaluator(Frontend frontend) {
+        this.frontend = frontend;
+        this.variables = new Variables(shell, frontend::notice);
+        this.declarer = new Declarer(shell, variables, types);
+        this.runner = new Runner(shell.engine.loader, new StackTraces(shell)::describe);
+    }
+
+    /** @param keepsResults whether results stay until they are dropped */
+    void evaluate(Origin origin, boolean keepsResults) {
+        String source = origin.cell().source();
+        refuseReleasedResults(origin);
+        boolean shown = !source.endsWith(";");
+        List<Variable> earlier = keepsResults ? List.of() : heldResults();
+        Token name = declarer.selfReference(source);
+        String scratch = name == null ? null : SCRATCH + name.text().substring(1);
+        List<Snippet> snippets = declarer.declare(name == null ? source : rename(source, name, scratch), origin);
+        boolean completed = false;
+        try {
+            if (name != null) {
+                execute(snippets, false);
+                snippets = declarer.declare(source.substring(0, name.end()) + " = " + scratch + ";", origin);
+            }
+            execute(snippets, shown);
+            completed = true;
+        } finally {
+            if (scratch != null) {
+                declarer.drop(scratch);
+            }
+            if (!completed || !(shown || keepsResults)) {
+                dropResult(snippets);
+            }
+            release(earlier);
+        }
+    }
+
+    /** Compiles a statement that can be run many times. Each run returns its nanoseconds. */
+    LongSupplier prepare(String prefix, Origin origin, String suffix) {
+        refuseReleasedResults(origin);
+        Snippet snippet = declarer.declare(prefix + origin.cell().source() + suffix, origin.shifted(prefix.length()))
+                .getFirst();
+        MethodHandle body = bodyOf(snippet);
+        return () -> {
+            long before = runningNanos;
+            runner.run(() -> invoke(body));
+            return runningNanos - before;
+        };
+    }
+
+    /** The time that users' code has run, without compiling. */
+    long runningNanos() {
+        return runningNanos;
+    }
+
+    /** The results that may keep something alive. */
+    List<Variable> heldResults() {
+        return variables.all().stream()
+                .filter(variable -> variable.isResult() && !variable.isPlain())
+                .toList();
+    }
+
+    void release(List<Variable> results) {
+        for (Variable result : results) {
+            drop(result.name());
+            released.add(result.name());
+        }
+    }
+
+    boolean drop(String name) {
+        return declarer.drop(name);
+    }
+
+    @Override
+    public void close() {
+        variables.clear();
+        types.clear();
+        runner.close();
+        shell.close();
+    }
+
+    static String whyUnusable(Shell shell, DeclarationSnippet snippet) {
+        List<String> missing = shell.jshell
+                .unresolvedDependencies(snippet)
+                .map(name -> name.replaceAll("\\s+", " "))
+                .toList();
+        String reason = missing.isEmpty()
+                ? "it is corrected: "
+                        + shell.errors(snippet).stream()
+                                .map(error -> error.getMessage(Locale.ROOT))
+                                .collect(joining("; "))
+                : String.join(" and ", missing) + (missing.size() == 1 ? " is" : " are") + " declared";
+        return snippet.name() + " cannot be used until " + reason;
+    }
+
+    private void execute(List<Snippet> snippets, boolean shown) {
+        for (Snippet snippet : snippets) {
+            if (snippet instanceof DeclarationSnippet declared
+                    && shell.jshell.status(snippet) != Snippet.Status.VALID) {
+                frontend.notice(whyUnusable(shell, declared));
+            } else if (snippet.subKind().isExecutable()) {
+                run(snippet, shown && snippet.subKind().hasValue());
+            } else if (shown && snippet instanceof DeclarationSnippet declared) {
+                frontend.declared("declared " + Declaration.describe(declared));
+            }
+        }
+    }
+
+    private void run(Snippet snippet, boolean shown) {
+        MethodHandle body = bodyOf(snippet);
+        AtomicReference<String> text = new AtomicReference<>("");
+        try {
+            runner.run(() -> {
+                Object value = invoke(body);
+                text.set(shown ? Values.render(value) : "");
+            });
+        } finally {
+            variables.clearUnusedSlots();
+        }
+        if (!shown) {
+            return;
+        }
+        String value = requireNonNull(text.get());
+        switch (snippet) {
+            case ExpressionSnippet expression -> frontend.result(expression.name(), value);
+            case VarSnippet variable when isResult(variable) -> frontend.result(variable.name(), value);
+            case VarSnippet variable -> frontend.declared(variable.name() + " ==> " + value);
+            default -> {}
+        }
+    }
+
+    private @Nullable Object invoke(MethodHandle body) throws Throwable {
+        long start = System.nanoTime();
+        try {
+            return (Object) body.invokeExact();
+        } finally {
+            runningNanos += System.nanoTime() - start;
+        }
+    }
+
+    private MethodHandle bodyOf(Snippet snippet) {
+        try {
+            Method body = shell.engine.loader.get(shell.wrapper(snippet)).getDeclaredMethod("do_it$");
+            body.setAccessible(true);
+            return MethodHandles.lookup().unreflect(body);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(snippet.source(), e);
+        }
+    }
+
+    private void dropResult(List<Snippet> snippets) {
+        for (Snippet snippet : snippets) {
+            if (snippet instanceof VarSnippet variable && isResult(variable)) {
+                drop(variable.name());
+            }
+        }
+    }
+
+    private void refuseReleasedResults(Origin origin) {
+        for (Token token : Token.code(origin.cell().source())) {
+            if (released.contains(token.text()) && variables.find(token.text()).isEmpty()) {
+                throw new CellFailure(
+                        origin.locate(token.start()),
+                        "error: " + token.text() + " was released, so that it holds no memory. Give a result a name"
+                                + " in the very next cell, or keep all with %config history=all");
+            }
+        }
+    }
+
+    private static boolean isResult(VarSnippet variable) {
+        return variable.subKind() == Snippet.SubKind.TEMP_VAR_EXPRESSION_SUBKIND;
+    }
+
+    private static String rename(String source, Token name, @Nullable String to) {
+        return source.substring(0, name.start()) + to + source.substring(name.end());
+    }
+}

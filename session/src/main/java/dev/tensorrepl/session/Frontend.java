@@ -1,0 +1,18 @@
+package dev.tensorrepl.session;
+
+/** Where a session sends what the user should see. Printed output goes to the standard streams instead. */
+public interface Frontend {
+    /** What a magic shows. */
+    void show(Display display);
+
+    /** The value of an expression written without a semicolon, and the name that it goes by. */
+    void result(String name, String value);
+
+    /** Confirms a declaration that was written without a semicolon. */
+    void declared(String summary);
+
+    /** A side effect that the user may not expect. */
+    void notice(String message);
+
+    void failed(CellFailure failure);
+}

@@ -1,0 +1,32 @@
+package dev.tensorrepl.session;
+
+import java.util.List;
+
+/** A command that is not Java. It returns what it shows and never prints, so every front end gets it for free. */
+public interface Magic {
+    /**
+     * What help says about a magic.
+     *
+     * @param name with its sign: {@code %gc}, {@code %%memit} for one that takes a body, or {@code /drop}
+     */
+    record Usage(String name, String arguments, String summary, String details) {
+        public String synopsis() {
+            return (name + " " + arguments).strip();
+        }
+    }
+
+    Usage usage();
+
+    /** @throws CellFailure or {@link IllegalArgumentException} with a message for the user */
+    Display run(MagicCall call, Session session);
+
+    /** What the argument that starts with {@code prefix} could be. The session filters them. */
+    default List<String> completions(String prefix, Session session) {
+        return List.of();
+    }
+
+    /** Whether the arguments are Java, to be completed and highlighted as such. */
+    default boolean takesJava() {
+        return false;
+    }
+}

@@ -1,0 +1,93 @@
+package dev.tensorrepl.session;
+
+import java.nio.file.Files;
+import java.nio.charset.Charset;
+import java.nio.charset.CharacterCodingException;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.InvalidPathException;
+import static java.util.Objects.requireNonNullElse;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+/** Reads scripts as editors really save them: UTF-8 or UTF-16 with or without a BOM, or Windows-1252. */
+public final class ScriptText {
+    private static final int MOST_BYTES = 16 << 20;
+
+    private ScriptText() {}
+
+    /** @throws CellFailure with the path and the reason, if it cannot be read */
+    public static String read(String file) {
+        try {
+            Path path = path(file);
+            if (Files.isDirectory(path)) {
+                throw new IOException("it is a folder");
+            }
+            try (InputStream in = Files.newInputStream(path)) {
+                return read(in);
+            }
+        } catch (IOException e) {
+            throw CellFailure.ofFile("read", file, e);
+        }
+    }
+
+    /** Reads to the end of a stream. */
+    public static String read(InputStream in) throws IOException {
+        byte[] bytes = in.readNBytes(MOST_BYTES + 1);
+        if (bytes.length > MOST_BYTES) {
+            throw new IOException("a script has at most 16 MiB");
+        }
+        return decode(bytes);
+    }
+
+    /** A path as a user typed it, where {@code ~} is the home folder. */
+    public static Path path(String typed) throws IOException {
+        try {
+            return typed.startsWith("~/")
+                    ? Path.of(System.getProperty("user.home"), typed.substring(2))
+                    : Path.of(typed);
+        } catch (InvalidPathException e) {
+            throw new IOException(e.getReason(), e);
+        }
+    }
+
+    /** Whether text that starts with these bytes is UTF-16. */
+    public static boolean isWide(byte[] start) {
+        return wideCharset(start) != null;
+    }
+
+    /** The text, with {@code \n} for every line break and a first line that starts with {@code #!} left blank. */
+    public static String decode(byte[] bytes) throws IOException {
+        Charset wide = wideCharset(bytes);
+        String text;
+        try {
+            text = requireNonNullElse(wide, UTF_8)
+                    .newDecoder()
+                    .decode(ByteBuffer.wrap(bytes))
+                    .toString();
+        } catch (CharacterCodingException e) {
+            if (wide != null) {
+                throw new IOException("it is not text, or is cut short", e);
+            }
+            text = new String(bytes, Charset.forName("windows-1252"));
+        }
+        if (text.indexOf(0) >= 0) {
+            throw new IOException("it is not text");
+        }
+        return text.replaceFirst("\\A\uFEFF?(#!.*)?", "").replace("\r\n", "\n").replace('\r', '\n');
+    }
+
+    private static @Nullable Charset wideCharset(byte[] bytes) {
+        if (bytes.length < 2) {
+            return null;
+        }
+        int start = Short.toUnsignedInt(ByteBuffer.wrap(bytes).getShort());
+        if (start == 0xFEFF || bytes[0] == 0) {
+            return StandardCharsets.UTF_16BE;
+        }
+        return start == 0xFFFE || bytes[1] == 0 ? StandardCharsets.UTF_16LE : null;
+    }
+}

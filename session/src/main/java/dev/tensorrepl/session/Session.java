@@ -1,0 +1,274 @@
+package dev.tensorrepl.session;
+
+import java.util.function.LongSupplier;
+import java.util.Optional;
+import java.util.NavigableMap;
+import java.util.stream.Stream;
+import jdk.jshell.Snippet;
+import java.util.Collections;
+import java.util.Map;
+import java.util.LinkedHashMap;
+import jdk.jshell.DeclarationSnippet;
+import org.jspecify.annotations.Nullable;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.TreeMap;
+import java.util.List;
+
+/** Runs cells, Java and magics alike. One thread drives it; any thread may call {@link #interrupt}. */
+public final class Session implements AutoCloseable {
+    private static final int DEEPEST_NESTING = 32;
+
+    private final Frontend frontend;
+    private final List<String> imports;
+    private final Map<String, Magic> magics = new LinkedHashMap<>();
+    private final List<CellObserver> observers = new ArrayList<>();
+    private final List<Path> classPath = new ArrayList<>();
+    private final NavigableMap<Integer, Cell> succeeded = new TreeMap<>();
+    private volatile Evaluator evaluator;
+    private volatile int number;
+    private int nesting;
+    private boolean keepsResults;
+
+    /** @param imports what every cell sees, such as {@code static java.lang.Math.*} */
+    public Session(Frontend frontend, List<String> imports) {
+        this.frontend = frontend;
+        this.imports = List.copyOf(imports);
+        this.evaluator = newEvaluator();
+    }
+
+    public void add(Magic magic) {
+        magics.put(magic.usage().name(), magic);
+    }
+
+    public void observe(CellObserver observer) {
+        observers.add(observer);
+    }
+
+    public void addToClassPath(Path entry) {
+        classPath.add(entry);
+        evaluator.shell.jshell.addToClasspath(entry.toString());
+    }
+
+    /** By name, in the order in which they were added. */
+    public Map<String, Magic> magics() {
+        return Collections.unmodifiableMap(magics);
+    }
+
+    /** @param file the name that errors give, or null for typed text */
+    public CellSplitter splitter(@Nullable String file, int firstLine) {
+        return new CellSplitter(text -> evaluator.shell.analysis().analyzeCompletion(text), file, firstLine);
+    }
+
+    public List<Cell> split(String text, @Nullable String file, int firstLine) {
+        CellSplitter splitter = splitter(file, firstLine);
+        List<Cell> cells = new ArrayList<>();
+        text.lines().forEach(line -> cells.addAll(splitter.add(line)));
+        cells.addAll(splitter.finish());
+        return cells;
+    }
+
+    /**
+     * Runs a cell, and shows its outcome. Returns its failure, if any.
+     *
+     * @throws ExitRequest if the cell asks to end the session
+     */
+    public Optional<CellFailure> run(Cell cell) {
+        evaluator.runner.forgetStop();
+        int own = number + 1;
+        try {
+            runNested(cell);
+            succeeded.put(own, cell);
+            return Optional.empty();
+        } catch (CellFailure failure) {
+            frontend.failed(failure);
+            return Optional.of(failure);
+        }
+    }
+
+    /** For magics: runs a cell under a number of its own, and throws its failure. */
+    public void runNested(Cell cell) {
+        int own = ++number;
+        observers.forEach(observer -> observer.started(own, cell));
+        try {
+            runAsPart(cell);
+        } finally {
+            observers.forEach(observer -> frontend.show(observer.ended(own, cell)));
+        }
+    }
+
+    /** For magics: runs a cell as a part of the running one, and throws its failure. */
+    public void runAsPart(Cell cell) {
+        Origin origin = new Origin(number, cell, 0);
+        nesting++;
+        try {
+            checkInterrupt();
+            if (nesting > DEEPEST_NESTING) {
+                throw new CellFailure("magics are nested " + DEEPEST_NESTING + " deep; does a file load itself?");
+            } else if (cell.isMagic()) {
+                runMagic(MagicCall.of(cell));
+            } else {
+                evaluator.evaluate(origin, keepsResults);
+            }
+        } catch (CellFailure failure) {
+            throw failure.orAt(origin.start());
+        } catch (ExitRequest exit) {
+            throw exit;
+        } catch (OutOfMemoryError e) {
+            evaluator.runner.releaseHeapReserve();
+            throw new CellFailure(origin.start(), "error: the Java heap is full; %del what holds it");
+        } catch (RuntimeException | Error e) {
+            // The compiler has faults and limits too, and none is worth the user's variables.
+            throw new CellFailure(origin.start(), "error: this cell could not be handled: " + rootCause(e));
+        } finally {
+            nesting--;
+        }
+    }
+
+    /**
+     * For magics: compiles the statement made of a prefix, the user's code and a suffix. Each call of the result runs
+     * it and returns its nanoseconds. Both throw a {@link CellFailure} if they fail.
+     */
+    public LongSupplier prepare(String prefix, Cell code, String suffix) {
+        return evaluator.prepare(prefix, new Origin(number, code, 0), suffix);
+    }
+
+    /** For magics: runs something that may call the user's code, where Ctrl-C reaches it. */
+    public void runOnCellThread(Runnable job) {
+        evaluator.runner.run(job::run);
+    }
+
+    /** Stops the running cell. Called again after a second, it gives up on one that does not stop. */
+    public void interrupt() {
+        evaluator.runner.stop();
+    }
+
+    /** For magics that take long: throws if the user has interrupted. */
+    public void checkInterrupt() {
+        evaluator.runner.checkStop();
+    }
+
+    /** The total time that users' code has run, without compiling. */
+    public long runningNanos() {
+        return evaluator.runningNanos();
+    }
+
+    /** The number of the running or last cell. */
+    public int cellNumber() {
+        return number;
+    }
+
+    /** The innermost line of a cell that the calling thread is in. On the cell thread this costs next to nothing. */
+    public @Nullable Location here() {
+        return evaluator.shell.engine.sourceMap.here();
+    }
+
+    /** The line of a cell that a frame is in. */
+    public @Nullable Location locate(StackTraceElement frame) {
+        return evaluator.shell.engine.sourceMap.locate(frame.getClassName(), frame.getLineNumber());
+    }
+
+    /** Safe on any thread. */
+    public List<Variable> variables() {
+        return evaluator.variables.all();
+    }
+
+    /** What loads the classes of cells. */
+    public ClassLoader classLoader() {
+        return evaluator.shell.engine.loader;
+    }
+
+    /** The names of the variables, methods and classes. */
+    public List<String> names() {
+        return declarations().map(DeclarationSnippet::name).distinct().toList();
+    }
+
+    /** The methods or the classes, one line each. */
+    public List<String> describe(Snippet.Kind kind) {
+        return declarations()
+                .filter(snippet -> snippet.kind() == kind)
+                .map(Declaration::describe)
+                .toList();
+    }
+
+    /** One statement each. */
+    public List<String> imports() {
+        return evaluator.shell.jshell.imports().map(snippet -> snippet.source().strip()).toList();
+    }
+
+    /** The cells since the last reset that succeeded, by number. */
+    public NavigableMap<Integer, Cell> history() {
+        return Collections.unmodifiableNavigableMap(succeeded);
+    }
+
+    /** Forgets variables, methods or classes: all of them, or none if one name is unknown. */
+    public void drop(List<String> names) {
+        List<String> known = names();
+        for (String name : names) {
+            if (!known.contains(name)) {
+                throw new IllegalArgumentException("nothing is called " + name + Spelling.suggestion(name, known));
+            }
+        }
+        names.forEach(evaluator::drop);
+    }
+
+    /** Releases the results that may hold memory, unless all are to be kept. */
+    public void releaseResults() {
+        if (!keepsResults) {
+            evaluator.release(evaluator.heldResults());
+        }
+    }
+
+    public boolean keepsResults() {
+        return keepsResults;
+    }
+
+    public void setKeepsResults(boolean keepsResults) {
+        this.keepsResults = keepsResults;
+    }
+
+    /** Forgets all declarations. The class path, the settings and the cells' numbering stay. */
+    public void reset() {
+        evaluator.close();
+        succeeded.clear();
+        evaluator = newEvaluator();
+    }
+
+    /** Completion and documentation for the present declarations. */
+    public Assistant assistant() {
+        return new Assistant(this, evaluator.shell.analysis());
+    }
+
+    @Override
+    public void close() {
+        evaluator.close();
+    }
+
+    private Stream<DeclarationSnippet> declarations() {
+        return evaluator.shell.declarations().filter(snippet -> !Types.isPlaceholder(snippet));
+    }
+
+    private void runMagic(MagicCall call) {
+        Magic magic = magics.get(call.name());
+        if (magic == null) {
+            String suggestion = Spelling.suggestion(call.name(), magics.keySet());
+            throw new CellFailure("there is no " + call.name() + (suggestion.isEmpty() ? "; try %help" : suggestion));
+        }
+        try {
+            frontend.show(magic.run(call, this));
+        } catch (IllegalArgumentException e) {
+            throw new CellFailure(call.name() + ": " + e.getMessage());
+        }
+    }
+
+    private Evaluator newEvaluator() {
+        Evaluator fresh = new Evaluator(frontend);
+        classPath.forEach(entry -> fresh.shell.jshell.addToClasspath(entry.toString()));
+        imports.forEach(name -> fresh.shell.compile("import " + name + ";", null));
+        return fresh;
+    }
+
+    private static Throwable rootCause(Throwable thrown) {
+        return thrown.getCause() == null ? thrown : rootCause(thrown.getCause());
+    }
+}

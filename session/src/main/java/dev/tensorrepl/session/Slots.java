@@ -1,0 +1,76 @@
+package dev.tensorrepl.session;
+
+import java.util.Map;
+import java.lang.classfile.ClassFile;
+import java.lang.reflect.Field;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+import java.util.HashMap;
+import java.lang.constant.ClassDesc;
+
+/**
+ * Where variables' values really are: one generated class for each name and type. JShell's own fields stay empty, so a
+ * value survives when JShell replaces a wrapper, and old lambdas and threads go on seeing the variable.
+ */
+final class Slots {
+    private static final String PREFIX = "REPL.$Slot$";
+
+    private record Key(String name, ClassDesc type) {}
+
+    private final Map<Key, String> classNames = new HashMap<>();
+    private final CellLoader loader;
+
+    Slots(CellLoader loader) {
+        this.loader = loader;
+    }
+
+    /** The class whose one static field, of this name and type, is the slot. */
+    String className(String name, ClassDesc type) {
+        return classNames.computeIfAbsent(new Key(name, type), _ -> {
+            String className = PREFIX + classNames.size();
+            byte[] bytes = ClassFile.of()
+                    .build(
+                            ClassDesc.of(className),
+                            slot -> slot.withFlags(ClassFile.ACC_PUBLIC | ClassFile.ACC_FINAL)
+                                    .withField(name, type, ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC));
+            loader.add(className, bytes);
+            return className;
+        });
+    }
+
+    /** The slot that stands in for a wrapper's field. */
+    Field of(Field declared) {
+        ClassDesc type = ClassDesc.ofDescriptor(declared.getType().descriptorString());
+        return loader.get(className(declared.getName(), type)).getDeclaredFields()[0];
+    }
+
+    /** Empties all slots but some. Code that outlives a variable can still write to its slot. */
+    void clearExcept(Set<Class<?>> kept) {
+        for (String className : classNames.values()) {
+            loader.ifLoaded(className)
+                    .filter(slot -> !kept.contains(slot))
+                    .ifPresent(slot -> clear(slot.getDeclaredFields()[0]));
+        }
+    }
+
+    static @Nullable Object get(Field slot) {
+        try {
+            return slot.get(null);
+        } catch (IllegalAccessException e) {
+            throw new LinkageError(slot.getName(), e);
+        }
+    }
+
+    static void set(Field slot, @Nullable Object value) {
+        try {
+            slot.set(null, value);
+        } catch (IllegalAccessException e) {
+            throw new LinkageError(slot.getName(), e);
+        }
+    }
+
+    static void clear(Field slot) {
+        Object defaults = java.lang.reflect.Array.newInstance(slot.getType(), 1);
+        set(slot, java.lang.reflect.Array.get(defaults, 0));
+    }
+}

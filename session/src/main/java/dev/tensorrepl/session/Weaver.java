@@ -1,0 +1,100 @@
+package dev.tensorrepl.session;
+
+import java.lang.classfile.instruction.LineNumber;
+import java.lang.classfile.Label;
+import java.util.Set;
+import java.util.HashSet;
+import java.lang.classfile.instruction.BranchInstruction;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.attribute.StackMapTableAttribute;
+import java.lang.constant.MethodTypeDesc;
+import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.classfile.CodeModel;
+import java.lang.classfile.CodeElement;
+import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.constant.ClassDesc;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.Attributes;
+import java.lang.classfile.instruction.LabelTarget;
+import org.jspecify.annotations.Nullable;
+import java.util.function.IntUnaryOperator;
+import java.lang.classfile.ClassTransform;
+import static java.lang.constant.ConstantDescs.CD_void;
+import static java.lang.constant.ConstantDescs.CD_int;
+import static java.lang.constant.ConstantDescs.MTD_void;
+
+/** Rewrites the code of cells: variables go to {@link Slots}, and calls to {@link Checkpoint} are added. */
+final class Weaver {
+    private static final ClassDesc CHECKPOINT = ClassDesc.of(Checkpoint.class.getName());
+    private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
+
+    /** What is added leaves the stack as it was, so the compiler's own frames stay right. */
+    private static final ClassFile FILES = ClassFile.of(
+            ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
+
+    private final Slots slots;
+
+    Weaver(Slots slots) {
+        this.slots = slots;
+    }
+
+    /** @param siteOfLine numbers the lines of this class from which calls are made */
+    byte[] weave(byte[] original, IntUnaryOperator siteOfLine) {
+        try {
+            return transform(original, siteOfLine);
+        } catch (IllegalArgumentException tooLarge) {
+            return transform(original, null);
+        }
+    }
+
+    private byte[] transform(byte[] original, @Nullable IntUnaryOperator siteOfLine) {
+        return FILES.transformClass(FILES.parse(original), ClassTransform.transformingMethods((method, element) -> {
+            if (element instanceof CodeModel code) {
+                method.withCode(out -> rewrite(code, out, siteOfLine));
+            } else {
+                method.with(element);
+            }
+        }));
+    }
+
+    /** Adds no checkpoints without {@code siteOfLine}. */
+    private void rewrite(CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
+        Set<Label> passed = new HashSet<>();
+        int line = 0;
+        if (siteOfLine != null) {
+            out.invokestatic(CHECKPOINT, "poll", MTD_void);
+        }
+        for (CodeElement element : code) {
+            switch (element) {
+                case LabelTarget target -> passed.add(target.label());
+                case LineNumber number -> line = number.line();
+                case BranchInstruction jump
+                when siteOfLine != null && passed.contains(jump.target()) ->
+                    out.invokestatic(CHECKPOINT, "poll", MTD_void);
+                case InvokeInstruction call
+                when siteOfLine != null && mayReachALibrary(call) ->
+                    out.loadConstant(siteOfLine.applyAsInt(line)).invokestatic(CHECKPOINT, "at", TAKES_INT);
+                default -> {}
+            }
+            if (element instanceof FieldInstruction access && isVariable(access)) {
+                String name = access.name().stringValue();
+                ClassDesc slot = ClassDesc.of(slots.className(name, access.typeSymbol()));
+                out.fieldAccess(access.opcode(), slot, name, access.typeSymbol());
+            } else {
+                out.with(element);
+            }
+        }
+        code.findAttribute(Attributes.stackMapTable())
+                .ifPresent(frames -> out.with(StackMapTableAttribute.of(frames.entries())));
+    }
+
+    /** Loops over {@code Math} and boxing stay as fast as in plain Java. */
+    private static boolean mayReachALibrary(InvokeInstruction call) {
+        return call.isInterface() || !call.owner().asInternalName().matches("java/lang/\\w+");
+    }
+
+    private static boolean isVariable(FieldInstruction access) {
+        return Wrappers.isWrapper(access.owner().asInternalName().replace('/', '.'))
+                && !access.name().equalsString("$assertionsDisabled");
+    }
+}

@@ -1,0 +1,28 @@
+package dev.tensorrepl.session;
+
+import java.util.regex.Matcher;
+import org.jspecify.annotations.Nullable;
+import java.util.regex.Pattern;
+
+/** The names of the classes in which JShell wraps snippets, which users should never see. */
+public final class Wrappers {
+    private static final Pattern WRAPPER = Pattern.compile("REPL\\.\\$JShell\\$[0-9A-Z_]+");
+    private static final Pattern QUALIFIER = Pattern.compile("(REPL\\.)?\\$(JShell|Slot)\\$[0-9A-Z_]+[.$]");
+
+    private Wrappers() {}
+
+    /** Text without wrappers' names before the names of the user's classes and variables. */
+    public static String hide(String text) {
+        return QUALIFIER.matcher(text).replaceAll("");
+    }
+
+    /** The wrapper that a class is, or is nested in; null for a class that no cell declared. */
+    static @Nullable String around(String className) {
+        Matcher wrapper = WRAPPER.matcher(className);
+        return wrapper.lookingAt() ? wrapper.group() : null;
+    }
+
+    static boolean isWrapper(String className) {
+        return WRAPPER.matcher(className).matches();
+    }
+}
