@@ -1,5 +1,8 @@
 package dev.tensorrepl.memory;
 
+import java.util.List;
+import java.util.function.Supplier;
+
 import static java.util.Objects.requireNonNull;
 
 import java.util.Map;
@@ -17,16 +20,21 @@ public final class Allocator {
     /** Beyond any device, and small enough that rounding cannot overflow. */
     private static final long LARGEST_REQUEST = 1L << 62;
 
+    /** The locator of an allocator that records no places. */
+    public static final Supplier<@Nullable Place> NOWHERE = () -> null;
+
     private final String device;
     private final MemorySource source;
     private final Counters counters = new Counters();
     private final Leases leases = new Leases();
     private final Collector collector = new Collector();
+    private final History history = new History(counters);
     private final Cache cache;
     private final Consumer<Lease> endLease;
     private long limit;
     private long cacheLimit;
     private volatile Function<Shortage, String> explainer = Shortage::describe;
+    private volatile Supplier<@Nullable Place> locator = NOWHERE;
 
     /** Set during a change, and still set afterwards if an Error cut it short. */
     private boolean changing;
@@ -35,7 +43,7 @@ public final class Allocator {
     public Allocator(String device, MemorySource source, Policy policy, long limit) {
         this.device = device;
         this.source = source;
-        this.cache = new Cache(source, policy, counters, leases);
+        this.cache = new Cache(source, policy, counters, leases, history);
         this.endLease = cache::endLease;
         this.limit = limit;
         this.cacheLimit = Math.max(Bytes.GIB, limit / 4);
@@ -53,6 +61,7 @@ public final class Allocator {
         if (bytes == 0) {
             return new Buffer(this, null, 0);
         }
+        Place place = locator.get();
         Shortage shortage;
         synchronized (this) {
             beginChange();
@@ -60,15 +69,17 @@ public final class Allocator {
             Block block = findBlock(size);
             if (block != null) {
                 Buffer buffer = new Buffer(this, block, bytes);
-                cache.take(block, size, buffer);
+                cache.take(block, size, buffer, place);
                 collector.handedOut(block.size);
                 endChange();
                 return buffer;
             }
+            long available = source.available();
             counters.outOfMemory++;
+            history.add(Event.Action.OUT_OF_MEMORY, available, bytes, place);
             endChange();
             long needed = cache.policy().segmentSize(size);
-            shortage = new Shortage(device, bytes, needed, allocated(), reserved(), limit, source.available());
+            shortage = new Shortage(device, bytes, needed, allocated(), reserved(), limit, available);
         }
         throw new OutOfDeviceMemoryException(explainer.apply(shortage));
     }
@@ -133,6 +144,24 @@ public final class Allocator {
     public synchronized Snapshot snapshot() {
         repair();
         return Snapshot.of(device, cache.segments());
+    }
+
+    /** The latest events, oldest first. A buffer's end is recorded when it is found dead, which may be later. */
+    public synchronized List<Event> events() {
+        return history.events();
+    }
+
+    /** How allocated and reserved bytes went since the last call. Leaves the counters' peaks alone. */
+    public synchronized Curve takeCurve() {
+        repair();
+        return history.takeCurve();
+    }
+
+    /** Sets what tells where the calling thread is, for each allocation and lock. Returns the one it replaces. */
+    public synchronized Supplier<@Nullable Place> setLocator(Supplier<@Nullable Place> locator) {
+        Supplier<@Nullable Place> replaced = this.locator;
+        this.locator = locator;
+        return replaced;
     }
 
     public MemorySource source() {
@@ -207,7 +236,7 @@ public final class Allocator {
 
     synchronized void setUserLock(Block block, boolean locked) {
         beginChange();
-        cache.setUserLock(block, locked);
+        cache.setUserLock(block, locked, locator.get());
         endChange();
     }
 
@@ -261,7 +290,7 @@ public final class Allocator {
     }
 
     private boolean grows(@Nullable Block block, long size) {
-        return block == null || allocated() + size > counters.peak(Stat.ALLOCATED_BYTES);
+        return block == null || allocated() + size > Math.min(counters.peak(Stat.ALLOCATED_BYTES), history.curvePeak());
     }
 
     private @Nullable Block collectBeforeFailing(long size) {

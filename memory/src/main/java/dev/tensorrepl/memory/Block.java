@@ -13,6 +13,15 @@ final class Block {
     /** Orders free blocks of one size. */
     long rank;
 
+    /** Numbers the allocation that the block serves. */
+    long serial;
+
+    @Nullable
+    Place madeAt;
+
+    @Nullable
+    Place lockedAt;
+
     @Nullable
     Lease lease;
 

@@ -14,6 +14,7 @@ final class Cache {
     private final MemorySource source;
     private final Counters counters;
     private final Leases leases;
+    private final History history;
     private Policy policy;
     private FreeBlocks free;
     private @Nullable Segment newest;
@@ -21,7 +22,10 @@ final class Cache {
     /** The requested bytes of blocks that only a user lock holds. */
     private long lockedOnlyBytes;
 
-    Cache(MemorySource source, Policy policy, Counters counters, Leases leases) {
+    private long lastSerial;
+
+    Cache(MemorySource source, Policy policy, Counters counters, Leases leases, History history) {
+        this.history = history;
         this.source = source;
         this.policy = policy;
         this.counters = counters;
@@ -64,10 +68,13 @@ final class Cache {
         unlist(block);
         long address = source.resize(block.address, block.size, size);
         if (address != MemorySource.REFUSED) {
+            long oldAddress = block.address;
             block.address = address;
             block.size = size;
             segment.size = size;
             counters.add(Stat.RESERVED_BYTES, segment.pool, growth);
+            history.add(Event.Action.SEGMENT_FREE, oldAddress, size - growth, null);
+            history.add(Event.Action.SEGMENT_ALLOC, address, size, null);
         }
         list(block);
         return address == MemorySource.REFUSED ? null : block;
@@ -90,11 +97,12 @@ final class Cache {
         counters.acquired++;
         count(segment, 1);
         list(segment.first);
+        history.add(Event.Action.SEGMENT_ALLOC, address, segment.size, null);
         return segment.first;
     }
 
     /** Gives the low part of a free block to a buffer. */
-    void take(Block block, long size, Buffer buffer) {
+    void take(Block block, long size, Buffer buffer, @Nullable Place place) {
         unlist(block);
         if (policy.splits(block.size, size)) {
             Block rest = new Block(block.segment, block.address + size, block.size - size);
@@ -110,9 +118,12 @@ final class Cache {
         }
         Lease lease = new Lease(buffer, block);
         block.requested = buffer.size();
+        block.serial = ++lastSerial;
+        block.madeAt = place;
         block.lease = lease;
         leases.add(lease);
         count(block, 1);
+        history.add(Event.Action.ALLOC, block.address, block.requested, place);
     }
 
     void endLease(Lease lease) {
@@ -126,8 +137,9 @@ final class Cache {
         }
     }
 
-    void setUserLock(Block block, boolean locked) {
+    void setUserLock(Block block, boolean locked, @Nullable Place place) {
         boolean wasLocked = block.userLocked;
+        block.lockedAt = locked ? place : null;
         block.userLocked = locked;
         if (wasLocked && block.isFree()) {
             lockedOnlyBytes -= block.requested;
@@ -145,6 +157,7 @@ final class Cache {
             unlink(block.segment);
             counters.released++;
             count(block.segment, -1);
+            history.add(Event.Action.SEGMENT_FREE, block.address, block.size, null);
         }
     }
 
@@ -208,6 +221,7 @@ final class Cache {
 
     private void putBack(Block freed) {
         count(freed, -1);
+        history.add(Event.Action.FREE, freed.address, freed.requested, freed.madeAt);
         Block block = freed;
         Block after = freed.next;
         if (after != null && after.isFree()) {

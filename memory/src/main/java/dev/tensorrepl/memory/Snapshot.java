@@ -1,5 +1,7 @@
 package dev.tensorrepl.memory;
 
+import org.jspecify.annotations.Nullable;
+
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
@@ -19,8 +21,17 @@ public record Snapshot(String device, List<SegmentInfo> segments) {
      *
      * @param requested the bytes that were asked for; 0 when free
      * @param owned whether a buffer holds it
+     * @param serial tells this allocation from others at the same address; later ones have higher numbers
      */
-    public record BlockInfo(long address, long size, long requested, boolean owned, boolean userLocked) {
+    public record BlockInfo(
+            long address,
+            long size,
+            long requested,
+            boolean owned,
+            boolean userLocked,
+            long serial,
+            @Nullable Place madeAt,
+            @Nullable Place lockedAt) {
         public boolean isFree() {
             return !owned && !userLocked;
         }
@@ -31,12 +42,23 @@ public record Snapshot(String device, List<SegmentInfo> segments) {
         for (Segment segment : segments) {
             List<BlockInfo> blocks = new ArrayList<>();
             for (Block block = segment.first; block != null; block = block.next) {
-                long requested = block.isFree() ? 0 : block.requested;
-                blocks.add(new BlockInfo(block.address, block.size, requested, block.lease != null, block.userLocked));
+                blocks.add(describe(block));
             }
             infos.add(new SegmentInfo(segment.first.address, segment.size, segment.pool, blocks));
         }
         return new Snapshot(device, infos);
+    }
+
+    private static BlockInfo describe(Block block) {
+        if (block.isFree()) {
+            return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null);
+        }
+        return new BlockInfo(block.address, block.size, block.requested, block.lease != null, block.userLocked, block.serial, block.madeAt, block.lockedAt);
+    }
+
+    /** The blocks that a buffer or a user lock holds. */
+    public Stream<BlockInfo> allocatedBlocks() {
+        return blocks().filter(block -> !block.isFree());
     }
 
     public Stream<BlockInfo> blocks() {
@@ -48,8 +70,7 @@ public record Snapshot(String device, List<SegmentInfo> segments) {
     }
 
     public long allocated() {
-        return blocks().filter(block -> !block.isFree())
-                .mapToLong(BlockInfo::size)
+        return allocatedBlocks().mapToLong(BlockInfo::size)
                 .sum();
     }
 }

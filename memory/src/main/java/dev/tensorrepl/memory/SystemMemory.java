@@ -57,6 +57,11 @@ public final class SystemMemory {
         return kibibytes("proc/self/status", "VmRSS:");
     }
 
+    /** The part of {@link #resident} that is mapped from files. */
+    public OptionalLong residentFromFiles() {
+        return kibibytes("proc/self/status", "RssFile:");
+    }
+
     private OptionalLong kibibytes(String file, String key) {
         OptionalLong value = field(root.resolve(file), key);
         return value.isPresent() ? OptionalLong.of(value.getAsLong() << 10) : value;

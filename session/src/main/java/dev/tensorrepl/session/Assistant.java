@@ -74,7 +74,7 @@ public final class Assistant {
     /** For magics: the paths that start with a prefix. */
     public static List<String> files(String prefix) {
         String folder = prefix.substring(0, prefix.lastIndexOf('/') + 1);
-        try (Stream<Path> entries = Files.list(ScriptText.path(folder))) {
+        try (Stream<Path> entries = Files.list(UserFiles.path(folder))) {
             return entries.map(entry -> folder + entry.getFileName() + (Files.isDirectory(entry) ? "/" : ""))
                     .filter(path -> path.startsWith(prefix))
                     .limit(MOST_FILES)

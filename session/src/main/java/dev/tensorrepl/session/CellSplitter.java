@@ -51,6 +51,11 @@ public final class CellSplitter {
         return cells;
     }
 
+    /** Whether a whole cell is waiting to see if the next line continues it. */
+    public boolean isHoldingBack() {
+        return !Token.code(pending.toString()).isEmpty() && isComplete();
+    }
+
     /** Whether the lines so far end where a cell can. */
     public boolean isComplete() {
         if (inCellMagic) {

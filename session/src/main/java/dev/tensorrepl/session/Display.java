@@ -1,5 +1,9 @@
 package dev.tensorrepl.session;
 
+import java.util.stream.IntStream;
+
+import java.util.Collections;
+
 import java.util.function.LongFunction;
 import java.util.List;
 
@@ -51,10 +55,29 @@ public sealed interface Display {
      *
      * @param unit formats a value for the axis
      */
-    record Chart(List<Series> series, List<Mark> marks, LongFunction<String> unit) implements Display {}
+    record Chart(List<Series> series, String markTitle, List<Mark> marks, LongFunction<String> unit) implements Display {
+        public int steps() {
+            return series.getFirst().values().size();
+        }
+
+        public long top() {
+            return series.stream().mapToLong(each -> Collections.max(each.values())).max().orElse(0);
+        }
+    }
 
     /** Values at equal steps. All series of a chart have as many. */
-    record Series(String name, List<Long> values) {}
+    record Series(String name, List<Long> values) {
+        /** The highest value in each of so many stretches, so that no peak is lost. */
+        public List<Long> resampled(int count) {
+            return IntStream.range(0, count)
+                    .mapToObj(step -> {
+                        int from = (int) ((long) step * values.size() / count);
+                        int to = (int) ((step + 1L) * values.size() / count);
+                        return Collections.max(values.subList(from, Math.max(to, from + 1)));
+                    })
+                    .toList();
+        }
+    }
 
     /** A label at a step of a chart. */
     record Mark(int step, String label) {}
@@ -62,11 +85,15 @@ public sealed interface Display {
     /**
      * Bars divided into stretches.
      *
-     * @param legend the name of each kind of stretch, from the most solid to the faintest
+     * @param legend the names of up to four kinds of stretch, from the most solid to the faintest
      */
     record Bars(List<String> legend, List<Bar> bars) implements Display {}
 
-    record Bar(String label, List<Stretch> stretches, String remark) {}
+    record Bar(String label, List<Stretch> stretches, String remark) {
+        public long size() {
+            return stretches.stream().mapToLong(Stretch::size).sum();
+        }
+    }
 
     /** @param kind an index into the legend */
     record Stretch(int kind, long size) {}

@@ -129,7 +129,7 @@ final class Evaluator implements AutoCloseable {
         for (Snippet snippet : snippets) {
             if (snippet instanceof DeclarationSnippet declared
                     && shell.jshell.status(snippet) != Snippet.Status.VALID) {
-                frontend.notice(whyUnusable(shell, declared));
+                frontend.declared(whyUnusable(shell, declared));
             } else if (snippet.subKind().isExecutable()) {
                 run(snippet, shown && snippet.subKind().hasValue());
             } else if (shown && snippet instanceof DeclarationSnippet declared) {

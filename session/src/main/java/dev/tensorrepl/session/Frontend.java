@@ -8,7 +8,7 @@ public interface Frontend {
     /** The value of an expression written without a semicolon, and the name that it goes by. */
     void result(String name, String value);
 
-    /** Confirms a declaration that was written without a semicolon. */
+    /** Confirms a declaration that was written without a semicolon, or that cannot be used yet. */
     void declared(String summary);
 
     /** A side effect that the user may not expect. */

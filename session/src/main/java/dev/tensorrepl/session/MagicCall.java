@@ -49,10 +49,20 @@ public record MagicCall(String name, String arguments, String body, Cell cell) {
         return words.getFirst();
     }
 
+    public MagicCall withArguments(String others) {
+        return new MagicCall(name, others, body, cell);
+    }
+
     public void requireNoArguments() {
         if (!words().isEmpty()) {
             throw new IllegalArgumentException("takes no arguments");
         }
+    }
+
+    /** The arguments as code, without comments around it. */
+    public Cell code() {
+        List<Token> tokens = Token.code(arguments);
+        return code(tokens.isEmpty() ? "" : arguments.substring(tokens.getFirst().start(), tokens.getLast().end()));
     }
 
     /** Code from the first line, placed where this call is. */

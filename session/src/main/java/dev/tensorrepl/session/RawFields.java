@@ -1,5 +1,8 @@
 package dev.tensorrepl.session;
 
+import java.util.HashMap;
+import java.util.Map;
+
 import java.lang.invoke.MethodHandle;
 import java.lang.reflect.Field;
 import org.jspecify.annotations.Nullable;
@@ -17,6 +20,21 @@ public final class RawFields {
     private static final MethodHandle PUT = unsafe("putReference", void.class, Object.class, long.class, Object.class);
     private static final MethodHandle OFFSET = unsafe("objectFieldOffset", long.class, Field.class);
     private static final MethodHandle STATIC_OFFSET = unsafe("staticFieldOffset", long.class, Field.class);
+
+    private static final MethodHandle GET_INT = unsafe("getInt", int.class, Object.class, long.class);
+
+    /** Where a subclass hides a field, the name means the superclass's. */
+    private static final ClassValue<Map<String, Field>> FIELDS_BY_NAME = new ClassValue<>() {
+        @Override
+        protected Map<String, Field> computeValue(Class<?> type) {
+            Map<String, Field> fields = new HashMap<>();
+            Stream.of(type.getDeclaredFields()).filter(field -> !isStatic(field)).forEach(field -> fields.put(field.getName(), field));
+            if (type.getSuperclass() != null) {
+                fields.putAll(get(type.getSuperclass()));
+            }
+            return fields;
+        }
+    };
 
     private RawFields() {}
 
@@ -78,16 +96,20 @@ public final class RawFields {
         }
     }
 
-    /** A field that the owner's own class declares, boxed if it is primitive. */
-    static @Nullable Object read(Object owner, String name) {
+    /** An instance field by name, boxed if it is primitive. In the JDK's classes, the only primitive read is int. */
+    public static @Nullable Object read(Object owner, String name) {
+        Field field = FIELDS_BY_NAME.get(owner.getClass()).get(name);
         try {
-            Field field = owner.getClass().getDeclaredField(name);
-            if (!field.getType().isPrimitive()) {
+            if (field == null) {
+                throw new NoSuchFieldError(owner.getClass().getName() + "." + name);
+            } else if (!field.getType().isPrimitive()) {
                 return new Ref(field).get(owner);
+            } else if (field.getType() == int.class) {
+                return (int) GET_INT.invokeExact(owner, (long) OFFSET.invokeExact(field));
             }
             return field.trySetAccessible() ? field.get(owner) : field.getType();
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError(name, e);
+        } catch (Throwable e) {
+            throw unchecked(e);
         }
     }
 
@@ -106,7 +128,7 @@ public final class RawFields {
         }
     }
 
-    static RuntimeException unchecked(Throwable thrown) {
+    private static RuntimeException unchecked(Throwable thrown) {
         if (thrown instanceof Error error) {
             throw error;
         }

@@ -74,6 +74,10 @@ final class Runner implements AutoCloseable {
         }
     }
 
+    synchronized Thread thread() {
+        return thread;
+    }
+
     void checkStop() {
         if (stopRequested) {
             throw CellFailure.interrupted("");

@@ -1,5 +1,8 @@
 package dev.tensorrepl.session;
 
+import java.util.Optional;
+import java.io.ByteArrayOutputStream;
+
 import java.nio.file.Files;
 import java.nio.charset.Charset;
 import java.nio.charset.CharacterCodingException;
@@ -22,7 +25,7 @@ public final class ScriptText {
     /** @throws CellFailure with the path and the reason, if it cannot be read */
     public static String read(String file) {
         try {
-            Path path = path(file);
+            Path path = UserFiles.path(file);
             if (Files.isDirectory(path)) {
                 throw new IOException("it is a folder");
             }
@@ -36,22 +39,19 @@ public final class ScriptText {
 
     /** Reads to the end of a stream. */
     public static String read(InputStream in) throws IOException {
-        byte[] bytes = in.readNBytes(MOST_BYTES + 1);
-        if (bytes.length > MOST_BYTES) {
-            throw new IOException("a script has at most 16 MiB");
-        }
-        return decode(bytes);
+        return decode(in.readNBytes(MOST_BYTES + 1));
     }
 
-    /** A path as a user typed it, where {@code ~} is the home folder. */
-    public static Path path(String typed) throws IOException {
-        try {
-            return typed.startsWith("~/")
-                    ? Path.of(System.getProperty("user.home"), typed.substring(2))
-                    : Path.of(typed);
-        } catch (InvalidPathException e) {
-            throw new IOException(e.getReason(), e);
+    /** Reads one line with its line break, and not a byte more. Empty at the end of the stream. */
+    public static Optional<String> readLine(InputStream in) throws IOException {
+        ByteArrayOutputStream line = new ByteArrayOutputStream();
+        for (int next = in.read(); next >= 0; next = in.read()) {
+            line.write(next);
+            if (next == '\n' || line.size() > MOST_BYTES) {
+                break;
+            }
         }
+        return line.size() == 0 ? Optional.empty() : Optional.of(decode(line.toByteArray()));
     }
 
     /** Whether text that starts with these bytes is UTF-16. */
@@ -60,7 +60,10 @@ public final class ScriptText {
     }
 
     /** The text, with {@code \n} for every line break and a first line that starts with {@code #!} left blank. */
-    public static String decode(byte[] bytes) throws IOException {
+    private static String decode(byte[] bytes) throws IOException {
+        if (bytes.length > MOST_BYTES) {
+            throw new IOException("a script has at most 16 MiB");
+        }
         Charset wide = wideCharset(bytes);
         String text;
         try {

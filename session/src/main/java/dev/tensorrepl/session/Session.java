@@ -173,6 +173,10 @@ public final class Session implements AutoCloseable {
         return evaluator.variables.all();
     }
 
+    public Thread cellThread() {
+        return evaluator.runner.thread();
+    }
+
     /** What loads the classes of cells. */
     public ClassLoader classLoader() {
         return evaluator.shell.engine.loader;

@@ -13,7 +13,7 @@ import java.lang.constant.ClassDesc;
  * value survives when JShell replaces a wrapper, and old lambdas and threads go on seeing the variable.
  */
 final class Slots {
-    private static final String PREFIX = "REPL.$Slot$";
+    static final String PREFIX = "REPL.$Slot$";
 
     private record Key(String name, ClassDesc type) {}
 

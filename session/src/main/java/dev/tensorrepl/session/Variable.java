@@ -27,6 +27,11 @@ public final class Variable {
         return snippet.typeName();
     }
 
+    /** The class that its type erases to. */
+    public Class<?> declaredClass() {
+        return slot.getType();
+    }
+
     public @Nullable Object value() {
         return Slots.get(slot);
     }

@@ -16,6 +16,16 @@ public final class Wrappers {
         return QUALIFIER.matcher(text).replaceAll("");
     }
 
+    /** Whether a cell declared a class. */
+    public static boolean isInCell(Class<?> type) {
+        return around(type.getName()) != null;
+    }
+
+    /** Whether a class is only there to store a variable. */
+    public static boolean isSlot(Class<?> type) {
+        return type.getName().startsWith(Slots.PREFIX);
+    }
+
     /** The wrapper that a class is, or is nested in; null for a class that no cell declared. */
     static @Nullable String around(String className) {
         Matcher wrapper = WRAPPER.matcher(className);

@@ -193,6 +193,19 @@ public final class DeviceMemory {
         return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
     }
 
+    /**
+     * Runs code, and throws an {@link AssertionError} that says where they were made if tensors that it made are still
+     * alive or locked afterwards. Tensors that other threads make meanwhile count too.
+     */
+    public static void assertNoLeaks(Runnable code) {
+        assertNoLeaks(defaultDevice(), code);
+    }
+
+    /** Like {@code assertNoLeaks(code)}, for tensors on this device. */
+    public static void assertNoLeaks(Device device, Runnable code) {
+        LeakCheck.run(allocator(device), code);
+    }
+
     private static Allocator allocator(Device device) {
         return Backends.of(device).allocator();
     }

@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor;
 
-import static dev.tensorrepl.tensor.backend.Expr.X;
-import static dev.tensorrepl.tensor.backend.Expr.Y;
+import static dev.tensorrepl.tensor.backend.Expr.Input.X;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.of;
 
 import dev.tensorrepl.tensor.backend.Expr;

@@ -1,8 +1,8 @@
 package dev.tensorrepl.tensor;
 
-import static dev.tensorrepl.tensor.backend.Expr.X;
-import static dev.tensorrepl.tensor.backend.Expr.Y;
-import static dev.tensorrepl.tensor.backend.Expr.Z;
+import static dev.tensorrepl.tensor.backend.Expr.Input.X;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;

@@ -7,11 +7,11 @@ import java.util.List;
  * evaluated once, so nodes are told apart by identity.
  */
 public sealed interface Expr {
-    Expr X = new Input(0);
-    Expr Y = new Input(1);
-    Expr Z = new Input(2);
-
-    record Input(int index) implements Expr {}
+    record Input(int index) implements Expr {
+        public static final Expr X = new Input(0);
+        public static final Expr Y = new Input(1);
+        public static final Expr Z = new Input(2);
+    }
 
     record Constant(double value) implements Expr {}
 

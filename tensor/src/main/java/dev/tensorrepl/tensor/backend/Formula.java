@@ -3,7 +3,7 @@ package dev.tensorrepl.tensor.backend;
 /** An expression with an identity, under which backends cache the code that they generate for it. */
 public final class Formula {
     /** The input itself: with the casts around it, this is every copy, conversion and fill. */
-    public static final Formula COPY = new Formula(Expr.X);
+    public static final Formula COPY = new Formula(Expr.Input.X);
 
     private final Expr expr;
 

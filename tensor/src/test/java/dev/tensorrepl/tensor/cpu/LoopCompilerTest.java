@@ -4,8 +4,8 @@ import static dev.tensorrepl.tensor.DType.BOOL;
 import static dev.tensorrepl.tensor.DType.FLOAT32;
 import static dev.tensorrepl.tensor.DType.FLOAT64;
 import static dev.tensorrepl.tensor.Tensors.tensor;
-import static dev.tensorrepl.tensor.backend.Expr.X;
-import static dev.tensorrepl.tensor.backend.Expr.Y;
+import static dev.tensorrepl.tensor.backend.Expr.Input.X;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.tensor.DType;

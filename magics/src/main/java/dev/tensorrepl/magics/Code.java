@@ -1,0 +1,32 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.MagicCall;
+import java.util.List;
+
+/** The code that a magic is given: the rest of its line, or for a {@code %%} magic its body. */
+final class Code {
+    private Code() {}
+
+    static String what(String magic) {
+        return magic.startsWith("%%") ? "the lines up to a blank one" : "a statement";
+    }
+
+    static Cell of(MagicCall call) {
+        boolean inBody = call.name().startsWith("%%");
+        if (inBody && !call.words().isEmpty()) {
+            throw new IllegalArgumentException("takes its code on the following lines, not '" + call.arguments() + "'");
+        }
+        Cell code = inBody ? new Cell(call.body(), call.cell().file(), call.cell().line() + 1) : call.code();
+        if (code.source().isBlank()) {
+            throw new IllegalArgumentException("needs code to run" + (inBody ? " on the following lines" : ""));
+        }
+        return code;
+    }
+
+    static List<Cell> cells(MagicCall call, Session session) {
+        Cell code = of(call);
+        return session.split(code.source(), code.file(), code.line());
+    }
+}

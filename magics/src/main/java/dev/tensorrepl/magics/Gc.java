@@ -1,0 +1,44 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.magics.holders.Diagnosis;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.memory.Snapshot;
+
+/** Gives reusable memory back. */
+final class Gc implements Magic {
+    @Override
+    public Usage usage() {
+        return new Usage(
+                "%gc",
+                Options.USUAL,
+                "Returns reusable memory to the system, and says who holds the rest",
+                "It first releases results such as $5, unless history=all, and finds the tensors that are dead.");
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        Options options = Options.only(call);
+        Allocator allocator = options.allocator();
+        long before = allocator.current(Stat.RESERVED_BYTES);
+        session.releaseResults();
+        Holders.collect(session, allocator);
+        allocator.releaseCache();
+        long returned = Math.max(0, before - allocator.current(Stat.RESERVED_BYTES));
+        Holders holders = Holders.find(session, allocator, Holders.Effort.ONE_HOLDER);
+        Snapshot snapshot = holders.snapshot();
+        WhyReport report = new WhyReport(new Diagnosis(holders));
+        if (options.json()) {
+            return Words.totals(options.report().with("returned", returned), snapshot).with("holders", report.holdersJson()).display();
+        }
+        return Display.group(
+                Display.text("Returned " + Bytes.format(returned) + " to the system. " + Words.totals(snapshot)),
+                new Display.Findings(report.largest(false)));
+    }
+}

@@ -1,0 +1,29 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.ScriptText;
+import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.MagicCall;
+import java.util.List;
+
+/** Runs a file. */
+record Load(String name) implements Magic {
+    @Override
+    public Usage usage() {
+        return new Usage(name, "FILE", "Runs a script in this session", "It stops at the first cell that fails.");
+    }
+
+    @Override
+    public List<String> completions(String prefix, Session session) {
+        return Assistant.files(prefix);
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        String file = call.onlyWord("a file");
+        session.split(ScriptText.read(file), file, 1).forEach(session::runNested);
+        return Display.NOTHING;
+    }
+}

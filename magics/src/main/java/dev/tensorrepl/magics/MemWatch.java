@@ -1,0 +1,73 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.session.Magic;
+import java.util.Map;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.memory.Curve;
+import dev.tensorrepl.session.CellObserver;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.MagicCall;
+import java.util.HashMap;
+import org.jspecify.annotations.Nullable;
+import java.util.List;
+
+/** Reports after every cell. */
+final class MemWatch implements Magic, CellObserver {
+    private final Recorder recorder;
+    private final Map<Integer, Recorder.Peak> running = new HashMap<>();
+    private @Nullable Options options;
+
+    MemWatch(Recorder recorder) {
+        this.recorder = recorder;
+    }
+
+    @Override
+    public Usage usage() {
+        return new Usage("%mem_watch", "on|off " + Options.USUAL, "Shows one line of change and peak after each cell", "It costs two garbage collections a cell.");
+    }
+
+    @Override
+    public List<String> completions(String prefix, Session session) {
+        return List.of("on", "off");
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        Options given = Options.of(call);
+        if (!given.rest().words().isEmpty()) {
+            options = switch (given.rest().onlyWord("on or off")) {
+                case "on" -> given;
+                case "off" -> null;
+                default -> throw new IllegalArgumentException("takes on or off, not '" + given.rest().arguments() + "'");
+            };
+        }
+        return given.json() ? given.report().with("watching", options != null).display() : Display.text("Watching is " + (options == null ? "off." : "on."));
+    }
+
+    @Override
+    public void started(int number, Cell cell) {
+        if (options != null) {
+            running.put(number, recorder.start());
+        }
+    }
+
+    @Override
+    public Display ended(int number, Cell cell) {
+        Recorder.Peak peak = running.remove(number);
+        if (peak == null) {
+            return Display.NOTHING;
+        }
+        Curve end = recorder.stop(peak);
+        long change = end.allocatedAtEnd() - peak.allocatedAtStart;
+        if (options == null) {
+            return Display.NOTHING;
+        } else if (options.json()) {
+            return options.report().with("cell", number).with("change", change).with("allocated", end.allocatedAtEnd())
+                    .with("peak", peak.allocated).with("reserved", end.reservedAtEnd()).display();
+        }
+        return Display.text("[cell " + number + "] " + options.device() + ": " + Words.change(change) + ", now " + Bytes.format(end.allocatedAtEnd())
+                + " allocated, peak " + Bytes.format(peak.allocated) + ", " + Bytes.format(end.reservedAtEnd()) + " reserved");
+    }
+}

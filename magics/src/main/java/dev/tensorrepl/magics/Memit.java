@@ -1,0 +1,52 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.memory.Snapshot;
+import java.util.List;
+
+/** Measures the memory of some code. */
+record Memit(String name, Recorder recorder) implements Magic {
+    @Override
+    public Usage usage() {
+        return new Usage(
+                name,
+                "[--all] " + Options.USUAL + (name.startsWith("%%") ? "" : " CODE"),
+                "Runs " + Code.what(name) + ", and shows its peak and what it left behind",
+                "The peak can include dead tensors that were not found yet. It leaves maxMemoryAllocated() alone.");
+    }
+
+    @Override
+    public boolean takesJava() {
+        return true;
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        Options options = Options.of(call);
+        List<Cell> cells = Code.cells(options.rest(), session);
+        session.releaseResults();
+        Recorder.Peak peak = recorder.start();
+        Snapshot before = options.allocator().snapshot();
+        try {
+            cells.forEach(session::runAsPart);
+        } finally {
+            recorder.stop(peak);
+        }
+        Holders now = Holders.find(session, options.allocator(), Holders.Effort.ONE_HOLDER);
+        Difference difference = Difference.between(before, now.snapshot());
+        long rise = peak.allocated - peak.allocatedAtStart;
+        if (options.json()) {
+            Json report = options.report().with("peak", peak.allocated).with("peak_above_start", rise).with("peak_reserved", peak.reserved);
+            return difference.json(report, now).display();
+        }
+        return Display.group(
+                Display.text(options.device() + ": peak " + Bytes.format(peak.allocated) + " allocated (" + Words.change(rise) + "), left behind " + Words.change(difference.net())),
+                difference.display(now, options.all()));
+    }
+}

@@ -1,0 +1,44 @@
+package dev.tensorrepl.magics;
+
+import java.util.Map;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import java.util.ArrayList;
+import dev.tensorrepl.session.PlainText;
+import java.util.function.Function;
+import dev.tensorrepl.memory.Place;
+import org.jspecify.annotations.Nullable;
+import java.util.LinkedHashMap;
+import java.util.List;
+import static java.util.Comparator.comparingLong;
+
+/** Blocks by the line at which they were made or locked. */
+final class Places {
+    private static final int WIDEST_CODE = 64;
+
+    private Places() {}
+
+    /** @param place null where no cell was on the stack */
+    record Share(@Nullable Place place, List<BlockInfo> blocks) {
+        String label() {
+            return place == null ? "no cell" : place.label();
+        }
+
+        String code() {
+            return place == null ? "" : PlainText.cut(place.code(), WIDEST_CODE);
+        }
+
+        Json json() {
+            return new Json().with("place", Json.of(place)).with("buffers", blocks.size()).with("bytes", Words.size(blocks));
+        }
+    }
+
+    /** The largest first. */
+    static List<Share> of(List<BlockInfo> blocks, Function<BlockInfo, @Nullable Place> placeOf) {
+        Map<@Nullable Place, List<BlockInfo>> byPlace = new LinkedHashMap<>();
+        blocks.forEach(block -> byPlace.computeIfAbsent(placeOf.apply(block), _ -> new ArrayList<>()).add(block));
+        return byPlace.entrySet().stream()
+                .map(entry -> new Share(entry.getKey(), entry.getValue()))
+                .sorted(comparingLong(share -> -Words.size(share.blocks())))
+                .toList();
+    }
+}

@@ -1,0 +1,42 @@
+package dev.tensorrepl.magics;
+
+import java.util.concurrent.atomic.AtomicReference;
+import org.jspecify.annotations.Nullable;
+
+/** What the code that magics compile calls. Public for that reason only. */
+public final class Probe {
+    private static final AtomicReference<@Nullable Object> KEPT = new AtomicReference<>();
+    private static volatile long loops;
+    private static long sink;
+
+    private Probe() {}
+
+    public static void keep(@Nullable Object value) {
+        KEPT.set(value);
+    }
+
+    public static long loops() {
+        return loops;
+    }
+
+    /** Makes the JIT compute a value that nothing else uses. */
+    public static void consume(@Nullable Object value) {
+        sink += value == null || value == KEPT.get() ? 1 : 0;
+    }
+
+    public static void consume(long value) {
+        sink += value;
+    }
+
+    public static void consume(double value) {
+        sink += Double.doubleToRawLongBits(value);
+    }
+
+    static @Nullable Object take() {
+        return KEPT.getAndSet(null);
+    }
+
+    static void setLoops(long count) {
+        loops = count;
+    }
+}

@@ -1,0 +1,121 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.memory.Allocator;
+import java.util.TreeMap;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.CellObserver;
+import dev.tensorrepl.memory.Bytes;
+import java.util.ArrayList;
+import java.time.Duration;
+import dev.tensorrepl.memory.Curve;
+import dev.tensorrepl.session.Display;
+import java.util.NavigableMap;
+import java.util.HashSet;
+import java.util.List;
+import dev.tensorrepl.session.Session;
+import java.util.Set;
+import dev.tensorrepl.magics.holders.Holders;
+
+/** Keeps the allocator's curve for each of the latest cells. */
+final class Recorder implements CellObserver {
+    static final int KEPT_CELLS = 1_000;
+
+    /** Collections between cells may take a tenth of the time, saved up to this much. */
+    private static final long MOST_CREDIT_NANOS = Duration.ofMillis(500).toNanos();
+
+    private final Session session;
+    private final Allocator allocator;
+    private final NavigableMap<Integer, List<Curve>> curves = new TreeMap<>();
+    private final Set<Peak> open = new HashSet<>();
+    private long creditNanos = MOST_CREDIT_NANOS;
+    private long creditedAt = System.nanoTime();
+
+    /** The most allocated and reserved bytes between {@link #start} and {@link #stop}. */
+    static final class Peak {
+        long allocatedAtStart;
+        long allocated;
+        long reserved;
+    }
+
+    Recorder(Session session, Allocator allocator) {
+        this.session = session;
+        this.allocator = allocator;
+    }
+
+    Allocator allocator() {
+        return allocator;
+    }
+
+    @Override
+    public void started(int number, Cell cell) {
+        collectIfCheap();
+        Curve idle = take();
+        // Time at the prompt is left out, unless another thread allocated in it.
+        boolean rose = idle.peakAllocated() > idle.allocated().getFirst();
+        if (rose && !curves.isEmpty()) {
+            curves.lastEntry().getValue().add(idle);
+        }
+        curves.put(number, new ArrayList<>());
+        if (curves.size() > KEPT_CELLS) {
+            curves.pollFirstEntry();
+        }
+    }
+
+    @Override
+    public Display ended(int number, Cell cell) {
+        record();
+        return Display.NOTHING;
+    }
+
+    /** By cell number, up to this moment. */
+    NavigableMap<Integer, List<Curve>> curves() {
+        Holders.collect(session, allocator);
+        record();
+        return curves;
+    }
+
+    Peak start() {
+        Holders.collect(session, allocator);
+        Peak peak = new Peak();
+        peak.allocatedAtStart = record().allocatedAtEnd();
+        open.add(peak);
+        return peak;
+    }
+
+    /** Returns the curve's last piece, which ends at the true figures of now. */
+    Curve stop(Peak peak) {
+        Holders.collect(session, allocator);
+        Curve last = record();
+        open.remove(peak);
+        return last;
+    }
+
+    private Curve record() {
+        Curve curve = take();
+        if (!curves.isEmpty()) {
+            curves.lastEntry().getValue().add(curve);
+        }
+        return curve;
+    }
+
+    private Curve take() {
+        Curve curve = allocator.takeCurve();
+        for (Peak peak : open) {
+            peak.allocated = Math.max(peak.allocated, curve.peakAllocated());
+            peak.reserved = Math.max(peak.reserved, curve.peakReserved());
+        }
+        return curve;
+    }
+
+    /** So that what a cell let go of is gone from the next one's curve. */
+    private void collectIfCheap() {
+        long now = System.nanoTime();
+        creditNanos = Math.min(MOST_CREDIT_NANOS, creditNanos + (now - creditedAt) / 10);
+        creditedAt = now;
+        if (creditNanos > 0 && allocator.current(Stat.ALLOCATED_BYTES) >= Bytes.MIB) {
+            allocator.collect();
+            creditNanos -= System.nanoTime() - now;
+        }
+    }
+}

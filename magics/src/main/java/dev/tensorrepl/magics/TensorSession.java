@@ -1,0 +1,67 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.OutOfDeviceMemoryException;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.tensor.DeviceMemory;
+import java.util.stream.Stream;
+import dev.tensorrepl.tensor.Tensors;
+import java.util.List;
+
+/** Makes sessions that have the tensor API and its magics. */
+public final class TensorSession {
+    private static final List<String> IMPORTS = List.of(
+            "module java.base",
+            "dev.tensorrepl.tensor.*",
+            OutOfDeviceMemoryException.class.getName(),
+            "static " + Tensors.class.getName() + ".*",
+            "static " + DType.class.getName() + ".*",
+            "static " + DeviceMemory.class.getName() + ".*",
+            "static " + Prelude.class.getName() + ".*");
+
+    private TensorSession() {}
+
+    /** The allocator is the process's, so it reports to the session that was opened last. */
+    public static Session open(Frontend frontend) {
+        Session session = new Session(frontend, IMPORTS);
+        Allocator allocator = Settings.allocator();
+        allocator.setLocator(() -> CellPlace.of(session.here()));
+        allocator.setExplainer(new OutOfMemoryReport(session, allocator));
+        Recorder recorder = new Recorder(session, allocator);
+        session.observe(recorder);
+        MemWatch watch = new MemWatch(recorder);
+        session.observe(watch);
+        MemMark mark = new MemMark();
+        Stream.of(
+                        new Why(),
+                        new MemInfo(),
+                        new Gc(),
+                        new Del("%del"),
+                        new Whos(),
+                        new MemSummary(),
+                        mark,
+                        new MemDiff(mark),
+                        new Memit("%memit", recorder),
+                        new Memit("%%memit", recorder),
+                        watch,
+                        new MemTimeline(recorder),
+                        new MemMap(),
+                        new MemSnapshot(recorder),
+                        new Config(),
+                        new Time("%time"),
+                        new Time("%%time"),
+                        new Timeit("%timeit"),
+                        new Timeit("%%timeit"),
+                        new Load("%load"),
+                        new Reset("%reset"),
+                        new Help("%help"),
+                        new Help("/help"),
+                        new Del("/drop"),
+                        new Load("/open"),
+                        new Reset("/reset"))
+                .forEach(session::add);
+        return session;
+    }
+}

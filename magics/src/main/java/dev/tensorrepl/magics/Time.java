@@ -1,0 +1,30 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.MagicCall;
+
+/** Times one run. */
+record Time(String name) implements Magic {
+    @Override
+    public Usage usage() {
+        return new Usage(
+                name,
+                name.startsWith("%%") ? "" : "CODE",
+                "Runs " + Code.what(name) + " once, and shows the time",
+                "Compiling is not counted. A first call is slower than later ones; %timeit shows those.");
+    }
+
+    @Override
+    public boolean takesJava() {
+        return true;
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        long before = session.runningNanos();
+        Code.cells(call, session).forEach(session::runAsPart);
+        return Display.text("Wall time: " + Words.duration((double) (session.runningNanos() - before)));
+    }
+}

@@ -1,0 +1,76 @@
+package dev.tensorrepl.magics;
+
+import dev.tensorrepl.session.Magic;
+import java.util.Map;
+import java.util.Arrays;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.session.Session;
+import java.util.stream.LongStream;
+import java.util.ArrayList;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.PlainText;
+import java.util.function.Function;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.session.Variable;
+import java.util.List;
+import static java.util.Comparator.comparingLong;
+
+/** Lists variables with what they keep alive. */
+final class Whos implements Magic {
+    private static final Holders.Share NONE = new Holders.Share(0, 0);
+    private static final List<Display.Column> COLUMNS = List.of(
+            Display.Column.left("VARIABLE"),
+            Display.Column.left("TYPE"),
+            Display.Column.left("SHAPE"),
+            Display.Column.left("DTYPE"),
+            Display.Column.left("DEVICE"),
+            Display.Column.right("KEEPS ALIVE"),
+            Display.Column.right("SHARES"));
+
+    @Override
+    public Usage usage() {
+        return new Usage(
+                "%whos",
+                Options.USUAL,
+                "Lists the variables, with the tensor memory that each keeps alive",
+                "KEEPS ALIVE is held by that variable alone. SHARES is held by something else as well.");
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        Options options = Options.only(call);
+        Map<String, Holders.Share> shares = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER).shares();
+        Function<Variable, Holders.Share> shareOf = variable -> shares.getOrDefault(variable.name(), NONE);
+        List<Variable> variables = session.variables().stream()
+                .sorted(comparingLong(variable -> -shareOf.apply(variable).alone() - shareOf.apply(variable).shared()))
+                .toList();
+        if (options.json()) {
+            return options.report().with("variables", variables.stream().map(variable -> json(variable, shareOf.apply(variable))).toList()).display();
+        }
+        return variables.isEmpty()
+                ? Display.text("There are no variables.")
+                : new Display.Table(COLUMNS, variables.stream().map(variable -> row(variable, shareOf.apply(variable))).toList(), false);
+    }
+
+    private static List<String> row(Variable variable, Holders.Share share) {
+        List<String> row = new ArrayList<>(List.of(variable.name(), PlainText.cut(variable.type(), 32)));
+        row.addAll(variable.value() instanceof Tensor tensor
+                ? List.of(Arrays.toString(tensor.shape()), tensor.dtype().toString(), tensor.device().toString())
+                : List.of("", "", ""));
+        row.add(Bytes.format(share.alone()));
+        row.add(share.shared() == 0 ? "" : Bytes.format(share.shared()));
+        return row;
+    }
+
+    private static Json json(Variable variable, Holders.Share share) {
+        Json json = new Json().with("name", variable.name()).with("type", variable.type());
+        if (variable.value() instanceof Tensor tensor) {
+            json.with("shape", LongStream.of(tensor.shape()).boxed().toList())
+                    .with("dtype", tensor.dtype().toString())
+                    .with("device", tensor.device().toString());
+        }
+        return json.with("keeps_alive", share.alone()).with("shares", share.shared());
+    }
+}

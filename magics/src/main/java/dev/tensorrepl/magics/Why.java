@@ -1,0 +1,100 @@
+package dev.tensorrepl.magics;
+
+import java.util.function.LongSupplier;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.magics.holders.Diagnosis;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.MagicCall;
+import java.util.List;
+import dev.tensorrepl.session.Session;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import dev.tensorrepl.magics.holders.Cause;
+import java.util.Set;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.session.Variable;
+
+/** Names who holds memory, and the fix. */
+final class Why implements Magic {
+    @Override
+    public Usage usage() {
+        return new Usage(
+                "%why",
+                "[EXPRESSION | POINTER] [--all] " + Options.USUAL,
+                "Says who holds memory, where it was made, and how to free it",
+                """
+                Every reserved byte is in one entry. A fix's figure is what allocated memory falls by.
+                With a variable, an expression, a path from a report or a pointer, it looks at those buffers only.""");
+    }
+
+    @Override
+    public boolean takesJava() {
+        return true;
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        Options options = Options.of(call);
+        String subject = options.rest().code().source().replaceFirst(";$", "");
+        if (subject.isEmpty()) {
+            Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
+            return report(options, Words.totals(holders.snapshot()), new Diagnosis(holders));
+        }
+        if (subject.matches("0[xX]\\p{XDigit}{1,15}[lL]?")) {
+            return pointer(options, session, Long.parseLong(subject.replaceAll("^..|[lL]", ""), 16));
+        }
+        Set<Long> buffers = buffersOf(call.code(subject), session, options.allocator());
+        Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
+        Predicate<BlockInfo> chosen = block -> !block.isFree() && buffers.contains(block.address());
+        List<BlockInfo> blocks = holders.snapshot().blocks().filter(chosen).toList();
+        String heading = !blocks.isEmpty()
+                ? " reaches " + Bytes.format(Words.size(blocks)) + " in " + Words.count(blocks.size(), "buffer")
+                : buffers.isEmpty() ? " holds no tensor memory" : " made its tensors just now, and nothing holds them";
+        return report(options, subject + heading, new Diagnosis(holders, chosen));
+    }
+
+    private static Display pointer(Options options, Session session, long pointer) {
+        Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
+        BlockInfo block = holders.snapshot()
+                .blocks()
+                .filter(each -> pointer >= each.address() && pointer < each.address() + each.size())
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(Bytes.pointer(pointer) + " is not in memory that " + options.device() + " has reserved"));
+        String heading = Bytes.pointer(pointer) + " is in " + (block.isFree() ? "a free" : "an allocated") + " block of " + Bytes.format(block.size());
+        return report(options, heading, new Diagnosis(holders, block::equals));
+    }
+
+    private static Set<Long> buffersOf(Cell expression, Session session, Allocator allocator) {
+        for (Variable variable : session.variables()) {
+            if (variable.name().equals(expression.source())) {
+                return Holders.buffersOf(variable.value(), session, allocator);
+            }
+        }
+        LongSupplier evaluation;
+        try {
+            evaluation = session.prepare(Probe.class.getName() + ".keep(", expression, ");");
+        } catch (CellFailure notJava) {
+            Set<Long> atPath = Holders.find(session, allocator, Holders.Effort.ONE_HOLDER).buffersAt(expression.source());
+            if (atPath.isEmpty()) {
+                throw notJava;
+            }
+            return atPath;
+        }
+        evaluation.getAsLong();
+        return Holders.buffersOf(Probe.take(), session, allocator);
+    }
+
+    private static Display report(Options options, String heading, Diagnosis diagnosis) {
+        WhyReport report = new WhyReport(diagnosis);
+        if (options.json()) {
+            return report.json(Words.totals(options.report(), diagnosis.holders().snapshot())).display();
+        }
+        boolean empty = Stream.of(Cause.values()).allMatch(cause -> diagnosis.bytes(cause) == 0);
+        return empty ? Display.text(heading) : Display.group(Display.text(heading + "\n"), report.full(options.all()));
+    }
+}

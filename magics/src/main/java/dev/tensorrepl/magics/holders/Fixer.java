@@ -1,0 +1,200 @@
+package dev.tensorrepl.magics.holders;
+
+import java.util.Map;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import java.util.ArrayDeque;
+import java.lang.reflect.Field;
+import java.util.LinkedList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.TreeMap;
+import dev.tensorrepl.memory.Bytes;
+import java.lang.reflect.Modifier;
+import java.util.concurrent.ConcurrentHashMap;
+import dev.tensorrepl.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Optional;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import dev.tensorrepl.session.Wrappers;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+/** Works out a fix, and what it frees, by taking references out of the graph and seeing what is still reached. */
+final class Fixer {
+    /** The classes whose {@code clear()} is known to work and to drop every element. */
+    private static final Set<Class<?>> CLEARABLE = Set.of(
+            ArrayList.class, LinkedList.class, ArrayDeque.class, HashMap.class, LinkedHashMap.class, TreeMap.class,
+            ConcurrentHashMap.class, HashSet.class, LinkedHashSet.class);
+
+    /** A place that a cell can name: a variable, a static field, or a field of either. */
+    private record Handle(String code, Edge edge, Class<?> type, boolean assignable) {}
+
+    private final Holders holders;
+    private final List<BlockInfo> blocks;
+    private final List<Hold> holds;
+    private final Set<String> deleted = new LinkedHashSet<>();
+    private final Set<String> statements = new LinkedHashSet<>();
+    private final Set<String> advice = new LinkedHashSet<>();
+    private final Set<Root> cutRoots = new HashSet<>();
+    private final Set<Edge> cutEdges = new HashSet<>();
+    private long newBytes;
+
+    private Fixer(Holders holders, Diagnosis.Group group) {
+        this.holders = holders;
+        this.blocks = group.blocks();
+        this.holds = holders.holds(blocks).toList();
+    }
+
+    /** The gentlest fix that frees the whole group. */
+    static Fix fix(Holders holders, Diagnosis.Group group) {
+        if (group.cause() == Cause.PINNED_BY_VIEW) {
+            return new Fixer(holders, group).copyViews();
+        }
+        return new Fixer(holders, group).letGo(true).orElseGet(() -> new Fixer(holders, group).letGo(false).orElseThrow());
+    }
+
+    /** Of a copy. */
+    static long blockSize(Holders holders, Tensor view) {
+        return view.nbytes() == 0 ? 0 : holders.policy.blockSize(view.nbytes());
+    }
+
+    /** Empty if that leaves some of the group held. */
+    private Optional<Fix> letGo(boolean byFields) {
+        for (Shape shape : holds.stream().map(hold -> hold.route().shape).distinct().toList()) {
+            Root root = shape.root;
+            boolean done = (byFields && fieldHandle(shape).filter(this::empty).isPresent())
+                    || (root.kind == Root.Kind.STATIC && rootHandle(root).filter(handle -> empty(handle, byFields)).isPresent());
+            if (!done) {
+                drop(root);
+            }
+        }
+        blocks.stream().filter(BlockInfo::userLocked).forEach(block -> statements.add("unlock(" + Bytes.pointer(block.address()) + "L)"));
+        Set<Long> left = stillReached();
+        return blocks.stream().anyMatch(block -> left.contains(block.address())) ? Optional.empty() : Optional.of(finish(left));
+    }
+
+    private Fix copyViews() {
+        Set<Tensor> unnamed = new HashSet<>();
+        for (Hold hold : holds) {
+            Tensor view = requireNonNull(hold.tensor());
+            Route route = hold.route();
+            Optional<Handle> handle = (route.length == 0 ? rootHandle(hold.root()) : fieldHandle(route.shape))
+                    .filter(found -> found.assignable() && found.type() == Tensor.class && view.equals(found.edge().target.object));
+            if (hold.root().kind == Root.Kind.FLEETING_RESULT) {
+                drop(hold.root());
+            } else if (handle.isEmpty()) {
+                advice.add("store a copy() of the view instead");
+                newBytes += unnamed.add(view) ? blockSize(holders, view) : 0;
+            } else if (cutEdges.add(handle.get().edge())) {
+                statements.add(handle.get().code() + " = " + handle.get().code() + ".copy()");
+                newBytes += blockSize(holders, view);
+            }
+        }
+        Set<Long> left = stillReached();
+        if (!advice.isEmpty() || blocks.stream().anyMatch(block -> left.contains(block.address()))) {
+            advice.add("store a copy() of the view instead");
+            blocks.forEach(block -> left.remove(block.address()));
+        }
+        return finish(left);
+    }
+
+    private void drop(Root root) {
+        cutRoots.add(root);
+        switch (root.kind) {
+            case VARIABLE, FLEETING_RESULT -> deleted.add(root.name);
+            case THREAD -> advice.add("let " + root.name + " end");
+            case STATIC, OTHER -> advice.add("make " + root.name + " let go");
+        }
+    }
+
+    private boolean empty(Handle handle) {
+        return empty(handle, true);
+    }
+
+    /** Returns false if there is no statement for it. */
+    private boolean empty(Handle handle, boolean prefersClearing) {
+        Node value = handle.edge().target;
+        boolean clearable = value.object != null
+                && CLEARABLE.contains(value.object.getClass())
+                && (Collection.class.isAssignableFrom(handle.type()) || Map.class.isAssignableFrom(handle.type()));
+        if (clearable && (prefersClearing || !handle.assignable())) {
+            statements.add(handle.code() + ".clear()");
+            value.edges().stream().filter(edge -> edge.field == null || !edge.field.getName().equals("comparator")).forEach(cutEdges::add);
+            return true;
+        } else if (handle.assignable()) {
+            statements.add(handle.code() + " = null");
+            cutEdges.add(handle.edge());
+        }
+        return handle.assignable();
+    }
+
+    private Set<Long> stillReached() {
+        Set<String> released = new HashSet<>(holders.resultsSharingWith(deleted));
+        List<Root> left = holders.graph.roots.stream()
+                .filter(root -> !cutRoots.contains(root))
+                // Running any Java releases the results.
+                .filter(root -> root.kind != Root.Kind.FLEETING_RESULT || (statements.isEmpty() && !released.contains(root.name)))
+                .toList();
+        return holders.graph.reachable(left, cutEdges);
+    }
+
+    private Fix finish(Set<Long> left) {
+        Set<Long> own = blocks.stream().map(BlockInfo::address).collect(toSet());
+        long freed = holders.snapshot()
+                .allocatedBlocks()
+                .filter(block -> !left.contains(block.address()))
+                .filter(block -> own.contains(block.address()) || (!block.userLocked() && !holders.holds(block).isEmpty()))
+                .mapToLong(BlockInfo::size)
+                .sum();
+        // Statements come first, since one may go through a variable that is deleted too.
+        List<String> commands = new ArrayList<>(statements);
+        List<String> names = deleted.stream().filter(name -> statements.isEmpty() || !isFleeting(name)).toList();
+        if (!names.isEmpty()) {
+            commands.add("%del " + String.join(" ", names));
+        }
+        return new Fix(commands, List.copyOf(advice), freed - newBytes);
+    }
+
+    private boolean isFleeting(String name) {
+        return cutRoots.stream().anyMatch(root -> root.kind == Root.Kind.FLEETING_RESULT && root.name.equals(name));
+    }
+
+    private static Optional<Handle> rootHandle(Root root) {
+        Field field = root.field;
+        if (root.node.firstOut == null || (field == null ? root.kind != Root.Kind.VARIABLE : !isAccessible(field))) {
+            return Optional.empty();
+        }
+        return Optional.of(new Handle(root.name, root.node.firstOut, root.declaredType, field == null || !isFinal(field)));
+    }
+
+    private static Optional<Handle> fieldHandle(Shape shape) {
+        Field field = shape.firstField();
+        if (field == null || field.isSynthetic() || !field.getDeclaringClass().isAssignableFrom(shape.root.declaredType)) {
+            return Optional.empty();
+        }
+        boolean component = field.getDeclaringClass().isRecord();
+        if (!(component ? Wrappers.isInCell(field.getDeclaringClass()) : isAccessible(field))) {
+            return Optional.empty();
+        }
+        return rootHandle(shape.root).flatMap(owner -> owner.edge().target.edges().stream()
+                .filter(edge -> field.equals(edge.field))
+                .findFirst()
+                .map(edge -> new Handle(owner.code() + "." + field.getName() + (component ? "()" : ""), edge, field.getType(), !isFinal(field))));
+    }
+
+    private static boolean isAccessible(Field field) {
+        Class<?> owner = field.getDeclaringClass();
+        int modifiers = field.getModifiers();
+        return !Graph.isJdk(owner) && owner.getCanonicalName() != null && (Wrappers.isInCell(owner)
+                ? !Modifier.isPrivate(modifiers | owner.getModifiers())
+                : Modifier.isPublic(modifiers & owner.getModifiers()));
+    }
+
+    private static boolean isFinal(Field field) {
+        return Modifier.isFinal(field.getModifiers());
+    }
+}

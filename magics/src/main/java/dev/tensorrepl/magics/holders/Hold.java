@@ -1,0 +1,15 @@
+package dev.tensorrepl.magics.holders;
+
+import dev.tensorrepl.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One way in which a root keeps a buffer.
+ *
+ * @param tensor the tensor at the end of the route; null if the buffer is held bare, or from a stack
+ */
+record Hold(Route route, @Nullable Tensor tensor) {
+    Root root() {
+        return route.shape.root;
+    }
+}

@@ -1,0 +1,153 @@
+package dev.tensorrepl.magics.holders;
+
+import java.util.Map;
+import dev.tensorrepl.memory.Allocator;
+import java.lang.reflect.Field;
+import java.util.function.BooleanSupplier;
+import java.util.ArrayList;
+import dev.tensorrepl.session.Agent;
+import java.util.HashMap;
+import org.jspecify.annotations.Nullable;
+import java.util.HashSet;
+import java.util.List;
+import dev.tensorrepl.session.Session;
+import java.util.function.Predicate;
+import dev.tensorrepl.session.RawFields;
+import java.util.stream.Stream;
+import java.io.IOException;
+import java.util.Set;
+import dev.tensorrepl.session.Location;
+import dev.tensorrepl.session.Wrappers;
+import dev.tensorrepl.session.Variable;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+import static java.util.Comparator.comparing;
+
+/** Fills a graph from the roots, going to the dearer ones only when it has to. */
+final class Roots {
+    private final Session session;
+    private final Threads threads;
+    private final Graph graph;
+    private final Map<Long, Root> threadRoots = new HashMap<>();
+    private final List<String> caveats = new ArrayList<>();
+
+    Roots(Session session, Allocator allocator) {
+        this.session = session;
+        this.threads = new Threads(session.cellThread());
+        this.graph = new Graph(allocator, threads.localValues(), session::checkInterrupt);
+    }
+
+    /** What could not be looked at. */
+    List<String> caveats() {
+        return caveats;
+    }
+
+    /** The graph from one value alone. */
+    Graph from(Root root, @Nullable Object value) {
+        graph.add(root, value);
+        graph.prune();
+        return graph;
+    }
+
+    /** @param addresses the buffers for which a holder is wanted */
+    Graph search(List<Long> addresses, Holders.Effort effort) {
+        if (addresses.isEmpty()) {
+            return graph;
+        }
+        addUsualRoots();
+        BooleanSupplier unexplained = () -> !addresses.stream().allMatch(graph::reaches);
+        if (effort != Holders.Effort.QUICK) {
+            Set<Long> busy = threads.others().stream()
+                    .filter(thread -> Threads.usersFrame(thread, session.classLoader()).isPresent())
+                    .map(Thread::threadId)
+                    .collect(toSet());
+            if (!busy.isEmpty() && (effort == Holders.Effort.EVERY_HOLDER || unexplained.getAsBoolean())) {
+                addStacks(busy);
+            }
+            if (unexplained.getAsBoolean()) {
+                graph.enterPlumbing();
+                addStatics(type -> !isUsers(type));
+            }
+            if (unexplained.getAsBoolean() && caveats.isEmpty()) {
+                Set<Long> rest = new HashSet<>(threadRoots.keySet());
+                rest.removeAll(busy);
+                addStacks(rest);
+            }
+        }
+        graph.prune();
+        return graph;
+    }
+
+    private void addUsualRoots() {
+        for (Variable variable : session.variables()) {
+            boolean fleeting = variable.isResult() && !session.keepsResults();
+            Root root = new Root(fleeting ? Root.Kind.FLEETING_RESULT : Root.Kind.VARIABLE, variable.name(), variable.declaredClass(), null);
+            if (variable.isResult()) {
+                root.remark = fleeting ? "a result, until the next Java cell ends" : "a result, kept by history=all";
+            }
+            graph.add(root, variable.value());
+        }
+        addStatics(Roots::isUsers);
+        graph.add(new Root(Root.Kind.OTHER, "System.getProperties()"), System.getProperties());
+        for (Thread thread : threads.others()) {
+            addThread(thread.threadId(), new Root(Root.Kind.THREAD, Threads.name(thread)), thread);
+        }
+        addThread(HeapDump.NATIVE, new Root(Root.Kind.OTHER, "native code"), null);
+    }
+
+    private void addThread(long id, Root root, @Nullable Thread thread) {
+        threadRoots.put(id, root);
+        graph.add(root, thread);
+    }
+
+    private void addStatics(Predicate<Class<?>> chosen) {
+        Class<?>[] loaded = Agent.instrumentation().map(agent -> agent.getAllLoadedClasses()).orElse(new Class<?>[0]);
+        List<Class<?>> classes = Stream.of(loaded)
+                .filter(type -> !type.isArray() && !type.isHidden() && chosen.test(type) && !Wrappers.isSlot(type))
+                .sorted(comparing(Class::getName))
+                .toList();
+        for (Class<?> type : classes) {
+            for (RawFields.Ref ref : RawFields.declaredBy(type, true)) {
+                Field field = ref.field();
+                // An enum's constants are its fields already.
+                Object value = field.isSynthetic() && type.isEnum() ? null : ref.get(type);
+                if (value != null) {
+                    String name = Wrappers.hide(type.getName()).replace('$', '.') + "." + field.getName();
+                    graph.add(new Root(Root.Kind.STATIC, name, field.getType(), field), value);
+                }
+            }
+        }
+    }
+
+    private void addStacks(Set<Long> threadIds) {
+        Map<Long, Set<Long>> held;
+        try {
+            held = HeapDump.buffersByThread(threadIds, session::checkInterrupt);
+        } catch (IOException e) {
+            caveats.add("The stacks of running threads were not read, since a heap dump failed: " + e.getMessage());
+            return;
+        }
+        graph.prune();
+        held.forEach((id, addresses) -> {
+            Root root = requireNonNull(threadRoots.get(id));
+            addresses.removeAll(graph.reachable(List.of(root), Set.of()));
+            addresses.forEach(address -> graph.addDirectHold(root, address));
+        });
+        for (Thread thread : threads.others()) {
+            if (!held.getOrDefault(thread.threadId(), Set.of()).isEmpty()) {
+                requireNonNull(threadRoots.get(thread.threadId())).remark = "a local variable"
+                        + Threads.usersFrame(thread, session.classLoader()).map(this::where).orElse("");
+            }
+        }
+    }
+
+    private String where(StackTraceElement frame) {
+        Location location = session.locate(frame);
+        return "; the thread is in " + (location != null ? location : frame.getClassName() + "." + frame.getMethodName());
+    }
+
+    /** Declared in a cell, or by a library that the user added. */
+    private static boolean isUsers(Class<?> type) {
+        return !Graph.isJdk(type) && type.getClassLoader() != null && !type.getClassLoader().equals(Roots.class.getClassLoader());
+    }
+}

@@ -1,0 +1,58 @@
+package dev.tensorrepl.magics.holders;
+
+import java.util.Map;
+import java.lang.reflect.Field;
+import java.util.HashMap;
+import org.jspecify.annotations.Nullable;
+
+/** A path without its indices and keys. Like paths have the very same shape object. */
+final class Shape {
+    /** The label of every index and key. */
+    static final String ELEMENT = "[*]";
+
+    private static final int DEEPEST = 12;
+
+    final Root root;
+    final @Nullable Shape parent;
+    final String label;
+    final @Nullable Field field;
+    final int depth;
+
+    /** Whether some path passes this step more than once, as in a linked list or a tree. */
+    boolean repeats;
+
+    private final Map<Object, Shape> children = new HashMap<>();
+
+    Shape(Root root) {
+        this(root, null, root.name, null);
+    }
+
+    private Shape(Root root, @Nullable Shape parent, String label, @Nullable Field field) {
+        this.root = root;
+        this.parent = parent;
+        this.label = label;
+        this.field = field;
+        this.depth = parent == null ? 0 : parent.depth + 1;
+    }
+
+    Shape child(String label, @Nullable Field field) {
+        for (Shape earlier = this; earlier != null; earlier = earlier.parent) {
+            if (depth == DEEPEST || (field != null && field.equals(earlier.field))) {
+                earlier.repeats = true;
+                return earlier;
+            }
+        }
+        return children.computeIfAbsent(field != null ? field : label, _ -> new Shape(root, this, label, field));
+    }
+
+    /** The field by which this leaves the root's own object, if it does so by a field. */
+    @Nullable
+    Field firstField() {
+        return parent == null || depth == 1 ? field : parent.firstField();
+    }
+
+    @Override
+    public String toString() {
+        return (parent == null ? "" : parent.toString()) + (repeats ? "(" + label + " ...)" : label);
+    }
+}

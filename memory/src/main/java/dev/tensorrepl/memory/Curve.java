@@ -1,0 +1,15 @@
+package dev.tensorrepl.memory;
+
+import java.util.Collections;
+import java.util.List;
+
+/** Allocated and reserved bytes over a stretch of time: the highest of each in equal steps, of which there is one at least. */
+public record Curve(List<Long> allocated, List<Long> reserved, long allocatedAtEnd, long reservedAtEnd) {
+    public long peakAllocated() {
+        return Collections.max(allocated);
+    }
+
+    public long peakReserved() {
+        return Collections.max(reserved);
+    }
+}

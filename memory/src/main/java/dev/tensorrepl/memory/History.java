@@ -1,0 +1,124 @@
+package dev.tensorrepl.memory;
+
+import java.util.ArrayList;
+import org.jspecify.annotations.Nullable;
+import java.util.Arrays;
+import java.util.List;
+import java.util.concurrent.TimeUnit;
+import static java.util.Objects.requireNonNull;
+
+/** An allocator's latest events, and its curve, both in bounded memory. Not thread-safe. */
+final class History {
+    private static final int STEPS = 64;
+    private static final int NUMBERS_PER_EVENT = 3;
+
+    private final Counters counters;
+    private final long startNanos = System.nanoTime();
+    private final long startMicros = TimeUnit.MILLISECONDS.toMicros(System.currentTimeMillis());
+
+    /** A ring, in arrays so that recording allocates nothing. It is made in pieces as it fills. */
+    private final @Nullable Piece[] pieces = new Piece[Event.KEPT / Piece.EVENTS];
+
+    private long eventCount;
+
+    private final long[] allocatedSteps = new long[STEPS];
+    private final long[] reservedSteps = new long[STEPS];
+    private long curveStart = startNanos;
+    private int stepShift;
+    private int step;
+    private long allocated;
+    private long reserved;
+    private long curvePeak;
+
+    private static final class Piece {
+        static final int EVENTS = 1 << 10;
+
+        final Event.Action[] actions = new Event.Action[EVENTS];
+        final long[] numbers = new long[NUMBERS_PER_EVENT * EVENTS];
+        final @Nullable Place[] places = new Place[EVENTS];
+    }
+
+    History(Counters counters) {
+        this.counters = counters;
+    }
+
+    /** Call after the counters have changed. */
+    void add(Event.Action action, long address, long size, @Nullable Place place) {
+        long now = System.nanoTime();
+        int index = (int) (eventCount % Event.KEPT);
+        Piece piece = pieces[index / Piece.EVENTS];
+        if (piece == null) {
+            piece = new Piece();
+            pieces[index / Piece.EVENTS] = piece;
+        }
+        int slot = index % Piece.EVENTS;
+        piece.actions[slot] = action;
+        piece.numbers[NUMBERS_PER_EVENT * slot] = address;
+        piece.numbers[NUMBERS_PER_EVENT * slot + 1] = size;
+        piece.numbers[NUMBERS_PER_EVENT * slot + 2] = now;
+        piece.places[slot] = place;
+        eventCount++;
+        extendCurve(now);
+    }
+
+    List<Event> events() {
+        List<Event> events = new ArrayList<>();
+        for (long number = Math.max(0, eventCount - Event.KEPT); number < eventCount; number++) {
+            int index = (int) (number % Event.KEPT);
+            Piece piece = requireNonNull(pieces[index / Piece.EVENTS]);
+            int slot = index % Piece.EVENTS;
+            int first = NUMBERS_PER_EVENT * slot;
+            long micros = startMicros + TimeUnit.NANOSECONDS.toMicros(piece.numbers[first + 2] - startNanos);
+            events.add(new Event(piece.actions[slot], piece.numbers[first], piece.numbers[first + 1], micros, piece.places[slot]));
+        }
+        return events;
+    }
+
+    /** The most allocated bytes since the curve was last taken. */
+    long curvePeak() {
+        return curvePeak;
+    }
+
+    Curve takeCurve() {
+        long now = System.nanoTime();
+        extendCurve(now);
+        Curve curve = new Curve(upToNow(allocatedSteps), upToNow(reservedSteps), allocated, reserved);
+        curveStart = now;
+        stepShift = 0;
+        step = 0;
+        curvePeak = allocated;
+        allocatedSteps[0] = allocated;
+        reservedSteps[0] = reserved;
+        return curve;
+    }
+
+    private void extendCurve(long now) {
+        while ((now - curveStart) >> stepShift >= STEPS) {
+            doubleSteps();
+        }
+        while (step < (now - curveStart) >> stepShift) {
+            allocatedSteps[step + 1] = allocated;
+            reservedSteps[step + 1] = reserved;
+            step++;
+        }
+        allocated = counters.current(Stat.ALLOCATED_BYTES);
+        reserved = counters.current(Stat.RESERVED_BYTES);
+        allocatedSteps[step] = Math.max(allocatedSteps[step], allocated);
+        reservedSteps[step] = Math.max(reservedSteps[step], reserved);
+        curvePeak = Math.max(curvePeak, allocated);
+    }
+
+    private void doubleSteps() {
+        for (int i = 0; i <= step; i += 2) {
+            int partner = Math.min(i + 1, step);
+            allocatedSteps[i / 2] = Math.max(allocatedSteps[i], allocatedSteps[partner]);
+            reservedSteps[i / 2] = Math.max(reservedSteps[i], reservedSteps[partner]);
+        }
+        step /= 2;
+        stepShift++;
+    }
+
+    private List<Long> upToNow(long[] steps) {
+        return Arrays.stream(steps, 0, step + 1).boxed().toList();
+    }
+}

@@ -1,0 +1,14 @@
+package dev.tensorrepl.memory;
+
+/** A line of a program, at which memory was allocated or locked. Places that are equal are the same line. */
+public interface Place {
+    /** How a report names it. */
+    String label();
+
+    String file();
+
+    int line();
+
+    /** The line's source text, or else the name of its method. */
+    String code();
+}

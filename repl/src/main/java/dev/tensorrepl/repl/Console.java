@@ -1,0 +1,113 @@
+package dev.tensorrepl.repl;
+
+import java.io.IOException;
+
+import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.CellFailure;
+import java.io.PrintStream;
+import dev.tensorrepl.session.Display;
+import java.util.function.IntSupplier;
+import org.jline.terminal.spi.SystemStream;
+import org.jline.terminal.spi.TerminalProvider;
+import org.jline.utils.AttributedString;
+import org.jline.utils.AttributedStringBuilder;
+import org.jline.utils.AttributedStyle;
+
+
+/** Shows a session's output on the standard streams. */
+public final class Console implements Frontend {
+    static final AttributedStyle FAINT = AttributedStyle.DEFAULT.faint();
+
+    private final PrintStream out;
+    private final PrintStream err;
+    private final boolean interactive;
+    private final boolean colours;
+    private IntSupplier width = () -> TextRenderer.USUAL_WIDTH;
+
+    /** @param interactive whether this is the prompt, where results get their names and output may have colours */
+    public Console(PrintStream out, PrintStream err, boolean interactive) {
+        this.out = out;
+        this.err = err;
+        this.interactive = interactive;
+        this.colours = interactive && wantsColours();
+    }
+
+    /** Whether stdin and stdout are both a terminal. */
+    public static boolean isTerminal() {
+        java.io.Console console = System.console();
+        return console != null && console.isTerminal();
+    }
+
+    /** Whether the environment allows colours on a terminal. */
+    private static boolean wantsColours() {
+        return System.getenv().getOrDefault("NO_COLOR", "").isEmpty()
+                && !System.getenv().getOrDefault("TERM", "dumb").equals("dumb");
+    }
+
+    @Override
+    public void show(Display display) {
+        new TextRenderer(width.getAsInt()).render(display).forEach(line -> print(out, line));
+    }
+
+    @Override
+    public void result(String name, String value) {
+        String text = PlainText.lines(value);
+        // Rows stay aligned only if the first starts where the others do.
+        String label = name + (text.contains("\n") ? " ==>\n" : " ==> ");
+        print(out, new AttributedStringBuilder().styled(FAINT, interactive ? label : "").append(text).toAttributedString());
+    }
+
+    @Override
+    public void declared(String summary) {
+        if (interactive) {
+            print(out, new AttributedString(PlainText.lines(summary), FAINT));
+        }
+    }
+
+    @Override
+    public void notice(String message) {
+        print(err, coloured("note: " + message, AttributedStyle.YELLOW));
+    }
+
+    @Override
+    public void failed(CellFailure failure) {
+        String[] parts = failure.report().split("\n", 2);
+        print(err, coloured(parts[0], AttributedStyle.RED));
+        if (parts.length > 1) {
+            err.println(PlainText.lines(parts[1]));
+        }
+    }
+
+    boolean hasColours() {
+        return colours;
+    }
+
+    /** Whether the reader of stdout has gone. */
+    boolean isBroken() {
+        return out.checkError();
+    }
+
+    void setWidth(IntSupplier width) {
+        this.width = width;
+    }
+
+    private static boolean stderrIsTerminal() {
+        try {
+            return TerminalProvider.load("ffm").isSystemStream(SystemStream.Error);
+        } catch (IOException e) {
+            return false;
+        }
+    }
+
+    private static AttributedString coloured(String text, int colour) {
+        return new AttributedString(PlainText.lines(text), AttributedStyle.DEFAULT.foreground(colour));
+    }
+
+    private void print(PrintStream stream, AttributedString line) {
+        out.flush();
+        // Stderr may be redirected although stdout is not.
+        boolean styled = colours && (stream == out || stderrIsTerminal());
+        stream.println(styled ? line.toAnsi() : line.toString());
+    }
+}

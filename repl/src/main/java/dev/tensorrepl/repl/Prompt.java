@@ -1,0 +1,91 @@
+package dev.tensorrepl.repl;
+
+import java.util.stream.Stream;
+import java.io.IOError;
+import java.io.IOException;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.Session;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import org.jline.terminal.Terminal;
+import org.jline.terminal.TerminalBuilder;
+import org.jline.reader.LineReader;
+import org.jline.reader.LineReaderBuilder;
+import org.jline.reader.UserInterruptException;
+import org.jline.reader.EndOfFileException;
+
+import org.jline.utils.AttributedString;
+import org.jline.utils.AttributedStringBuilder;
+import org.jline.utils.AttributedStyle;
+
+
+/** The interactive loop. */
+public final class Prompt {
+    private static final int HISTORY_ENTRIES = 10_000;
+
+    private final Session session;
+    private final Console console;
+
+    public Prompt(Session session, Console console) {
+        this.session = session;
+        this.console = console;
+    }
+
+    /** Returns at Ctrl-D. */
+    public void run(String greeting) throws IOException {
+        try (Terminal terminal = TerminalBuilder.builder().system(true).provider("ffm").encoding(UTF_8).dumb(true).build()) {
+            terminal.handle(Terminal.Signal.INT, _ -> session.interrupt());
+            console.setWidth(() -> terminal.getWidth() > 0 ? terminal.getWidth() : TextRenderer.USUAL_WIDTH);
+            System.setIn(new TerminalInput(terminal.reader()));
+            LineReader reader = newReader(terminal);
+            console.show(Display.text(greeting));
+            AttributedStyle style = console.hasColours() ? AttributedStyle.BOLD : AttributedStyle.DEFAULT;
+            String prompt = new AttributedString("tensor> ", style).toAnsi();
+            while (true) {
+                try {
+                    runAll(reader.readLine(prompt));
+                } catch (UserInterruptException e) {
+                    // Ctrl-C discards what was typed.
+                } catch (EndOfFileException | IOError e) {
+                    return;
+                }
+            }
+        }
+    }
+
+    private void runAll(String input) {
+        for (Cell cell : session.split(input, null, 1)) {
+            if (session.run(cell).isPresent()) {
+                return;
+            }
+        }
+    }
+
+    private LineReader newReader(Terminal terminal) {
+        Editing editing = new Editing(session);
+        LineReaderBuilder builder = LineReaderBuilder.builder()
+                .appName("tensor-repl")
+                .terminal(terminal)
+                .parser(editing)
+                .completer(editing)
+                .option(LineReader.Option.DISABLE_EVENT_EXPANSION, true)
+                .option(LineReader.Option.HISTORY_IGNORE_SPACE, false)
+                .option(LineReader.Option.HISTORY_REDUCE_BLANKS, false)
+                .option(LineReader.Option.AUTO_FRESH_LINE, true)
+                .variable(LineReader.SECONDARY_PROMPT_PATTERN, "   ...> ")
+                .variable(LineReader.INDENTATION, 4)
+                .variable(LineReader.BLINK_MATCHING_PAREN, 0)
+                .variable(LineReader.HISTORY_SIZE, HISTORY_ENTRIES)
+                .variable(LineReader.HISTORY_FILE_SIZE, HISTORY_ENTRIES);
+        HistoryFile.prepare(console).ifPresent(file -> builder.variable(LineReader.HISTORY_FILE, file));
+        if (console.hasColours()) {
+            builder.highlighter(new JavaHighlighter());
+        } else {
+            Stream.of(LineReader.COMPLETION_STYLE_STARTING, LineReader.COMPLETION_STYLE_LIST_STARTING, LineReader.COMPLETION_STYLE_LIST_BACKGROUND)
+                    .forEach(name -> builder.variable(name, ""));
+        }
+        LineReader reader = builder.build();
+        editing.bindKeys(reader);
+        return reader;
+    }
+}

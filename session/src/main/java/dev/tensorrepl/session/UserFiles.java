@@ -1,0 +1,73 @@
+package dev.tensorrepl.session;
+
+import java.util.UUID;
+
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.OpenOption;
+import java.io.BufferedOutputStream;
+import java.nio.file.AccessDeniedException;
+import java.io.IOException;
+import java.nio.file.InvalidPathException;
+import java.nio.file.StandardCopyOption;
+
+/** Paths as users type them, and writing that never leaves half a file. */
+public final class UserFiles {
+    private UserFiles() {}
+
+    public interface Content {
+        void writeTo(OutputStream out) throws IOException;
+    }
+
+    /** {@code ~} is the home folder. */
+    public static Path path(String typed) throws IOException {
+        try {
+            return typed.startsWith("~/") ? Path.of(System.getProperty("user.home"), typed.substring(2)) : Path.of(typed);
+        } catch (InvalidPathException e) {
+            throw new IOException(e.getReason(), e);
+        }
+    }
+
+    /** @throws CellFailure with the path and the reason; any old file is then as it was */
+    public static void write(String file, Content content) {
+        try {
+            Path target = path(file).toAbsolutePath();
+            if (Files.isDirectory(target)) {
+                throw new IOException("it is a folder");
+            } else if (Files.exists(target) && !Files.isRegularFile(target)) {
+                // A device or a pipe must not be replaced.
+                stream(target, content, StandardOpenOption.WRITE);
+            } else {
+                replace(Files.exists(target) ? target.toRealPath() : target, content);
+            }
+        } catch (IOException e) {
+            throw CellFailure.ofFile("write", file, e);
+        }
+    }
+
+    private static void replace(Path target, Content content) throws IOException {
+        boolean exists = Files.exists(target);
+        if (exists && !Files.isWritable(target)) {
+            throw new AccessDeniedException(target.toString());
+        }
+        Path draft = target.resolveSibling(".tensor-repl-" + UUID.randomUUID());
+        try {
+            Files.createFile(draft);
+            if (exists) {
+                Files.setPosixFilePermissions(draft, Files.getPosixFilePermissions(target));
+            }
+            stream(draft, content, StandardOpenOption.DSYNC);
+            Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
+        } finally {
+            Files.deleteIfExists(draft);
+        }
+    }
+
+    private static void stream(Path path, Content content, OpenOption option) throws IOException {
+        try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(path, option), 1 << 20)) {
+            content.writeTo(out);
+        }
+    }
+}

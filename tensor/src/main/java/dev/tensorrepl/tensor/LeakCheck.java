@@ -1,0 +1,99 @@
+package dev.tensorrepl.tensor;
+
+import org.jspecify.annotations.Nullable;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Allocator;
+import java.lang.ref.Reference;
+import java.util.List;
+import java.util.function.Supplier;
+import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.memory.Snapshot;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.Comparator.comparingLong;
+
+/** Finds the buffers that a block of code leaves behind. */
+final class LeakCheck {
+    private static final int MOST_PLACES = 10;
+    private static final String OUR_PACKAGES = "dev.tensorrepl.";
+    private static final StackWalker WALKER = StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
+
+    private LeakCheck() {}
+
+    private record Frame(StackTraceElement element) implements Place {
+        @Override
+        public String label() {
+            return file() + ":" + line();
+        }
+
+        @Override
+        public String file() {
+            return requireNonNullElse(element.getFileName(), element.getClassName());
+        }
+
+        @Override
+        public int line() {
+            return element.getLineNumber();
+        }
+
+        @Override
+        public String code() {
+            return element.getClassName() + "." + element.getMethodName();
+        }
+    }
+
+    static void run(Allocator allocator, Runnable code) {
+        long before = allocator.snapshot().blocks().mapToLong(Snapshot.BlockInfo::serial).max().orElse(0);
+        Supplier<@Nullable Place> usual = allocator.setLocator(LeakCheck::caller);
+        if (!usual.equals(Allocator.NOWHERE)) {
+            allocator.setLocator(usual);
+        }
+        try {
+            code.run();
+        } finally {
+            allocator.setLocator(usual);
+        }
+        allocator.collect();
+        List<Snapshot.BlockInfo> left = allocator.snapshot().allocatedBlocks().filter(block -> block.serial() > before).toList();
+        // What the code stored in the objects that it captured has leaked, even if this was their last use.
+        Reference.reachabilityFence(code);
+        if (!left.isEmpty()) {
+            throw new AssertionError(describe(left));
+        }
+    }
+
+    private static String describe(List<Snapshot.BlockInfo> left) {
+        return left.stream()
+                .collect(groupingBy(block -> block.madeAt() == null
+                        ? "an unknown place"
+                        : block.madeAt().label() + "  " + block.madeAt().code()))
+                .entrySet()
+                .stream()
+                .sorted(comparingLong(place -> -bytes(place.getValue())))
+                .limit(MOST_PLACES)
+                .map(place -> "\n  " + amount(place.getValue()) + " made in " + place.getKey())
+                .collect(joining("", amount(left) + " left behind:", ""));
+    }
+
+    private static String amount(List<Snapshot.BlockInfo> blocks) {
+        return Bytes.format(bytes(blocks)) + " in " + blocks.size() + (blocks.size() == 1 ? " buffer" : " buffers");
+    }
+
+    private static long bytes(List<Snapshot.BlockInfo> blocks) {
+        return blocks.stream().mapToLong(Snapshot.BlockInfo::requested).sum();
+    }
+
+    private static @Nullable Place caller() {
+        return WALKER.walk(frames -> frames.filter(frame -> !isPlumbing(frame.getDeclaringClass())).findFirst())
+                .map(frame -> new Frame(frame.toStackTraceElement()))
+                .orElse(null);
+    }
+
+    private static boolean isPlumbing(Class<?> type) {
+        String name = type.getPackageName() + ".";
+        return type.getClassLoader() == null
+                || name.startsWith(OUR_PACKAGES + "tensor.")
+                || name.startsWith(OUR_PACKAGES + "memory.");
+    }
+}
