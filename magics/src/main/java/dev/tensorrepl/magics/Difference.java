@@ -39,9 +39,9 @@ record Difference(List<Places.Share> appeared, List<Places.Share> went, long net
             String held = paths.isEmpty() ? "" : "held by " + Words.some(paths, 3);
             findings.add(new Display.Finding(
                     Words.change(sign * Words.size(share.blocks())),
-                    "made in " + share.label(),
-                    share.code(),
-                    List.of(new Display.Detail(count, sign > 0 ? held : "freed"))));
+                    count,
+                    sign > 0 ? held : "freed",
+                    List.of(new Display.Detail("made in " + share.label(), share.code(), true))));
         }
         if (shown < shares.size()) {
             long rest = shares.stream().skip(shown).mapToLong(share -> Words.size(share.blocks())).sum();

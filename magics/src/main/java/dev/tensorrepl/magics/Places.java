@@ -13,7 +13,7 @@ import static java.util.Comparator.comparingLong;
 
 /** Blocks by the line at which they were made or locked. */
 final class Places {
-    private static final int WIDEST_CODE = 64;
+    private static final int WIDEST_CODE = 200;
 
     private Places() {}
 

@@ -49,7 +49,9 @@ final class Recorder implements CellObserver {
 
     @Override
     public void started(int number, Cell cell) {
-        collectIfCheap();
+        if (!cell.isMagic()) {
+ collectIfCheap();
+}
         Curve idle = take();
         // Time at the prompt is left out, unless another thread allocated in it.
         boolean rose = idle.peakAllocated() > idle.allocated().getFirst();

@@ -13,13 +13,13 @@ import java.util.List;
 /** Makes sessions that have the tensor API and its magics. */
 public final class TensorSession {
     private static final List<String> IMPORTS = List.of(
-            "module java.base",
+            "static " + Prelude.class.getName() + ".*",
+"module java.base",
             "dev.tensorrepl.tensor.*",
             OutOfDeviceMemoryException.class.getName(),
             "static " + Tensors.class.getName() + ".*",
             "static " + DType.class.getName() + ".*",
-            "static " + DeviceMemory.class.getName() + ".*",
-            "static " + Prelude.class.getName() + ".*");
+            "static " + DeviceMemory.class.getName() + ".*");
 
     private TensorSession() {}
 
@@ -33,6 +33,7 @@ public final class TensorSession {
         session.observe(recorder);
         MemWatch watch = new MemWatch(recorder);
         session.observe(watch);
+        session.observe(new HeapTrimmer());
         MemMark mark = new MemMark();
         Stream.of(
                         new Why(),

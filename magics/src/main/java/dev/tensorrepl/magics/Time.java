@@ -1,5 +1,8 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.session.Cell;
+import java.util.function.LongSupplier;
+
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Display;
@@ -23,8 +26,13 @@ record Time(String name) implements Magic {
 
     @Override
     public Display run(MagicCall call, Session session) {
-        long before = session.runningNanos();
-        Code.cells(call, session).forEach(session::runAsPart);
-        return Display.text("Wall time: " + Words.duration((double) (session.runningNanos() - before)));
+        long nanos = 0;
+        for (Cell cell : Code.cells(call, session)) {
+            LongSupplier clock = cell.isMagic() ? System::nanoTime : session::runningNanos;
+            long before = clock.getAsLong();
+            session.runAsPart(cell);
+            nanos += clock.getAsLong() - before;
+        }
+        return Display.text("Wall time: " + Words.duration((double) nanos));
     }
 }

@@ -43,7 +43,7 @@ final class Whos implements Magic {
         Options options = Options.only(call);
         Map<String, Holders.Share> shares = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER).shares();
         Function<Variable, Holders.Share> shareOf = variable -> shares.getOrDefault(variable.name(), NONE);
-        List<Variable> variables = session.variables().stream()
+        List<Variable> variables = session.variables().stream().filter(variable -> !variable.isResult() || !variable.isPlain())
                 .sorted(comparingLong(variable -> -shareOf.apply(variable).alone() - shareOf.apply(variable).shared()))
                 .toList();
         if (options.json()) {

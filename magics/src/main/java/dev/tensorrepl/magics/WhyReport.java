@@ -53,7 +53,7 @@ final class WhyReport {
         for (Diagnosis.Group group : diagnosis.groups().subList(0, Math.min(MOST_IN_SHORT, diagnosis.groups().size()))) {
             String remark = diagnosis.fix(group)
                     .filter(_ -> withFixes)
-                    .map(fix -> steps(fix, false) + " frees " + Bytes.format(fix.frees()))
+                    .map(fix -> steps(fix, false) + " " + frees(fix))
                     .orElseGet(() -> remark(group));
             findings.add(plain(group.bytes(), Words.some(diagnosis.paths(group), 2), remark));
         }
@@ -101,7 +101,7 @@ final class WhyReport {
         }
         addPlaces(details, "made in ", Places.of(group.blocks(), BlockInfo::madeAt), all);
         addPlaces(details, "locked in ", locks(group), all);
-        diagnosis.fix(group).ifPresent(fix -> details.add(new Display.Detail("fix", steps(fix, all) + "    frees " + Bytes.format(fix.frees()))));
+        diagnosis.fix(group).ifPresent(fix -> details.add(new Display.Detail("fix", steps(fix, all) + "    " + frees(fix))));
         return new Display.Finding(Bytes.format(group.bytes()), paths.getFirst(), remark(group), details);
     }
 
@@ -139,7 +139,7 @@ final class WhyReport {
 
     private static void addPlaces(List<Display.Detail> details, String verb, List<Places.Share> places, boolean all) {
         int shown = all || places.size() == MOST_PLACES + 1 ? places.size() : Math.min(MOST_PLACES, places.size());
-        places.subList(0, shown).forEach(share -> details.add(new Display.Detail(verb + share.label(), share.code())));
+        places.subList(0, shown).forEach(share -> details.add(new Display.Detail(verb + share.label(), share.code(), true)));
         if (shown < places.size()) {
             details.add(new Display.Detail("and in", Words.count(places.size() - shown, "other place")));
         }
@@ -150,6 +150,10 @@ final class WhyReport {
         return all || steps.size() <= MOST_STEPS
                 ? String.join("  and  ", steps)
                 : steps.getFirst() + "  and " + Words.number(steps.size() - 1L) + " more steps (%why --all)";
+    }
+
+    private static String frees(Fix fix) {
+        return "frees " + Bytes.format(fix.frees()) + (fix.results().isEmpty() ? "" : ", with " + Words.some(fix.results(), 2));
     }
 
     private static String explain(Cause cause) {

@@ -89,7 +89,9 @@ final class TextRenderer {
         for (Display.Finding finding : findings) {
             entry(pad(finding.amount(), amountWidth, true), pad(finding.subject(), subjectWidth, false), AttributedStyle.BOLD, finding.remark());
             for (Display.Detail detail : finding.details()) {
-                entry(" ".repeat(amountWidth), pad(detail.label(), subjectWidth, false), Console.FAINT, detail.text());
+                int room = Math.max(20, width - amountWidth - subjectWidth - 2 * GAP.length());
+                String text = detail.excerpt() ? PlainText.cut(PlainText.line(detail.text()), room) : detail.text();
+                entry(" ".repeat(amountWidth), pad(detail.label(), subjectWidth, false), Console.FAINT, text);
             }
         }
     }

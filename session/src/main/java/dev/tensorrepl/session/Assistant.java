@@ -62,7 +62,7 @@ public final class Assistant {
         }
         return analysis.documentation(statement, statement.length(), withText).stream()
                 .map(found -> {
-                    String signature = Wrappers.hide(found.signature());
+                    String signature = Declaration.shorten(found.signature());
                     String comment = found.javadoc() != null || !withText
                             ? found.javadoc()
                             : Javadoc.ofPackagedSource(signature);

@@ -34,8 +34,7 @@ final class CompileErrors {
     }
 
     private static String describe(Diag error, Origin origin) {
-        List<String> message = Wrappers.hide(error.getMessage(Locale.ROOT))
-                .replaceAll("\\b(java\\.(lang|util)|dev\\.tensorrepl\\.[a-z]+)\\.(?=[A-Z])", "")
+        List<String> message = Declaration.shorten(error.getMessage(Locale.ROOT))
                 .lines()
                 .filter(line -> !line.matches("\\s*location: class\\s*"))
                 .limit(MOST_MESSAGE_LINES)

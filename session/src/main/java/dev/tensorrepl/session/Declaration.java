@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.util.regex.Pattern;
+
 import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.MethodSnippet;
 import jdk.jshell.VarSnippet;
@@ -7,7 +9,14 @@ import java.util.Locale;
 
 /** How declarations are listed. */
 final class Declaration {
+    private static final Pattern USUAL_PACKAGE = Pattern.compile("\\b(java|dev\\.tensorrepl)(\\.[a-z]+)+\\.(?=[A-Z])");
+
     private Declaration() {}
+
+    /** Text without the JDK's and our own package names. */
+    static String shorten(String text) {
+        return USUAL_PACKAGE.matcher(Wrappers.hide(text)).replaceAll("");
+    }
 
     /** Such as {@code int twice(int)} or {@code record Step}. */
     static String describe(DeclarationSnippet snippet) {

@@ -48,7 +48,12 @@ public sealed interface Display {
 
     record Finding(String amount, String subject, String remark, List<Detail> details) {}
 
-    record Detail(String label, String text) {}
+    /** @param excerpt whether the text may be cut to fit a line, rather than wrapped */
+    record Detail(String label, String text, boolean excerpt) {
+        public Detail(String label, String text) {
+            this(label, text, false);
+        }
+    }
 
     /**
      * Quantities over time, each drawn in front of the one before.

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import jdk.jshell.SourceCodeAnalysis;
+
 import jdk.jshell.ExpressionSnippet;
 import java.util.function.LongSupplier;
 import java.util.Set;
@@ -41,9 +43,9 @@ final class Evaluator implements AutoCloseable {
 
     /** @param keepsResults whether results stay until they are dropped */
     void evaluate(Origin origin, boolean keepsResults) {
-        String source = origin.cell().source();
         refuseReleasedResults(origin);
-        boolean shown = !source.endsWith(";");
+        boolean shown = !origin.cell().source().endsWith(";");
+        String source = origin.cell().source() + (shown && needsSemicolon(origin.cell().source()) ? ";" : "");
         List<Variable> earlier = keepsResults ? List.of() : heldResults();
         Token name = declarer.selfReference(source);
         String scratch = name == null ? null : SCRATCH + name.text().substring(1);
@@ -123,6 +125,10 @@ final class Evaluator implements AutoCloseable {
                                 .collect(joining("; "))
                 : String.join(" and ", missing) + (missing.size() == 1 ? " is" : " are") + " declared";
         return snippet.name() + " cannot be used until " + reason;
+    }
+
+    private boolean needsSemicolon(String source) {
+        return shell.analysis().analyzeCompletion(source).completeness() == SourceCodeAnalysis.Completeness.COMPLETE_WITH_SEMI;
     }
 
     private void execute(List<Snippet> snippets, boolean shown) {

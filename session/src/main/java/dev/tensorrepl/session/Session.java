@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.function.LongSupplier;
 import java.util.Optional;
 import java.util.NavigableMap;
@@ -30,7 +32,10 @@ public final class Session implements AutoCloseable {
     private int nesting;
     private boolean keepsResults;
 
-    /** @param imports what every cell sees, such as {@code static java.lang.Math.*} */
+    /**
+     * @param imports what every cell sees, such as {@code static java.lang.Math.*}. JShell knows them all by the first,
+     *     so that should be one that no user would import again.
+     */
     public Session(Frontend frontend, List<String> imports) {
         this.frontend = frontend;
         this.imports = List.copyOf(imports);
@@ -197,7 +202,7 @@ public final class Session implements AutoCloseable {
 
     /** One statement each. */
     public List<String> imports() {
-        return evaluator.shell.jshell.imports().map(snippet -> snippet.source().strip()).toList();
+        return evaluator.shell.jshell.imports().flatMap(snippet -> snippet.source().strip().lines()).toList();
     }
 
     /** The cells since the last reset that succeeded, by number. */
@@ -268,7 +273,8 @@ public final class Session implements AutoCloseable {
     private Evaluator newEvaluator() {
         Evaluator fresh = new Evaluator(frontend);
         classPath.forEach(entry -> fresh.shell.jshell.addToClasspath(entry.toString()));
-        imports.forEach(name -> fresh.shell.compile("import " + name + ";", null));
+        // One snippet, since each costs a run of the compiler.
+        fresh.shell.compile(imports.stream().map(name -> "import " + name + ";").collect(joining("\n")), null);
         return fresh;
     }
 

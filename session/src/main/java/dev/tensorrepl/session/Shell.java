@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.util.concurrent.ThreadPoolExecutor;
+
 import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.SnippetEvent;
 import java.util.Map;
@@ -17,6 +19,10 @@ final class Shell implements AutoCloseable {
     final Engine engine = new Engine();
     final JShell jshell;
     private String resultName = "$0";
+
+    static {
+        switchOffIndexing();
+    }
 
     Shell() {
         jshell = JShell.builder()
@@ -77,6 +83,24 @@ final class Shell implements AutoCloseable {
     @Override
     public void close() {
         jshell.close();
+    }
+
+    /**
+     * JShell indexes every class in the background, for import suggestions that we do not offer. That takes a core for
+     * a second, and heap that each full collection then has to trace. There is no API to decline it.
+     */
+    private static void switchOffIndexing() {
+        try {
+            Class<?> analysis = Class.forName("jdk.jshell.SourceCodeAnalysisImpl");
+            for (RawFields.Ref field : RawFields.declaredBy(analysis, true)) {
+                if (field.field().getName().equals("INDEXER") && field.get(analysis) instanceof ThreadPoolExecutor indexer) {
+                    indexer.setRejectedExecutionHandler(new ThreadPoolExecutor.DiscardPolicy());
+                    indexer.shutdown();
+                }
+            }
+        } catch (ClassNotFoundException e) {
+            // Another JDK then indexes, which is only slower.
+        }
     }
 
     private void mapLines() {

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.util.regex.Pattern;
+
 import org.jspecify.annotations.Nullable;
 import java.util.ArrayList;
 import jdk.jshell.spi.SPIResolutionException;
@@ -11,6 +13,9 @@ final class StackTraces {
     private static final int MOST_FRAMES = 16;
     private static final int MOST_CAUSES = 5;
     private static final int MOST_MESSAGE_CHARACTERS = 4_000;
+
+    private static final Pattern JDK_PLUMBING = Pattern.compile(
+            "jdk\\.internal\\.|java\\.lang\\.invoke\\.|java\\.util\\.(stream\\.|concurrent\\.(ForkJoin|CountedCompleter)|.*Spliterator)");
 
     private final Shell shell;
 
@@ -66,7 +71,7 @@ final class StackTraces {
                 // What our code called is plumbing too.
                 frames.subList(belowLastCell, frames.size()).clear();
                 inOurCode = true;
-            } else if (!inOurCode && !frame.getClassName().startsWith("jdk.internal.")) {
+            } else if (!inOurCode && !JDK_PLUMBING.matcher(frame.getClassName()).lookingAt()) {
                 frames.add("at " + Wrappers.hide(frame.toString().replaceFirst("^[^(]*/", "")));
             }
             if (frame.getMethodName().startsWith("do_it$")) {

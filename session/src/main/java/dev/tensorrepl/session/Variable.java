@@ -23,8 +23,9 @@ public final class Variable {
         return snippet.name();
     }
 
+    /** Without the packages that need no import. */
     public String type() {
-        return snippet.typeName();
+        return Declaration.shorten(snippet.typeName());
     }
 
     /** The class that its type erases to. */

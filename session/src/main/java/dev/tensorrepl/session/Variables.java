@@ -81,7 +81,7 @@ final class Variables {
         String declaredType = Wrappers.hide(variable.compiledType).replace('$', '.');
         boolean anonymous = variable.compiledType.contains("$JShell$anonymous");
         // An inferred type may be one that cannot be written.
-        for (String type : List.of(variable.type(), anonymous ? "java.lang.Object" : declaredType)) {
+        for (String type : List.of(variable.snippet.typeName(), anonymous ? "java.lang.Object" : declaredType)) {
             List<Snippet> made = Shell.made(shell.compile(type + " " + variable.name() + ";", null));
             if (made.getFirst() instanceof VarSnippet snippet
                     && shell.jshell.status(snippet).isActive()) {

@@ -144,19 +144,25 @@ final class Fixer {
 
     private Fix finish(Set<Long> left) {
         Set<Long> own = blocks.stream().map(BlockInfo::address).collect(toSet());
-        long freed = holders.snapshot()
+        List<BlockInfo> freed = holders.snapshot()
                 .allocatedBlocks()
                 .filter(block -> !left.contains(block.address()))
                 .filter(block -> own.contains(block.address()) || (!block.userLocked() && !holders.holds(block).isEmpty()))
-                .mapToLong(BlockInfo::size)
-                .sum();
+                .toList();
+        List<String> results = freed.stream()
+                .flatMap(block -> holders.holds(block).stream().map(Hold::root))
+                .filter(root -> root.kind == Root.Kind.FLEETING_RESULT)
+                .map(root -> root.name)
+                .filter(name -> !statements.isEmpty() || !deleted.contains(name))
+                .distinct()
+                .toList();
         // Statements come first, since one may go through a variable that is deleted too.
         List<String> commands = new ArrayList<>(statements);
         List<String> names = deleted.stream().filter(name -> statements.isEmpty() || !isFleeting(name)).toList();
         if (!names.isEmpty()) {
             commands.add("%del " + String.join(" ", names));
         }
-        return new Fix(commands, List.copyOf(advice), freed - newBytes);
+        return new Fix(commands, List.copyOf(advice), freed.stream().mapToLong(BlockInfo::size).sum() - newBytes, results);
     }
 
     private boolean isFleeting(String name) {

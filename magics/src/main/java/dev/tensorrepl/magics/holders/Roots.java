@@ -54,25 +54,21 @@ final class Roots {
         if (addresses.isEmpty()) {
             return graph;
         }
+        Set<Long> busy = effort == Holders.Effort.QUICK ? Set.of() : busyThreads();
+        // A dump taken before the graph is built does not have to include it.
+        Map<Long, Set<Long>> stacks = effort == Holders.Effort.EVERY_HOLDER ? readStacks(busy) : Map.of();
         addUsualRoots();
-        BooleanSupplier unexplained = () -> !addresses.stream().allMatch(graph::reaches);
-        if (effort != Holders.Effort.QUICK) {
-            Set<Long> busy = threads.others().stream()
-                    .filter(thread -> Threads.usersFrame(thread, session.classLoader()).isPresent())
-                    .map(Thread::threadId)
-                    .collect(toSet());
-            if (!busy.isEmpty() && (effort == Holders.Effort.EVERY_HOLDER || unexplained.getAsBoolean())) {
-                addStacks(busy);
-            }
-            if (unexplained.getAsBoolean()) {
-                graph.enterPlumbing();
-                addStatics(type -> !isUsers(type));
-            }
-            if (unexplained.getAsBoolean() && caveats.isEmpty()) {
-                Set<Long> rest = new HashSet<>(threadRoots.keySet());
-                rest.removeAll(busy);
-                addStacks(rest);
-            }
+        addStacks(stacks);
+        BooleanSupplier unexplained = () -> effort != Holders.Effort.QUICK && !addresses.stream().allMatch(graph::reaches);
+        if (effort == Holders.Effort.ONE_HOLDER && unexplained.getAsBoolean()) {
+            addStacks(readStacks(busy));
+        }
+        if (unexplained.getAsBoolean()) {
+            graph.enterPlumbing();
+            addStatics(type -> !isUsers(type));
+        }
+        if (unexplained.getAsBoolean() && caveats.isEmpty()) {
+            addStacks(readStacks(threadRoots.keySet().stream().filter(id -> !busy.contains(id)).collect(toSet())));
         }
         graph.prune();
         return graph;
@@ -119,12 +115,25 @@ final class Roots {
         }
     }
 
-    private void addStacks(Set<Long> threadIds) {
-        Map<Long, Set<Long>> held;
+    /** The ids of the threads that are in the user's code. */
+    private Set<Long> busyThreads() {
+        return threads.others().stream()
+                .filter(thread -> Threads.usersFrame(thread, session.classLoader()).isPresent())
+                .map(Thread::threadId)
+                .collect(toSet());
+    }
+
+    private Map<Long, Set<Long>> readStacks(Set<Long> threadIds) {
         try {
-            held = HeapDump.buffersByThread(threadIds, session::checkInterrupt);
+            return threadIds.isEmpty() ? Map.of() : HeapDump.buffersByThread(threadIds, session::checkInterrupt);
         } catch (IOException e) {
             caveats.add("The stacks of running threads were not read, since a heap dump failed: " + e.getMessage());
+            return Map.of();
+        }
+    }
+
+    private void addStacks(Map<Long, Set<Long>> held) {
+        if (held.isEmpty()) {
             return;
         }
         graph.prune();

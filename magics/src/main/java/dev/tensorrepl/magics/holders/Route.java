@@ -51,11 +51,11 @@ final class Route {
 
     /** @param index -1 for an element whose position means nothing */
     Route element(int index) {
-        return new Route(shape.child(Shape.ELEMENT, null), this, Shape.ELEMENT, index, null, 1);
+        return new Route(shape.child(index < 0 ? Shape.Element.UNORDERED : Shape.Element.BY_INDEX), this, Shape.ELEMENT, index, null, 1);
     }
 
     Route entry(String key) {
-        return new Route(shape.child(Shape.ELEMENT, null), this, Shape.ELEMENT, -1, key, 1);
+        return new Route(shape.child(Shape.Element.BY_KEY), this, Shape.ELEMENT, -1, key, 1);
     }
 
     @Override

@@ -1,5 +1,8 @@
 package dev.tensorrepl.magics.holders;
 
+import java.util.stream.IntStream;
+import static java.util.stream.Collectors.joining;
+
 import java.util.Comparator;
 import java.util.IntSummaryStatistics;
 import java.util.stream.Stream;
@@ -41,11 +44,12 @@ final class Routes {
     }
 
     private static String elements(List<Route> routes) {
-        IntSummaryStatistics indices = routes.stream().mapToInt(route -> route.index).summaryStatistics();
-        if (indices.getMin() >= 0) {
-            return indices.getMin() + (indices.getMax() > indices.getMin() ? ".." + indices.getMax() : "");
-        }
-        if (routes.stream().anyMatch(route -> route.key == null)) {
+        if (routes.getFirst().index >= 0) {
+            int[] indices = routes.stream().mapToInt(route -> route.index).sorted().distinct().toArray();
+            return indices.length <= KEYS_SHOWN && (indices.length == 1 || indices[indices.length - 1] - indices[0] >= indices.length)
+                    ? IntStream.of(indices).mapToObj(String::valueOf).collect(joining(", "))
+                    : indices[0] + ".." + indices[indices.length - 1];
+        } else if (routes.getFirst().key == null) {
             return "*";
         }
         List<String> keys = routes.stream()

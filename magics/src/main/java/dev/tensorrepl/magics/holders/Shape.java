@@ -10,6 +10,13 @@ final class Shape {
     /** The label of every index and key. */
     static final String ELEMENT = "[*]";
 
+    /** Elements that are found in different ways are not alike. */
+    enum Element {
+        BY_INDEX,
+        BY_KEY,
+        UNORDERED
+    }
+
     private static final int DEEPEST = 12;
 
     final Root root;
@@ -35,14 +42,22 @@ final class Shape {
         this.depth = parent == null ? 0 : parent.depth + 1;
     }
 
+    Shape child(Element kind) {
+        return child(kind, ELEMENT, null);
+    }
+
     Shape child(String label, @Nullable Field field) {
+        return child(field != null ? field : label, label, field);
+    }
+
+    private Shape child(Object key, String label, @Nullable Field field) {
         for (Shape earlier = this; earlier != null; earlier = earlier.parent) {
             if (depth == DEEPEST || (field != null && field.equals(earlier.field))) {
                 earlier.repeats = true;
                 return earlier;
             }
         }
-        return children.computeIfAbsent(field != null ? field : label, _ -> new Shape(root, this, label, field));
+        return children.computeIfAbsent(key, _ -> new Shape(root, this, label, field));
     }
 
     /** The field by which this leaves the root's own object, if it does so by a field. */
