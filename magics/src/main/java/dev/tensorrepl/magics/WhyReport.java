@@ -1,5 +1,7 @@
 package dev.tensorrepl.magics;
 
+import java.util.Optional;
+
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import java.util.ArrayList;
 import dev.tensorrepl.magics.holders.Diagnosis;
@@ -51,10 +53,9 @@ final class WhyReport {
     List<Display.Finding> largest(boolean withFixes) {
         List<Display.Finding> findings = new ArrayList<>();
         for (Diagnosis.Group group : diagnosis.groups().subList(0, Math.min(MOST_IN_SHORT, diagnosis.groups().size()))) {
-            String remark = diagnosis.fix(group)
-                    .filter(_ -> withFixes)
+            String remark = (withFixes ? diagnosis.fix(group) : Optional.<Fix>empty())
                     .map(fix -> steps(fix, false) + " " + frees(fix))
-                    .orElseGet(() -> remark(group));
+                    .orElseGet(() -> remark(group) + (diagnosis.isExplained(group) ? "" : ", made in " + Places.of(group.blocks(), BlockInfo::madeAt).getFirst().label()));
             findings.add(plain(group.bytes(), Words.some(diagnosis.paths(group), 2), remark));
         }
         findings.addAll(others(findings.size(), "see %why"));

@@ -59,6 +59,13 @@ public final class Console implements Frontend {
     }
 
     @Override
+    public void initialized(String name, String value) {
+        if (interactive) {
+            result(name, value);
+        }
+    }
+
+    @Override
     public void declared(String summary) {
         if (interactive) {
             print(out, new AttributedString(PlainText.lines(summary), FAINT));
@@ -72,6 +79,10 @@ public final class Console implements Frontend {
 
     @Override
     public void failed(CellFailure failure) {
+        if (interactive && failure.isInterrupt()) {
+            // The terminal has echoed ^C.
+            out.println();
+        }
         String[] parts = failure.report().split("\n", 2);
         print(err, coloured(parts[0], AttributedStyle.RED));
         if (parts.length > 1) {

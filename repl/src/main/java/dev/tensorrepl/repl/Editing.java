@@ -123,9 +123,11 @@ final class Editing implements Parser, Completer {
         String before = reader.getBuffer().upToCursor();
         List<Assistant.Documentation> found = session.assistant().document(before, before.length(), withText);
         List<AttributedString> lines = new ArrayList<>();
+ int room = Math.clamp(reader.getTerminal().getWidth() - 5L, 40, TextRenderer.USUAL_WIDTH);
         for (Assistant.Documentation each : found.subList(0, Math.min(MOST_SIGNATURES, found.size()))) {
             lines.add(new AttributedString(PlainText.line(each.signature())));
             PlainText.lines(each.text())
+                    .replaceAll("(.{1," + room + "})( |\\n|$)", "$1\n")
                     .lines()
                     .limit(Math.max(1, MOST_DOCUMENTATION_LINES / found.size()))
                     .forEach(line -> lines.add(new AttributedString("    " + line)));

@@ -36,7 +36,7 @@ public final class Prompt {
         try (Terminal terminal = TerminalBuilder.builder().system(true).provider("ffm").encoding(UTF_8).dumb(true).build()) {
             terminal.handle(Terminal.Signal.INT, _ -> session.interrupt());
             console.setWidth(() -> terminal.getWidth() > 0 ? terminal.getWidth() : TextRenderer.USUAL_WIDTH);
-            System.setIn(new TerminalInput(terminal.reader()));
+            System.setIn(new TerminalInput(terminal, session));
             LineReader reader = newReader(terminal);
             console.show(Display.text(greeting));
             AttributedStyle style = console.hasColours() ? AttributedStyle.BOLD : AttributedStyle.DEFAULT;

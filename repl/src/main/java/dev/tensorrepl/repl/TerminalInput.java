@@ -1,18 +1,30 @@
 package dev.tensorrepl.repl;
 
-import java.io.InputStream;
-import java.io.Reader;
+import dev.tensorrepl.session.Session;
 import java.io.IOException;
+import java.io.InputStream;
+import java.io.InterruptedIOException;
 import java.io.ByteArrayInputStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-/** Stdin for cells at the prompt. It hands out one line at a time, so that no reader swallows the next one's. */
+import org.jline.reader.EndOfFileException;
+import org.jline.reader.LineReader;
+import org.jline.reader.LineReaderBuilder;
+import org.jline.reader.UserInterruptException;
+import org.jline.terminal.Terminal;
+
+/**
+ * Stdin for cells at the prompt. It hands out one line at a time, so that no reader swallows the next one's, and unlike
+ * the real stdin it gives way to Ctrl-C.
+ */
 final class TerminalInput extends InputStream {
-    private final Reader terminal;
+    private final Terminal terminal;
+    private final Session session;
     private ByteArrayInputStream line = new ByteArrayInputStream(new byte[0]);
 
-    TerminalInput(Reader terminal) {
+    TerminalInput(Terminal terminal, Session session) {
         this.terminal = terminal;
+        this.session = session;
     }
 
     @Override
@@ -32,15 +44,25 @@ final class TerminalInput extends InputStream {
 
     private ByteArrayInputStream currentLine() throws IOException {
         if (line.available() == 0) {
-            StringBuilder text = new StringBuilder();
-            for (int c = terminal.read(); c >= 0; c = terminal.read()) {
-                text.append(c == '\r' ? '\n' : (char) c);
-                if (c == '\n' || c == '\r') {
-                    break;
-                }
-            }
-            line = new ByteArrayInputStream(text.toString().getBytes(UTF_8));
+            line = new ByteArrayInputStream(readLine().getBytes(UTF_8));
         }
         return line;
+    }
+
+    /** Empty at Ctrl-D. */
+    private String readLine() throws IOException {
+        try {
+            return LineReaderBuilder.builder()
+                            .terminal(terminal)
+                            .option(LineReader.Option.DISABLE_EVENT_EXPANSION, true)
+                            .build()
+                            .readLine()
+                    + "\n";
+        } catch (EndOfFileException e) {
+            return "";
+        } catch (UserInterruptException e) {
+            session.interrupt();
+            throw new InterruptedIOException();
+        }
     }
 }

@@ -162,7 +162,7 @@ final class Evaluator implements AutoCloseable {
         switch (snippet) {
             case ExpressionSnippet expression -> frontend.result(expression.name(), value);
             case VarSnippet variable when isResult(variable) -> frontend.result(variable.name(), value);
-            case VarSnippet variable -> frontend.declared(variable.name() + " ==> " + value);
+            case VarSnippet variable -> frontend.initialized(variable.name(), value);
             default -> {}
         }
     }

@@ -8,7 +8,10 @@ public interface Frontend {
     /** The value of an expression written without a semicolon, and the name that it goes by. */
     void result(String name, String value);
 
-    /** Confirms a declaration that was written without a semicolon, or that cannot be used yet. */
+    /** The value of a variable that was declared without a semicolon. */
+    void initialized(String name, String value);
+
+    /** Confirms another declaration that was written without a semicolon, or that cannot be used yet. */
     void declared(String summary);
 
     /** A side effect that the user may not expect. */

@@ -95,10 +95,15 @@ public final class Diagnosis {
         return tensors(holders.holds(group.blocks())).count();
     }
 
-    /** Empty if some holder is unknown. */
-    public Optional<Fix> fix(Group group) {
+    /** Whether it is known what holds a group. */
+    public boolean isExplained(Group group) {
         BlockInfo first = group.blocks().getFirst();
-        return first.owned() && holders.holds(first).isEmpty() ? Optional.empty() : Optional.of(Fixer.fix(holders, group));
+        return !first.owned() || !holders.holds(first).isEmpty();
+    }
+
+    /** Empty if the group is not explained. */
+    public Optional<Fix> fix(Group group) {
+        return isExplained(group) ? Optional.of(Fixer.fix(holders, group)) : Optional.empty();
     }
 
     static Stream<Tensor> tensors(Stream<Hold> holds) {

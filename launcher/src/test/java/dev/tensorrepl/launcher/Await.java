@@ -1,0 +1,25 @@
+package dev.tensorrepl.launcher;
+
+import java.util.function.BooleanSupplier;
+import java.time.Duration;
+import java.util.function.Supplier;
+import java.util.concurrent.locks.LockSupport;
+
+/** Waits for something that is sure to happen; the deadline only keeps a broken build from hanging. */
+final class Await {
+    private Await() {}
+
+    static void until(BooleanSupplier condition) {
+        until(condition, () -> "it never happened");
+    }
+
+    static void until(BooleanSupplier condition, Supplier<String> state) {
+        long deadline = System.nanoTime() + Duration.ofSeconds(90).toNanos();
+        while (!condition.getAsBoolean()) {
+            if (System.nanoTime() - deadline > 0) {
+                throw new AssertionError(state.get());
+            }
+            LockSupport.parkNanos(Duration.ofMillis(10).toNanos());
+        }
+    }
+}

@@ -1,0 +1,122 @@
+package dev.tensorrepl.launcher;
+
+import org.junit.jupiter.api.extension.RegisterExtension;
+import dev.tensorrepl.session.Assistant;
+import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.api.Test;
+import java.util.List;
+import dev.tensorrepl.tensor.DeviceMemory;
+import org.junit.jupiter.params.ParameterizedTest;
+import static org.assertj.core.api.Assertions.assertThat;
+
+class CellsTest {
+    @RegisterExtension
+    final Repl repl = new Repl();
+
+    @Test
+    void onlyExpressionsWithoutASemicolonAreShown() {
+        assertThat(repl.run("int a = 1\na + 1\na + 2;\na = 5\na = 6;\nimport java.text.*\nfor (int i = 0; i < 1; i++) a++\na")).isEqualTo("2\n5\n7");
+    }
+
+    @Test
+    void aCompileErrorPointsAtTheUsersLine() {
+        assertThat(repl.fail("int f() {\n    return \"中文\" + missing();\n    int int;\n}")).startsWith("cell 1:3: error: not a statement\n    int int;\n    ^");
+        assertThat(repl.fail("var 名 = \"中\" + nope;")).isEqualTo("""
+                error: cannot find symbol
+                    var 名 = "中" + nope;
+                                    ^
+                  symbol:   variable nope""");
+    }
+
+    @Test
+    void aRedeclarationWithErrorsChangesNothing() {
+        repl.run("var a = ones(3); int f() { return 1; } class C { static int n = 1; } var c = new C(); C.n = 9; int k = 4;");
+        for (String wrong : List.of("Tensor a = nope();", "int a = \"no\";", "int f() { return \"no\"; }", "class C { int n = \"no\"; }", "int j = 1, k = \"no\";")) {
+            repl.fail(wrong);
+            assertThat(repl.run("a.numel() + \" \" + f() + \" \" + C.n + \" \" + (c != null) + \" \" + k")).as(wrong).isEqualTo("\"3 1 9 true 4\"");
+        }
+    }
+
+    @Test
+    void varStillInfersAfterAClassWasDroppedOrRejected() {
+        repl.run("class Gone {}\n/drop Gone");
+        repl.fail("class Bad { int n = \"no\"; }");
+        assertThat(repl.run("var list = new ArrayList<Tensor>();\nlist.size()\n/types")).isEqualTo("0");
+    }
+
+    @Test
+    void aStackTraceNamesCellsAndHidesOurFrames() {
+        repl.run("Tensor grow(Tensor t) {\n    // Rows.\n    return t.add(ones(3));\n}\nTensor grow(int n) {\n    return grow(ones(n));\n}");
+        assertThat(repl.fail("Stream.of(2)\n    .map(n -> grow(n))\n    .toList()")).isEqualTo("""
+                IllegalArgumentException: add: cannot broadcast [2] with [3]: the sizes 2 and 3 differ, and neither is 1
+                    at grow (cell 1:3)    return t.add(ones(3));
+                    at grow (cell 2:2)    return grow(ones(n));
+                    at a lambda (cell 3:2)    .map(n -> grow(n))
+                    at cell 3:3    .toList()""");
+    }
+
+    @Test
+    void aMethodMayUseWhatIsDeclaredLater() {
+        repl.run("int f() { return g(); }");
+        assertThat(repl.fail("f()")).startsWith("error: f cannot be used until method g() is declared");
+        assertThat(repl.run("int g() { return 3; }\nf()")).isEqualTo("3");
+    }
+
+    @Test
+    void aStackOverflowIsShortAndLeavesTheVariables() {
+        repl.run("var a = ones(2); void dive() { ones(1); dive(); }");
+        assertThat(repl.fail("dive();")).startsWith("StackOverflowError").hasLineCount(3);
+        assertThat(repl.run("a.add(1).sum().item()")).isEqualTo("4.0");
+        assertThat(DeviceMemory.memoryUsed()).isEqualTo(8);
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "Thread.sleep(600_000);",
+                "var t = ones(1000); while (true) {}",
+                "while (true) try { big.exp().sum(); } catch (Throwable ignored) {}",
+                "big.reshape(-1, 1).sub(big.get(\":1000\")).tanh(); while (true) {}",
+                "Stream.generate(() -> 1).forEach(i -> {});",
+                "IntStream.range(0, 8).parallel().forEach(i -> { while (true) {} });"
+            })
+    void anInterruptStopsACellAndLeaksNothing(String code) {
+        repl.run("var big = ones(100_000);");
+        assertThat(repl.interrupt("{ println(\"running\"); " + code + " }")).isEqualTo("Interrupted");
+        assertThat(repl.run("IntStream.range(0, 4).parallel().mapToLong(i -> big.numel()).sum()")).isEqualTo("400000");
+        assertThat(DeviceMemory.memoryUsed()).isEqualTo(400_000);
+    }
+
+    @Test
+    void hugeValuesAreShownCutShort() {
+        assertThat(repl.run("new byte[10_000_000]")).startsWith("byte[10000000] { 0, 0,").endsWith("more }").hasSizeLessThan(1100);
+        assertThat(repl.run("record R(List<Integer> l) {}\nnew R(Collections.nCopies(1 << 30, 7))")).startsWith("R[l=[7, 7,").hasSizeLessThan(1100);
+    }
+
+    @Test
+    void aValueCannotSendEscapeSequences() {
+        assertThat(repl.run("new StringBuilder(\"\\033[2J\")")).isEqualTo("\\u001b[2J");
+    }
+
+    @Test
+    void codeTooLargeForCheckpointsStillRuns() {
+        repl.run("int n = 0; void up() { n++; }");
+        assertThat(repl.run("{ " + "up();".repeat(12_000) + " }\nn")).isEqualTo("12000");
+    }
+
+    @Test
+    void completionWorksInMidLineAndForMagics() {
+        repl.run("var weights = ones(2);");
+        Assistant assistant = repl.session().assistant();
+        assertThat(assistant.complete("int i = 1; println(\"😀\" + weights.nume + 1)", 38)).isEqualTo(new Assistant.Completions(34, List.of("numel()")));
+        assertThat(assistant.complete("%mem_d", 6).words()).containsExactly("%mem_diff");
+        assertThat(assistant.complete("%del wei", 8).words()).containsExactly("weights");
+        assertThat(assistant.complete("%time weights.tan", 17).words()).containsExactly("tanh()");
+    }
+
+    @Test
+    void ourApiHasItsJavadoc() {
+        assertThat(repl.session().assistant().document("ones(2).transpose(", 18, true))
+                .containsExactly(new Assistant.Documentation("Tensor Tensor.transpose(int first, int second)", "A view with two dimensions swapped."));
+    }
+}

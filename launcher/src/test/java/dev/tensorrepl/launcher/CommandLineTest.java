@@ -1,0 +1,99 @@
+package dev.tensorrepl.launcher;
+
+import java.nio.file.Files;
+import org.junit.jupiter.params.provider.ValueSource;
+import java.util.stream.Stream;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.Test;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.List;
+import org.junit.jupiter.params.provider.CsvSource;
+import static org.assertj.core.api.Assertions.assertThat;
+
+class CommandLineTest {
+    @TempDir
+    Path folder;
+
+    @Test
+    void aScriptStopsAtItsFirstFailureWithFileAndLine() throws Exception {
+        Files.writeString(folder.resolve("a b.jsh"), "ones(2)\n    .add(1)\n\nint 数 = \"中文\";\nprintln(\"after\");\n");
+        ProcessBuilder builder = Command.builder("a b.jsh").directory(folder.toFile());
+        builder.environment().put("LC_ALL", "C");
+        assertThat(Command.run(builder, "")).isEqualTo(new Command(1, "tensor([2., 2.], shape=[2], dtype=FLOAT32)\n", """
+                a b.jsh:4: error: incompatible types: String cannot be converted to int
+                    int 数 = "中文";
+                             ^
+                """));
+    }
+
+    @Test
+    void aPipeKeepsGoingWhenAskedAndCellsCanReadIt() throws Exception {
+        Command run = Command.run(Command.builder("--keep-going"), "zeros(-1)\nvar name = (char) System.in.read();\nx\nname");
+        assertThat(run.out()).isEqualTo("'x'\n");
+        assertThat(run.err()).startsWith("<stdin>:1: IllegalArgumentException: zeros:").hasLineCount(2);
+        assertThat(run.status()).isEqualTo(1);
+    }
+
+    @Test
+    void flagsReachTheAllocatorAndTheJvmWithNoWarnings() throws Exception {
+        Command run = Command.run("--allocator", "arrayfire", "--memory-limit=1MiB", "--device", "cpu", "-J-Dgreeting=hi", "--class-path", folder.toString(),
+                "-e", "var a = ones(1); System.getProperty(\"greeting\") + memoryAllocated()", "-e", "%config limit", "-e", "/exit 7");
+        assertThat(run).isEqualTo(new Command(7, "\"hi1024\"\nlimit  1.0 MiB\n", ""));
+    }
+
+    @ParameterizedTest
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "--bogus | Unknown option",
+                "--device=tpu | --device: there is no device",
+                "--memory-limit=-5 | --memory-limit:",
+                "--allocator=fast | --allocator: there is no allocator",
+                "--class-path=none.jar | none.jar: there is no such file",
+                "-J-Xbogus | the JVM does not start with -Xbogus",
+                "missing.jsh | cannot read missing.jsh"
+            })
+    void wrongUsageExitsWithTwo(String argument, String message) throws Exception {
+        Command run = Command.run(argument);
+        assertThat(run.err()).startsWith("tensor-repl: ").contains(message);
+        assertThat(run.out()).isEmpty();
+        assertThat(run.status()).isEqualTo(2);
+    }
+
+    @Test
+    void helpAndVersionGoToStdout() throws Exception {
+        assertThat(Command.run("--help").out()).contains("--memory-limit", "Exit status");
+        assertThat(Command.run("--version").out()).matches("tensor-repl \\d+\\.\\d+\\.\\d+\n");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"tensor-repl", "scripts/test"})
+    void withNoJdk25TheScriptsSayInTwoLinesHowToGetOne(String script) throws Exception {
+        for (String tool : List.of("bash", "readlink", "dirname")) {
+            Path real = Stream.of("/usr/bin", "/bin").map(bin -> Path.of(bin, tool)).filter(Files::exists).findFirst().orElseThrow();
+            Files.createSymbolicLink(folder.resolve(tool), real);
+        }
+        ProcessBuilder builder = new ProcessBuilder(Command.ROOT.resolve(script).toString());
+        builder.environment().clear();
+        builder.environment().putAll(Map.of("PATH", folder.toString(), "TENSOR_REPL_JDK_FOLDERS", ""));
+        Command run = Command.run(builder, "");
+        assertThat(run.err()).contains("needs a JDK 25", "JAVA_HOME").hasLineCount(2);
+        assertThat(run.status()).isNotZero();
+    }
+
+    @Test
+    void aFullJavaHeapLeavesTheVariablesAndAWayOut() throws Exception {
+        Command run = Command.run("-J-Xmx160m", "--keep-going", "-e", """
+                var a = ones(3);
+                var hog = new ArrayList<long[]>();
+                while (true) hog.add(new long[1000]);
+                a.numel()
+                hog = null;
+                new long[5_000_000].length + a.numel()
+                """);
+        assertThat(run.err()).startsWith("<-e>:3: OutOfMemoryError: Java heap space\nThe Java heap is full.");
+        assertThat(run.out()).isEqualTo("3\n5000003\n");
+    }
+}

@@ -1,0 +1,95 @@
+package dev.tensorrepl.launcher;
+
+import dev.tensorrepl.repl.SlashCommands;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.tensor.Tensors;
+import java.io.ByteArrayOutputStream;
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.repl.Console;
+import dev.tensorrepl.magics.TensorSession;
+import java.util.concurrent.CompletableFuture;
+import java.util.List;
+import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.tensor.DeviceMemory;
+import java.io.PrintStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import org.junit.jupiter.api.extension.AfterEachCallback;
+import org.junit.jupiter.api.extension.BeforeEachCallback;
+import org.junit.jupiter.api.extension.ExtensionContext;
+
+/** A fresh session for each test, typed at as a user would, with a clean allocator before and after. */
+final class Repl implements BeforeEachCallback, AfterEachCallback {
+    private static final Allocator ALLOCATOR = Backends.of(Tensors.cpu()).allocator();
+    private static final long LIMIT = ALLOCATOR.limit();
+
+    private final ByteArrayOutputStream output = new ByteArrayOutputStream();
+    private PrintStream realOut;
+    private Session session;
+
+    @Override
+    public void beforeEach(ExtensionContext context) {
+        PrintStream stream = new PrintStream(output, true, UTF_8);
+        realOut = System.out;
+        System.setOut(stream);
+        session = TensorSession.open(new Console(stream, stream, false));
+        SlashCommands.all().forEach(session::add);
+    }
+
+    @Override
+    public void afterEach(ExtensionContext context) {
+        System.setOut(realOut);
+        session.close();
+        ALLOCATOR.setLimit(LIMIT);
+        ALLOCATOR.snapshot().blocks().forEach(block -> ALLOCATOR.unlock(block.address()));
+        ALLOCATOR.collect();
+        ALLOCATOR.releaseCache();
+        assertThat(ALLOCATOR.snapshot().reserved()).as("reserved after the session closed").isZero();
+        ALLOCATOR.setPolicy(Policy.named("default", ALLOCATOR.source().pageSize()));
+        DeviceMemory.resetPeakMemoryStats();
+    }
+
+    Session session() {
+        return session;
+    }
+
+    /** All that some cells print and show. None of them may fail. */
+    String run(String cells) {
+        output.reset();
+        for (Cell cell : session.split(cells, null, 1)) {
+            assertThat(session.run(cell).map(CellFailure::report)).as(cell.source()).isEmpty();
+        }
+        return output.toString(UTF_8).stripTrailing();
+    }
+
+    /** The report of a cell that must fail. */
+    String fail(String source) {
+        List<Cell> cells = session.split(source, null, 1);
+        assertThat(cells).hasSize(1);
+        return session.run(cells.getFirst()).orElseThrow(() -> new AssertionError("succeeded: " + source)).report();
+    }
+
+    JsonObject json(String magic) {
+        return JsonParser.parseString(run(magic + " --json")).getAsJsonObject();
+    }
+
+    /** Runs a cell that prints "running", interrupts it then, and returns its report. */
+    String interrupt(String source) {
+        output.reset();
+        CompletableFuture<Void> interrupter = CompletableFuture.runAsync(
+                () -> {
+                    Await.until(() -> output.toString(UTF_8).contains("running"));
+                    session.interrupt();
+                },
+                task -> Thread.ofPlatform().daemon().start(task));
+        String report = fail(source);
+        interrupter.join();
+        return report;
+    }
+}

@@ -1,0 +1,60 @@
+package dev.tensorrepl.session;
+
+import org.junit.jupiter.params.provider.ValueSource;
+import java.util.ArrayList;
+import jdk.jshell.JShell;
+import org.junit.jupiter.api.Test;
+import java.util.List;
+import org.junit.jupiter.params.ParameterizedTest;
+import static org.assertj.core.api.Assertions.assertThat;
+
+class CellSplitterTest {
+    private static final JShell SHELL = new Shell().jshell;
+
+    private static List<Cell> cells(String text) {
+        CellSplitter splitter = new CellSplitter(SHELL.sourceCodeAnalysis()::analyzeCompletion, "f", 1);
+        List<Cell> cells = new ArrayList<>();
+        text.lines().forEach(line -> cells.addAll(splitter.add(line)));
+        cells.addAll(splitter.finish());
+        return cells;
+    }
+
+    @ParameterizedTest
+    @ValueSource(
+            strings = {
+                "10 %7",
+                "10\n% 7",
+                "(10\n%gc)",
+                "a +\n%gc",
+                "\"%gc\"",
+                "\"\"\"\n%gc\n\"\"\"",
+                "a /*\n%gc\n*/ + b",
+                "a\n    .b()\n\n    // Why.\n    .c()",
+                "a\n    ? b\n    : c",
+                "var x = a\n    + b;",
+                "if (a) b();\nelse c();",
+                "try {\n} catch (E e) {\n}\nfinally {\n}",
+                "void f()\n{\n}",
+                "do {\n}\nwhile (a);",
+                "@Deprecated\nclass A {\n\n}",
+                "class Unfinished {"
+            })
+    void isOneJavaCell(String text) {
+        assertThat(cells(text)).containsExactly(new Cell(text, "f", 1));
+    }
+
+    @Test
+    void cellsKnowTheirLinesAndLoseTheCommentsAroundThem() {
+        assertThat(cells("// Start.\nint a; a++ // More.\n\n  %gc\n/* x */\n/vars\n%%time\na;\n%gc\n\n-a\n.5"))
+                .extracting(cell -> cell.line() + " " + cell.source())
+                .containsExactly("2 int a;", "2 a++", "4 %gc", "6 /vars", "7 %%time\na;\n%gc", "11 -a", "12 .5");
+    }
+
+    @Test
+    void aStatementIsHandedOverAtOnceUnlessItCouldGoOn() {
+        CellSplitter splitter = new CellSplitter(SHELL.sourceCodeAnalysis()::analyzeCompletion, null, 1);
+        assertThat(splitter.add("a();")).hasSize(1);
+        assertThat(splitter.add("a()")).isEmpty();
+        assertThat(splitter.isHoldingBack()).isTrue();
+    }
+}
