@@ -87,6 +87,7 @@
           <version>3.6.1</version>
           <configuration>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
+            <forkedProcessTimeoutInSeconds>1500</forkedProcessTimeoutInSeconds>
           </configuration>
         </plugin>
         <plugin>

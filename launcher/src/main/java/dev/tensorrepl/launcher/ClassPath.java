@@ -1,14 +1,14 @@
 package dev.tensorrepl.launcher;
 
-import java.nio.file.Files;
 import dev.tensorrepl.session.CellFailure;
-import java.io.File;
-import java.util.stream.Stream;
-import java.io.IOException;
-import java.nio.file.Path;
 import dev.tensorrepl.session.UserFiles;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.Locale;
+import java.util.stream.Stream;
 
 /** Reads {@code --class-path} as {@code java} does, except that a missing entry is an error. */
 final class ClassPath {
@@ -27,8 +27,12 @@ final class ClassPath {
             if (!entry.equals("*") && !entry.endsWith("/*")) {
                 return List.of(UserFiles.path(entry).toRealPath());
             }
-            try (Stream<Path> files = Files.list(UserFiles.path(entry.substring(0, entry.length() - 1)).toRealPath())) {
-                return files.filter(file -> file.toString().toLowerCase(Locale.ROOT).endsWith(".jar")).sorted().toList();
+            try (Stream<Path> files = Files.list(
+                    UserFiles.path(entry.substring(0, entry.length() - 1)).toRealPath())) {
+                return files.filter(
+                                file -> file.toString().toLowerCase(Locale.ROOT).endsWith(".jar"))
+                        .sorted()
+                        .toList();
             }
         } catch (IOException e) {
             throw CellFailure.ofFile("add to the class path", entry, e);

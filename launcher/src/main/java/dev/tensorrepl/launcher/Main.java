@@ -1,25 +1,25 @@
 package dev.tensorrepl.launcher;
 
-import dev.tensorrepl.magics.Settings;
-import dev.tensorrepl.repl.SlashCommands;
-import dev.tensorrepl.repl.Prompt;
-import dev.tensorrepl.session.ScriptText;
-import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.repl.Console;
-import dev.tensorrepl.repl.ScriptRunner;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import dev.tensorrepl.tensor.Device;
-import java.util.Optional;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.session.ExitRequest;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import java.io.IOException;
-import dev.tensorrepl.magics.TensorSession;
-import dev.tensorrepl.session.PlainText;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.magics.Settings;
+import dev.tensorrepl.magics.TensorSession;
+import dev.tensorrepl.repl.Console;
+import dev.tensorrepl.repl.Prompt;
+import dev.tensorrepl.repl.ScriptRunner;
+import dev.tensorrepl.repl.SlashCommands;
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.ExitRequest;
+import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.ScriptText;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Device;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -28,7 +28,8 @@ import picocli.CommandLine.Parameters;
 /** The {@code tensor-repl} command. */
 @Command(
         name = "tensor-repl",
-        description = "A Java REPL with tensors that tells you why memory didn't drop. With no script it starts the prompt.",
+        description =
+                "A Java REPL with tensors that tells you why memory didn't drop. With no script it starts the prompt.",
         footer = {"", "Exit status: 0, 1 if a cell failed, 2 for wrong usage."},
         sortOptions = false,
         abbreviateSynopsis = true,
@@ -37,7 +38,10 @@ public final class Main {
     private static final int FAILED = 1;
     private static final int WRONG_USAGE = 2;
 
-    @Parameters(arity = "0..1", paramLabel = "FILE.jsh", description = "Run this script and exit; - is stdin, as is a pipe.")
+    @Parameters(
+            arity = "0..1",
+            paramLabel = "FILE.jsh",
+            description = "Run this script and exit; - is stdin, as is a pipe.")
     private @Nullable String file;
 
     @Option(names = "-e", paramLabel = "CODE", description = "Run this code and exit. May be repeated.")
@@ -55,14 +59,20 @@ public final class Main {
     @Option(names = "--allocator", paramLabel = "NAME", description = "default, pytorch, arrayfire or none.")
     private @Nullable String allocator;
 
-    @Option(names = "--class-path", paramLabel = "PATH", description = "Jars and folders of classes for cells; DIR/* is every jar in DIR.")
+    @Option(
+            names = "--class-path",
+            paramLabel = "PATH",
+            description = "Jars and folders of classes for cells; DIR/* is every jar in DIR.")
     private List<String> classPath = new ArrayList<>();
 
     /** The start script takes these out, so one that arrives here is not a JVM flag. */
     @Option(names = "-J", paramLabel = "<jvm flag>", description = "Pass a flag to the JVM, such as -J-Xmx8g.")
     private @Nullable String jvmFlag;
 
-    @Option(names = {"-h", "--help"}, usageHelp = true, description = "Show this help.")
+    @Option(
+            names = {"-h", "--help"},
+            usageHelp = true,
+            description = "Show this help.")
     private boolean help;
 
     @Option(names = "--version", versionHelp = true, description = "Show the version.")
@@ -107,13 +117,16 @@ public final class Main {
         }
         check("--device", () -> Device.of(device));
         List<Path> libraries = ClassPath.parse(classPath);
-        String script = !code.isEmpty() ? String.join("\n", code) : file == null || file.equals("-") ? null : ScriptText.read(file);
+        String script = !code.isEmpty()
+                ? String.join("\n", code)
+                : file == null || file.equals("-") ? null : ScriptText.read(file);
         boolean interactive = file == null && script == null && Console.isTerminal();
         Console console = new Console(System.out, System.err, interactive);
         Session session = open(console, libraries);
         if (interactive) {
-            new Prompt(session, console).run(title() + " on " + device + ". Try:  var a = randn(1000, 1000);  then  %mem_info  or  %why\n"
-                    + "Tab completes, %help lists the magics, Ctrl-D leaves.");
+            new Prompt(session, console)
+                    .run(title() + " on " + device + ". Try:  var a = randn(1000, 1000);  then  %mem_info  or  %why\n"
+                            + "Tab completes, %help lists the magics, Ctrl-D leaves.");
             return 0;
         }
         ScriptRunner runner = new ScriptRunner(session, console, keepGoing);
@@ -135,8 +148,10 @@ public final class Main {
         Session session = TensorSession.open(console);
         SlashCommands.all().forEach(session::add);
         libraries.forEach(session::addToClassPath);
-        Optional.ofNullable(allocator).ifPresent(name -> check("--allocator", () -> Settings.ALLOCATOR.set(session, name)));
-        Optional.ofNullable(memoryLimit).ifPresent(size -> check("--memory-limit", () -> Settings.LIMIT.set(session, size)));
+        Optional.ofNullable(allocator)
+                .ifPresent(name -> check("--allocator", () -> Settings.ALLOCATOR.set(session, name)));
+        Optional.ofNullable(memoryLimit)
+                .ifPresent(size -> check("--memory-limit", () -> Settings.LIMIT.set(session, size)));
         return session;
     }
 

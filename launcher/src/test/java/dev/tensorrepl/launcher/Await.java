@@ -1,9 +1,9 @@
 package dev.tensorrepl.launcher;
 
-import java.util.function.BooleanSupplier;
 import java.time.Duration;
-import java.util.function.Supplier;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.BooleanSupplier;
+import java.util.function.Supplier;
 
 /** Waits for something that is sure to happen; the deadline only keeps a broken build from hanging. */
 final class Await {

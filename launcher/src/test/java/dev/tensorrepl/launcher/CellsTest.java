@@ -1,13 +1,14 @@
 package dev.tensorrepl.launcher;
 
-import org.junit.jupiter.api.extension.RegisterExtension;
-import dev.tensorrepl.session.Assistant;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import dev.tensorrepl.tensor.DeviceMemory;
-import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.tensor.DeviceMemory;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CellsTest {
     @RegisterExtension
@@ -15,12 +16,16 @@ class CellsTest {
 
     @Test
     void onlyExpressionsWithoutASemicolonAreShown() {
-        assertThat(repl.run("int a = 1\na + 1\na + 2;\na = 5\na = 6;\nimport java.text.*\nfor (int i = 0; i < 1; i++) a++\na")).isEqualTo("2\n5\n7");
+        assertThat(
+                        repl.run(
+                                "int a = 1\na + 1\na + 2;\na = 5\na = 6;\nimport java.text.*\nfor (int i = 0; i < 1; i++) a++\na"))
+                .isEqualTo("2\n5\n7");
     }
 
     @Test
     void aCompileErrorPointsAtTheUsersLine() {
-        assertThat(repl.fail("int f() {\n    return \"中文\" + missing();\n    int int;\n}")).startsWith("cell 1:3: error: not a statement\n    int int;\n    ^");
+        assertThat(repl.fail("int f() {\n    return \"中文\" + missing();\n    int int;\n}"))
+                .startsWith("cell 1:3: error: not a statement\n    int int;\n    ^");
         assertThat(repl.fail("var 名 = \"中\" + nope;")).isEqualTo("""
                 error: cannot find symbol
                     var 名 = "中" + nope;
@@ -30,10 +35,18 @@ class CellsTest {
 
     @Test
     void aRedeclarationWithErrorsChangesNothing() {
-        repl.run("var a = ones(3); int f() { return 1; } class C { static int n = 1; } var c = new C(); C.n = 9; int k = 4;");
-        for (String wrong : List.of("Tensor a = nope();", "int a = \"no\";", "int f() { return \"no\"; }", "class C { int n = \"no\"; }", "int j = 1, k = \"no\";")) {
+        repl.run(
+                "var a = ones(3); int f() { return 1; } class C { static int n = 1; } var c = new C(); C.n = 9; int k = 4;");
+        for (String wrong : List.of(
+                "Tensor a = nope();",
+                "int a = \"no\";",
+                "int f() { return \"no\"; }",
+                "class C { int n = \"no\"; }",
+                "int j = 1, k = \"no\";")) {
             repl.fail(wrong);
-            assertThat(repl.run("a.numel() + \" \" + f() + \" \" + C.n + \" \" + (c != null) + \" \" + k")).as(wrong).isEqualTo("\"3 1 9 true 4\"");
+            assertThat(repl.run("a.numel() + \" \" + f() + \" \" + C.n + \" \" + (c != null) + \" \" + k"))
+                    .as(wrong)
+                    .isEqualTo("\"3 1 9 true 4\"");
         }
     }
 
@@ -41,13 +54,16 @@ class CellsTest {
     void varStillInfersAfterAClassWasDroppedOrRejected() {
         repl.run("class Gone {}\n/drop Gone");
         repl.fail("class Bad { int n = \"no\"; }");
-        assertThat(repl.run("var list = new ArrayList<Tensor>();\nlist.size()\n/types")).isEqualTo("0");
+        assertThat(repl.run("var list = new ArrayList<Tensor>();\nlist.size()\n/types"))
+                .isEqualTo("0");
     }
 
     @Test
     void aStackTraceNamesCellsAndHidesOurFrames() {
-        repl.run("Tensor grow(Tensor t) {\n    // Rows.\n    return t.add(ones(3));\n}\nTensor grow(int n) {\n    return grow(ones(n));\n}");
-        assertThat(repl.fail("Stream.of(2)\n    .map(n -> grow(n))\n    .toList()")).isEqualTo("""
+        repl.run(
+                "Tensor grow(Tensor t) {\n    // Rows.\n    return t.add(ones(3));\n}\nTensor grow(int n) {\n    return grow(ones(n));\n}");
+        assertThat(repl.fail("Stream.of(2)\n    .map(n -> grow(n))\n    .toList()"))
+                .isEqualTo("""
                 IllegalArgumentException: add: cannot broadcast [2] with [3]: the sizes 2 and 3 differ, and neither is 1
                     at grow (cell 1:3)    return t.add(ones(3));
                     at grow (cell 2:2)    return grow(ones(n));
@@ -83,14 +99,20 @@ class CellsTest {
     void anInterruptStopsACellAndLeaksNothing(String code) {
         repl.run("var big = ones(100_000);");
         assertThat(repl.interrupt("{ println(\"running\"); " + code + " }")).isEqualTo("Interrupted");
-        assertThat(repl.run("IntStream.range(0, 4).parallel().mapToLong(i -> big.numel()).sum()")).isEqualTo("400000");
+        assertThat(repl.run("IntStream.range(0, 4).parallel().mapToLong(i -> big.numel()).sum()"))
+                .isEqualTo("400000");
         assertThat(DeviceMemory.memoryUsed()).isEqualTo(400_000);
     }
 
     @Test
     void hugeValuesAreShownCutShort() {
-        assertThat(repl.run("new byte[10_000_000]")).startsWith("byte[10000000] { 0, 0,").endsWith("more }").hasSizeLessThan(1100);
-        assertThat(repl.run("record R(List<Integer> l) {}\nnew R(Collections.nCopies(1 << 30, 7))")).startsWith("R[l=[7, 7,").hasSizeLessThan(1100);
+        assertThat(repl.run("new byte[10_000_000]"))
+                .startsWith("byte[10000000] { 0, 0,")
+                .endsWith("more }")
+                .hasSizeLessThan(1100);
+        assertThat(repl.run("record R(List<Integer> l) {}\nnew R(Collections.nCopies(1 << 30, 7))"))
+                .startsWith("R[l=[7, 7,")
+                .hasSizeLessThan(1100);
     }
 
     @Test
@@ -108,7 +130,8 @@ class CellsTest {
     void completionWorksInMidLineAndForMagics() {
         repl.run("var weights = ones(2);");
         Assistant assistant = repl.session().assistant();
-        assertThat(assistant.complete("int i = 1; println(\"😀\" + weights.nume + 1)", 38)).isEqualTo(new Assistant.Completions(34, List.of("numel()")));
+        assertThat(assistant.complete("int i = 1; println(\"😀\" + weights.nume + 1)", 38))
+                .isEqualTo(new Assistant.Completions(34, List.of("numel()")));
         assertThat(assistant.complete("%mem_d", 6).words()).containsExactly("%mem_diff");
         assertThat(assistant.complete("%del wei", 8).words()).containsExactly("weights");
         assertThat(assistant.complete("%time weights.tan", 17).words()).containsExactly("tanh()");
@@ -117,6 +140,7 @@ class CellsTest {
     @Test
     void ourApiHasItsJavadoc() {
         assertThat(repl.session().assistant().document("ones(2).transpose(", 18, true))
-                .containsExactly(new Assistant.Documentation("Tensor Tensor.transpose(int first, int second)", "A view with two dimensions swapped."));
+                .containsExactly(new Assistant.Documentation(
+                        "Tensor Tensor.transpose(int first, int second)", "A view with two dimensions swapped."));
     }
 }

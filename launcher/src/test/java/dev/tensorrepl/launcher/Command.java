@@ -1,12 +1,13 @@
 package dev.tensorrepl.launcher;
 
-import java.nio.file.Files;
-import java.util.stream.Stream;
-import java.time.Duration;
-import java.nio.file.Path;
-import java.io.OutputStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.stream.Stream;
 
 /** What a run of {@code ./tensor-repl} gave. */
 record Command(int status, String out, String err) {
@@ -18,13 +19,15 @@ record Command(int status, String out, String err) {
     }
 
     static ProcessBuilder builder(String... arguments) {
-        return new ProcessBuilder(Stream.concat(Stream.of(SCRIPT), Stream.of(arguments)).toList());
+        return new ProcessBuilder(
+                Stream.concat(Stream.of(SCRIPT), Stream.of(arguments)).toList());
     }
 
     static Command run(ProcessBuilder builder, String input) throws Exception {
         Path out = Files.createTempFile("out", null);
         Path err = Files.createTempFile("err", null);
-        Process process = builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
+        Process process =
+                builder.redirectOutput(out.toFile()).redirectError(err.toFile()).start();
         try {
             try (OutputStream stdin = process.getOutputStream()) {
                 stdin.write(input.getBytes(UTF_8));

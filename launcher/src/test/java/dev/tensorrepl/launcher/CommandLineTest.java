@@ -1,16 +1,17 @@
 package dev.tensorrepl.launcher;
 
-import java.nio.file.Files;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.util.stream.Stream;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import java.nio.file.Path;
-import java.util.Map;
-import java.util.List;
-import org.junit.jupiter.params.provider.CsvSource;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CommandLineTest {
     @TempDir
@@ -21,7 +22,8 @@ class CommandLineTest {
         Files.writeString(folder.resolve("a b.jsh"), "ones(2)\n    .add(1)\n\nint 数 = \"中文\";\nprintln(\"after\");\n");
         ProcessBuilder builder = Command.builder("a b.jsh").directory(folder.toFile());
         builder.environment().put("LC_ALL", "C");
-        assertThat(Command.run(builder, "")).isEqualTo(new Command(1, "tensor([2., 2.], shape=[2], dtype=FLOAT32)\n", """
+        assertThat(Command.run(builder, ""))
+                .isEqualTo(new Command(1, "tensor([2., 2.], shape=[2], dtype=FLOAT32)\n", """
                 a b.jsh:4: error: incompatible types: String cannot be converted to int
                     int 数 = "中文";
                              ^
@@ -30,16 +32,32 @@ class CommandLineTest {
 
     @Test
     void aPipeKeepsGoingWhenAskedAndCellsCanReadIt() throws Exception {
-        Command run = Command.run(Command.builder("--keep-going"), "zeros(-1)\nvar name = (char) System.in.read();\nx\nname");
+        Command run =
+                Command.run(Command.builder("--keep-going"), "zeros(-1)\nvar name = (char) System.in.read();\nx\nname");
         assertThat(run.out()).isEqualTo("'x'\n");
-        assertThat(run.err()).startsWith("<stdin>:1: IllegalArgumentException: zeros:").hasLineCount(2);
+        assertThat(run.err())
+                .startsWith("<stdin>:1: IllegalArgumentException: zeros:")
+                .hasLineCount(2);
         assertThat(run.status()).isEqualTo(1);
     }
 
     @Test
     void flagsReachTheAllocatorAndTheJvmWithNoWarnings() throws Exception {
-        Command run = Command.run("--allocator", "arrayfire", "--memory-limit=1MiB", "--device", "cpu", "-J-Dgreeting=hi", "--class-path", folder.toString(),
-                "-e", "var a = ones(1); System.getProperty(\"greeting\") + memoryAllocated()", "-e", "%config limit", "-e", "/exit 7");
+        Command run = Command.run(
+                "--allocator",
+                "arrayfire",
+                "--memory-limit=1MiB",
+                "--device",
+                "cpu",
+                "-J-Dgreeting=hi",
+                "--class-path",
+                folder.toString(),
+                "-e",
+                "var a = ones(1); System.getProperty(\"greeting\") + memoryAllocated()",
+                "-e",
+                "%config limit",
+                "-e",
+                "/exit 7");
         assertThat(run).isEqualTo(new Command(7, "\"hi1024\"\nlimit  1.0 MiB\n", ""));
     }
 
@@ -72,7 +90,11 @@ class CommandLineTest {
     @ValueSource(strings = {"tensor-repl", "scripts/test"})
     void withNoJdk25TheScriptsSayInTwoLinesHowToGetOne(String script) throws Exception {
         for (String tool : List.of("bash", "readlink", "dirname")) {
-            Path real = Stream.of("/usr/bin", "/bin").map(bin -> Path.of(bin, tool)).filter(Files::exists).findFirst().orElseThrow();
+            Path real = Stream.of("/usr/bin", "/bin")
+                    .map(bin -> Path.of(bin, tool))
+                    .filter(Files::exists)
+                    .findFirst()
+                    .orElseThrow();
             Files.createSymbolicLink(folder.resolve(tool), real);
         }
         ProcessBuilder builder = new ProcessBuilder(Command.ROOT.resolve(script).toString());

@@ -1,19 +1,18 @@
 package dev.tensorrepl.launcher;
 
-import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.provider.ValueSource;
-import java.util.Random;
-import org.junit.jupiter.params.ParameterizedTest;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import java.util.Random;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Builds random object graphs, and holds every fix to the bytes that it promises. */
 class FixPropertyTest {
-    private static final String BUILDER =
-            """
+    private static final String BUILDER = """
             class Box { Object item; Tensor tensor; final List<Object> items = new ArrayList<>(); static Object shared; static final Map<Object, Object> ALL = new HashMap<>(); }
             record Pair(Object first, List<Object> rest) {}
             var local = new ThreadLocal<Object>();
@@ -57,8 +56,11 @@ class FixPropertyTest {
         Random choices = new Random(seed);
         int fixes = 0;
         for (JsonObject report = repl.json("%why"); allocated(report) > 0; fixes++) {
-            long classes = report.getAsJsonObject("classes").asMap().values().stream().mapToLong(JsonElement::getAsLong).sum();
+            long classes = report.getAsJsonObject("classes").asMap().values().stream()
+                    .mapToLong(JsonElement::getAsLong)
+                    .sum();
             assertThat(classes).isEqualTo(report.get("reserved").getAsLong());
+            assertThat(fixes).as("still allocated: %s", report).isLessThan(100);
             JsonArray entries = report.getAsJsonArray("entries");
             JsonObject entry = entries.get(choices.nextInt(entries.size())).getAsJsonObject();
             JsonObject fix = entry.getAsJsonObject("fix");
@@ -70,19 +72,27 @@ class FixPropertyTest {
             fix.getAsJsonArray("commands").forEach(command -> repl.run(command.getAsString()));
             long before = allocated(report);
             report = repl.json("%why");
-            assertThat(before - allocated(report)).as(entry.toString()).isEqualTo(fix.get("frees").getAsLong()).isPositive();
+            assertThat(before - allocated(report))
+                    .as(entry.toString())
+                    .isEqualTo(fix.get("frees").getAsLong())
+                    .isPositive();
         }
         assertThat(fixes).isGreaterThan(3);
     }
 
     private JsonObject deleteSomething(JsonObject report) {
         repl.run("%gc");
-        JsonObject largest = repl.json("%whos").getAsJsonArray("variables").get(0).getAsJsonObject();
+        JsonObject largest =
+                repl.json("%whos").getAsJsonArray("variables").get(0).getAsJsonObject();
         long alone = largest.get("keeps_alive").getAsLong();
         if (alone + largest.get("shares").getAsLong() == 0) {
             repl.run("{ Box.shared = null; Box.ALL.clear(); }");
         } else {
-            assertThat(repl.json("%del " + largest.get("name").getAsString()).get("freed").getAsLong()).as(report.toString()).isEqualTo(alone);
+            assertThat(repl.json("%del " + largest.get("name").getAsString())
+                            .get("freed")
+                            .getAsLong())
+                    .as(report.toString())
+                    .isEqualTo(alone);
         }
         return repl.json("%why");
     }

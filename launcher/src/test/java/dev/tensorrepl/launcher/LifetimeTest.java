@@ -1,16 +1,17 @@
 package dev.tensorrepl.launcher;
 
-import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.params.provider.ValueSource;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.io.TempDir;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.tensorrepl.memory.Bytes;
-import org.junit.jupiter.api.Test;
 import dev.tensorrepl.tensor.DeviceMemory;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class LifetimeTest {
     @RegisterExtension
@@ -25,7 +26,8 @@ class LifetimeTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"/drop a", "%del a", "int a = 1;", "a = null;", "Tensor a;", "%reset", "var a = List.of(1);"})
+    @ValueSource(
+            strings = {"/drop a", "%del a", "int a = 1;", "a = null;", "Tensor a;", "%reset", "var a = List.of(1);"})
     void lettingGoOfAVariableFreesIt(String cell) {
         repl.run("var a = ones(1000);\nSupplier<Long> size = () -> a.numel();\nsize.get();\n" + cell);
         assertThat(DeviceMemory.memoryUsed()).isZero();
@@ -41,7 +43,8 @@ class LifetimeTest {
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"class M { int other; }", "/drop M", "class M { static final Tensor t = ones(0); }", "%reset"})
+    @ValueSource(
+            strings = {"class M { int other; }", "/drop M", "class M { static final Tensor t = ones(0); }", "%reset"})
     void replacingAClassFreesItsStatics(String cell) {
         repl.run("class M { static final Tensor t = ones(1000); }\nM.t.numel();");
         assertThat(DeviceMemory.memoryUsed()).isEqualTo(4000);
@@ -59,14 +62,18 @@ class LifetimeTest {
     @Test
     void aVariableSurvivesChangesToWhatItWasMadeFrom() {
         repl.run("var a = ones(2); var b = a.add(1); var c = b.add(1); Tensor d = a.add(5);");
-        for (String change : List.of("var a = ones(3);", "import java.text.*;", "int a = 1;", "%del a", "import java.sql.*;")) {
+        for (String change :
+                List.of("var a = ones(3);", "import java.text.*;", "int a = 1;", "%del a", "import java.sql.*;")) {
             repl.run(change);
-            assertThat(repl.run("b.sum().item() + c.sum().item() + d.sum().item()")).as(change).isEqualTo("22.0");
+            assertThat(repl.run("b.sum().item() + c.sum().item() + d.sum().item()"))
+                    .as(change)
+                    .isEqualTo("22.0");
         }
     }
 
     @ParameterizedTest
-    @ValueSource(strings = {"Tensor a = a.add(1);", "var a = a.add(1);", "var a = a.add(1)", "double a = a.item() + 1;"})
+    @ValueSource(
+            strings = {"Tensor a = a.add(1);", "var a = a.add(1);", "var a = a.add(1)", "double a = a.item() + 1;"})
     void aDeclarationMayUseTheVariableThatItReplaces(String cell) {
         repl.run("var a = ones(1);\n" + cell);
         assertThat(repl.run("a")).matches("tensor\\(\\[2\\.].*|2\\.0");
@@ -77,27 +84,31 @@ class LifetimeTest {
     @Test
     void aValueIsCarriedOverWhereItsTypeFitsAndElseItsResetIsSaid() {
         repl.run("record P(Tensor t) {} var p = new P(ones(5)); Object o = ones(2); var none = new ArrayList<P>();");
-        assertThat(repl.run("record P(Tensor t, int n) {}")).isEqualTo("note: p was reset to null, because its type P was redeclared");
+        assertThat(repl.run("record P(Tensor t, int n) {}"))
+                .isEqualTo("note: p was reset to null, because its type P was redeclared");
         assertThat(repl.run("none.size()")).isEqualTo("0");
         assertThat(DeviceMemory.memoryUsed()).isEqualTo(8);
     }
 
     @Test
     void editingAMethodOfAClassKeepsItsInstances() {
-        repl.run("class C { int n = 5; int f() { return n; } } var c = new C(); class C { int n = 5; int f() { return -n; } }");
+        repl.run(
+                "class C { int n = 5; int f() { return n; } } var c = new C(); class C { int n = 5; int f() { return -n; } }");
         assertThat(repl.run("c.f()")).isEqualTo("-5");
     }
 
     @Test
     void anOldLambdaKeepsItsBodyAndSeesCurrentVariables() {
-        repl.run("int n = 1; IntSupplier f = () -> n; var g = f; IntSupplier f = () -> -n; int n = Stream.of(7).map(x -> x).toList().get(0);");
+        repl.run(
+                "int n = 1; IntSupplier f = () -> n; var g = f; IntSupplier f = () -> -n; int n = Stream.of(7).map(x -> x).toList().get(0);");
         assertThat(repl.run("g.getAsInt() + \" \" + f.getAsInt()")).isEqualTo("\"7 -7\"");
     }
 
     @ParameterizedTest
     @ValueSource(strings = {"list.get(0)", "list.get(0);", "box.field = list.get(0)", "box.field = list.get(0);"})
     void aResultIsNeverWhyMemoryStays(String cell) {
-        repl.run("class Box { Tensor field; } var box = new Box(); var list = List.of(ones(1000));\n" + cell + "\n%del list box");
+        repl.run("class Box { Tensor field; } var box = new Box(); var list = List.of(ones(1000));\n" + cell
+                + "\n%del list box");
         assertThat(DeviceMemory.memoryUsed()).isZero();
     }
 
@@ -140,22 +151,27 @@ class LifetimeTest {
     @Test
     void cachedMemoryNeverCausesAFailure() {
         repl.run("%config limit=100MiB\nempty(UINT8, 50 << 20);\nempty(UINT8, 75 << 20);");
-        repl.run("%config limit=150MiB\nempty(UINT8, 100 << 20);\nvar kept = empty(UINT8, 2 << 20); var t = empty(UINT8, 100 << 20);");
+        repl.run(
+                "%config limit=150MiB\nempty(UINT8, 100 << 20);\nvar kept = empty(UINT8, 2 << 20); var t = empty(UINT8, 100 << 20);");
         assertThat(DeviceMemory.memoryUsed()).isEqualTo(102 * Bytes.MIB);
     }
 
     @Test
     void runningOutOfMemoryInAMethodLeavesNothingBehind() {
-        repl.run("%config limit=64MiB\nvar kept = ones(1024);\nlong step(int mib) { var a = empty(UINT8, mib << 20); return a.add(1).numel(); }");
-        assertThat(repl.fail("step(40)")).startsWith("OutOfDeviceMemoryException: cpu is out of memory: cannot allocate 40.0 MiB");
+        repl.run(
+                "%config limit=64MiB\nvar kept = ones(1024);\nlong step(int mib) { var a = empty(UINT8, mib << 20); return a.add(1).numel(); }");
+        assertThat(repl.fail("step(40)"))
+                .startsWith("OutOfDeviceMemoryException: cpu is out of memory: cannot allocate 40.0 MiB");
         assertThat(repl.run("step(20) >> 20")).isEqualTo("20");
         assertThat(DeviceMemory.memoryAllocated()).isEqualTo(4096);
     }
 
     @Test
     void lookingHoldsNothing(@TempDir Path folder) {
-        repl.run("var a = List.of(ones(1000));\n%mem_mark\n%mem_watch on\n%why\n%why a.get(0)\n%whos\n%mem_info\n%mem_summary\n%mem_map\n"
-                + "%mem_timeline\n%mem_diff\n/vars\n%timeit -n 1 -r 1 a.get(0)\n%mem_snapshot " + folder.resolve("s.html") + "\na = null;");
+        repl.run(
+                "var a = List.of(ones(1000));\n%mem_mark\n%mem_watch on\n%why\n%why a.get(0)\n%whos\n%mem_info\n%mem_summary\n%mem_map\n"
+                        + "%mem_timeline\n%mem_diff\n/vars\n%timeit -n 1 -r 1 a.get(0)\n%mem_snapshot "
+                        + folder.resolve("s.html") + "\na = null;");
         assertThat(DeviceMemory.memoryUsed()).isZero();
     }
 

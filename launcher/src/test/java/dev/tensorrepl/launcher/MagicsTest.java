@@ -1,16 +1,17 @@
 package dev.tensorrepl.launcher;
 
+import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.tensor.DeviceMemory;
+import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
-import dev.tensorrepl.memory.Bytes;
-import org.junit.jupiter.api.Test;
-import java.io.IOException;
-import dev.tensorrepl.tensor.DeviceMemory;
-import java.nio.file.Path;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import static org.assertj.core.api.Assertions.assertThat;
 
 class MagicsTest {
     @RegisterExtension
@@ -19,7 +20,11 @@ class MagicsTest {
     @Test
     void memInfoShowsLocksAndHolders() {
         repl.run("var a = empty(1024, 512); var b = a.t(); empty(UINT8, 3 << 20).lock(); empty(UINT8, 5 << 20);");
-        assertThat(repl.run("%mem_info").replaceAll("0x\\p{XDigit}+", "P").replaceAll(" +", " ").replaceAll("-+", "-")).isEqualTo("""
+        assertThat(repl.run("%mem_info")
+                        .replaceAll("0x\\p{XDigit}+", "P")
+                        .replaceAll(" +", " ")
+                        .replaceAll("-+", "-"))
+                .isEqualTo("""
                 -
                 | POINTER | SIZE | AF LOCK | USER LOCK | HELD BY | TENSOR |
                 -
@@ -33,7 +38,9 @@ class MagicsTest {
     @Test
     void memInfoGroupsManyRowsUnlessAskedForAll() {
         repl.run("var ts = Stream.generate(() -> ones(256)).limit(128).toList();");
-        assertThat(repl.run("%mem_info")).containsPattern("128 buffers \\| +128 KB \\| +Yes \\| +No \\| ts\\[0..127] \\| FLOAT32\\[256]").hasLineCount(7);
+        assertThat(repl.run("%mem_info"))
+                .containsPattern("128 buffers \\| +128 KB \\| +Yes \\| +No \\| ts\\[0..127] \\| FLOAT32\\[256]")
+                .hasLineCount(7);
         assertThat(repl.run("%mem_info --all")).contains("ts[37] ").hasLineCount(128 + 5);
         assertThat(repl.json("%mem_info --device cpu").getAsJsonArray("blocks")).hasSize(128);
     }
@@ -41,9 +48,12 @@ class MagicsTest {
     @Test
     void delSaysWhatItFreedOrWhoStillHoldsIt() {
         repl.run("var a = empty(1 << 20); var list = List.of(a);");
-        assertThat(repl.run("%del a")).isEqualTo("Deleted a. Nothing was freed; it is still held:\n4.0 MiB  list[0]              FLOAT32[1048576]");
+        assertThat(repl.run("%del a"))
+                .isEqualTo(
+                        "Deleted a. Nothing was freed; it is still held:\n4.0 MiB  list[0]              FLOAT32[1048576]");
         assertThat(repl.fail("%del list lisst")).isEqualTo("%del: nothing is called lisst; did you mean list?");
-        assertThat(repl.run("%del list")).isEqualTo("Deleted list. Freed 4.0 MiB for reuse; %gc returns it to the system.");
+        assertThat(repl.run("%del list"))
+                .isEqualTo("Deleted list. Freed 4.0 MiB for reuse; %gc returns it to the system.");
     }
 
     @Test
@@ -67,7 +77,8 @@ class MagicsTest {
     @Test
     void theAllocatorSwitchesOnlyWhileNothingIsAllocated() {
         repl.run("var a = ones(1);");
-        assertThat(repl.fail("%config allocator=pytorch")).isEqualTo("%config: cannot switch the allocator of cpu while 64 B is allocated");
+        assertThat(repl.fail("%config allocator=pytorch"))
+                .isEqualTo("%config: cannot switch the allocator of cpu while 64 B is allocated");
         repl.run("%del a\n%config allocator = pytorch\nvar a = ones(1);");
         assertThat(DeviceMemory.memoryAllocated()).isEqualTo(512);
         assertThat(DeviceMemory.memoryReserved()).isEqualTo(2 * Bytes.MIB);
@@ -98,7 +109,8 @@ class MagicsTest {
 
     @Test
     void timeRunsItsCodeOnceAndTimeitAsOftenAsTold() {
-        assertThat(repl.run("%time int n = 0;\n%%time\nn++;\nn++\n\n")).matches("Wall time: [\\d.]+ .?s\n1\nWall time: [\\d.]+ .?s");
+        assertThat(repl.run("%time int n = 0;\n%%time\nn++;\nn++\n\n"))
+                .matches("Wall time: [\\d.]+ .?s\n1\nWall time: [\\d.]+ .?s");
         assertThat(repl.run("%timeit -n 10 -r 3 n++")).endsWith("per loop (mean ± std. dev. of 3 runs, 10 loops each)");
         assertThat(repl.run("%timeit -r2 -n4 if (n > 0) n += 100;\nn")).endsWith("832");
     }

@@ -1,14 +1,13 @@
 package dev.tensorrepl.launcher;
 
-import org.junit.jupiter.api.Test;
-import java.util.List;
-
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 class ModuleArrowsTest {
     private static final JavaClasses CLASSES = new ClassFileImporter()
@@ -17,31 +16,47 @@ class ModuleArrowsTest {
 
     @Test
     void modulesDependOnlyDownward() {
-        var layers = layeredArchitecture().consideringOnlyDependenciesInLayers().ensureAllClassesAreContainedInArchitecture();
+        var layers = layeredArchitecture()
+                .consideringOnlyDependenciesInLayers()
+                .ensureAllClassesAreContainedInArchitecture();
         for (String module : List.of("memory", "tensor", "session", "magics", "repl", "launcher")) {
             layers = layers.layer(module).definedBy("dev.tensorrepl." + module + "..");
         }
-        layers.whereLayer("memory").mayNotAccessAnyLayer()
-                .whereLayer("session").mayNotAccessAnyLayer()
-                .whereLayer("tensor").mayOnlyAccessLayers("memory")
-                .whereLayer("repl").mayOnlyAccessLayers("session")
-                .whereLayer("magics").mayOnlyAccessLayers("session", "tensor", "memory")
-                .whereLayer("launcher").mayNotBeAccessedByAnyLayer()
+        layers.whereLayer("memory")
+                .mayNotAccessAnyLayer()
+                .whereLayer("session")
+                .mayNotAccessAnyLayer()
+                .whereLayer("tensor")
+                .mayOnlyAccessLayers("memory")
+                .whereLayer("repl")
+                .mayOnlyAccessLayers("session")
+                .whereLayer("magics")
+                .mayOnlyAccessLayers("session", "tensor", "memory")
+                .whereLayer("launcher")
+                .mayNotBeAccessedByAnyLayer()
                 .check(CLASSES);
     }
 
     @Test
     void onlyTheTerminalKnowsJLine() {
-        noClasses().that().resideOutsideOfPackage("dev.tensorrepl.repl..")
-                .should().dependOnClassesThat().resideInAPackage("org.jline..")
+        noClasses()
+                .that()
+                .resideOutsideOfPackage("dev.tensorrepl.repl..")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("org.jline..")
                 .check(CLASSES);
     }
 
     @Test
     void magicsAndTheAllocatorNeverPrint() {
-        noClasses().that().resideInAnyPackage("dev.tensorrepl.magics..", "dev.tensorrepl.memory..")
-                .and().doNotHaveSimpleName("Prelude")
-                .should().accessField(System.class, "out")
+        noClasses()
+                .that()
+                .resideInAnyPackage("dev.tensorrepl.magics..", "dev.tensorrepl.memory..")
+                .and()
+                .doNotHaveSimpleName("Prelude")
+                .should()
+                .accessField(System.class, "out")
                 .check(CLASSES);
     }
 }

@@ -1,18 +1,18 @@
 package dev.tensorrepl.launcher;
 
-import java.io.Reader;
-import org.junit.jupiter.api.io.TempDir;
-import java.time.Duration;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.AfterEach;
-import java.io.IOException;
-import java.nio.file.Path;
-import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.io.IOException;
+import java.io.Reader;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.Map;
 import org.jline.builtins.ScreenTerminal;
+import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Drives the prompt in a real pseudo-terminal, made by util-linux's {@code script}, and reads its screen. */
 class PromptTest {
@@ -33,7 +33,16 @@ class PromptTest {
         String command = "stty cols " + COLUMNS + " rows " + ROWS + "; exec \"$REPL\"";
         ProcessBuilder builder = new ProcessBuilder("script", "-qefc", command, "/dev/null");
         builder.environment().remove("NO_COLOR");
-        builder.environment().putAll(Map.of("TERM", "xterm", "SHELL", "/bin/sh", "REPL", Command.SCRIPT, "XDG_STATE_HOME", state.toString()));
+        builder.environment()
+                .putAll(Map.of(
+                        "TERM",
+                        "xterm",
+                        "SHELL",
+                        "/bin/sh",
+                        "REPL",
+                        Command.SCRIPT,
+                        "XDG_STATE_HOME",
+                        state.toString()));
         builder.environment().putAll(environment);
         process = builder.redirectErrorStream(true).start();
         screen = new ScreenTerminal(COLUMNS, ROWS);
@@ -65,7 +74,11 @@ class PromptTest {
     }
 
     private String text() {
-        return screen.toString().lines().map(String::stripTrailing).collect(joining("\n")).stripTrailing();
+        return screen.toString()
+                .lines()
+                .map(String::stripTrailing)
+                .collect(joining("\n"))
+                .stripTrailing();
     }
 
     private void expect(String ending) {
@@ -107,7 +120,8 @@ class PromptTest {
         expect("from a thread\n^C\nInterrupted\ntensor>");
         enter("weights.numel()", "$8 ==> 2");
 
-        type("{ var in = new Scanner(System.in); println(\"first?\"); var a = in.nextLine(); println(\"second?\"); println(a + in.nextLine()); }\r");
+        type(
+                "{ var in = new Scanner(System.in); println(\"first?\"); var a = in.nextLine(); println(\"second?\"); println(a + in.nextLine()); }\r");
         expect("\nfirst?");
         type("ab\r");
         expect("\nsecond?");

@@ -1,25 +1,25 @@
 package dev.tensorrepl.launcher;
 
-import dev.tensorrepl.repl.SlashCommands;
-import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.tensor.Tensors;
-import java.io.ByteArrayOutputStream;
-import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.repl.Console;
-import dev.tensorrepl.magics.TensorSession;
-import java.util.concurrent.CompletableFuture;
-import java.util.List;
-import dev.tensorrepl.tensor.backend.Backends;
-import dev.tensorrepl.memory.Policy;
-import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.tensor.DeviceMemory;
-import java.io.PrintStream;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import dev.tensorrepl.magics.TensorSession;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.repl.Console;
+import dev.tensorrepl.repl.SlashCommands;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.DeviceMemory;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.backend.Backends;
+import java.io.ByteArrayOutputStream;
+import java.io.PrintStream;
+import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
@@ -50,7 +50,9 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
         ALLOCATOR.snapshot().blocks().forEach(block -> ALLOCATOR.unlock(block.address()));
         ALLOCATOR.collect();
         ALLOCATOR.releaseCache();
-        assertThat(ALLOCATOR.snapshot().reserved()).as("reserved after the session closed").isZero();
+        assertThat(ALLOCATOR.snapshot().reserved())
+                .as("reserved after the session closed")
+                .isZero();
         ALLOCATOR.setPolicy(Policy.named("default", ALLOCATOR.source().pageSize()));
         DeviceMemory.resetPeakMemoryStats();
     }
@@ -63,7 +65,9 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
     String run(String cells) {
         output.reset();
         for (Cell cell : session.split(cells, null, 1)) {
-            assertThat(session.run(cell).map(CellFailure::report)).as(cell.source()).isEmpty();
+            assertThat(session.run(cell).map(CellFailure::report))
+                    .as(cell.source())
+                    .isEmpty();
         }
         return output.toString(UTF_8).stripTrailing();
     }
@@ -72,7 +76,9 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
     String fail(String source) {
         List<Cell> cells = session.split(source, null, 1);
         assertThat(cells).hasSize(1);
-        return session.run(cells.getFirst()).orElseThrow(() -> new AssertionError("succeeded: " + source)).report();
+        return session.run(cells.getFirst())
+                .orElseThrow(() -> new AssertionError("succeeded: " + source))
+                .report();
     }
 
     JsonObject json(String magic) {

@@ -1,16 +1,16 @@
 package dev.tensorrepl.launcher;
 
-import java.util.stream.Stream;
-import org.junit.jupiter.api.Test;
-import java.util.regex.Pattern;
-import java.util.List;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+
 /** The stories that the product exists for, through the real command, with the system's own figure for RSS. */
 class ScenariosTest {
-    private static final String RSS =
-            """
+    private static final String RSS = """
             long rss() throws IOException {
                 heapUsed();
                 return Long.parseLong(Files.readAllLines(Path.of("/proc/self/status")).stream()
@@ -47,7 +47,10 @@ class ScenariosTest {
         List<String> tables = Stream.of(out.split("POINTER"))
                 .skip(1)
                 .map(table -> Pattern.compile("190.7 MB \\| +(\\w+) \\| +(\\w+) \\| (\\w?)")
-                        .matcher(table).results().map(row -> row.group(1) + row.group(2) + row.group(3)).collect(joining(" ")))
+                        .matcher(table)
+                        .results()
+                        .map(row -> row.group(1) + row.group(2) + row.group(3))
+                        .collect(joining(" ")))
                 .toList();
         assertThat(tables).containsExactly("YesNoa", "YesNoa NoNo", "YesNoa NoNo", "NoNo NoNo", "YesNob NoNo", "");
         assertThat(Long.parseLong(out.lines().toList().getLast())).isBetween(340L, 420L);

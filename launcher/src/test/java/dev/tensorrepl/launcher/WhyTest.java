@@ -1,25 +1,26 @@
 package dev.tensorrepl.launcher;
 
-import org.junit.jupiter.api.extension.RegisterExtension;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.tensorrepl.session.Display;
-import java.nio.file.Path;
-import dev.tensorrepl.tensor.Tensors;
-import org.junit.jupiter.params.provider.ValueSource;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
-import java.util.List;
+import dev.tensorrepl.tensor.Tensors;
+import java.io.IOException;
 import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.List;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.BeforeEach;
-import java.io.IOException;
-import dev.tensorrepl.session.Magic;
-import org.junit.jupiter.params.provider.CsvSource;
-import dev.tensorrepl.tensor.DeviceMemory;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class WhyTest {
     private static final String TOTALS = "cpu: 4.0 MiB reserved = 4.0 MiB allocated + 0 B reusable\n\n";
@@ -34,17 +35,15 @@ class WhyTest {
 
     /** The whole report on the one buffer from {@code big()}, with runs of spaces made alike. */
     private void assertReport(String path, String remark, String fix) {
-        assertThat(repl.run("%why").replaceAll("\\s{2,}", "  ")).isEqualTo((TOTALS + "4.0 MiB  " + path + "  " + remark
-                        + "  made in cell 1  Tensor big() { return empty(1024, 1024); }  fix  " + fix + "  frees 4.0 MiB")
-                .replaceAll("\\s{2,}", "  "));
+        assertThat(repl.run("%why").replaceAll("\\s{2,}", "  "))
+                .isEqualTo((TOTALS + "4.0 MiB  " + path + "  " + remark
+                                + "  made in cell 1  Tensor big() { return empty(1024, 1024); }  fix  " + fix
+                                + "  frees 4.0 MiB")
+                        .replaceAll("\\s{2,}", "  "));
     }
 
     @ParameterizedTest
-    @CsvSource(
-            delimiter = '|',
-            quoteCharacter = '`',
-            textBlock =
-                    """
+    @CsvSource(delimiter = '|', quoteCharacter = '`', textBlock = """
                     big() | x
                     new Object[][] {{}, {1, big()}} | x[1][1]
                     new ArrayList<>(List.of(0, 1, big())) | x[2]
@@ -116,7 +115,8 @@ class WhyTest {
 
     @Test
     void aFieldIsFixedWithoutLosingItsOwner() {
-        repl.run("class Model { final List<Tensor> log = new ArrayList<>(); Tensor cache; } var m = new Model(); m.log.add(big());");
+        repl.run(
+                "class Model { final List<Tensor> log = new ArrayList<>(); Tensor cache; } var m = new Model(); m.log.add(big());");
         assertReport("m.log[0]", "FLOAT32[1024, 1024]", "m.log.clear()");
         repl.run("m.cache = m.log.removeLast();");
         assertReport("m.cache", "FLOAT32[1024, 1024]", "m.cache = null");
@@ -130,23 +130,32 @@ class WhyTest {
 
     @Test
     void aStaticFieldOfALibraryIsNamed(@TempDir Path folder) throws IOException {
-        Path source = Files.writeString(folder.resolve("Lib.java"), "package lib; public class Lib { private static Object kept; public static void keep(Object o) { kept = o; } }");
-        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-d", folder.toString(), source.toString())).isZero();
+        Path source = Files.writeString(
+                folder.resolve("Lib.java"),
+                "package lib; public class Lib { private static Object kept; public static void keep(Object o) { kept = o; } }");
+        assertThat(ToolProvider.getSystemJavaCompiler()
+                        .run(null, null, null, "-d", folder.toString(), source.toString()))
+                .isZero();
         repl.session().addToClassPath(folder);
         repl.run("lib.Lib.keep(big());");
         assertReport("lib.Lib.kept", "FLOAT32[1024, 1024]", "make lib.Lib.kept let go");
-        repl.run("lib.Lib.keep(null);\n%gc\nlib.Lib.keep(dev.tensorrepl.tensor.backend.Backends.of(cpu()).allocator().allocate(4 << 20));");
+        repl.run(
+                "lib.Lib.keep(null);\n%gc\nlib.Lib.keep(dev.tensorrepl.tensor.backend.Backends.of(cpu()).allocator().allocate(4 << 20));");
         assertThat(repl.run("%why")).contains("4.0 MiB  lib.Lib.kept         a library's workspace");
         repl.run("lib.Lib.keep(null);");
     }
 
     @Test
     void aStaticFieldOfTheJdkIsFoundWhenNothingElseIs() {
-        repl.run("record Keeper(Tensor t) implements Thread.UncaughtExceptionHandler { public void uncaughtException(Thread t, Throwable e) {} }");
+        repl.run(
+                "record Keeper(Tensor t) implements Thread.UncaughtExceptionHandler { public void uncaughtException(Thread t, Throwable e) {} }");
         repl.run("Thread.setDefaultUncaughtExceptionHandler(new Keeper(big()));");
         String root = "java.lang.Thread.defaultUncaughtExceptionHandler";
-        assertReport(root + ".t", "FLOAT32[1024, 1024]", "make " + root + " let go");
-        repl.run("Thread.setDefaultUncaughtExceptionHandler(null);");
+        try {
+            assertReport(root + ".t", "FLOAT32[1024, 1024]", "make " + root + " let go");
+        } finally {
+            Thread.setDefaultUncaughtExceptionHandler(null);
+        }
     }
 
     @Test
@@ -169,7 +178,10 @@ class WhyTest {
                 });
                 made.acquire(); while (worker.getState() != Thread.State.WAITING) Thread.yield();
                 """.formatted(kind));
-        assertReport("thread \"loader\\u001b\"", "1 buffer, a local variable; the thread is in cell 4:4", "let thread \"loader\\u001b\" end");
+        assertReport(
+                "thread \"loader\\u001b\"",
+                "1 buffer, a local variable; the thread is in cell 4:4",
+                "let thread \"loader\\u001b\" end");
         repl.run("done.release(); worker.join();");
     }
 
@@ -179,7 +191,8 @@ class WhyTest {
                 var done = new Semaphore(0); var a = big();
                 var worker = Thread.ofPlatform().name("w").start(() -> { var t = a; done.acquireUninterruptibly(); t.fill_(1); });
                 while (!done.hasQueuedThreads()) Thread.yield();""");
-        assertThat(repl.run("%why")).contains("also held by         thread \"w\"", "%del a  and  let thread \"w\" end    frees 4.0 MiB");
+        assertThat(repl.run("%why"))
+                .contains("also held by         thread \"w\"", "%del a  and  let thread \"w\" end    frees 4.0 MiB");
         repl.run("done.release(); worker.join();");
     }
 
@@ -193,13 +206,15 @@ class WhyTest {
 
     @Test
     void aUserLockIsNamedWithItsCellAndItsFixWorks() {
-        String pointer = repl.run("var t = big();\nt.lock();\nprintln(\"0x\" + Long.toHexString(t.pointer()));\nt = null;");
+        String pointer =
+                repl.run("var t = big();\nt.lock();\nprintln(\"0x\" + Long.toHexString(t.pointer()));\nt = null;");
         assertThat(repl.run("%why")).isEqualTo(TOTALS + """
                 4.0 MiB  user lock            1 buffer that no tensor holds
                          made in cell 1       Tensor big() { return empty(1024, 1024); }
                          locked in cell 3     t.lock();
                          fix                  unlock(POINTERL)    frees 4.0 MiB""".replace("POINTER", pointer));
-        assertThat(repl.run("%why " + pointer)).startsWith(pointer + " is in an allocated block of 4.0 MiB\n\n4.0 MiB  user lock");
+        assertThat(repl.run("%why " + pointer))
+                .startsWith(pointer + " is in an allocated block of 4.0 MiB\n\n4.0 MiB  user lock");
         repl.run("unlock(" + pointer + "L)");
         assertThat(DeviceMemory.memoryAllocated()).isZero();
     }
@@ -208,7 +223,8 @@ class WhyTest {
     void whereNoPathIsFoundItSaysSo() {
         // The thread that makes the report is the one place that it does not look at.
         Tensor hidden = Tensors.empty(1024, 1024);
-        assertThat(repl.run("%why")).isEqualTo(TOTALS + "4.0 MiB  no path found        1 buffer\n         made in no cell");
+        assertThat(repl.run("%why"))
+                .isEqualTo(TOTALS + "4.0 MiB  no path found        1 buffer\n         made in no cell");
         hidden.close();
     }
 
@@ -230,7 +246,9 @@ class WhyTest {
     void oneValueOrPathCanBeLookedAt() {
         repl.run("var list = List.of(big(), empty(1 << 19)); int n;");
         for (String subject : List.of("list.get(1)", "list[1]")) {
-            assertThat(repl.run("%why " + subject)).startsWith(subject + " reaches 2.0 MiB in 1 buffer\n\n2.0 MiB  list[1]").doesNotContain("list[0");
+            assertThat(repl.run("%why " + subject))
+                    .startsWith(subject + " reaches 2.0 MiB in 1 buffer\n\n2.0 MiB  list[1]")
+                    .doesNotContain("list[0");
         }
         assertThat(repl.run("%why n")).isEqualTo("n holds no tensor memory");
         assertThat(repl.run("%why big()")).isEqualTo("big() made its tensors just now, and nothing holds them");
@@ -296,7 +314,8 @@ class WhyTest {
     @Test
     void outOfMemoryWithEverythingLiveNamesHoldersAndNoFragmentation() {
         repl.run("%config limit=10MiB\nvar a = big();");
-        assertThat(repl.fail("{ var b = empty(1 << 19); b.add(big().get(\":512\").reshape(-1)); }")).isEqualTo("""
+        assertThat(repl.fail("{ var b = empty(1 << 19); b.add(big().get(\":512\").reshape(-1)); }"))
+                .isEqualTo("""
                 OutOfDeviceMemoryException: cpu is out of memory: cannot allocate 2.0 MiB; 10.0 MiB is allocated and the limit is 10.0 MiB
                 The largest holders:
                     4.0 MiB  a             %del a frees 4.0 MiB
@@ -308,7 +327,9 @@ class WhyTest {
 
     @Test
     void outOfMemoryTellsFragmentationFromAFullDevice() {
-        repl.run("%config allocator=pytorch limit=20MiB\nvar a = big(); var b = big(); var c = big(); var d = big(); a = null; c = null;");
-        assertThat(repl.fail("empty(UINT8, 9 << 20)")).contains("12.0 MiB is free but fragmented", "in pieces between live tensors", "The default allocator");
+        repl.run(
+                "%config allocator=pytorch limit=20MiB\nvar a = big(); var b = big(); var c = big(); var d = big(); a = null; c = null;");
+        assertThat(repl.fail("empty(UINT8, 9 << 20)"))
+                .contains("12.0 MiB is free but fragmented", "in pieces between live tensors", "The default allocator");
     }
 }

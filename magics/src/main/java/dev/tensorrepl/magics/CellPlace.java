@@ -1,9 +1,10 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Location;
-import dev.tensorrepl.memory.Place;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNullElse;
+
+import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.session.Location;
+import org.jspecify.annotations.Nullable;
 
 /** A line of a cell, as the allocator records it. */
 record CellPlace(Location location) implements Place {

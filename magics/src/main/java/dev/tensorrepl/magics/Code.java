@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
 import java.util.List;
 
 /** The code that a magic is given: the rest of its line, or for a {@code %%} magic its body. */
@@ -18,7 +18,8 @@ final class Code {
         if (inBody && !call.words().isEmpty()) {
             throw new IllegalArgumentException("takes its code on the following lines, not '" + call.arguments() + "'");
         }
-        Cell code = inBody ? new Cell(call.body(), call.cell().file(), call.cell().line() + 1) : call.code();
+        Cell code =
+                inBody ? new Cell(call.body(), call.cell().file(), call.cell().line() + 1) : call.code();
         if (code.source().isBlank()) {
             throw new IllegalArgumentException("needs code to run" + (inBody ? " on the following lines" : ""));
         }

@@ -1,28 +1,38 @@
 package dev.tensorrepl.magics;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Spelling;
-import dev.tensorrepl.memory.Policy;
 import java.util.Collections;
-import java.util.stream.Stream;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.MagicCall;
 import java.util.List;
-import static java.util.stream.Collectors.joining;
+import java.util.stream.Stream;
 
 /** Shows and changes settings. */
 final class Config implements Magic {
     @Override
     public Usage usage() {
-        String details = Stream.of(Settings.values()).map(setting -> setting.key() + ": " + setting.meaning).collect(joining("\n"));
-        return new Usage("%config", "[KEY[=VALUE]]...", "Shows or changes settings", details + "\nKiB, MiB and GiB are binary; kB, MB and GB are powers of 1000.");
+        String details = Stream.of(Settings.values())
+                .map(setting -> setting.key() + ": " + setting.meaning)
+                .collect(joining("\n"));
+        return new Usage(
+                "%config",
+                "[KEY[=VALUE]]...",
+                "Shows or changes settings",
+                details + "\nKiB, MiB and GiB are binary; kB, MB and GB are powers of 1000.");
     }
 
     @Override
     public List<String> completions(String prefix, Session session) {
         if (prefix.contains("=")) {
-            return Stream.concat(Policy.NAMES.stream().map(name -> "allocator=" + name), Stream.of("history=all", "history=last")).toList();
+            return Stream.concat(
+                            Policy.NAMES.stream().map(name -> "allocator=" + name),
+                            Stream.of("history=all", "history=last"))
+                    .toList();
         }
         return Stream.of(Settings.values()).map(setting -> setting.key() + "=").toList();
     }
@@ -30,9 +40,12 @@ final class Config implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         // Also as people write it: limit = 2 GiB
-        String tight = String.join(" ", call.words()).replaceAll(" ?= ?", "=").replaceAll("(?i)(?<=\\d) (?=[kmgt]?i?b\\b)", "");
+        String tight = String.join(" ", call.words())
+                .replaceAll(" ?= ?", "=")
+                .replaceAll("(?i)(?<=\\d) (?=[kmgt]?i?b\\b)", "");
         List<String> words = tight.isEmpty() ? List.of() : List.of(tight.split(" "));
-        List<Settings> named = words.stream().map(word -> named(word.split("=", 2)[0])).toList();
+        List<Settings> named =
+                words.stream().map(word -> named(word.split("=", 2)[0])).toList();
         for (int i = 0; i < words.size(); i++) {
             if (words.get(i).contains("=")) {
                 named.get(i).set(session, words.get(i).split("=", 2)[1]);
@@ -41,7 +54,10 @@ final class Config implements Magic {
         return new Display.Table(
                 Collections.nCopies(3, Display.Column.left("")),
                 (named.isEmpty() ? List.of(Settings.values()) : named)
-                        .stream().map(setting -> List.of(setting.key(), setting.get(session), named.isEmpty() ? setting.meaning : "")).toList(),
+                        .stream()
+                                .map(setting -> List.of(
+                                        setting.key(), setting.get(session), named.isEmpty() ? setting.meaning : ""))
+                                .toList(),
                 false);
     }
 
@@ -49,7 +65,8 @@ final class Config implements Magic {
         List<String> keys = Stream.of(Settings.values()).map(Settings::key).toList();
         if (!keys.contains(key)) {
             String suggestion = Spelling.suggestion(key, keys);
-            throw new IllegalArgumentException("there is no setting '" + key + "'" + (suggestion.isEmpty() ? "; there are " + String.join(", ", keys) : suggestion));
+            throw new IllegalArgumentException("there is no setting '" + key + "'"
+                    + (suggestion.isEmpty() ? "; there are " + String.join(", ", keys) : suggestion));
         }
         return Settings.values()[keys.indexOf(key)];
     }

@@ -1,18 +1,18 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.magics.holders.Diagnosis;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.memory.Snapshot;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import java.util.stream.Stream;
-import java.util.Set;
 import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** Forgets variables. */
 record Del(String name) implements Magic {
@@ -53,7 +53,11 @@ record Del(String name) implements Magic {
         long freed = Math.max(0, allocated - holders.snapshot().allocated());
         Diagnosis kept = new Diagnosis(holders, block -> before.buffers().contains(block.address()));
         if (options.json()) {
-            return options.report().with("deleted", names).with("freed", freed).with("still_held", new WhyReport(kept).holdersJson()).display();
+            return options.report()
+                    .with("deleted", names)
+                    .with("freed", freed)
+                    .with("still_held", new WhyReport(kept).holdersJson())
+                    .display();
         }
         String summary = "Deleted " + String.join(", ", names) + ".";
         if (freed > 0) {

@@ -1,13 +1,14 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import java.util.ArrayList;
-import dev.tensorrepl.session.Display;
-import java.util.Set;
+import static java.util.stream.Collectors.toSet;
+
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.Display;
+import java.util.ArrayList;
 import java.util.List;
-import static java.util.stream.Collectors.toSet;
+import java.util.Set;
 
 /** The buffers that appeared and those that went between two moments, by where they were made. */
 record Difference(List<Places.Share> appeared, List<Places.Share> went, long net) {
@@ -27,11 +28,16 @@ record Difference(List<Places.Share> appeared, List<Places.Share> went, long net
 
     Json json(Json report, Holders now) {
         return report.with("net", net)
-                .with("appeared", appeared.stream().map(share -> share.json().with("held_by", now.paths(share.blocks()))).toList())
+                .with(
+                        "appeared",
+                        appeared.stream()
+                                .map(share -> share.json().with("held_by", now.paths(share.blocks())))
+                                .toList())
                 .with("went", went.stream().map(Places.Share::json).toList());
     }
 
-    private static void addFindings(List<Display.Finding> findings, List<Places.Share> shares, int sign, Holders now, boolean all) {
+    private static void addFindings(
+            List<Display.Finding> findings, List<Places.Share> shares, int sign, Holders now, boolean all) {
         int shown = all ? shares.size() : Math.min(MOST_PLACES, shares.size());
         for (Places.Share share : shares.subList(0, shown)) {
             List<String> paths = sign > 0 ? now.paths(share.blocks()) : List.of();
@@ -44,13 +50,24 @@ record Difference(List<Places.Share> appeared, List<Places.Share> went, long net
                     List.of(new Display.Detail("made in " + share.label(), share.code(), true))));
         }
         if (shown < shares.size()) {
-            long rest = shares.stream().skip(shown).mapToLong(share -> Words.size(share.blocks())).sum();
-            findings.add(new Display.Finding(Words.change(sign * rest), Words.count(shares.size() - shown, "other place"), "--all lists them", List.of()));
+            long rest = shares.stream()
+                    .skip(shown)
+                    .mapToLong(share -> Words.size(share.blocks()))
+                    .sum();
+            findings.add(new Display.Finding(
+                    Words.change(sign * rest),
+                    Words.count(shares.size() - shown, "other place"),
+                    "--all lists them",
+                    List.of()));
         }
     }
 
     private static List<Places.Share> onlyIn(Snapshot snapshot, Snapshot other) {
         Set<Long> serials = other.allocatedBlocks().map(BlockInfo::serial).collect(toSet());
-        return Places.of(snapshot.allocatedBlocks().filter(block -> !serials.contains(block.serial())).toList(), BlockInfo::madeAt);
+        return Places.of(
+                snapshot.allocatedBlocks()
+                        .filter(block -> !serials.contains(block.serial()))
+                        .toList(),
+                BlockInfo::madeAt);
     }
 }

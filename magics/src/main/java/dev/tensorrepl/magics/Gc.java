@@ -1,15 +1,15 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.magics.holders.Diagnosis;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Snapshot;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.session.Display;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.magics.holders.Holders;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.session.Session;
 
 /** Gives reusable memory back. */
 final class Gc implements Magic {
@@ -35,7 +35,9 @@ final class Gc implements Magic {
         Snapshot snapshot = holders.snapshot();
         WhyReport report = new WhyReport(new Diagnosis(holders));
         if (options.json()) {
-            return Words.totals(options.report().with("returned", returned), snapshot).with("holders", report.holdersJson()).display();
+            return Words.totals(options.report().with("returned", returned), snapshot)
+                    .with("holders", report.holdersJson())
+                    .display();
         }
         return Display.group(
                 Display.text("Returned " + Bytes.format(returned) + " to the system. " + Words.totals(snapshot)),

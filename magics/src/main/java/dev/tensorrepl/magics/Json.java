@@ -1,14 +1,13 @@
 package dev.tensorrepl.magics;
 
-import java.util.Map;
+import com.google.gson.GsonBuilder;
+import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.PlainText;
-import dev.tensorrepl.memory.Place;
-import org.jspecify.annotations.Nullable;
 import java.util.LinkedHashMap;
 import java.util.List;
-
-import com.google.gson.GsonBuilder;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** A JSON object with its keys in order. */
 final class Json {
@@ -21,7 +20,11 @@ final class Json {
         if (place == null) {
             return null;
         }
-        return new Json().with("label", place.label()).with("file", place.file()).with("line", place.line()).with("code", place.code());
+        return new Json()
+                .with("label", place.label())
+                .with("file", place.file())
+                .with("line", place.line())
+                .with("code", place.code());
     }
 
     /** @param value a string, number, boolean, object of this class, list of those, or null */
@@ -37,7 +40,11 @@ final class Json {
     /** On one line. */
     @Override
     public String toString() {
-        return PlainText.lines(new GsonBuilder().serializeNulls().disableHtmlEscaping().create().toJson(members));
+        return PlainText.lines(new GsonBuilder()
+                .serializeNulls()
+                .disableHtmlEscaping()
+                .create()
+                .toJson(members));
     }
 
     private static @Nullable Object plain(@Nullable Object value) {

@@ -1,17 +1,17 @@
 package dev.tensorrepl.magics;
 
-import java.util.OptionalLong;
-import dev.tensorrepl.memory.SystemMemory;
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import java.util.LongSummaryStatistics;
-import java.lang.management.ManagementFactory;
-import java.util.regex.Pattern;
-import java.io.IOException;
-import java.util.Optional;
 import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.SystemMemory;
 import dev.tensorrepl.session.Display;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
 import java.util.List;
+import java.util.LongSummaryStatistics;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.regex.Pattern;
 
 /** The process's resident memory by owner, counted in the pages that the system says are there. */
 record Ledger(long resident, long tensors, long cache, long heap, long jvm) {
@@ -31,7 +31,9 @@ record Ledger(long resident, long tensors, long cache, long heap, long jvm) {
                 cache += block.isFree() ? bytes : 0;
             }
             if (heapRange.isPresent()) {
-                heap = pages.bytesIn(heapRange.get().getMin(), heapRange.get().getMax() - heapRange.get().getMin());
+                heap = pages.bytesIn(
+                        heapRange.get().getMin(),
+                        heapRange.get().getMax() - heapRange.get().getMin());
             }
         } catch (IOException e) {
             return Optional.empty();
@@ -40,7 +42,12 @@ record Ledger(long resident, long tensors, long cache, long heap, long jvm) {
         OptionalLong resident = system.resident();
         return resident.isEmpty()
                 ? Optional.empty()
-                : Optional.of(new Ledger(resident.getAsLong(), tensors, cache, heap, jvm + system.residentFromFiles().orElse(0)));
+                : Optional.of(new Ledger(
+                        resident.getAsLong(),
+                        tensors,
+                        cache,
+                        heap,
+                        jvm + system.residentFromFiles().orElse(0)));
     }
 
     long remainder() {
@@ -55,11 +62,20 @@ record Ledger(long resident, long tensors, long cache, long heap, long jvm) {
                         row(cache, "cache", "reusable blocks, likewise"),
                         row(heap, "Java heap", "your objects, the compiler's, and room for more"),
                         row(jvm, "rest of the JVM", "classes, compiled code and mapped files"),
-                        row(remainder(), "remainder", "not measured: thread stacks, the JIT's and libraries' own memory"))));
+                        row(
+                                remainder(),
+                                "remainder",
+                                "not measured: thread stacks, the JIT's and libraries' own memory"))));
     }
 
     Json json() {
-        return new Json().with("rss", resident).with("tensors", tensors).with("cache", cache).with("java_heap", heap).with("jvm", jvm).with("remainder", remainder());
+        return new Json()
+                .with("rss", resident)
+                .with("tensors", tensors)
+                .with("cache", cache)
+                .with("java_heap", heap)
+                .with("jvm", jvm)
+                .with("remainder", remainder());
     }
 
     private static Display.Finding row(long bytes, String owner, String remark) {
@@ -70,8 +86,15 @@ record Ledger(long resident, long tensors, long cache, long heap, long jvm) {
     private static Optional<LongSummaryStatistics> heapRange() {
         try {
             Object info = ManagementFactory.getPlatformMBeanServer()
-                    .invoke(new javax.management.ObjectName("com.sun.management:type=DiagnosticCommand"), "gcHeapInfo", null, null);
-            return Optional.of(HEX.matcher(info.toString()).results().mapToLong(hex -> Long.parseLong(hex.group(1), 16)).summaryStatistics())
+                    .invoke(
+                            new javax.management.ObjectName("com.sun.management:type=DiagnosticCommand"),
+                            "gcHeapInfo",
+                            null,
+                            null);
+            return Optional.of(HEX.matcher(info.toString())
+                            .results()
+                            .mapToLong(hex -> Long.parseLong(hex.group(1), 16))
+                            .summaryStatistics())
                     .filter(range -> range.getCount() > 1);
         } catch (javax.management.JMException e) {
             return Optional.empty();

@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.ScriptText;
 import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.ScriptText;
+import dev.tensorrepl.session.Session;
 import java.util.List;
 
 /** Runs a file. */

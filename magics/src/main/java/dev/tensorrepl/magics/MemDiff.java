@@ -1,10 +1,10 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
 
 /** Shows what changed since the mark. */
 record MemDiff(MemMark marks) implements Magic {
@@ -20,14 +20,18 @@ record MemDiff(MemMark marks) implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
-        MemMark.Mark mark = marks.of(options.device()).orElseThrow(() -> new IllegalArgumentException("there is no mark; run %mem_mark first"));
+        MemMark.Mark mark = marks.of(options.device())
+                .orElseThrow(() -> new IllegalArgumentException("there is no mark; run %mem_mark first"));
         Holders now = Holders.find(session, options.allocator(), Holders.Effort.ONE_HOLDER);
         Difference difference = Difference.between(mark.snapshot(), now.snapshot());
         if (options.json()) {
-            return difference.json(options.report().with("marked_in_cell", mark.cell()), now).display();
+            return difference
+                    .json(options.report().with("marked_in_cell", mark.cell()), now)
+                    .display();
         }
         return Display.group(
-                Display.text(options.device() + ": " + Words.change(difference.net()) + " allocated since the mark in cell " + mark.cell()),
+                Display.text(options.device() + ": " + Words.change(difference.net())
+                        + " allocated since the mark in cell " + mark.cell()),
                 difference.display(now, options.all()));
     }
 }

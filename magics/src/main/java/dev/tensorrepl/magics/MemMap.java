@@ -1,18 +1,19 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import java.util.ArrayList;
-import dev.tensorrepl.session.Display;
+import static java.util.Comparator.comparingLong;
+
+import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.PlainText;
-import dev.tensorrepl.magics.holders.Holders;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.session.Session;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
-import static java.util.Comparator.comparingLong;
 
 /** Draws segments and their blocks. */
 final class MemMap implements Magic {
@@ -33,22 +34,33 @@ final class MemMap implements Magic {
         Options options = Options.only(call);
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.ONE_HOLDER);
         if (options.json()) {
-            return Words.totals(options.report(), holders.snapshot()).with("segments", json(holders)).display();
+            return Words.totals(options.report(), holders.snapshot())
+                    .with("segments", json(holders))
+                    .display();
         }
         return display(holders, options.all() ? Integer.MAX_VALUE : MOST_SEGMENTS);
     }
 
     static Display display(Holders holders, int mostSegments) {
         List<Snapshot.SegmentInfo> segments = holders.snapshot().segments().stream()
-                .sorted(comparingLong((Snapshot.SegmentInfo segment) -> -free(segment)).thenComparingLong(segment -> -segment.size()))
+                .sorted(comparingLong((Snapshot.SegmentInfo segment) -> -free(segment))
+                        .thenComparingLong(segment -> -segment.size()))
                 .toList();
         List<Snapshot.SegmentInfo> rest = segments.stream().skip(mostSegments).toList();
         String omitted = Words.count(rest.size(), "more segment") + " of "
-                + Bytes.format(rest.stream().mapToLong(Snapshot.SegmentInfo::size).sum()) + ", with "
+                + Bytes.format(
+                        rest.stream().mapToLong(Snapshot.SegmentInfo::size).sum()) + ", with "
                 + Bytes.format(rest.stream().mapToLong(MemMap::free).sum()) + " free; %mem_map --all draws them.";
         return Display.group(
                 Display.text(Words.totals(holders.snapshot()) + ", in " + Words.count(segments.size(), "segment")),
-                segments.isEmpty() ? Display.NOTHING : new Display.Bars(LEGEND, segments.stream().limit(mostSegments).map(segment -> bar(holders, segment)).toList()),
+                segments.isEmpty()
+                        ? Display.NOTHING
+                        : new Display.Bars(
+                                LEGEND,
+                                segments.stream()
+                                        .limit(mostSegments)
+                                        .map(segment -> bar(holders, segment))
+                                        .toList()),
                 rest.isEmpty() ? Display.NOTHING : Display.text(omitted));
     }
 
@@ -58,7 +70,11 @@ final class MemMap implements Magic {
                         .with("pointer", Bytes.pointer(segment.address()))
                         .with("size", segment.size())
                         .with("pool", segment.pool().name().toLowerCase(Locale.ROOT))
-                        .with("blocks", segment.blocks().stream().map(block -> MemInfo.json(holders, block)).toList()))
+                        .with(
+                                "blocks",
+                                segment.blocks().stream()
+                                        .map(block -> MemInfo.json(holders, block))
+                                        .toList()))
                 .toList();
     }
 
@@ -67,13 +83,17 @@ final class MemMap implements Magic {
         for (BlockInfo block : segment.blocks()) {
             int kind = block.userLocked() ? 1 : block.owned() ? 0 : segment.isIdle() ? 3 : 2;
             boolean continues = !stretches.isEmpty() && stretches.getLast().kind() == kind;
-            stretches.add(new Display.Stretch(kind, block.size() + (continues ? stretches.removeLast().size() : 0)));
+            stretches.add(new Display.Stretch(
+                    kind, block.size() + (continues ? stretches.removeLast().size() : 0)));
         }
         String label = Bytes.pointer(segment.address()) + String.format("%11s", Bytes.format(segment.size()));
         return new Display.Bar(label, stretches, PlainText.cut(Words.some(holders.paths(segment.blocks()), 2), 40));
     }
 
     private static long free(Snapshot.SegmentInfo segment) {
-        return segment.blocks().stream().filter(BlockInfo::isFree).mapToLong(BlockInfo::size).sum();
+        return segment.blocks().stream()
+                .filter(BlockInfo::isFree)
+                .mapToLong(BlockInfo::size)
+                .sum();
     }
 }

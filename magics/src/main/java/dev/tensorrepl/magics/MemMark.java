@@ -1,15 +1,15 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import java.util.Map;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.session.Display;
-import java.util.Optional;
-import dev.tensorrepl.session.MagicCall;
-import java.util.HashMap;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Device;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
 
 /** Remembers what is allocated, for {@link MemDiff}. */
 final class MemMark implements Magic {
@@ -19,7 +19,9 @@ final class MemMark implements Magic {
 
     @Override
     public Usage usage() {
-        return new Usage("%mem_mark", Options.USUAL, "Remembers what is allocated now, for %mem_diff", "A mark holds no tensor.");
+        return new Usage(
+                "%mem_mark",
+                Options.USUAL, "Remembers what is allocated now, for %mem_diff", "A mark holds no tensor.");
     }
 
     @Override
@@ -28,7 +30,9 @@ final class MemMark implements Magic {
         Holders.collect(session, options.allocator());
         Snapshot snapshot = options.allocator().snapshot();
         marks.put(options.device(), new Mark(session.cellNumber(), snapshot));
-        return options.json() ? Words.totals(options.report(), snapshot).display() : Display.text("Marked. " + Words.totals(snapshot));
+        return options.json()
+                ? Words.totals(options.report(), snapshot).display()
+                : Display.text("Marked. " + Words.totals(snapshot));
     }
 
     Optional<Mark> of(Device device) {

@@ -1,21 +1,22 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Assistant;
-import dev.tensorrepl.memory.Allocator;
-import java.util.LinkedHashMap;
-import dev.tensorrepl.session.UserFiles;
-import java.util.SequencedMap;
-import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.magics.holders.Diagnosis;
-import dev.tensorrepl.session.Html;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.MagicCall;
-import java.util.Locale;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.magics.holders.Holders;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tensorrepl.magics.holders.Diagnosis;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Html;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UserFiles;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.SequencedMap;
 
 /** Saves the allocator's state and history. */
 record MemSnapshot(Recorder recorder) implements Magic {
@@ -48,7 +49,9 @@ record MemSnapshot(Recorder recorder) implements Magic {
             }
             case "json" -> writeText(file, json(options, session) + "\n");
             case "html", "htm" -> writeText(file, html(options, session));
-            default -> throw new IllegalArgumentException("cannot tell the format of " + file + "; end it in .pickle, .json or .html");
+            default ->
+                throw new IllegalArgumentException(
+                        "cannot tell the format of " + file + "; end it in .pickle, .json or .html");
         }
         return options.json() ? options.report().with("file", file).display() : Display.text("Saved " + file);
     }
@@ -76,7 +79,11 @@ record MemSnapshot(Recorder recorder) implements Magic {
         Display timeline = MemTimeline.display(options.device(), MemTimeline.latest(recorder, CELLS_IN_HTML));
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
         SequencedMap<String, Display> sections = new LinkedHashMap<>();
-        sections.put("Who holds it", Display.group(Display.text(Words.totals(holders.snapshot())), new WhyReport(new Diagnosis(holders)).full(true)));
+        sections.put(
+                "Who holds it",
+                Display.group(
+                        Display.text(Words.totals(holders.snapshot())),
+                        new WhyReport(new Diagnosis(holders)).full(true)));
         sections.put("Timeline", timeline);
         sections.put("Segments", MemMap.display(holders, SEGMENTS_IN_HTML));
         return Html.page("tensor-repl memory snapshot", sections);

@@ -1,19 +1,20 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import java.util.Map;
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import java.util.ArrayList;
-import dev.tensorrepl.memory.Stat;
-import java.util.stream.Stream;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.memory.Bytes;
-import java.util.Optional;
-import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.magics.holders.Holders;
 import java.util.List;
-import static java.util.Objects.requireNonNull;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** PyTorch's counters, and where the rest of the process's memory is. */
 final class MemSummary implements Magic {
@@ -30,9 +31,7 @@ final class MemSummary implements Magic {
     public Usage usage() {
         return new Usage(
                 "%mem_summary",
-                "[--all] " + Options.USUAL,
-                "Shows PyTorch-style counters, and a ledger of the process's memory",
-                """
+                "[--all] " + Options.USUAL, "Shows PyTorch-style counters, and a ledger of the process's memory", """
                 The ledger adds up to the resident set size (RSS). Pages that were never written are reserved but not
                 resident, so it can show less than the counters. --all adds the small and the large pool.""");
     }
@@ -45,7 +44,10 @@ final class MemSummary implements Magic {
         Map<String, Long> stats = allocator.stats();
         Optional<Ledger> ledger = Ledger.measure(allocator);
         if (options.json()) {
-            return options.report().with("stats", stats).with("ledger", ledger.map(Ledger::json).orElse(null)).display();
+            return options.report()
+                    .with("stats", stats)
+                    .with("ledger", ledger.map(Ledger::json).orElse(null))
+                    .display();
         }
         List<List<String>> rows = new ArrayList<>();
         for (Map.Entry<Stat, String> family : FAMILIES) {
@@ -57,13 +59,16 @@ final class MemSummary implements Magic {
         }
         List<Display.Column> columns = Stream.concat(
                         Stream.of(Display.Column.left("")),
-                        Stream.of("CURRENT", "PEAK", "TOTAL ALLOCATED", "TOTAL FREED").map(Display.Column::right))
+                        Stream.of("CURRENT", "PEAK", "TOTAL ALLOCATED", "TOTAL FREED")
+                                .map(Display.Column::right))
                 .toList();
         return Display.group(
-                Display.text(options.device() + ": " + allocator.policy().name() + " allocator, limit " + Bytes.format(allocator.limit())
-                        + ", retries " + stats.get("num_alloc_retries") + ", out-of-memory errors " + stats.get("num_ooms")),
+                Display.text(options.device() + ": " + allocator.policy().name() + " allocator, limit "
+                        + Bytes.format(allocator.limit()) + ", retries " + stats.get("num_alloc_retries")
+                        + ", out-of-memory errors " + stats.get("num_ooms")),
                 new Display.Table(columns, rows, false),
-                ledger.map(Ledger::display).orElse(Display.text("This system does not tell a process's resident memory.")));
+                ledger.map(Ledger::display)
+                        .orElse(Display.text("This system does not tell a process's resident memory.")));
     }
 
     private static List<String> row(Map<String, Long> stats, Stat stat, String pool, String title) {

@@ -1,18 +1,18 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.session.Session;
-import java.util.ArrayList;
-import java.util.function.ToLongFunction;
-import java.util.Collections;
-import dev.tensorrepl.memory.Curve;
-import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Device;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
 import java.util.NavigableMap;
 import java.util.function.Function;
-import java.util.List;
+import java.util.function.ToLongFunction;
 
 /** Draws memory over time. */
 record MemTimeline(Recorder recorder) implements Magic {
@@ -23,9 +23,7 @@ record MemTimeline(Recorder recorder) implements Magic {
     public Usage usage() {
         return new Usage(
                 "%mem_timeline",
-                "[CELLS] [--all] " + Options.USUAL,
-                "Draws allocated and reserved memory over the latest cells",
-                """
+                "[CELLS] [--all] " + Options.USUAL, "Draws allocated and reserved memory over the latest cells", """
                 Every cell is as wide as the others, and time runs evenly within it. A dead tensor counts until it is
                 found, which may be a little later. It shows 20 cells unless told otherwise, and 1,000 are kept.""");
     }
@@ -33,9 +31,13 @@ record MemTimeline(Recorder recorder) implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.of(call);
-        int cells = options.rest().words().isEmpty() ? USUAL_CELLS : Options.count("the number of cells", options.rest().onlyWord("a number"));
+        int cells = options.rest().words().isEmpty()
+                ? USUAL_CELLS
+                : Options.count("the number of cells", options.rest().onlyWord("a number"));
         NavigableMap<Integer, List<Curve>> curves = latest(recorder, options.all() ? Recorder.KEPT_CELLS : cells);
-        return options.json() ? options.report().with("cells", json(curves)).display() : display(options.device(), curves);
+        return options.json()
+                ? options.report().with("cells", json(curves)).display()
+                : display(options.device(), curves);
     }
 
     static NavigableMap<Integer, List<Curve>> latest(Recorder recorder, int cells) {
@@ -57,9 +59,14 @@ record MemTimeline(Recorder recorder) implements Magic {
             return Display.text(device + ": nothing was reserved in these cells");
         }
         return Display.group(
-                Display.text(device + ": peak " + Bytes.format(peak) + " allocated, in cell " + marks.get(allocated.indexOf(peak) / STEPS_PER_CELL).label()
-                        + "; peak " + Bytes.format(Collections.max(reserved)) + " reserved"),
-                new Display.Chart(List.of(new Display.Series("reserved", reserved), new Display.Series("allocated", allocated)), "cell", marks, Bytes::format));
+                Display.text(device + ": peak " + Bytes.format(peak) + " allocated, in cell "
+                        + marks.get(allocated.indexOf(peak) / STEPS_PER_CELL).label() + "; peak "
+                        + Bytes.format(Collections.max(reserved)) + " reserved"),
+                new Display.Chart(
+                        List.of(new Display.Series("reserved", reserved), new Display.Series("allocated", allocated)),
+                        "cell",
+                        marks,
+                        Bytes::format));
     }
 
     static List<Json> json(NavigableMap<Integer, List<Curve>> curves) {
@@ -72,8 +79,10 @@ record MemTimeline(Recorder recorder) implements Magic {
     }
 
     /** Ends at the cell's last value, and loses no peak. */
-    private static List<Long> evenly(List<Curve> pieces, Function<Curve, List<Long>> series, ToLongFunction<Curve> end) {
-        List<Long> values = pieces.stream().flatMap(piece -> series.apply(piece).stream()).toList();
+    private static List<Long> evenly(
+            List<Curve> pieces, Function<Curve, List<Long>> series, ToLongFunction<Curve> end) {
+        List<Long> values =
+                pieces.stream().flatMap(piece -> series.apply(piece).stream()).toList();
         List<Long> steps = new ArrayList<>(new Display.Series("", values).resampled(STEPS_PER_CELL - 1));
         steps.add(end.applyAsLong(pieces.getLast()));
         return steps;

@@ -1,17 +1,17 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import java.util.Map;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Curve;
+import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Display;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
 import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
 import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Reports after every cell. */
 final class MemWatch implements Magic, CellObserver {
@@ -25,7 +25,11 @@ final class MemWatch implements Magic, CellObserver {
 
     @Override
     public Usage usage() {
-        return new Usage("%mem_watch", "on|off " + Options.USUAL, "Shows one line of change and peak after each cell", "It costs two garbage collections a cell.");
+        return new Usage(
+                "%mem_watch",
+                "on|off " + Options.USUAL,
+                "Shows one line of change and peak after each cell",
+                "It costs two garbage collections a cell.");
     }
 
     @Override
@@ -40,10 +44,14 @@ final class MemWatch implements Magic, CellObserver {
             options = switch (given.rest().onlyWord("on or off")) {
                 case "on" -> given;
                 case "off" -> null;
-                default -> throw new IllegalArgumentException("takes on or off, not '" + given.rest().arguments() + "'");
+                default ->
+                    throw new IllegalArgumentException(
+                            "takes on or off, not '" + given.rest().arguments() + "'");
             };
         }
-        return given.json() ? given.report().with("watching", options != null).display() : Display.text("Watching is " + (options == null ? "off." : "on."));
+        return given.json()
+                ? given.report().with("watching", options != null).display()
+                : Display.text("Watching is " + (options == null ? "off." : "on."));
     }
 
     @Override
@@ -64,10 +72,16 @@ final class MemWatch implements Magic, CellObserver {
         if (options == null) {
             return Display.NOTHING;
         } else if (options.json()) {
-            return options.report().with("cell", number).with("change", change).with("allocated", end.allocatedAtEnd())
-                    .with("peak", peak.allocated).with("reserved", end.reservedAtEnd()).display();
+            return options.report()
+                    .with("cell", number)
+                    .with("change", change)
+                    .with("allocated", end.allocatedAtEnd())
+                    .with("peak", peak.allocated)
+                    .with("reserved", end.reservedAtEnd())
+                    .display();
         }
-        return Display.text("[cell " + number + "] " + options.device() + ": " + Words.change(change) + ", now " + Bytes.format(end.allocatedAtEnd())
-                + " allocated, peak " + Bytes.format(peak.allocated) + ", " + Bytes.format(end.reservedAtEnd()) + " reserved");
+        return Display.text("[cell " + number + "] " + options.device() + ": " + Words.change(change) + ", now "
+                + Bytes.format(end.allocatedAtEnd()) + " allocated, peak " + Bytes.format(peak.allocated) + ", "
+                + Bytes.format(end.reservedAtEnd()) + " reserved");
     }
 }

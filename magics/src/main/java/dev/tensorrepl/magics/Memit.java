@@ -1,13 +1,13 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.session.Session;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Snapshot;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.Display;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.magics.holders.Holders;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.session.Session;
 import java.util.List;
 
 /** Measures the memory of some code. */
@@ -42,11 +42,15 @@ record Memit(String name, Recorder recorder) implements Magic {
         Difference difference = Difference.between(before, now.snapshot());
         long rise = peak.allocated - peak.allocatedAtStart;
         if (options.json()) {
-            Json report = options.report().with("peak", peak.allocated).with("peak_above_start", rise).with("peak_reserved", peak.reserved);
+            Json report = options.report()
+                    .with("peak", peak.allocated)
+                    .with("peak_above_start", rise)
+                    .with("peak_reserved", peak.reserved);
             return difference.json(report, now).display();
         }
         return Display.group(
-                Display.text(options.device() + ": peak " + Bytes.format(peak.allocated) + " allocated (" + Words.change(rise) + "), left behind " + Words.change(difference.net())),
+                Display.text(options.device() + ": peak " + Bytes.format(peak.allocated) + " allocated ("
+                        + Words.change(rise) + "), left behind " + Words.change(difference.net())),
                 difference.display(now, options.all()));
     }
 }

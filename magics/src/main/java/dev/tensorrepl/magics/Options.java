@@ -1,13 +1,13 @@
 package dev.tensorrepl.magics;
 
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.session.Spelling;
-import java.util.regex.Pattern;
-import java.util.regex.MatchResult;
-import dev.tensorrepl.tensor.backend.Backends;
-import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Spelling;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.backend.Backends;
 import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
 
 /**
  * The flags that memory reports share.
@@ -16,7 +16,8 @@ import java.util.List;
  */
 record Options(Device device, boolean json, boolean all, MagicCall rest) {
     static final String USUAL = "[--json] [--device D]";
-    private static final Pattern FLAG = Pattern.compile("(?<=^|\\s)--(json|all|device(?:=|\\s+|$)([^\\s;]*))(?=[\\s;]|$)");
+    private static final Pattern FLAG =
+            Pattern.compile("(?<=^|\\s)--(json|all|device(?:=|\\s+|$)([^\\s;]*))(?=[\\s;]|$)");
 
     static Options of(MagicCall call) {
         List<MatchResult> flags = FLAG.matcher(call.arguments()).results().toList();
@@ -27,7 +28,8 @@ record Options(Device device, boolean json, boolean all, MagicCall rest) {
         String rest = FLAG.matcher(call.arguments()).replaceAll("").strip();
         if (rest.matches("--[a-z].*")) {
             String flag = rest.split("\\s")[0];
-            throw new IllegalArgumentException("there is no flag " + flag + Spelling.suggestion(flag, List.of("--json", "--all", "--device")));
+            throw new IllegalArgumentException(
+                    "there is no flag " + flag + Spelling.suggestion(flag, List.of("--json", "--all", "--device")));
         }
         return new Options(
                 device,
@@ -40,7 +42,8 @@ record Options(Device device, boolean json, boolean all, MagicCall rest) {
     static Options only(MagicCall call) {
         Options options = of(call);
         if (!options.rest.words().isEmpty()) {
-            throw new IllegalArgumentException("does not take '" + options.rest.arguments() + "'; see %help " + call.name());
+            throw new IllegalArgumentException(
+                    "does not take '" + options.rest.arguments() + "'; see %help " + call.name());
         }
         return options;
     }

@@ -1,15 +1,16 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.memory.Allocator;
+import static java.util.stream.Collectors.joining;
+
 import dev.tensorrepl.magics.holders.Diagnosis;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Shortage;
 import dev.tensorrepl.session.Display;
-import dev.tensorrepl.memory.Bytes;
-import java.util.function.Function;
-import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.session.Session;
 import java.util.List;
-import static java.util.stream.Collectors.joining;
+import java.util.function.Function;
 
 /** Writes the message of an out-of-memory error: who holds the memory, and only the advice that applies. */
 final class OutOfMemoryReport implements Function<Shortage, String> {
@@ -35,10 +36,16 @@ final class OutOfMemoryReport implements Function<Shortage, String> {
         if (shortage.allocated() == 0) {
             return "";
         }
-        List<Display.Finding> findings = new WhyReport(new Diagnosis(Holders.find(session, allocator, Holders.Effort.QUICK))).largest(!isHopeless(shortage));
-        int width = findings.stream().mapToInt(finding -> finding.subject().length()).max().orElse(1);
+        List<Display.Finding> findings = new WhyReport(
+                        new Diagnosis(Holders.find(session, allocator, Holders.Effort.QUICK)))
+                .largest(!isHopeless(shortage));
+        int width = findings.stream()
+                .mapToInt(finding -> finding.subject().length())
+                .max()
+                .orElse(1);
         return findings.stream()
-                .map(finding -> "\n" + String.format("%11s  ", finding.amount()) + finding.subject() + " ".repeat(width + 2 - finding.subject().length()) + finding.remark())
+                .map(finding -> "\n" + String.format("%11s  ", finding.amount()) + finding.subject()
+                        + " ".repeat(width + 2 - finding.subject().length()) + finding.remark())
                 .collect(joining("", "\nThe largest holders:", ""));
     }
 

@@ -1,14 +1,15 @@
 package dev.tensorrepl.magics;
 
-import java.util.Map;
-import java.io.OutputStream;
-import java.io.DataOutputStream;
-import java.util.stream.Stream;
-import java.io.IOException;
-import java.util.HashMap;
-import java.math.BigInteger;
-import java.util.List;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import java.io.DataOutputStream;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.math.BigInteger;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 
 /** Writes plain data as a Python pickle, in only those opcodes of protocol 4 that PyTorch's viewer page can read. */
 final class Pickle {
@@ -55,8 +56,16 @@ final class Pickle {
                 out.write(TUPLE2);
             }
             case List<?> items -> writeAll(EMPTY_LIST, items, APPENDS);
-            case Map<?, ?> map -> writeAll(EMPTY_DICT, map.entrySet().stream().flatMap(entry -> Stream.of(entry.getKey(), entry.getValue())).toList(), SETITEMS);
-            default -> throw new IllegalArgumentException("cannot pickle a " + value.getClass().getName());
+            case Map<?, ?> map ->
+                writeAll(
+                        EMPTY_DICT,
+                        map.entrySet().stream()
+                                .flatMap(entry -> Stream.of(entry.getKey(), entry.getValue()))
+                                .toList(),
+                        SETITEMS);
+            default ->
+                throw new IllegalArgumentException(
+                        "cannot pickle a " + value.getClass().getName());
         }
     }
 

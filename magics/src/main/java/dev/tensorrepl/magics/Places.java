@@ -1,15 +1,16 @@
 package dev.tensorrepl.magics;
 
-import java.util.Map;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import java.util.ArrayList;
-import dev.tensorrepl.session.PlainText;
-import java.util.function.Function;
+import static java.util.Comparator.comparingLong;
+
 import dev.tensorrepl.memory.Place;
-import org.jspecify.annotations.Nullable;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.PlainText;
+import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
-import static java.util.Comparator.comparingLong;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Blocks by the line at which they were made or locked. */
 final class Places {
@@ -28,14 +29,18 @@ final class Places {
         }
 
         Json json() {
-            return new Json().with("place", Json.of(place)).with("buffers", blocks.size()).with("bytes", Words.size(blocks));
+            return new Json()
+                    .with("place", Json.of(place))
+                    .with("buffers", blocks.size())
+                    .with("bytes", Words.size(blocks));
         }
     }
 
     /** The largest first. */
     static List<Share> of(List<BlockInfo> blocks, Function<BlockInfo, @Nullable Place> placeOf) {
         Map<@Nullable Place, List<BlockInfo>> byPlace = new LinkedHashMap<>();
-        blocks.forEach(block -> byPlace.computeIfAbsent(placeOf.apply(block), _ -> new ArrayList<>()).add(block));
+        blocks.forEach(block -> byPlace.computeIfAbsent(placeOf.apply(block), _ -> new ArrayList<>())
+                .add(block));
         return byPlace.entrySet().stream()
                 .map(entry -> new Share(entry.getKey(), entry.getValue()))
                 .sorted(comparingLong(share -> -Words.size(share.blocks())))

@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Values;
 import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.Values;
 import org.jspecify.annotations.Nullable;
 
 /** The functions that every cell has besides the tensor API. */

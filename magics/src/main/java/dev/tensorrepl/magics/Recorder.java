@@ -1,21 +1,21 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
-import java.util.TreeMap;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.CellObserver;
-import dev.tensorrepl.memory.Bytes;
-import java.util.ArrayList;
-import java.time.Duration;
-import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.session.Display;
-import java.util.NavigableMap;
+import dev.tensorrepl.session.Session;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import dev.tensorrepl.session.Session;
+import java.util.NavigableMap;
 import java.util.Set;
-import dev.tensorrepl.magics.holders.Holders;
+import java.util.TreeMap;
 
 /** Keeps the allocator's curve for each of the latest cells. */
 final class Recorder implements CellObserver {
@@ -50,8 +50,8 @@ final class Recorder implements CellObserver {
     @Override
     public void started(int number, Cell cell) {
         if (!cell.isMagic()) {
- collectIfCheap();
-}
+            collectIfCheap();
+        }
         Curve idle = take();
         // Time at the prompt is left out, unless another thread allocated in it.
         boolean rose = idle.peakAllocated() > idle.allocated().getFirst();

@@ -1,18 +1,22 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.magics.holders.Diagnosis;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
 import java.util.List;
 
 /** Starts afresh. */
 record Reset(String name) implements Magic {
     @Override
     public Usage usage() {
-        return new Usage(name, "", "Forgets all variables, methods, classes and imports", "Settings, user locks and running threads stay.");
+        return new Usage(
+                name,
+                "",
+                "Forgets all variables, methods, classes and imports",
+                "Settings, user locks and running threads stay.");
     }
 
     @Override

@@ -1,9 +1,9 @@
 package dev.tensorrepl.magics;
 
 import java.io.IOException;
+import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.io.RandomAccessFile;
 
 /** Asks Linux which of this process's anonymous pages count toward its resident set. */
 final class ResidentPages implements AutoCloseable {
@@ -13,7 +13,8 @@ final class ResidentPages implements AutoCloseable {
     private static final int PAGES_PER_READ = 512;
 
     private final RandomAccessFile map = new RandomAccessFile("/proc/self/pagemap", "r");
-    private final ByteBuffer window = ByteBuffer.allocate(PAGES_PER_READ * Long.BYTES).order(ByteOrder.nativeOrder());
+    private final ByteBuffer window =
+            ByteBuffer.allocate(PAGES_PER_READ * Long.BYTES).order(ByteOrder.nativeOrder());
     private final long pageSize;
     private long firstInWindow = -1;
 

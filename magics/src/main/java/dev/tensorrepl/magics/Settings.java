@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.backend.Backends;
 import dev.tensorrepl.tensor.cpu.Workers;
-import dev.tensorrepl.memory.Bytes;
 import java.util.Locale;
 
 /** What {@code %config} and the command line can set. */

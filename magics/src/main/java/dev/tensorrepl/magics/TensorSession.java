@@ -1,20 +1,20 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
-import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.DeviceMemory;
-import java.util.stream.Stream;
 import dev.tensorrepl.tensor.Tensors;
 import java.util.List;
+import java.util.stream.Stream;
 
 /** Makes sessions that have the tensor API and its magics. */
 public final class TensorSession {
     private static final List<String> IMPORTS = List.of(
             "static " + Prelude.class.getName() + ".*",
-"module java.base",
+            "module java.base",
             "dev.tensorrepl.tensor.*",
             OutOfDeviceMemoryException.class.getName(),
             "static " + Tensors.class.getName() + ".*",

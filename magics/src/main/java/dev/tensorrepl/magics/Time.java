@@ -1,12 +1,11 @@
 package dev.tensorrepl.magics;
 
 import dev.tensorrepl.session.Cell;
-import java.util.function.LongSupplier;
-
-import dev.tensorrepl.session.Magic;
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import java.util.function.LongSupplier;
 
 /** Times one run. */
 record Time(String name) implements Magic {

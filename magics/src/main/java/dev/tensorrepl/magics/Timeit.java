@@ -1,19 +1,19 @@
 package dev.tensorrepl.magics;
 
-import java.util.function.LongSupplier;
-import java.util.Map;
-import java.util.regex.Matcher;
-import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Cell;
-import java.util.stream.IntStream;
-import dev.tensorrepl.session.Magic;
-import java.time.Duration;
+import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
-import java.util.HashMap;
-import java.util.stream.DoubleStream;
 import dev.tensorrepl.session.Session;
+import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.function.LongSupplier;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
 
 /** Times many runs. */
 record Timeit(String name) implements Magic {
@@ -22,7 +22,8 @@ record Timeit(String name) implements Magic {
     private static final long WARM_UP_NANOS = Duration.ofSeconds(1).toNanos();
     private static final long MOST_LOOPS = 10_000_000_000L;
     private static final int USUAL_RUNS = 7;
-    private static final String LOOP = "for (long $loop = " + Probe.class.getName() + ".loops(); $loop > 0; $loop--) { ";
+    private static final String LOOP =
+            "for (long $loop = " + Probe.class.getName() + ".loops(); $loop > 0; $loop--) { ";
 
     @Override
     public Usage usage() {
@@ -51,9 +52,14 @@ record Timeit(String name) implements Magic {
         long loops = given != null ? given : calibrate(loop);
         int runs = flags.getOrDefault("r", USUAL_RUNS);
         Probe.setLoops(loops);
-        double[] times = IntStream.range(0, runs).mapToDouble(_ -> (double) loop.getAsLong() / loops).toArray();
+        double[] times = IntStream.range(0, runs)
+                .mapToDouble(_ -> (double) loop.getAsLong() / loops)
+                .toArray();
         double mean = DoubleStream.of(times).sum() / runs;
-        double deviation = Math.sqrt(DoubleStream.of(times).map(time -> (time - mean) * (time - mean)).sum() / runs);
+        double deviation = Math.sqrt(DoubleStream.of(times)
+                        .map(time -> (time - mean) * (time - mean))
+                        .sum()
+                / runs);
         return Display.text(Words.duration(mean) + " ± " + Words.duration(deviation) + " per loop (mean ± std. dev. of "
                 + Words.count(runs, "run") + ", " + Words.count(loops, "loop") + " each)");
     }

@@ -1,17 +1,17 @@
 package dev.tensorrepl.magics;
 
-import java.util.Map;
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Event;
+import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.Snapshot;
-import java.util.stream.Stream;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import dev.tensorrepl.session.PlainText;
 import java.util.HashMap;
-import dev.tensorrepl.memory.Place;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.memory.Event;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** An allocator's state in the records of PyTorch's {@code torch.cuda.memory._snapshot()}. */
 final class TorchSnapshot {
@@ -22,19 +22,28 @@ final class TorchSnapshot {
     static Map<String, Object> of(Allocator allocator) {
         TorchSnapshot writer = new TorchSnapshot();
         return Map.of(
-                "segments", allocator.snapshot().segments().stream().map(writer::segment).toList(),
-                "device_traces", List.of(allocator.events().stream().flatMap(writer::entries).toList()));
+                "segments",
+                        allocator.snapshot().segments().stream()
+                                .map(writer::segment)
+                                .toList(),
+                "device_traces",
+                        List.of(allocator.events().stream()
+                                .flatMap(writer::entries)
+                                .toList()));
     }
 
     private Map<String, Object> segment(Snapshot.SegmentInfo segment) {
-        List<BlockInfo> used = segment.blocks().stream().filter(block -> !block.isFree()).toList();
+        List<BlockInfo> used =
+                segment.blocks().stream().filter(block -> !block.isFree()).toList();
         return Map.ofEntries(
                 Map.entry("device", 0),
                 Map.entry("address", segment.address()),
                 Map.entry("total_size", segment.size()),
                 Map.entry("allocated_size", Words.size(used)),
                 Map.entry("active_size", Words.size(used)),
-                Map.entry("requested_size", used.stream().mapToLong(BlockInfo::requested).sum()),
+                Map.entry(
+                        "requested_size",
+                        used.stream().mapToLong(BlockInfo::requested).sum()),
                 Map.entry("stream", 0),
                 Map.entry("segment_type", segment.pool().name().toLowerCase(Locale.ROOT)),
                 Map.entry("segment_pool_id", new Pickle.Pair(0, 0)),
@@ -53,29 +62,37 @@ final class TorchSnapshot {
     }
 
     private Stream<Map<String, Object>> entries(Event event) {
-        Stream<String> actions =
-                switch (event.action()) {
-                    case ALLOC -> Stream.of("alloc");
-                    case FREE -> Stream.of("free_requested", "free_completed");
-                    case SEGMENT_ALLOC -> Stream.of("segment_alloc");
-                    case SEGMENT_FREE -> Stream.of("segment_free");
-                    case OUT_OF_MEMORY -> Stream.of("oom");
-                };
+        Stream<String> actions = switch (event.action()) {
+            case ALLOC -> Stream.of("alloc");
+            case FREE -> Stream.of("free_requested", "free_completed");
+            case SEGMENT_ALLOC -> Stream.of("segment_alloc");
+            case SEGMENT_FREE -> Stream.of("segment_free");
+            case OUT_OF_MEMORY -> Stream.of("oom");
+        };
         String addressKey = event.action() == Event.Action.OUT_OF_MEMORY ? "device_free" : "addr";
         return actions.map(action -> Map.of(
-                "action", action,
-                addressKey, event.address(),
-                "size", event.size(),
-                "stream", 0,
-                "time_us", event.micros(),
-                "frames", frames(event.place())));
+                "action",
+                action,
+                addressKey,
+                event.address(),
+                "size",
+                event.size(),
+                "stream",
+                0,
+                "time_us",
+                event.micros(),
+                "frames",
+                frames(event.place())));
     }
 
     /** The viewer puts these into a page as they are, so markup is made harmless here. */
     private List<Object> frames(@Nullable Place place) {
         return place == null
                 ? List.of()
-                : frames.computeIfAbsent(place, _ -> List.of(Map.of("filename", inert(place.file()), "line", place.line(), "name", inert(place.code()))));
+                : frames.computeIfAbsent(
+                        place,
+                        _ -> List.of(Map.of(
+                                "filename", inert(place.file()), "line", place.line(), "name", inert(place.code()))));
     }
 
     private static String inert(String text) {

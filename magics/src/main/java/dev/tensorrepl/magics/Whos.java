@@ -1,21 +1,22 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Magic;
-import java.util.Map;
-import java.util.Arrays;
-import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.session.Session;
-import java.util.stream.LongStream;
-import java.util.ArrayList;
-import dev.tensorrepl.session.Display;
+import static java.util.Comparator.comparingLong;
+
+import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.PlainText;
-import java.util.function.Function;
-import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Variable;
+import dev.tensorrepl.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import static java.util.Comparator.comparingLong;
+import java.util.Map;
+import java.util.function.Function;
+import java.util.stream.LongStream;
 
 /** Lists variables with what they keep alive. */
 final class Whos implements Magic {
@@ -41,24 +42,42 @@ final class Whos implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
-        Map<String, Holders.Share> shares = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER).shares();
+        Map<String, Holders.Share> shares = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER)
+                .shares();
         Function<Variable, Holders.Share> shareOf = variable -> shares.getOrDefault(variable.name(), NONE);
-        List<Variable> variables = session.variables().stream().filter(variable -> !variable.isResult() || !variable.isPlain())
-                .sorted(comparingLong(variable -> -shareOf.apply(variable).alone() - shareOf.apply(variable).shared()))
+        List<Variable> variables = session.variables().stream()
+                .filter(variable -> !variable.isResult() || !variable.isPlain())
+                .sorted(comparingLong(variable -> -shareOf.apply(variable).alone()
+                        - shareOf.apply(variable).shared()))
                 .toList();
         if (options.json()) {
-            return options.report().with("variables", variables.stream().map(variable -> json(variable, shareOf.apply(variable))).toList()).display();
+            return options.report()
+                    .with(
+                            "variables",
+                            variables.stream()
+                                    .map(variable -> json(variable, shareOf.apply(variable)))
+                                    .toList())
+                    .display();
         }
         return variables.isEmpty()
                 ? Display.text("There are no variables.")
-                : new Display.Table(COLUMNS, variables.stream().map(variable -> row(variable, shareOf.apply(variable))).toList(), false);
+                : new Display.Table(
+                        COLUMNS,
+                        variables.stream()
+                                .map(variable -> row(variable, shareOf.apply(variable)))
+                                .toList(),
+                        false);
     }
 
     private static List<String> row(Variable variable, Holders.Share share) {
         List<String> row = new ArrayList<>(List.of(variable.name(), PlainText.cut(variable.type(), 32)));
-        row.addAll(variable.value() instanceof Tensor tensor
-                ? List.of(Arrays.toString(tensor.shape()), tensor.dtype().toString(), tensor.device().toString())
-                : List.of("", "", ""));
+        row.addAll(
+                variable.value() instanceof Tensor tensor
+                        ? List.of(
+                                Arrays.toString(tensor.shape()),
+                                tensor.dtype().toString(),
+                                tensor.device().toString())
+                        : List.of("", "", ""));
         row.add(Bytes.format(share.alone()));
         row.add(share.shared() == 0 ? "" : Bytes.format(share.shared()));
         return row;

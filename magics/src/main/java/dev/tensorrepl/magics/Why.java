@@ -1,23 +1,23 @@
 package dev.tensorrepl.magics;
 
-import java.util.function.LongSupplier;
-import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.magics.holders.Cause;
 import dev.tensorrepl.magics.holders.Diagnosis;
+import dev.tensorrepl.magics.holders.Holders;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
-import java.util.List;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Variable;
+import java.util.List;
+import java.util.Set;
+import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
-import dev.tensorrepl.magics.holders.Cause;
-import java.util.Set;
-import dev.tensorrepl.magics.holders.Holders;
-import dev.tensorrepl.session.Variable;
 
 /** Names who holds memory, and the fix. */
 final class Why implements Magic {
@@ -64,8 +64,10 @@ final class Why implements Magic {
                 .blocks()
                 .filter(each -> pointer >= each.address() && pointer < each.address() + each.size())
                 .findFirst()
-                .orElseThrow(() -> new IllegalArgumentException(Bytes.pointer(pointer) + " is not in memory that " + options.device() + " has reserved"));
-        String heading = Bytes.pointer(pointer) + " is in " + (block.isFree() ? "a free" : "an allocated") + " block of " + Bytes.format(block.size());
+                .orElseThrow(() -> new IllegalArgumentException(
+                        Bytes.pointer(pointer) + " is not in memory that " + options.device() + " has reserved"));
+        String heading = Bytes.pointer(pointer) + " is in " + (block.isFree() ? "a free" : "an allocated")
+                + " block of " + Bytes.format(block.size());
         return report(options, heading, new Diagnosis(holders, block::equals));
     }
 
@@ -79,7 +81,8 @@ final class Why implements Magic {
         try {
             evaluation = session.prepare(Probe.class.getName() + ".keep(", expression, ");");
         } catch (CellFailure notJava) {
-            Set<Long> atPath = Holders.find(session, allocator, Holders.Effort.ONE_HOLDER).buffersAt(expression.source());
+            Set<Long> atPath =
+                    Holders.find(session, allocator, Holders.Effort.ONE_HOLDER).buffersAt(expression.source());
             if (atPath.isEmpty()) {
                 throw notJava;
             }
@@ -92,7 +95,9 @@ final class Why implements Magic {
     private static Display report(Options options, String heading, Diagnosis diagnosis) {
         WhyReport report = new WhyReport(diagnosis);
         if (options.json()) {
-            return report.json(Words.totals(options.report(), diagnosis.holders().snapshot())).display();
+            return report.json(
+                            Words.totals(options.report(), diagnosis.holders().snapshot()))
+                    .display();
         }
         boolean empty = Stream.of(Cause.values()).allMatch(cause -> diagnosis.bytes(cause) == 0);
         return empty ? Display.text(heading) : Display.group(Display.text(heading + "\n"), report.full(options.all()));

@@ -1,18 +1,18 @@
 package dev.tensorrepl.magics;
 
-import java.util.Optional;
-
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import java.util.ArrayList;
-import dev.tensorrepl.magics.holders.Diagnosis;
-import java.util.stream.Stream;
-import dev.tensorrepl.magics.holders.Cause;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.magics.holders.Fix;
-import java.util.List;
-import static java.util.stream.Collectors.joining;
 import static java.util.Comparator.comparingLong;
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.magics.holders.Cause;
+import dev.tensorrepl.magics.holders.Diagnosis;
+import dev.tensorrepl.magics.holders.Fix;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.Display;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.stream.Stream;
 
 /** Writes a diagnosis, in full or in short. */
 final class WhyReport {
@@ -42,7 +42,8 @@ final class WhyReport {
             }
         }
         entries.sort(comparingLong(entry -> -entry.bytes()));
-        List<Display.Finding> findings = new ArrayList<>(entries.stream().map(Sized::finding).toList());
+        List<Display.Finding> findings =
+                new ArrayList<>(entries.stream().map(Sized::finding).toList());
         findings.addAll(others(shown, "%why --all lists them"));
         List<Display> parts = new ArrayList<>(List.of(new Display.Findings(findings)));
         diagnosis.holders().caveats().forEach(caveat -> parts.add(Display.text(caveat)));
@@ -52,10 +53,18 @@ final class WhyReport {
     /** The largest holders, one line each. */
     List<Display.Finding> largest(boolean withFixes) {
         List<Display.Finding> findings = new ArrayList<>();
-        for (Diagnosis.Group group : diagnosis.groups().subList(0, Math.min(MOST_IN_SHORT, diagnosis.groups().size()))) {
+        for (Diagnosis.Group group : diagnosis
+                .groups()
+                .subList(0, Math.min(MOST_IN_SHORT, diagnosis.groups().size()))) {
             String remark = (withFixes ? diagnosis.fix(group) : Optional.<Fix>empty())
                     .map(fix -> steps(fix, false) + " " + frees(fix))
-                    .orElseGet(() -> remark(group) + (diagnosis.isExplained(group) ? "" : ", made in " + Places.of(group.blocks(), BlockInfo::madeAt).getFirst().label()));
+                    .orElseGet(() -> remark(group)
+                            + (diagnosis.isExplained(group)
+                                    ? ""
+                                    : ", made in "
+                                            + Places.of(group.blocks(), BlockInfo::madeAt)
+                                                    .getFirst()
+                                                    .label()));
             findings.add(plain(group.bytes(), Words.some(diagnosis.paths(group), 2), remark));
         }
         findings.addAll(others(findings.size(), "see %why"));
@@ -84,12 +93,20 @@ final class WhyReport {
     }
 
     private Json json(Diagnosis.Group group) {
-        Json fix = diagnosis.fix(group)
-                .map(found -> new Json().with("commands", found.commands()).with("advice", found.advice()).with("frees", found.frees()))
+        Json fix = diagnosis
+                .fix(group)
+                .map(found -> new Json()
+                        .with("commands", found.commands())
+                        .with("advice", found.advice())
+                        .with("frees", found.frees()))
                 .orElse(null);
         return holderJson(group)
                 .with("remark", remark(group))
-                .with("made", Places.of(group.blocks(), BlockInfo::madeAt).stream().map(Places.Share::json).toList())
+                .with(
+                        "made",
+                        Places.of(group.blocks(), BlockInfo::madeAt).stream()
+                                .map(Places.Share::json)
+                                .toList())
                 .with("locked", locks(group).stream().map(Places.Share::json).toList())
                 .with("fix", fix);
     }
@@ -98,38 +115,48 @@ final class WhyReport {
         List<String> paths = diagnosis.paths(group);
         List<Display.Detail> details = new ArrayList<>();
         if (paths.size() > 1) {
-            details.add(new Display.Detail("also held by", Words.some(paths.subList(1, paths.size()), all ? paths.size() : MOST_PATHS)));
+            details.add(new Display.Detail(
+                    "also held by", Words.some(paths.subList(1, paths.size()), all ? paths.size() : MOST_PATHS)));
         }
         addPlaces(details, "made in ", Places.of(group.blocks(), BlockInfo::madeAt), all);
         addPlaces(details, "locked in ", locks(group), all);
-        diagnosis.fix(group).ifPresent(fix -> details.add(new Display.Detail("fix", steps(fix, all) + "    " + frees(fix))));
+        diagnosis
+                .fix(group)
+                .ifPresent(fix -> details.add(new Display.Detail("fix", steps(fix, all) + "    " + frees(fix))));
         return new Display.Finding(Bytes.format(group.bytes()), paths.getFirst(), remark(group), details);
     }
 
     private String remark(Diagnosis.Group group) {
         int count = group.blocks().size();
         String tensors = diagnosis.holders().tensors(group.blocks());
-        String what = tensors.isEmpty() ? Words.count(count, "buffer") : (count == 1 ? "" : Words.number(count) + " x ") + tensors;
-        String first =
-                switch (group.cause()) {
-                    case PINNED_BY_VIEW -> views(group);
-                    case USER_LOCKED -> group.blocks().getFirst().owned() ? what + ", and user-locked" : what + " that no tensor holds";
-                    case WORKSPACE -> "a library's workspace";
-                    default -> what;
-                };
-        return Stream.concat(Stream.of(first), diagnosis.remarks(group).stream()).collect(joining(", "));
+        String what = tensors.isEmpty()
+                ? Words.count(count, "buffer")
+                : (count == 1 ? "" : Words.number(count) + " x ") + tensors;
+        String first = switch (group.cause()) {
+            case PINNED_BY_VIEW -> views(group);
+            case USER_LOCKED ->
+                group.blocks().getFirst().owned() ? what + ", and user-locked" : what + " that no tensor holds";
+            case WORKSPACE -> "a library's workspace";
+            default -> what;
+        };
+        return Stream.concat(Stream.of(first), diagnosis.remarks(group).stream())
+                .collect(joining(", "));
     }
 
     private String views(Diagnosis.Group group) {
         String bytes = Bytes.format(diagnosis.viewBytes(group));
         if (group.blocks().size() > 1) {
-            return "views of " + bytes + " in all keep these " + Words.number(group.blocks().size()) + " buffers";
+            return "views of " + bytes + " in all keep these "
+                    + Words.number(group.blocks().size()) + " buffers";
         }
-        return diagnosis.viewCount(group) == 1 ? "a " + bytes + " view keeps this whole buffer" : "views of " + bytes + " in all keep this whole buffer";
+        return diagnosis.viewCount(group) == 1
+                ? "a " + bytes + " view keeps this whole buffer"
+                : "views of " + bytes + " in all keep this whole buffer";
     }
 
     private List<Display.Finding> others(int shown, String advice) {
-        List<Diagnosis.Group> rest = diagnosis.groups().subList(shown, diagnosis.groups().size());
+        List<Diagnosis.Group> rest =
+                diagnosis.groups().subList(shown, diagnosis.groups().size());
         long bytes = rest.stream().mapToLong(Diagnosis.Group::bytes).sum();
         return rest.isEmpty() ? List.of() : List.of(plain(bytes, Words.count(rest.size(), "smaller holder"), advice));
     }
@@ -140,21 +167,24 @@ final class WhyReport {
 
     private static void addPlaces(List<Display.Detail> details, String verb, List<Places.Share> places, boolean all) {
         int shown = all || places.size() == MOST_PLACES + 1 ? places.size() : Math.min(MOST_PLACES, places.size());
-        places.subList(0, shown).forEach(share -> details.add(new Display.Detail(verb + share.label(), share.code(), true)));
+        places.subList(0, shown)
+                .forEach(share -> details.add(new Display.Detail(verb + share.label(), share.code(), true)));
         if (shown < places.size()) {
             details.add(new Display.Detail("and in", Words.count(places.size() - shown, "other place")));
         }
     }
 
     private static String steps(Fix fix, boolean all) {
-        List<String> steps = Stream.concat(fix.commands().stream(), fix.advice().stream()).toList();
+        List<String> steps =
+                Stream.concat(fix.commands().stream(), fix.advice().stream()).toList();
         return all || steps.size() <= MOST_STEPS
                 ? String.join("  and  ", steps)
                 : steps.getFirst() + "  and " + Words.number(steps.size() - 1L) + " more steps (%why --all)";
     }
 
     private static String frees(Fix fix) {
-        return "frees " + Bytes.format(fix.frees()) + (fix.results().isEmpty() ? "" : ", with " + Words.some(fix.results(), 2));
+        return "frees " + Bytes.format(fix.frees())
+                + (fix.results().isEmpty() ? "" : ", with " + Words.some(fix.results(), 2));
     }
 
     private static String explain(Cause cause) {

@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import java.util.List;
 import java.util.Locale;
 
@@ -52,7 +52,11 @@ final class Words {
         for (; value >= 999.5 && unit < units.size() - 1; unit++) {
             value /= 1000;
         }
-        return String.format(Locale.ROOT, value >= 99.95 ? "%.0f %s" : value >= 9.995 ? "%.1f %s" : "%.2f %s", value, units.get(unit));
+        return String.format(
+                Locale.ROOT,
+                value >= 99.95 ? "%.0f %s" : value >= 9.995 ? "%.1f %s" : "%.2f %s",
+                value,
+                units.get(unit));
     }
 
     static long size(List<BlockInfo> blocks) {

@@ -1,13 +1,12 @@
 package dev.tensorrepl.memory;
 
-import java.util.List;
-import java.util.function.Supplier;
-
 import static java.util.Objects.requireNonNull;
 
+import java.util.List;
 import java.util.Map;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**

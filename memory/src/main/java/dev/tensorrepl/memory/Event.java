@@ -10,7 +10,12 @@ import org.jspecify.annotations.Nullable;
  * @param micros since 1970
  * @param place where the buffer was asked for
  */
-public record Event(Action action, long address, long size, long micros, @Nullable Place place) {
+public record Event(
+        Action action,
+        long address,
+        long size,
+        long micros,
+        @Nullable Place place) {
     /** How many events an allocator remembers. */
     public static final int KEPT = 1 << 16;
 

@@ -1,11 +1,12 @@
 package dev.tensorrepl.memory;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
-import org.jspecify.annotations.Nullable;
 import java.util.Arrays;
 import java.util.List;
 import java.util.concurrent.TimeUnit;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
 
 /** An allocator's latest events, and its curve, both in bounded memory. Not thread-safe. */
 final class History {
@@ -69,7 +70,8 @@ final class History {
             int slot = index % Piece.EVENTS;
             int first = NUMBERS_PER_EVENT * slot;
             long micros = startMicros + TimeUnit.NANOSECONDS.toMicros(piece.numbers[first + 2] - startNanos);
-            events.add(new Event(piece.actions[slot], piece.numbers[first], piece.numbers[first + 1], micros, piece.places[slot]));
+            events.add(new Event(
+                    piece.actions[slot], piece.numbers[first], piece.numbers[first + 1], micros, piece.places[slot]));
         }
         return events;
     }

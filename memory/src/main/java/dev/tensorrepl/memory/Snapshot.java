@@ -1,10 +1,9 @@
 package dev.tensorrepl.memory;
 
-import org.jspecify.annotations.Nullable;
-
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** An allocator's segments and blocks at one moment, oldest segment first. It keeps no buffer alive. */
 public record Snapshot(String device, List<SegmentInfo> segments) {
@@ -53,7 +52,15 @@ public record Snapshot(String device, List<SegmentInfo> segments) {
         if (block.isFree()) {
             return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null);
         }
-        return new BlockInfo(block.address, block.size, block.requested, block.lease != null, block.userLocked, block.serial, block.madeAt, block.lockedAt);
+        return new BlockInfo(
+                block.address,
+                block.size,
+                block.requested,
+                block.lease != null,
+                block.userLocked,
+                block.serial,
+                block.madeAt,
+                block.lockedAt);
     }
 
     /** The blocks that a buffer or a user lock holds. */
@@ -70,7 +77,6 @@ public record Snapshot(String device, List<SegmentInfo> segments) {
     }
 
     public long allocated() {
-        return allocatedBlocks().mapToLong(BlockInfo::size)
-                .sum();
+        return allocatedBlocks().mapToLong(BlockInfo::size).sum();
     }
 }

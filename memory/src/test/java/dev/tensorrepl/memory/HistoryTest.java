@@ -1,10 +1,11 @@
 package dev.tensorrepl.memory;
 
-import java.util.List;
-import org.junit.jupiter.api.Test;
 import static java.util.Comparator.comparingLong;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 class HistoryTest {
     private final HostMemory host = new HostMemory();
@@ -17,7 +18,12 @@ class HistoryTest {
         assertThatThrownBy(() -> allocator.allocate(2 * Bytes.GIB)).isInstanceOf(OutOfDeviceMemoryException.class);
         assertThat(allocator.events())
                 .extracting(event -> event.action() + " " + event.size())
-                .containsExactly("SEGMENT_ALLOC 131072", "ALLOC 100", "FREE 100", "SEGMENT_FREE 131072", "OUT_OF_MEMORY 2147483648");
+                .containsExactly(
+                        "SEGMENT_ALLOC 131072",
+                        "ALLOC 100",
+                        "FREE 100",
+                        "SEGMENT_FREE 131072",
+                        "OUT_OF_MEMORY 2147483648");
     }
 
     @Test

@@ -1,19 +1,17 @@
 package dev.tensorrepl.repl;
 
-import java.io.IOException;
-
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.PlainText;
-import dev.tensorrepl.session.CellFailure;
+import java.io.IOException;
 import java.io.PrintStream;
-import dev.tensorrepl.session.Display;
 import java.util.function.IntSupplier;
 import org.jline.terminal.spi.SystemStream;
 import org.jline.terminal.spi.TerminalProvider;
 import org.jline.utils.AttributedString;
 import org.jline.utils.AttributedStringBuilder;
 import org.jline.utils.AttributedStyle;
-
 
 /** Shows a session's output on the standard streams. */
 public final class Console implements Frontend {
@@ -55,7 +53,12 @@ public final class Console implements Frontend {
         String text = PlainText.lines(value);
         // Rows stay aligned only if the first starts where the others do.
         String label = name + (text.contains("\n") ? " ==>\n" : " ==> ");
-        print(out, new AttributedStringBuilder().styled(FAINT, interactive ? label : "").append(text).toAttributedString());
+        print(
+                out,
+                new AttributedStringBuilder()
+                        .styled(FAINT, interactive ? label : "")
+                        .append(text)
+                        .toAttributedString());
     }
 
     @Override

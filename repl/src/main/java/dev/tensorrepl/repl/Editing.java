@@ -1,26 +1,22 @@
 package dev.tensorrepl.repl;
 
-import dev.tensorrepl.session.PlainText;
-import java.util.ArrayList;
-import dev.tensorrepl.session.Session;
-import java.util.stream.Stream;
-import dev.tensorrepl.session.CellSplitter;
 import dev.tensorrepl.session.Assistant;
-import java.util.List;
+import dev.tensorrepl.session.CellSplitter;
+import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Token;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
 import org.jline.keymap.KeyMap;
-import org.jline.reader.LineReader;
-import org.jline.reader.Parser;
+import org.jline.reader.Candidate;
 import org.jline.reader.Completer;
 import org.jline.reader.CompletingParsedLine;
-import org.jline.reader.ParsedLine;
 import org.jline.reader.EOFError;
-import org.jline.reader.Candidate;
-
+import org.jline.reader.LineReader;
+import org.jline.reader.ParsedLine;
+import org.jline.reader.Parser;
 import org.jline.utils.AttributedString;
-import org.jline.utils.AttributedStringBuilder;
-import org.jline.utils.AttributedStyle;
-
 
 /** Tells JLine when input is complete, and what Tab and Shift-Tab offer. */
 final class Editing implements Parser, Completer {
@@ -69,7 +65,9 @@ final class Editing implements Parser, Completer {
     @Override
     public ParsedLine parse(String line, int cursor, ParseContext context) {
         if (context == ParseContext.ACCEPT_LINE && !isComplete(line)) {
-            int depth = Token.scan(line.substring(0, offset(line, cursor))).stream().mapToInt(Token::nesting).sum();
+            int depth = Token.scan(line.substring(0, offset(line, cursor))).stream()
+                    .mapToInt(Token::nesting)
+                    .sum();
             throw new EOFError(-1, -1, "incomplete", "", Math.max(0, depth), null);
         }
         if (context != ParseContext.COMPLETE) {
@@ -123,7 +121,7 @@ final class Editing implements Parser, Completer {
         String before = reader.getBuffer().upToCursor();
         List<Assistant.Documentation> found = session.assistant().document(before, before.length(), withText);
         List<AttributedString> lines = new ArrayList<>();
- int room = Math.clamp(reader.getTerminal().getWidth() - 5L, 40, TextRenderer.USUAL_WIDTH);
+        int room = Math.clamp(reader.getTerminal().getWidth() - 5L, 40, TextRenderer.USUAL_WIDTH);
         for (Assistant.Documentation each : found.subList(0, Math.min(MOST_SIGNATURES, found.size()))) {
             lines.add(new AttributedString(PlainText.line(each.signature())));
             PlainText.lines(each.text())

@@ -1,17 +1,15 @@
 package dev.tensorrepl.repl;
 
-import dev.tensorrepl.session.PlainText;
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
 import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.Token;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 import org.jline.reader.LineReader;
 import org.jline.reader.impl.DefaultHighlighter;
-
 import org.jline.utils.AttributedString;
 import org.jline.utils.AttributedStringBuilder;
 import org.jline.utils.AttributedStyle;
-
 
 /** Colours Java and magics as they are typed. */
 final class JavaHighlighter extends DefaultHighlighter {

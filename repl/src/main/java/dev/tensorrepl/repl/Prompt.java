@@ -1,23 +1,21 @@
 package dev.tensorrepl.repl;
 
-import java.util.stream.Stream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Session;
 import java.io.IOError;
 import java.io.IOException;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.Session;
-import static java.nio.charset.StandardCharsets.UTF_8;
-import org.jline.terminal.Terminal;
-import org.jline.terminal.TerminalBuilder;
+import java.util.stream.Stream;
+import org.jline.reader.EndOfFileException;
 import org.jline.reader.LineReader;
 import org.jline.reader.LineReaderBuilder;
 import org.jline.reader.UserInterruptException;
-import org.jline.reader.EndOfFileException;
-
+import org.jline.terminal.Terminal;
+import org.jline.terminal.TerminalBuilder;
 import org.jline.utils.AttributedString;
-import org.jline.utils.AttributedStringBuilder;
 import org.jline.utils.AttributedStyle;
-
 
 /** The interactive loop. */
 public final class Prompt {
@@ -33,7 +31,12 @@ public final class Prompt {
 
     /** Returns at Ctrl-D. */
     public void run(String greeting) throws IOException {
-        try (Terminal terminal = TerminalBuilder.builder().system(true).provider("ffm").encoding(UTF_8).dumb(true).build()) {
+        try (Terminal terminal = TerminalBuilder.builder()
+                .system(true)
+                .provider("ffm")
+                .encoding(UTF_8)
+                .dumb(true)
+                .build()) {
             terminal.handle(Terminal.Signal.INT, _ -> session.interrupt());
             console.setWidth(() -> terminal.getWidth() > 0 ? terminal.getWidth() : TextRenderer.USUAL_WIDTH);
             System.setIn(new TerminalInput(terminal, session));
@@ -81,7 +84,10 @@ public final class Prompt {
         if (console.hasColours()) {
             builder.highlighter(new JavaHighlighter());
         } else {
-            Stream.of(LineReader.COMPLETION_STYLE_STARTING, LineReader.COMPLETION_STYLE_LIST_STARTING, LineReader.COMPLETION_STYLE_LIST_BACKGROUND)
+            Stream.of(
+                            LineReader.COMPLETION_STYLE_STARTING,
+                            LineReader.COMPLETION_STYLE_LIST_STARTING,
+                            LineReader.COMPLETION_STYLE_LIST_BACKGROUND)
                     .forEach(name -> builder.variable(name, ""));
         }
         LineReader reader = builder.build();

@@ -1,15 +1,15 @@
 package dev.tensorrepl.repl;
 
-import java.util.Optional;
-import java.io.InputStream;
-import dev.tensorrepl.session.CellSplitter;
-import java.time.Duration;
-import java.io.IOException;
-import dev.tensorrepl.session.ScriptText;
-import java.util.List;
 import dev.tensorrepl.session.Cell;
-import java.util.concurrent.locks.LockSupport;
+import dev.tensorrepl.session.CellSplitter;
+import dev.tensorrepl.session.ScriptText;
 import dev.tensorrepl.session.Session;
+import java.io.IOException;
+import java.io.InputStream;
+import java.time.Duration;
+import java.util.List;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
 
 /** Runs cells from a file, an argument or a pipe. */
 public final class ScriptRunner {

@@ -1,22 +1,23 @@
 package dev.tensorrepl.repl;
 
-import dev.tensorrepl.session.Values;
-import dev.tensorrepl.session.UserFiles;
-import dev.tensorrepl.session.Assistant;
-import dev.tensorrepl.session.Display;
-import jdk.jshell.Snippet;
-import java.util.Locale;
-import java.util.ArrayList;
-import dev.tensorrepl.session.ExitRequest;
-import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.MagicCall;
-import java.util.List;
-import dev.tensorrepl.session.PlainText;
-import dev.tensorrepl.session.Magic;
-import java.util.function.Function;
-import java.util.function.BiFunction;
-import dev.tensorrepl.session.Session;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.ExitRequest;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.Values;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.BiFunction;
+import java.util.function.Function;
+import jdk.jshell.Snippet;
 
 /** The commands that users of jshell know, as far as they need nothing but a session. */
 public final class SlashCommands {
@@ -52,7 +53,8 @@ public final class SlashCommands {
     private static Magic listing(String name, String summary, Function<Session, List<String>> lines) {
         return new Command(name, "", summary, (call, session) -> {
             call.requireNoArguments();
-            return new Display.Group(lines.apply(session).stream().map(Display::text).toList());
+            return new Display.Group(
+                    lines.apply(session).stream().map(Display::text).toList());
         });
     }
 
@@ -68,7 +70,11 @@ public final class SlashCommands {
     private static List<String> cells(Session session) {
         return session.history().entrySet().stream()
                 .filter(entry -> !entry.getValue().isMagic())
-                .map(entry -> String.format(Locale.ROOT, "%4d : %s", entry.getKey(), entry.getValue().source().replace("\n", "\n       ")))
+                .map(entry -> String.format(
+                        Locale.ROOT,
+                        "%4d : %s",
+                        entry.getKey(),
+                        entry.getValue().source().replace("\n", "\n       ")))
                 .toList();
     }
 

@@ -1,12 +1,12 @@
 package dev.tensorrepl.repl;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import dev.tensorrepl.session.Session;
+import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.InterruptedIOException;
-import java.io.ByteArrayInputStream;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import org.jline.reader.EndOfFileException;
 import org.jline.reader.LineReader;
 import org.jline.reader.LineReaderBuilder;

@@ -1,14 +1,14 @@
 package dev.tensorrepl.repl;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.PlainText;
 import java.util.ArrayList;
-import java.util.stream.Stream;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.List;
-import dev.tensorrepl.session.Display;
 import java.util.stream.IntStream;
-import static java.util.stream.Collectors.joining;
+import java.util.stream.Stream;
 
 /** Draws charts with block characters, which need no colour to be told apart. */
 final class TextCharts {
@@ -24,16 +24,25 @@ final class TextCharts {
         long top = Math.max(1, chart.top());
         int axis = TextRenderer.widest(Stream.of(top, top / 2).map(chart.unit()::apply));
         int columns = width - axis - 2;
-        List<List<Long>> series = chart.series().stream().map(each -> each.resampled(columns)).toList();
+        List<List<Long>> series =
+                chart.series().stream().map(each -> each.resampled(columns)).toList();
         List<String> lines = new ArrayList<>();
         for (int row = HEIGHT; row > 0; row--) {
             String label = row % (HEIGHT / 2) == 0 ? chart.unit().apply(row == HEIGHT ? top : top / 2) : "";
-            StringBuilder line = new StringBuilder(TextRenderer.pad(label, axis, true) + (label.isEmpty() ? " │" : " ┤"));
+            StringBuilder line =
+                    new StringBuilder(TextRenderer.pad(label, axis, true) + (label.isEmpty() ? " │" : " ┤"));
             for (int column = 0; column < columns; column++) {
                 int at = column;
                 int front = eighths(series.getLast().get(at), top, row);
-                int behind = eighths(series.stream().mapToLong(values -> values.get(at)).max().orElse(0), top, row);
-                line.append(behind >= 4 && front < 4 && front < behind ? BACKGROUND : EIGHTHS.substring(front, front + 1));
+                int behind = eighths(
+                        series.stream()
+                                .mapToLong(values -> values.get(at))
+                                .max()
+                                .orElse(0),
+                        top,
+                        row);
+                line.append(
+                        behind >= 4 && front < 4 && front < behind ? BACKGROUND : EIGHTHS.substring(front, front + 1));
             }
             lines.add(line.toString().stripTrailing());
         }
@@ -41,7 +50,9 @@ final class TextCharts {
         StringBuilder labels = new StringBuilder();
         for (Display.Mark mark : chart.marks()) {
             int column = (int) Math.ceilDiv((long) mark.step() * columns, chart.steps());
-            if (column < columns && (labels.isEmpty() || column > labels.length()) && column + mark.label().length() <= columns) {
+            if (column < columns
+                    && (labels.isEmpty() || column > labels.length())
+                    && column + mark.label().length() <= columns) {
                 ticks.setCharAt(column, '┬');
                 labels.append(" ".repeat(column - labels.length())).append(PlainText.line(mark.label()));
             }
@@ -60,7 +71,9 @@ final class TextCharts {
         int columns = Math.clamp(width - labelWidth - remarkWidth - 4L, 16, 48);
         List<String> lines = new ArrayList<>();
         for (Display.Bar bar : bars.bars()) {
-            lines.add((TextRenderer.pad(bar.label(), labelWidth, false) + "  " + shade(bar, columns) + "  " + PlainText.line(bar.remark())).stripTrailing());
+            lines.add((TextRenderer.pad(bar.label(), labelWidth, false) + "  " + shade(bar, columns) + "  "
+                            + PlainText.line(bar.remark()))
+                    .stripTrailing());
         }
         lines.add(IntStream.range(0, bars.legend().size())
                 .mapToObj(kind -> SHADES.charAt(kind) + " " + bars.legend().get(kind))
@@ -81,11 +94,12 @@ final class TextCharts {
             }
             start = end;
         }
-        return Arrays.stream(kinds).mapToObj(kind -> SHADES.substring(kind, kind + 1)).collect(joining());
+        return Arrays.stream(kinds)
+                .mapToObj(kind -> SHADES.substring(kind, kind + 1))
+                .collect(joining());
     }
 
     private static int eighths(long value, long top, int row) {
         return Math.clamp(Math.ceilDiv(value * HEIGHT * 8, top) - 8L * (row - 1), 0, 8);
     }
-
 }

@@ -1,15 +1,14 @@
 package dev.tensorrepl.repl;
 
+import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.PlainText;
 import java.util.ArrayList;
-import java.util.stream.Stream;
-import java.util.stream.IntStream;
 import java.util.List;
-import dev.tensorrepl.session.Display;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jline.utils.AttributedString;
 import org.jline.utils.AttributedStringBuilder;
 import org.jline.utils.AttributedStyle;
-
 
 /** Draws displays as lines of text. */
 final class TextRenderer {
@@ -27,7 +26,8 @@ final class TextRenderer {
 
     List<AttributedString> render(Display display) {
         switch (display) {
-            case Display.Text text -> Stream.of(PlainText.lines(text.text()).split("\n", -1)).forEach(this::add);
+            case Display.Text text ->
+                Stream.of(PlainText.lines(text.text()).split("\n", -1)).forEach(this::add);
             case Display.Group group -> group.parts().forEach(this::render);
             case Display.Table table -> table(table);
             case Display.Findings findings -> findings(findings.findings());
@@ -52,9 +52,11 @@ final class TextRenderer {
     }
 
     private void table(Display.Table table) {
-        List<String> titles = table.columns().stream().map(Display.Column::title).toList();
+        List<String> titles =
+                table.columns().stream().map(Display.Column::title).toList();
         int[] widths = IntStream.range(0, titles.size())
-                .map(i -> widest(Stream.concat(Stream.of(titles), table.rows().stream()).map(row -> row.get(i))))
+                .map(i -> widest(
+                        Stream.concat(Stream.of(titles), table.rows().stream()).map(row -> row.get(i))))
                 .toArray();
         String heading = row(table, titles, widths);
         Runnable rule = table.ruled() ? () -> add("-".repeat(columns(heading))) : () -> {};
@@ -71,7 +73,8 @@ final class TextRenderer {
 
     private String row(Display.Table table, List<String> cells, int[] widths) {
         List<String> padded = IntStream.range(0, cells.size())
-                .mapToObj(i -> pad(cells.get(i), widths[i], table.columns().get(i).alignsRight()))
+                .mapToObj(
+                        i -> pad(cells.get(i), widths[i], table.columns().get(i).alignsRight()))
                 .toList();
         if (table.ruled()) {
             return "| " + String.join(" | ", padded) + " |";
@@ -87,7 +90,11 @@ final class TextRenderer {
                 .filter(label -> columns(label) <= WIDEST_SUBJECT);
         int subjectWidth = Math.max(USUAL_SUBJECT_WIDTH, widest(labels));
         for (Display.Finding finding : findings) {
-            entry(pad(finding.amount(), amountWidth, true), pad(finding.subject(), subjectWidth, false), AttributedStyle.BOLD, finding.remark());
+            entry(
+                    pad(finding.amount(), amountWidth, true),
+                    pad(finding.subject(), subjectWidth, false),
+                    AttributedStyle.BOLD,
+                    finding.remark());
             for (Display.Detail detail : finding.details()) {
                 int room = Math.max(20, width - amountWidth - subjectWidth - 2 * GAP.length());
                 String text = detail.excerpt() ? PlainText.cut(PlainText.line(detail.text()), room) : detail.text();
@@ -96,11 +103,14 @@ final class TextRenderer {
         }
     }
 
-    /** Wraps the text at spaces, under its own start. */
+    /** Wraps the text under its own start, at spaces that are not next to a number. */
     private void entry(String amount, String label, AttributedStyle style, String text) {
         int indent = Math.min(columns(amount + GAP + label + GAP), columns(amount) + WIDEST_SUBJECT + 4);
-        AttributedStringBuilder line = new AttributedStringBuilder().append(amount + GAP).styled(style, label).append(GAP);
-        for (String word : PlainText.line(text).split("(?<= )(?! )")) {
+        AttributedStringBuilder line = new AttributedStringBuilder()
+                .append(amount + GAP)
+                .styled(style, label)
+                .append(GAP);
+        for (String word : PlainText.line(text).split("(?<=\\D )(?![ \\d])")) {
             if (line.columnLength() > indent && line.columnLength() + columns(word.strip()) > width) {
                 addTrimmed(line);
                 line = new AttributedStringBuilder().append(" ".repeat(indent));

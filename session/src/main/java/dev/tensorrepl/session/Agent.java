@@ -1,8 +1,8 @@
 package dev.tensorrepl.session;
 
+import java.lang.instrument.Instrumentation;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
-import java.lang.instrument.Instrumentation;
 
 /** Receives the JVM's instrumentation, with which an edited method or class is changed in place. */
 public final class Agent {

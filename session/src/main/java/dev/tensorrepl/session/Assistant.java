@@ -1,13 +1,13 @@
 package dev.tensorrepl.session;
 
-import java.nio.file.Files;
-import java.io.UncheckedIOException;
-import java.util.Collection;
-import jdk.jshell.SourceCodeAnalysis;
 import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.stream.Stream;
+import java.util.Collection;
 import java.util.List;
+import java.util.stream.Stream;
+import jdk.jshell.SourceCodeAnalysis;
 
 /** Completes and documents what the user is typing. Positions count UTF-16 units. */
 public final class Assistant {

@@ -1,7 +1,7 @@
 package dev.tensorrepl.session;
 
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One top-level statement, declaration, expression or magic.

@@ -1,11 +1,12 @@
 package dev.tensorrepl.session;
 
+import static java.util.Objects.requireNonNull;
+
+import java.io.IOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.FileSystemException;
 import java.nio.file.NoSuchFileException;
 import org.jspecify.annotations.Nullable;
-import java.io.IOException;
-import static java.util.Objects.requireNonNull;
 
 /** Why a cell failed, as text for the user. It holds none of the user's objects. */
 public final class CellFailure extends RuntimeException {
@@ -31,13 +32,12 @@ public final class CellFailure extends RuntimeException {
 
     /** Such as {@code cannot read a.jsh: there is no such file or folder}. */
     public static CellFailure ofFile(String verb, String file, IOException cause) {
-        String reason =
-                switch (cause) {
-                    case NoSuchFileException _ -> "there is no such file or folder";
-                    case AccessDeniedException _ -> "permission denied";
-                    case FileSystemException e when e.getReason() != null -> e.getReason();
-                    default -> String.valueOf(cause.getMessage());
-                };
+        String reason = switch (cause) {
+            case NoSuchFileException _ -> "there is no such file or folder";
+            case AccessDeniedException _ -> "permission denied";
+            case FileSystemException e when e.getReason() != null -> e.getReason();
+            default -> String.valueOf(cause.getMessage());
+        };
         return new CellFailure("cannot " + verb + " " + file + ": " + reason);
     }
 

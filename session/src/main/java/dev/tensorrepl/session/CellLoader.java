@@ -1,11 +1,11 @@
 package dev.tensorrepl.session;
 
-import java.net.URL;
-import java.util.Optional;
-import java.util.Map;
-import java.net.URLClassLoader;
 import java.net.MalformedURLException;
+import java.net.URL;
+import java.net.URLClassLoader;
 import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 
 /** Loads the classes of cells, and of what the user added to the class path. */

@@ -1,12 +1,12 @@
 package dev.tensorrepl.session;
 
-import java.util.regex.Pattern;
-import java.util.function.Function;
-import jdk.jshell.SourceCodeAnalysis;
-import org.jspecify.annotations.Nullable;
-import java.util.Set;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import jdk.jshell.SourceCodeAnalysis;
+import org.jspecify.annotations.Nullable;
 
 /** Cuts lines into cells as they arrive. A cell is held back for as long as the next line could continue it. */
 public final class CellSplitter {
@@ -66,7 +66,7 @@ public final class CellSplitter {
         if (tokens.isEmpty()) {
             return true;
         }
-        if (tokens.getLast().kind() == Token.Kind.UNCLOSED || isInsideBraces(tokens)) {
+        if (tokens.getLast().kind() == Token.Kind.UNCLOSED || isInsideBraces(tokens) || endsInAnnotation(tokens)) {
             return false;
         }
         while (!rest.isBlank()) {
@@ -136,6 +136,20 @@ public final class CellSplitter {
     private static boolean isInsideBraces(List<Token> tokens) {
         return tokens.stream().filter(token -> token.is("{")).count()
                 > tokens.stream().filter(token -> token.is("}")).count();
+    }
+
+    /** JShell takes an annotation on a line of its own for a whole snippet. */
+    private static boolean endsInAnnotation(List<Token> tokens) {
+        int at = tokens.size() - 1;
+        if (tokens.get(at).is(")")) {
+            for (int depth = tokens.get(at--).nesting(); depth < 0 && at >= 0; at--) {
+                depth += tokens.get(at).nesting();
+            }
+        }
+        while (at >= 2 && tokens.get(at - 1).is(".")) {
+            at -= 2;
+        }
+        return at >= 1 && tokens.get(at - 1).is("@");
     }
 
     private static boolean isUnfinished(SourceCodeAnalysis.CompletionInfo unit) {

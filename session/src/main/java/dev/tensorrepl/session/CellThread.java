@@ -1,7 +1,7 @@
 package dev.tensorrepl.session;
 
-import java.util.concurrent.LinkedBlockingQueue;
 import java.util.concurrent.BlockingQueue;
+import java.util.concurrent.LinkedBlockingQueue;
 
 /** The thread on which cells run. Between jobs its stack holds nothing of them. */
 final class CellThread extends Thread {

@@ -1,12 +1,12 @@
 package dev.tensorrepl.session;
 
-import java.lang.invoke.MutableCallSite;
 import java.lang.invoke.MethodHandle;
-import java.util.concurrent.ForkJoinPool;
-import java.lang.invoke.MethodType;
 import java.lang.invoke.MethodHandles;
+import java.lang.invoke.MethodType;
+import java.lang.invoke.MutableCallSite;
 import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ForkJoinPool;
 import java.util.concurrent.ForkJoinTask;
 
 /** What is woven into the code of cells. Public only because that code calls it. */

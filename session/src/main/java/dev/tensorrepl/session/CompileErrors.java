@@ -1,11 +1,11 @@
 package dev.tensorrepl.session;
 
-import jdk.jshell.Diag;
-import java.util.Set;
 import java.util.ArrayList;
 import java.util.HashSet;
-import java.util.Locale;
 import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import jdk.jshell.Diag;
 
 /** Writes the compiler's errors with the user's line and a caret. */
 final class CompileErrors {
@@ -55,7 +55,8 @@ final class CompileErrors {
             before = "..." + before.substring(before.length() - WIDEST / 2);
         }
         String after = source.substring(offset, lineEnd < 0 ? source.length() : lineEnd);
-        int column = PlainText.line(before).codePoints().map(CompileErrors::width).sum();
+        int column =
+                PlainText.line(before).codePoints().map(CompileErrors::width).sum();
         return "\n    " + before + PlainText.cut(after, WIDEST - before.length()) + "\n    " + " ".repeat(column) + "^";
     }
 

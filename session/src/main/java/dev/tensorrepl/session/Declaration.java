@@ -1,11 +1,10 @@
 package dev.tensorrepl.session;
 
+import java.util.Locale;
 import java.util.regex.Pattern;
-
 import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.MethodSnippet;
 import jdk.jshell.VarSnippet;
-import java.util.Locale;
 
 /** How declarations are listed. */
 final class Declaration {

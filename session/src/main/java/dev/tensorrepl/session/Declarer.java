@@ -1,18 +1,19 @@
 package dev.tensorrepl.session;
 
-import jdk.jshell.DeclarationSnippet;
-import jdk.jshell.SnippetEvent;
-import jdk.jshell.ErroneousSnippet;
-import jdk.jshell.Diag;
-import jdk.jshell.Snippet;
-import java.util.Set;
-import org.jspecify.annotations.Nullable;
-import java.util.ArrayList;
-import jdk.jshell.VarSnippet;
-import java.util.Locale;
-import java.util.List;
-import jdk.jshell.TypeDeclSnippet;
 import static java.util.stream.Collectors.toSet;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.Diag;
+import jdk.jshell.ErroneousSnippet;
+import jdk.jshell.Snippet;
+import jdk.jshell.SnippetEvent;
+import jdk.jshell.TypeDeclSnippet;
+import jdk.jshell.VarSnippet;
+import org.jspecify.annotations.Nullable;
 
 /** Gives a cell to JShell in such a way that one with errors changes nothing. */
 final class Declarer {
@@ -37,14 +38,21 @@ final class Declarer {
     Token selfReference(String source) {
         List<Token> tokens = Token.code(source);
         List<Token> names = redeclaredNames(tokens);
-        if (names.size() != 1 || tokens.stream().filter(token -> token.is(names.getFirst().text())).count() < 2) {
+        if (names.size() != 1
+                || tokens.stream()
+                                .filter(token -> token.is(names.getFirst().text()))
+                                .count()
+                        < 2) {
             return null;
         }
         Token name = names.getFirst();
         int at = tokens.indexOf(name);
         String type = source.substring(0, name.start()).strip();
         boolean initialized = at + 1 < tokens.size() && tokens.get(at + 1).is("=");
-        boolean retyped = variables.find(name.text()).filter(old -> !old.type().equals(type)).isPresent();
+        boolean retyped = variables
+                .find(name.text())
+                .filter(old -> !old.type().equals(type))
+                .isPresent();
         boolean several = tokens.get(at - 1).is(",");
         return initialized && retyped && !several ? name : null;
     }
@@ -117,7 +125,8 @@ final class Declarer {
         for (Snippet snippet : trial) {
             if (snippet instanceof DeclarationSnippet declared) {
                 shell.declarations()
-                        .filter(old -> old.kind() == declared.kind() && old.name().equals(declared.name()))
+                        .filter(old ->
+                                old.kind() == declared.kind() && old.name().equals(declared.name()))
                         .forEach(this::retireIfInUse);
             }
         }
@@ -142,13 +151,12 @@ final class Declarer {
             return;
         }
         String wrapper = shell.wrapper(old);
-        boolean inUse =
-                switch (old) {
-                    case VarSnippet _ ->
-                        old.source().contains("->") || shell.engine.classesOf(wrapper).size() > 1;
-                    case TypeDeclSnippet _ -> types.hasStatics(wrapper);
-                    default -> false;
-                };
+        boolean inUse = switch (old) {
+            case VarSnippet _ ->
+                old.source().contains("->") || shell.engine.classesOf(wrapper).size() > 1;
+            case TypeDeclSnippet _ -> types.hasStatics(wrapper);
+            default -> false;
+        };
         if (inUse) {
             shell.engine.retire(wrapper);
         }
@@ -189,7 +197,8 @@ final class Declarer {
                     || before.is(",")
                     || (before.is(">") && i > 1 && !tokens.get(i - 2).is("-"));
             boolean variable = afterAType
-                    && (i + 1 == tokens.size() || AFTER_A_VARIABLE.contains(tokens.get(i + 1).text()))
+                    && (i + 1 == tokens.size()
+                            || AFTER_A_VARIABLE.contains(tokens.get(i + 1).text()))
                     && variables.find(token.text()).isPresent();
             boolean type = BEFORE_A_TYPE.contains(before.text())
                     && shell.jshell.types().anyMatch(old -> token.is(old.name()));

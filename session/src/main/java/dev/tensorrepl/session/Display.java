@@ -1,11 +1,9 @@
 package dev.tensorrepl.session;
 
-import java.util.stream.IntStream;
-
 import java.util.Collections;
-
-import java.util.function.LongFunction;
 import java.util.List;
+import java.util.function.LongFunction;
+import java.util.stream.IntStream;
 
 /** What a magic shows. Front ends draw it, and treat every string in it as plain text. */
 public sealed interface Display {
@@ -60,13 +58,17 @@ public sealed interface Display {
      *
      * @param unit formats a value for the axis
      */
-    record Chart(List<Series> series, String markTitle, List<Mark> marks, LongFunction<String> unit) implements Display {
+    record Chart(List<Series> series, String markTitle, List<Mark> marks, LongFunction<String> unit)
+            implements Display {
         public int steps() {
             return series.getFirst().values().size();
         }
 
         public long top() {
-            return series.stream().mapToLong(each -> Collections.max(each.values())).max().orElse(0);
+            return series.stream()
+                    .mapToLong(each -> Collections.max(each.values()))
+                    .max()
+                    .orElse(0);
         }
     }
 

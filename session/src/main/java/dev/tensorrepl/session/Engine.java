@@ -1,23 +1,24 @@
 package dev.tensorrepl.session;
 
-import java.util.Optional;
-import java.net.MalformedURLException;
-import java.util.Set;
-import java.util.HashSet;
-import java.util.HashMap;
-import java.util.stream.Stream;
-import java.util.Map;
+import static java.util.Objects.requireNonNullElse;
+
+import java.lang.instrument.ClassDefinition;
+import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
+import java.net.MalformedURLException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import jdk.jshell.spi.ExecutionControl;
 import jdk.jshell.spi.ExecutionControlProvider;
 import jdk.jshell.spi.ExecutionEnv;
-import jdk.jshell.spi.ExecutionControl;
-import java.lang.instrument.ClassDefinition;
 import org.jspecify.annotations.Nullable;
-import java.lang.instrument.Instrumentation;
-import java.util.ArrayList;
-import java.nio.file.Path;
-import java.util.List;
-import static java.util.Objects.requireNonNullElse;
 
 /** What JShell loads its classes into. It runs nothing: {@link Evaluator} does that once JShell has returned. */
 final class Engine implements ExecutionControl, ExecutionControlProvider {
@@ -66,7 +67,8 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     public void redefine(ClassBytecodes[] classes) throws ClassInstallException {
         Optional<Instrumentation> instrumentation = Agent.instrumentation();
         String refusal = "replaced instead";
-        if (instrumentation.isPresent() && Stream.of(classes).map(Engine::wrapperOf).noneMatch(retired::contains)) {
+        if (instrumentation.isPresent()
+                && Stream.of(classes).map(Engine::wrapperOf).noneMatch(retired::contains)) {
             try {
                 instrumentation
                         .get()

@@ -1,23 +1,23 @@
 package dev.tensorrepl.session;
 
-import jdk.jshell.SourceCodeAnalysis;
-
-import jdk.jshell.ExpressionSnippet;
-import java.util.function.LongSupplier;
-import java.util.Set;
-import java.util.HashSet;
-import jdk.jshell.Snippet;
-import java.lang.invoke.MethodHandles;
-import java.lang.invoke.MethodHandle;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.Locale;
-import jdk.jshell.DeclarationSnippet;
-import java.lang.reflect.Method;
-import org.jspecify.annotations.Nullable;
-import jdk.jshell.VarSnippet;
-import java.util.List;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
+
+import java.lang.invoke.MethodHandle;
+import java.lang.invoke.MethodHandles;
+import java.lang.reflect.Method;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Locale;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.LongSupplier;
+import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.ExpressionSnippet;
+import jdk.jshell.Snippet;
+import jdk.jshell.SourceCodeAnalysis;
+import jdk.jshell.VarSnippet;
+import org.jspecify.annotations.Nullable;
 
 /** Runs Java cells, and decides how long their results live. A reset makes a new one. */
 final class Evaluator implements AutoCloseable {
@@ -45,7 +45,8 @@ final class Evaluator implements AutoCloseable {
     void evaluate(Origin origin, boolean keepsResults) {
         refuseReleasedResults(origin);
         boolean shown = !origin.cell().source().endsWith(";");
-        String source = origin.cell().source() + (shown && needsSemicolon(origin.cell().source()) ? ";" : "");
+        String source =
+                origin.cell().source() + (shown && needsSemicolon(origin.cell().source()) ? ";" : "");
         List<Variable> earlier = keepsResults ? List.of() : heldResults();
         Token name = declarer.selfReference(source);
         String scratch = name == null ? null : SCRATCH + name.text().substring(1);
@@ -128,7 +129,8 @@ final class Evaluator implements AutoCloseable {
     }
 
     private boolean needsSemicolon(String source) {
-        return shell.analysis().analyzeCompletion(source).completeness() == SourceCodeAnalysis.Completeness.COMPLETE_WITH_SEMI;
+        return shell.analysis().analyzeCompletion(source).completeness()
+                == SourceCodeAnalysis.Completeness.COMPLETE_WITH_SEMI;
     }
 
     private void execute(List<Snippet> snippets, boolean shown) {

@@ -1,10 +1,10 @@
 package dev.tensorrepl.session;
 
-import java.util.Locale;
-import java.util.stream.Stream;
-import java.util.SequencedMap;
 import java.util.List;
+import java.util.Locale;
+import java.util.SequencedMap;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Draws displays as HTML with inline SVG. It needs no script or network, and suits light and dark pages. */
 public final class Html {
@@ -14,8 +14,7 @@ public final class Html {
     private static final int BAR_WIDTH = 360;
     private static final int NARROWEST_MARK = 28;
     private static final List<String> COLOURS = List.of("#3b7dd8", "#e08a1e", "#8aa0b866", "#8aa0b833");
-    private static final String STYLE =
-            """
+    private static final String STYLE = """
             :root { color-scheme: light dark; }
             body { font: 15px/1.5 system-ui, sans-serif; max-width: 64rem; margin: 2rem auto; padding: 0 1rem; }
             p { white-space: pre-wrap; margin: .4rem 0; }
@@ -63,7 +62,8 @@ public final class Html {
 
     private void table(Display.Table table) {
         add("<table>");
-        List<String> titles = table.columns().stream().map(Display.Column::title).toList();
+        List<String> titles =
+                table.columns().stream().map(Display.Column::title).toList();
         if (!String.join("", titles).isEmpty()) {
             row(table, "th", titles);
         }
@@ -92,19 +92,28 @@ public final class Html {
 
     private void chart(Display.Chart chart) {
         long top = Math.max(1, chart.top());
-        add("<svg role=\"img\" width=\"%s\" viewBox=\"%s -12 %1$s %s\">", AXIS_WIDTH + CHART_WIDTH + 10, -AXIS_WIDTH, CHART_HEIGHT + 40);
+        add(
+                "<svg role=\"img\" width=\"%s\" viewBox=\"%s -12 %1$s %s\">",
+                AXIS_WIDTH + CHART_WIDTH + 10, -AXIS_WIDTH, CHART_HEIGHT + 40);
         for (int i = 0; i < chart.series().size(); i++) {
             List<Long> values = chart.series().get(i).values();
-            add("<path fill=\"%s\" d=\"M0 %s", COLOURS.get(i + 1 == chart.series().size() ? 0 : 2), CHART_HEIGHT);
+            add(
+                    "<path fill=\"%s\" d=\"M0 %s",
+                    COLOURS.get(i + 1 == chart.series().size() ? 0 : 2), CHART_HEIGHT);
             for (int step = 0; step < values.size(); step++) {
-                add("V%sH%s", CHART_HEIGHT - values.get(step) * CHART_HEIGHT / top, (step + 1L) * CHART_WIDTH / values.size());
+                add(
+                        "V%sH%s",
+                        CHART_HEIGHT - values.get(step) * CHART_HEIGHT / top,
+                        (step + 1L) * CHART_WIDTH / values.size());
             }
             add("V%sZ\"/>", CHART_HEIGHT);
         }
         for (int quarter = 0; quarter <= 4; quarter++) {
             int y = CHART_HEIGHT - quarter * CHART_HEIGHT / 4;
             add("<path stroke=\"#8886\" d=\"M0 %sH%s\"/>", y, CHART_WIDTH);
-            add("<text x=\"-8\" y=\"%s\" text-anchor=\"end\">%s</text>", y + 4, chart.unit().apply(top * quarter / 4));
+            add(
+                    "<text x=\"-8\" y=\"%s\" text-anchor=\"end\">%s</text>",
+                    y + 4, chart.unit().apply(top * quarter / 4));
         }
         add("<text x=\"-8\" y=\"%s\" text-anchor=\"end\">%s</text>", CHART_HEIGHT + 20, chart.markTitle());
         long free = 0;
@@ -117,7 +126,9 @@ public final class Html {
             }
         }
         add("</svg>\n<p>");
-        chart.series().reversed().forEach(series -> key(series.equals(chart.series().getLast()) ? 0 : 2, series.name()));
+        chart.series()
+                .reversed()
+                .forEach(series -> key(series.equals(chart.series().getLast()) ? 0 : 2, series.name()));
         add("</p>\n");
     }
 
@@ -129,13 +140,16 @@ public final class Html {
             long start = 0;
             for (Display.Stretch stretch : bar.stretches()) {
                 double width = Math.max(1, (double) stretch.size() * BAR_WIDTH / total);
-                add("<rect x=\"%s\" width=\"%s\" height=\"14\" fill=\"%s\"/>", (float) start * BAR_WIDTH / total, (float) width, COLOURS.get(stretch.kind()));
+                add(
+                        "<rect x=\"%s\" width=\"%s\" height=\"14\" fill=\"%s\"/>",
+                        (float) start * BAR_WIDTH / total, (float) width, COLOURS.get(stretch.kind()));
                 start += stretch.size();
             }
             add("</svg></td><td>%s</td></tr>\n", bar.remark());
         }
         add("</table>\n<p>");
-        IntStream.range(0, bars.legend().size()).forEach(kind -> key(kind, bars.legend().get(kind)));
+        IntStream.range(0, bars.legend().size())
+                .forEach(kind -> key(kind, bars.legend().get(kind)));
         add("</p>\n");
     }
 
@@ -146,7 +160,8 @@ public final class Html {
     /** Every value is escaped, so no caller can forget to. */
     @SuppressWarnings("AnnotateFormatMethod")
     private void add(String markup, Object... values) {
-        html.append(String.format(Locale.ROOT, markup, Stream.of(values).map(Html::escape).toArray()));
+        html.append(String.format(
+                Locale.ROOT, markup, Stream.of(values).map(Html::escape).toArray()));
     }
 
     private static String escape(Object value) {

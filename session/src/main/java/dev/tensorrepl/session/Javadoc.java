@@ -1,17 +1,19 @@
 package dev.tensorrepl.session;
 
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
+
 import java.io.IOException;
 import java.io.InputStream;
-import static java.util.Objects.requireNonNullElse;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** Documentation comments as plain text. JShell finds the JDK's; a library can ship its own as source in its jar. */
 final class Javadoc {
     private static final String FOLDER = "META-INF/documented/";
-    private static final Pattern SIGNATURE = Pattern.compile("(?:.* )?(?:\\w+\\.)*?([A-Z]\\w*)(?:\\.(\\w+)(\\(.*\\))?)?");
+    private static final Pattern SIGNATURE =
+            Pattern.compile("(?:.* )?(?:\\w+\\.)*?([A-Z]\\w*)(?:\\.(\\w+)(\\(.*\\))?)?");
     private static final Pattern COMMENTED = Pattern.compile("(?s)/\\*\\*(.*?)\\*/([^{;]*)");
 
     private Javadoc() {}

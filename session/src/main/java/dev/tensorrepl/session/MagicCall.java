@@ -1,10 +1,11 @@
 package dev.tensorrepl.session;
 
-import java.util.regex.Pattern;
-import java.util.regex.Matcher;
+import static java.util.Objects.requireNonNullElse;
+
 import java.util.ArrayList;
 import java.util.List;
-import static java.util.Objects.requireNonNullElse;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /**
  * A magic as it was typed.
@@ -62,7 +63,11 @@ public record MagicCall(String name, String arguments, String body, Cell cell) {
     /** The arguments as code, without comments around it. */
     public Cell code() {
         List<Token> tokens = Token.code(arguments);
-        return code(tokens.isEmpty() ? "" : arguments.substring(tokens.getFirst().start(), tokens.getLast().end()));
+        return code(
+                tokens.isEmpty()
+                        ? ""
+                        : arguments.substring(
+                                tokens.getFirst().start(), tokens.getLast().end()));
     }
 
     /** Code from the first line, placed where this call is. */

@@ -1,15 +1,14 @@
 package dev.tensorrepl.session;
 
-import java.util.HashMap;
-import java.util.Map;
-
 import java.lang.invoke.MethodHandle;
-import java.lang.reflect.Field;
-import org.jspecify.annotations.Nullable;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
-import java.util.stream.Stream;
+import java.lang.reflect.Field;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Reads and clears fields of any class, private or final, without running its code or its static initializer. Needs
@@ -28,7 +27,9 @@ public final class RawFields {
         @Override
         protected Map<String, Field> computeValue(Class<?> type) {
             Map<String, Field> fields = new HashMap<>();
-            Stream.of(type.getDeclaredFields()).filter(field -> !isStatic(field)).forEach(field -> fields.put(field.getName(), field));
+            Stream.of(type.getDeclaredFields())
+                    .filter(field -> !isStatic(field))
+                    .forEach(field -> fields.put(field.getName(), field));
             if (type.getSuperclass() != null) {
                 fields.putAll(get(type.getSuperclass()));
             }

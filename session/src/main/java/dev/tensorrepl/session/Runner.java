@@ -1,14 +1,14 @@
 package dev.tensorrepl.session;
 
-import java.util.concurrent.ExecutionException;
-import java.util.Optional;
-import java.util.concurrent.TimeUnit;
-import java.util.concurrent.ForkJoinPool;
-import java.util.function.Function;
 import java.time.Duration;
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.TimeoutException;
+import java.util.Optional;
 import java.util.concurrent.CompletableFuture;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.ForkJoinPool;
+import java.util.concurrent.TimeUnit;
+import java.util.concurrent.TimeoutException;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /** Runs users' code on the one cell thread, and stops it on request. The compiler never runs there. */
 final class Runner implements AutoCloseable {
@@ -120,7 +120,8 @@ final class Runner implements AutoCloseable {
             try {
                 return Optional.of(describe.apply(thrown));
             } catch (Throwable again) {
-                return Optional.of(new CellFailure(Wrappers.hide(thrown.getClass().getName())));
+                return Optional.of(
+                        new CellFailure(Wrappers.hide(thrown.getClass().getName())));
             }
         }
     }

@@ -1,20 +1,19 @@
 package dev.tensorrepl.session;
 
-import java.util.Optional;
-import java.io.ByteArrayOutputStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNullElse;
 
-import java.nio.file.Files;
-import java.nio.charset.Charset;
-import java.nio.charset.CharacterCodingException;
-import java.nio.ByteBuffer;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.charset.CharacterCodingException;
+import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
-import java.nio.file.InvalidPathException;
-import static java.util.Objects.requireNonNullElse;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /** Reads scripts as editors really save them: UTF-8 or UTF-16 with or without a BOM, or Windows-1252. */
 public final class ScriptText {

@@ -2,20 +2,20 @@ package dev.tensorrepl.session;
 
 import static java.util.stream.Collectors.joining;
 
-import java.util.function.LongSupplier;
-import java.util.Optional;
-import java.util.NavigableMap;
-import java.util.stream.Stream;
-import jdk.jshell.Snippet;
-import java.util.Collections;
-import java.util.Map;
-import java.util.LinkedHashMap;
-import jdk.jshell.DeclarationSnippet;
-import org.jspecify.annotations.Nullable;
 import java.nio.file.Path;
 import java.util.ArrayList;
-import java.util.TreeMap;
+import java.util.Collections;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.NavigableMap;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
+import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.Snippet;
+import org.jspecify.annotations.Nullable;
 
 /** Runs cells, Java and magics alike. One thread drives it; any thread may call {@link #interrupt}. */
 public final class Session implements AutoCloseable {
@@ -202,7 +202,12 @@ public final class Session implements AutoCloseable {
 
     /** One statement each. */
     public List<String> imports() {
-        return evaluator.shell.jshell.imports().flatMap(snippet -> snippet.source().strip().lines()).toList();
+        return evaluator
+                .shell
+                .jshell
+                .imports()
+                .flatMap(snippet -> snippet.source().strip().lines())
+                .toList();
     }
 
     /** The cells since the last reset that succeeded, by number. */

@@ -1,18 +1,18 @@
 package dev.tensorrepl.session;
 
-import java.util.concurrent.ThreadPoolExecutor;
-
-import jdk.jshell.DeclarationSnippet;
-import jdk.jshell.SnippetEvent;
-import java.util.Map;
-import jdk.jshell.Diag;
-import jdk.jshell.SourceCodeAnalysis;
-import jdk.jshell.Snippet;
-import jdk.jshell.JShell;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
-import java.util.List;
 import static java.util.stream.Collectors.groupingBy;
+
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ThreadPoolExecutor;
+import java.util.stream.Stream;
+import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.Diag;
+import jdk.jshell.JShell;
+import jdk.jshell.Snippet;
+import jdk.jshell.SnippetEvent;
+import jdk.jshell.SourceCodeAnalysis;
+import org.jspecify.annotations.Nullable;
 
 /** JShell, with every change recorded in the {@link SourceMap}. */
 final class Shell implements AutoCloseable {
@@ -72,7 +72,8 @@ final class Shell implements AutoCloseable {
     /** The variables, methods and classes that are not dropped or overwritten. */
     Stream<DeclarationSnippet> declarations() {
         return jshell.snippets()
-                .filter(snippet -> snippet instanceof DeclarationSnippet && jshell.status(snippet).isActive())
+                .filter(snippet -> snippet instanceof DeclarationSnippet
+                        && jshell.status(snippet).isActive())
                 .map(DeclarationSnippet.class::cast);
     }
 
@@ -93,7 +94,8 @@ final class Shell implements AutoCloseable {
         try {
             Class<?> analysis = Class.forName("jdk.jshell.SourceCodeAnalysisImpl");
             for (RawFields.Ref field : RawFields.declaredBy(analysis, true)) {
-                if (field.field().getName().equals("INDEXER") && field.get(analysis) instanceof ThreadPoolExecutor indexer) {
+                if (field.field().getName().equals("INDEXER")
+                        && field.get(analysis) instanceof ThreadPoolExecutor indexer) {
                     indexer.setRejectedExecutionHandler(new ThreadPoolExecutor.DiscardPolicy());
                     indexer.shutdown();
                 }

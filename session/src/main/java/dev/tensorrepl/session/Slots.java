@@ -1,12 +1,12 @@
 package dev.tensorrepl.session;
 
-import java.util.Map;
 import java.lang.classfile.ClassFile;
+import java.lang.constant.ClassDesc;
 import java.lang.reflect.Field;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.Set;
 import org.jspecify.annotations.Nullable;
-import java.util.HashMap;
-import java.lang.constant.ClassDesc;
 
 /**
  * Where variables' values really are: one generated class for each name and type. JShell's own fields stay empty, so a

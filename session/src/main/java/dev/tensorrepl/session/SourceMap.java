@@ -1,17 +1,18 @@
 package dev.tensorrepl.session;
 
-import java.util.Map;
-import jdk.jshell.SourceCodeAnalysis;
-import jdk.jshell.Snippet;
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.HashMap;
-import java.util.function.IntUnaryOperator;
-import java.util.Arrays;
-import java.util.List;
-import java.util.Collections;
-import static java.util.Objects.requireNonNull;
 import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+
+import java.util.Arrays;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntUnaryOperator;
+import jdk.jshell.Snippet;
+import jdk.jshell.SourceCodeAnalysis;
+import org.jspecify.annotations.Nullable;
 
 /** Leads from lines of compiled wrappers back to lines of cells. Safe to read from any thread. */
 final class SourceMap {

@@ -1,8 +1,9 @@
 package dev.tensorrepl.session;
 
-import java.util.Locale;
-import java.util.Collection;
 import static java.util.Comparator.comparingInt;
+
+import java.util.Collection;
+import java.util.Locale;
 
 /** Finds what a mistyped name was meant to be. */
 public final class Spelling {

@@ -1,12 +1,11 @@
 package dev.tensorrepl.session;
 
-import java.util.regex.Pattern;
-
-import org.jspecify.annotations.Nullable;
 import java.util.ArrayList;
-import jdk.jshell.spi.SPIResolutionException;
-import java.util.stream.Stream;
 import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import jdk.jshell.spi.SPIResolutionException;
+import org.jspecify.annotations.Nullable;
 
 /** Writes what a cell threw, with cells for frames and without our own frames. */
 final class StackTraces {

@@ -1,8 +1,8 @@
 package dev.tensorrepl.session;
 
-import java.util.Set;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Set;
 
 /** A piece of Java source, starting at an offset. */
 public record Token(Kind kind, int start, String text) {

@@ -1,12 +1,13 @@
 package dev.tensorrepl.session;
 
-import jdk.jshell.Snippet;
-import java.util.Set;
-import java.util.HashSet;
-import java.util.stream.Stream;
-import java.util.List;
-import jdk.jshell.TypeDeclSnippet;
 import static java.util.stream.Collectors.toSet;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
+import jdk.jshell.Snippet;
+import jdk.jshell.TypeDeclSnippet;
 
 /** Keeps track of the classes that cells declare, and empties the static fields of those that were replaced. */
 final class Types {
@@ -47,8 +48,11 @@ final class Types {
         // JShell 25 infers Object for every var while a class that it once saw has no active declaration.
         gone.forEach(name -> shell.compile("class " + name + " extends " + MISSING + " {}", null));
 
-        Set<String> now =
-                shell.jshell.types().filter(shell::isDefined).map(shell::wrapper).collect(toSet());
+        Set<String> now = shell.jshell
+                .types()
+                .filter(shell::isDefined)
+                .map(shell::wrapper)
+                .collect(toSet());
         wrappers.stream().filter(wrapper -> !now.contains(wrapper)).forEach(this::retire);
         wrappers = now;
     }

@@ -1,17 +1,16 @@
 package dev.tensorrepl.session;
 
-import java.util.UUID;
-
-import java.nio.file.Path;
-import java.nio.file.StandardOpenOption;
-import java.io.OutputStream;
-import java.nio.file.Files;
-import java.nio.file.OpenOption;
 import java.io.BufferedOutputStream;
-import java.nio.file.AccessDeniedException;
 import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
+import java.nio.file.OpenOption;
+import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
+import java.nio.file.StandardOpenOption;
+import java.util.UUID;
 
 /** Paths as users type them, and writing that never leaves half a file. */
 public final class UserFiles {
@@ -24,7 +23,9 @@ public final class UserFiles {
     /** {@code ~} is the home folder. */
     public static Path path(String typed) throws IOException {
         try {
-            return typed.startsWith("~/") ? Path.of(System.getProperty("user.home"), typed.substring(2)) : Path.of(typed);
+            return typed.startsWith("~/")
+                    ? Path.of(System.getProperty("user.home"), typed.substring(2))
+                    : Path.of(typed);
         } catch (InvalidPathException e) {
             throw new IOException(e.getReason(), e);
         }

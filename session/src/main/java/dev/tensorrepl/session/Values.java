@@ -1,16 +1,16 @@
 package dev.tensorrepl.session;
 
-import java.lang.reflect.RecordComponent;
-import java.util.function.UnaryOperator;
-import java.util.Optional;
-import java.util.Map;
-import java.util.concurrent.atomic.AtomicReference;
-import java.util.Locale;
 import java.lang.reflect.Method;
-import java.util.stream.IntStream;
-import java.util.Iterator;
-import org.jspecify.annotations.Nullable;
+import java.lang.reflect.RecordComponent;
 import java.util.Collection;
+import java.util.Iterator;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.atomic.AtomicReference;
+import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Writes a value for a reader, at a cost that does not grow with the size of an array, collection or string. */
 public final class Values {

@@ -1,9 +1,9 @@
 package dev.tensorrepl.session;
 
-import java.lang.reflect.Field;
-import org.jspecify.annotations.Nullable;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Field;
 import jdk.jshell.VarSnippet;
+import org.jspecify.annotations.Nullable;
 
 /** A variable of the session. This object does not keep its value alive. */
 public final class Variable {

@@ -1,17 +1,18 @@
 package dev.tensorrepl.session;
 
-import java.util.function.Consumer;
-import java.util.Optional;
-import java.util.Map;
-import java.lang.reflect.Field;
-import jdk.jshell.Snippet;
-import java.util.LinkedHashMap;
-import java.util.Set;
-import java.util.HashSet;
-import jdk.jshell.VarSnippet;
-import java.util.Collection;
-import java.util.List;
 import static java.util.stream.Collectors.toSet;
+
+import java.lang.reflect.Field;
+import java.util.Collection;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Consumer;
+import jdk.jshell.Snippet;
+import jdk.jshell.VarSnippet;
 
 /** Keeps the values of variables in step with JShell's declarations: none is lost unannounced, and none is left over. */
 final class Variables {

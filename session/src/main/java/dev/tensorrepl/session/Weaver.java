@@ -1,27 +1,28 @@
 package dev.tensorrepl.session;
 
-import java.lang.classfile.instruction.LineNumber;
-import java.lang.classfile.Label;
-import java.util.Set;
-import java.util.HashSet;
-import java.lang.classfile.instruction.BranchInstruction;
-import java.lang.classfile.CodeBuilder;
-import java.lang.classfile.attribute.StackMapTableAttribute;
-import java.lang.constant.MethodTypeDesc;
-import java.lang.classfile.instruction.FieldInstruction;
-import java.lang.classfile.CodeModel;
-import java.lang.classfile.CodeElement;
-import java.lang.classfile.instruction.InvokeInstruction;
-import java.lang.constant.ClassDesc;
-import java.lang.classfile.ClassFile;
-import java.lang.classfile.Attributes;
-import java.lang.classfile.instruction.LabelTarget;
-import org.jspecify.annotations.Nullable;
-import java.util.function.IntUnaryOperator;
-import java.lang.classfile.ClassTransform;
-import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.CD_int;
+import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.MTD_void;
+
+import java.lang.classfile.Attributes;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassTransform;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.CodeElement;
+import java.lang.classfile.CodeModel;
+import java.lang.classfile.Label;
+import java.lang.classfile.attribute.StackMapTableAttribute;
+import java.lang.classfile.instruction.BranchInstruction;
+import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.classfile.instruction.LabelTarget;
+import java.lang.classfile.instruction.LineNumber;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.HashSet;
+import java.util.Set;
+import java.util.function.IntUnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /** Rewrites the code of cells: variables go to {@link Slots}, and calls to {@link Checkpoint} are added. */
 final class Weaver {
@@ -29,8 +30,8 @@ final class Weaver {
     private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
 
     /** What is added leaves the stack as it was, so the compiler's own frames stay right. */
-    private static final ClassFile FILES = ClassFile.of(
-            ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
+    private static final ClassFile FILES =
+            ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
 
     private final Slots slots;
 

@@ -1,8 +1,8 @@
 package dev.tensorrepl.session;
 
 import java.util.regex.Matcher;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /** The names of the classes in which JShell wraps snippets, which users should never see. */
 public final class Wrappers {

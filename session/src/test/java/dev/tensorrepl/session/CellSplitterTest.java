@@ -1,12 +1,13 @@
 package dev.tensorrepl.session;
 
-import org.junit.jupiter.params.provider.ValueSource;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import java.util.ArrayList;
+import java.util.List;
 import jdk.jshell.JShell;
 import org.junit.jupiter.api.Test;
-import java.util.List;
 import org.junit.jupiter.params.ParameterizedTest;
-import static org.assertj.core.api.Assertions.assertThat;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class CellSplitterTest {
     private static final JShell SHELL = new Shell().jshell;
@@ -37,6 +38,7 @@ class CellSplitterTest {
                 "void f()\n{\n}",
                 "do {\n}\nwhile (a);",
                 "@Deprecated\nclass A {\n\n}",
+                "@java.lang.SuppressWarnings({\"a\"})\nvoid f() {}",
                 "class Unfinished {"
             })
     void isOneJavaCell(String text) {

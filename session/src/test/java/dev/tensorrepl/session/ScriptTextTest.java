@@ -1,15 +1,16 @@
 package dev.tensorrepl.session;
 
-import org.junit.jupiter.params.ParameterizedTest;
-import java.io.ByteArrayInputStream;
-import java.nio.charset.Charset;
-import org.junit.jupiter.api.Test;
-import java.io.IOException;
-import java.util.List;
-import org.junit.jupiter.params.provider.CsvSource;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.nio.charset.Charset;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 
 class ScriptTextTest {
     private static final String TEXT = "var é = 1;\n%gc\n";
@@ -19,10 +20,19 @@ class ScriptTextTest {
     }
 
     @ParameterizedTest
-    @CsvSource({"UTF-8, true", "UTF-8, false", "UTF-16LE, true", "UTF-16LE, false", "UTF-16BE, true", "UTF-16BE, false", "windows-1252, false"})
+    @CsvSource({
+        "UTF-8, true",
+        "UTF-8, false",
+        "UTF-16LE, true",
+        "UTF-16LE, false",
+        "UTF-16BE, true",
+        "UTF-16BE, false",
+        "windows-1252, false"
+    })
     void readsAsEditorsSave(String charset, boolean bom) throws IOException {
         for (String lineBreak : List.of("\n", "\r\n", "\r")) {
-            assertThat(read(((bom ? "\uFEFF" : "") + TEXT.replace("\n", lineBreak)).getBytes(Charset.forName(charset)))).isEqualTo(TEXT);
+            assertThat(read(((bom ? "\uFEFF" : "") + TEXT.replace("\n", lineBreak)).getBytes(Charset.forName(charset))))
+                    .isEqualTo(TEXT);
         }
     }
 

@@ -1,13 +1,14 @@
 package dev.tensorrepl.session;
 
-import java.nio.file.Files;
-import java.nio.file.attribute.PosixFilePermissions;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import java.io.IOException;
-import java.nio.file.Path;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.nio.file.attribute.PosixFilePermissions;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class UserFilesTest {
     @TempDir
@@ -31,6 +32,7 @@ class UserFilesTest {
         Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-------"));
         UserFiles.write(Files.createSymbolicLink(folder.resolve("link"), file).toString(), out -> out.write('x'));
         assertThat(file).hasContent("x");
-        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file))).isEqualTo("rw-------");
+        assertThat(PosixFilePermissions.toString(Files.getPosixFilePermissions(file)))
+                .isEqualTo("rw-------");
     }
 }

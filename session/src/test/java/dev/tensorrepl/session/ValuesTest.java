@@ -1,10 +1,11 @@
 package dev.tensorrepl.session;
 
-import java.util.ArrayList;
-import org.junit.jupiter.api.Test;
-import java.util.Map;
-import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.junit.jupiter.api.Test;
 
 class ValuesTest {
     record Point(int x, double y, String name) {}
@@ -12,7 +13,8 @@ class ValuesTest {
     @Test
     void writesValuesMuchAsJshellDoes() {
         assertThat(Values.render(new int[][] {{1}, {}})).isEqualTo("int[2][] { int[1] { 1 }, int[0] { } }");
-        assertThat(Values.render(Map.of("k", List.of('c', new Point(1, 2, "a\"\n"))))).isEqualTo("{\"k\"=['c', Point[x=1, y=2.0, name=\"a\\\"\\n\"]]}");
+        assertThat(Values.render(Map.of("k", List.of('c', new Point(1, 2, "a\"\n")))))
+                .isEqualTo("{\"k\"=['c', Point[x=1, y=2.0, name=\"a\\\"\\n\"]]}");
     }
 
     @Test

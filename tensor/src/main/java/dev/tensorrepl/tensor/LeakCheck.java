@@ -1,17 +1,18 @@
 package dev.tensorrepl.tensor;
 
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.memory.Bytes;
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.memory.Snapshot;
 import java.lang.ref.Reference;
 import java.util.List;
 import java.util.function.Supplier;
-import dev.tensorrepl.memory.Place;
-import dev.tensorrepl.memory.Snapshot;
-import static java.util.Objects.requireNonNullElse;
-import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.Comparator.comparingLong;
+import org.jspecify.annotations.Nullable;
 
 /** Finds the buffers that a block of code leaves behind. */
 final class LeakCheck {
@@ -44,7 +45,12 @@ final class LeakCheck {
     }
 
     static void run(Allocator allocator, Runnable code) {
-        long before = allocator.snapshot().blocks().mapToLong(Snapshot.BlockInfo::serial).max().orElse(0);
+        long before = allocator
+                .snapshot()
+                .blocks()
+                .mapToLong(Snapshot.BlockInfo::serial)
+                .max()
+                .orElse(0);
         Supplier<@Nullable Place> usual = allocator.setLocator(LeakCheck::caller);
         if (!usual.equals(Allocator.NOWHERE)) {
             allocator.setLocator(usual);
@@ -55,7 +61,11 @@ final class LeakCheck {
             allocator.setLocator(usual);
         }
         allocator.collect();
-        List<Snapshot.BlockInfo> left = allocator.snapshot().allocatedBlocks().filter(block -> block.serial() > before).toList();
+        List<Snapshot.BlockInfo> left = allocator
+                .snapshot()
+                .allocatedBlocks()
+                .filter(block -> block.serial() > before)
+                .toList();
         // What the code stored in the objects that it captured has leaked, even if this was their last use.
         Reference.reachabilityFence(code);
         if (!left.isEmpty()) {
@@ -85,7 +95,8 @@ final class LeakCheck {
     }
 
     private static @Nullable Place caller() {
-        return WALKER.walk(frames -> frames.filter(frame -> !isPlumbing(frame.getDeclaringClass())).findFirst())
+        return WALKER.walk(frames -> frames.filter(frame -> !isPlumbing(frame.getDeclaringClass()))
+                        .findFirst())
                 .map(frame -> new Frame(frame.toStackTraceElement()))
                 .orElse(null);
     }

@@ -1,13 +1,14 @@
 package dev.tensorrepl.usage;
 
-import java.util.ArrayList;
-import org.junit.jupiter.api.Test;
-import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.DeviceMemory;
-import dev.tensorrepl.tensor.Tensors;
-import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tensorrepl.tensor.DeviceMemory;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.Tensors;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 
 /** Outside the library's packages, as a user's test is. */
 class LeakCheckTest {
@@ -23,7 +24,8 @@ class LeakCheckTest {
         List<Tensor> kept = new ArrayList<>();
         assertThatThrownBy(() -> DeviceMemory.assertNoLeaks(() -> leakTwice(kept)))
                 .isInstanceOf(AssertionError.class)
-                .hasMessageMatching("800 B in 2 buffers left behind:\n  800 B in 2 buffers made in LeakCheckTest.java:\\d+  .*leakTwice");
+                .hasMessageMatching(
+                        "800 B in 2 buffers left behind:\n  800 B in 2 buffers made in LeakCheckTest.java:\\d+  .*leakTwice");
     }
 
     private static void leakTwice(List<Tensor> kept) {

@@ -1,30 +1,32 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.Map;
-import java.util.Arrays;
-import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import java.util.function.Predicate;
-import dev.tensorrepl.memory.Snapshot;
-import java.util.stream.Stream;
-import java.util.EnumMap;
-import java.util.stream.Collectors;
-import java.util.Optional;
-import java.util.Set;
-import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
-import java.util.LinkedHashMap;
-import java.util.List;
+import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
-import static java.util.Comparator.comparingLong;
+
+import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.tensor.Tensor;
+import java.util.Arrays;
+import java.util.EnumMap;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Sorts reserved bytes by cause, and allocated blocks into groups that are held alike. */
 public final class Diagnosis {
     /** Blocks with one cause, the same roots and like paths. Their bytes are those asked for. */
     public record Group(Cause cause, List<BlockInfo> blocks, long bytes) {}
 
-    private record Likeness(Cause cause, Set<Root> roots, @Nullable Object kind) {}
+    private record Likeness(
+            Cause cause, Set<Root> roots, @Nullable Object kind) {}
 
     private final Holders holders;
     private final Map<Shape, Shape> mergedInto = new HashMap<>();
@@ -38,18 +40,33 @@ public final class Diagnosis {
     /** Of some blocks only. */
     public Diagnosis(Holders holders, Predicate<BlockInfo> chosen) {
         this.holders = holders;
-        List<BlockInfo> blocks = holders.snapshot().allocatedBlocks().filter(chosen).toList();
+        List<BlockInfo> blocks =
+                holders.snapshot().allocatedBlocks().filter(chosen).toList();
         blocks.forEach(this::mergeShapes);
-        groups = blocks.stream().collect(groupingBy(this::likeness, LinkedHashMap::new, Collectors.toList())).entrySet().stream()
-                .map(like -> new Group(like.getKey().cause(), like.getValue(), like.getValue().stream().mapToLong(BlockInfo::requested).sum()))
-                .sorted(comparingLong((Group group) -> -group.bytes()).thenComparingLong(group -> group.blocks().getFirst().serial()))
-                .toList();
+        groups =
+                blocks.stream()
+                        .collect(groupingBy(this::likeness, LinkedHashMap::new, Collectors.toList()))
+                        .entrySet()
+                        .stream()
+                        .map(like -> new Group(
+                                like.getKey().cause(),
+                                like.getValue(),
+                                like.getValue().stream()
+                                        .mapToLong(BlockInfo::requested)
+                                        .sum()))
+                        .sorted(comparingLong((Group group) -> -group.bytes())
+                                .thenComparingLong(
+                                        group -> group.blocks().getFirst().serial()))
+                        .toList();
         Stream.of(Cause.values()).forEach(cause -> bytes.put(cause, 0L));
         groups.forEach(group -> bytes.merge(group.cause(), group.bytes(), Long::sum));
         blocks.forEach(block -> bytes.merge(Cause.ROUNDING, block.size() - block.requested(), Long::sum));
         for (Snapshot.SegmentInfo segment : holders.snapshot().segments()) {
             Cause cause = segment.isIdle() ? Cause.REUSABLE : Cause.TRAPPED;
-            segment.blocks().stream().filter(BlockInfo::isFree).filter(chosen).forEach(block -> bytes.merge(cause, block.size(), Long::sum));
+            segment.blocks().stream()
+                    .filter(BlockInfo::isFree)
+                    .filter(chosen)
+                    .forEach(block -> bytes.merge(cause, block.size(), Long::sum));
         }
     }
 

@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics.holders;
 
-import org.jspecify.annotations.Nullable;
 import java.lang.reflect.Field;
+import org.jspecify.annotations.Nullable;
 
 /** A reference: by a field, by an array's element, or from a thread-local to its value. */
 final class Edge {
@@ -17,7 +17,9 @@ final class Edge {
     final int index;
 
     final @Nullable Edge nextIn;
-    @Nullable Edge nextOut;
+
+    @Nullable
+    Edge nextOut;
 
     Edge(Node source, Node target, @Nullable Field field, int index, @Nullable Edge nextIn) {
         this.source = source;

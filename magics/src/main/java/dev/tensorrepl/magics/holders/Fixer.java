@@ -1,34 +1,42 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.Map;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import java.util.ArrayDeque;
-import java.lang.reflect.Field;
-import java.util.LinkedList;
-import java.util.LinkedHashMap;
-import java.util.LinkedHashSet;
-import java.util.TreeMap;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
 import dev.tensorrepl.memory.Bytes;
-import java.lang.reflect.Modifier;
-import java.util.concurrent.ConcurrentHashMap;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.Wrappers;
 import dev.tensorrepl.tensor.Tensor;
+import java.lang.reflect.Field;
+import java.lang.reflect.Modifier;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Optional;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.LinkedList;
 import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
-import dev.tensorrepl.session.Wrappers;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
+import java.util.TreeMap;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Works out a fix, and what it frees, by taking references out of the graph and seeing what is still reached. */
 final class Fixer {
     /** The classes whose {@code clear()} is known to work and to drop every element. */
     private static final Set<Class<?>> CLEARABLE = Set.of(
-            ArrayList.class, LinkedList.class, ArrayDeque.class, HashMap.class, LinkedHashMap.class, TreeMap.class,
-            ConcurrentHashMap.class, HashSet.class, LinkedHashSet.class);
+            ArrayList.class,
+            LinkedList.class,
+            ArrayDeque.class,
+            HashMap.class,
+            LinkedHashMap.class,
+            TreeMap.class,
+            ConcurrentHashMap.class,
+            HashSet.class,
+            LinkedHashSet.class);
 
     /** A place that a cell can name: a variable, a static field, or a field of either. */
     private record Handle(String code, Edge edge, Class<?> type, boolean assignable) {}
@@ -54,7 +62,9 @@ final class Fixer {
         if (group.cause() == Cause.PINNED_BY_VIEW) {
             return new Fixer(holders, group).copyViews();
         }
-        return new Fixer(holders, group).letGo(true).orElseGet(() -> new Fixer(holders, group).letGo(false).orElseThrow());
+        return new Fixer(holders, group)
+                .letGo(true)
+                .orElseGet(() -> new Fixer(holders, group).letGo(false).orElseThrow());
     }
 
     /** Of a copy. */
@@ -64,17 +74,25 @@ final class Fixer {
 
     /** Empty if that leaves some of the group held. */
     private Optional<Fix> letGo(boolean byFields) {
-        for (Shape shape : holds.stream().map(hold -> hold.route().shape).distinct().toList()) {
+        for (Shape shape :
+                holds.stream().map(hold -> hold.route().shape).distinct().toList()) {
             Root root = shape.root;
             boolean done = (byFields && fieldHandle(shape).filter(this::empty).isPresent())
-                    || (root.kind == Root.Kind.STATIC && rootHandle(root).filter(handle -> empty(handle, byFields)).isPresent());
+                    || (root.kind == Root.Kind.STATIC
+                            && rootHandle(root)
+                                    .filter(handle -> empty(handle, byFields))
+                                    .isPresent());
             if (!done) {
                 drop(root);
             }
         }
-        blocks.stream().filter(BlockInfo::userLocked).forEach(block -> statements.add("unlock(" + Bytes.pointer(block.address()) + "L)"));
+        blocks.stream()
+                .filter(BlockInfo::userLocked)
+                .forEach(block -> statements.add("unlock(" + Bytes.pointer(block.address()) + "L)"));
         Set<Long> left = stillReached();
-        return blocks.stream().anyMatch(block -> left.contains(block.address())) ? Optional.empty() : Optional.of(finish(left));
+        return blocks.stream().anyMatch(block -> left.contains(block.address()))
+                ? Optional.empty()
+                : Optional.of(finish(left));
     }
 
     private Fix copyViews() {
@@ -83,7 +101,9 @@ final class Fixer {
             Tensor view = requireNonNull(hold.tensor());
             Route route = hold.route();
             Optional<Handle> handle = (route.length == 0 ? rootHandle(hold.root()) : fieldHandle(route.shape))
-                    .filter(found -> found.assignable() && found.type() == Tensor.class && view.equals(found.edge().target.object));
+                    .filter(found -> found.assignable()
+                            && found.type() == Tensor.class
+                            && view.equals(found.edge().target.object));
             if (hold.root().kind == Root.Kind.FLEETING_RESULT) {
                 drop(hold.root());
             } else if (handle.isEmpty()) {
@@ -123,7 +143,9 @@ final class Fixer {
                 && (Collection.class.isAssignableFrom(handle.type()) || Map.class.isAssignableFrom(handle.type()));
         if (clearable && (prefersClearing || !handle.assignable())) {
             statements.add(handle.code() + ".clear()");
-            value.edges().stream().filter(edge -> edge.field == null || !edge.field.getName().equals("comparator")).forEach(cutEdges::add);
+            value.edges().stream()
+                    .filter(edge -> edge.field == null || !edge.field.getName().equals("comparator"))
+                    .forEach(cutEdges::add);
             return true;
         } else if (handle.assignable()) {
             statements.add(handle.code() + " = null");
@@ -137,7 +159,8 @@ final class Fixer {
         List<Root> left = holders.graph.roots.stream()
                 .filter(root -> !cutRoots.contains(root))
                 // Running any Java releases the results.
-                .filter(root -> root.kind != Root.Kind.FLEETING_RESULT || (statements.isEmpty() && !released.contains(root.name)))
+                .filter(root -> root.kind != Root.Kind.FLEETING_RESULT
+                        || (statements.isEmpty() && !released.contains(root.name)))
                 .toList();
         return holders.graph.reachable(left, cutEdges);
     }
@@ -147,7 +170,8 @@ final class Fixer {
         List<BlockInfo> freed = holders.snapshot()
                 .allocatedBlocks()
                 .filter(block -> !left.contains(block.address()))
-                .filter(block -> own.contains(block.address()) || (!block.userLocked() && !holders.holds(block).isEmpty()))
+                .filter(block -> own.contains(block.address())
+                        || (!block.userLocked() && !holders.holds(block).isEmpty()))
                 .toList();
         List<String> results = freed.stream()
                 .flatMap(block -> holders.holds(block).stream().map(Hold::root))
@@ -158,11 +182,17 @@ final class Fixer {
                 .toList();
         // Statements come first, since one may go through a variable that is deleted too.
         List<String> commands = new ArrayList<>(statements);
-        List<String> names = deleted.stream().filter(name -> statements.isEmpty() || !isFleeting(name)).toList();
+        List<String> names = deleted.stream()
+                .filter(name -> statements.isEmpty() || !isFleeting(name))
+                .toList();
         if (!names.isEmpty()) {
             commands.add("%del " + String.join(" ", names));
         }
-        return new Fix(commands, List.copyOf(advice), freed.stream().mapToLong(BlockInfo::size).sum() - newBytes, results);
+        return new Fix(
+                commands,
+                List.copyOf(advice),
+                freed.stream().mapToLong(BlockInfo::size).sum() - newBytes,
+                results);
     }
 
     private boolean isFleeting(String name) {
@@ -174,30 +204,40 @@ final class Fixer {
         if (root.node.firstOut == null || (field == null ? root.kind != Root.Kind.VARIABLE : !isAccessible(field))) {
             return Optional.empty();
         }
-        return Optional.of(new Handle(root.name, root.node.firstOut, root.declaredType, field == null || !isFinal(field)));
+        return Optional.of(
+                new Handle(root.name, root.node.firstOut, root.declaredType, field == null || !isFinal(field)));
     }
 
     private static Optional<Handle> fieldHandle(Shape shape) {
         Field field = shape.firstField();
-        if (field == null || field.isSynthetic() || !field.getDeclaringClass().isAssignableFrom(shape.root.declaredType)) {
+        if (field == null
+                || field.isSynthetic()
+                || !field.getDeclaringClass().isAssignableFrom(shape.root.declaredType)) {
             return Optional.empty();
         }
         boolean component = field.getDeclaringClass().isRecord();
         if (!(component ? Wrappers.isInCell(field.getDeclaringClass()) : isAccessible(field))) {
             return Optional.empty();
         }
-        return rootHandle(shape.root).flatMap(owner -> owner.edge().target.edges().stream()
-                .filter(edge -> field.equals(edge.field))
-                .findFirst()
-                .map(edge -> new Handle(owner.code() + "." + field.getName() + (component ? "()" : ""), edge, field.getType(), !isFinal(field))));
+        return rootHandle(shape.root)
+                .flatMap(owner -> owner.edge().target.edges().stream()
+                        .filter(edge -> field.equals(edge.field))
+                        .findFirst()
+                        .map(edge -> new Handle(
+                                owner.code() + "." + field.getName() + (component ? "()" : ""),
+                                edge,
+                                field.getType(),
+                                !isFinal(field))));
     }
 
     private static boolean isAccessible(Field field) {
         Class<?> owner = field.getDeclaringClass();
         int modifiers = field.getModifiers();
-        return !Graph.isJdk(owner) && owner.getCanonicalName() != null && (Wrappers.isInCell(owner)
-                ? !Modifier.isPrivate(modifiers | owner.getModifiers())
-                : Modifier.isPublic(modifiers & owner.getModifiers()));
+        return !Graph.isJdk(owner)
+                && owner.getCanonicalName() != null
+                && (Wrappers.isInCell(owner)
+                        ? !Modifier.isPrivate(modifiers | owner.getModifiers())
+                        : Modifier.isPublic(modifiers & owner.getModifiers()));
     }
 
     private static boolean isFinal(Field field) {

@@ -1,25 +1,26 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.Map;
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.memory.Allocator;
-import java.lang.ref.SoftReference;
-import java.util.ArrayDeque;
 import dev.tensorrepl.memory.Buffer;
-import java.util.IdentityHashMap;
-import java.lang.reflect.Field;
-import java.util.Deque;
+import dev.tensorrepl.session.RawFields;
 import dev.tensorrepl.tensor.Tensor;
+import java.lang.ref.Reference;
+import java.lang.ref.SoftReference;
+import java.lang.reflect.Field;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
+import java.util.Deque;
 import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
-import dev.tensorrepl.session.RawFields;
-import java.util.stream.Stream;
-import java.lang.ref.Reference;
+import java.util.Map;
 import java.util.Set;
-import static java.util.Objects.requireNonNull;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The objects that roots keep alive, and the references between them. */
 final class Graph {
@@ -206,7 +207,9 @@ final class Graph {
         if (type == Tensor.class) {
             return field.getType() == Buffer.class;
         }
-        boolean soft = SoftReference.class.isAssignableFrom(type) && field.getName().equals("referent");
-        return soft || !IGNORED.getOrDefault(field.getDeclaringClass(), Set.of()).contains(field.getName());
+        boolean soft =
+                SoftReference.class.isAssignableFrom(type) && field.getName().equals("referent");
+        return soft
+                || !IGNORED.getOrDefault(field.getDeclaringClass(), Set.of()).contains(field.getName());
     }
 }

@@ -1,26 +1,26 @@
 package dev.tensorrepl.magics.holders;
 
-import java.nio.file.Files;
-import java.util.Map;
-import java.util.stream.LongStream;
-import java.lang.ref.SoftReference;
-import java.util.ArrayDeque;
-import dev.tensorrepl.memory.Buffer;
-import java.util.Deque;
-import dev.tensorrepl.memory.Bytes;
-import java.nio.file.Path;
-import java.util.ArrayList;
-import java.lang.management.ManagementFactory;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.List;
-import java.util.regex.Pattern;
-import java.io.IOException;
-import java.lang.ref.Reference;
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 
 import com.sun.management.HotSpotDiagnosticMXBean;
+import dev.tensorrepl.memory.Buffer;
+import dev.tensorrepl.memory.Bytes;
+import java.io.IOException;
+import java.lang.management.ManagementFactory;
+import java.lang.ref.Reference;
+import java.lang.ref.SoftReference;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.LongStream;
 import shark.CloseableHeapGraph;
 import shark.GcRoot;
 import shark.HeapGraph;
@@ -35,8 +35,8 @@ final class HeapDump {
     static final long NATIVE = -1;
 
     private static final long LARGEST_HEAP = 2 * Bytes.GIB;
-    private static final Pattern PLUMBING =
-            Pattern.compile("(dev\\.tensorrepl\\.(session|magics|repl)|org\\.jline|jdk\\.jshell|com\\.sun\\.tools)\\..*");
+    private static final Pattern PLUMBING = Pattern.compile(
+            "(dev\\.tensorrepl\\.(session|magics|repl)|org\\.jline|jdk\\.jshell|com\\.sun\\.tools)\\..*");
 
     private final HeapGraph heap;
     private final Runnable checkInterrupt;
@@ -76,12 +76,11 @@ final class HeapDump {
         }
         Map<Long, List<Long>> starts = new HashMap<>();
         for (GcRoot root : heap.getGcRoots()) {
-            Long owner =
-                    switch (root) {
-                        case GcRoot.JavaFrame frame -> idsBySerial.get(frame.getThreadSerialNumber());
-                        case GcRoot.JniGlobal _ -> Long.valueOf(NATIVE);
-                        default -> null;
-                    };
+            Long owner = switch (root) {
+                case GcRoot.JavaFrame frame -> idsBySerial.get(frame.getThreadSerialNumber());
+                case GcRoot.JniGlobal _ -> Long.valueOf(NATIVE);
+                default -> null;
+            };
             if (owner != null && threadIds.contains(owner)) {
                 starts.computeIfAbsent(owner, _ -> new ArrayList<>()).add(root.getId());
             }
@@ -99,7 +98,9 @@ final class HeapDump {
             checkInterrupt.run();
             HeapObject object = heap.findObjectByIdOrNull(queue.remove());
             if (object instanceof HeapObject.HeapObjectArray array) {
-                LongStream.of(array.readRecord().getElementIds()).filter(seen::add).forEach(queue::add);
+                LongStream.of(array.readRecord().getElementIds())
+                        .filter(seen::add)
+                        .forEach(queue::add);
             } else if (object instanceof HeapObject.HeapInstance instance) {
                 if (instance.getInstanceClassName().equals(Buffer.class.getName())) {
                     if (field(instance, Buffer.class, "state").getAsInt() >= 0) {
@@ -115,7 +116,8 @@ final class HeapDump {
 
     private static List<Long> references(HeapObject.HeapInstance instance) {
         List<Long> references = new ArrayList<>();
-        if (PLUMBING.matcher(instance.getInstanceClassName()).matches() || instance.instanceOf(ClassLoader.class.getName())) {
+        if (PLUMBING.matcher(instance.getInstanceClassName()).matches()
+                || instance.instanceOf(ClassLoader.class.getName())) {
             return references;
         }
         instance.readFields().iterator().forEachRemaining(field -> {

@@ -1,26 +1,27 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.Map;
-import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import java.util.ArrayDeque;
-import java.util.Collections;
-import java.util.Deque;
-import java.util.Arrays;
-import dev.tensorrepl.tensor.Tensor;
-import java.util.ArrayList;
-import dev.tensorrepl.memory.Policy;
-import java.util.Collection;
-import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.memory.Snapshot;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import java.util.regex.Pattern;
-import java.util.stream.Stream;
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
+
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Tensor;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Who holds each allocated block of a device, at one moment. While this object lives it holds them too. */
 public final class Holders {
@@ -48,7 +49,11 @@ public final class Holders {
         this.snapshot = allocator.snapshot();
         Roots roots = new Roots(session, allocator);
         this.graph = roots.search(
-                snapshot.blocks().filter(BlockInfo::owned).map(BlockInfo::address).toList(), effort);
+                snapshot.blocks()
+                        .filter(BlockInfo::owned)
+                        .map(BlockInfo::address)
+                        .toList(),
+                effort);
         this.caveats = roots.caveats();
         graph.roots.stream().filter(root -> root.node.leadsToBuffer).forEach(this::trace);
     }
@@ -106,7 +111,8 @@ public final class Holders {
     public Set<Long> buffersAt(String path) {
         Pattern below = Pattern.compile(Pattern.quote(path) + "([\\[. (].*)?");
         return holds.entrySet().stream()
-                .filter(held -> held.getValue().stream().anyMatch(hold -> below.matcher(hold.route().toString()).matches()))
+                .filter(held -> held.getValue().stream()
+                        .anyMatch(hold -> below.matcher(hold.route().toString()).matches()))
                 .map(Map.Entry::getKey)
                 .collect(toSet());
     }
@@ -125,14 +131,21 @@ public final class Holders {
             Set<Root> roots = roots(block);
             boolean alone = roots.size() == 1 && !block.userLocked();
             Share share = alone ? new Share(block.size(), 0) : new Share(0, block.size());
-            roots.stream().filter(Root::isVariable).forEach(root -> shares.merge(root.name, share, (a, b) -> new Share(a.alone + b.alone, a.shared + b.shared)));
+            roots.stream()
+                    .filter(Root::isVariable)
+                    .forEach(root -> shares.merge(
+                            root.name, share, (a, b) -> new Share(a.alone + b.alone, a.shared + b.shared)));
         });
         return shares;
     }
 
     /** The addresses of the buffers that any of these variables reaches. */
     public Set<Long> buffersOfVariables(Collection<String> names) {
-        return graph.reachable(graph.roots.stream().filter(root -> root.isVariable() && names.contains(root.name)).toList(), Set.of());
+        return graph.reachable(
+                graph.roots.stream()
+                        .filter(root -> root.isVariable() && names.contains(root.name))
+                        .toList(),
+                Set.of());
     }
 
     /** The results that {@code %del} releases along with these variables, since they share a buffer with one. */
@@ -172,7 +185,9 @@ public final class Holders {
                     continue;
                 }
                 if (target.object instanceof Tensor tensor) {
-                    add(requireNonNull(target.firstOut).target, new Hold(trail.along(edge).route(), tensor));
+                    add(
+                            requireNonNull(target.firstOut).target,
+                            new Hold(trail.along(edge).route(), tensor));
                 } else if (target.address != 0) {
                     add(target, new Hold(trail.along(edge).route(), null));
                 } else if (target.visit != search) {

@@ -1,15 +1,16 @@
 package dev.tensorrepl.magics.holders;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.RawFields;
+import dev.tensorrepl.session.Wrappers;
+import java.time.Instant;
 import java.time.LocalDate;
 import java.util.UUID;
 import java.util.stream.Collectors;
-import java.time.Instant;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.session.RawFields;
 import java.util.stream.Stream;
-import dev.tensorrepl.session.PlainText;
-import dev.tensorrepl.session.Wrappers;
-import static java.util.stream.Collectors.joining;
+import org.jspecify.annotations.Nullable;
 
 /** Writes a map's key without calling any code that a user could have written. */
 final class Keys {
@@ -33,14 +34,16 @@ final class Keys {
             case null -> "null";
             case String text -> PlainText.quoted(PlainText.cut(text, LONGEST));
             case Character character -> "'" + PlainText.line(character.toString()) + "'";
-            case Integer _, Long _, Short _, Byte _, Double _, Float _, Boolean _, UUID _, LocalDate _, Instant _ -> key.toString();
+            case Integer _, Long _, Short _, Byte _, Double _, Float _, Boolean _, UUID _, LocalDate _, Instant _ ->
+                key.toString();
             case Enum<?> constant -> constant.name();
             case Class<?> type -> type.getSimpleName() + ".class";
             case Record record
             when depth < DEEPEST && !Graph.isJdk(record.getClass()) ->
                 Stream.of(record.getClass().getRecordComponents())
                         .map(component -> describe(RawFields.read(record, component.getName()), depth + 1))
-                        .collect(Collectors.collectingAndThen(joining(", "), parts -> typeName(record) + "(" + PlainText.cut(parts, LONGEST) + ")"));
+                        .collect(Collectors.collectingAndThen(
+                                joining(", "), parts -> typeName(record) + "(" + PlainText.cut(parts, LONGEST) + ")"));
             default -> "<" + typeName(key) + ">";
         };
     }

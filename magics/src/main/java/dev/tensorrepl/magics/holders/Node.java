@@ -1,9 +1,9 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.ArrayList;
 import java.lang.reflect.Field;
-import org.jspecify.annotations.Nullable;
+import java.util.ArrayList;
 import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** An object in the graph. Edges are linked lists, since there may be millions. */
 final class Node {
@@ -18,8 +18,12 @@ final class Node {
     /** The last search that came here. */
     int visit;
 
-    @Nullable Edge firstOut;
-    @Nullable Edge firstIn;
+    @Nullable
+    Edge firstOut;
+
+    @Nullable
+    Edge firstIn;
+
     private @Nullable Edge lastOut;
 
     Node(@Nullable Object object) {

@@ -1,27 +1,27 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.Map;
-import dev.tensorrepl.memory.Allocator;
-import java.lang.reflect.Field;
-import java.util.function.BooleanSupplier;
-import java.util.ArrayList;
-import dev.tensorrepl.session.Agent;
-import java.util.HashMap;
-import org.jspecify.annotations.Nullable;
-import java.util.HashSet;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import java.util.function.Predicate;
-import dev.tensorrepl.session.RawFields;
-import java.util.stream.Stream;
-import java.io.IOException;
-import java.util.Set;
-import dev.tensorrepl.session.Location;
-import dev.tensorrepl.session.Wrappers;
-import dev.tensorrepl.session.Variable;
+import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
-import static java.util.Comparator.comparing;
+
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.session.Agent;
+import dev.tensorrepl.session.Location;
+import dev.tensorrepl.session.RawFields;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Variable;
+import dev.tensorrepl.session.Wrappers;
+import java.io.IOException;
+import java.lang.reflect.Field;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BooleanSupplier;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Fills a graph from the roots, going to the dearer ones only when it has to. */
 final class Roots {
@@ -59,7 +59,8 @@ final class Roots {
         Map<Long, Set<Long>> stacks = effort == Holders.Effort.EVERY_HOLDER ? readStacks(busy) : Map.of();
         addUsualRoots();
         addStacks(stacks);
-        BooleanSupplier unexplained = () -> effort != Holders.Effort.QUICK && !addresses.stream().allMatch(graph::reaches);
+        BooleanSupplier unexplained =
+                () -> effort != Holders.Effort.QUICK && !addresses.stream().allMatch(graph::reaches);
         if (effort == Holders.Effort.ONE_HOLDER && unexplained.getAsBoolean()) {
             addStacks(readStacks(busy));
         }
@@ -68,7 +69,9 @@ final class Roots {
             addStatics(type -> !isUsers(type));
         }
         if (unexplained.getAsBoolean() && caveats.isEmpty()) {
-            addStacks(readStacks(threadRoots.keySet().stream().filter(id -> !busy.contains(id)).collect(toSet())));
+            addStacks(readStacks(threadRoots.keySet().stream()
+                    .filter(id -> !busy.contains(id))
+                    .collect(toSet())));
         }
         graph.prune();
         return graph;
@@ -77,7 +80,11 @@ final class Roots {
     private void addUsualRoots() {
         for (Variable variable : session.variables()) {
             boolean fleeting = variable.isResult() && !session.keepsResults();
-            Root root = new Root(fleeting ? Root.Kind.FLEETING_RESULT : Root.Kind.VARIABLE, variable.name(), variable.declaredClass(), null);
+            Root root = new Root(
+                    fleeting ? Root.Kind.FLEETING_RESULT : Root.Kind.VARIABLE,
+                    variable.name(),
+                    variable.declaredClass(),
+                    null);
             if (variable.isResult()) {
                 root.remark = fleeting ? "a result, until the next Java cell ends" : "a result, kept by history=all";
             }
@@ -97,7 +104,9 @@ final class Roots {
     }
 
     private void addStatics(Predicate<Class<?>> chosen) {
-        Class<?>[] loaded = Agent.instrumentation().map(agent -> agent.getAllLoadedClasses()).orElse(new Class<?>[0]);
+        Class<?>[] loaded = Agent.instrumentation()
+                .map(agent -> agent.getAllLoadedClasses())
+                .orElse(new Class<?>[0]);
         List<Class<?>> classes = Stream.of(loaded)
                 .filter(type -> !type.isArray() && !type.isHidden() && chosen.test(type) && !Wrappers.isSlot(type))
                 .sorted(comparing(Class::getName))
@@ -118,7 +127,8 @@ final class Roots {
     /** The ids of the threads that are in the user's code. */
     private Set<Long> busyThreads() {
         return threads.others().stream()
-                .filter(thread -> Threads.usersFrame(thread, session.classLoader()).isPresent())
+                .filter(thread ->
+                        Threads.usersFrame(thread, session.classLoader()).isPresent())
                 .map(Thread::threadId)
                 .collect(toSet());
     }
@@ -145,18 +155,23 @@ final class Roots {
         for (Thread thread : threads.others()) {
             if (!held.getOrDefault(thread.threadId(), Set.of()).isEmpty()) {
                 requireNonNull(threadRoots.get(thread.threadId())).remark = "a local variable"
-                        + Threads.usersFrame(thread, session.classLoader()).map(this::where).orElse("");
+                        + Threads.usersFrame(thread, session.classLoader())
+                                .map(this::where)
+                                .orElse("");
             }
         }
     }
 
     private String where(StackTraceElement frame) {
         Location location = session.locate(frame);
-        return "; the thread is in " + (location != null ? location : frame.getClassName() + "." + frame.getMethodName());
+        return "; the thread is in "
+                + (location != null ? location : frame.getClassName() + "." + frame.getMethodName());
     }
 
     /** Declared in a cell, or by a library that the user added. */
     private static boolean isUsers(Class<?> type) {
-        return !Graph.isJdk(type) && type.getClassLoader() != null && !type.getClassLoader().equals(Roots.class.getClassLoader());
+        return !Graph.isJdk(type)
+                && type.getClassLoader() != null
+                && !type.getClassLoader().equals(Roots.class.getClassLoader());
     }
 }

@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics.holders;
 
-import org.jspecify.annotations.Nullable;
 import java.lang.reflect.Field;
+import org.jspecify.annotations.Nullable;
 
 /** A path from a root as the user would write it, such as {@code buffer[37].state}. */
 final class Route {
@@ -51,7 +51,13 @@ final class Route {
 
     /** @param index -1 for an element whose position means nothing */
     Route element(int index) {
-        return new Route(shape.child(index < 0 ? Shape.Element.UNORDERED : Shape.Element.BY_INDEX), this, Shape.ELEMENT, index, null, 1);
+        return new Route(
+                shape.child(index < 0 ? Shape.Element.UNORDERED : Shape.Element.BY_INDEX),
+                this,
+                Shape.ELEMENT,
+                index,
+                null,
+                1);
     }
 
     Route entry(String key) {

@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.Map;
 import java.lang.reflect.Field;
 import java.util.HashMap;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /** A path without its indices and keys. Like paths have the very same shape object. */

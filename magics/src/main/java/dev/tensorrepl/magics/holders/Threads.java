@@ -1,19 +1,20 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.Collections;
-import java.util.IdentityHashMap;
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.RawFields;
+import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
-import java.lang.management.ManagementFactory;
-import java.util.Optional;
-import java.util.Objects;
+import java.util.Collections;
+import java.util.IdentityHashMap;
 import java.util.List;
-import dev.tensorrepl.session.RawFields;
-import java.util.stream.Stream;
+import java.util.Objects;
+import java.util.Optional;
 import java.util.Set;
-import dev.tensorrepl.session.PlainText;
-import static java.util.Objects.requireNonNull;
-import static java.util.Comparator.comparingLong;
+import java.util.stream.Stream;
 
 /** The threads of this process, virtual ones too, and their thread-local values. */
 final class Threads {
@@ -27,7 +28,9 @@ final class Threads {
         Set<Thread> found = Collections.newSetFromMap(new IdentityHashMap<>());
         found.addAll(Thread.getAllStackTraces().keySet());
         try {
-            Object root = Class.forName("jdk.internal.vm.ThreadContainers").getMethod("root").invoke(null);
+            Object root = Class.forName("jdk.internal.vm.ThreadContainers")
+                    .getMethod("root")
+                    .invoke(null);
             addContained(Class.forName("jdk.internal.vm.ThreadContainer"), root, found);
         } catch (ReflectiveOperationException e) {
             // Virtual threads are then found only in a heap dump.
@@ -37,7 +40,9 @@ final class Threads {
 
     /** Not the one that is looking, nor the one that runs cells. */
     List<Thread> others() {
-        return all.stream().filter(thread -> thread != Thread.currentThread() && thread != cellThread).toList();
+        return all.stream()
+                .filter(thread -> thread != Thread.currentThread() && thread != cellThread)
+                .toList();
     }
 
     static String name(Thread thread) {
@@ -50,10 +55,13 @@ final class Threads {
         // A subclass could override the method, and it is the user's code then.
         StackTraceElement[] frames = Graph.isJdk(thread.getClass())
                 ? thread.getStackTrace()
-                : Stream.ofNullable(ManagementFactory.getThreadMXBean().getThreadInfo(thread.threadId(), Integer.MAX_VALUE))
+                : Stream.ofNullable(
+                                ManagementFactory.getThreadMXBean().getThreadInfo(thread.threadId(), Integer.MAX_VALUE))
                         .flatMap(info -> Stream.of(info.getStackTrace()))
                         .toArray(StackTraceElement[]::new);
-        return Stream.of(frames).filter(frame -> cells.getName().equals(frame.getClassLoaderName())).findFirst();
+        return Stream.of(frames)
+                .filter(frame -> cells.getName().equals(frame.getClassLoaderName()))
+                .findFirst();
     }
 
     /** By the thread-local that they belong to. */
@@ -64,7 +72,8 @@ final class Threads {
                 Object key = entry.get();
                 Object value = RawFields.read(entry, "value");
                 if (key != null && value != null) {
-                    values.computeIfAbsent(key, _ -> new ArrayList<>()).add(new LocalValue(value, thread == cellThread));
+                    values.computeIfAbsent(key, _ -> new ArrayList<>())
+                            .add(new LocalValue(value, thread == cellThread));
                 }
             }
         }
@@ -97,7 +106,8 @@ final class Threads {
                 .toList();
     }
 
-    private static void addContained(Class<?> type, Object container, Set<Thread> found) throws ReflectiveOperationException {
+    private static void addContained(Class<?> type, Object container, Set<Thread> found)
+            throws ReflectiveOperationException {
         ((Stream<?>) type.getMethod("threads").invoke(container)).forEach(thread -> found.add((Thread) thread));
         for (Object child : ((Stream<?>) type.getMethod("children").invoke(container)).toList()) {
             addContained(type, child, found);

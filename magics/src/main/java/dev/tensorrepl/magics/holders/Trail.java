@@ -1,20 +1,21 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.Map;
-import java.util.ArrayDeque;
-import java.lang.reflect.Field;
-import java.util.LinkedList;
-import java.util.concurrent.ArrayBlockingQueue;
-import java.util.EnumMap;
-import dev.tensorrepl.tensor.Tensor;
-import java.util.Collection;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import java.util.concurrent.atomic.AtomicReferenceArray;
-import dev.tensorrepl.session.RawFields;
-import java.lang.ref.Reference;
-import java.util.Set;
 import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.session.RawFields;
+import dev.tensorrepl.tensor.Tensor;
+import java.lang.ref.Reference;
+import java.lang.reflect.Field;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.EnumMap;
+import java.util.LinkedList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.atomic.AtomicReferenceArray;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A search's position: a node, and the route to it. Inside the JDK's objects the route stands still, and the trail
@@ -24,10 +25,19 @@ import static java.util.Objects.requireNonNull;
  * @param owner the object that refers to this node from inside the JDK, or null outside
  * @param hops how many linked nodes were passed from the first one, or, negated, from beyond the last
  */
-record Trail(Node node, Route route, @Nullable Object container, @Nullable Object owner, int hops) {
+record Trail(
+        Node node,
+        Route route,
+        @Nullable Object container,
+        @Nullable Object owner,
+        int hops) {
     private static final Set<String> MAP_NODES = Set.of(
-            "HashMap$Node", "TreeMap$Entry", "Hashtable$Entry", "WeakHashMap$Entry",
-            "ConcurrentHashMap$Node", "ConcurrentSkipListMap$Node");
+            "HashMap$Node",
+            "TreeMap$Entry",
+            "Hashtable$Entry",
+            "WeakHashMap$Entry",
+            "ConcurrentHashMap$Node",
+            "ConcurrentSkipListMap$Node");
 
     /** Fields by their class's short name, and how a user reads them. */
     private static final Map<String, String> GETTERS = Map.ofEntries(
@@ -71,7 +81,9 @@ record Trail(Node node, Route route, @Nullable Object container, @Nullable Objec
         }
         Object target = edge.target.object;
         if (target != null && !Graph.isJdk(target.getClass())) {
-            boolean named = !(target instanceof Tensor || target instanceof Object[] || target.getClass().isHidden());
+            boolean named = !(target instanceof Tensor
+                    || target instanceof Object[]
+                    || target.getClass().isHidden());
             return target instanceof Object[]
                     ? new Trail(edge.target, route, container, from, 0)
                     : at(edge.target, named ? route.then(" -> " + Keys.typeName(target), null) : route);
@@ -98,7 +110,8 @@ record Trail(Node node, Route route, @Nullable Object container, @Nullable Objec
             case ArrayBlockingQueue<?> _ -> fromHead(array, index, "takeIndex");
             case List<?> _, AtomicReferenceArray<?> _ -> container instanceof Set<?> ? member() : route.element(index);
             case EnumMap<?, ?> _ -> entry(((Object[]) requireNonNull(RawFields.read(owner, "keyUniverse")))[index]);
-            case Map<?, ?> _ when array.getClass() == Object[].class -> index % 2 == 0 ? key() : entry(array[index - 1]);
+            case Map<?, ?> _
+            when array.getClass() == Object[].class -> index % 2 == 0 ? key() : entry(array[index - 1]);
             case Collection<?> _ -> member();
             default -> target instanceof Tensor ? member() : null;
         };
@@ -117,7 +130,9 @@ record Trail(Node node, Route route, @Nullable Object container, @Nullable Objec
             if (owner == null || !MAP_NODES.contains(type)) {
                 return route.then(isValue ? ".getValue()" : ".getKey()", null);
             }
-            return !isValue ? key() : entry(from instanceof Reference<?> weak ? weak.get() : RawFields.read(from, "key"));
+            return !isValue
+                    ? key()
+                    : entry(from instanceof Reference<?> weak ? weak.get() : RawFields.read(from, "key"));
         }
         if (from instanceof Map<?, ?> && name.matches("[kv]0?")) {
             return name.startsWith("k") ? key() : entry(RawFields.read(from, name.replace('v', 'k')));
