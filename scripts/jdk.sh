@@ -39,4 +39,6 @@ need_maven() {
     echo "Building tensor-repl needs Maven 3.8.7 or newer on PATH (https://maven.apache.org/install.html)." >&2
     exit 1
   fi
+  # Maven's own libraries would otherwise draw warnings from JDK 25.
+  export MAVEN_OPTS="--sun-misc-unsafe-memory-access=allow --enable-native-access=ALL-UNNAMED ${MAVEN_OPTS:-}"
 }

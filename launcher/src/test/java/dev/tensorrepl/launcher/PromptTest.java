@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import java.io.IOException;
 import java.io.Reader;
+import java.io.StringWriter;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
@@ -25,7 +26,7 @@ class PromptTest {
     @TempDir
     Path state;
 
-    private final StringBuffer raw = new StringBuffer();
+    private StringWriter raw;
     private Process process;
     private ScreenTerminal screen;
 
@@ -46,7 +47,7 @@ class PromptTest {
         builder.environment().putAll(environment);
         process = builder.redirectErrorStream(true).start();
         screen = new ScreenTerminal(COLUMNS, ROWS);
-        raw.setLength(0);
+        raw = new StringWriter();
         Reader output = process.inputReader(UTF_8);
         ScreenTerminal target = screen;
         Thread.ofPlatform().daemon().start(() -> {
@@ -56,7 +57,7 @@ class PromptTest {
                     target.write(Character.isSurrogate((char) c) ? "?" : String.valueOf((char) c));
                 }
             } catch (IOException e) {
-                raw.append(e);
+                raw.append(e.toString());
             }
         });
         expect("Ctrl-D leaves.\ntensor>");
@@ -101,7 +102,7 @@ class PromptTest {
         start(Map.of());
         assertThat(text()).hasLineCount(3);
         enter("var weights = ones(2)", "weights ==> tensor([1., 1.], shape=[2], dtype=FLOAT32)");
-        assertThat(raw).containsPattern("\033\\[[\\d;]*34[\\d;]*m");
+        assertThat(raw.toString()).containsPattern("\033\\[[\\d;]*34[\\d;]*m");
         enter("for (int i = 0; i < 2; i++) {\rprintln(i);\r}", "   ...>     println(i);\n   ...> }\n0\n1");
         enter("\"😀\".length() + weights.nume + 10" + LEFT.repeat(5) + "\t", "$3 ==> 14");
         enter("%who\t", "64 B");
@@ -138,7 +139,7 @@ class PromptTest {
         expect("tensor> var weights = ones(2)\nbck-i-search: weights = on_");
         enter("", "dtype=FLOAT32)");
         enter("nope", "symbol:   variable nope");
-        assertThat(raw).doesNotContainPattern("\033\\[[\\d;]*[39][1-7]m");
+        assertThat(raw.toString()).doesNotContainPattern("\033\\[[\\d;]*[39][1-7]m");
         leave();
     }
 }

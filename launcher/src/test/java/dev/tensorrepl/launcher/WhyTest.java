@@ -224,7 +224,7 @@ class WhyTest {
         // The thread that makes the report is the one place that it does not look at.
         Tensor hidden = Tensors.empty(1024, 1024);
         assertThat(repl.run("%why"))
-                .isEqualTo(TOTALS + "4.0 MiB  no path found        1 buffer\n         made in no cell");
+                .isEqualTo(TOTALS + "4.0 MiB  no path found             1 buffer\n         made in an unknown place");
         hidden.close();
     }
 

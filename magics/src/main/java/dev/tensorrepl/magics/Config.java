@@ -10,6 +10,7 @@ import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Spelling;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
 import java.util.stream.Stream;
 
 /** Shows and changes settings. */
@@ -31,7 +32,7 @@ final class Config implements Magic {
         if (prefix.contains("=")) {
             return Stream.concat(
                             Policy.NAMES.stream().map(name -> "allocator=" + name),
-                            Stream.of("history=all", "history=last"))
+                            Stream.of("history=all", "history=last", "trace=on", "trace=off"))
                     .toList();
         }
         return Stream.of(Settings.values()).map(setting -> setting.key() + "=").toList();
@@ -68,6 +69,6 @@ final class Config implements Magic {
             throw new IllegalArgumentException("there is no setting '" + key + "'"
                     + (suggestion.isEmpty() ? "; there are " + String.join(", ", keys) : suggestion));
         }
-        return Settings.values()[keys.indexOf(key)];
+        return Settings.valueOf(key.toUpperCase(Locale.ROOT));
     }
 }

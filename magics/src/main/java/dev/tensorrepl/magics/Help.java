@@ -8,6 +8,7 @@ import dev.tensorrepl.session.Spelling;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** Describes the magics from their own declarations. */
@@ -45,7 +46,7 @@ record Help(String name) implements Magic {
         }
         String wanted = call.onlyWord("a name");
         Usage usage = Stream.of("", "%", "%%", "/")
-                .flatMap(sign -> Stream.ofNullable(magics.get(sign + wanted)))
+                .flatMap(sign -> Optional.ofNullable(magics.get(sign + wanted)).stream())
                 .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException(
                         "there is no " + wanted + Spelling.suggestion(wanted, magics.keySet())))

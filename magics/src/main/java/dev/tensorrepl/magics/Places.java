@@ -18,10 +18,10 @@ final class Places {
 
     private Places() {}
 
-    /** @param place null where no cell was on the stack */
+    /** @param place null where no cell was on the stack, or tracing was off */
     record Share(@Nullable Place place, List<BlockInfo> blocks) {
         String label() {
-            return place == null ? "no cell" : place.label();
+            return place == null ? "an unknown place" : place.label();
         }
 
         String code() {

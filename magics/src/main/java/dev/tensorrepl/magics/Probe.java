@@ -7,6 +7,8 @@ import org.jspecify.annotations.Nullable;
 public final class Probe {
     private static final AtomicReference<@Nullable Object> KEPT = new AtomicReference<>();
     private static volatile long loops;
+
+    @SuppressWarnings("unused") // Only written, which is enough for the JIT.
     private static long sink;
 
     private Probe() {}
@@ -21,7 +23,7 @@ public final class Probe {
 
     /** Makes the JIT compute a value that nothing else uses. */
     public static void consume(@Nullable Object value) {
-        sink += value == null || value == KEPT.get() ? 1 : 0;
+        sink += value == null ? 0 : 1;
     }
 
     public static void consume(long value) {

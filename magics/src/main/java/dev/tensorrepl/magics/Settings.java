@@ -53,10 +53,18 @@ public enum Settings {
 
         @Override
         public void set(Session session, String value) {
-            if (!value.equals("all") && !value.equals("last")) {
-                throw new IllegalArgumentException("history is last or all, not '" + value + "'");
-            }
-            session.setKeepsResults(value.equals("all"));
+            session.setKeepsResults(isFirst(value, "all", "last"));
+        }
+    },
+    TRACE("on records events and where buffers are made; off does not") {
+        @Override
+        String get(Session session) {
+            return allocator().isTracing() ? "on" : "off";
+        }
+
+        @Override
+        public void set(Session session, String value) {
+            allocator().setTracing(isFirst(value, "on", "off"));
         }
     },
     THREADS("how many threads an op on the CPU may use") {
@@ -79,8 +87,15 @@ public enum Settings {
 
     abstract String get(Session session);
 
-    /** @throws IllegalArgumentException with a message for the user */
+    /** Throws an {@link IllegalArgumentException} with a message for the user if the value is wrong. */
     public abstract void set(Session session, String value);
+
+    boolean isFirst(String value, String first, String second) {
+        if (!value.equals(first) && !value.equals(second)) {
+            throw new IllegalArgumentException(key() + " is " + first + " or " + second + ", not '" + value + "'");
+        }
+        return value.equals(first);
+    }
 
     String key() {
         return name().toLowerCase(Locale.ROOT);

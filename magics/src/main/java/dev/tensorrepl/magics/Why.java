@@ -88,7 +88,7 @@ final class Why implements Magic {
             }
             return atPath;
         }
-        evaluation.getAsLong();
+        var _ = evaluation.getAsLong();
         return Holders.buffersOf(Probe.take(), session, allocator);
     }
 

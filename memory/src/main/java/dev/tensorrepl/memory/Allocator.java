@@ -60,7 +60,7 @@ public final class Allocator {
         if (bytes == 0) {
             return new Buffer(this, null, 0);
         }
-        Place place = locator.get();
+        Place place = history.tracing ? locator.get() : null;
         Shortage shortage;
         synchronized (this) {
             beginChange();
@@ -154,6 +154,15 @@ public final class Allocator {
     public synchronized Curve takeCurve() {
         repair();
         return history.takeCurve();
+    }
+
+    /** Whether events and places of allocation are recorded. */
+    public boolean isTracing() {
+        return history.tracing;
+    }
+
+    public void setTracing(boolean tracing) {
+        history.tracing = tracing;
     }
 
     /** Sets what tells where the calling thread is, for each allocation and lock. Returns the one it replaces. */

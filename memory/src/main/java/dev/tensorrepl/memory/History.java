@@ -22,6 +22,9 @@ final class History {
 
     private long eventCount;
 
+    /** Without it there are no events, and the curve has its peaks but not their times. */
+    volatile boolean tracing = true;
+
     private final long[] allocatedSteps = new long[STEPS];
     private final long[] reservedSteps = new long[STEPS];
     private long curveStart = startNanos;
@@ -45,6 +48,10 @@ final class History {
 
     /** Call after the counters have changed. */
     void add(Event.Action action, long address, long size, @Nullable Place place) {
+        if (!tracing) {
+            raiseCurve();
+            return;
+        }
         long now = System.nanoTime();
         int index = (int) (eventCount % Event.KEPT);
         Piece piece = pieces[index / Piece.EVENTS];
@@ -103,6 +110,10 @@ final class History {
             reservedSteps[step + 1] = reserved;
             step++;
         }
+        raiseCurve();
+    }
+
+    private void raiseCurve() {
         allocated = counters.current(Stat.ALLOCATED_BYTES);
         reserved = counters.current(Stat.RESERVED_BYTES);
         allocatedSteps[step] = Math.max(allocatedSteps[step], allocated);

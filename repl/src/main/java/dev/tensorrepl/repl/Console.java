@@ -23,7 +23,7 @@ public final class Console implements Frontend {
     private final boolean colours;
     private IntSupplier width = () -> TextRenderer.USUAL_WIDTH;
 
-    /** @param interactive whether this is the prompt, where results get their names and output may have colours */
+    /** An interactive console is the prompt's: results get their names, and output may have colours. */
     public Console(PrintStream out, PrintStream err, boolean interactive) {
         this.out = out;
         this.err = err;
@@ -32,6 +32,7 @@ public final class Console implements Frontend {
     }
 
     /** Whether stdin and stdout are both a terminal. */
+    @SuppressWarnings("SystemConsoleNull") // It is null again since JDK 25.
     public static boolean isTerminal() {
         java.io.Console console = System.console();
         return console != null && console.isTerminal();
@@ -121,7 +122,7 @@ public final class Console implements Frontend {
     private void print(PrintStream stream, AttributedString line) {
         out.flush();
         // Stderr may be redirected although stdout is not.
-        boolean styled = colours && (stream == out || stderrIsTerminal());
+        boolean styled = colours && (stream.equals(out) || stderrIsTerminal());
         stream.println(styled ? line.toAnsi() : line.toString());
     }
 }

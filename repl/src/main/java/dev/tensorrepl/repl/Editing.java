@@ -1,5 +1,7 @@
 package dev.tensorrepl.repl;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.CellSplitter;
 import dev.tensorrepl.session.PlainText;
@@ -144,7 +146,7 @@ final class Editing implements Parser, Completer {
             action.run();
             return true;
         });
-        reader.getKeyMaps().get(LineReader.MAIN).bind(new org.jline.reader.Reference(name), key);
+        requireNonNull(reader.getKeyMaps().get(LineReader.MAIN)).bind(new org.jline.reader.Reference(name), key);
     }
 
     /** JLine counts code points. */

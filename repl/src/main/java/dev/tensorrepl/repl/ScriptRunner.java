@@ -31,7 +31,7 @@ public final class ScriptRunner {
         return failed;
     }
 
-    /** @param name what errors call the text */
+    /** Runs text that errors call by this name. */
     public void run(String text, String name) {
         runAll(session.split(text, name, 1));
     }

@@ -6,6 +6,7 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.Collection;
 import java.util.List;
+import java.util.Optional;
 import java.util.stream.Stream;
 import jdk.jshell.SourceCodeAnalysis;
 
@@ -16,7 +17,7 @@ public final class Assistant {
     /** Words that could replace the text from {@code start} to the cursor. */
     public record Completions(int start, List<String> words) {}
 
-    /** @param text plain text, empty if there is none */
+    /** A signature with its plain text, which is empty if there is none. */
     public record Documentation(String signature, String text) {}
 
     private final Session session;
@@ -55,7 +56,7 @@ public final class Assistant {
         String typed = text.substring(0, cursor);
         String statement = typed.substring(statementStart(typed));
         if (isMagic(statement)) {
-            return Stream.ofNullable(session.magics().get(statement.split(" ", 2)[0]))
+            return Optional.ofNullable(session.magics().get(statement.split(" ", 2)[0])).stream()
                     .map(Magic::usage)
                     .map(usage -> new Documentation(usage.synopsis(), usage.summary()))
                     .toList();

@@ -46,7 +46,7 @@ public sealed interface Display {
 
     record Finding(String amount, String subject, String remark, List<Detail> details) {}
 
-    /** @param excerpt whether the text may be cut to fit a line, rather than wrapped */
+    /** An excerpt may be cut to fit a line, where other text is wrapped. */
     record Detail(String label, String text, boolean excerpt) {
         public Detail(String label, String text) {
             this(label, text, false);
@@ -102,6 +102,6 @@ public sealed interface Display {
         }
     }
 
-    /** @param kind an index into the legend */
+    /** Its kind is an index into the legend. */
     record Stretch(int kind, long size) {}
 }

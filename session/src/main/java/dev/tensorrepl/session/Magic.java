@@ -17,7 +17,7 @@ public interface Magic {
 
     Usage usage();
 
-    /** @throws CellFailure or {@link IllegalArgumentException} with a message for the user */
+    /** Fails by throwing a {@link CellFailure} or an {@link IllegalArgumentException} with a message for the user. */
     Display run(MagicCall call, Session session);
 
     /** What the argument that starts with {@code prefix} could be. The session filters them. */

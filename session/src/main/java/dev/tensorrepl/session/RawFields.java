@@ -57,7 +57,7 @@ public final class RawFields {
             return field;
         }
 
-        /** @param owner an instance of the field's class, or that class itself for a static field */
+        /** Reads the field of an instance of its class, or of that class itself if it is static. */
         public @Nullable Object get(Object owner) {
             requireOwner(owner);
             try {

@@ -21,7 +21,7 @@ public final class ScriptText {
 
     private ScriptText() {}
 
-    /** @throws CellFailure with the path and the reason, if it cannot be read */
+    /** Reads a file, or throws a {@link CellFailure} with the path and the reason. */
     public static String read(String file) {
         try {
             Path path = UserFiles.path(file);

@@ -28,11 +28,13 @@ public final class Session implements AutoCloseable {
     private final List<Path> classPath = new ArrayList<>();
     private final NavigableMap<Integer, Cell> succeeded = new TreeMap<>();
     private volatile Evaluator evaluator;
-    private volatile int number;
+    private int number;
     private int nesting;
     private boolean keepsResults;
 
     /**
+     * Starts a session.
+     *
      * @param imports what every cell sees, such as {@code static java.lang.Math.*}. JShell knows them all by the first,
      *     so that should be one that no user would import again.
      */
@@ -60,7 +62,7 @@ public final class Session implements AutoCloseable {
         return Collections.unmodifiableMap(magics);
     }
 
-    /** @param file the name that errors give, or null for typed text */
+    /** A splitter for the lines of a file, or for typed ones if that is null. */
     public CellSplitter splitter(@Nullable String file, int firstLine) {
         return new CellSplitter(text -> evaluator.shell.analysis().analyzeCompletion(text), file, firstLine);
     }
@@ -121,7 +123,7 @@ public final class Session implements AutoCloseable {
             throw exit;
         } catch (OutOfMemoryError e) {
             evaluator.runner.releaseHeapReserve();
-            throw new CellFailure(origin.start(), "error: the Java heap is full; %del what holds it");
+            throw new CellFailure(origin.start(), "error: the Java heap is full; delete the variable that holds it");
         } catch (RuntimeException | Error e) {
             // The compiler has faults and limits too, and none is worth the user's variables.
             throw new CellFailure(origin.start(), "error: this cell could not be handled: " + rootCause(e));

@@ -31,7 +31,7 @@ public final class UserFiles {
         }
     }
 
-    /** @throws CellFailure with the path and the reason; any old file is then as it was */
+    /** Writes a file, or throws a {@link CellFailure} with the path and the reason, and leaves any old file whole. */
     public static void write(String file, Content content) {
         try {
             Path target = path(file).toAbsolutePath();

@@ -57,17 +57,17 @@ final class LeakCheck {
         }
         try {
             code.run();
+            allocator.collect();
         } finally {
             allocator.setLocator(usual);
+            // What the code stored in the objects that it captured has leaked, even if this was their last use.
+            Reference.reachabilityFence(code);
         }
-        allocator.collect();
         List<Snapshot.BlockInfo> left = allocator
                 .snapshot()
                 .allocatedBlocks()
                 .filter(block -> block.serial() > before)
                 .toList();
-        // What the code stored in the objects that it captured has leaked, even if this was their last use.
-        Reference.reachabilityFence(code);
         if (!left.isEmpty()) {
             throw new AssertionError(describe(left));
         }

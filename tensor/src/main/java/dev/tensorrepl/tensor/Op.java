@@ -2,7 +2,7 @@ package dev.tensorrepl.tensor;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
-import static dev.tensorrepl.tensor.backend.Expr.of;
+import static dev.tensorrepl.tensor.backend.Expr.constant;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
@@ -19,7 +19,7 @@ enum Op {
     SQUARE("pow", Rule.NUMBER, X.times(X)),
     NEG("neg", Rule.NUMBER, X.apply(Primitive.NEG)),
     ABS("abs", Rule.NUMBER, X.apply(Primitive.ABS)),
-    RELU("relu", Rule.NUMBER, X.lessThan(of(0)).select(of(0), X)),
+    RELU("relu", Rule.NUMBER, X.lessThan(constant(0)).select(constant(0), X)),
     SQRT("sqrt", Rule.FLOAT, X.apply(Primitive.SQRT)),
     EXP("exp", Rule.FLOAT, X.apply(Primitive.EXP)),
     LOG("log", Rule.FLOAT, X.apply(Primitive.LOG)),
@@ -27,7 +27,7 @@ enum Op {
     SIGMOID(
             "sigmoid",
             Rule.FLOAT,
-            of(1).over(X.apply(Primitive.NEG).apply(Primitive.EXP).plus(of(1))));
+            constant(1).over(X.apply(Primitive.NEG).apply(Primitive.EXP).plus(constant(1))));
 
     /** How the promoted dtype of the inputs becomes the dtype of the result. */
     private enum Rule {

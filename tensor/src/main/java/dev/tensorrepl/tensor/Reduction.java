@@ -19,7 +19,7 @@ enum Reduction {
     MEAN(X.plus(Y), X.plus(Y), X.over(Y)),
     MAX(X.apply(Primitive.MAX, Y), X.apply(Primitive.MAX, Y), X),
     MIN(X.apply(Primitive.MIN, Y), X.apply(Primitive.MIN, Y), X),
-    EQUAL(Y.equalTo(Z).select(X, Expr.of(0)), X.times(Y), X);
+    EQUAL(Y.equalTo(Z).select(X, Expr.constant(0)), X.times(Y), X);
 
     private final String title = name().toLowerCase(Locale.ROOT);
     private final Fold fold;

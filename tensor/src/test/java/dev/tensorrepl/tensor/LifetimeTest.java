@@ -19,7 +19,6 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.tensor.backend.Backends;
-import java.lang.ref.Reference;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CountDownLatch;
@@ -107,7 +106,7 @@ class LifetimeTest {
         Tensor small = empty(UINT8, 2 * MIB);
         Tensor large = empty(UINT8, 100 * MIB);
         assertThat(memoryAllocated()).isEqualTo(102 * MIB);
-        Reference.reachabilityFence(List.of(small, large));
+        assertThat(small.nbytes() + large.nbytes()).isEqualTo(102 * MIB);
     }
 
     @Test

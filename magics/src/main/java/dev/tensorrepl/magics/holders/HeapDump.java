@@ -103,7 +103,7 @@ final class HeapDump {
                         .forEach(queue::add);
             } else if (object instanceof HeapObject.HeapInstance instance) {
                 if (instance.getInstanceClassName().equals(Buffer.class.getName())) {
-                    if (field(instance, Buffer.class, "state").getAsInt() >= 0) {
+                    if (requireNonNull(field(instance, Buffer.class, "state").getAsInt()) >= 0) {
                         addresses.add(longField(instance, Buffer.class, "address"));
                     }
                 } else {

@@ -31,7 +31,7 @@ public sealed interface Expr {
         LT
     }
 
-    static Expr of(double value) {
+    static Expr constant(double value) {
         return new Constant(value);
     }
 

@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.cpu;
 
-import static dev.tensorrepl.tensor.backend.Expr.of;
+import static dev.tensorrepl.tensor.backend.Expr.constant;
 import static dev.tensorrepl.tensor.backend.Primitive.ABS;
 import static dev.tensorrepl.tensor.backend.Primitive.BITS_AND;
 import static dev.tensorrepl.tensor.backend.Primitive.BITS_OR;
@@ -44,14 +44,14 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
             case Expr.Select(Expr.Condition(var comparison, var left, var right), var ifTrue, var ifFalse) ->
                 new Expr.Condition(comparison, expand(left, done), expand(right, done))
                         .select(expand(ifTrue, done), expand(ifFalse, done));
-            case Expr.Apply(var primitive, var arguments) -> {
+            case Expr.Apply apply -> {
                 List<Expr> expanded =
-                        arguments.stream().map(a -> expand(a, done)).toList();
-                yield switch (primitive) {
+                        apply.arguments().stream().map(a -> expand(a, done)).toList();
+                yield switch (apply.primitive()) {
                     case EXP -> exp(expanded.getFirst());
                     case LOG -> log(expanded.getFirst());
                     case TANH -> tanh(expanded.getFirst());
-                    default -> new Expr.Apply(primitive, expanded);
+                    default -> new Expr.Apply(apply.primitive(), expanded);
                 };
             }
         };
@@ -61,53 +61,53 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
 
     /** exp(x) = 2^n exp(r), where x = n ln 2 + r. */
     private Expr exp(Expr input) {
-        Expr lowest = of(-(bias + mantissaBits + 2) * Math.log(2));
+        Expr lowest = constant(-(bias + mantissaBits + 2) * Math.log(2));
         Expr x = atMost(input.lessThan(lowest).select(lowest, input), (bias + 2) * Math.log(2));
-        Expr n = round(x.times(of(1 / Math.log(2))));
+        Expr n = round(x.times(constant(1 / Math.log(2))));
         // 2^n itself may not be a normal number, so it is applied in two halves.
-        Expr half = round(n.times(of(0.5)));
-        return expMinusOneOfRest(x, n).plus(of(1)).times(powerOfTwo(half)).times(powerOfTwo(n.minus(half)));
+        Expr half = round(n.times(constant(0.5)));
+        return expMinusOneOfRest(x, n).plus(constant(1)).times(powerOfTwo(half)).times(powerOfTwo(n.minus(half)));
     }
 
     /** tanh(x) = t / (t + 2), where t = exp(2x) - 1. */
     private Expr tanh(Expr input) {
         Expr magnitude = atMost(input.apply(ABS), TANH_SATURATES);
         Expr x = magnitude.plus(magnitude);
-        Expr n = round(x.times(of(1 / Math.log(2))));
+        Expr n = round(x.times(constant(1 / Math.log(2))));
         Expr scale = powerOfTwo(n);
-        Expr t = scale.times(expMinusOneOfRest(x, n)).plus(scale.minus(of(1)));
-        return t.over(t.plus(of(2))).apply(BITS_OR, input.apply(BITS_AND, of(-0.0)));
+        Expr t = scale.times(expMinusOneOfRest(x, n)).plus(scale.minus(constant(1)));
+        return t.over(t.plus(constant(2))).apply(BITS_OR, input.apply(BITS_AND, constant(-0.0)));
     }
 
     /** log(x) = e ln 2 + 2 atanh(f / (2 + f)), where x = 2^e (1 + f) and 1 + f is within a factor of √2 of 1. */
     private Expr log(Expr input) {
         double unit = Math.scalb(1.0, mantissaBits);
         double smallestNormal = Math.scalb(1.0, 1 - bias);
-        Expr.Condition subnormal = input.lessThan(of(smallestNormal));
-        Expr x = subnormal.select(input.times(of(unit)), input);
-        Expr mantissaMask = of(smallestNormal - smallestNormal / unit);
-        Expr mantissa = x.apply(BITS_AND, mantissaMask).apply(BITS_OR, of(1));
+        Expr.Condition subnormal = input.lessThan(constant(smallestNormal));
+        Expr x = subnormal.select(input.times(constant(unit)), input);
+        Expr mantissaMask = constant(smallestNormal - smallestNormal / unit);
+        Expr mantissa = x.apply(BITS_AND, mantissaMask).apply(BITS_OR, constant(1));
         Expr exponent = x.apply(FROM_EXPONENT)
-                .apply(BITS_OR, of(unit))
-                .minus(subnormal.select(of(unit + bias + mantissaBits), of(unit + bias)));
-        Expr.Condition low = mantissa.lessThan(of(Math.sqrt(2)));
-        Expr e = low.select(exponent, exponent.plus(of(1)));
-        Expr f = low.select(mantissa, mantissa.times(of(0.5))).minus(of(1));
+                .apply(BITS_OR, constant(unit))
+                .minus(subnormal.select(constant(unit + bias + mantissaBits), constant(unit + bias)));
+        Expr.Condition low = mantissa.lessThan(constant(Math.sqrt(2)));
+        Expr e = low.select(exponent, exponent.plus(constant(1)));
+        Expr f = low.select(mantissa, mantissa.times(constant(0.5))).minus(constant(1));
 
-        Expr s = f.over(f.plus(of(2)));
+        Expr s = f.over(f.plus(constant(2)));
         Expr z = s.times(s);
         Expr tail = polynomial(z, logTerms, k -> 2.0 / (2 * k + 3)).times(z);
-        Expr small = s.times(f.minus(tail)).minus(e.times(of(ln2Low())));
-        Expr finite = e.times(of(ln2High())).plus(f.minus(small));
+        Expr small = s.times(f.minus(tail)).minus(e.times(constant(ln2Low())));
+        Expr finite = e.times(constant(ln2High())).plus(f.minus(small));
 
-        Expr positive = input.lessThan(of(Double.POSITIVE_INFINITY)).select(finite, input);
-        Expr other = input.equalTo(of(0)).select(of(Double.NEGATIVE_INFINITY), of(Double.NaN));
-        return of(0).lessThan(input).select(positive, other);
+        Expr positive = input.lessThan(constant(Double.POSITIVE_INFINITY)).select(finite, input);
+        Expr other = input.equalTo(constant(0)).select(constant(Double.NEGATIVE_INFINITY), constant(Double.NaN));
+        return constant(0).lessThan(input).select(positive, other);
     }
 
     /** exp(r) - 1 for r = x - n ln 2, by Taylor's series. */
     private Expr expMinusOneOfRest(Expr x, Expr n) {
-        Expr r = x.minus(n.times(of(ln2High()))).minus(n.times(of(ln2Low())));
+        Expr r = x.minus(n.times(constant(ln2High()))).minus(n.times(constant(ln2Low())));
         return polynomial(r, expTerms - 1, k -> 1 / factorial(k + 2))
                 .times(r.times(r))
                 .plus(r);
@@ -115,12 +115,12 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
 
     /** Adding a number this large leaves no room for a fraction. */
     private Expr round(Expr x) {
-        Expr large = of(Math.scalb(1.5, mantissaBits));
+        Expr large = constant(Math.scalb(1.5, mantissaBits));
         return x.plus(large).minus(large);
     }
 
     private Expr powerOfTwo(Expr n) {
-        return n.plus(of(Math.scalb(1.0, mantissaBits) + bias)).apply(TO_EXPONENT);
+        return n.plus(constant(Math.scalb(1.0, mantissaBits) + bias)).apply(TO_EXPONENT);
     }
 
     /** The leading bits of ln 2: few enough that multiplying by an exponent is exact. */
@@ -134,14 +134,14 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
     }
 
     private static Expr atMost(Expr x, double bound) {
-        Expr limit = of(bound);
+        Expr limit = constant(bound);
         return limit.lessThan(x).select(limit, x);
     }
 
     private static Expr polynomial(Expr x, int terms, IntToDoubleFunction coefficient) {
-        Expr sum = of(coefficient.applyAsDouble(terms - 1));
+        Expr sum = constant(coefficient.applyAsDouble(terms - 1));
         for (int k = terms - 2; k >= 0; k--) {
-            sum = sum.times(x).plus(of(coefficient.applyAsDouble(k)));
+            sum = sum.times(x).plus(constant(coefficient.applyAsDouble(k)));
         }
         return sum;
     }

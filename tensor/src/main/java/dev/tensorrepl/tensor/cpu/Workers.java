@@ -42,6 +42,7 @@ public final class Workers {
      * Runs tasks 0 up to {@code tasks}, which cover about this many elements in all. No worker touches memory after
      * this returns or throws.
      */
+    @SuppressWarnings("ThreadPriorityCheck") // A helper is at most one chunk from done, and may share this core.
     static void run(long tasks, long elements, LongConsumer task) {
         int wanted = (int) Math.min(threads, Math.min(tasks, elements / ELEMENTS_PER_THREAD));
         Job job = new Job(tasks, Math.max(1, wanted), task);

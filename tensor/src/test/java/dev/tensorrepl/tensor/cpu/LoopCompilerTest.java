@@ -56,7 +56,7 @@ class LoopCompilerTest {
                 X.times(Y),
                 X.apply(Primitive.MAX, Y),
                 X.apply(Primitive.MIN, Y),
-                X.equalTo(Y).select(X, Expr.of(0))));
+                X.equalTo(Y).select(X, Expr.constant(0))));
         if (dtype != BOOL) {
             formulas.addAll(List.of(
                     X.minus(Y),
