@@ -40,5 +40,5 @@ need_maven() {
     exit 1
   fi
   # Maven's own libraries would otherwise draw warnings from JDK 25.
-  export MAVEN_OPTS="--sun-misc-unsafe-memory-access=allow --enable-native-access=ALL-UNNAMED ${MAVEN_OPTS:-}"
+  export MAVEN_OPTS="--sun-misc-unsafe-memory-access=allow --enable-native-access=ALL-UNNAMED -Djansi.noreset=true ${MAVEN_OPTS:-}"
 }

@@ -75,16 +75,15 @@ record Timeit(String name) implements Magic {
 
     private static long calibrate(LongSupplier loop) {
         long loops = 1;
-        long spent = 0;
-        while (loops < MOST_LOOPS) {
+        long steadyNanos = 0;
+        while (loops < MOST_LOOPS && steadyNanos < WARM_UP_NANOS) {
             Probe.setLoops(loops);
             long nanos = loop.getAsLong();
-            spent += nanos;
+            // Code that is still getting faster falls under the mark again, and the warm-up starts anew.
+            steadyNanos = nanos < RUN_NANOS ? 0 : steadyNanos + nanos;
             if (nanos < RUN_NANOS) {
                 // 1, 2, 5, 10, and so on.
                 loops = Long.toString(loops).startsWith("2") ? loops / 2 * 5 : loops * 2;
-            } else if (spent >= WARM_UP_NANOS) {
-                break;
             }
         }
         return loops;

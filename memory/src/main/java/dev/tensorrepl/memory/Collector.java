@@ -88,7 +88,9 @@ final class Collector {
         if (promptly && promptTime.hasTime()) {
             return true;
         }
-        return Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES && fullTime.hasTime();
+        // Not before a young collection, which costs a hundredth, has had its try.
+        boolean youngHasTried = sinceYoung == 0 || youngPause > 0;
+        return youngHasTried && Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES && fullTime.hasTime();
     }
 
     /** There is no call for a young collection, so this fills the young generation until one happens. */

@@ -24,10 +24,11 @@ public final class Html {
             th { border-bottom: 1px solid #8888; }
             .right { text-align: right; white-space: pre; }
             .finding { font: 13px/1.6 ui-monospace, monospace; border-top: 1px solid #8884; padding: .3rem 0; }
-            .finding b { margin-right: 1.5em; }
+            .finding b, .finding td:first-child { display: inline-block; min-width: 14em; padding: 0 1.5em 0 0; }
             .amount { display: inline-block; width: 7em; text-align: right; margin-right: 1.5em; }
             div.finding { padding-left: 1.1em; }
-            .finding table { margin: 0 0 0 8.9em; }
+            .finding td { padding: 0; }
+            .finding table { margin: 0 0 0 9.6em; }
             svg { max-width: 100%; font: 12px system-ui, sans-serif; fill: currentColor; }
             """;
 

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.util.HexFormat;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNullElse;
 
@@ -15,7 +17,7 @@ import java.nio.file.Path;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Reads scripts as editors really save them: UTF-8 or UTF-16 with or without a BOM, or Windows-1252. */
+/** Reads scripts: UTF-8, or UTF-16 with a byte order mark. */
 public final class ScriptText {
     private static final int MOST_BYTES = 16 << 20;
 
@@ -55,7 +57,7 @@ public final class ScriptText {
 
     /** Whether text that starts with these bytes is UTF-16. */
     public static boolean isWide(byte[] start) {
-        return wideCharset(start) != null;
+        return start.length >= 2 && HexFormat.of().formatHex(start, 0, 2).matches("feff|fffe");
     }
 
     /** The text, with {@code \n} for every line break and a first line that starts with {@code #!} left blank. */
@@ -63,33 +65,14 @@ public final class ScriptText {
         if (bytes.length > MOST_BYTES) {
             throw new IOException("a script has at most 16 MiB");
         }
-        Charset wide = wideCharset(bytes);
-        String text;
         try {
-            text = requireNonNullElse(wide, UTF_8)
-                    .newDecoder()
-                    .decode(ByteBuffer.wrap(bytes))
-                    .toString();
-        } catch (CharacterCodingException e) {
-            if (wide != null) {
-                throw new IOException("it is not text, or is cut short", e);
+            String text = (isWide(bytes) ? StandardCharsets.UTF_16 : UTF_8).newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+            if (text.indexOf(0) >= 0) {
+                throw new CharacterCodingException();
             }
-            text = new String(bytes, Charset.forName("windows-1252"));
+            return text.replaceFirst("\\A\uFEFF?(#!.*)?", "").replace("\r\n", "\n").replace('\r', '\n');
+        } catch (CharacterCodingException e) {
+            throw new IOException("it is not UTF-8 text; save it as that", e);
         }
-        if (text.indexOf(0) >= 0) {
-            throw new IOException("it is not text");
-        }
-        return text.replaceFirst("\\A\uFEFF?(#!.*)?", "").replace("\r\n", "\n").replace('\r', '\n');
-    }
-
-    private static @Nullable Charset wideCharset(byte[] bytes) {
-        if (bytes.length < 2) {
-            return null;
-        }
-        int start = Short.toUnsignedInt(ByteBuffer.wrap(bytes).getShort());
-        if (start == 0xFEFF || bytes[0] == 0) {
-            return StandardCharsets.UTF_16BE;
-        }
-        return start == 0xFFFE || bytes[1] == 0 ? StandardCharsets.UTF_16LE : null;
     }
 }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.nio.charset.StandardCharsets;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -24,10 +26,8 @@ class ScriptTextTest {
         "UTF-8, true",
         "UTF-8, false",
         "UTF-16LE, true",
-        "UTF-16LE, false",
-        "UTF-16BE, true",
-        "UTF-16BE, false",
-        "windows-1252, false"
+        
+        "UTF-16BE, true"
     })
     void readsAsEditorsSave(String charset, boolean bom) throws IOException {
         for (String lineBreak : List.of("\n", "\r\n", "\r")) {
@@ -43,6 +43,7 @@ class ScriptTextTest {
 
     @Test
     void refusesWhatIsNotText() {
-        assertThatThrownBy(() -> read(new byte[] {'P', 'K', 3, 4, 0, 0})).hasMessage("it is not text");
+        assertThatThrownBy(() -> read(new byte[] {'P', 'K', 3, 4, 0, 0})).hasMessageStartingWith("it is not UTF-8 text");
+        assertThatThrownBy(() -> read(TEXT.getBytes(StandardCharsets.ISO_8859_1))).hasMessageStartingWith("it is not UTF-8 text");
     }
 }

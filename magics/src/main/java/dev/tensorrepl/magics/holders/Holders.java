@@ -1,5 +1,7 @@
 package dev.tensorrepl.magics.holders;
 
+import java.util.HashSet;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -95,12 +97,13 @@ public final class Holders {
 
     /** Such as {@code FLOAT32[3, 4]} if all tensors on some blocks are alike, and else nothing. */
     public String tensors(List<BlockInfo> blocks) {
-        List<String> kinds = holds(blocks)
-                .flatMap(hold -> Stream.ofNullable(hold.tensor()))
-                .map(tensor -> tensor.dtype() + Arrays.toString(tensor.shape()))
-                .distinct()
-                .limit(3)
-                .toList();
+        List<Tensor> unlike = new ArrayList<>();
+        holds(blocks).forEach(hold -> {
+            if (hold.tensor() != null && unlike.size() < 3 && !hasAlike(unlike, hold.tensor())) {
+                unlike.add(hold.tensor());
+            }
+        });
+        List<String> kinds = unlike.stream().map(tensor -> tensor.dtype() + Arrays.toString(tensor.shape())).toList();
         if (blocks.size() == 1 && kinds.size() > 1) {
             return kinds.get(0) + ", " + kinds.get(1) + (kinds.size() > 2 ? ", ..." : "");
         }
@@ -165,11 +168,13 @@ public final class Holders {
     }
 
     Stream<Hold> holds(List<BlockInfo> blocks) {
-        return blocks.stream().flatMap(block -> holds(block).stream());
+        return blocks.stream().mapMulti((block, out) -> holds(block).forEach(out));
     }
 
     Set<Root> roots(BlockInfo block) {
-        return holds(block).stream().map(Hold::root).collect(toSet());
+        Set<Root> roots = HashSet.newHashSet(1);
+        holds(block).forEach(hold -> roots.add(hold.root()));
+        return roots;
     }
 
     /** Breadth first, for the shortest route to each object, and from there to each tensor that it refers to. */
@@ -196,6 +201,15 @@ public final class Holders {
                 }
             }
         }
+    }
+
+    private static boolean hasAlike(List<Tensor> tensors, Tensor tensor) {
+        for (Tensor other : tensors) {
+            if (other.dtype() == tensor.dtype() && Arrays.equals(other.shape(), tensor.shape())) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private void add(Node buffer, Hold hold) {

@@ -41,13 +41,13 @@ final class RandomFill implements RandomGenerator {
 
     private static void uniformFloats(long counter, long address, int length) {
         for (int i = 0; i < length; i++) {
-            Raw.putFloat(address + (long) i * Float.BYTES, (int) (mix(counter + i * STEP) >>> 40) * 0x1p-24f);
+            Raw.MEMORY.putFloat(address + (long) i * Float.BYTES, (int) (mix(counter + i * STEP) >>> 40) * 0x1p-24f);
         }
     }
 
     private static void uniformDoubles(long counter, long address, int length) {
         for (int i = 0; i < length; i++) {
-            Raw.putDouble(address + (long) i * Double.BYTES, (double) (mix(counter + i * STEP) >>> 11) * 0x1p-53);
+            Raw.MEMORY.putDouble(address + (long) i * Double.BYTES, (double) (mix(counter + i * STEP) >>> 11) * 0x1p-53);
         }
     }
 
@@ -55,9 +55,9 @@ final class RandomFill implements RandomGenerator {
         for (int i = 0; i < length; i++) {
             moveTo(counter + i * STEP);
             if (dtype == DType.FLOAT32) {
-                Raw.putFloat(address + (long) i * Float.BYTES, (float) nextGaussian());
+                Raw.MEMORY.putFloat(address + (long) i * Float.BYTES, (float) nextGaussian());
             } else {
-                Raw.putDouble(address + (long) i * Double.BYTES, nextGaussian());
+                Raw.MEMORY.putDouble(address + (long) i * Double.BYTES, nextGaussian());
             }
         }
     }
@@ -79,12 +79,12 @@ final class RandomFill implements RandomGenerator {
 
     private static void put(Lane lane, long address, long index, long value) {
         switch (lane) {
-            case BYTE -> Raw.putByte(address + index, (byte) value);
-            case SHORT -> Raw.putShort(address + index * Short.BYTES, (short) value);
-            case INT -> Raw.putInt(address + index * Integer.BYTES, (int) value);
-            case LONG -> Raw.putLong(address + index * Long.BYTES, value);
-            case FLOAT -> Raw.putFloat(address + index * Float.BYTES, (float) value);
-            case DOUBLE -> Raw.putDouble(address + index * Double.BYTES, (double) value);
+            case BYTE -> Raw.MEMORY.putByte(address + index, (byte) value);
+            case SHORT -> Raw.MEMORY.putShort(address + index * Short.BYTES, (short) value);
+            case INT -> Raw.MEMORY.putInt(address + index * Integer.BYTES, (int) value);
+            case LONG -> Raw.MEMORY.putLong(address + index * Long.BYTES, value);
+            case FLOAT -> Raw.MEMORY.putFloat(address + index * Float.BYTES, (float) value);
+            case DOUBLE -> Raw.MEMORY.putDouble(address + index * Double.BYTES, (double) value);
         }
     }
 

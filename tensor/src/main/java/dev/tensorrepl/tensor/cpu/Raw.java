@@ -1,5 +1,16 @@
 package dev.tensorrepl.tensor.cpu;
 
+import java.lang.constant.ConstantDescs;
+import java.lang.invoke.MethodHandles;
+import java.lang.constant.ClassDesc;
+import java.lang.classfile.TypeKind;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassBuilder;
+import java.lang.constant.MethodTypeDesc;
+import static java.lang.constant.ConstantDescs.CD_void;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.MTD_void;
+
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
@@ -11,60 +22,98 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
 
 /** Memory by address. Generated loops call these by name. */
-final class Raw {
+class Raw {
     /** One constant segment over all addresses, so that compiled loops have no segment to check. */
     @SuppressWarnings("restricted")
     static final MemorySegment ALL = MemorySegment.NULL.reinterpret(Long.MAX_VALUE);
 
     static final ByteOrder ORDER = ByteOrder.nativeOrder();
 
-    private Raw() {}
+    static final Raw MEMORY = fastest();
 
-    static byte getByte(long address) {
+    Raw() {}
+
+    /**
+     * Until C2 has compiled it, a segment access costs a hundred times a plain one, and at a prompt most calls are first
+     * calls. So where the JVM's flags allow it, as the launcher's do, a subclass goes to memory directly.
+     */
+    private static Raw fastest() {
+        if (!Object.class.getModule().isExported("jdk.internal.misc", Raw.class.getModule())) {
+            return new Raw();
+        }
+        ClassDesc raw = ClassDesc.of(Raw.class.getName());
+        byte[] bytes = ClassFile.of().build(raw.nested("Direct"), type -> {
+            type.withSuperclass(raw).withMethodBody(ConstantDescs.INIT_NAME, MTD_void, 0, code -> code.aload(0)
+                    .invokespecial(raw, ConstantDescs.INIT_NAME, MTD_void)
+                    .return_());
+            for (Lane lane : Lane.values()) {
+                addDirect(type, "get" + lane.title, MethodTypeDesc.of(lane.type(), ConstantDescs.CD_long));
+                addDirect(type, "put" + lane.title, MethodTypeDesc.of(CD_void, ConstantDescs.CD_long, lane.type()));
+            }
+        });
+        try {
+            return MethodHandles.lookup().defineClass(bytes).asSubclass(Raw.class).getDeclaredConstructor().newInstance();
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("direct memory access", e);
+        }
+    }
+
+    private static void addDirect(ClassBuilder type, String name, MethodTypeDesc signature) {
+        ClassDesc unsafe = ClassDesc.of("jdk.internal.misc.Unsafe");
+        type.withMethodBody(name, signature, 0, code -> {
+            code.invokestatic(unsafe, "getUnsafe", MethodTypeDesc.of(unsafe)).aconst_null();
+            for (int i = 0; i < signature.parameterCount(); i++) {
+                code.loadLocal(TypeKind.from(signature.parameterType(i)), code.parameterSlot(i));
+            }
+            code.invokevirtual(unsafe, name, signature.insertParameterTypes(0, CD_Object)).return_(TypeKind.from(signature.returnType()));
+        });
+    }
+
+    byte getByte(long address) {
         return ALL.get(JAVA_BYTE, address);
     }
 
-    static short getShort(long address) {
+    short getShort(long address) {
         return ALL.get(JAVA_SHORT_UNALIGNED, address);
     }
 
-    static int getInt(long address) {
+    int getInt(long address) {
         return ALL.get(JAVA_INT_UNALIGNED, address);
     }
 
-    static long getLong(long address) {
+    long getLong(long address) {
         return ALL.get(JAVA_LONG_UNALIGNED, address);
     }
 
-    static float getFloat(long address) {
+    float getFloat(long address) {
         return ALL.get(JAVA_FLOAT_UNALIGNED, address);
     }
 
-    static double getDouble(long address) {
+    double getDouble(long address) {
         return ALL.get(JAVA_DOUBLE_UNALIGNED, address);
     }
 
-    static void putByte(long address, byte value) {
+    void putByte(long address, byte value) {
         ALL.set(JAVA_BYTE, address, value);
     }
 
-    static void putShort(long address, short value) {
+    void putShort(long address, short value) {
         ALL.set(JAVA_SHORT_UNALIGNED, address, value);
     }
 
-    static void putInt(long address, int value) {
+    void putInt(long address, int value) {
         ALL.set(JAVA_INT_UNALIGNED, address, value);
     }
 
-    static void putLong(long address, long value) {
+    void putLong(long address, long value) {
         ALL.set(JAVA_LONG_UNALIGNED, address, value);
     }
 
-    static void putFloat(long address, float value) {
+    void putFloat(long address, float value) {
         ALL.set(JAVA_FLOAT_UNALIGNED, address, value);
     }
 
-    static void putDouble(long address, double value) {
+    void putDouble(long address, double value) {
         ALL.set(JAVA_DOUBLE_UNALIGNED, address, value);
     }
 }

@@ -47,19 +47,20 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
     @Override
     public void load(DType dtype, Runnable address) {
         Lane lane = Lane.of(dtype);
+        code.getstatic(RAW, "MEMORY", RAW);
         address.run();
-        code.invokestatic(RAW, "get" + lane.title, MethodTypeDesc.of(lane.type(), ConstantDescs.CD_long));
+        code.invokevirtual(RAW, "get" + lane.title, MethodTypeDesc.of(lane.type(), ConstantDescs.CD_long));
         wrap(dtype);
     }
 
     @Override
     public void store(DType dtype, Runnable address, Runnable value) {
         Lane lane = Lane.of(dtype);
+        code.getstatic(RAW, "MEMORY", RAW);
         address.run();
         value.run();
         code.conversion(lane.stackKind(), lane.kind);
-        code.invokestatic(
-                RAW, "put" + lane.title, MethodTypeDesc.of(ConstantDescs.CD_void, ConstantDescs.CD_long, lane.type()));
+        code.invokevirtual(RAW, "put" + lane.title, MethodTypeDesc.of(ConstantDescs.CD_void, ConstantDescs.CD_long, lane.type()));
     }
 
     @Override
