@@ -32,13 +32,22 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
     private final ByteArrayOutputStream output = new ByteArrayOutputStream();
     private PrintStream realOut;
     private Session session;
+    private final boolean interactive;
+
+    Repl() {
+        this(false);
+    }
+
+    Repl(boolean interactive) {
+        this.interactive = interactive;
+    }
 
     @Override
     public void beforeEach(ExtensionContext context) {
         PrintStream stream = new PrintStream(output, true, UTF_8);
         realOut = System.out;
         System.setOut(stream);
-        session = TensorSession.open(new Console(stream, stream, false));
+        session = TensorSession.open(new Console(stream, stream, interactive));
         SlashCommands.all().forEach(session::add);
     }
 
@@ -70,6 +79,13 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
                     .isEmpty();
         }
         return output.toString(UTF_8).stripTrailing();
+    }
+
+    /** All that some cells show, failures too, without colours. */
+    String type(String cells) {
+        output.reset();
+        session.split(cells, null, 1).forEach(session::run);
+        return output.toString(UTF_8).replaceAll("\033\\[[\\d;]*m", "");
     }
 
     /** The report of a cell that must fail. */

@@ -1,21 +1,17 @@
 package dev.tensorrepl.session;
 
-import java.util.HexFormat;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
-import static java.util.Objects.requireNonNullElse;
 
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.charset.CharacterCodingException;
-import java.nio.charset.Charset;
 import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.HexFormat;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /** Reads scripts: UTF-8, or UTF-16 with a byte order mark. */
 public final class ScriptText {
@@ -66,11 +62,16 @@ public final class ScriptText {
             throw new IOException("a script has at most 16 MiB");
         }
         try {
-            String text = (isWide(bytes) ? StandardCharsets.UTF_16 : UTF_8).newDecoder().decode(ByteBuffer.wrap(bytes)).toString();
+            String text = (isWide(bytes) ? StandardCharsets.UTF_16 : UTF_8)
+                    .newDecoder()
+                    .decode(ByteBuffer.wrap(bytes))
+                    .toString();
             if (text.indexOf(0) >= 0) {
                 throw new CharacterCodingException();
             }
-            return text.replaceFirst("\\A\uFEFF?(#!.*)?", "").replace("\r\n", "\n").replace('\r', '\n');
+            return text.replaceFirst("\\A\uFEFF?(#!.*)?", "")
+                    .replace("\r\n", "\n")
+                    .replace('\r', '\n');
         } catch (CharacterCodingException e) {
             throw new IOException("it is not UTF-8 text; save it as that", e);
         }

@@ -1,7 +1,5 @@
 package dev.tensorrepl.session;
 
-import java.nio.charset.StandardCharsets;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
@@ -9,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.nio.charset.Charset;
+import java.nio.charset.StandardCharsets;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -22,13 +21,7 @@ class ScriptTextTest {
     }
 
     @ParameterizedTest
-    @CsvSource({
-        "UTF-8, true",
-        "UTF-8, false",
-        "UTF-16LE, true",
-        
-        "UTF-16BE, true"
-    })
+    @CsvSource({"UTF-8, true", "UTF-8, false", "UTF-16LE, true", "UTF-16BE, true"})
     void readsAsEditorsSave(String charset, boolean bom) throws IOException {
         for (String lineBreak : List.of("\n", "\r\n", "\r")) {
             assertThat(read(((bom ? "\uFEFF" : "") + TEXT.replace("\n", lineBreak)).getBytes(Charset.forName(charset))))
@@ -43,7 +36,9 @@ class ScriptTextTest {
 
     @Test
     void refusesWhatIsNotText() {
-        assertThatThrownBy(() -> read(new byte[] {'P', 'K', 3, 4, 0, 0})).hasMessageStartingWith("it is not UTF-8 text");
-        assertThatThrownBy(() -> read(TEXT.getBytes(StandardCharsets.ISO_8859_1))).hasMessageStartingWith("it is not UTF-8 text");
+        assertThatThrownBy(() -> read(new byte[] {'P', 'K', 3, 4, 0, 0}))
+                .hasMessageStartingWith("it is not UTF-8 text");
+        assertThatThrownBy(() -> read(TEXT.getBytes(StandardCharsets.ISO_8859_1)))
+                .hasMessageStartingWith("it is not UTF-8 text");
     }
 }

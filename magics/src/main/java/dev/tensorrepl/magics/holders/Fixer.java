@@ -173,7 +173,8 @@ final class Fixer {
                 .filter(block -> own.contains(block.address())
                         || (!block.userLocked() && !holders.holds(block).isEmpty()))
                 .toList();
-        List<String> results = holders.holds(freed).map(Hold::root)
+        List<String> results = holders.holds(freed)
+                .map(Hold::root)
                 .filter(root -> root.kind == Root.Kind.FLEETING_RESULT)
                 .map(root -> root.name)
                 .filter(name -> !statements.isEmpty() || !deleted.contains(name))

@@ -1,7 +1,5 @@
 package dev.tensorrepl.magics.holders;
 
-import java.util.HashSet;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -18,6 +16,7 @@ import java.util.Collection;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
@@ -103,7 +102,9 @@ public final class Holders {
                 unlike.add(hold.tensor());
             }
         });
-        List<String> kinds = unlike.stream().map(tensor -> tensor.dtype() + Arrays.toString(tensor.shape())).toList();
+        List<String> kinds = unlike.stream()
+                .map(tensor -> tensor.dtype() + Arrays.toString(tensor.shape()))
+                .toList();
         if (blocks.size() == 1 && kinds.size() > 1) {
             return kinds.get(0) + ", " + kinds.get(1) + (kinds.size() > 2 ? ", ..." : "");
         }

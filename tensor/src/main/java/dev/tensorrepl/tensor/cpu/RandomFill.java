@@ -47,7 +47,8 @@ final class RandomFill implements RandomGenerator {
 
     private static void uniformDoubles(long counter, long address, int length) {
         for (int i = 0; i < length; i++) {
-            Raw.MEMORY.putDouble(address + (long) i * Double.BYTES, (double) (mix(counter + i * STEP) >>> 11) * 0x1p-53);
+            Raw.MEMORY.putDouble(
+                    address + (long) i * Double.BYTES, (double) (mix(counter + i * STEP) >>> 11) * 0x1p-53);
         }
     }
 

@@ -1,16 +1,8 @@
 package dev.tensorrepl.tensor.cpu;
 
-import java.lang.constant.ConstantDescs;
-import java.lang.invoke.MethodHandles;
-import java.lang.constant.ClassDesc;
-import java.lang.classfile.TypeKind;
-import java.lang.classfile.ClassFile;
-import java.lang.classfile.ClassBuilder;
-import java.lang.constant.MethodTypeDesc;
-import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.MTD_void;
-
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
 import static java.lang.foreign.ValueLayout.JAVA_DOUBLE_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_FLOAT_UNALIGNED;
@@ -18,7 +10,14 @@ import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
 
+import java.lang.classfile.ClassBuilder;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.TypeKind;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.ConstantDescs;
+import java.lang.constant.MethodTypeDesc;
 import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandles;
 import java.nio.ByteOrder;
 
 /** Memory by address. Generated loops call these by name. */
@@ -43,16 +42,25 @@ class Raw {
         }
         ClassDesc raw = ClassDesc.of(Raw.class.getName());
         byte[] bytes = ClassFile.of().build(raw.nested("Direct"), type -> {
-            type.withSuperclass(raw).withMethodBody(ConstantDescs.INIT_NAME, MTD_void, 0, code -> code.aload(0)
-                    .invokespecial(raw, ConstantDescs.INIT_NAME, MTD_void)
-                    .return_());
+            type.withSuperclass(raw)
+                    .withMethodBody(
+                            ConstantDescs.INIT_NAME,
+                            MTD_void,
+                            0,
+                            code -> code.aload(0)
+                                    .invokespecial(raw, ConstantDescs.INIT_NAME, MTD_void)
+                                    .return_());
             for (Lane lane : Lane.values()) {
                 addDirect(type, "get" + lane.title, MethodTypeDesc.of(lane.type(), ConstantDescs.CD_long));
                 addDirect(type, "put" + lane.title, MethodTypeDesc.of(CD_void, ConstantDescs.CD_long, lane.type()));
             }
         });
         try {
-            return MethodHandles.lookup().defineClass(bytes).asSubclass(Raw.class).getDeclaredConstructor().newInstance();
+            return MethodHandles.lookup()
+                    .defineClass(bytes)
+                    .asSubclass(Raw.class)
+                    .getDeclaredConstructor()
+                    .newInstance();
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("direct memory access", e);
         }
@@ -65,7 +73,8 @@ class Raw {
             for (int i = 0; i < signature.parameterCount(); i++) {
                 code.loadLocal(TypeKind.from(signature.parameterType(i)), code.parameterSlot(i));
             }
-            code.invokevirtual(unsafe, name, signature.insertParameterTypes(0, CD_Object)).return_(TypeKind.from(signature.returnType()));
+            code.invokevirtual(unsafe, name, signature.insertParameterTypes(0, CD_Object))
+                    .return_(TypeKind.from(signature.returnType()));
         });
     }
 

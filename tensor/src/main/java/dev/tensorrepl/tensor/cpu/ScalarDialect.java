@@ -60,7 +60,8 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
         address.run();
         value.run();
         code.conversion(lane.stackKind(), lane.kind);
-        code.invokevirtual(RAW, "put" + lane.title, MethodTypeDesc.of(ConstantDescs.CD_void, ConstantDescs.CD_long, lane.type()));
+        code.invokevirtual(
+                RAW, "put" + lane.title, MethodTypeDesc.of(ConstantDescs.CD_void, ConstantDescs.CD_long, lane.type()));
     }
 
     @Override
