@@ -15,6 +15,7 @@
     <module>session</module>
     <module>magics</module>
     <module>repl</module>
+    <module>kernel</module>
     <module>launcher</module>
   </modules>
 
@@ -33,6 +34,11 @@
         <groupId>org.jline</groupId>
         <artifactId>jline</artifactId>
         <version>3.30.17</version>
+      </dependency>
+      <dependency>
+        <groupId>org.slf4j</groupId>
+        <artifactId>slf4j-api</artifactId>
+        <version>2.0.17</version>
       </dependency>
       <dependency>
         <groupId>info.picocli</groupId>

@@ -38,5 +38,16 @@
       <artifactId>kotlin-stdlib</artifactId>
       <version>1.9.25</version>
     </dependency>
+    <dependency>
+      <groupId>eu.maveniverse.maven.mima</groupId>
+      <artifactId>context</artifactId>
+      <version>2.4.0</version>
+    </dependency>
+    <dependency>
+      <groupId>eu.maveniverse.maven.mima.runtime</groupId>
+      <artifactId>standalone-static</artifactId>
+      <version>2.4.0</version>
+      <scope>runtime</scope>
+    </dependency>
   </dependencies>
 </project>

@@ -35,7 +35,7 @@ import picocli.CommandLine.Parameters;
         abbreviateSynopsis = true,
         usageHelpWidth = 100)
 public final class Main {
-    private static final int FAILED = 1;
+    static final int FAILED = 1;
     private static final int WRONG_USAGE = 2;
 
     @Parameters(
@@ -50,30 +50,15 @@ public final class Main {
     @Option(names = "--keep-going", description = "Go on after a failed cell.")
     private boolean keepGoing;
 
-    @Option(names = "--device", paramLabel = "cpu|cuda[:N]", description = "The default device (cpu).")
-    private String device = "cpu";
-
-    @Option(names = "--memory-limit", paramLabel = "SIZE", description = "Cap reserved memory, such as 2GiB.")
-    private @Nullable String memoryLimit;
-
-    @Option(names = "--allocator", paramLabel = "NAME", description = "default, pytorch, arrayfire or none.")
-    private @Nullable String allocator;
-
-    @Option(
-            names = "--class-path",
-            paramLabel = "PATH",
-            description = "Jars and folders of classes for cells; DIR/* is every jar in DIR.")
-    private List<String> classPath = new ArrayList<>();
-
-    /** The start script takes these out, so one that arrives here is not a JVM flag. */
-    @Option(names = "-J", paramLabel = "<jvm flag>", description = "Pass a flag to the JVM, such as -J-Xmx8g.")
-    private @Nullable String jvmFlag;
+    @CommandLine.Mixin
+    private SessionFlags flags = new SessionFlags();
 
     @Option(
             names = {"-h", "--help"},
-            usageHelp = true,
+            usageHelp = true, scope = CommandLine.ScopeType.INHERIT,
             description = "Show this help.")
-    private boolean help;
+    @SuppressWarnings("unused") // The parse result tells which command it was given to.
+ private boolean help;
 
     @Option(names = "--version", versionHelp = true, description = "Show the version.")
     private boolean version;
@@ -87,16 +72,21 @@ public final class Main {
     }
 
     private int start(String[] arguments) {
-        CommandLine command = new CommandLine(this).setExpandAtFiles(false).setSeparator("=");
+        CommandLine command = new CommandLine(this).addSubcommand(new InstallKernel()).addSubcommand(new RunKernel()).setExpandAtFiles(false);
         try {
-            command.parseArgs(arguments);
-            if (help || version) {
-                System.out.print(help ? command.getUsageMessage(CommandLine.Help.Ansi.OFF) : title() + "\n");
+            CommandLine chosen = command.parseArgs(arguments).asCommandLineList().getLast();
+            if (chosen.isUsageHelpRequested() || version) {
+                System.out.print(version ? title() + "\n" : chosen.getUsageMessage(CommandLine.Help.Ansi.OFF));
+                return 0;
+            } else if (chosen.getCommand() instanceof InstallKernel install) {
+                return install.run(flags);
+            } else if (chosen.getCommand() instanceof RunKernel kernel) {
+                kernel.run(flags);
                 return 0;
             }
             return run();
         } catch (CommandLine.ParameterException | IllegalArgumentException | CellFailure e) {
-            System.err.println("tensor-repl: " + PlainText.line(String.valueOf(e.getMessage())));
+            complain(e);
             if (e instanceof CommandLine.ParameterException) {
                 System.err.println("tensor-repl --help lists the flags.");
             }
@@ -110,22 +100,19 @@ public final class Main {
     }
 
     private int run() throws IOException {
-        if (jvmFlag != null) {
-            throw new IllegalArgumentException("write a JVM flag directly after -J, such as -J-Xmx8g");
-        } else if (file != null && !code.isEmpty()) {
+        if (file != null && !code.isEmpty()) {
             throw new IllegalArgumentException("give either a script or -e, not both");
         }
-        check("--device", () -> Device.of(device));
-        List<Path> libraries = ClassPath.parse(classPath);
+        
         String script = !code.isEmpty()
                 ? String.join("\n", code)
                 : file == null || file.equals("-") ? null : ScriptText.read(file);
         boolean interactive = file == null && script == null && Console.isTerminal();
         Console console = new Console(System.out, System.err, interactive);
-        Session session = open(console, libraries);
+        Session session = flags.open(console);
         if (interactive) {
             new Prompt(session, console)
-                    .run(title() + " on " + device + ". Try:  var a = randn(1000, 1000);  then  %mem_info  or  %why\n"
+                    .run(title() + " on " + flags.device() + ". Try:  var a = randn(1000, 1000);  then  %mem_info  or  %why\n"
                             + "Tab completes, %help lists the magics, Ctrl-D leaves.");
             return 0;
         }
@@ -144,26 +131,15 @@ public final class Main {
         return runner.hasFailed() ? FAILED : 0;
     }
 
-    private Session open(Console console, List<Path> libraries) {
-        Session session = TensorSession.open(console);
-        SlashCommands.all().forEach(session::add);
-        libraries.forEach(session::addToClassPath);
-        Optional.ofNullable(allocator)
-                .ifPresent(name -> check("--allocator", () -> Settings.ALLOCATOR.set(session, name)));
-        Optional.ofNullable(memoryLimit)
-                .ifPresent(size -> check("--memory-limit", () -> Settings.LIMIT.set(session, size)));
-        return session;
+    static void complain(Exception problem) {
+        System.err.println("tensor-repl: " + PlainText.line(String.valueOf(problem.getMessage())));
     }
 
-    private static void check(String flag, Runnable use) {
-        try {
-            use.run();
-        } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException(flag + ": " + e.getMessage(), e);
-        }
+    static String version() {
+        return String.valueOf(Main.class.getPackage().getImplementationVersion());
     }
 
     private static String title() {
-        return "tensor-repl " + Main.class.getPackage().getImplementationVersion();
+        return "tensor-repl " + version();
     }
 }

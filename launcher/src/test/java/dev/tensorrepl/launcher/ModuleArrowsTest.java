@@ -19,7 +19,7 @@ class ModuleArrowsTest {
         var layers = layeredArchitecture()
                 .consideringOnlyDependenciesInLayers()
                 .ensureAllClassesAreContainedInArchitecture();
-        for (String module : List.of("memory", "tensor", "session", "magics", "repl", "launcher")) {
+        for (String module : List.of("memory", "tensor", "session", "magics", "repl", "kernel", "launcher")) {
             layers = layers.layer(module).definedBy("dev.tensorrepl." + module + "..");
         }
         layers.whereLayer("memory")
@@ -30,7 +30,7 @@ class ModuleArrowsTest {
                 .mayOnlyAccessLayers("memory")
                 .whereLayer("repl")
                 .mayOnlyAccessLayers("session")
-                .whereLayer("magics")
+                .whereLayer("kernel").mayOnlyAccessLayers("session").whereLayer("magics")
                 .mayOnlyAccessLayers("session", "tensor", "memory")
                 .whereLayer("launcher")
                 .mayNotBeAccessedByAnyLayer()

@@ -136,7 +136,7 @@ class WhyTest {
         assertThat(ToolProvider.getSystemJavaCompiler()
                         .run(null, null, null, "-d", folder.toString(), source.toString()))
                 .isZero();
-        repl.session().addToClassPath(folder);
+        repl.session().addToClassPath(List.of(folder));
         repl.run("lib.Lib.keep(big());");
         assertReport("lib.Lib.kept", "FLOAT32[1024, 1024]", "make lib.Lib.kept let go");
         repl.run(

@@ -24,7 +24,7 @@ record CellPlace(Location location) implements Place {
 
     @Override
     public int line() {
-        return location.cell().file() == null ? location.line() : location.fileLine();
+        return location.cell().file() == null ? location.cellLine() : location.fileLine();
     }
 
     @Override

@@ -10,7 +10,7 @@ final class Code {
     private Code() {}
 
     static String what(String magic) {
-        return magic.startsWith("%%") ? "the lines up to a blank one" : "a statement";
+        return magic.startsWith("%%") ? "the following lines" : "a statement";
     }
 
     static Cell of(MagicCall call) {
@@ -19,7 +19,7 @@ final class Code {
             throw new IllegalArgumentException("takes its code on the following lines, not '" + call.arguments() + "'");
         }
         Cell code =
-                inBody ? new Cell(call.body(), call.cell().file(), call.cell().line() + 1) : call.code();
+                inBody ? call.cell().part(call.body(), 1) : call.code();
         if (code.source().isBlank()) {
             throw new IllegalArgumentException("needs code to run" + (inBody ? " on the following lines" : ""));
         }
@@ -27,7 +27,6 @@ final class Code {
     }
 
     static List<Cell> cells(MagicCall call, Session session) {
-        Cell code = of(call);
-        return session.split(code.source(), code.file(), code.line());
+        return session.parts(of(call));
     }
 }

@@ -12,7 +12,7 @@ import java.util.List;
 record Load(String name) implements Magic {
     @Override
     public Usage usage() {
-        return new Usage(name, "FILE", "Runs a script in this session", "It stops at the first cell that fails.");
+        return new Usage(name, "FILE...", "Runs scripts in this session", "It stops at the first cell that fails.");
     }
 
     @Override
@@ -22,8 +22,12 @@ record Load(String name) implements Magic {
 
     @Override
     public Display run(MagicCall call, Session session) {
-        String file = call.onlyWord("a file");
-        session.split(ScriptText.read(file), file, 1).forEach(session::runNested);
+        if (call.words().isEmpty()) {
+            throw new IllegalArgumentException("needs a file");
+        }
+        for (String file : call.words()) {
+            session.split(ScriptText.read(file), file, 1).forEach(session::runNested);
+        }
         return Display.NOTHING;
     }
 }

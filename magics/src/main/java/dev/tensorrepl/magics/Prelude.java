@@ -1,11 +1,22 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.session.Display;
+import java.util.List;
+import java.util.Collection;
+import java.util.stream.IntStream;
+import dev.tensorrepl.session.Presenter;
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.Values;
 import org.jspecify.annotations.Nullable;
 
 /** The functions that every cell has besides the tensor API. */
 public final class Prelude {
+    /** That of the session that was opened last. */
+ static volatile @Nullable Presenter presenter;
+
     private Prelude() {}
 
     /** Prints a line break. */
@@ -29,8 +40,67 @@ public final class Prelude {
         System.out.printf(format, values);
     }
 
-    /** Shows a value as a cell's result is shown, cut short if it is large. */
-    public static void display(@Nullable Object value) {
-        System.out.println(PlainText.lines(Values.render(value)));
+    /** Shows a value now, as the given MIME types or else as suits it. Returns an id for {@code updateDisplay}. */
+    public static String display(@Nullable Object value, String... types) {
+        return presenter().show(render(value, types));
+    }
+
+    /** A value as the given MIME types, such as {@code "text/html"}, to be a cell's result or to be displayed. */
+    public static Display render(@Nullable Object value, String... types) {
+        return presenter().render(value, List.of(types));
+    }
+
+    /** Replaces what {@code display} showed. A terminal shows it anew. */
+    public static void updateDisplay(String id, @Nullable Object value, String... types) {
+        presenter().update(requireNonNull(id, "updateDisplay: the id is null"), render(value, types));
+    }
+
+    /** Clears the output of the running notebook cell when the next output comes. */
+    public static void clearOutput() {
+        presenter().clear();
+    }
+
+    /** Draws a vector as a line, or each column of a matrix, of which there may be eight. */
+    public static void plot(Tensor values) {
+        display(Plots.lines(values));
+    }
+
+    /** Draws a histogram of the finite elements, in 40 bins. */
+    public static void hist(Tensor values) {
+        hist(values, 40);
+    }
+
+    /** Draws a histogram of the finite elements. */
+    public static void hist(Tensor values, int bins) {
+        display(Plots.histogram(values, bins));
+    }
+
+    /** Draws a matrix as a heat map, or three or four channels, first or last, as a colour image. */
+    public static void imshow(Tensor image) {
+        display(Pictures.of(image));
+    }
+
+    /** The numbers from 0 up to {@code count}, with a progress bar: {@code for (int i : progress(100))}. */
+    public static Iterable<Integer> progress(int count) {
+        return progress("", count);
+    }
+
+    /** The numbers from 0 up to {@code count}, with a labelled progress bar. */
+    public static Iterable<Integer> progress(String label, int count) {
+        return () -> new ProgressIterator<>(label, IntStream.range(0, count).iterator(), Math.max(0, count), presenter());
+    }
+
+    /** The same items, with a progress bar. */
+    public static <T> Iterable<T> progress(Iterable<T> items) {
+        return progress("", items);
+    }
+
+    /** The same items, with a labelled progress bar. */
+    public static <T> Iterable<T> progress(String label, Iterable<T> items) {
+        return () -> new ProgressIterator<>(label, items.iterator(), items instanceof Collection<?> all ? all.size() : -1, presenter());
+    }
+
+    private static Presenter presenter() {
+        return requireNonNull(presenter, "there is no session");
     }
 }

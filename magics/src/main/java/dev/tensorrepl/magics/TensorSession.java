@@ -1,5 +1,9 @@
 package dev.tensorrepl.magics;
 
+import java.util.Map;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.session.Preloaded;
+
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.session.Frontend;
@@ -25,7 +29,10 @@ public final class TensorSession {
 
     /** The allocator is the process's, so it reports to the session that was opened last. */
     public static Session open(Frontend frontend) {
-        Session session = new Session(frontend, IMPORTS);
+        Session session = new Session(frontend, new Preloaded(IMPORTS, List.of(Prelude.class, Tensor.class, Allocator.class, Session.class)));
+        Prelude.presenter = session.presenter();
+        session.presenter().setRichForm(TensorTable::of);
+        Libraries libraries = new Libraries();
         Allocator allocator = Settings.allocator();
         allocator.setLocator(() -> CellPlace.of(session.here()));
         allocator.setExplainer(new OutOfMemoryReport(session, allocator));
@@ -57,12 +64,19 @@ public final class TensorSession {
                         new Timeit("%%timeit"),
                         new Load("%load"),
                         new Reset("%reset"),
+                        new Maven("%maven", libraries),
+                        new MavenRepo("%mavenRepo", libraries),
+                        new LoadFromPom("%loadFromPOM", libraries),
+                        new LoadFromPom("%%loadFromPOM", libraries),
+                        new Jars("%jars"),
+                        new Jars("%classpath"),
                         new Help("%help"),
                         new Help("/help"),
                         new Del("/drop"),
                         new Load("/open"),
                         new Reset("/reset"))
                 .forEach(session::add);
+        Map.of("%addMavenDependency", "%maven", "%addMavenDependencies", "%maven", "%addMavenRepo", "%mavenRepo").forEach(session::alias);
         return session;
     }
 }

@@ -65,7 +65,7 @@ record Timeit(String name) implements Magic {
     }
 
     private static LongSupplier compile(Cell code, Session session) {
-        Cell expression = new Cell(code.source().replaceFirst(";\\s*$", ""), code.file(), code.line());
+        Cell expression = code.part(code.source().replaceFirst(";\\s*$", ""), 0);
         try {
             return session.prepare(LOOP + Probe.class.getName() + ".consume(", expression, "\n); }");
         } catch (CellFailure noValue) {

@@ -1,5 +1,10 @@
 package dev.tensorrepl.repl;
 
+import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.List;
+import java.util.ArrayList;
+import static java.util.stream.Collectors.joining;
+
 import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Frontend;
@@ -21,6 +26,7 @@ public final class Console implements Frontend {
     private final PrintStream err;
     private final boolean interactive;
     private final boolean colours;
+    private final AtomicBoolean inProgressLine = new AtomicBoolean();
     private IntSupplier width = () -> TextRenderer.USUAL_WIDTH;
 
     /** An interactive console is the prompt's: results get their names, and output may have colours. */
@@ -29,6 +35,11 @@ public final class Console implements Frontend {
         this.err = err;
         this.interactive = interactive;
         this.colours = interactive && wantsColours();
+    }
+
+    /** A display as plain text, for a front end that needs that beside its own drawing. */
+    public static String text(Display display) {
+        return new TextRenderer(TextRenderer.USUAL_WIDTH).render(display).stream().map(AttributedString::toString).collect(joining("\n"));
     }
 
     /** Whether stdin and stdout are both a terminal. */
@@ -50,20 +61,40 @@ public final class Console implements Frontend {
     }
 
     @Override
-    public void result(String name, String value) {
-        String text = PlainText.lines(value);
-        // Rows stay aligned only if the first starts where the others do.
-        String label = name + (text.contains("\n") ? " ==>\n" : " ==> ");
-        print(
-                out,
-                new AttributedStringBuilder()
-                        .styled(FAINT, interactive ? label : "")
-                        .append(text)
-                        .toAttributedString());
+    public void show(String id, Display display) {
+        update(id, display);
+    }
+
+    /** A terminal cannot go back, except on the line of a progress bar. */
+    @Override
+    public void update(String id, Display display) {
+        if (!(display instanceof Display.Progress progress)) {
+            show(display);
+        } else if (interactive || progress.finished()) {
+            out.flush();
+            String line = TextRenderer.pad(TextCharts.progress(progress), interactive ? Math.min(80, width.getAsInt() - 1) : 0, false);
+            err.print((interactive ? "\r" : "") + line + (progress.finished() ? "\n" : ""));
+            err.flush();
+            inProgressLine.set(!progress.finished());
+        }
     }
 
     @Override
-    public void initialized(String name, String value) {
+    public void clear() {}
+
+    @Override
+    public void result(String name, Display value) {
+        List<AttributedString> lines = new ArrayList<>(new TextRenderer(width.getAsInt()).render(value));
+        if (interactive) {
+            // Rows stay aligned only if the first starts where the others do.
+            AttributedStringBuilder first = new AttributedStringBuilder().styled(FAINT, name + " ==>");
+            lines.addFirst((lines.size() == 1 ? first.append(' ').append(lines.removeFirst()) : first).toAttributedString());
+        }
+        lines.forEach(line -> print(out, line));
+    }
+
+    @Override
+    public void initialized(String name, Display value) {
         if (interactive) {
             result(name, value);
         }
@@ -120,6 +151,9 @@ public final class Console implements Frontend {
     }
 
     private void print(PrintStream stream, AttributedString line) {
+        if (inProgressLine.getAndSet(false)) {
+            err.println();
+        }
         out.flush();
         // Stderr may be redirected although stdout is not.
         boolean styled = colours && (stream.equals(out) || stderrIsTerminal());

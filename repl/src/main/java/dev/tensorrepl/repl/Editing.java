@@ -66,11 +66,8 @@ final class Editing implements Parser, Completer {
 
     @Override
     public ParsedLine parse(String line, int cursor, ParseContext context) {
-        if (context == ParseContext.ACCEPT_LINE && !isComplete(line)) {
-            int depth = Token.scan(line.substring(0, offset(line, cursor))).stream()
-                    .mapToInt(Token::nesting)
-                    .sum();
-            throw new EOFError(-1, -1, "incomplete", "", Math.max(0, depth), null);
+        if (context == ParseContext.ACCEPT_LINE && session.assistant().completeness(line) == Assistant.Completeness.INCOMPLETE) {
+            throw new EOFError(-1, -1, "incomplete", "", Assistant.depth(line.substring(0, offset(line, cursor))), null);
         }
         if (context != ParseContext.COMPLETE) {
             return new Word(line, cursor, "", List.of());
@@ -109,14 +106,6 @@ final class Editing implements Parser, Completer {
             }
             reader.getBuffer().write('}');
         });
-    }
-
-    /** Two blank lines hand over anything, so that a stray bracket cannot trap the user. */
-    private boolean isComplete(String text) {
-        CellSplitter splitter = session.splitter(null, 1);
-        Stream.of(text.split("\n", -1)).forEach(splitter::add);
-        boolean inText = Token.scan(text).stream().anyMatch(token -> token.kind() == Token.Kind.UNCLOSED);
-        return splitter.isComplete() || (!inText && text.matches("(?s).*\n *\n *"));
     }
 
     private boolean showDocumentation(LineReader reader, boolean withText) {

@@ -1,5 +1,7 @@
 package dev.tensorrepl.repl;
 
+import dev.tensorrepl.session.LineInput;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.session.Session;
@@ -13,14 +15,11 @@ import org.jline.reader.LineReaderBuilder;
 import org.jline.reader.UserInterruptException;
 import org.jline.terminal.Terminal;
 
-/**
- * Stdin for cells at the prompt. It hands out one line at a time, so that no reader swallows the next one's, and unlike
- * the real stdin it gives way to Ctrl-C.
- */
-final class TerminalInput extends InputStream {
+/** Stdin for cells at the prompt. Unlike the real stdin it gives way to Ctrl-C. */
+final class TerminalInput extends LineInput {
     private final Terminal terminal;
     private final Session session;
-    private ByteArrayInputStream line = new ByteArrayInputStream(new byte[0]);
+    
 
     TerminalInput(Terminal terminal, Session session) {
         this.terminal = terminal;
@@ -28,29 +27,7 @@ final class TerminalInput extends InputStream {
     }
 
     @Override
-    public int read() throws IOException {
-        return currentLine().read();
-    }
-
-    @Override
-    public int read(byte[] target, int offset, int length) throws IOException {
-        return length == 0 ? 0 : currentLine().read(target, offset, length);
-    }
-
-    @Override
-    public int available() {
-        return line.available();
-    }
-
-    private ByteArrayInputStream currentLine() throws IOException {
-        if (line.available() == 0) {
-            line = new ByteArrayInputStream(readLine().getBytes(UTF_8));
-        }
-        return line;
-    }
-
-    /** Empty at Ctrl-D. */
-    private String readLine() throws IOException {
+    protected String readLine() throws IOException {
         try {
             return LineReaderBuilder.builder()
                             .terminal(terminal)

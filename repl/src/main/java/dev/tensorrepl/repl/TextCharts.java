@@ -13,6 +13,7 @@ import java.util.stream.Stream;
 /** Draws charts with block characters, which need no colour to be told apart. */
 final class TextCharts {
     private static final int HEIGHT = 10;
+ private static final int PROGRESS_WIDTH = 24;
     private static final String EIGHTHS = " ▁▂▃▄▅▆▇█";
     private static final String BACKGROUND = "░";
     private static final String SHADES = "█▒░·";
@@ -79,6 +80,12 @@ final class TextCharts {
                 .mapToObj(kind -> SHADES.charAt(kind) + " " + bars.legend().get(kind))
                 .collect(joining("   ")));
         return lines;
+    }
+
+    static String progress(Display.Progress progress) {
+        int full = progress.total() <= 0 ? 0 : Math.clamp(progress.done() * PROGRESS_WIDTH / progress.total(), 0, PROGRESS_WIDTH);
+        String bar = progress.total() < 0 ? "" : "█".repeat(full) + BACKGROUND.repeat(PROGRESS_WIDTH - full) + " ";
+        return (PlainText.line(progress.label()) + " " + bar + progress.status()).strip();
     }
 
     /** Each column shows the most solid kind in it, so that one small block in a free segment is seen. */

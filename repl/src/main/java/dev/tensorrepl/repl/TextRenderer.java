@@ -29,6 +29,11 @@ final class TextRenderer {
             case Display.Text text ->
                 Stream.of(PlainText.lines(text.text()).split("\n", -1)).forEach(this::add);
             case Display.Group group -> group.parts().forEach(this::render);
+            case Display.Rich rich -> render(Display.text(rich.text()));
+            case Display.Bundle bundle -> render(Display.text(bundle.text()));
+            case Display.Progress progress -> add(TextCharts.progress(progress));
+            case Display.Plot plot -> TextPlots.plot(plot, width).forEach(this::add);
+            case Display.Picture picture -> TextPlots.picture(picture).forEach(this::add);
             case Display.Table table -> table(table);
             case Display.Findings findings -> findings(findings.findings());
             case Display.Chart chart -> TextCharts.chart(chart, width).forEach(this::add);

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.util.ArrayList;
+
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
@@ -53,7 +55,11 @@ public final class Assistant {
 
     /** The signatures of the call that the cursor is in, or what the name before it stands for. */
     public List<Documentation> document(String text, int cursor, boolean withText) {
-        String typed = text.substring(0, cursor);
+        int end = cursor;
+        while (end < text.length() && Character.isJavaIdentifierPart(text.charAt(end))) {
+            end++;
+        }
+        String typed = text.substring(0, end);
         String statement = typed.substring(statementStart(typed));
         if (isMagic(statement)) {
             return Optional.ofNullable(session.magics().get(statement.split(" ", 2)[0])).stream()
@@ -61,7 +67,9 @@ public final class Assistant {
                     .map(usage -> new Documentation(usage.synopsis(), usage.summary()))
                     .toList();
         }
-        return analysis.documentation(statement, statement.length(), withText).stream()
+        // A method's bare name means nothing to JShell.
+        List<SourceCodeAnalysis.Documentation> all = statement.matches("(?s).*\\w") ? analysis.documentation(statement + "(", statement.length() + 1, withText) : List.of();
+        return (all.isEmpty() ? analysis.documentation(statement, statement.length(), withText) : all).stream()
                 .map(found -> {
                     String signature = Declaration.shorten(found.signature());
                     String comment = found.javadoc() != null || !withText
@@ -72,16 +80,41 @@ public final class Assistant {
                 .toList();
     }
 
+    public enum Completeness {
+        COMPLETE,
+        INCOMPLETE,
+        INVALID
+    }
+
+    /** Whether text can be run as it is. Two blank lines hand over anything, so that a stray bracket traps nobody. */
+    public Completeness completeness(String text) {
+        CellSplitter splitter = session.splitter(null, 1);
+        List<Cell> cells = new ArrayList<>();
+        Stream.of(text.split("\n", -1)).forEach(line -> cells.addAll(splitter.add(line)));
+        if (!splitter.isComplete()) {
+            boolean inText = Token.scan(text).stream().anyMatch(token -> token.kind() == Token.Kind.UNCLOSED);
+            return !inText && text.matches("(?s).*\n *\n *") ? Completeness.INVALID : Completeness.INCOMPLETE;
+        }
+        cells.addAll(splitter.finish());
+        boolean invalid = cells.stream().anyMatch(cell -> !cell.isMagic() && analysis.analyzeCompletion(cell.source()).completeness() == SourceCodeAnalysis.Completeness.UNKNOWN);
+        return invalid ? Completeness.INVALID : Completeness.COMPLETE;
+    }
+
+    /** How many brackets are open at the end of some text. */
+    public static int depth(String text) {
+        return Math.max(0, Token.scan(text).stream().mapToInt(Token::nesting).sum());
+    }
+
     /** For magics: the paths that start with a prefix. */
     public static List<String> files(String prefix) {
         String folder = prefix.substring(0, prefix.lastIndexOf('/') + 1);
-        try (Stream<Path> entries = Files.list(UserFiles.path(folder))) {
-            return entries.map(entry -> folder + entry.getFileName() + (Files.isDirectory(entry) ? "/" : ""))
+        try {
+            return UserFiles.list(UserFiles.path(folder)).stream()
+                    .map(entry -> folder + entry.getFileName() + (Files.isDirectory(entry) ? "/" : ""))
                     .filter(path -> path.startsWith(prefix))
                     .limit(MOST_FILES)
-                    .sorted()
                     .toList();
-        } catch (IOException | UncheckedIOException e) {
+        } catch (IOException e) {
             return List.of();
         }
     }

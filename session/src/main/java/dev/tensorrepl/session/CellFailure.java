@@ -11,23 +11,24 @@ import org.jspecify.annotations.Nullable;
 /** Why a cell failed, as text for the user. It holds none of the user's objects. */
 public final class CellFailure extends RuntimeException {
     private static final long serialVersionUID = 1;
+    private static final String INTERRUPTED = "Interrupted";
 
     private final transient @Nullable Location location;
-    private final boolean interrupt;
+    private final String kind;
 
     /** A failure of the running magic. */
     public CellFailure(String message) {
-        this(null, message, false);
+        this(null, message);
     }
 
     CellFailure(@Nullable Location location, String message) {
-        this(location, message, false);
+        this("Error", location, message);
     }
 
-    private CellFailure(@Nullable Location location, String message, boolean interrupt) {
+    CellFailure(String kind, @Nullable Location location, String message) {
         super(message, null, false, false);
         this.location = location;
-        this.interrupt = interrupt;
+        this.kind = kind;
     }
 
     /** Such as {@code cannot read a.jsh: there is no such file or folder}. */
@@ -42,12 +43,17 @@ public final class CellFailure extends RuntimeException {
     }
 
     static CellFailure interrupted(String detail) {
-        return new CellFailure(null, "Interrupted" + detail, true);
+        return new CellFailure(INTERRUPTED, null, INTERRUPTED + detail);
     }
 
     /** Whether the user stopped the cell. */
     public boolean isInterrupt() {
-        return interrupt;
+        return kind.equals(INTERRUPTED);
+    }
+
+    /** One word, such as the simple name of what was thrown. */
+    public String kind() {
+        return kind;
     }
 
     /** The message, after the file and line if the cell came from a file. */
@@ -57,6 +63,6 @@ public final class CellFailure extends RuntimeException {
 
     /** This failure, placed at a line unless it has a place already. */
     CellFailure orAt(Location fallback) {
-        return location != null ? this : new CellFailure(fallback, requireNonNull(getMessage()), interrupt);
+        return location != null ? this : new CellFailure(kind, fallback, requireNonNull(getMessage()));
     }
 }

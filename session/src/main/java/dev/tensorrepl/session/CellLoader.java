@@ -1,19 +1,34 @@
 package dev.tensorrepl.session;
 
-import java.net.MalformedURLException;
+import java.util.Optional;
+import java.nio.file.Path;
 import java.net.URL;
 import java.net.URLClassLoader;
-import java.nio.file.Path;
 import java.util.Map;
-import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
+import java.net.MalformedURLException;
 
 /** Loads the classes of cells, and of what the user added to the class path. */
 final class CellLoader extends URLClassLoader {
     private final Map<String, byte[]> undefined = new ConcurrentHashMap<>();
 
+    /** Passes on the JDK's classes and our own, and hides our libraries, so that users can load other versions. */
+    private static final class Screen extends ClassLoader {
+        Screen() {
+            super(getPlatformClassLoader());
+        }
+
+        @Override
+        protected Class<?> findClass(String name) throws ClassNotFoundException {
+            if (!name.startsWith("dev.tensorrepl.")) {
+                throw new ClassNotFoundException(name);
+            }
+            return CellLoader.class.getClassLoader().loadClass(name);
+        }
+    }
+
     CellLoader() {
-        super("cells", new URL[0], CellLoader.class.getClassLoader());
+        super("cells", new URL[0], new Screen());
     }
 
     void add(String className, byte[] bytes) {

@@ -21,6 +21,7 @@ public final class CellSplitter {
     private int pendingLine;
     private int nextLine;
     private boolean inCellMagic;
+    private boolean bodyEndsAtBlankLine = true;
 
     CellSplitter(Function<String, SourceCodeAnalysis.CompletionInfo> analysis, @Nullable String file, int firstLine) {
         this.analysis = analysis;
@@ -31,7 +32,7 @@ public final class CellSplitter {
     /** Takes one line without its line break, and returns the cells that are now certain. */
     public List<Cell> add(String line) {
         List<Cell> cells = new ArrayList<>();
-        if (inCellMagic ? line.isBlank() : startsAnew(line)) {
+        if (inCellMagic ? bodyEndsAtBlankLine && line.isBlank() : startsAnew(line)) {
             cells.addAll(finish());
         }
         if (pending.isEmpty()) {
@@ -48,6 +49,20 @@ public final class CellSplitter {
         if (!inCellMagic && line.contains(";") && isClosedForGood()) {
             cells.addAll(finish());
         }
+        return cells;
+    }
+
+    /** Lets a {@code %%} magic take all the lines that are left, as in a notebook. */
+    CellSplitter withBodiesToTheEnd() {
+        bodyEndsAtBlankLine = false;
+        return this;
+    }
+
+    /** Takes all lines of a text, and finishes. */
+    List<Cell> all(String text) {
+        List<Cell> cells = new ArrayList<>();
+        text.lines().forEach(line -> cells.addAll(add(line)));
+        cells.addAll(finish());
         return cells;
     }
 

@@ -19,7 +19,18 @@ public final class Checkpoint {
     private static final MethodHandle POLL = GATE.dynamicInvoker();
     private static final Set<CellThread> STOPPING = ConcurrentHashMap.newKeySet();
 
+    private static volatile boolean keepsProcess;
+
     private Checkpoint() {}
+
+    /** Unwinds a cell that asked to end the process. */
+    static final class Exit extends Error {
+        private static final long serialVersionUID = 1;
+
+        Exit(int status) {
+            super("System.exit(" + status + ")");
+        }
+    }
 
     /** Unwinds a cell that the user stopped. */
     static final class Stop extends Error {
@@ -36,6 +47,26 @@ public final class Checkpoint {
         if (Thread.currentThread() instanceof CellThread thread) {
             thread.site = site;
         }
+    }
+
+    /** Stands in for {@link System#exit}. */
+    public static void exit(int status) {
+        exit(Runtime.getRuntime(), status);
+    }
+
+    public static void exit(Runtime runtime, int status) {
+        if (keepsProcess) {
+            throw new Exit(status);
+        }
+        runtime.exit(status);
+    }
+
+    static boolean keepsProcess() {
+ return keepsProcess;
+ }
+
+ static void keepProcess() {
+        keepsProcess = true;
     }
 
     static synchronized void stop(CellThread thread) {

@@ -26,11 +26,11 @@ final class CompileErrors {
             // Further errors on a line mostly follow from the first.
             if (linesSeen.add(location.line()) && reports.size() < MOST_ERRORS) {
                 boolean typed = origin.cell().file() == null;
-                boolean placed = typed ? origin.cell().source().contains("\n") : !reports.isEmpty();
+                boolean placed = typed ? origin.cell().hasLines() : !reports.isEmpty();
                 reports.add((placed ? location.inFile() + ": " : "") + describe(error, origin));
             }
         }
-        return new CellFailure(origin.locate(errors.getFirst().getPosition()), String.join("\n", reports));
+        return new CellFailure("CompileError", origin.locate(errors.getFirst().getPosition()), String.join("\n", reports));
     }
 
     private static String describe(Diag error, Origin origin) {

@@ -1,5 +1,8 @@
 package dev.tensorrepl.session;
 
+import java.util.function.IntUnaryOperator;
+import java.util.Map;
+
 import java.util.Collections;
 import java.util.List;
 import java.util.function.LongFunction;
@@ -16,6 +19,31 @@ public sealed interface Display {
     static Display group(Display... parts) {
         return new Group(List.of(parts));
     }
+
+    /** This display, or for a group the parts that are no groups. */
+    default List<Display> leaves() {
+        return this instanceof Group group ? group.parts().stream().flatMap(part -> part.leaves().stream()).toList() : List.of(this);
+    }
+
+    /** A value's text, and a form for the front ends that draw more than text. */
+    record Rich(String text, Display form) implements Display {}
+
+    /** Content that a front end has rendered itself, by MIME type. */
+    record Bundle(String text, Map<String, Object> data) implements Display {}
+
+    /** How far a loop has come. The total is negative if it is unknown. */
+    record Progress(String label, long done, long total, String status, boolean finished) implements Display {}
+
+    /** What is better drawn than written. */
+    sealed interface Drawing extends Display {}
+
+    /** Lines through points, with a gap where a y is not finite; or one row of equally wide columns. */
+    record Plot(Axis x, Axis y, List<List<Point>> lines, boolean columns) implements Drawing {}
+
+    record Point(double x, double y) {}
+
+    /** Pixels by their index, row after row. */
+    record Picture(int width, int height, IntUnaryOperator argb) implements Drawing {}
 
     /** Lines of text. */
     record Text(String text) implements Display {}
@@ -58,8 +86,7 @@ public sealed interface Display {
      *
      * @param unit formats a value for the axis
      */
-    record Chart(List<Series> series, String markTitle, List<Mark> marks, LongFunction<String> unit)
-            implements Display {
+    record Chart(List<Series> series, String markTitle, List<Mark> marks, LongFunction<String> unit) implements Drawing {
         public int steps() {
             return series.getFirst().values().size();
         }
@@ -94,7 +121,7 @@ public sealed interface Display {
      *
      * @param legend the names of up to four kinds of stretch, from the most solid to the faintest
      */
-    record Bars(List<String> legend, List<Bar> bars) implements Display {}
+    record Bars(List<String> legend, List<Bar> bars) implements Drawing {}
 
     record Bar(String label, List<Stretch> stretches, String remark) {
         public long size() {

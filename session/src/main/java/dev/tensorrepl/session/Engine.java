@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.io.File;
+
 import static java.util.Objects.requireNonNullElse;
 
 import java.lang.instrument.ClassDefinition;
@@ -100,7 +102,9 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     @Override
     public void addToClasspath(String path) throws InternalException {
         try {
-            loader.add(Path.of(path));
+            for (String entry : path.split(File.pathSeparator)) {
+ loader.add(Path.of(entry));
+ }
         } catch (MalformedURLException e) {
             throw new InternalException(e.toString());
         }

@@ -1,5 +1,8 @@
 package dev.tensorrepl.session;
 
+import java.nio.file.Path;
+import java.util.ArrayList;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
@@ -24,17 +27,22 @@ final class Evaluator implements AutoCloseable {
     /** Starts the name of a variable that lasts for one cell. It replaces a character, so no position moves. */
     private static final String SCRATCH = "¤";
 
-    final Shell shell = new Shell();
+    final Shell shell;
     final Variables variables;
     final Runner runner;
 
     private final Frontend frontend;
-    private final Types types = new Types(shell);
+    private final Presenter presenter;
+    private final Types types;
     private final Declarer declarer;
     private final Set<String> released = new HashSet<>();
     private long runningNanos;
+    private long evaluations;
 
-    Evaluator(Frontend frontend) {
+    Evaluator(Frontend frontend, Presenter presenter, List<Path> classPath) {
+ this.shell = new Shell(classPath);
+ this.types = new Types(shell);
+ this.presenter = presenter;
         this.frontend = frontend;
         this.variables = new Variables(shell, frontend::notice);
         this.declarer = new Declarer(shell, variables, types);
@@ -42,16 +50,17 @@ final class Evaluator implements AutoCloseable {
     }
 
     /** @param keepsResults whether results stay until they are dropped */
-    void evaluate(Origin origin, boolean keepsResults) {
+    void evaluate(Origin origin, boolean shown, boolean keepsResults) {
         refuseReleasedResults(origin);
-        boolean shown = !origin.cell().source().endsWith(";");
+        shell.nameNextResult(origin.number(), shown || keepsResults);
         String source =
-                origin.cell().source() + (shown && needsSemicolon(origin.cell().source()) ? ";" : "");
-        List<Variable> earlier = keepsResults ? List.of() : heldResults();
+                origin.cell().source() + (needsSemicolon(origin.cell().source()) ? ";" : "");
+        
         Token name = declarer.selfReference(source);
         String scratch = name == null ? null : SCRATCH + name.text().substring(1);
         List<Snippet> snippets = declarer.declare(name == null ? source : rename(source, name, scratch), origin);
-        boolean completed = false;
+        evaluations++;
+ boolean completed = false;
         try {
             if (name != null) {
                 execute(snippets, false);
@@ -66,7 +75,7 @@ final class Evaluator implements AutoCloseable {
             if (!completed || !(shown || keepsResults)) {
                 dropResult(snippets);
             }
-            release(earlier);
+            
         }
     }
 
@@ -86,6 +95,11 @@ final class Evaluator implements AutoCloseable {
     /** The time that users' code has run, without compiling. */
     long runningNanos() {
         return runningNanos;
+    }
+
+    /** How many pieces of Java have got past the compiler. */
+    long evaluations() {
+        return evaluations;
     }
 
     /** The results that may keep something alive. */
@@ -129,7 +143,7 @@ final class Evaluator implements AutoCloseable {
     }
 
     private boolean needsSemicolon(String source) {
-        return shell.analysis().analyzeCompletion(source).completeness()
+        return !source.endsWith(";") && shell.analysis().analyzeCompletion(source).completeness()
                 == SourceCodeAnalysis.Completeness.COMPLETE_WITH_SEMI;
     }
 
@@ -148,19 +162,21 @@ final class Evaluator implements AutoCloseable {
 
     private void run(Snippet snippet, boolean shown) {
         MethodHandle body = bodyOf(snippet);
-        AtomicReference<String> text = new AtomicReference<>("");
+        List<Display> display = new ArrayList<>();
         try {
             runner.run(() -> {
                 Object value = invoke(body);
-                text.set(shown ? Values.render(value) : "");
+                if (shown) {
+ presenter.result(value).ifPresent(display::add);
+ }
             });
         } finally {
             variables.clearUnusedSlots();
         }
-        if (!shown) {
-            return;
-        }
-        String value = requireNonNull(text.get());
+        if (display.isEmpty()) {
+ return;
+ }
+ Display value = display.getFirst();
         switch (snippet) {
             case ExpressionSnippet expression -> frontend.result(expression.name(), value);
             case VarSnippet variable when isResult(variable) -> frontend.result(variable.name(), value);

@@ -25,6 +25,11 @@ public record Location(int number, Cell cell, int line) {
     /** {@code cell 7:4}, or {@code cell 7} if that has one line. */
     @Override
     public String toString() {
-        return "cell " + number + (cell.source().contains("\n") ? ":" + line : "");
+        return "cell " + number + (cell.hasLines() ? ":" + cellLine() : "");
+    }
+
+    /** The line's number in the whole numbered cell. */
+    public int cellLine() {
+        return cell.offset().orElse(0) + line;
     }
 }

@@ -72,6 +72,6 @@ public record MagicCall(String name, String arguments, String body, Cell cell) {
 
     /** Code from the first line, placed where this call is. */
     public Cell code(String source) {
-        return new Cell(source, cell.file(), cell.line());
+        return cell.part(source, 0);
     }
 }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.util.HashMap;
+
 import static java.util.stream.Collectors.joining;
 
 import java.nio.file.Path;
@@ -22,8 +24,10 @@ public final class Session implements AutoCloseable {
     private static final int DEEPEST_NESTING = 32;
 
     private final Frontend frontend;
-    private final List<String> imports;
+    private final Preloaded preloaded;
+    private final Presenter presenter;
     private final Map<String, Magic> magics = new LinkedHashMap<>();
+    private final Map<String, String> aliases = new HashMap<>();
     private final List<CellObserver> observers = new ArrayList<>();
     private final List<Path> classPath = new ArrayList<>();
     private final NavigableMap<Integer, Cell> succeeded = new TreeMap<>();
@@ -32,15 +36,10 @@ public final class Session implements AutoCloseable {
     private int nesting;
     private boolean keepsResults;
 
-    /**
-     * Starts a session.
-     *
-     * @param imports what every cell sees, such as {@code static java.lang.Math.*}. JShell knows them all by the first,
-     *     so that should be one that no user would import again.
-     */
-    public Session(Frontend frontend, List<String> imports) {
+    public Session(Frontend frontend, Preloaded preloaded) {
         this.frontend = frontend;
-        this.imports = List.copyOf(imports);
+        this.preloaded = preloaded;
+        this.presenter = new Presenter(frontend);
         this.evaluator = newEvaluator();
     }
 
@@ -48,13 +47,21 @@ public final class Session implements AutoCloseable {
         magics.put(magic.usage().name(), magic);
     }
 
+    /** Lets a magic answer to another name, which help does not list. */
+    public void alias(String other, String name) {
+        aliases.put(other, name);
+    }
+
     public void observe(CellObserver observer) {
         observers.add(observer);
     }
 
-    public void addToClassPath(Path entry) {
-        classPath.add(entry);
-        evaluator.shell.jshell.addToClasspath(entry.toString());
+    /** Returns those that are new. */
+    public List<Path> addToClassPath(List<Path> entries) {
+        List<Path> added = entries.stream().distinct().filter(entry -> !classPath.contains(entry)).toList();
+        classPath.addAll(added);
+        evaluator.shell.addToClassPath(added);
+        return added;
     }
 
     /** By name, in the order in which they were added. */
@@ -68,11 +75,14 @@ public final class Session implements AutoCloseable {
     }
 
     public List<Cell> split(String text, @Nullable String file, int firstLine) {
-        CellSplitter splitter = splitter(file, firstLine);
-        List<Cell> cells = new ArrayList<>();
-        text.lines().forEach(line -> cells.addAll(splitter.add(line)));
-        cells.addAll(splitter.finish());
-        return cells;
+        return splitter(file, firstLine).all(text);
+    }
+
+    /** The statements and magics within one numbered cell. */
+    public List<Cell> parts(Cell whole) {
+        return splitter(null, 0).withBodiesToTheEnd().all(whole.source()).stream()
+                .map(cell -> whole.part(cell.source(), cell.line()))
+                .toList();
     }
 
     /**
@@ -81,11 +91,42 @@ public final class Session implements AutoCloseable {
      * @throws ExitRequest if the cell asks to end the session
      */
     public Optional<CellFailure> run(Cell cell) {
-        evaluator.runner.forgetStop();
         int own = number + 1;
-        try {
+        return reporting(() -> {
             runNested(cell);
             succeeded.put(own, cell);
+        });
+    }
+
+    /**
+     * Runs a notebook's cell: any statements and magics, of which only the last can have a result.
+     *
+     * @param numbered whether it gets a number of its own, and releases earlier results
+     */
+    public Optional<CellFailure> runNotebookCell(String text, boolean numbered) {
+        Cell whole = new Cell(text, null, 1);
+        Runnable parts = () -> {
+            List<Cell> cells = parts(whole);
+            for (int i = 0; i < cells.size(); i++) {
+                runPart(cells.get(i), i == cells.size() - 1 && !cells.get(i).source().endsWith(";"));
+            }
+        };
+        int own = number + 1;
+        return reporting(!numbered ? parts : () -> {
+            numbered(whole, parts);
+            succeeded.put(own, whole);
+        });
+    }
+
+    /** For magics: runs a cell under a number of its own, and throws its failure. */
+    public void runNested(Cell cell) {
+        numbered(cell, () -> runAsPart(cell));
+    }
+
+    private Optional<CellFailure> reporting(Runnable work) {
+        evaluator.runner.forgetStop();
+        try {
+            work.run();
             return Optional.empty();
         } catch (CellFailure failure) {
             frontend.failed(failure);
@@ -93,33 +134,53 @@ public final class Session implements AutoCloseable {
         }
     }
 
-    /** For magics: runs a cell under a number of its own, and throws its failure. */
-    public void runNested(Cell cell) {
+    private void numbered(Cell cell, Runnable work) {
         int own = ++number;
+        Evaluator atStart = evaluator;
+        long evaluations = atStart.evaluations();
+        List<Variable> earlier = atStart.heldResults();
         observers.forEach(observer -> observer.started(own, cell));
         try {
-            runAsPart(cell);
+            work.run();
         } finally {
+            if (!keepsResults && evaluator.equals(atStart) && atStart.evaluations() > evaluations) {
+                guarded(new Origin(own, cell, 0), () -> atStart.release(earlier));
+            }
             observers.forEach(observer -> frontend.show(observer.ended(own, cell)));
         }
     }
 
     /** For magics: runs a cell as a part of the running one, and throws its failure. */
     public void runAsPart(Cell cell) {
+        runPart(cell, !cell.source().endsWith(";"));
+    }
+
+    private void runPart(Cell cell, boolean shown) {
         Origin origin = new Origin(number, cell, 0);
-        nesting++;
-        try {
-            checkInterrupt();
+        guarded(origin, () -> {
+ checkInterrupt();
             if (nesting > DEEPEST_NESTING) {
                 throw new CellFailure("magics are nested " + DEEPEST_NESTING + " deep; does a file load itself?");
             } else if (cell.isMagic()) {
                 runMagic(MagicCall.of(cell));
             } else {
-                evaluator.evaluate(origin, keepsResults);
+                presenter.forgetId();
+ evaluator.evaluate(origin, shown, keepsResults);
             }
+        });
+    }
+
+    /** Turns whatever goes wrong into a failure at a cell. */
+    private void guarded(Origin origin, Runnable work) {
+        nesting++;
+        try {
+            work.run();
         } catch (CellFailure failure) {
             throw failure.orAt(origin.start());
         } catch (ExitRequest exit) {
+            if (Checkpoint.keepsProcess()) {
+                throw new CellFailure(origin.start(), "a cell cannot end the kernel; shut it down from Jupyter");
+            }
             throw exit;
         } catch (OutOfMemoryError e) {
             evaluator.runner.releaseHeapReserve();
@@ -178,6 +239,15 @@ public final class Session implements AutoCloseable {
     /** Safe on any thread. */
     public List<Variable> variables() {
         return evaluator.variables.all();
+    }
+
+    public Presenter presenter() {
+        return presenter;
+    }
+
+    /** Makes {@code System.exit} in the code of any cell end that cell, and not the process. */
+    public static void keepProcessOnExit() {
+        Checkpoint.keepProcess();
     }
 
     public Thread cellThread() {
@@ -265,7 +335,7 @@ public final class Session implements AutoCloseable {
     }
 
     private void runMagic(MagicCall call) {
-        Magic magic = magics.get(call.name());
+        Magic magic = magics.get(aliases.getOrDefault(call.name(), call.name()));
         if (magic == null) {
             String suggestion = Spelling.suggestion(call.name(), magics.keySet());
             throw new CellFailure("there is no " + call.name() + (suggestion.isEmpty() ? "; try %help" : suggestion));
@@ -278,10 +348,9 @@ public final class Session implements AutoCloseable {
     }
 
     private Evaluator newEvaluator() {
-        Evaluator fresh = new Evaluator(frontend);
-        classPath.forEach(entry -> fresh.shell.jshell.addToClasspath(entry.toString()));
-        // One snippet, since each costs a run of the compiler.
-        fresh.shell.compile(imports.stream().map(name -> "import " + name + ";").collect(joining("\n")), null);
+        Evaluator fresh = new Evaluator(frontend, presenter, preloaded.classPath());
+        fresh.shell.addToClassPath(classPath);
+        fresh.shell.compile(preloaded.snippet(), null);
         return fresh;
     }
 

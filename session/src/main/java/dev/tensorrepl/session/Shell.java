@@ -1,5 +1,11 @@
 package dev.tensorrepl.session;
 
+import java.nio.file.Path;
+import java.util.Set;
+import java.io.File;
+import java.util.HashSet;
+import static java.util.stream.Collectors.joining;
+
 import static java.util.stream.Collectors.groupingBy;
 
 import java.util.List;
@@ -16,20 +22,49 @@ import org.jspecify.annotations.Nullable;
 
 /** JShell, with every change recorded in the {@link SourceMap}. */
 final class Shell implements AutoCloseable {
+    private static final String CLASS_PATH = "java.class.path";
+
     final Engine engine = new Engine();
     final JShell jshell;
+    private final Set<String> resultNames = new HashSet<>();
     private String resultName = "$0";
+    private int extraResults;
 
     static {
         switchOffIndexing();
     }
 
-    Shell() {
+    /** @param ours the part of our own class path that cells are compiled against */
+    Shell(List<Path> ours) {
+        // JShell starts from this property. Every jar on it is searched for every imported package in every cell.
+        String whole = System.setProperty(CLASS_PATH, join(ours));
+        try {
         jshell = JShell.builder()
                 .executionEngine(engine, Map.of())
                 .compilerOptions("-parameters", "-g")
                 .tempVariableNameGenerator(() -> resultName)
                 .build();
+        } finally {
+            System.setProperty(CLASS_PATH, whole);
+        }
+        // Only this hands the path to the compiler.
+        addToClassPath(ours.subList(0, Math.min(1, ours.size())));
+    }
+
+    void addToClassPath(List<Path> entries) {
+        if (!entries.isEmpty()) {
+            jshell.addToClasspath(join(entries));
+        }
+    }
+
+    /** Sets what the next expression's value is called. JShell refuses a name that it has ever known. */
+    void nameNextResult(int cell, boolean visible) {
+        String name = "$" + cell;
+        resultName = visible && resultNames.add(name) ? name : name + "_" + ++extraResults;
+    }
+
+    private static String join(List<Path> entries) {
+        return entries.stream().map(Path::toString).collect(joining(File.pathSeparator));
     }
 
     SourceCodeAnalysis analysis() {
@@ -38,7 +73,7 @@ final class Shell implements AutoCloseable {
 
     /** Compiles and loads source without running it. Returns the events of the snippets that the source made. */
     List<SnippetEvent> compile(String source, @Nullable Origin origin) {
-        resultName = "$" + (origin == null ? 0 : origin.number());
+        
         List<SnippetEvent> events = jshell.eval(source);
         if (origin != null) {
             made(events).forEach(snippet -> engine.sourceMap.setOrigin(snippet, origin));

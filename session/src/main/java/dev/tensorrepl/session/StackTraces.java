@@ -35,7 +35,7 @@ final class StackTraces {
                 .flatMap(frame -> Stream.ofNullable(locate(frame)))
                 .findFirst()
                 .orElse(null);
-        return new CellFailure(outermost, report.toString());
+        return new CellFailure(thrown.getClass().getSimpleName(), outermost, report.toString());
     }
 
     private String headline(Throwable thrown) {
@@ -45,6 +45,9 @@ final class StackTraces {
                     .map(snippet -> "error: " + Evaluator.whyUnusable(shell, snippet))
                     .findFirst()
                     .orElse("error: this uses something that is not declared");
+        }
+        if (thrown instanceof Checkpoint.Exit) {
+            return thrown.getMessage() + " ended the cell. The kernel keeps running.";
         }
         String type = thrown.getClass().getSimpleName();
         String message = thrown.getMessage();

@@ -48,7 +48,7 @@ public record Token(Kind kind, int start, String text) {
     }
 
     /** 1 for an opening bracket, -1 for a closing one, and 0 for anything else. */
-    public int nesting() {
+    int nesting() {
         return switch (text) {
             case "(", "[", "{" -> 1;
             case ")", "]", "}" -> -1;

@@ -1,5 +1,12 @@
 package dev.tensorrepl.session;
 
+import java.util.function.Predicate;
+import java.util.Locale;
+import java.util.List;
+import java.util.stream.Stream;
+import java.io.UncheckedIOException;
+import static java.util.Objects.requireNonNull;
+
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -29,6 +36,38 @@ public final class UserFiles {
         } catch (InvalidPathException e) {
             throw new IOException(e.getReason(), e);
         }
+    }
+
+    /** The files and folders that a path with the wildcards {@code *} and {@code ?} stands for, as absolute paths. */
+    public static List<Path> matching(String pattern) {
+        try {
+            Path whole = path(pattern).toAbsolutePath();
+            List<Path> found = List.of(requireNonNull(whole.getRoot()));
+            for (Path name : whole) {
+                Predicate<String> fits = Wildcards.matcher(name.toString());
+                found = found.stream()
+                        .flatMap(folder -> name.toString().matches(".*[*?].*")
+                                ? list(folder).stream().filter(entry -> fits.test(String.valueOf(entry.getFileName())))
+                                : Stream.of(folder.resolve(name)).filter(Files::exists))
+                        .toList();
+            }
+            return found.stream().map(Path::normalize).toList();
+        } catch (IOException e) {
+            throw CellFailure.ofFile("read", pattern, e);
+        }
+    }
+
+    /** In order; nothing if this is no folder that can be read. */
+    public static List<Path> list(Path folder) {
+        try (Stream<Path> entries = Files.list(folder)) {
+            return entries.sorted().toList();
+        } catch (IOException | UncheckedIOException e) {
+            return List.of();
+        }
+    }
+
+    public static boolean isJar(Path file) {
+        return file.toString().toLowerCase(Locale.ROOT).endsWith(".jar");
     }
 
     /** Writes a file, or throws a {@link CellFailure} with the path and the reason, and leaves any old file whole. */

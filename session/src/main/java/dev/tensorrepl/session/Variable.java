@@ -39,7 +39,7 @@ public final class Variable {
 
     /** Whether this is a {@code $N}. */
     public boolean isResult() {
-        return name().matches("\\$\\d+");
+        return name().matches("\\$\\d+(_\\d+)?");
     }
 
     /** Whether the value is of a kind that cannot hold on to anything. */

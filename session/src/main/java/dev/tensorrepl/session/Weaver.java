@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.lang.classfile.Opcode;
+
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.MTD_void;
@@ -81,6 +83,9 @@ final class Weaver {
                 String name = access.name().stringValue();
                 ClassDesc slot = ClassDesc.of(slots.className(name, access.typeSymbol()));
                 out.fieldAccess(access.opcode(), slot, name, access.typeSymbol());
+            } else if (element instanceof InvokeInstruction call && isExit(call)) {
+                MethodTypeDesc type = call.opcode() == Opcode.INVOKESTATIC ? TAKES_INT : TAKES_INT.insertParameterTypes(0, call.owner().asSymbol());
+                out.invokestatic(CHECKPOINT, "exit", type);
             } else {
                 out.with(element);
             }
@@ -92,6 +97,10 @@ final class Weaver {
     /** Loops over {@code Math} and boxing stay as fast as in plain Java. */
     private static boolean mayReachALibrary(InvokeInstruction call) {
         return call.isInterface() || !call.owner().asInternalName().matches("java/lang/\\w+");
+    }
+
+    private static boolean isExit(InvokeInstruction call) {
+        return call.name().equalsString("exit") && call.owner().asInternalName().matches("java/lang/(System|Runtime)");
     }
 
     private static boolean isVariable(FieldInstruction access) {

@@ -10,14 +10,10 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class CellSplitterTest {
-    private static final JShell SHELL = new Shell().jshell;
+    private static final JShell SHELL = new Shell(List.of()).jshell;
 
     private static List<Cell> cells(String text) {
-        CellSplitter splitter = new CellSplitter(SHELL.sourceCodeAnalysis()::analyzeCompletion, "f", 1);
-        List<Cell> cells = new ArrayList<>();
-        text.lines().forEach(line -> cells.addAll(splitter.add(line)));
-        cells.addAll(splitter.finish());
-        return cells;
+        return new CellSplitter(SHELL.sourceCodeAnalysis()::analyzeCompletion, "f", 1).all(text);
     }
 
     @ParameterizedTest

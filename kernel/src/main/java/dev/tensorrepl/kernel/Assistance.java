@@ -1,0 +1,43 @@
+package dev.tensorrepl.kernel;
+
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.PlainText;
+import java.util.Map;
+import static java.util.stream.Collectors.joining;
+
+/** Serves the requests that an editor makes while the user types. Each returns its reply's content. */
+final class Assistance {
+    private final Session session;
+
+    Assistance(Session session) {
+        this.session = session;
+    }
+
+    Map<String, Object> complete(Request request) {
+        String code = request.text("code");
+        Assistant.Completions found = session.assistant().complete(code, request.cursor());
+        return Map.of(
+                "status", "ok",
+                "matches", found.words(),
+                "cursor_start", code.codePointCount(0, found.start()),
+                "cursor_end", code.codePointCount(0, request.cursor()),
+                "metadata", Map.of());
+    }
+
+    Map<String, Object> inspect(Request request) {
+        String text = session.assistant().document(request.text("code"), request.cursor(), true).stream()
+                .map(found -> (found.signature() + "\n" + found.text().indent(4)).strip())
+                .collect(joining("\n\n"));
+        return Map.of("status", "ok", "found", !text.isEmpty(), "data", text.isEmpty() ? Map.of() : Map.of(Bundles.PLAIN, PlainText.lines(text)), "metadata", Map.of());
+    }
+
+    Map<String, Object> isComplete(Request request) {
+        String code = request.text("code");
+        return switch (session.assistant().completeness(code)) {
+            case COMPLETE -> Map.of("status", "complete");
+            case INVALID -> Map.of("status", "invalid");
+            case INCOMPLETE -> Map.of("status", "incomplete", "indent", "    ".repeat(Assistant.depth(code)));
+        };
+    }
+}

@@ -1,0 +1,69 @@
+package dev.tensorrepl.kernel;
+
+import java.util.Optional;
+import dev.tensorrepl.session.Display;
+import com.google.gson.JsonParser;
+import java.util.function.Function;
+import dev.tensorrepl.session.Svg;
+import java.util.List;
+import java.io.InputStream;
+import java.net.URL;
+import com.google.gson.Gson;
+import java.util.LinkedHashMap;
+import dev.tensorrepl.session.PlainText;
+import java.util.Map;
+import dev.tensorrepl.session.Html;
+
+import org.dflib.jjava.jupyter.kernel.display.DisplayData;
+import org.dflib.jjava.jupyter.kernel.display.Renderer;
+import org.dflib.jjava.jupyter.kernel.display.common.Image;
+import org.dflib.jjava.jupyter.kernel.display.common.Text;
+import org.dflib.jjava.jupyter.kernel.display.common.Url;
+
+/** Turns displays, and values that IJava would render, into data by MIME type. */
+final class Bundles {
+    static final String PLAIN = "text/plain";
+
+    private final Function<Display, String> asText;
+    private final Renderer renderer = new Renderer();
+
+    Bundles(Function<Display, String> asText) {
+        this.asText = asText;
+        Text.registerAll(renderer);
+        Image.registerAll(renderer);
+        Url.registerAll(renderer);
+    }
+
+    /** Always with a plain-text twin. */
+    Map<String, Object> of(Display display) {
+        Map<String, Object> data = new LinkedHashMap<>();
+        if (display instanceof Display.Bundle bundle) {
+            data.putAll(bundle.data());
+        } else if (Svg.suits(display)) {
+            data.put("image/svg+xml", Svg.document(display));
+        } else if (!display.leaves().stream().allMatch(Display.Text.class::isInstance)) {
+            data.put("text/html", Html.fragment(display));
+        }
+        data.put(PLAIN, asText.apply(display));
+        return data;
+    }
+
+    /** Empty where the session's own bounded text is all that there is to show. */
+    Optional<Display> present(Object value, List<String> types) {
+        boolean image = value instanceof java.awt.image.RenderedImage;
+        if (!image && (types.isEmpty() || !(value instanceof CharSequence || value instanceof URL || value instanceof InputStream))) {
+            return Optional.empty();
+        }
+        DisplayData rendered = types.isEmpty() ? renderer.render(value) : renderer.renderAs(value, types.toArray(String[]::new));
+        Map<String, Object> data = new LinkedHashMap<>();
+        // DisplayData has no way to list its types.
+        for (var entry : new Gson().toJsonTree(rendered).getAsJsonObject().getAsJsonObject("data").entrySet()) {
+            boolean jsonAsText = entry.getKey().endsWith("json") && value instanceof CharSequence;
+            data.put(entry.getKey(), jsonAsText ? JsonParser.parseString(value.toString()) : entry.getValue());
+        }
+        String text = value instanceof java.awt.image.RenderedImage picture
+                ? "an image of " + picture.getWidth() + " x " + picture.getHeight() + " pixels"
+                : PlainText.cut(value.toString(), 20_000);
+        return Optional.of(new Display.Bundle(text, data));
+    }
+}

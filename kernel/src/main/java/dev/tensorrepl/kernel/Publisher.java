@@ -1,0 +1,159 @@
+package dev.tensorrepl.kernel;
+
+import java.util.Map;
+import org.zeromq.ZMQ;
+import java.util.List;
+import org.zeromq.SocketType;
+import java.util.ArrayList;
+import java.util.HashMap;
+import static java.util.Objects.requireNonNull;
+
+/**
+ * All that goes out on IOPub, in order, from any thread. Printed text is sent in batches, and a cell's output is cut off
+ * at a limit, so that memory stays bounded.
+ */
+final class Publisher {
+    static final long MOST_CHARACTERS_PER_CELL = 32 << 20;
+
+    /** What a message counts for besides its content. */
+    private static final int OVERHEAD = 200;
+
+    private static final int LARGEST_BATCH = 1 << 20;
+    private static final long BATCH_MILLIS = 25;
+
+    private sealed interface Pending {}
+
+    private record Text(Request parent, String stream, StringBuilder text) implements Pending {}
+
+    private record Message(Request parent, String type, Map<String, ?> content) implements Pending {}
+
+    /** Stands for the latest update of a display, since only that one is worth sending. */
+    private record Update(String id) implements Pending {}
+
+    private final Wire wire;
+    private final ZMQ.Socket socket;
+    private List<Pending> queue = new ArrayList<>();
+    private Map<String, Message> updates = new HashMap<>();
+    private boolean urgent;
+    private boolean sending;
+    private Request cell = Request.NONE;
+    private boolean muted;
+    private long room = MOST_CHARACTERS_PER_CELL;
+
+    Publisher(Wire wire) {
+        this.wire = wire;
+        this.socket = wire.bind(SocketType.PUB, wire.connection.getIopubPort());
+        Kernel.start("jupyter-iopub", this::serve);
+    }
+
+    /** Output from now on, of whichever thread, belongs to this request. */
+    synchronized void beginCell(Request request) {
+        cell = request;
+        room = MOST_CHARACTERS_PER_CELL;
+    }
+
+    synchronized void setMuted(boolean muted) {
+        this.muted = muted;
+    }
+
+    /** Sends at once, after what is waiting, and whatever the limit. */
+    synchronized void send(Request parent, String type, Map<String, ?> content) {
+        queue.add(new Message(parent, type, content));
+        urgent = true;
+        notifyAll();
+    }
+
+    /** Like {@link #send}, for the cell, unless that is silent. */
+    synchronized void outcome(String type, Map<String, ?> content) {
+        if (!muted) {
+            send(cell, type, content);
+        }
+    }
+
+    synchronized void print(String stream, String text) {
+        if (!queue.isEmpty() && queue.getLast() instanceof Text last && last.parent().equals(cell) && last.stream().equals(stream) && last.text().length() < LARGEST_BATCH) {
+            if (admits(text.length())) {
+                last.text().append(text);
+            }
+        } else if (admits(OVERHEAD + (long) text.length())) {
+            add(new Text(cell, stream, new StringBuilder(text)));
+        }
+    }
+
+    /** Other output of the cell, of about so many characters. */
+    synchronized void output(String type, Map<String, ?> content, long size) {
+        if (admits(OVERHEAD + size)) {
+            add(new Message(cell, type, content));
+        }
+    }
+
+    synchronized void update(String id, Map<String, ?> content) {
+        if (!muted && updates.put(id, new Message(cell, "update_display_data", content)) == null) {
+            add(new Update(id));
+        }
+    }
+
+    /** Waits until all that is queued has been handed to the socket. */
+    synchronized void flush() throws InterruptedException {
+        urgent = true;
+        notifyAll();
+        while (sending || !queue.isEmpty()) {
+            wait();
+        }
+    }
+
+    private boolean admits(long size) {
+        if (muted || room < 0) {
+            return false;
+        }
+        room -= size;
+        if (room < 0) {
+            String notice = "\nThe rest of this cell's output is left out: a cell may show " + (MOST_CHARACTERS_PER_CELL >> 20) + " MiB.\n";
+            add(new Message(cell, "stream", Map.of("name", "stderr", "text", notice)));
+        }
+        return room >= 0;
+    }
+
+    private void add(Pending pending) {
+        queue.add(pending);
+        if (queue.size() == 1) {
+            notifyAll();
+        }
+    }
+
+    private void serve() {
+        while (true) {
+            try {
+                for (Message message : nextBatch()) {
+                    wire.publish(socket, message.parent(), message.type(), message.content());
+                }
+            } catch (InterruptedException | RuntimeException | OutOfMemoryError e) {
+                wire.log("lost some output: " + e);
+            }
+        }
+    }
+
+    @SuppressWarnings("WaitNotInLoop") // Waking early only makes a batch smaller.
+    private synchronized List<Message> nextBatch() throws InterruptedException {
+        sending = false;
+        notifyAll();
+        while (queue.isEmpty()) {
+            wait();
+        }
+        if (!urgent) {
+            wait(BATCH_MILLIS);
+        }
+        List<Message> batch = queue.stream()
+                .map(pending -> switch (pending) {
+                    case Message message -> message;
+                    case Update update -> requireNonNull(updates.get(update.id()));
+                    case Text text -> new Message(text.parent(), "stream", Map.of("name", text.stream(), "text", text.text().toString()));
+                })
+                .toList();
+        queue = new ArrayList<>();
+        updates = new HashMap<>();
+        urgent = false;
+        sending = true;
+        return batch;
+    }
+}
