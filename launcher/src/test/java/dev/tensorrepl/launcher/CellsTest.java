@@ -59,6 +59,17 @@ class CellsTest {
     }
 
     @Test
+    void mixedCollectionsCanBeUsed() {
+        assertThat(repl.run("var cfg = Map.of(\"lr\", 0.1, \"name\", \"x\");\ncfg.get(\"lr\")\nprintln(cfg.get(\"name\"));\nvar l = List.of(1, 2.5)\nl.get(1).intValue()\nList.of(1, \"a\").get(0)")).isEqualTo("0.1\nx\n2\n1");
+    }
+
+    @Test
+    void ourOwnLibrariesAreHiddenFromCells() {
+        assertThat(repl.fail("import com.google.gson.Gson;")).contains("does not exist");
+        assertThat(repl.fail("Class.forName(\"com.google.gson.Gson\")")).startsWith("ClassNotFoundException");
+    }
+
+    @Test
     void aStackTraceNamesCellsAndHidesOurFrames() {
         repl.run(
                 "Tensor grow(Tensor t) {\n    // Rows.\n    return t.add(ones(3));\n}\nTensor grow(int n) {\n    return grow(ones(n));\n}");

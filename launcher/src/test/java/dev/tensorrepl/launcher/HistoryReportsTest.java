@@ -53,7 +53,7 @@ class HistoryReportsTest {
                 .isEqualTo("""
                 cpu: peak 128.0 MiB allocated (+128.0 MiB), left behind +64.0 MiB
                 +64.0 MiB  1 buffer             held by kept
-                           made in cell 2       var kept = empty(UINT8, 64 << 20).add(1);""");
+                           made in cell 2:2     var kept = empty(UINT8, 64 << 20).add(1);""");
         assertThat(DeviceMemory.maxMemoryAllocated()).isEqualTo(300 * Bytes.MIB);
     }
 

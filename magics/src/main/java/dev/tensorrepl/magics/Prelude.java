@@ -29,6 +29,11 @@ public final class Prelude {
         System.out.println(value);
     }
 
+    /** Prints characters and a line break. */
+    public static void println(char @Nullable [] characters) {
+        System.out.println(characters == null ? "null" : new String(characters));
+    }
+
     /** Prints a value. */
     public static void print(@Nullable Object value) {
         System.out.print(value);

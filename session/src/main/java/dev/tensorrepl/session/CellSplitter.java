@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** Cuts lines into cells as they arrive. A cell is held back for as long as the next line could continue it. */
 public final class CellSplitter {
     private static final Pattern CONTINUES_EXPRESSION =
-            Pattern.compile("\\s*(\\.(?!\\d)|[?:*&|^<>=,]|!=|instanceof\\b|[-+/%](\\s|$))|\\s+[-+](?![-+])");
+            Pattern.compile("\\s*(\\.(?!\\d)|[?:*&|^>=,]|!=|<(?![A-Z]\\w*(>|,| extends))|%[\\d(]|instanceof\\b|[-+/%](\\s|$))|\\s+[-+](?![-+])");
     private static final Pattern CONTINUES_STATEMENT = Pattern.compile("\\s*(else|catch|finally)\\b");
     private static final Set<String> OPEN_ENDED = Set.of("if", "try", "for", "while");
 
@@ -30,7 +30,8 @@ public final class CellSplitter {
     }
 
     /** Takes one line without its line break, and returns the cells that are now certain. */
-    public List<Cell> add(String line) {
+    public List<Cell> add(String whole) {
+        String line = whole.substring(finishComment(whole));
         List<Cell> cells = new ArrayList<>();
         if (inCellMagic ? bodyEndsAtBlankLine && line.isBlank() : startsAnew(line)) {
             cells.addAll(finish());
@@ -123,6 +124,17 @@ public final class CellSplitter {
         return (int) text.chars().limit(end).filter(c -> c == '\n').count();
     }
 
+    /** Takes the end of a comment from an earlier line, since a cell may start after it. Returns its length. */
+    private int finishComment(String line) {
+        int end = line.indexOf("*/") + 2;
+        List<Token> before = inCellMagic || end < 2 ? List.of() : Token.code(pending.toString());
+        if (before.isEmpty() || before.getLast().kind() != Token.Kind.UNCLOSED || !before.getLast().text().startsWith("/")) {
+            return 0;
+        }
+        pending.append(line, 0, end);
+        return end;
+    }
+
     private boolean startsAnew(String line) {
         List<Token> added = Token.code(line);
         if (pending.isEmpty() || added.isEmpty() || added.getFirst().kind() == Token.Kind.UNCLOSED) {
@@ -131,7 +143,8 @@ public final class CellSplitter {
         List<Token> before = Token.code(pending.toString());
         if (!before.isEmpty()) {
             boolean closed = before.getLast().is(";");
-            if (CONTINUES_STATEMENT.matcher(line).lookingAt()
+            boolean opensBody = !closed && !before.getLast().is("}") && added.getFirst().is("{") && before.stream().anyMatch(token -> token.is("new"));
+            if (opensBody || CONTINUES_STATEMENT.matcher(line).lookingAt()
                     || (!closed && CONTINUES_EXPRESSION.matcher(line).lookingAt())) {
                 return false;
             }

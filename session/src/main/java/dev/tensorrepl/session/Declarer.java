@@ -74,9 +74,9 @@ final class Declarer {
             throw CompileErrors.describe(errors, origin);
         }
         if (made.size() == 1
-                && made.getFirst() instanceof TypeDeclSnippet type
-                && shell.isDefined(type)
-                && shell.engine.isRetired(shell.wrapper(type))) {
+                && made.getFirst() instanceof DeclarationSnippet declared && !(declared instanceof VarSnippet)
+                && shell.isDefined(declared)
+                && shell.engine.isRetired(shell.wrapper(declared))) {
             // JShell reuses a class whose bytes are the same. Moving the lines makes them differ.
             return declare("\n" + source, origin.shifted(1));
         }
@@ -154,11 +154,12 @@ final class Declarer {
         boolean inUse = switch (old) {
             case VarSnippet _ ->
                 old.source().contains("->") || shell.engine.classesOf(wrapper).size() > 1;
-            case TypeDeclSnippet _ -> types.hasStatics(wrapper);
-            default -> false;
+            default -> types.hasStaticState(wrapper);
         };
         if (inUse) {
             shell.engine.retire(wrapper);
+        } else if (old instanceof TypeDeclSnippet) {
+            shell.engine.watchStatics(wrapper);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import java.lang.classfile.ClassModel;
+
 import java.io.File;
 
 import static java.util.Objects.requireNonNullElse;
@@ -34,6 +36,9 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     /** Wrappers that must not be changed in place, so that JShell makes new ones. */
     private final Set<String> retired = new HashSet<>();
 
+    private final Set<String> watched = new HashSet<>();
+    private final Map<String, ClassShape> shapes = new HashMap<>();
+
     /** The classes that are, or are nested in, a wrapper. */
     List<Class<?>> classesOf(String wrapper) {
         List<Class<?>> classes = new ArrayList<>();
@@ -55,13 +60,25 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
         return retired.contains(wrapper);
     }
 
+    /** Has the next compilation replace a wrapper if its static fields would get other values. */
+    void watchStatics(String wrapper) {
+        watched.add(wrapper);
+    }
+
+    void endCompilation() {
+        watched.clear();
+    }
+
+    Set<String> wrappers() {
+        return classesByWrapper.keySet();
+    }
+
     @Override
     public void load(ClassBytecodes[] classes) {
         for (ClassBytecodes compiled : classes) {
-            classesByWrapper
-                    .computeIfAbsent(wrapperOf(compiled), _ -> new HashSet<>())
-                    .add(compiled.name());
+            classesByWrapper.computeIfAbsent(wrapperOf(compiled), _ -> new HashSet<>()).add(compiled.name());
             loader.add(compiled.name(), weave(compiled));
+            remember(compiled);
         }
     }
 
@@ -69,19 +86,14 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     public void redefine(ClassBytecodes[] classes) throws ClassInstallException {
         Optional<Instrumentation> instrumentation = Agent.instrumentation();
         String refusal = "replaced instead";
-        if (instrumentation.isPresent()
-                && Stream.of(classes).map(Engine::wrapperOf).noneMatch(retired::contains)) {
+        if (instrumentation.isPresent() && Stream.of(classes).allMatch(this::mayChangeInPlace)) {
             try {
-                instrumentation
-                        .get()
-                        .redefineClasses(Stream.of(classes)
-                                .map(compiled -> new ClassDefinition(loader.get(compiled.name()), weave(compiled)))
-                                .toArray(ClassDefinition[]::new));
+                instrumentation.get().redefineClasses(Stream.of(classes)
+                        .map(compiled -> new ClassDefinition(loader.get(compiled.name()), weave(compiled)))
+                        .toArray(ClassDefinition[]::new));
+                Stream.of(classes).forEach(this::remember);
                 return;
-            } catch (ReflectiveOperationException
-                    | UnmodifiableClassException
-                    | UnsupportedOperationException
-                    | LinkageError e) {
+            } catch (ReflectiveOperationException | UnmodifiableClassException | UnsupportedOperationException | LinkageError e) {
                 refusal = e.toString();
             }
         }
@@ -132,7 +144,23 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     }
 
     private byte[] weave(ClassBytecodes compiled) {
-        return weaver.weave(compiled.bytecodes(), sourceMap.sitesOf(wrapperOf(compiled)));
+        return weaver.weave(Weaver.parse(compiled.bytecodes()), shapeOf(compiled), sourceMap.sitesOf(wrapperOf(compiled)));
+    }
+
+    private boolean mayChangeInPlace(ClassBytecodes compiled) {
+        String wrapper = wrapperOf(compiled);
+        return !retired.contains(wrapper) && (!watched.contains(wrapper) || shapeOf(compiled).hasSameStatics(Weaver.parse(compiled.bytecodes())));
+    }
+
+    private ClassShape shapeOf(ClassBytecodes compiled) {
+        return shapes.getOrDefault(compiled.name(), new ClassShape());
+    }
+
+    private void remember(ClassBytecodes compiled) {
+        ClassModel model = Weaver.parse(compiled.bytecodes());
+        if (ClassShape.matters(model)) {
+            shapes.computeIfAbsent(compiled.name(), _ -> new ClassShape()).update(model);
+        }
     }
 
     private static String wrapperOf(ClassBytecodes compiled) {

@@ -41,7 +41,7 @@ final class Evaluator implements AutoCloseable {
 
     Evaluator(Frontend frontend, Presenter presenter, List<Path> classPath) {
  this.shell = new Shell(classPath);
- this.types = new Types(shell);
+ this.types = new Types(shell, frontend::notice);
  this.presenter = presenter;
         this.frontend = frontend;
         this.variables = new Variables(shell, frontend::notice);
@@ -154,6 +154,9 @@ final class Evaluator implements AutoCloseable {
                 frontend.declared(whyUnusable(shell, declared));
             } else if (snippet.subKind().isExecutable()) {
                 run(snippet, shown && snippet.subKind().hasValue());
+                if (snippet instanceof VarSnippet variable && !isResult(variable)) {
+                    variables.simplifyType(variable.name());
+                }
             } else if (shown && snippet instanceof DeclarationSnippet declared) {
                 frontend.declared("declared " + Declaration.describe(declared));
             }

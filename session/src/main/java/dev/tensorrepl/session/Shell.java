@@ -75,6 +75,7 @@ final class Shell implements AutoCloseable {
     List<SnippetEvent> compile(String source, @Nullable Origin origin) {
         
         List<SnippetEvent> events = jshell.eval(source);
+ engine.endCompilation();
         if (origin != null) {
             made(events).forEach(snippet -> engine.sourceMap.setOrigin(snippet, origin));
         }
@@ -83,7 +84,8 @@ final class Shell implements AutoCloseable {
     }
 
     void drop(Snippet snippet) {
-        jshell.drop(snippet);
+        engine.endCompilation();
+ jshell.drop(snippet);
         mapLines();
     }
 

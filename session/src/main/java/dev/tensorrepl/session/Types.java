@@ -1,35 +1,45 @@
 package dev.tensorrepl.session;
 
-import static java.util.stream.Collectors.toSet;
-
-import java.util.HashSet;
-import java.util.List;
 import java.util.Set;
-import java.util.stream.Stream;
-import jdk.jshell.Snippet;
 import jdk.jshell.TypeDeclSnippet;
+import jdk.jshell.Snippet;
+import java.util.Map;
+import java.util.function.Consumer;
+import java.util.HashSet;
+import jdk.jshell.VarSnippet;
+import java.util.List;
+import java.lang.reflect.Modifier;
+import java.util.stream.Stream;
+import jdk.jshell.DeclarationSnippet;
+import java.util.HashMap;
+import java.lang.reflect.Field;
 
 /** Keeps track of the classes that cells declare, and empties the static fields of those that were replaced. */
 final class Types {
     private static final String MISSING = "$Undeclared";
 
     private final Shell shell;
+    private final Consumer<String> notice;
     private final Set<String> everDeclared = new HashSet<>();
-    private Set<String> wrappers = Set.of();
 
-    Types(Shell shell) {
+    /** Methods are here for their local classes. */
+    private Map<String, DeclarationSnippet> byWrapper = Map.of();
+
+    Types(Shell shell, Consumer<String> notice) {
         this.shell = shell;
+        this.notice = notice;
     }
 
     static boolean isPlaceholder(Snippet snippet) {
         return snippet.source().endsWith(MISSING + " {}");
     }
 
-    /** Whether changing a wrapper in place would keep state that a new declaration should start afresh. */
-    boolean hasStatics(String wrapper) {
-        return shell.engine.classesOf(wrapper).stream()
-                .flatMap(type -> Stream.of(type.getDeclaredFields()))
-                .anyMatch(field -> !field.isSynthetic() && java.lang.reflect.Modifier.isStatic(field.getModifiers()));
+    /** Whether a wrapper's classes have static fields that are more than constants. */
+    boolean hasStaticState(String wrapper) {
+        return statics(wrapper).anyMatch(field -> {
+            boolean constant = field.getType().isPrimitive() || field.getType() == String.class || field.isEnumConstant();
+            return !constant || !Modifier.isFinal(field.getModifiers());
+        });
     }
 
     /** Notes names for which JShell has made a key, whether or not their declarations were accepted. */
@@ -48,21 +58,33 @@ final class Types {
         // JShell 25 infers Object for every var while a class that it once saw has no active declaration.
         gone.forEach(name -> shell.compile("class " + name + " extends " + MISSING + " {}", null));
 
-        Set<String> now = shell.jshell
-                .types()
-                .filter(shell::isDefined)
-                .map(shell::wrapper)
-                .collect(toSet());
-        wrappers.stream().filter(wrapper -> !now.contains(wrapper)).forEach(this::retire);
-        wrappers = now;
+        Map<String, DeclarationSnippet> now = new HashMap<>();
+        shell.declarations()
+                .filter(snippet -> !(snippet instanceof VarSnippet) && shell.isDefined(snippet))
+                .forEach(snippet -> now.put(shell.wrapper(snippet), snippet));
+        byWrapper.forEach((wrapper, snippet) -> {
+            if (!now.containsKey(wrapper)) {
+                if (shell.jshell.status(snippet).isActive() && hasStaticState(wrapper)) {
+                    notice.accept("the static fields of " + snippet.name() + " were reset, because a class that it uses was replaced");
+                }
+                retire(wrapper);
+            }
+        });
+        byWrapper = now;
     }
 
     void clear() {
-        wrappers.forEach(this::retire);
+        shell.engine.wrappers().forEach(this::retire);
+    }
+
+    private Stream<Field> statics(String wrapper) {
+        return shell.engine.classesOf(wrapper).stream()
+                .flatMap(type -> Stream.of(type.getDeclaredFields()))
+                .filter(field -> !field.isSynthetic() && Modifier.isStatic(field.getModifiers()));
     }
 
     private void retire(String wrapper) {
-        if (!hasStatics(wrapper)) {
+        if (statics(wrapper).findAny().isEmpty()) {
             return;
         }
         shell.engine.retire(wrapper);

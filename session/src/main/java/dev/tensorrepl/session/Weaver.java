@@ -1,5 +1,10 @@
 package dev.tensorrepl.session;
 
+import java.lang.classfile.attribute.NestMembersAttribute;
+import java.lang.classfile.ClassModel;
+import java.util.List;
+import java.lang.classfile.MethodTransform;
+
 import java.lang.classfile.Opcode;
 
 import static java.lang.constant.ConstantDescs.CD_int;
@@ -41,23 +46,38 @@ final class Weaver {
         this.slots = slots;
     }
 
-    /** @param siteOfLine numbers the lines of this class from which calls are made */
-    byte[] weave(byte[] original, IntUnaryOperator siteOfLine) {
+    static ClassModel parse(byte[] bytes) {
+        return FILES.parse(bytes);
+    }
+
+    /**
+     * @param shape what earlier versions of the class had, which this one is given too
+     * @param siteOfLine numbers the lines of this class from which calls are made
+     */
+    byte[] weave(ClassModel original, ClassShape shape, IntUnaryOperator siteOfLine) {
         try {
-            return transform(original, siteOfLine);
+            return transform(original, shape, siteOfLine);
         } catch (IllegalArgumentException tooLarge) {
-            return transform(original, null);
+            return transform(original, shape, null);
         }
     }
 
-    private byte[] transform(byte[] original, @Nullable IntUnaryOperator siteOfLine) {
-        return FILES.transformClass(FILES.parse(original), ClassTransform.transformingMethods((method, element) -> {
+    private byte[] transform(ClassModel original, ClassShape shape, @Nullable IntUnaryOperator siteOfLine) {
+        MethodTransform weaving = (method, element) -> {
             if (element instanceof CodeModel code) {
                 method.withCode(out -> rewrite(code, out, siteOfLine));
             } else {
                 method.with(element);
             }
-        }));
+        };
+        ClassTransform keeping = ClassTransform.endHandler(type -> {
+            shape.missingFrom(original).forEach(method -> type.transformMethod(method, weaving));
+            List<ClassDesc> members = shape.nestMembersWith(original);
+            if (!members.isEmpty()) {
+                type.with(NestMembersAttribute.ofSymbols(members));
+            }
+        });
+        return FILES.transformClass(original, ClassTransform.transformingMethods(weaving).andThen(keeping));
     }
 
     /** Adds no checkpoints without {@code siteOfLine}. */

@@ -35,7 +35,8 @@ class CellSplitterTest {
                 "do {\n}\nwhile (a);",
                 "@Deprecated\nclass A {\n\n}",
                 "@java.lang.SuppressWarnings({\"a\"})\nvoid f() {}",
-                "class Unfinished {"
+                "a\n%7;", "var a = new int[]\n{1, 2};", "a\n/* b\n*/ .c()", "a\n< B",
+"class Unfinished {"
             })
     void isOneJavaCell(String text) {
         assertThat(cells(text)).containsExactly(new Cell(text, "f", 1));
@@ -46,6 +47,11 @@ class CellSplitterTest {
         assertThat(cells("// Start.\nint a; a++ // More.\n\n  %gc\n/* x */\n/vars\n%%time\na;\n%gc\n\n-a\n.5"))
                 .extracting(cell -> cell.line() + " " + cell.source())
                 .containsExactly("2 int a;", "2 a++", "4 %gc", "6 /vars", "7 %%time\na;\n%gc", "11 -a", "12 .5");
+    }
+
+    @Test
+    void aCellMayStartAfterACommentOrWithTypeParameters() {
+        assertThat(cells("a\n/* b\n*/ c()\n<T> T id(T t) { return t; }")).extracting(cell -> cell.line() + " " + cell.source()).containsExactly("1 a", "3 c()", "4 <T> T id(T t) { return t; }");
     }
 
     @Test

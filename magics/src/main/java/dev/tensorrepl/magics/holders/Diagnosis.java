@@ -96,9 +96,11 @@ public final class Diagnosis {
 
     /** What is special about the roots of a group. */
     public List<String> remarks(Group group) {
+        boolean several = holders.roots(group.blocks().getFirst()).size() > 1;
         return holders.holds(group.blocks().getFirst()).stream()
-                .map(hold -> hold.root().remark)
-                .filter(remark -> !remark.isEmpty())
+                .map(Hold::root)
+                .filter(root -> !root.remark.isEmpty())
+                .map(root -> (several ? root.name + ": " : "") + root.remark)
                 .distinct()
                 .toList();
     }

@@ -1,0 +1,39 @@
+import jupyter_kernel_test
+import pytest
+from conftest import PATIENCE, ROOT
+from nbclient import NotebookClient
+from nbformat import read
+
+
+class TestProtocol(jupyter_kernel_test.KernelTests):
+    kernel_name = "tensor-repl"
+    language_name = "java"
+    file_extension = ".jsh"
+    code_hello_world = 'println("hello, world")'
+    code_stderr = 'System.err.println("oops");'
+    completion_samples = [{"text": "linsp", "matches": {"linspace("}}, {"text": "%mem_d", "matches": {"%mem_diff"}}]
+    complete_code_samples = ["1", "int a = 1;", "%gc", "void f() {\n}"]
+    incomplete_code_samples = ["void f() {", "1 +", '"""\ntext']
+    invalid_code_samples = ["1 + )"]
+    code_generate_error = "zeros(-1)"
+    code_execute_result = [{"code": "6 * 7", "result": "42"}, {"code": 'var s = "a";\ns + "b"', "result": "ab"}]
+    code_display_data = [
+        {"code": 'display("<b>x</b>", "text/html");', "mime": "text/html"},
+        {"code": "plot(arange(5))", "mime": "image/svg+xml"},
+    ]
+    code_history_pattern = "6*7"
+    supported_history_operations = ("tail", "range", "search")
+    code_inspect_sample = "zeros"
+    code_clear_output = "clearOutput()"
+
+
+@pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
+def test_a_notebook_runs_and_was_saved_with_its_outputs(path, tmp_path):
+    def output_kinds(notebook):
+        return [{output.output_type for output in cell.outputs} for cell in notebook.cells if cell.cell_type == "code"]
+
+    notebook = read(path, as_version=4)
+    saved = output_kinds(notebook)
+    NotebookClient(notebook, timeout=PATIENCE, resources={"metadata": {"path": tmp_path}}).execute()
+    assert output_kinds(notebook) == saved
+    assert any(saved)
