@@ -1,5 +1,7 @@
 package dev.tensorrepl.launcher;
 
+import org.junit.jupiter.params.provider.CsvSource;
+
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.session.Assistant;
@@ -56,6 +58,14 @@ class CellsTest {
         repl.fail("class Bad { int n = \"no\"; }");
         assertThat(repl.run("var list = new ArrayList<Tensor>();\nlist.size()\n/types"))
                 .isEqualTo("0");
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', value = {"class List {} | List", "import java.awt.*; | java.awt.List", "import java.awt.List; | java.awt.List", "import java.util.*; | java.util.List"})
+    void theBaseModuleIsThereAndGivesWayAsAModuleImportDoes(String cell, String meant) {
+        assertThat(repl.run("long size() { return Stream.of(Duration.ZERO).count(); }\nList.of(1)")).isEqualTo("[1]");
+        assertThat(repl.run(cell + "\ndisplay(List.class.getName());\nsize() + new AtomicInteger(1).get()")).endsWith(meant + "\n2");
+        assertThat(repl.run("/imports")).startsWith("import module java.base;").doesNotContain("Duration");
     }
 
     @Test
@@ -143,7 +153,9 @@ class CellsTest {
         Assistant assistant = repl.session().assistant();
         assertThat(assistant.complete("int i = 1; println(\"😀\" + weights.nume + 1)", 38))
                 .isEqualTo(new Assistant.Completions(34, List.of("numel()")));
-        assertThat(assistant.complete("%mem_d", 6).words()).containsExactly("%mem_diff");
+        assertThat(assistant.complete("new ConcurrentSkipListM", 23).words()).containsExactly("ConcurrentSkipListMap");
+ assertThat(assistant.complete("Files.readStr", 13).words()).containsExactly("readString(");
+ assertThat(assistant.complete("%mem_d", 6).words()).containsExactly("%mem_diff");
         assertThat(assistant.complete("%del wei", 8).words()).containsExactly("weights");
         assertThat(assistant.complete("%time weights.tan", 17).words()).containsExactly("tanh()");
     }

@@ -17,8 +17,8 @@ import java.util.stream.Stream;
 /** Makes sessions that have the tensor API and its magics. */
 public final class TensorSession {
     private static final List<String> IMPORTS = List.of(
-            "static " + Prelude.class.getName() + ".*",
-            "module java.base",
+            Prelude.class.getName(),
+"static " + Prelude.class.getName() + ".*",
             "dev.tensorrepl.tensor.*",
             OutOfDeviceMemoryException.class.getName(),
             "static " + Tensors.class.getName() + ".*",

@@ -23,9 +23,11 @@ public final class Assistant {
     public record Documentation(String signature, String text) {}
 
     private final Session session;
+ private final Imports imports;
     private final SourceCodeAnalysis analysis;
 
-    Assistant(Session session, SourceCodeAnalysis analysis) {
+    Assistant(Session session, SourceCodeAnalysis analysis, Imports imports) {
+ this.imports = imports;
         this.session = session;
         this.analysis = analysis;
     }
@@ -44,9 +46,13 @@ public final class Assistant {
             return new Completions(
                     word, words.stream().filter(each -> each.startsWith(prefix)).toList());
         }
+        imports.provideFor(statement);
         int[] anchor = {statement.length()};
-        List<String> words = analysis.completionSuggestions(statement, statement.length(), anchor).stream()
-                .map(SourceCodeAnalysis.Suggestion::continuation)
+        Stream<String> suggested = analysis.completionSuggestions(statement, statement.length(), anchor).stream().map(SourceCodeAnalysis.Suggestion::continuation);
+        String prefix = statement.substring(anchor[0]);
+        boolean mayBeAClass = prefix.matches("[A-Z]\\w*") && !statement.substring(0, anchor[0]).stripTrailing().endsWith(".");
+        List<String> words = Stream.concat(suggested, mayBeAClass ? Imports.startingWith(prefix).stream() : Stream.empty())
+                .sorted()
                 .filter(word -> !word.contains("$JShell$") && !word.startsWith("do_it$"))
                 .distinct()
                 .toList();
@@ -67,7 +73,8 @@ public final class Assistant {
                     .map(usage -> new Documentation(usage.synopsis(), usage.summary()))
                     .toList();
         }
-        // A method's bare name means nothing to JShell.
+        imports.provideFor(statement);
+ // A method's bare name means nothing to JShell.
         List<SourceCodeAnalysis.Documentation> all = statement.matches("(?s).*\\w") ? analysis.documentation(statement + "(", statement.length() + 1, withText) : List.of();
         return (all.isEmpty() ? analysis.documentation(statement, statement.length(), withText) : all).stream()
                 .map(found -> {

@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives a cell to JShell in such a way that one with errors changes nothing. */
 final class Declarer {
-    private static final Set<String> BEFORE_A_TYPE = Set.of("class", "interface", "enum", "record");
+    
     private static final Set<String> AFTER_A_VARIABLE = Set.of("=", ";", ",", "[");
 
     private final Shell shell;
@@ -201,7 +201,7 @@ final class Declarer {
                     && (i + 1 == tokens.size()
                             || AFTER_A_VARIABLE.contains(tokens.get(i + 1).text()))
                     && variables.find(token.text()).isPresent();
-            boolean type = BEFORE_A_TYPE.contains(before.text())
+            boolean type = before.declaresAType()
                     && shell.jshell.types().anyMatch(old -> token.is(old.name()));
             if (variable || type) {
                 names.add(token);

@@ -28,6 +28,7 @@ final class Evaluator implements AutoCloseable {
     private static final String SCRATCH = "¤";
 
     final Shell shell;
+    final Imports imports;
     final Variables variables;
     final Runner runner;
 
@@ -39,8 +40,9 @@ final class Evaluator implements AutoCloseable {
     private long runningNanos;
     private long evaluations;
 
-    Evaluator(Frontend frontend, Presenter presenter, List<Path> classPath) {
- this.shell = new Shell(classPath);
+    Evaluator(Frontend frontend, Presenter presenter, Preloaded preloaded) {
+ this.shell = new Shell(preloaded.classPath());
+ this.imports = new Imports(shell, preloaded.imports());
  this.types = new Types(shell, frontend::notice);
  this.presenter = presenter;
         this.frontend = frontend;
@@ -52,7 +54,8 @@ final class Evaluator implements AutoCloseable {
     /** @param keepsResults whether results stay until they are dropped */
     void evaluate(Origin origin, boolean shown, boolean keepsResults) {
         refuseReleasedResults(origin);
-        shell.nameNextResult(origin.number(), shown || keepsResults);
+        imports.provideFor(origin.cell().source());
+ shell.nameNextResult(origin.number(), shown || keepsResults);
         String source =
                 origin.cell().source() + (needsSemicolon(origin.cell().source()) ? ";" : "");
         
@@ -82,7 +85,8 @@ final class Evaluator implements AutoCloseable {
     /** Compiles a statement that can be run many times. Each run returns its nanoseconds. */
     LongSupplier prepare(String prefix, Origin origin, String suffix) {
         refuseReleasedResults(origin);
-        Snippet snippet = declarer.declare(prefix + origin.cell().source() + suffix, origin.shifted(prefix.length()))
+        imports.provideFor(origin.cell().source());
+ Snippet snippet = declarer.declare(prefix + origin.cell().source() + suffix, origin.shifted(prefix.length()))
                 .getFirst();
         MethodHandle body = bodyOf(snippet);
         return () -> {

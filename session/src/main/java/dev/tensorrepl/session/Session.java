@@ -274,12 +274,7 @@ public final class Session implements AutoCloseable {
 
     /** One statement each. */
     public List<String> imports() {
-        return evaluator
-                .shell
-                .jshell
-                .imports()
-                .flatMap(snippet -> snippet.source().strip().lines())
-                .toList();
+        return evaluator.imports.list();
     }
 
     /** The cells since the last reset that succeeded, by number. */
@@ -322,7 +317,7 @@ public final class Session implements AutoCloseable {
 
     /** Completion and documentation for the present declarations. */
     public Assistant assistant() {
-        return new Assistant(this, evaluator.shell.analysis());
+        return new Assistant(this, evaluator.shell.analysis(), evaluator.imports);
     }
 
     @Override
@@ -348,9 +343,9 @@ public final class Session implements AutoCloseable {
     }
 
     private Evaluator newEvaluator() {
-        Evaluator fresh = new Evaluator(frontend, presenter, preloaded.classPath());
+        Evaluator fresh = new Evaluator(frontend, presenter, preloaded);
         fresh.shell.addToClassPath(classPath);
-        fresh.shell.compile(preloaded.snippet(), null);
+        
         return fresh;
     }
 

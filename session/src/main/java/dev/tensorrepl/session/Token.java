@@ -19,6 +19,8 @@ public record Token(Kind kind, int start, String text) {
 
     private static final Set<String> CONTEXTUAL_KEYWORDS = Set.of("var", "record", "yield", "sealed", "permits");
 
+    private static final Set<String> TYPE_KEYWORDS = Set.of("class", "interface", "enum", "record");
+
     /** The tokens of any text, valid Java or not. Each symbol is one character. */
     public static List<Token> scan(String source) {
         List<Token> tokens = new ArrayList<>();
@@ -45,6 +47,11 @@ public record Token(Kind kind, int start, String text) {
 
     boolean is(String other) {
         return text.equals(other);
+    }
+
+    /** Whether the next token is the name of a new type. */
+    boolean declaresAType() {
+        return TYPE_KEYWORDS.contains(text);
     }
 
     /** 1 for an opening bracket, -1 for a closing one, and 0 for anything else. */
