@@ -1,10 +1,11 @@
 package dev.tensorrepl.kernel;
 
-import dev.tensorrepl.session.Session;
+import static java.util.stream.Collectors.joining;
+
 import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.Session;
 import java.util.Map;
-import static java.util.stream.Collectors.joining;
 
 /** Serves the requests that an editor makes while the user types. Each returns its reply's content. */
 final class Assistance {
@@ -29,7 +30,15 @@ final class Assistance {
         String text = session.assistant().document(request.text("code"), request.cursor(), true).stream()
                 .map(found -> (found.signature() + "\n" + found.text().indent(4)).strip())
                 .collect(joining("\n\n"));
-        return Map.of("status", "ok", "found", !text.isEmpty(), "data", text.isEmpty() ? Map.of() : Map.of(Bundles.PLAIN, PlainText.lines(text)), "metadata", Map.of());
+        return Map.of(
+                "status",
+                "ok",
+                "found",
+                !text.isEmpty(),
+                "data",
+                text.isEmpty() ? Map.of() : Map.of(Bundles.PLAIN, PlainText.lines(text)),
+                "metadata",
+                Map.of());
     }
 
     Map<String, Object> isComplete(Request request) {

@@ -1,19 +1,18 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Optional;
-import dev.tensorrepl.session.Display;
+import com.google.gson.Gson;
 import com.google.gson.JsonParser;
-import java.util.function.Function;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Html;
+import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.Svg;
-import java.util.List;
 import java.io.InputStream;
 import java.net.URL;
-import com.google.gson.Gson;
 import java.util.LinkedHashMap;
-import dev.tensorrepl.session.PlainText;
+import java.util.List;
 import java.util.Map;
-import dev.tensorrepl.session.Html;
-
+import java.util.Optional;
+import java.util.function.Function;
 import org.dflib.jjava.jupyter.kernel.display.DisplayData;
 import org.dflib.jjava.jupyter.kernel.display.Renderer;
 import org.dflib.jjava.jupyter.kernel.display.common.Image;
@@ -51,13 +50,20 @@ final class Bundles {
     /** Empty where the session's own bounded text is all that there is to show. */
     Optional<Display> present(Object value, List<String> types) {
         boolean image = value instanceof java.awt.image.RenderedImage;
-        if (!image && (types.isEmpty() || !(value instanceof CharSequence || value instanceof URL || value instanceof InputStream))) {
+        if (!image
+                && (types.isEmpty()
+                        || !(value instanceof CharSequence || value instanceof URL || value instanceof InputStream))) {
             return Optional.empty();
         }
-        DisplayData rendered = types.isEmpty() ? renderer.render(value) : renderer.renderAs(value, types.toArray(String[]::new));
+        DisplayData rendered =
+                types.isEmpty() ? renderer.render(value) : renderer.renderAs(value, types.toArray(String[]::new));
         Map<String, Object> data = new LinkedHashMap<>();
         // DisplayData has no way to list its types.
-        for (var entry : new Gson().toJsonTree(rendered).getAsJsonObject().getAsJsonObject("data").entrySet()) {
+        for (var entry : new Gson()
+                .toJsonTree(rendered)
+                .getAsJsonObject()
+                .getAsJsonObject("data")
+                .entrySet()) {
             boolean jsonAsText = entry.getKey().endsWith("json") && value instanceof CharSequence;
             data.put(entry.getKey(), jsonAsText ? JsonParser.parseString(value.toString()) : entry.getValue());
         }

@@ -1,15 +1,15 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Map;
-import org.zeromq.ZMQ;
-import org.zeromq.SocketType;
+import dev.tensorrepl.session.LineInput;
+import java.io.IOException;
 import java.io.InterruptedIOException;
-import java.util.concurrent.Executors;
+import java.util.Map;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutionException;
-import java.io.IOException;
 import java.util.concurrent.ExecutorService;
-import dev.tensorrepl.session.LineInput;
+import java.util.concurrent.Executors;
+import org.zeromq.SocketType;
+import org.zeromq.ZMQ;
 
 /** Stdin in a notebook: each line is asked of the client that sent the cell. */
 final class CellInput extends LineInput {
@@ -21,7 +21,8 @@ final class CellInput extends LineInput {
     private final ZMQ.Socket socket;
 
     /** An interrupt would break the socket, so the cell's thread never touches it. */
-    private final ExecutorService owner = Executors.newSingleThreadExecutor(Thread.ofPlatform().daemon().name("jupyter-stdin").factory());
+    private final ExecutorService owner = Executors.newSingleThreadExecutor(
+            Thread.ofPlatform().daemon().name("jupyter-stdin").factory());
 
     private volatile Request cell = Request.NONE;
 
@@ -62,7 +63,9 @@ final class CellInput extends LineInput {
         }
         wire.reply(socket, asked, "input_request", Map.of("prompt", "", "password", false));
         while (!answer.isDone() && asked.equals(cell)) {
-            wire.receive(socket, LOOK_EVERY_MILLIS).filter(reply -> reply.type().equals("input_reply")).ifPresent(reply -> answer.complete(reply.text("value")));
+            wire.receive(socket, LOOK_EVERY_MILLIS)
+                    .filter(reply -> reply.type().equals("input_reply"))
+                    .ifPresent(reply -> answer.complete(reply.text("value")));
         }
         answer.complete(END_OF_INPUT);
     }

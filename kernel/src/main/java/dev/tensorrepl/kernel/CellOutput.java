@@ -1,11 +1,12 @@
 package dev.tensorrepl.kernel;
 
-import java.nio.charset.CodingErrorAction;
-import java.nio.charset.CharsetDecoder;
-import java.nio.CharBuffer;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.OutputStream;
 import java.nio.ByteBuffer;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.nio.CharBuffer;
+import java.nio.charset.CharsetDecoder;
+import java.nio.charset.CodingErrorAction;
 
 /** Stdout or stderr in a notebook. A character may arrive in pieces. */
 final class CellOutput extends OutputStream {

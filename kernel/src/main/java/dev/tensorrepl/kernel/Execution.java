@@ -1,12 +1,12 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Optional;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.CellFailure;
 import com.google.gson.JsonObject;
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.Session;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 
 /** Serves {@code execute_request}. */
 final class Execution {
@@ -41,7 +41,10 @@ final class Execution {
             notebook.beginCell(count);
             Optional<CellFailure> failure = session.runNotebookCell(code, numbered);
             if (numbered) {
-                history.add(count, code, notebook.result().map(data -> data.get(Bundles.PLAIN)).orElse(null));
+                history.add(
+                        count,
+                        code,
+                        notebook.result().map(data -> data.get(Bundles.PLAIN)).orElse(null));
             }
             if (failure.isPresent()) {
                 reply.putAll(failed(failure.get()));
@@ -62,10 +65,20 @@ final class Execution {
             for (var expression : expressions.entrySet()) {
                 publisher.setMuted(true);
                 notebook.beginCell(0);
-                String code = expression.getValue().isJsonPrimitive() ? expression.getValue().getAsString() : "";
-                values.put(expression.getKey(), session.runNotebookCell(code, false)
-                        .map(Execution::failed)
-                        .orElseGet(() -> Map.of("status", "ok", "data", notebook.result().orElse(Map.of()), "metadata", Map.of())));
+                String code = expression.getValue().isJsonPrimitive()
+                        ? expression.getValue().getAsString()
+                        : "";
+                values.put(
+                        expression.getKey(),
+                        session.runNotebookCell(code, false)
+                                .map(Execution::failed)
+                                .orElseGet(() -> Map.of(
+                                        "status",
+                                        "ok",
+                                        "data",
+                                        notebook.result().orElse(Map.of()),
+                                        "metadata",
+                                        Map.of())));
             }
         }
         return values;

@@ -1,14 +1,14 @@
 package dev.tensorrepl.kernel;
 
-import java.util.function.Predicate;
-import java.util.Deque;
-import java.util.Set;
-import java.util.ArrayDeque;
-import java.util.List;
-import java.util.HashSet;
-import dev.tensorrepl.session.Wildcards;
-import java.util.Arrays;
 import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.Wildcards;
+import java.util.ArrayDeque;
+import java.util.Arrays;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The latest cells of this kernel, for {@code history_request}. */
@@ -34,18 +34,22 @@ final class InputHistory {
     List<List<Object>> answer(Request request) {
         Predicate<String> fits = Wildcards.matcher(request.text("pattern").isEmpty() ? "*" : request.text("pattern"));
         Set<String> seen = new HashSet<>();
-        Predicate<Entry> wanted =
-                switch (request.text("hist_access_type")) {
-                    case "range" -> entry -> Set.of(0, SESSION).contains(request.number("session", 0))
-                            && entry.number() >= request.number("start", 0)
-                            && entry.number() < request.number("stop", Integer.MAX_VALUE);
-                    case "search" -> entry -> fits.test(entry.input()) && (seen.add(entry.input()) || !request.flag("unique", false));
-                    default -> _ -> true;
-                };
+        Predicate<Entry> wanted = switch (request.text("hist_access_type")) {
+            case "range" ->
+                entry -> Set.of(0, SESSION).contains(request.number("session", 0))
+                        && entry.number() >= request.number("start", 0)
+                        && entry.number() < request.number("stop", Integer.MAX_VALUE);
+            case "search" ->
+                entry -> fits.test(entry.input()) && (seen.add(entry.input()) || !request.flag("unique", false));
+            default -> _ -> true;
+        };
         return entries.reversed().stream()
                 .filter(wanted)
                 .limit(Math.max(0, request.number("n", KEPT)))
-                .map(entry -> List.<Object>of(SESSION, entry.number(), request.flag("output", false) ? Arrays.asList(entry.input(), entry.output()) : entry.input()))
+                .map(entry -> List.<Object>of(
+                        SESSION,
+                        entry.number(),
+                        request.flag("output", false) ? Arrays.asList(entry.input(), entry.output()) : entry.input()))
                 .toList()
                 .reversed();
     }

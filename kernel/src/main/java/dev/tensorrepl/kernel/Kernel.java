@@ -1,22 +1,23 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Optional;
-import java.util.ArrayDeque;
-import java.time.Duration;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import org.zeromq.ZMQ;
-import java.util.Deque;
-import java.io.PrintStream;
-import java.util.function.Supplier;
-import java.util.concurrent.locks.LockSupport;
-import dev.tensorrepl.session.Display;
-import java.util.function.Function;
-import org.zeromq.SocketType;
-import java.util.stream.Stream;
-import java.util.Map;
-import dev.tensorrepl.session.Frontend;
 import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.Session;
+import java.io.PrintStream;
+import java.time.Duration;
+import java.util.ArrayDeque;
+import java.util.Deque;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.locks.LockSupport;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.zeromq.SocketType;
+import org.zeromq.ZMQ;
 
 /** Serves a Jupyter connection until it is told to shut down, or Jupyter is gone. */
 public final class Kernel {
@@ -40,7 +41,8 @@ public final class Kernel {
      *
      * @param asText makes the plain-text twin of a display
      */
-    public Kernel(String connectionFile, String version, Function<Frontend, Session> open, Function<Display, String> asText) {
+    public Kernel(
+            String connectionFile, String version, Function<Frontend, Session> open, Function<Display, String> asText) {
         this.wire = new Wire(connectionFile);
         this.version = version;
         this.publisher = new Publisher(wire);
@@ -64,10 +66,11 @@ public final class Kernel {
     public void serve() {
         String parent = System.getenv().getOrDefault("JPY_PARENT_PID", "");
         if (parent.matches("[1-9]\\d{0,9}")) {
-            ProcessHandle.of(Long.parseLong(parent)).ifPresent(jupyter -> start("jupyter-parent", () -> {
-                jupyter.onExit().join();
-                System.exit(0);
-            }));
+            ProcessHandle.of(Long.parseLong(parent))
+                    .ifPresent(jupyter -> start("jupyter-parent", () -> {
+                        jupyter.onExit().join();
+                        System.exit(0);
+                    }));
         }
         publisher.send(Request.NONE, "status", Map.of("execution_state", "starting"));
         serve(shell, behindFailure);
@@ -81,7 +84,10 @@ public final class Kernel {
         while (true) {
             try {
                 boolean aborting = !aborted.isEmpty();
-                handle(socket, aborting ? aborted.remove() : wire.receive(socket, -1).orElseThrow(), aborting);
+                handle(
+                        socket,
+                        aborting ? aborted.remove() : wire.receive(socket, -1).orElseThrow(),
+                        aborting);
             } catch (RuntimeException | Error e) {
                 wire.log("could not serve a request: " + e);
             }
@@ -89,7 +95,8 @@ public final class Kernel {
     }
 
     private void handle(ZMQ.Socket socket, Request request, boolean aborting) {
-        Optional<Supplier<Map<String, Object>>> handler = socket.equals(shell) ? shellHandler(request, aborting) : commonHandler(request);
+        Optional<Supplier<Map<String, Object>>> handler =
+                socket.equals(shell) ? shellHandler(request, aborting) : commonHandler(request);
         if (handler.isEmpty()) {
             wire.log("dropped a message of the unknown type '" + request.type() + "'");
             return;
@@ -99,7 +106,15 @@ public final class Kernel {
         try {
             reply = handler.get().get();
         } catch (RuntimeException | Error e) {
-            reply = Map.of("status", "error", "ename", e.getClass().getSimpleName(), "evalue", String.valueOf(e.getMessage()), "traceback", List.of());
+            reply = Map.of(
+                    "status",
+                    "error",
+                    "ename",
+                    e.getClass().getSimpleName(),
+                    "evalue",
+                    String.valueOf(e.getMessage()),
+                    "traceback",
+                    List.of());
         }
         if (request.type().endsWith("_request")) {
             wire.reply(socket, request, request.type().replace("_request", "_reply"), reply);
@@ -113,7 +128,10 @@ public final class Kernel {
 
     private Optional<Supplier<Map<String, Object>>> shellHandler(Request request, boolean aborting) {
         return switch (request.type()) {
-            case "execute_request" -> Optional.of(() -> aborting ? Map.of("status", "aborted", "execution_count", session.cellNumber()) : execute(request));
+            case "execute_request" ->
+                Optional.of(() -> aborting
+                        ? Map.of("status", "aborted", "execution_count", session.cellNumber())
+                        : execute(request));
             case "complete_request" -> Optional.of(() -> assistance.complete(request));
             case "inspect_request" -> Optional.of(() -> assistance.inspect(request));
             case "is_complete_request" -> Optional.of(() -> assistance.isComplete(request));
@@ -129,20 +147,27 @@ public final class Kernel {
     private Optional<Supplier<Map<String, Object>>> commonHandler(Request request) {
         return switch (request.type()) {
             case "kernel_info_request" -> Optional.of(this::info);
-            case "shutdown_request" -> Optional.of(() -> Map.of("status", "ok", "restart", request.flag("restart", false)));
-            case "interrupt_request" -> Optional.of(() -> {
-                session.interrupt();
-                return Map.of("status", "ok");
-            });
+            case "shutdown_request" ->
+                Optional.of(() -> Map.of("status", "ok", "restart", request.flag("restart", false)));
+            case "interrupt_request" ->
+                Optional.of(() -> {
+                    session.interrupt();
+                    return Map.of("status", "ok");
+                });
             default -> Optional.empty();
         };
     }
 
     private Map<String, Object> execute(Request request) {
         Map<String, Object> reply = execution.run(request);
-        if ("error".equals(reply.get("status")) && request.flag("stop_on_error", true) && !request.flag("silent", false)) {
+        if ("error".equals(reply.get("status"))
+                && request.flag("stop_on_error", true)
+                && !request.flag("silent", false)) {
             // Before the reply, so that what the client sends on seeing it is not aborted too.
-            Stream.generate(() -> wire.receive(shell, 0)).takeWhile(Optional::isPresent).flatMap(Optional::stream).forEach(behindFailure::add);
+            Stream.generate(() -> wire.receive(shell, 0))
+                    .takeWhile(Optional::isPresent)
+                    .flatMap(Optional::stream)
+                    .forEach(behindFailure::add);
         }
         return reply;
     }
@@ -155,20 +180,28 @@ public final class Kernel {
 
     private Map<String, Object> info() {
         return Map.of(
-                "status", "ok",
-                "protocol_version", Wire.PROTOCOL,
-                "implementation", "tensor-repl",
-                "implementation_version", version,
-                "language_info", Map.of(
+                "status",
+                "ok",
+                "protocol_version",
+                Wire.PROTOCOL,
+                "implementation",
+                "tensor-repl",
+                "implementation_version",
+                version,
+                "language_info",
+                Map.of(
                         "name", "java",
                         "version", Runtime.version().toString(),
                         "mimetype", "text/x-java",
                         "file_extension", ".jsh",
                         "pygments_lexer", "java",
                         "codemirror_mode", "java"),
-                "banner", "tensor-repl " + version + ". %help lists the magics.",
-                "debugger", false,
-                "help_links", List.of());
+                "banner",
+                "tensor-repl " + version + ". %help lists the magics.",
+                "debugger",
+                false,
+                "help_links",
+                List.of());
     }
 
     /** The frames include the sender's address, so sending them back is the whole answer. */

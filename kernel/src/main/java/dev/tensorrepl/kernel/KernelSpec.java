@@ -1,35 +1,43 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Map;
-import java.util.Optional;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.GsonBuilder;
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.UserFiles;
+import java.io.File;
+import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Locale;
 import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Optional;
 import java.util.TreeMap;
 import java.util.stream.Stream;
-import java.io.File;
-import dev.tensorrepl.session.CellFailure;
-import com.google.gson.GsonBuilder;
-import dev.tensorrepl.session.UserFiles;
-import java.io.IOException;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 /** The file by which Jupyter finds and starts the kernel. */
 public record KernelSpec(String name, String displayName, List<String> command, Map<String, String> environment) {
     public KernelSpec {
         if (!name.matches("[A-Za-z0-9_][A-Za-z0-9._-]*")) {
-            throw new IllegalArgumentException("a kernel's name has only letters, digits, '.', '_' and '-', unlike '" + name + "'");
+            throw new IllegalArgumentException(
+                    "a kernel's name has only letters, digits, '.', '_' and '-', unlike '" + name + "'");
         }
     }
 
     /** Jupyter's data folder for this user. */
     public static Path userFolder() {
         Path home = Path.of(variable("HOME").orElse(System.getProperty("user.home")));
-        if (variable("JUPYTER_DATA_DIR").isEmpty() && System.getProperty("os.name").startsWith("Mac")) {
+        if (variable("JUPYTER_DATA_DIR").isEmpty()
+                && System.getProperty("os.name").startsWith("Mac")) {
             return home.resolve("Library/Jupyter");
         }
-        return variable("JUPYTER_DATA_DIR").map(Path::of).orElse(variable("XDG_DATA_HOME").map(Path::of).orElse(home.resolve(".local/share")).resolve("jupyter"));
+        return variable("JUPYTER_DATA_DIR")
+                .map(Path::of)
+                .orElse(variable("XDG_DATA_HOME")
+                        .map(Path::of)
+                        .orElse(home.resolve(".local/share"))
+                        .resolve("jupyter"));
     }
 
     /** Jupyter's data folder under an installation prefix. */
@@ -39,31 +47,44 @@ public record KernelSpec(String name, String displayName, List<String> command, 
 
     /** What Python would call {@code sys.prefix}: the active environment, or else the one that has {@code jupyter}. */
     public static Path environmentPrefix() {
-        return variable("VIRTUAL_ENV").or(() -> variable("CONDA_PREFIX")).map(Path::of)
+        return variable("VIRTUAL_ENV")
+                .or(() -> variable("CONDA_PREFIX"))
+                .map(Path::of)
                 .or(() -> Stream.of(variable("PATH").orElse("").split(File.pathSeparator))
                         .map(folder -> Path.of(folder).toAbsolutePath())
                         .filter(folder -> folder.endsWith("bin") && Files.isExecutable(folder.resolve("jupyter")))
                         .findFirst()
                         .map(Path::getParent))
-                .orElseThrow(() -> new IllegalArgumentException("--sys-prefix: no environment is active, and jupyter is not on PATH; use --prefix DIR"));
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "--sys-prefix: no environment is active, and jupyter is not on PATH; use --prefix DIR"));
     }
 
     /** Returns the kernel's own folder, or throws a {@link CellFailure} that names it. */
     public Path install(Path dataFolder) {
         Path folder = dataFolder.toAbsolutePath().normalize().resolve("kernels").resolve(name.toLowerCase(Locale.ROOT));
         Map<String, Object> spec = new TreeMap<>(Map.of(
-                "argv", command,
-                "display_name", displayName,
-                "language", "java",
-                "interrupt_mode", "message",
-                "env", environment,
-                "metadata", Map.of("tensor_repl", Map.of("format", 1))));
+                "argv",
+                command,
+                "display_name",
+                displayName,
+                "language",
+                "java",
+                "interrupt_mode",
+                "message",
+                "env",
+                environment,
+                "metadata",
+                Map.of("tensor_repl", Map.of("format", 1))));
         try {
             Files.createDirectories(folder);
         } catch (IOException e) {
             throw CellFailure.ofFile("write", folder.toString(), e);
         }
-        String json = new GsonBuilder().setPrettyPrinting().disableHtmlEscaping().create().toJson(spec) + "\n";
+        String json = new GsonBuilder()
+                        .setPrettyPrinting()
+                        .disableHtmlEscaping()
+                        .create()
+                        .toJson(spec) + "\n";
         UserFiles.write(folder.resolve("kernel.json").toString(), out -> out.write(json.getBytes(UTF_8)));
         return folder;
     }

@@ -1,15 +1,15 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Optional;
+import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.PlainText;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.regex.Pattern;
-import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.PlainText;
 import java.util.Map;
+import java.util.Optional;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.session.Frontend;
 
 /** Sends a session's output to Jupyter. */
 final class Notebook implements Frontend {
@@ -35,7 +35,8 @@ final class Notebook implements Frontend {
 
     /** The content of an error message or reply. */
     static Map<String, Object> error(CellFailure failure) {
-        List<String> lines = new ArrayList<>(PlainText.lines(failure.report()).lines().toList());
+        List<String> lines =
+                new ArrayList<>(PlainText.lines(failure.report()).lines().toList());
         String value = lines.getFirst().replaceFirst("^" + Pattern.quote(failure.kind()) + "(: |$)", "");
         lines.set(0, "\033[31m" + lines.getFirst() + "\033[0m");
         return Map.of("ename", failure.kind(), "evalue", value, "traceback", lines);
@@ -66,7 +67,8 @@ final class Notebook implements Frontend {
     @Override
     public void result(String name, Display value) {
         result = bundles.of(value);
-        publisher.outcome("execute_result", Map.of("execution_count", executionCount, "data", result, "metadata", Map.of()));
+        publisher.outcome(
+                "execute_result", Map.of("execution_count", executionCount, "data", result, "metadata", Map.of()));
     }
 
     @Override
@@ -99,7 +101,12 @@ final class Notebook implements Frontend {
 
     private void publish(Display display, Map<String, String> transientData) {
         Map<String, Object> data = bundles.of(display);
-        publisher.output("display_data", content(data, transientData), data.values().stream().mapToLong(value -> value.toString().length()).sum());
+        publisher.output(
+                "display_data",
+                content(data, transientData),
+                data.values().stream()
+                        .mapToLong(value -> value.toString().length())
+                        .sum());
     }
 
     private static Map<String, Object> content(Map<String, Object> data, Map<String, String> transientData) {

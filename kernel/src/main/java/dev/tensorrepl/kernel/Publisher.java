@@ -1,12 +1,13 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Map;
-import org.zeromq.ZMQ;
-import java.util.List;
-import org.zeromq.SocketType;
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayList;
 import java.util.HashMap;
-import static java.util.Objects.requireNonNull;
+import java.util.List;
+import java.util.Map;
+import org.zeromq.SocketType;
+import org.zeromq.ZMQ;
 
 /**
  * All that goes out on IOPub, in order, from any thread. Printed text is sent in batches, and a cell's output is cut off
@@ -71,7 +72,11 @@ final class Publisher {
     }
 
     synchronized void print(String stream, String text) {
-        if (!queue.isEmpty() && queue.getLast() instanceof Text last && last.parent().equals(cell) && last.stream().equals(stream) && last.text().length() < LARGEST_BATCH) {
+        if (!queue.isEmpty()
+                && queue.getLast() instanceof Text last
+                && last.parent().equals(cell)
+                && last.stream().equals(stream)
+                && last.text().length() < LARGEST_BATCH) {
             if (admits(text.length())) {
                 last.text().append(text);
             }
@@ -108,7 +113,8 @@ final class Publisher {
         }
         room -= size;
         if (room < 0) {
-            String notice = "\nThe rest of this cell's output is left out: a cell may show " + (MOST_CHARACTERS_PER_CELL >> 20) + " MiB.\n";
+            String notice = "\nThe rest of this cell's output is left out: a cell may show "
+                    + (MOST_CHARACTERS_PER_CELL >> 20) + " MiB.\n";
             add(new Message(cell, "stream", Map.of("name", "stderr", "text", notice)));
         }
         return room >= 0;
@@ -147,7 +153,15 @@ final class Publisher {
                 .map(pending -> switch (pending) {
                     case Message message -> message;
                     case Update update -> requireNonNull(updates.get(update.id()));
-                    case Text text -> new Message(text.parent(), "stream", Map.of("name", text.stream(), "text", text.text().toString()));
+                    case Text text ->
+                        new Message(
+                                text.parent(),
+                                "stream",
+                                Map.of(
+                                        "name",
+                                        text.stream(),
+                                        "text",
+                                        text.text().toString()));
                 })
                 .toList();
         queue = new ArrayList<>();

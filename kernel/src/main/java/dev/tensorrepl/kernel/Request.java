@@ -1,9 +1,9 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Optional;
 import com.google.gson.JsonElement;
-import java.util.List;
 import com.google.gson.JsonObject;
+import java.util.List;
+import java.util.Optional;
 
 /** A message from a client. Its fields may be missing or of the wrong type, so they are read with fallbacks. */
 record Request(List<byte[]> identities, JsonObject header, JsonObject content) {
@@ -23,7 +23,10 @@ record Request(List<byte[]> identities, JsonObject header, JsonObject content) {
     }
 
     int number(String key, int fallback) {
-        return primitive(content, key).filter(com.google.gson.JsonPrimitive::isNumber).map(JsonElement::getAsInt).orElse(fallback);
+        return primitive(content, key)
+                .filter(com.google.gson.JsonPrimitive::isNumber)
+                .map(JsonElement::getAsInt)
+                .orElse(fallback);
     }
 
     /** The cursor in the code, in UTF-16 units. The protocol counts code points. */
@@ -34,6 +37,8 @@ record Request(List<byte[]> identities, JsonObject header, JsonObject content) {
     }
 
     private static Optional<com.google.gson.JsonPrimitive> primitive(JsonObject object, String key) {
-        return Optional.ofNullable(object.get(key)).filter(JsonElement::isJsonPrimitive).map(JsonElement::getAsJsonPrimitive);
+        return Optional.ofNullable(object.get(key))
+                .filter(JsonElement::isJsonPrimitive)
+                .map(JsonElement::getAsJsonPrimitive);
     }
 }

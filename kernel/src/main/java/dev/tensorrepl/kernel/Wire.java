@@ -1,38 +1,39 @@
 package dev.tensorrepl.kernel;
 
-import java.util.Optional;
-import org.zeromq.ZMQException;
-import java.util.ArrayList;
-import org.zeromq.ZContext;
-import java.util.List;
-import java.util.concurrent.atomic.AtomicLong;
-import java.util.Arrays;
-import org.zeromq.ZMQ;
-import java.io.PrintStream;
-import java.util.UUID;
-import com.google.gson.GsonBuilder;
-import com.google.gson.JsonObject;
-import dev.tensorrepl.session.PlainText;
-import com.google.gson.JsonParseException;
-import com.google.gson.JsonParser;
-import org.zeromq.SocketType;
-import dev.tensorrepl.session.ScriptText;
-import com.google.gson.Gson;
-import java.util.stream.Stream;
-import java.util.stream.IntStream;
-import java.time.Instant;
-import java.util.Map;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import com.google.gson.Gson;
+import com.google.gson.GsonBuilder;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParseException;
+import com.google.gson.JsonParser;
+import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.ScriptText;
+import java.io.PrintStream;
+import java.time.Instant;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.UUID;
+import java.util.concurrent.atomic.AtomicLong;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.dflib.jjava.jupyter.kernel.KernelConnectionProperties;
 import org.dflib.jjava.jupyter.messages.HMACGenerator;
+import org.zeromq.SocketType;
+import org.zeromq.ZContext;
+import org.zeromq.ZMQ;
+import org.zeromq.ZMQException;
 
 /** Sockets where the connection file says, and signed messages on them. Each socket belongs to one thread. */
 final class Wire {
     static final String PROTOCOL = "5.3";
     private static final byte[] DELIMITER = "<IDS|MSG>".getBytes(UTF_8);
     private static final int SIGNED_PARTS = 4;
-    private static final Gson GSON = new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
+    private static final Gson GSON =
+            new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
 
     /** More than one cell can queue before its output is cut off, so that a slow client loses nothing. */
     private static final int MOST_QUEUED_MESSAGES = 250_000;
@@ -49,12 +50,16 @@ final class Wire {
     Wire(String connectionFile) {
         try {
             connection = KernelConnectionProperties.parse(ScriptText.read(connectionFile));
-            if (connection == null || connection.getIp() == null || connection.getTransport() == null || connection.getShellPort() <= 0) {
+            if (connection == null
+                    || connection.getIp() == null
+                    || connection.getTransport() == null
+                    || connection.getShellPort() <= 0) {
                 throw new JsonParseException("it lacks ip, transport or shell_port");
             }
             signer = connection.createHMACGenerator();
         } catch (JsonParseException | java.security.GeneralSecurityException e) {
-            throw new IllegalArgumentException(connectionFile + " is not a usable connection file: " + e.getMessage(), e);
+            throw new IllegalArgumentException(
+                    connectionFile + " is not a usable connection file: " + e.getMessage(), e);
         }
         if (!connection.getTransport().equals("tcp")) {
             // JeroMQ would quietly listen on a TCP port instead.
@@ -117,13 +122,21 @@ final class Wire {
 
     private void send(ZMQ.Socket socket, List<byte[]> identities, Request parent, String type, Map<String, ?> content) {
         Map<String, String> header = Map.of(
-                "msg_id", session + "_" + sent.incrementAndGet(),
-                "session", session,
-                "username", "kernel",
-                "date", Instant.now().truncatedTo(java.time.temporal.ChronoUnit.MICROS).toString(),
-                "msg_type", type,
-                "version", PROTOCOL);
-        byte[][] parts = Stream.of(header, parent.header(), Map.of(), content).map(part -> GSON.toJson(part).getBytes(UTF_8)).toArray(byte[][]::new);
+                "msg_id",
+                session + "_" + sent.incrementAndGet(),
+                "session",
+                session,
+                "username",
+                "kernel",
+                "date",
+                Instant.now().truncatedTo(java.time.temporal.ChronoUnit.MICROS).toString(),
+                "msg_type",
+                type,
+                "version",
+                PROTOCOL);
+        byte[][] parts = Stream.of(header, parent.header(), Map.of(), content)
+                .map(part -> GSON.toJson(part).getBytes(UTF_8))
+                .toArray(byte[][]::new);
         byte[] signature = signer.calculateSignature(parts).getBytes(UTF_8);
         identities.forEach(socket::sendMore);
         socket.sendMore(DELIMITER);
@@ -134,7 +147,10 @@ final class Wire {
     }
 
     private Request decode(List<byte[]> frames) {
-        int delimiter = IntStream.range(0, frames.size()).filter(i -> Arrays.equals(frames.get(i), DELIMITER)).findFirst().orElse(frames.size());
+        int delimiter = IntStream.range(0, frames.size())
+                .filter(i -> Arrays.equals(frames.get(i), DELIMITER))
+                .findFirst()
+                .orElse(frames.size());
         int first = delimiter + 2;
         if (first + SIGNED_PARTS > frames.size()) {
             throw new JsonParseException("it lacks the delimiter or some parts");

@@ -1,23 +1,28 @@
 package dev.tensorrepl.launcher;
 
-import java.util.Map;
-import dev.tensorrepl.kernel.KernelSpec;
-import java.nio.file.Path;
-import dev.tensorrepl.repl.Console;
-import java.util.List;
-import dev.tensorrepl.session.CellFailure;
-import java.util.stream.Stream;
-import dev.tensorrepl.session.UserFiles;
-import java.util.ArrayList;
-import org.jspecify.annotations.Nullable;
-import java.io.IOException;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.kernel.KernelSpec;
+import dev.tensorrepl.repl.Console;
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.UserFiles;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
 
 /** The {@code install-kernel} command. */
-@Command(name = "install-kernel", description = "Make tensor-repl a Jupyter kernel, which starts with the flags given here.", sortOptions = false, abbreviateSynopsis = true, usageHelpWidth = 100)
+@Command(
+        name = "install-kernel",
+        description = "Make tensor-repl a Jupyter kernel, which starts with the flags given here.",
+        sortOptions = false,
+        abbreviateSynopsis = true,
+        usageHelpWidth = 100)
 final class InstallKernel {
     @Option(names = "--user", description = "For this user. The default.")
     private boolean user;
@@ -47,8 +52,14 @@ final class InstallKernel {
         flags.open(new Console(System.out, System.err, false)).close();
         List<String> command = new ArrayList<>(List.of(script, "kernel", "{connection_file}"));
         command.addAll(flags.asArguments());
-        KernelSpec spec = new KernelSpec(name, requireNonNullElse(displayName, "Java (" + name + ")"), command, Map.of("JAVA_HOME", System.getProperty("java.home")));
-        Path folder = prefix != null ? KernelSpec.folderUnder(UserFiles.path(prefix)) : sysPrefix ? KernelSpec.folderUnder(KernelSpec.environmentPrefix()) : KernelSpec.userFolder();
+        KernelSpec spec = new KernelSpec(
+                name,
+                requireNonNullElse(displayName, "Java (" + name + ")"),
+                command,
+                Map.of("JAVA_HOME", System.getProperty("java.home")));
+        Path folder = prefix != null
+                ? KernelSpec.folderUnder(UserFiles.path(prefix))
+                : sysPrefix ? KernelSpec.folderUnder(KernelSpec.environmentPrefix()) : KernelSpec.userFolder();
         try {
             System.out.println("Installed the kernel " + name + " in " + spec.install(folder));
             return 0;

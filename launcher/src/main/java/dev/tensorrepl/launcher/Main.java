@@ -2,23 +2,17 @@ package dev.tensorrepl.launcher;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.tensorrepl.magics.Settings;
-import dev.tensorrepl.magics.TensorSession;
 import dev.tensorrepl.repl.Console;
 import dev.tensorrepl.repl.Prompt;
 import dev.tensorrepl.repl.ScriptRunner;
-import dev.tensorrepl.repl.SlashCommands;
 import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.ExitRequest;
 import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.ScriptText;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.tensor.Device;
 import java.io.IOException;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
@@ -55,10 +49,11 @@ public final class Main {
 
     @Option(
             names = {"-h", "--help"},
-            usageHelp = true, scope = CommandLine.ScopeType.INHERIT,
+            usageHelp = true,
+            scope = CommandLine.ScopeType.INHERIT,
             description = "Show this help.")
     @SuppressWarnings("unused") // The parse result tells which command it was given to.
- private boolean help;
+    private boolean help;
 
     @Option(names = "--version", versionHelp = true, description = "Show the version.")
     private boolean version;
@@ -72,9 +67,13 @@ public final class Main {
     }
 
     private int start(String[] arguments) {
-        CommandLine command = new CommandLine(this).addSubcommand(new InstallKernel()).addSubcommand(new RunKernel()).setExpandAtFiles(false);
+        CommandLine command = new CommandLine(this)
+                .addSubcommand(new InstallKernel())
+                .addSubcommand(new RunKernel())
+                .setExpandAtFiles(false);
         try {
-            CommandLine chosen = command.parseArgs(arguments).asCommandLineList().getLast();
+            CommandLine chosen =
+                    command.parseArgs(arguments).asCommandLineList().getLast();
             if (chosen.isUsageHelpRequested() || version) {
                 System.out.print(version ? title() + "\n" : chosen.getUsageMessage(CommandLine.Help.Ansi.OFF));
                 return 0;
@@ -103,7 +102,7 @@ public final class Main {
         if (file != null && !code.isEmpty()) {
             throw new IllegalArgumentException("give either a script or -e, not both");
         }
-        
+
         String script = !code.isEmpty()
                 ? String.join("\n", code)
                 : file == null || file.equals("-") ? null : ScriptText.read(file);
@@ -112,7 +111,8 @@ public final class Main {
         Session session = flags.open(console);
         if (interactive) {
             new Prompt(session, console)
-                    .run(title() + " on " + flags.device() + ". Try:  var a = randn(1000, 1000);  then  %mem_info  or  %why\n"
+                    .run(title() + " on " + flags.device()
+                            + ". Try:  var a = randn(1000, 1000);  then  %mem_info  or  %why\n"
                             + "Tab completes, %help lists the magics, Ctrl-D leaves.");
             return 0;
         }

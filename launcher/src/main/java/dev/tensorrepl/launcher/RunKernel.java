@@ -2,7 +2,6 @@ package dev.tensorrepl.launcher;
 
 import dev.tensorrepl.kernel.Kernel;
 import dev.tensorrepl.repl.Console;
-
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 

@@ -1,42 +1,62 @@
 package dev.tensorrepl.launcher;
 
-import java.util.Optional;
-import dev.tensorrepl.session.UserFiles;
-import java.util.ArrayList;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import java.util.function.Consumer;
-import dev.tensorrepl.magics.TensorSession;
-import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.repl.SlashCommands;
-import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.magics.Settings;
-import java.io.File;
-import java.io.IOException;
-import dev.tensorrepl.session.Frontend;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.magics.Settings;
+import dev.tensorrepl.magics.TensorSession;
+import dev.tensorrepl.repl.SlashCommands;
+import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.tensor.Device;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
+import org.jspecify.annotations.Nullable;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.ScopeType;
 
 /** The flags that shape a session, whichever front end it has. */
 final class SessionFlags {
-    @Option(names = "--device", scope = ScopeType.INHERIT, paramLabel = "cpu|cuda[:N]", description = "The default device (cpu).")
+    @Option(
+            names = "--device",
+            scope = ScopeType.INHERIT,
+            paramLabel = "cpu|cuda[:N]",
+            description = "The default device (cpu).")
     private @Nullable String device;
 
-    @Option(names = "--memory-limit", scope = ScopeType.INHERIT, paramLabel = "SIZE", description = "Cap reserved memory, such as 2GiB.")
+    @Option(
+            names = "--memory-limit",
+            scope = ScopeType.INHERIT,
+            paramLabel = "SIZE",
+            description = "Cap reserved memory, such as 2GiB.")
     private @Nullable String memoryLimit;
 
-    @Option(names = "--allocator", scope = ScopeType.INHERIT, paramLabel = "NAME", description = "default, pytorch, arrayfire or none.")
+    @Option(
+            names = "--allocator",
+            scope = ScopeType.INHERIT,
+            paramLabel = "NAME",
+            description = "default, pytorch, arrayfire or none.")
     private @Nullable String allocator;
 
-    @Option(names = "--class-path", scope = ScopeType.INHERIT, paramLabel = "PATH", description = "Jars and folders of classes for cells; DIR/* is every jar in DIR.")
+    @Option(
+            names = "--class-path",
+            scope = ScopeType.INHERIT,
+            paramLabel = "PATH",
+            description = "Jars and folders of classes for cells; DIR/* is every jar in DIR.")
     private List<String> classPath = new ArrayList<>();
 
     /** The start script takes these out, so one that arrives here is not a JVM flag. */
-    @Option(names = "-J", scope = ScopeType.INHERIT, paramLabel = "<jvm flag>", description = "Pass a flag to the JVM, such as -J-Xmx8g.")
+    @Option(
+            names = "-J",
+            scope = ScopeType.INHERIT,
+            paramLabel = "<jvm flag>",
+            description = "Pass a flag to the JVM, such as -J-Xmx8g.")
     private @Nullable String jvmFlag;
 
     String device() {
@@ -65,7 +85,11 @@ final class SessionFlags {
         use("--memory-limit", memoryLimit, value -> arguments.add("--memory-limit=" + value));
         use("--allocator", allocator, value -> arguments.add("--allocator=" + value));
         libraries().forEach(entry -> arguments.add("--class-path=" + entry));
-        System.getenv().getOrDefault("TENSOR_REPL_JVM_FLAGS", "").lines().filter(flag -> !flag.isEmpty()).forEach(flag -> arguments.add("-J" + flag));
+        System.getenv()
+                .getOrDefault("TENSOR_REPL_JVM_FLAGS", "")
+                .lines()
+                .filter(flag -> !flag.isEmpty())
+                .forEach(flag -> arguments.add("-J" + flag));
         return arguments;
     }
 
@@ -75,9 +99,15 @@ final class SessionFlags {
         for (String entry : String.join(File.pathSeparator, classPath).split(File.pathSeparator)) {
             boolean allJars = entry.equals("*") || entry.endsWith("/*");
             try {
-                Path path = UserFiles.path(allJars ? entry.substring(0, entry.length() - 1) : entry).toRealPath();
+                Path path = UserFiles.path(allJars ? entry.substring(0, entry.length() - 1) : entry)
+                        .toRealPath();
                 if (!entry.isEmpty()) {
-                    libraries.addAll(allJars ? UserFiles.list(path).stream().filter(UserFiles::isJar).toList() : List.of(path));
+                    libraries.addAll(
+                            allJars
+                                    ? UserFiles.list(path).stream()
+                                            .filter(UserFiles::isJar)
+                                            .toList()
+                                    : List.of(path));
                 }
             } catch (IOException e) {
                 throw CellFailure.ofFile("add to the class path", entry, e);

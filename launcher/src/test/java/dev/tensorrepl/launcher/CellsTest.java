@@ -1,7 +1,5 @@
 package dev.tensorrepl.launcher;
 
-import org.junit.jupiter.params.provider.CsvSource;
-
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.session.Assistant;
@@ -10,6 +8,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class CellsTest {
@@ -61,16 +60,28 @@ class CellsTest {
     }
 
     @ParameterizedTest
-    @CsvSource(delimiter = '|', value = {"class List {} | List", "import java.awt.*; | java.awt.List", "import java.awt.List; | java.awt.List", "import java.util.*; | java.util.List"})
+    @CsvSource(
+            delimiter = '|',
+            value = {
+                "class List {} | List",
+                "import java.awt.*; | java.awt.List",
+                "import java.awt.List; | java.awt.List",
+                "import java.util.*; | java.util.List"
+            })
     void theBaseModuleIsThereAndGivesWayAsAModuleImportDoes(String cell, String meant) {
-        assertThat(repl.run("long size() { return Stream.of(Duration.ZERO).count(); }\nList.of(1)")).isEqualTo("[1]");
-        assertThat(repl.run(cell + "\ndisplay(List.class.getName());\nsize() + new AtomicInteger(1).get()")).endsWith(meant + "\n2");
+        assertThat(repl.run("long size() { return Stream.of(Duration.ZERO).count(); }\nList.of(1)"))
+                .isEqualTo("[1]");
+        assertThat(repl.run(cell + "\ndisplay(List.class.getName());\nsize() + new AtomicInteger(1).get()"))
+                .endsWith(meant + "\n2");
         assertThat(repl.run("/imports")).startsWith("import module java.base;").doesNotContain("Duration");
     }
 
     @Test
     void mixedCollectionsCanBeUsed() {
-        assertThat(repl.run("var cfg = Map.of(\"lr\", 0.1, \"name\", \"x\");\ncfg.get(\"lr\")\nprintln(cfg.get(\"name\"));\nvar l = List.of(1, 2.5)\nl.get(1).intValue()\nList.of(1, \"a\").get(0)")).isEqualTo("0.1\nx\n2\n1");
+        assertThat(
+                        repl.run(
+                                "var cfg = Map.of(\"lr\", 0.1, \"name\", \"x\");\ncfg.get(\"lr\")\nprintln(cfg.get(\"name\"));\nvar l = List.of(1, 2.5)\nl.get(1).intValue()\nList.of(1, \"a\").get(0)"))
+                .isEqualTo("0.1\nx\n2\n1");
     }
 
     @Test
@@ -154,8 +165,8 @@ class CellsTest {
         assertThat(assistant.complete("int i = 1; println(\"😀\" + weights.nume + 1)", 38))
                 .isEqualTo(new Assistant.Completions(34, List.of("numel()")));
         assertThat(assistant.complete("new ConcurrentSkipListM", 23).words()).containsExactly("ConcurrentSkipListMap");
- assertThat(assistant.complete("Files.readStr", 13).words()).containsExactly("readString(");
- assertThat(assistant.complete("%mem_d", 6).words()).containsExactly("%mem_diff");
+        assertThat(assistant.complete("Files.readStr", 13).words()).containsExactly("readString(");
+        assertThat(assistant.complete("%mem_d", 6).words()).containsExactly("%mem_diff");
         assertThat(assistant.complete("%del wei", 8).words()).containsExactly("weights");
         assertThat(assistant.complete("%time weights.tan", 17).words()).containsExactly("tanh()");
     }

@@ -1,15 +1,16 @@
 package dev.tensorrepl.launcher;
 
-import javax.tools.ToolProvider;
-import org.junit.jupiter.api.io.TempDir;
-import java.nio.file.Files;
-import org.junit.jupiter.api.AfterAll;
-import java.io.IOException;
-import java.nio.file.Path;
-import org.junit.jupiter.api.Test;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.extension.RegisterExtension;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import javax.tools.ToolProvider;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Against a Maven repository in a folder, with a home of its own, so that nothing is downloaded. */
 class LibrariesTest {
@@ -24,10 +25,14 @@ class LibrariesTest {
     @BeforeAll
     static void publish() throws IOException {
         publish("base", "public static int two() { return 2; }", "");
-        publish("top", "public static int four() { return 2 * base.Lib.two(); }", "<dependencies>" + dependency("base", "1") + "</dependencies>");
+        publish(
+                "top",
+                "public static int four() { return 2 * base.Lib.two(); }",
+                "<dependencies>" + dependency("base", "1") + "</dependencies>");
         Files.writeString(
                 Files.createDirectories(folder.resolve("home/.m2")).resolve("settings.xml"),
-                "<settings><mirrors><mirror><id>here</id><mirrorOf>central</mirrorOf><url>" + folder.resolve("repo").toUri() + "</url></mirror></mirrors></settings>");
+                "<settings><mirrors><mirror><id>here</id><mirrorOf>central</mirrorOf><url>"
+                        + folder.resolve("repo").toUri() + "</url></mirror></mirrors></settings>");
         realHome = System.setProperty("user.home", folder.resolve("home").toString());
     }
 
@@ -37,29 +42,50 @@ class LibrariesTest {
     }
 
     private static String dependency(String name, String version) {
-        return "<dependency><groupId>test</groupId><artifactId>" + name + "</artifactId><version>" + version + "</version></dependency>";
+        return "<dependency><groupId>test</groupId><artifactId>" + name + "</artifactId><version>" + version
+                + "</version></dependency>";
     }
 
     private static void publish(String name, String member, String more) throws IOException {
         Path classes = Files.createDirectories(folder.resolve("classes"));
-        Path source = Files.writeString(Files.createDirectories(folder.resolve(name)).resolve("Lib.java"), "package " + name + "; public class Lib { " + member + " }");
-        assertThat(ToolProvider.getSystemJavaCompiler().run(null, null, null, "-d", classes.toString(), "-cp", classes.toString(), source.toString())).isZero();
+        Path source = Files.writeString(
+                Files.createDirectories(folder.resolve(name)).resolve("Lib.java"),
+                "package " + name + "; public class Lib { " + member + " }");
+        assertThat(ToolProvider.getSystemJavaCompiler()
+                        .run(null, null, null, "-d", classes.toString(), "-cp", classes.toString(), source.toString()))
+                .isZero();
         Path version = Files.createDirectories(folder.resolve("repo/test/" + name + "/1"));
-        java.util.spi.ToolProvider.findFirst("jar").orElseThrow().run(System.out, System.err, "cf", version.resolve(name + "-1.jar").toString(), "-C", classes.toString(), name);
-        Files.writeString(version.resolve(name + "-1.pom"), "<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>" + name + "</artifactId><version>1</version>" + more + "</project>");
+        java.util.spi.ToolProvider.findFirst("jar")
+                .orElseThrow()
+                .run(
+                        System.out,
+                        System.err,
+                        "cf",
+                        version.resolve(name + "-1.jar").toString(),
+                        "-C",
+                        classes.toString(),
+                        name);
+        Files.writeString(
+                version.resolve(name + "-1.pom"),
+                "<project><modelVersion>4.0.0</modelVersion><groupId>test</groupId><artifactId>" + name
+                        + "</artifactId><version>1</version>" + more + "</project>");
     }
 
     @Test
     void mavenLoadsAnArtifactWithItsDependencyAndThatSurvivesAReset() {
         assertThat(repl.run("%maven test:top:1\ntop.Lib.four()")).isEqualTo("Added top-1.jar, base-1.jar\n4");
-        assertThat(repl.run("%addMavenDependency test:base:jar:1")).isEqualTo("The class path already has all of that.");
+        assertThat(repl.run("%addMavenDependency test:base:jar:1"))
+                .isEqualTo("The class path already has all of that.");
         assertThat(repl.run("%reset\ntop.Lib.four()")).endsWith("\n4");
     }
 
     @Test
     void aFailureNamesTheArtifactAndTheReason() {
-        assertThat(repl.fail("%maven test:absent:1")).startsWith("%maven: cannot resolve test:absent:1: ").contains("Could not find artifact");
-        assertThat(repl.fail("%maven nonsense")).isEqualTo("%maven: 'nonsense' is not GROUP:ARTIFACT[:TYPE[:CLASSIFIER]]:VERSION");
+        assertThat(repl.fail("%maven test:absent:1"))
+                .startsWith("%maven: cannot resolve test:absent:1: ")
+                .contains("Could not find artifact");
+        assertThat(repl.fail("%maven nonsense"))
+                .isEqualTo("%maven: 'nonsense' is not GROUP:ARTIFACT[:TYPE[:CLASSIFIER]]:VERSION");
         assertThat(repl.fail("%maven test:top:1 --from nowhere")).contains("there is no repository 'nowhere'");
         assertThat(repl.fail("%%loadFromPOM\n<dependency>")).contains("not well-formed XML");
         assertThat(repl.fail("%jars " + folder + "/*.jar")).contains("found no jar");
@@ -67,13 +93,18 @@ class LibrariesTest {
 
     @Test
     void looseFragmentsOfAPomWillDo() {
-        assertThat(repl.run("%%loadFromPOM\n<properties><v>1</v></properties>\n" + dependency("top", "${v}") + "\n\ntop.Lib.four()")).endsWith("\n4");
-        assertThat(repl.run("%loadFromPOM " + folder.resolve("repo/test/top/1/top-1.pom"))).isEqualTo("The class path already has all of that.");
+        assertThat(repl.run("%%loadFromPOM\n<properties><v>1</v></properties>\n" + dependency("top", "${v}")
+                        + "\n\ntop.Lib.four()"))
+                .endsWith("\n4");
+        assertThat(repl.run("%loadFromPOM " + folder.resolve("repo/test/top/1/top-1.pom")))
+                .isEqualTo("The class path already has all of that.");
     }
 
     @Test
     void jarsAndFoldersAreAddedByPattern() {
-        assertThat(repl.run("%jars " + folder + "/repo/test/b*/1\nbase.Lib.two()")).isEqualTo("Added base-1.jar\n2");
-        assertThat(repl.run("%classpath " + folder + "/class?s\ntop.Lib.four()")).isEqualTo("Added classes\n4");
+        assertThat(repl.run("%jars " + folder + "/repo/test/b*/1\nbase.Lib.two()"))
+                .isEqualTo("Added base-1.jar\n2");
+        assertThat(repl.run("%classpath " + folder + "/class?s\ntop.Lib.four()"))
+                .isEqualTo("Added classes\n4");
     }
 }

@@ -99,7 +99,8 @@ class LifetimeTest {
 
     @Test
     void deletingAVariableSparesTheClassesThatUseIt() {
-        repl.run("var big = ones(100); class C { static int n = 1; Tensor w = ones(2); LongSupplier f() { return () -> big.numel(); } Object g() { return new Object() { Tensor t = big; }; } } var c = new C(); C.n = 9;");
+        repl.run(
+                "var big = ones(100); class C { static int n = 1; Tensor w = ones(2); LongSupplier f() { return () -> big.numel(); } Object g() { return new Object() { Tensor t = big; }; } } var c = new C(); C.n = 9;");
         assertThat(repl.run("%del big")).doesNotContain("note");
         assertThat(DeviceMemory.memoryUsed()).isEqualTo(8);
         assertThat(repl.run("var big = ones(5);\nc.f().getAsLong() + C.n")).isEqualTo("14");
@@ -107,17 +108,24 @@ class LifetimeTest {
 
     @Test
     void constantsDoNotMakeAClassStartAfreshUnlessTheyChange() {
-        repl.run("enum Mode { A, B } class Net { static final int N = 4; Mode m = Mode.B; int f() { return N; } } var net = new Net();");
+        repl.run(
+                "enum Mode { A, B } class Net { static final int N = 4; Mode m = Mode.B; int f() { return N; } } var net = new Net();");
         repl.run("enum Mode { A,\n B }\nclass Net { static final int N = 4; Mode m = Mode.B; int f() { return -N; } }");
         assertThat(repl.run("net.f() + \" \" + (net.m == Mode.B)")).isEqualTo("\"-4 true\"");
-        assertThat(repl.run("class Net { static final int N = 5; Mode m = Mode.B; int f() { return -N; } }\nNet.N")).contains("net was reset").endsWith("5");
-        assertThat(repl.run("enum Size { S(1); final int n; Size(int n) { this.n = n; } }\nSize.S.n\nenum Size { S(2); final int n; Size(int n) { this.n = n; } }\nSize.S.n")).isEqualTo("1\n2");
+        assertThat(repl.run("class Net { static final int N = 5; Mode m = Mode.B; int f() { return -N; } }\nNet.N"))
+                .contains("net was reset")
+                .endsWith("5");
+        assertThat(
+                        repl.run(
+                                "enum Size { S(1); final int n; Size(int n) { this.n = n; } }\nSize.S.n\nenum Size { S(2); final int n; Size(int n) { this.n = n; } }\nSize.S.n"))
+                .isEqualTo("1\n2");
     }
 
     @Test
     void staticsThatAreResetInPassingGetANote() {
         repl.run("class Base {} class Store { static Tensor w; static Base b; } Store.w = ones(3);");
-        assertThat(repl.run("class Base { int z; }")).isEqualTo("note: the static fields of Store were reset, because a class that it uses was replaced");
+        assertThat(repl.run("class Base { int z; }"))
+                .isEqualTo("note: the static fields of Store were reset, because a class that it uses was replaced");
     }
 
     @Test

@@ -18,8 +18,7 @@ final class Code {
         if (inBody && !call.words().isEmpty()) {
             throw new IllegalArgumentException("takes its code on the following lines, not '" + call.arguments() + "'");
         }
-        Cell code =
-                inBody ? call.cell().part(call.body(), 1) : call.code();
+        Cell code = inBody ? call.cell().part(call.body(), 1) : call.code();
         if (code.source().isBlank()) {
             throw new IllegalArgumentException("needs code to run" + (inBody ? " on the following lines" : ""));
         }

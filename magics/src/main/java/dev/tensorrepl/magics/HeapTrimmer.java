@@ -21,6 +21,6 @@ final class HeapTrimmer implements CellObserver {
         if (cell.isMagic() && Runtime.getRuntime().totalMemory() - heapAtStart > WORTH_A_COLLECTION) {
             System.gc();
         }
-        return Display.NOTHING;
+        return Display.group();
     }
 }

@@ -1,22 +1,24 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Display;
-import java.nio.file.Path;
-import java.nio.file.Files;
-import java.util.List;
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Assistant;
-import java.util.stream.Stream;
-import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.session.UserFiles;
-import java.util.ArrayList;
+import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UserFiles;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** Adds local files to the class path. {@code %jars} takes the jars in a folder, and {@code %classpath} the folder. */
 record Jars(String name) implements Magic {
     @Override
     public Usage usage() {
-        String summary = name.equals("%jars") ? "Adds jars, or all jars in a folder, to the class path" : "Adds jars or folders of classes to the class path";
+        String summary = name.equals("%jars")
+                ? "Adds jars, or all jars in a folder, to the class path"
+                : "Adds jars or folders of classes to the class path";
         return new Usage(name, "PATH...", summary, "A path may have the wildcards * and ?.");
     }
 
@@ -32,9 +34,11 @@ record Jars(String name) implements Magic {
         }
         List<Path> entries = new ArrayList<>();
         for (String word : call.words()) {
-            List<Path> found = UserFiles.matching(word).stream().flatMap(this::entries).toList();
+            List<Path> found =
+                    UserFiles.matching(word).stream().flatMap(this::entries).toList();
             if (found.isEmpty()) {
-                throw new IllegalArgumentException("found no " + (name.equals("%jars") ? "jar" : "file or folder") + " at " + word);
+                throw new IllegalArgumentException(
+                        "found no " + (name.equals("%jars") ? "jar" : "file or folder") + " at " + word);
             }
             entries.addAll(found);
         }
@@ -42,8 +46,11 @@ record Jars(String name) implements Magic {
     }
 
     static Display add(List<Path> entries, Session session) {
-        List<String> added = session.addToClassPath(entries).stream().map(entry -> String.valueOf(entry.getFileName())).toList();
-        return Display.text(added.isEmpty() ? "The class path already has all of that." : "Added " + Words.some(added, 6));
+        List<String> added = session.addToClassPath(entries).stream()
+                .map(entry -> String.valueOf(entry.getFileName()))
+                .toList();
+        return Display.text(
+                added.isEmpty() ? "The class path already has all of that." : "Added " + Words.some(added, 6));
     }
 
     private Stream<Path> entries(Path path) {

@@ -1,23 +1,22 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.UserFiles;
-import java.util.LinkedHashMap;
-import java.util.ArrayList;
-import org.jspecify.annotations.Nullable;
-import java.nio.file.Path;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import java.util.function.Supplier;
-import java.nio.file.Files;
-import dev.tensorrepl.session.Display;
-import java.io.File;
-import java.util.Map;
-import java.io.IOException;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UserFiles;
 import eu.maveniverse.maven.mima.context.Context;
 import eu.maveniverse.maven.mima.context.ContextOverrides;
 import eu.maveniverse.maven.mima.context.Runtimes;
+import java.io.File;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Supplier;
 import org.eclipse.aether.DefaultRepositorySystemSession;
 import org.eclipse.aether.RepositoryException;
 import org.eclipse.aether.artifact.Artifact;
@@ -31,6 +30,7 @@ import org.eclipse.aether.resolution.ArtifactDescriptorRequest;
 import org.eclipse.aether.resolution.ArtifactDescriptorResult;
 import org.eclipse.aether.resolution.DependencyRequest;
 import org.eclipse.aether.util.repository.SimpleArtifactDescriptorPolicy;
+import org.jspecify.annotations.Nullable;
 
 /** Resolves Maven artifacts as Maven itself would, under the user's settings. */
 final class Libraries {
@@ -75,7 +75,9 @@ final class Libraries {
                 }
             }
             all.removeIf(repository -> !from.isEmpty() && !from.contains(repository.getId()));
-            List<Dependency> wanted = coordinates.stream().map(text -> new Dependency(artifact(text), "compile")).toList();
+            List<Dependency> wanted = coordinates.stream()
+                    .map(text -> new Dependency(artifact(text), "compile"))
+                    .toList();
             return jars(context, new CollectRequest(wanted, List.of(), all));
         } catch (RepositoryException e) {
             throw refusal(String.join(", ", coordinates), e);
@@ -85,7 +87,9 @@ final class Libraries {
     List<Path> resolvePom(String pom, List<String> scopes) {
         try (Context context = open()) {
             ArtifactDescriptorResult model = describe(context, pom);
-            List<Dependency> wanted = model.getDependencies().stream().filter(dependency -> scopes.contains(dependency.getScope())).toList();
+            List<Dependency> wanted = model.getDependencies().stream()
+                    .filter(dependency -> scopes.contains(dependency.getScope()))
+                    .toList();
             List<RemoteRepository> all = new ArrayList<>(model.getRepositories());
             all.addAll(context.remoteRepositories());
             CollectRequest request = new CollectRequest(wanted, model.getManagedDependencies(), all);
@@ -96,15 +100,19 @@ final class Libraries {
     }
 
     /** Lets Maven read the POM, with its parents, properties and imports, by offering it as a workspace's. */
-    private static ArtifactDescriptorResult describe(Context context, String pom) throws IOException, RepositoryException {
+    private static ArtifactDescriptorResult describe(Context context, String pom)
+            throws IOException, RepositoryException {
         Artifact own = new DefaultArtifact("tensor-repl:cell:pom:0");
         Path file = Files.createTempFile("tensor-repl", ".pom");
         try {
             Files.writeString(file, pom);
-            DefaultRepositorySystemSession session = new DefaultRepositorySystemSession(context.repositorySystemSession());
+            DefaultRepositorySystemSession session =
+                    new DefaultRepositorySystemSession(context.repositorySystemSession());
             session.setArtifactDescriptorPolicy(new SimpleArtifactDescriptorPolicy(false, false));
             session.setWorkspaceReader(new OneFile(own, file, new WorkspaceRepository()));
-            return context.repositorySystem().readArtifactDescriptor(session, new ArtifactDescriptorRequest(own, context.remoteRepositories(), null));
+            return context.repositorySystem()
+                    .readArtifactDescriptor(
+                            session, new ArtifactDescriptorRequest(own, context.remoteRepositories(), null));
         } finally {
             Files.delete(file);
         }
@@ -123,22 +131,30 @@ final class Libraries {
     }
 
     private static List<Path> jars(Context context, CollectRequest request) throws RepositoryException {
-        request.setRepositories(context.repositorySystem().newResolutionRepositories(context.repositorySystemSession(), request.getRepositories()));
-        return context.repositorySystem().resolveDependencies(context.repositorySystemSession(), new DependencyRequest(request, null)).getArtifactResults().stream()
+        request.setRepositories(context.repositorySystem()
+                .newResolutionRepositories(context.repositorySystemSession(), request.getRepositories()));
+        return context
+                .repositorySystem()
+                .resolveDependencies(context.repositorySystemSession(), new DependencyRequest(request, null))
+                .getArtifactResults()
+                .stream()
                 .map(result -> result.getArtifact().getFile().toPath())
                 .filter(UserFiles::isJar)
                 .toList();
     }
 
     private static Context open() {
-        return Runtimes.INSTANCE.getRuntime().create(ContextOverrides.create().withUserSettings(true).build());
+        return Runtimes.INSTANCE
+                .getRuntime()
+                .create(ContextOverrides.create().withUserSettings(true).build());
     }
 
     private static Artifact artifact(String coordinates) {
         try {
             return new DefaultArtifact(coordinates);
         } catch (IllegalArgumentException e) {
-            throw new IllegalArgumentException("'" + coordinates + "' is not GROUP:ARTIFACT[:TYPE[:CLASSIFIER]]:VERSION", e);
+            throw new IllegalArgumentException(
+                    "'" + coordinates + "' is not GROUP:ARTIFACT[:TYPE[:CLASSIFIER]]:VERSION", e);
         }
     }
 
@@ -150,6 +166,8 @@ final class Libraries {
         }
         String outer = String.valueOf(failure.getMessage());
         String reason = requireNonNullElse(root.getMessage(), root.getClass().getSimpleName());
-        return new IllegalArgumentException("cannot resolve " + what + ": " + (outer.contains(reason) ? outer : outer + ": " + reason).strip(), failure);
+        return new IllegalArgumentException(
+                "cannot resolve " + what + ": " + (outer.contains(reason) ? outer : outer + ": " + reason).strip(),
+                failure);
     }
 }

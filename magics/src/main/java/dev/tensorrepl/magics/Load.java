@@ -28,6 +28,6 @@ record Load(String name) implements Magic {
         for (String file : call.words()) {
             session.split(ScriptText.read(file), file, 1).forEach(session::runNested);
         }
-        return Display.NOTHING;
+        return Display.group();
     }
 }

@@ -1,19 +1,18 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.ScriptText;
+import dev.tensorrepl.session.Session;
+import java.io.IOException;
+import java.io.StringReader;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import dev.tensorrepl.session.Display;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.ScriptText;
-import dev.tensorrepl.session.Assistant;
 import java.util.stream.IntStream;
-import dev.tensorrepl.session.MagicCall;
-import java.util.ArrayList;
-import java.io.StringReader;
-import java.io.IOException;
-import dev.tensorrepl.session.Magic;
-
 import javax.xml.XMLConstants;
 import javax.xml.parsers.DocumentBuilder;
 import javax.xml.parsers.DocumentBuilderFactory;
@@ -30,7 +29,8 @@ record LoadFromPom(String name, Libraries libraries) implements Magic {
     private static final List<String> USUAL_SCOPES = List.of("compile", "runtime", "system", "import");
     private static final List<String> OTHER_SCOPES = List.of("provided", "test");
     private static final Map<String, String> LISTS = Map.of("dependency", "dependencies", "repository", "repositories");
-    private static final Map<String, String> DEFAULTS = Map.of("modelVersion", "4.0.0", "groupId", "cell", "artifactId", "cell", "version", "1");
+    private static final Map<String, String> DEFAULTS =
+            Map.of("modelVersion", "4.0.0", "groupId", "cell", "artifactId", "cell", "version", "1");
 
     @Override
     public Usage usage() {
@@ -38,7 +38,8 @@ record LoadFromPom(String name, Libraries libraries) implements Magic {
         return new Usage(
                 name,
                 (inBody ? "" : "FILE ") + "[SCOPE]...",
-                "Adds the dependencies of " + (inBody ? "the POM on the following lines" : "a POM file") + " to the class path",
+                "Adds the dependencies of " + (inBody ? "the POM on the following lines" : "a POM file")
+                        + " to the class path",
                 "Loose <dependency> and <repository> elements will do. The scopes are compile, runtime, system and import\nunless others are given.");
     }
 
@@ -80,7 +81,8 @@ record LoadFromPom(String name, Libraries libraries) implements Magic {
                 childOrNew(root, tag).setTextContent(value);
             }
         });
-        LSSerializer serializer = ((DOMImplementationLS) root.getOwnerDocument().getImplementation()).createLSSerializer();
+        LSSerializer serializer =
+                ((DOMImplementationLS) root.getOwnerDocument().getImplementation()).createLSSerializer();
         serializer.getDomConfig().setParameter("xml-declaration", false);
         return serializer.writeToString(root);
     }
@@ -107,10 +109,13 @@ record LoadFromPom(String name, Libraries libraries) implements Magic {
     }
 
     private static Optional<Element> child(Element parent, String tag) {
-        return children(parent).stream().filter(element -> element.getTagName().equals(tag)).findFirst();
+        return children(parent).stream()
+                .filter(element -> element.getTagName().equals(tag))
+                .findFirst();
     }
 
     private static Element childOrNew(Element parent, String tag) {
-        return child(parent, tag).orElseGet(() -> (Element) parent.appendChild(parent.getOwnerDocument().createElement(tag)));
+        return child(parent, tag).orElseGet(() ->
+                (Element) parent.appendChild(parent.getOwnerDocument().createElement(tag)));
     }
 }

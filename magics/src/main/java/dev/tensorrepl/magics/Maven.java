@@ -1,12 +1,12 @@
 package dev.tensorrepl.magics;
 
 import dev.tensorrepl.session.Display;
-import java.util.List;
-import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
 import java.util.ArrayList;
 import java.util.Iterator;
-import dev.tensorrepl.session.Magic;
+import java.util.List;
 
 /** Adds libraries from Maven repositories. */
 record Maven(String name, Libraries libraries) implements Magic {
@@ -26,7 +26,8 @@ record Maven(String name, Libraries libraries) implements Magic {
         for (Iterator<String> words = call.words().iterator(); words.hasNext(); ) {
             String word = words.next();
             if (word.startsWith("--from=") || (word.equals("--from") && words.hasNext())) {
-                from.addAll(List.of((word.equals("--from") ? words.next() : word.substring("--from=".length())).split(",")));
+                from.addAll(List.of(
+                        (word.equals("--from") ? words.next() : word.substring("--from=".length())).split(",")));
             } else {
                 coordinates.add(word);
             }

@@ -1,10 +1,10 @@
 package dev.tensorrepl.magics;
 
 import dev.tensorrepl.session.Display;
-import java.util.List;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import java.util.List;
 
 /** Names another repository for {@link Maven}. */
 record MavenRepo(String name, Libraries libraries) implements Magic {
@@ -20,6 +20,6 @@ record MavenRepo(String name, Libraries libraries) implements Magic {
             throw new IllegalArgumentException("needs an id, and a URL that starts with https:, http: or file:");
         }
         libraries.addRepository(words.get(0), words.get(1));
-        return Display.NOTHING;
+        return Display.group();
     }
 }

@@ -62,7 +62,7 @@ final class MemInfo implements Magic {
                 Display.text(Words.totals(snapshot)),
                 grouped
                         ? Display.text("Like buffers are grouped; --all lists all " + Words.number(blocks.size()) + ".")
-                        : Display.NOTHING);
+                        : Display.group());
     }
 
     static Json json(Holders holders, BlockInfo block) {

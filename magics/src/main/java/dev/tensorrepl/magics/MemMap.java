@@ -54,14 +54,14 @@ final class MemMap implements Magic {
         return Display.group(
                 Display.text(Words.totals(holders.snapshot()) + ", in " + Words.count(segments.size(), "segment")),
                 segments.isEmpty()
-                        ? Display.NOTHING
+                        ? Display.group()
                         : new Display.Bars(
                                 LEGEND,
                                 segments.stream()
                                         .limit(mostSegments)
                                         .map(segment -> bar(holders, segment))
                                         .toList()),
-                rest.isEmpty() ? Display.NOTHING : Display.text(omitted));
+                rest.isEmpty() ? Display.group() : Display.text(omitted));
     }
 
     static List<Json> json(Holders holders) {

@@ -65,12 +65,12 @@ final class MemWatch implements Magic, CellObserver {
     public Display ended(int number, Cell cell) {
         Recorder.Peak peak = running.remove(number);
         if (peak == null) {
-            return Display.NOTHING;
+            return Display.group();
         }
         Curve end = recorder.stop(peak);
         long change = end.allocatedAtEnd() - peak.allocatedAtStart;
         if (options == null) {
-            return Display.NOTHING;
+            return Display.group();
         } else if (options.json()) {
             return options.report()
                     .with("cell", number)

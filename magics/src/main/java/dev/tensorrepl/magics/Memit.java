@@ -30,7 +30,7 @@ record Memit(String name, Recorder recorder) implements Magic {
     public Display run(MagicCall call, Session session) {
         Options options = Options.of(call);
         List<Cell> cells = Code.cells(options.rest(), session);
-        
+
         Recorder.Peak peak = recorder.start();
         Snapshot before = options.allocator().snapshot();
         try {

@@ -1,13 +1,13 @@
 package dev.tensorrepl.magics;
 
-import java.util.function.IntUnaryOperator;
-import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.session.Axis;
 import dev.tensorrepl.session.Display;
-import java.util.function.LongPredicate;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Tensor;
 import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
-import dev.tensorrepl.session.Axis;
-import dev.tensorrepl.tensor.DType;
+import java.util.function.IntUnaryOperator;
+import java.util.function.LongPredicate;
 
 /** Turns a tensor into pixels. */
 final class Pictures {
@@ -34,10 +34,16 @@ final class Pictures {
             if (!Double.isFinite(values[pixel * channels])) {
                 return 0;
             }
-            IntUnaryOperator level = channel -> colour ? (int) Math.round(255 * scale.fraction(values[pixel * channels + channel])) : heat(scale.fraction(values[pixel]), channel);
-            return (channels == 4 ? level.applyAsInt(3) : 255) << 24 | level.applyAsInt(0) << 16 | level.applyAsInt(1) << 8 | level.applyAsInt(2);
+            IntUnaryOperator level = channel -> colour
+                    ? (int) Math.round(255 * scale.fraction(values[pixel * channels + channel]))
+                    : heat(scale.fraction(values[pixel]), channel);
+            return (channels == 4 ? level.applyAsInt(3) : 255) << 24
+                    | level.applyAsInt(0) << 16
+                    | level.applyAsInt(1) << 8
+                    | level.applyAsInt(2);
         };
-        return Display.group(Plots.caption(image, range), new Display.Picture((int) shown.shape()[1], (int) shown.shape()[0], argb));
+        return Display.group(
+                Plots.caption(image, range), new Display.Picture((int) shown.shape()[1], (int) shown.shape()[0], argb));
     }
 
     private static Tensor channelsLast(Tensor image) {
@@ -50,12 +56,14 @@ final class Pictures {
         } else if (shape.length == 3 && channels.test(shape[0])) {
             return image.transpose(0, 1).transpose(1, 2);
         }
-        throw new IllegalArgumentException("imshow: needs a matrix, or 1, 3 or 4 channels first or last, not " + Arrays.toString(shape));
+        throw new IllegalArgumentException(
+                "imshow: needs a matrix, or 1, 3 or 4 channels first or last, not " + Arrays.toString(shape));
     }
 
     private static int heat(double fraction, int channel) {
         double position = fraction * (HEAT.length - 1);
         int below = Math.min(HEAT.length - 2, (int) position);
-        return (int) Math.round(HEAT[below][channel] + (position - below) * (HEAT[below + 1][channel] - HEAT[below][channel]));
+        return (int) Math.round(
+                HEAT[below][channel] + (position - below) * (HEAT[below + 1][channel] - HEAT[below][channel]));
     }
 }

@@ -1,17 +1,17 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.session.Display;
-import java.util.Locale;
-import java.util.List;
-import java.util.function.DoubleConsumer;
-import java.util.stream.IntStream;
-import java.util.Arrays;
-import java.util.ArrayList;
-import java.util.stream.LongStream;
-import java.util.DoubleSummaryStatistics;
 import dev.tensorrepl.session.Axis;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.tensor.Tensor;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.DoubleSummaryStatistics;
+import java.util.List;
+import java.util.Locale;
+import java.util.function.DoubleConsumer;
 import java.util.stream.DoubleStream;
+import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** Boils tensors of any size down to a plot. */
 final class Plots {
@@ -29,14 +29,19 @@ final class Plots {
     static Display lines(Tensor values) {
         long[] shape = values.shape();
         if (shape.length == 0 || shape.length > 2 || (shape.length == 2 && shape[1] > MOST_LINES)) {
-            throw new IllegalArgumentException("plot: needs a vector, or a matrix of at most " + MOST_LINES + " columns, not " + Arrays.toString(shape));
+            throw new IllegalArgumentException("plot: needs a vector, or a matrix of at most " + MOST_LINES
+                    + " columns, not " + Arrays.toString(shape));
         }
         DoubleSummaryStatistics range = finiteRange("plot", values);
         List<List<Display.Point>> lines = shape.length == 1
                 ? List.of(points(values))
-                : LongStream.range(0, shape[1]).mapToObj(column -> points(values.get(":, " + column))).toList();
+                : LongStream.range(0, shape[1])
+                        .mapToObj(column -> points(values.get(":, " + column)))
+                        .toList();
         Axis x = Axis.covering(0, (double) (shape[0] - 1));
-        return Display.group(caption(values, range), new Display.Plot(x, Axis.covering(range.getMin(), range.getMax()), lines, false));
+        return Display.group(
+                caption(values, range),
+                new Display.Plot(x, Axis.covering(range.getMin(), range.getMax()), lines, false));
     }
 
     static Display histogram(Tensor values, int bins) {
@@ -47,7 +52,9 @@ final class Plots {
         Axis x = Axis.covering(range.getMin(), range.getMax());
         long[] counts = new long[bins];
         forEachFinite(values, value -> counts[Math.min(bins - 1, (int) (x.fraction(value) * bins))]++);
-        List<Display.Point> columns = IntStream.range(0, bins).mapToObj(bin -> new Display.Point(x.at((bin + 0.5) / bins), (double) counts[bin])).toList();
+        List<Display.Point> columns = IntStream.range(0, bins)
+                .mapToObj(bin -> new Display.Point(x.at((bin + 0.5) / bins), (double) counts[bin]))
+                .toList();
         Axis y = new Axis(0, (double) LongStream.of(counts).max().orElseThrow());
         return Display.group(caption(values, range), new Display.Plot(x, y, List.of(columns), true));
     }
@@ -63,7 +70,13 @@ final class Plots {
 
     static Display caption(Tensor values, DoubleSummaryStatistics range) {
         long omitted = values.numel() - range.getCount();
-        return Display.text(String.format(Locale.ROOT, "%s: min %.4g, mean %.4g, max %.4g", describe(values), range.getMin(), range.getAverage(), range.getMax())
+        return Display.text(String.format(
+                        Locale.ROOT,
+                        "%s: min %.4g, mean %.4g, max %.4g",
+                        describe(values),
+                        range.getMin(),
+                        range.getAverage(),
+                        range.getMax())
                 + (omitted == 0 ? "" : "; " + Words.number(omitted) + " not finite"));
     }
 

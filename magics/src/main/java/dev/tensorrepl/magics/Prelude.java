@@ -1,21 +1,19 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.session.Display;
-import java.util.List;
-import java.util.Collection;
-import java.util.stream.IntStream;
-import dev.tensorrepl.session.Presenter;
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.session.PlainText;
-import dev.tensorrepl.session.Values;
+import dev.tensorrepl.session.Display;
+import dev.tensorrepl.session.Presenter;
+import dev.tensorrepl.tensor.Tensor;
+import java.util.Collection;
+import java.util.List;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** The functions that every cell has besides the tensor API. */
 public final class Prelude {
     /** That of the session that was opened last. */
- static volatile @Nullable Presenter presenter;
+    static volatile @Nullable Presenter presenter;
 
     private Prelude() {}
 
@@ -92,7 +90,8 @@ public final class Prelude {
 
     /** The numbers from 0 up to {@code count}, with a labelled progress bar. */
     public static Iterable<Integer> progress(String label, int count) {
-        return () -> new ProgressIterator<>(label, IntStream.range(0, count).iterator(), Math.max(0, count), presenter());
+        return () ->
+                new ProgressIterator<>(label, IntStream.range(0, count).iterator(), Math.max(0, count), presenter());
     }
 
     /** The same items, with a progress bar. */
@@ -102,7 +101,8 @@ public final class Prelude {
 
     /** The same items, with a labelled progress bar. */
     public static <T> Iterable<T> progress(String label, Iterable<T> items) {
-        return () -> new ProgressIterator<>(label, items.iterator(), items instanceof Collection<?> all ? all.size() : -1, presenter());
+        return () -> new ProgressIterator<>(
+                label, items.iterator(), items instanceof Collection<?> all ? all.size() : -1, presenter());
     }
 
     private static Presenter presenter() {

@@ -52,7 +52,10 @@ final class ProgressIterator<T> implements Iterator<T> {
         double nanos = (double) (updated - start);
         String status = Words.number(done) + (total < 0 ? "" : "/" + Words.number(total));
         if (done > 0) {
-            status += " in " + Words.duration(nanos) + (done < total ? ", " + Words.duration(nanos / (double) done * (double) (total - done)) + " left" : "");
+            status += " in " + Words.duration(nanos)
+                    + (done < total
+                            ? ", " + Words.duration(nanos / (double) done * (double) (total - done)) + " left"
+                            : "");
         }
         return new Display.Progress(label, done, total, status, finished);
     }

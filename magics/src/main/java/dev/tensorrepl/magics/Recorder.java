@@ -67,7 +67,7 @@ final class Recorder implements CellObserver {
     @Override
     public Display ended(int number, Cell cell) {
         record();
-        return Display.NOTHING;
+        return Display.group();
     }
 
     /** By cell number, up to this moment. */

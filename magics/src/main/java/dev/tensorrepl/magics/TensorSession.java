@@ -1,24 +1,23 @@
 package dev.tensorrepl.magics;
 
-import java.util.Map;
-import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.session.Preloaded;
-
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.Preloaded;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.DeviceMemory;
+import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Stream;
 
 /** Makes sessions that have the tensor API and its magics. */
 public final class TensorSession {
     private static final List<String> IMPORTS = List.of(
             Prelude.class.getName(),
-"static " + Prelude.class.getName() + ".*",
+            "static " + Prelude.class.getName() + ".*",
             "dev.tensorrepl.tensor.*",
             OutOfDeviceMemoryException.class.getName(),
             "static " + Tensors.class.getName() + ".*",
@@ -29,7 +28,8 @@ public final class TensorSession {
 
     /** The allocator is the process's, so it reports to the session that was opened last. */
     public static Session open(Frontend frontend) {
-        Session session = new Session(frontend, new Preloaded(IMPORTS, List.of(Prelude.class, Tensor.class, Allocator.class, Session.class)));
+        Session session = new Session(
+                frontend, new Preloaded(IMPORTS, List.of(Prelude.class, Tensor.class, Allocator.class, Session.class)));
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);
         Libraries libraries = new Libraries();
@@ -76,7 +76,8 @@ public final class TensorSession {
                         new Load("/open"),
                         new Reset("/reset"))
                 .forEach(session::add);
-        Map.of("%addMavenDependency", "%maven", "%addMavenDependencies", "%maven", "%addMavenRepo", "%mavenRepo").forEach(session::alias);
+        Map.of("%addMavenDependency", "%maven", "%addMavenDependencies", "%maven", "%addMavenRepo", "%mavenRepo")
+                .forEach(session::alias);
         return session;
     }
 }

@@ -1,12 +1,12 @@
 package dev.tensorrepl.magics;
 
-import java.util.Optional;
-import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.session.Display;
-import java.util.Locale;
+import dev.tensorrepl.tensor.Tensor;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Locale;
+import java.util.Optional;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** The corners of a tensor's first matrix, as a table. */
 final class TensorTable {
@@ -24,18 +24,29 @@ final class TensorTable {
         int rank = tensor.shape().length;
         Tensor matrix = rank == 1 ? tensor.get("None") : tensor.get("0, ".repeat(rank - 2) + ":, :");
         List<Long> columns = positions(matrix.shape()[1]);
-        List<Display.Column> heading = Stream.concat(Stream.of(""), columns.stream().map(TensorTable::label)).map(Display.Column::right).toList();
-        List<List<String>> rows = positions(matrix.shape()[0]).stream()
-                .map(row -> Stream.concat(Stream.of(rank == 1 ? "" : label(row)), columns.stream().map(column -> row == GAP || column == GAP ? DOTS : element(matrix.get(row, column)))).toList())
+        List<Display.Column> heading = Stream.concat(
+                        Stream.of(""), columns.stream().map(TensorTable::label))
+                .map(Display.Column::right)
                 .toList();
-        String caption = Plots.describe(tensor) + " on " + tensor.device() + (rank > 2 ? ", showing [" + "0, ".repeat(rank - 2) + ":, :]" : "");
+        List<List<String>> rows = positions(matrix.shape()[0]).stream()
+                .map(row -> Stream.concat(
+                                Stream.of(rank == 1 ? "" : label(row)),
+                                columns.stream()
+                                        .map(column ->
+                                                row == GAP || column == GAP ? DOTS : element(matrix.get(row, column))))
+                        .toList())
+                .toList();
+        String caption = Plots.describe(tensor) + " on " + tensor.device()
+                + (rank > 2 ? ", showing [" + "0, ".repeat(rank - 2) + ":, :]" : "");
         return Optional.of(Display.group(Display.text(caption), new Display.Table(heading, rows, false)));
     }
 
     private static List<Long> positions(long size) {
         return size <= 2 * EDGE + 1
                 ? LongStream.range(0, size).boxed().toList()
-                : Stream.of(LongStream.range(0, EDGE), LongStream.of(GAP), LongStream.range(size - EDGE, size)).flatMap(LongStream::boxed).toList();
+                : Stream.of(LongStream.range(0, EDGE), LongStream.of(GAP), LongStream.range(size - EDGE, size))
+                        .flatMap(LongStream::boxed)
+                        .toList();
     }
 
     private static String label(long position) {

@@ -1,8 +1,5 @@
 package dev.tensorrepl.repl;
 
-import java.util.concurrent.atomic.AtomicBoolean;
-import java.util.List;
-import java.util.ArrayList;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.session.CellFailure;
@@ -11,6 +8,9 @@ import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.PlainText;
 import java.io.IOException;
 import java.io.PrintStream;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntSupplier;
 import org.jline.terminal.spi.SystemStream;
 import org.jline.terminal.spi.TerminalProvider;
@@ -39,7 +39,8 @@ public final class Console implements Frontend {
 
     /** A display as plain text, for a front end that needs that beside its own drawing. */
     public static String text(Display display) {
-        return new TextRenderer(TextRenderer.USUAL_WIDTH).render(display).stream().map(AttributedString::toString).collect(joining("\n"));
+        return new TextRenderer(TextRenderer.USUAL_WIDTH)
+                .render(display).stream().map(AttributedString::toString).collect(joining("\n"));
     }
 
     /** Whether stdin and stdout are both a terminal. */
@@ -72,7 +73,8 @@ public final class Console implements Frontend {
             show(display);
         } else if (interactive || progress.finished()) {
             out.flush();
-            String line = TextRenderer.pad(TextCharts.progress(progress), interactive ? Math.min(80, width.getAsInt() - 1) : 0, false);
+            String line = TextRenderer.pad(
+                    TextCharts.progress(progress), interactive ? Math.min(80, width.getAsInt() - 1) : 0, false);
             err.print((interactive ? "\r" : "") + line + (progress.finished() ? "\n" : ""));
             err.flush();
             inProgressLine.set(!progress.finished());
@@ -88,7 +90,8 @@ public final class Console implements Frontend {
         if (interactive) {
             // Rows stay aligned only if the first starts where the others do.
             AttributedStringBuilder first = new AttributedStringBuilder().styled(FAINT, name + " ==>");
-            lines.addFirst((lines.size() == 1 ? first.append(' ').append(lines.removeFirst()) : first).toAttributedString());
+            lines.addFirst(
+                    (lines.size() == 1 ? first.append(' ').append(lines.removeFirst()) : first).toAttributedString());
         }
         lines.forEach(line -> print(out, line));
     }

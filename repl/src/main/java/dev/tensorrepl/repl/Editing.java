@@ -3,13 +3,10 @@ package dev.tensorrepl.repl;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.session.Assistant;
-import dev.tensorrepl.session.CellSplitter;
 import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.Token;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.stream.Stream;
 import org.jline.keymap.KeyMap;
 import org.jline.reader.Candidate;
 import org.jline.reader.Completer;
@@ -66,8 +63,10 @@ final class Editing implements Parser, Completer {
 
     @Override
     public ParsedLine parse(String line, int cursor, ParseContext context) {
-        if (context == ParseContext.ACCEPT_LINE && session.assistant().completeness(line) == Assistant.Completeness.INCOMPLETE) {
-            throw new EOFError(-1, -1, "incomplete", "", Assistant.depth(line.substring(0, offset(line, cursor))), null);
+        if (context == ParseContext.ACCEPT_LINE
+                && session.assistant().completeness(line) == Assistant.Completeness.INCOMPLETE) {
+            throw new EOFError(
+                    -1, -1, "incomplete", "", Assistant.depth(line.substring(0, offset(line, cursor))), null);
         }
         if (context != ParseContext.COMPLETE) {
             return new Word(line, cursor, "", List.of());

@@ -1,13 +1,8 @@
 package dev.tensorrepl.repl;
 
 import dev.tensorrepl.session.LineInput;
-
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.tensorrepl.session.Session;
-import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import java.io.InputStream;
 import java.io.InterruptedIOException;
 import org.jline.reader.EndOfFileException;
 import org.jline.reader.LineReader;
@@ -19,7 +14,6 @@ import org.jline.terminal.Terminal;
 final class TerminalInput extends LineInput {
     private final Terminal terminal;
     private final Session session;
-    
 
     TerminalInput(Terminal terminal, Session session) {
         this.terminal = terminal;

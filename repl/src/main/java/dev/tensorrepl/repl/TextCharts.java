@@ -13,7 +13,7 @@ import java.util.stream.Stream;
 /** Draws charts with block characters, which need no colour to be told apart. */
 final class TextCharts {
     private static final int HEIGHT = 10;
- private static final int PROGRESS_WIDTH = 24;
+    private static final int PROGRESS_WIDTH = 24;
     private static final String EIGHTHS = " ▁▂▃▄▅▆▇█";
     private static final String BACKGROUND = "░";
     private static final String SHADES = "█▒░·";
@@ -83,7 +83,9 @@ final class TextCharts {
     }
 
     static String progress(Display.Progress progress) {
-        int full = progress.total() <= 0 ? 0 : Math.clamp(progress.done() * PROGRESS_WIDTH / progress.total(), 0, PROGRESS_WIDTH);
+        int full = progress.total() <= 0
+                ? 0
+                : Math.clamp(progress.done() * PROGRESS_WIDTH / progress.total(), 0, PROGRESS_WIDTH);
         String bar = progress.total() < 0 ? "" : "█".repeat(full) + BACKGROUND.repeat(PROGRESS_WIDTH - full) + " ";
         return (PlainText.line(progress.label()) + " " + bar + progress.status()).strip();
     }

@@ -1,9 +1,9 @@
 package dev.tensorrepl.repl;
 
 import dev.tensorrepl.session.Display;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
-import java.util.ArrayList;
 
 /** Draws plots with Braille dots, eight to a character, and pictures with shades. */
 final class TextPlots {
@@ -32,26 +32,32 @@ final class TextPlots {
         plot.lines().forEach(points -> canvas.draw(plot, points));
         List<String> lines = new ArrayList<>();
         for (int row = 0; row < ROWS; row++) {
-            StringBuilder line = new StringBuilder(TextRenderer.pad(row == 0 ? top : row == ROWS - 1 ? bottom : "", margin, true) + " │");
+            StringBuilder line = new StringBuilder(
+                    TextRenderer.pad(row == 0 ? top : row == ROWS - 1 ? bottom : "", margin, true) + " │");
             IntStream.of(canvas.cells[row]).forEach(dots -> line.append(dots == 0 ? ' ' : (char) (NO_DOTS + dots)));
             lines.add(line.toString().stripTrailing());
         }
         String left = plot.x().label(plot.x().from());
         lines.add(" ".repeat(margin) + " └" + "─".repeat(columns));
-        lines.add(" ".repeat(margin + 2) + left + TextRenderer.pad(plot.x().label(plot.x().to()), columns - left.length(), true));
+        lines.add(" ".repeat(margin + 2)
+                + left
+                + TextRenderer.pad(plot.x().label(plot.x().to()), columns - left.length(), true));
         return lines;
     }
 
     /** A character is twice as high as it is wide. */
     static List<String> picture(Display.Picture picture) {
-        double scale = Math.min(4, Math.min((double) PICTURE_COLUMNS / picture.width(), 2.0 * PICTURE_ROWS / picture.height()));
+        double scale = Math.min(
+                4, Math.min((double) PICTURE_COLUMNS / picture.width(), 2.0 * PICTURE_ROWS / picture.height()));
         int columns = (int) Math.max(1, Math.round(picture.width() * scale));
         int rows = (int) Math.max(1, Math.round(picture.height() * scale / 2));
         List<String> lines = new ArrayList<>();
         for (int row = 0; row < rows; row++) {
             StringBuilder line = new StringBuilder();
             for (int column = 0; column < columns; column++) {
-                int argb = picture.argb().applyAsInt(row * picture.height() / rows * picture.width() + column * picture.width() / columns);
+                int argb = picture.argb()
+                        .applyAsInt(
+                                row * picture.height() / rows * picture.width() + column * picture.width() / columns);
                 double light = 0.2126 * ((argb >> 16) & 255) + 0.7152 * ((argb >> 8) & 255) + 0.0722 * (argb & 255);
                 line.append(SHADES.charAt((int) (light / 256 * SHADES.length())));
             }
@@ -64,7 +70,11 @@ final class TextPlots {
         if (plot.columns()) {
             for (int across = 0; across < dotsAcross; across++) {
                 int from = across * points.size() / dotsAcross;
-                double height = points.subList(from, Math.max(from + 1, (across + 1) * points.size() / dotsAcross)).stream().mapToDouble(Display.Point::y).max().orElse(0);
+                double height =
+                        points.subList(from, Math.max(from + 1, (across + 1) * points.size() / dotsAcross)).stream()
+                                .mapToDouble(Display.Point::y)
+                                .max()
+                                .orElse(0);
                 double x = across / (dotsAcross - 1.0);
                 if (height > 0) {
                     join(x, 0, x, plot.y().fraction(height));
@@ -76,7 +86,11 @@ final class TextPlots {
             Display.Point point = points.get(i);
             Display.Point before = i > 0 && Double.isFinite(points.get(i - 1).y()) ? points.get(i - 1) : point;
             if (Double.isFinite(point.y())) {
-                join(plot.x().fraction(before.x()), plot.y().fraction(before.y()), plot.x().fraction(point.x()), plot.y().fraction(point.y()));
+                join(
+                        plot.x().fraction(before.x()),
+                        plot.y().fraction(before.y()),
+                        plot.x().fraction(point.x()),
+                        plot.y().fraction(point.y()));
             }
         }
     }

@@ -1,11 +1,8 @@
 package dev.tensorrepl.session;
 
-import java.util.ArrayList;
-
 import java.io.IOException;
-import java.io.UncheckedIOException;
 import java.nio.file.Files;
-import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
@@ -23,11 +20,11 @@ public final class Assistant {
     public record Documentation(String signature, String text) {}
 
     private final Session session;
- private final Imports imports;
+    private final Imports imports;
     private final SourceCodeAnalysis analysis;
 
     Assistant(Session session, SourceCodeAnalysis analysis, Imports imports) {
- this.imports = imports;
+        this.imports = imports;
         this.session = session;
         this.analysis = analysis;
     }
@@ -48,10 +45,13 @@ public final class Assistant {
         }
         imports.provideFor(statement);
         int[] anchor = {statement.length()};
-        Stream<String> suggested = analysis.completionSuggestions(statement, statement.length(), anchor).stream().map(SourceCodeAnalysis.Suggestion::continuation);
+        Stream<String> suggested = analysis.completionSuggestions(statement, statement.length(), anchor).stream()
+                .map(SourceCodeAnalysis.Suggestion::continuation);
         String prefix = statement.substring(anchor[0]);
-        boolean mayBeAClass = prefix.matches("[A-Z]\\w*") && !statement.substring(0, anchor[0]).stripTrailing().endsWith(".");
-        List<String> words = Stream.concat(suggested, mayBeAClass ? Imports.startingWith(prefix).stream() : Stream.empty())
+        boolean mayBeAClass = prefix.matches("[A-Z]\\w*")
+                && !statement.substring(0, anchor[0]).stripTrailing().endsWith(".");
+        List<String> words = Stream.concat(
+                        suggested, mayBeAClass ? Imports.startingWith(prefix).stream() : Stream.empty())
                 .sorted()
                 .filter(word -> !word.contains("$JShell$") && !word.startsWith("do_it$"))
                 .distinct()
@@ -74,17 +74,20 @@ public final class Assistant {
                     .toList();
         }
         imports.provideFor(statement);
- // A method's bare name means nothing to JShell.
-        List<SourceCodeAnalysis.Documentation> all = statement.matches("(?s).*\\w") ? analysis.documentation(statement + "(", statement.length() + 1, withText) : List.of();
-        return (all.isEmpty() ? analysis.documentation(statement, statement.length(), withText) : all).stream()
-                .map(found -> {
-                    String signature = Declaration.shorten(found.signature());
-                    String comment = found.javadoc() != null || !withText
-                            ? found.javadoc()
-                            : Javadoc.ofPackagedSource(signature);
-                    return new Documentation(signature, comment == null ? "" : Javadoc.toText(comment));
-                })
-                .toList();
+        // A method's bare name means nothing to JShell.
+        List<SourceCodeAnalysis.Documentation> all = statement.matches("(?s).*\\w")
+                ? analysis.documentation(statement + "(", statement.length() + 1, withText)
+                : List.of();
+        return (all.isEmpty() ? analysis.documentation(statement, statement.length(), withText) : all)
+                .stream()
+                        .map(found -> {
+                            String signature = Declaration.shorten(found.signature());
+                            String comment = found.javadoc() != null || !withText
+                                    ? found.javadoc()
+                                    : Javadoc.ofPackagedSource(signature);
+                            return new Documentation(signature, comment == null ? "" : Javadoc.toText(comment));
+                        })
+                        .toList();
     }
 
     public enum Completeness {
@@ -103,7 +106,10 @@ public final class Assistant {
             return !inText && text.matches("(?s).*\n *\n *") ? Completeness.INVALID : Completeness.INCOMPLETE;
         }
         cells.addAll(splitter.finish());
-        boolean invalid = cells.stream().anyMatch(cell -> !cell.isMagic() && analysis.analyzeCompletion(cell.source()).completeness() == SourceCodeAnalysis.Completeness.UNKNOWN);
+        boolean invalid = cells.stream()
+                .anyMatch(cell -> !cell.isMagic()
+                        && analysis.analyzeCompletion(cell.source()).completeness()
+                                == SourceCodeAnalysis.Completeness.UNKNOWN);
         return invalid ? Completeness.INVALID : Completeness.COMPLETE;
     }
 

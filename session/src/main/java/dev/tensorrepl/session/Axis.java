@@ -1,8 +1,8 @@
 package dev.tensorrepl.session;
 
+import java.math.BigDecimal;
 import java.math.RoundingMode;
 import java.util.List;
-import java.math.BigDecimal;
 import java.util.stream.LongStream;
 
 /** A range of numbers to plot along. */
@@ -28,13 +28,17 @@ public record Axis(double from, double to) {
     /** Round numbers within the range. */
     public List<Double> ticks() {
         double step = step();
-        return LongStream.rangeClosed((long) Math.ceil(from / step - 1e-9), (long) Math.floor(to / step + 1e-9)).mapToObj(i -> i * step).toList();
+        return LongStream.rangeClosed((long) Math.ceil(from / step - 1e-9), (long) Math.floor(to / step + 1e-9))
+                .mapToObj(i -> i * step)
+                .toList();
     }
 
     /** With the digits that tell it from its neighbours. */
     public String label(double value) {
         int scale = 1 - (int) Math.floor(Math.log10(step()));
-        BigDecimal rounded = BigDecimal.valueOf(value).setScale(scale, RoundingMode.HALF_EVEN).stripTrailingZeros();
+        BigDecimal rounded = BigDecimal.valueOf(value)
+                .setScale(scale, RoundingMode.HALF_EVEN)
+                .stripTrailingZeros();
         String plain = rounded.toPlainString();
         return plain.length() <= 10 ? plain : rounded.toString();
     }

@@ -1,8 +1,8 @@
 package dev.tensorrepl.session;
 
 import java.util.OptionalInt;
-import org.jspecify.annotations.Nullable;
 import java.util.regex.Pattern;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One top-level statement, declaration, expression or magic.
@@ -29,7 +29,11 @@ public record Cell(String source, @Nullable String file, int line, OptionalInt o
 
     /** A part of this cell that starts so many lines down. */
     public Cell part(String text, int linesDown) {
-        return new Cell(text, file, line + linesDown, hasLines() ? OptionalInt.of(offset.orElse(0) + linesDown) : OptionalInt.empty());
+        return new Cell(
+                text,
+                file,
+                line + linesDown,
+                hasLines() ? OptionalInt.of(offset.orElse(0) + linesDown) : OptionalInt.empty());
     }
 
     /** Whether a place in it needs a line number. */

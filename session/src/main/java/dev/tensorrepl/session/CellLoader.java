@@ -1,12 +1,12 @@
 package dev.tensorrepl.session;
 
-import java.util.Optional;
-import java.nio.file.Path;
+import java.net.MalformedURLException;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.file.Path;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
-import java.net.MalformedURLException;
 
 /** Loads the classes of cells, and of what the user added to the class path. */
 final class CellLoader extends URLClassLoader {

@@ -10,8 +10,8 @@ import org.jspecify.annotations.Nullable;
 
 /** Cuts lines into cells as they arrive. A cell is held back for as long as the next line could continue it. */
 public final class CellSplitter {
-    private static final Pattern CONTINUES_EXPRESSION =
-            Pattern.compile("\\s*(\\.(?!\\d)|[?:*&|^>=,]|!=|<(?![A-Z]\\w*(>|,| extends))|%[\\d(]|instanceof\\b|[-+/%](\\s|$))|\\s+[-+](?![-+])");
+    private static final Pattern CONTINUES_EXPRESSION = Pattern.compile(
+            "\\s*(\\.(?!\\d)|[?:*&|^>=,]|!=|<(?![A-Z]\\w*(>|,| extends))|%[\\d(]|instanceof\\b|[-+/%](\\s|$))|\\s+[-+](?![-+])");
     private static final Pattern CONTINUES_STATEMENT = Pattern.compile("\\s*(else|catch|finally)\\b");
     private static final Set<String> OPEN_ENDED = Set.of("if", "try", "for", "while");
 
@@ -128,7 +128,9 @@ public final class CellSplitter {
     private int finishComment(String line) {
         int end = line.indexOf("*/") + 2;
         List<Token> before = inCellMagic || end < 2 ? List.of() : Token.code(pending.toString());
-        if (before.isEmpty() || before.getLast().kind() != Token.Kind.UNCLOSED || !before.getLast().text().startsWith("/")) {
+        if (before.isEmpty()
+                || before.getLast().kind() != Token.Kind.UNCLOSED
+                || !before.getLast().text().startsWith("/")) {
             return 0;
         }
         pending.append(line, 0, end);
@@ -143,8 +145,12 @@ public final class CellSplitter {
         List<Token> before = Token.code(pending.toString());
         if (!before.isEmpty()) {
             boolean closed = before.getLast().is(";");
-            boolean opensBody = !closed && !before.getLast().is("}") && added.getFirst().is("{") && before.stream().anyMatch(token -> token.is("new"));
-            if (opensBody || CONTINUES_STATEMENT.matcher(line).lookingAt()
+            boolean opensBody = !closed
+                    && !before.getLast().is("}")
+                    && added.getFirst().is("{")
+                    && before.stream().anyMatch(token -> token.is("new"));
+            if (opensBody
+                    || CONTINUES_STATEMENT.matcher(line).lookingAt()
                     || (!closed && CONTINUES_EXPRESSION.matcher(line).lookingAt())) {
                 return false;
             }

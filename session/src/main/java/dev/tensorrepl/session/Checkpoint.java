@@ -62,10 +62,10 @@ public final class Checkpoint {
     }
 
     static boolean keepsProcess() {
- return keepsProcess;
- }
+        return keepsProcess;
+    }
 
- static void keepProcess() {
+    static void keepProcess() {
         keepsProcess = true;
     }
 

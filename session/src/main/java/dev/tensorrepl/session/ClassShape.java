@@ -1,22 +1,23 @@
 package dev.tensorrepl.session;
 
-import java.util.Set;
-import java.lang.classfile.MethodModel;
-import java.util.LinkedHashSet;
-import java.lang.classfile.constantpool.ClassEntry;
-import java.util.LinkedHashMap;
-import java.util.Map;
+import static java.util.stream.Collectors.toSet;
+
+import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassModel;
+import java.lang.classfile.CodeModel;
+import java.lang.classfile.Instruction;
+import java.lang.classfile.MethodModel;
+import java.lang.classfile.constantpool.ClassEntry;
+import java.lang.classfile.instruction.ConstantInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.ConstantDescs;
-import java.util.List;
-import java.lang.classfile.Instruction;
-import java.util.stream.Stream;
 import java.lang.reflect.AccessFlag;
-import java.lang.classfile.instruction.ConstantInstruction;
-import java.lang.classfile.Attributes;
-import java.lang.classfile.CodeModel;
-import static java.util.stream.Collectors.toSet;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * What a loaded class must keep in order to be changed in place. The JVM lets no method or nested class go, but JShell
@@ -29,7 +30,8 @@ final class ClassShape {
 
     /** Whether a class is nested in a wrapper, or is a wrapper with such classes. Others are cheap to replace. */
     static boolean matters(ClassModel model) {
-        return model.findAttribute(Attributes.nestHost()).isPresent() || model.findAttribute(Attributes.nestMembers()).isPresent();
+        return model.findAttribute(Attributes.nestHost()).isPresent()
+                || model.findAttribute(Attributes.nestMembers()).isPresent();
     }
 
     /** Takes note of the version that is now loaded. */
@@ -44,12 +46,16 @@ final class ClassShape {
     /** The generated methods that a new version lacks. */
     List<MethodModel> missingFrom(ClassModel model) {
         Set<String> present = model.methods().stream().map(ClassShape::key).collect(toSet());
-        return generatedMethods.values().stream().filter(method -> !present.contains(key(method))).toList();
+        return generatedMethods.values().stream()
+                .filter(method -> !present.contains(key(method)))
+                .toList();
     }
 
     /** Those of every version so far, and of this one. */
     List<ClassDesc> nestMembersWith(ClassModel model) {
-        return Stream.concat(nestMembers.stream(), nestMembersOf(model).stream()).distinct().toList();
+        return Stream.concat(nestMembers.stream(), nestMembersOf(model).stream())
+                .distinct()
+                .toList();
     }
 
     /** Whether a new version gives its static fields the same values. */
@@ -58,18 +64,26 @@ final class ClassShape {
     }
 
     private static List<ClassDesc> nestMembersOf(ClassModel model) {
-        return model.findAttribute(Attributes.nestMembers()).stream().flatMap(members -> members.nestMembers().stream()).map(ClassEntry::asSymbol).toList();
+        return model.findAttribute(Attributes.nestMembers()).stream()
+                .flatMap(members -> members.nestMembers().stream())
+                .map(ClassEntry::asSymbol)
+                .toList();
     }
 
     private static List<String> staticSetupOf(ClassModel model) {
         Stream<String> constants = model.fields().stream()
-                .flatMap(field -> field.findAttribute(Attributes.constantValue()).map(value -> field.fieldName() + "=" + value.constant().constantValue()).stream());
+                .flatMap(field -> field
+                        .findAttribute(Attributes.constantValue())
+                        .map(value -> field.fieldName() + "=" + value.constant().constantValue())
+                        .stream());
         Stream<String> code = model.methods().stream()
                 .filter(ClassShape::isStaticInitializer)
                 .flatMap(method -> method.code().stream())
                 .flatMap(CodeModel::elementStream)
                 .filter(Instruction.class::isInstance)
-                .map(element -> element instanceof ConstantInstruction constant ? constant.constantValue().toString() : element.toString());
+                .map(element -> element instanceof ConstantInstruction constant
+                        ? constant.constantValue().toString()
+                        : element.toString());
         return Stream.concat(constants, code).toList();
     }
 

@@ -30,7 +30,8 @@ final class CompileErrors {
                 reports.add((placed ? location.inFile() + ": " : "") + describe(error, origin));
             }
         }
-        return new CellFailure("CompileError", origin.locate(errors.getFirst().getPosition()), String.join("\n", reports));
+        return new CellFailure(
+                "CompileError", origin.locate(errors.getFirst().getPosition()), String.join("\n", reports));
     }
 
     private static String describe(Diag error, Origin origin) {

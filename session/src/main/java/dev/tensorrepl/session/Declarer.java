@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Gives a cell to JShell in such a way that one with errors changes nothing. */
 final class Declarer {
-    
+
     private static final Set<String> AFTER_A_VARIABLE = Set.of("=", ";", ",", "[");
 
     private final Shell shell;
@@ -59,7 +59,10 @@ final class Declarer {
 
     /** Compiles and loads source, and returns its snippets, of which none has run yet. */
     List<Snippet> declare(String source, Origin origin) {
-        if (!redeclaredNames(Token.code(source)).isEmpty()) {
+        List<Token> names = redeclaredNames(Token.code(source));
+        if (names.stream().allMatch(this::isEasilyRestored)) {
+            names.forEach(name -> variables.find(name.text()).ifPresent(old -> retireIfInUse(old.snippet)));
+        } else {
             prepareRedeclaration(source, origin);
         }
         List<SnippetEvent> events = shell.compile(source, origin);
@@ -74,7 +77,8 @@ final class Declarer {
             throw CompileErrors.describe(errors, origin);
         }
         if (made.size() == 1
-                && made.getFirst() instanceof DeclarationSnippet declared && !(declared instanceof VarSnippet)
+                && made.getFirst() instanceof DeclarationSnippet declared
+                && !(declared instanceof VarSnippet)
                 && shell.isDefined(declared)
                 && shell.engine.isRetired(shell.wrapper(declared))) {
             // JShell reuses a class whose bytes are the same. Moving the lines makes them differ.
@@ -105,6 +109,18 @@ final class Declarer {
     private void reconcile(Set<String> assigned) {
         types.reconcile();
         variables.reconcile(assigned);
+    }
+
+    /** Whether {@link #undo} is as good as a trial, which would double the time of running a cell again. */
+    private boolean isEasilyRestored(Token name) {
+        return shell.jshell.types().noneMatch(type -> name.is(type.name()))
+                && variables
+                        .find(name.text())
+                        .filter(old -> !old.type().contains("<anonymous")
+                                && !old.type().contains("&"))
+                        .filter(old -> shell.analysis().dependents(old.snippet).stream()
+                                .noneMatch(TypeDeclSnippet.class::isInstance))
+                        .isPresent();
     }
 
     /** JShell overwrites the old declaration before it finds errors in the new one, so look for them first. */
@@ -201,8 +217,7 @@ final class Declarer {
                     && (i + 1 == tokens.size()
                             || AFTER_A_VARIABLE.contains(tokens.get(i + 1).text()))
                     && variables.find(token.text()).isPresent();
-            boolean type = before.declaresAType()
-                    && shell.jshell.types().anyMatch(old -> token.is(old.name()));
+            boolean type = before.declaresAType() && shell.jshell.types().anyMatch(old -> token.is(old.name()));
             if (variable || type) {
                 names.add(token);
             }

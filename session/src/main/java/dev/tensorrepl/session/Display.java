@@ -1,28 +1,28 @@
 package dev.tensorrepl.session;
 
-import java.util.function.IntUnaryOperator;
-import java.util.Map;
-
 import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.function.IntUnaryOperator;
 import java.util.function.LongFunction;
 import java.util.stream.IntStream;
 
 /** What a magic shows. Front ends draw it, and treat every string in it as plain text. */
 public sealed interface Display {
-    Display NOTHING = new Group(List.of());
-
     static Display text(String text) {
         return new Text(text);
     }
 
+    /** With no parts it shows nothing. */
     static Display group(Display... parts) {
         return new Group(List.of(parts));
     }
 
     /** This display, or for a group the parts that are no groups. */
     default List<Display> leaves() {
-        return this instanceof Group group ? group.parts().stream().flatMap(part -> part.leaves().stream()).toList() : List.of(this);
+        return this instanceof Group group
+                ? group.parts().stream().flatMap(part -> part.leaves().stream()).toList()
+                : List.of(this);
     }
 
     /** A value's text, and a form for the front ends that draw more than text. */
@@ -86,7 +86,8 @@ public sealed interface Display {
      *
      * @param unit formats a value for the axis
      */
-    record Chart(List<Series> series, String markTitle, List<Mark> marks, LongFunction<String> unit) implements Drawing {
+    record Chart(List<Series> series, String markTitle, List<Mark> marks, LongFunction<String> unit)
+            implements Drawing {
         public int steps() {
             return series.getFirst().values().size();
         }

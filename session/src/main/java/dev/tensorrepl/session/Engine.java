@@ -1,11 +1,9 @@
 package dev.tensorrepl.session;
 
-import java.lang.classfile.ClassModel;
-
-import java.io.File;
-
 import static java.util.Objects.requireNonNullElse;
 
+import java.io.File;
+import java.lang.classfile.ClassModel;
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
@@ -76,7 +74,9 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     @Override
     public void load(ClassBytecodes[] classes) {
         for (ClassBytecodes compiled : classes) {
-            classesByWrapper.computeIfAbsent(wrapperOf(compiled), _ -> new HashSet<>()).add(compiled.name());
+            classesByWrapper
+                    .computeIfAbsent(wrapperOf(compiled), _ -> new HashSet<>())
+                    .add(compiled.name());
             loader.add(compiled.name(), weave(compiled));
             remember(compiled);
         }
@@ -88,12 +88,17 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
         String refusal = "replaced instead";
         if (instrumentation.isPresent() && Stream.of(classes).allMatch(this::mayChangeInPlace)) {
             try {
-                instrumentation.get().redefineClasses(Stream.of(classes)
-                        .map(compiled -> new ClassDefinition(loader.get(compiled.name()), weave(compiled)))
-                        .toArray(ClassDefinition[]::new));
+                instrumentation
+                        .get()
+                        .redefineClasses(Stream.of(classes)
+                                .map(compiled -> new ClassDefinition(loader.get(compiled.name()), weave(compiled)))
+                                .toArray(ClassDefinition[]::new));
                 Stream.of(classes).forEach(this::remember);
                 return;
-            } catch (ReflectiveOperationException | UnmodifiableClassException | UnsupportedOperationException | LinkageError e) {
+            } catch (ReflectiveOperationException
+                    | UnmodifiableClassException
+                    | UnsupportedOperationException
+                    | LinkageError e) {
                 refusal = e.toString();
             }
         }
@@ -115,8 +120,8 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     public void addToClasspath(String path) throws InternalException {
         try {
             for (String entry : path.split(File.pathSeparator)) {
- loader.add(Path.of(entry));
- }
+                loader.add(Path.of(entry));
+            }
         } catch (MalformedURLException e) {
             throw new InternalException(e.toString());
         }
@@ -144,12 +149,14 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     }
 
     private byte[] weave(ClassBytecodes compiled) {
-        return weaver.weave(Weaver.parse(compiled.bytecodes()), shapeOf(compiled), sourceMap.sitesOf(wrapperOf(compiled)));
+        return weaver.weave(
+                Weaver.parse(compiled.bytecodes()), shapeOf(compiled), sourceMap.sitesOf(wrapperOf(compiled)));
     }
 
     private boolean mayChangeInPlace(ClassBytecodes compiled) {
         String wrapper = wrapperOf(compiled);
-        return !retired.contains(wrapper) && (!watched.contains(wrapper) || shapeOf(compiled).hasSameStatics(Weaver.parse(compiled.bytecodes())));
+        return !retired.contains(wrapper)
+                && (!watched.contains(wrapper) || shapeOf(compiled).hasSameStatics(Weaver.parse(compiled.bytecodes())));
     }
 
     private ClassShape shapeOf(ClassBytecodes compiled) {

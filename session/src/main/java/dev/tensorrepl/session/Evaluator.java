@@ -1,19 +1,15 @@
 package dev.tensorrepl.session;
 
-import java.nio.file.Path;
-import java.util.ArrayList;
-
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Method;
+import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Locale;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.LongSupplier;
 import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.ExpressionSnippet;
@@ -41,10 +37,10 @@ final class Evaluator implements AutoCloseable {
     private long evaluations;
 
     Evaluator(Frontend frontend, Presenter presenter, Preloaded preloaded) {
- this.shell = new Shell(preloaded.classPath());
- this.imports = new Imports(shell, preloaded.imports());
- this.types = new Types(shell, frontend::notice);
- this.presenter = presenter;
+        this.shell = new Shell(preloaded.classPath());
+        this.imports = new Imports(shell, preloaded.imports());
+        this.types = new Types(shell, frontend::notice);
+        this.presenter = presenter;
         this.frontend = frontend;
         this.variables = new Variables(shell, frontend::notice);
         this.declarer = new Declarer(shell, variables, types);
@@ -55,15 +51,14 @@ final class Evaluator implements AutoCloseable {
     void evaluate(Origin origin, boolean shown, boolean keepsResults) {
         refuseReleasedResults(origin);
         imports.provideFor(origin.cell().source());
- shell.nameNextResult(origin.number(), shown || keepsResults);
-        String source =
-                origin.cell().source() + (needsSemicolon(origin.cell().source()) ? ";" : "");
-        
+        shell.nameNextResult(origin.number(), shown || keepsResults);
+        String source = origin.cell().source() + (needsSemicolon(origin.cell().source()) ? ";" : "");
+
         Token name = declarer.selfReference(source);
         String scratch = name == null ? null : SCRATCH + name.text().substring(1);
         List<Snippet> snippets = declarer.declare(name == null ? source : rename(source, name, scratch), origin);
         evaluations++;
- boolean completed = false;
+        boolean completed = false;
         try {
             if (name != null) {
                 execute(snippets, false);
@@ -78,7 +73,6 @@ final class Evaluator implements AutoCloseable {
             if (!completed || !(shown || keepsResults)) {
                 dropResult(snippets);
             }
-            
         }
     }
 
@@ -86,7 +80,7 @@ final class Evaluator implements AutoCloseable {
     LongSupplier prepare(String prefix, Origin origin, String suffix) {
         refuseReleasedResults(origin);
         imports.provideFor(origin.cell().source());
- Snippet snippet = declarer.declare(prefix + origin.cell().source() + suffix, origin.shifted(prefix.length()))
+        Snippet snippet = declarer.declare(prefix + origin.cell().source() + suffix, origin.shifted(prefix.length()))
                 .getFirst();
         MethodHandle body = bodyOf(snippet);
         return () -> {
@@ -147,8 +141,9 @@ final class Evaluator implements AutoCloseable {
     }
 
     private boolean needsSemicolon(String source) {
-        return !source.endsWith(";") && shell.analysis().analyzeCompletion(source).completeness()
-                == SourceCodeAnalysis.Completeness.COMPLETE_WITH_SEMI;
+        return !source.endsWith(";")
+                && shell.analysis().analyzeCompletion(source).completeness()
+                        == SourceCodeAnalysis.Completeness.COMPLETE_WITH_SEMI;
     }
 
     private void execute(List<Snippet> snippets, boolean shown) {
@@ -174,16 +169,16 @@ final class Evaluator implements AutoCloseable {
             runner.run(() -> {
                 Object value = invoke(body);
                 if (shown) {
- presenter.result(value).ifPresent(display::add);
- }
+                    presenter.result(value).ifPresent(display::add);
+                }
             });
         } finally {
             variables.clearUnusedSlots();
         }
         if (display.isEmpty()) {
- return;
- }
- Display value = display.getFirst();
+            return;
+        }
+        Display value = display.getFirst();
         switch (snippet) {
             case ExpressionSnippet expression -> frontend.result(expression.name(), value);
             case VarSnippet variable when isResult(variable) -> frontend.result(variable.name(), value);

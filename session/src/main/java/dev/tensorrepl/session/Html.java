@@ -24,7 +24,9 @@ public final class Html {
         Markup page = new Markup();
         page.add("<!DOCTYPE html>\n<html lang=\"en\" style=\"color-scheme:light dark\"><head><meta charset=\"utf-8\">");
         page.add("<meta name=\"viewport\" content=\"width=device-width\"><title>%s</title></head>\n", title);
-        page.add("<body style=\"font:15px/1.5 sans-serif;max-width:64rem;margin:2rem auto;padding:0 1rem\"><h1>%s</h1>\n", title);
+        page.add(
+                "<body style=\"font:15px/1.5 sans-serif;max-width:64rem;margin:2rem auto;padding:0 1rem\"><h1>%s</h1>\n",
+                title);
         sections.forEach((heading, display) -> {
             page.add("<h2>%s</h2>\n", heading);
             page.addMarkup(fragment(display));
@@ -34,7 +36,10 @@ public final class Html {
 
     private void draw(Display display) {
         switch (display) {
-            case Display.Text text -> html.add("<div style=\"%swhite-space:pre-wrap;margin:4px 0\">%s</div>\n", CODE, text.text().strip());
+            case Display.Text text ->
+                html.add(
+                        "<div style=\"%swhite-space:pre-wrap;margin:4px 0\">%s</div>\n",
+                        CODE, text.text().strip());
             case Display.Group group -> group.parts().forEach(this::draw);
             case Display.Rich rich -> draw(rich.form());
             case Display.Bundle bundle -> draw(Display.text(bundle.text()));
@@ -48,7 +53,8 @@ public final class Html {
 
     private void table(Display.Table table) {
         html.add("<table style=\"%sborder-collapse:collapse;margin:4px 0\">", CODE);
-        List<String> titles = table.columns().stream().map(Display.Column::title).toList();
+        List<String> titles =
+                table.columns().stream().map(Display.Column::title).toList();
         if (!String.join("", titles).isEmpty()) {
             html.add("<thead>");
             row(table, "th", titles);
@@ -62,7 +68,9 @@ public final class Html {
     private void row(Display.Table table, String tag, List<String> cells) {
         html.add("<tr>");
         for (int i = 0; i < cells.size(); i++) {
-            html.add("<%s style=\"%stext-align:%s\">%s</%1$s>", tag, CELL, table.columns().get(i).alignsRight() ? "right" : "left", cells.get(i));
+            html.add(
+                    "<%s style=\"%stext-align:%s\">%s</%1$s>",
+                    tag, CELL, table.columns().get(i).alignsRight() ? "right" : "left", cells.get(i));
         }
         html.add("</tr>\n");
     }
@@ -71,11 +79,15 @@ public final class Html {
         boolean folds = !finding.details().isEmpty();
         String box = CODE + "border-top:1px solid rgba(128,128,128,0.3);padding:4px 0;";
         html.add(folds ? "<details open style=\"%s\"><summary>" : "<div style=\"%spadding-left:1.06em\">", box);
-        html.add("<span style=\"display:inline-block;width:7em;margin-right:1.5em;text-align:right\">%s</span>", finding.amount());
+        html.add(
+                "<span style=\"display:inline-block;width:7em;margin-right:1.5em;text-align:right\">%s</span>",
+                finding.amount());
         html.add("<b style=\"%s\">%s</b>%s", SUBJECT, finding.subject(), finding.remark());
         html.add(folds ? "</summary>" : "");
         for (Display.Detail detail : finding.details()) {
-            html.add("<div style=\"padding-left:9.56em;white-space:pre-wrap\"><span style=\"%s\">%s</span>%s</div>", SUBJECT, detail.label(), detail.text());
+            html.add(
+                    "<div style=\"padding-left:9.56em;white-space:pre-wrap\"><span style=\"%s\">%s</span>%s</div>",
+                    SUBJECT, detail.label(), detail.text());
         }
         html.add(folds ? "</details>\n" : "</div>\n");
     }
@@ -83,7 +95,9 @@ public final class Html {
     private void progress(Display.Progress progress) {
         html.add("<div style=\"%s\">%s ", CODE, progress.label());
         if (progress.total() >= 0) {
-            html.add("<progress value=\"%s\" max=\"%s\" style=\"width:20em\"></progress> ", progress.done(), Math.max(1, progress.total()));
+            html.add(
+                    "<progress value=\"%s\" max=\"%s\" style=\"width:20em\"></progress> ",
+                    progress.done(), Math.max(1, progress.total()));
         }
         html.add("%s</div>\n", progress.status());
     }

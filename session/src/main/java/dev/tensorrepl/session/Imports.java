@@ -1,15 +1,16 @@
 package dev.tensorrepl.session;
 
-import java.util.Set;
-import java.util.stream.Stream;
-import java.util.Map;
-import jdk.jshell.Snippet;
-import java.util.List;
-import java.util.TreeSet;
-import java.io.IOException;
-import java.util.HashMap;
-import java.lang.reflect.Modifier;
 import static java.util.stream.Collectors.joining;
+
+import java.io.IOException;
+import java.lang.reflect.Modifier;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import jdk.jshell.Snippet;
 
 /**
  * The preloaded imports. With {@code import module java.base}, every cell takes half as long again to compile. So its
@@ -18,8 +19,11 @@ import static java.util.stream.Collectors.joining;
 final class Imports {
     private static final String MODULE = "module java.base";
     private static final Module BASE = Object.class.getModule();
-    
-    private static final List<String> PACKAGES = BASE.getPackages().stream().filter(BASE::isExported).filter(name -> !name.equals("java.lang")).toList();
+
+    private static final List<String> PACKAGES = BASE.getPackages().stream()
+            .filter(BASE::isExported)
+            .filter(name -> !name.equals("java.lang"))
+            .toList();
 
     private final Shell shell;
     private final List<String> preloaded;
@@ -35,8 +39,14 @@ final class Imports {
 
     /** As the user should think of them, one statement each. */
     List<String> list() {
-        Stream<String> users = shell.jshell.imports().map(Snippet::source).filter(source -> !source.startsWith(statement(preloaded.getFirst())));
-        return Stream.concat(Stream.concat(Stream.of(MODULE), preloaded.stream()).map(Imports::statement), users).map(String::strip).toList();
+        Stream<String> users = shell.jshell
+                .imports()
+                .map(Snippet::source)
+                .filter(source -> !source.startsWith(statement(preloaded.getFirst())));
+        return Stream.concat(
+                        Stream.concat(Stream.of(MODULE), preloaded.stream()).map(Imports::statement), users)
+                .map(String::strip)
+                .toList();
     }
 
     /** Imports what some source needs. */
@@ -49,7 +59,8 @@ final class Imports {
         wholeModule = !tokens.isEmpty() && tokens.getFirst().is("import") && mayShadow(tokens);
         for (int i = 0; i < tokens.size(); i++) {
             List<String> classes = i > 0 && tokens.get(i - 1).is(".") ? List.of() : classesNamed(tokens.get(i));
-            wholeModule |= classes.size() > 1 || (!classes.isEmpty() && i > 0 && tokens.get(i - 1).declaresAType());
+            wholeModule |= classes.size() > 1
+                    || (!classes.isEmpty() && i > 0 && tokens.get(i - 1).declaresAType());
             named.addAll(classes);
         }
         if (wholeModule || named.size() > before) {
@@ -59,11 +70,19 @@ final class Imports {
 
     /** The simple names of the module's classes that start with a prefix. */
     static List<String> startingWith(String prefix) {
-        try (var reader = java.lang.module.ModuleFinder.ofSystem().find(BASE.getName()).orElseThrow().open()) {
+        try (var reader = java.lang.module.ModuleFinder.ofSystem()
+                .find(BASE.getName())
+                .orElseThrow()
+                .open()) {
             return reader.list()
-                    .filter(file -> file.endsWith(".class") && !file.contains("$") && file.startsWith(prefix, file.lastIndexOf('/') + 1))
-                    .map(file -> file.substring(0, file.length() - ".class".length()).replace('/', '.'))
-                    .filter(name -> name.contains(".") && PACKAGES.contains(name.substring(0, name.lastIndexOf('.'))) && isPublicClass(name))
+                    .filter(file -> file.endsWith(".class")
+                            && !file.contains("$")
+                            && file.startsWith(prefix, file.lastIndexOf('/') + 1))
+                    .map(file ->
+                            file.substring(0, file.length() - ".class".length()).replace('/', '.'))
+                    .filter(name -> name.contains(".")
+                            && PACKAGES.contains(name.substring(0, name.lastIndexOf('.')))
+                            && isPublicClass(name))
                     .map(name -> name.substring(name.lastIndexOf('.') + 1))
                     .toList();
         } catch (IOException e) {
@@ -73,19 +92,27 @@ final class Imports {
 
     /** Any other import wins over a module import, but none over the import of a single class. */
     private boolean mayShadow(List<Token> tokens) {
-        String imported = tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
+        String imported =
+                tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
         if (imported.endsWith(".*")) {
             return !PACKAGES.contains(imported.substring(0, imported.length() - 2));
         }
-        List<String> classes = classesNamed(tokens.get(tokens.size() - (tokens.getLast().is(";") ? 2 : 1)));
+        List<String> classes =
+                classesNamed(tokens.get(tokens.size() - (tokens.getLast().is(";") ? 2 : 1)));
         return imported.startsWith("module") || !(classes.isEmpty() || classes.equals(List.of(imported)));
     }
 
     private List<String> classesNamed(Token token) {
-        if (token.kind() != Token.Kind.NAME || !Character.isUpperCase(token.text().charAt(0))) {
+        if (token.kind() != Token.Kind.NAME
+                || !Character.isUpperCase(token.text().charAt(0))) {
             return List.of();
         }
-        return classesBySimpleName.computeIfAbsent(token.text(), simple -> PACKAGES.stream().map(name -> name + "." + simple).filter(Imports::isPublicClass).toList());
+        return classesBySimpleName.computeIfAbsent(
+                token.text(),
+                simple -> PACKAGES.stream()
+                        .map(name -> name + "." + simple)
+                        .filter(Imports::isPublicClass)
+                        .toList());
     }
 
     private static boolean isPublicClass(String name) {
@@ -96,7 +123,8 @@ final class Imports {
     /** One snippet, which takes the place of the last, since each costs a run of the compiler. */
     private void declare() {
         Stream<String> base = wholeModule ? Stream.of(MODULE) : named.stream();
-        shell.compile(Stream.concat(preloaded.stream(), base).map(Imports::statement).collect(joining("\n")), null);
+        shell.compile(
+                Stream.concat(preloaded.stream(), base).map(Imports::statement).collect(joining("\n")), null);
     }
 
     private static String statement(String name) {

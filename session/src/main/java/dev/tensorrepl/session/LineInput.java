@@ -1,9 +1,10 @@
 package dev.tensorrepl.session;
 
-import java.io.InputStream;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
-import static java.nio.charset.StandardCharsets.UTF_8;
+import java.io.InputStream;
 
 /** Stdin for cells. It hands out one line at a time, so that no reader swallows the next one's. */
 public abstract class LineInput extends InputStream {

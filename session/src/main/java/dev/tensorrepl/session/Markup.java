@@ -9,7 +9,8 @@ final class Markup {
 
     @SuppressWarnings("AnnotateFormatMethod")
     void add(String markup, Object... values) {
-        text.append(String.format(Locale.ROOT, markup, Stream.of(values).map(Markup::escape).toArray()));
+        text.append(String.format(
+                Locale.ROOT, markup, Stream.of(values).map(Markup::escape).toArray()));
     }
 
     void addMarkup(String markup) {

@@ -1,9 +1,8 @@
 package dev.tensorrepl.session;
 
+import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;
-import java.net.URI;
-import static java.util.stream.Collectors.joining;
 
 /**
  * What every cell sees.
@@ -15,7 +14,8 @@ import static java.util.stream.Collectors.joining;
 public record Preloaded(List<String> imports, List<Class<?>> modules) {
     List<Path> classPath() {
         return modules.stream()
-                .map(type -> Path.of(URI.create(type.getProtectionDomain().getCodeSource().getLocation().toString())))
+                .map(type -> Path.of(URI.create(
+                        type.getProtectionDomain().getCodeSource().getLocation().toString())))
                 .toList();
     }
 }

@@ -1,10 +1,10 @@
 package dev.tensorrepl.session;
 
+import java.nio.CharBuffer;
+import java.util.List;
 import java.util.Optional;
 import java.util.UUID;
 import java.util.function.Function;
-import java.util.List;
-import java.nio.CharBuffer;
 import org.jspecify.annotations.Nullable;
 
 /** Turns users' values into displays. It may run their code. Safe on any thread. */
@@ -32,7 +32,9 @@ public final class Presenter {
             return own.get();
         }
         String text = value instanceof String string ? Values.render(CharBuffer.wrap(string)) : Values.render(value);
-        Optional<Display> rich = value != null && frontend.isRich() && !types.equals(List.of("text/plain")) ? richForm.apply(value) : Optional.empty();
+        Optional<Display> rich = value != null && frontend.isRich() && !types.equals(List.of("text/plain"))
+                ? richForm.apply(value)
+                : Optional.empty();
         return rich.<Display>map(form -> new Display.Rich(text, form)).orElse(Display.text(text));
     }
 
@@ -57,7 +59,10 @@ public final class Presenter {
         if (value != null && lastId != null && lastId.equals(value)) {
             return Optional.empty();
         }
-        return Optional.of(value instanceof String && !frontend.isRich() ? Display.text(Values.render(value)) : render(value, List.of()));
+        return Optional.of(
+                value instanceof String && !frontend.isRich()
+                        ? Display.text(Values.render(value))
+                        : render(value, List.of()));
     }
 
     void forgetId() {

@@ -1,12 +1,9 @@
 package dev.tensorrepl.session;
 
-import java.util.HashMap;
-
-import static java.util.stream.Collectors.joining;
-
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -58,7 +55,10 @@ public final class Session implements AutoCloseable {
 
     /** Returns those that are new. */
     public List<Path> addToClassPath(List<Path> entries) {
-        List<Path> added = entries.stream().distinct().filter(entry -> !classPath.contains(entry)).toList();
+        List<Path> added = entries.stream()
+                .distinct()
+                .filter(entry -> !classPath.contains(entry))
+                .toList();
         classPath.addAll(added);
         evaluator.shell.addToClassPath(added);
         return added;
@@ -108,14 +108,19 @@ public final class Session implements AutoCloseable {
         Runnable parts = () -> {
             List<Cell> cells = parts(whole);
             for (int i = 0; i < cells.size(); i++) {
-                runPart(cells.get(i), i == cells.size() - 1 && !cells.get(i).source().endsWith(";"));
+                runPart(
+                        cells.get(i),
+                        i == cells.size() - 1 && !cells.get(i).source().endsWith(";"));
             }
         };
         int own = number + 1;
-        return reporting(!numbered ? parts : () -> {
-            numbered(whole, parts);
-            succeeded.put(own, whole);
-        });
+        return reporting(
+                !numbered
+                        ? parts
+                        : () -> {
+                            numbered(whole, parts);
+                            succeeded.put(own, whole);
+                        });
     }
 
     /** For magics: runs a cell under a number of its own, and throws its failure. */
@@ -158,14 +163,14 @@ public final class Session implements AutoCloseable {
     private void runPart(Cell cell, boolean shown) {
         Origin origin = new Origin(number, cell, 0);
         guarded(origin, () -> {
- checkInterrupt();
+            checkInterrupt();
             if (nesting > DEEPEST_NESTING) {
                 throw new CellFailure("magics are nested " + DEEPEST_NESTING + " deep; does a file load itself?");
             } else if (cell.isMagic()) {
                 runMagic(MagicCall.of(cell));
             } else {
                 presenter.forgetId();
- evaluator.evaluate(origin, shown, keepsResults);
+                evaluator.evaluate(origin, shown, keepsResults);
             }
         });
     }
@@ -345,7 +350,7 @@ public final class Session implements AutoCloseable {
     private Evaluator newEvaluator() {
         Evaluator fresh = new Evaluator(frontend, presenter, preloaded);
         fresh.shell.addToClassPath(classPath);
-        
+
         return fresh;
     }
 

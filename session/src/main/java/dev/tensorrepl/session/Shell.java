@@ -1,15 +1,14 @@
 package dev.tensorrepl.session;
 
-import java.nio.file.Path;
-import java.util.Set;
-import java.io.File;
-import java.util.HashSet;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
-import static java.util.stream.Collectors.groupingBy;
-
+import java.io.File;
+import java.nio.file.Path;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.concurrent.ThreadPoolExecutor;
 import java.util.stream.Stream;
 import jdk.jshell.DeclarationSnippet;
@@ -39,11 +38,11 @@ final class Shell implements AutoCloseable {
         // JShell starts from this property. Every jar on it is searched for every imported package in every cell.
         String whole = System.setProperty(CLASS_PATH, join(ours));
         try {
-        jshell = JShell.builder()
-                .executionEngine(engine, Map.of())
-                .compilerOptions("-parameters", "-g")
-                .tempVariableNameGenerator(() -> resultName)
-                .build();
+            jshell = JShell.builder()
+                    .executionEngine(engine, Map.of())
+                    .compilerOptions("-parameters", "-g")
+                    .tempVariableNameGenerator(() -> resultName)
+                    .build();
         } finally {
             System.setProperty(CLASS_PATH, whole);
         }
@@ -73,9 +72,9 @@ final class Shell implements AutoCloseable {
 
     /** Compiles and loads source without running it. Returns the events of the snippets that the source made. */
     List<SnippetEvent> compile(String source, @Nullable Origin origin) {
-        
+
         List<SnippetEvent> events = jshell.eval(source);
- engine.endCompilation();
+        engine.endCompilation();
         if (origin != null) {
             made(events).forEach(snippet -> engine.sourceMap.setOrigin(snippet, origin));
         }
@@ -85,7 +84,7 @@ final class Shell implements AutoCloseable {
 
     void drop(Snippet snippet) {
         engine.endCompilation();
- jshell.drop(snippet);
+        jshell.drop(snippet);
         mapLines();
     }
 

@@ -1,11 +1,11 @@
 package dev.tensorrepl.session;
 
 import java.io.ByteArrayOutputStream;
-import java.util.List;
-import java.util.Base64;
 import java.io.IOException;
-import java.util.stream.IntStream;
 import java.io.UncheckedIOException;
+import java.util.Base64;
+import java.util.List;
+import java.util.stream.IntStream;
 
 /** Draws charts, and the lines of text around them, in colours that can be read on white and on black. */
 public final class Svg {
@@ -20,7 +20,8 @@ public final class Svg {
     private static final int NARROWEST_MARK = 28;
     private static final String GRID = "stroke=\"#808080\" stroke-opacity=\".35\"";
     private static final List<String> KINDS = List.of("#3b7dd8", "#e08a1e", "#8fa3bd", "#8fa3bd40");
-    private static final List<String> LINES = List.of("#3b7dd8", "#e08a1e", "#2e9e5b", "#d64550", "#9a6fd0", "#1fa5b5", "#b5891f", "#d86fb0");
+    private static final List<String> LINES =
+            List.of("#3b7dd8", "#e08a1e", "#2e9e5b", "#d64550", "#9a6fd0", "#1fa5b5", "#b5891f", "#d86fb0");
 
     private final Markup svg = new Markup();
     private int y;
@@ -43,8 +44,9 @@ public final class Svg {
         Svg drawn = new Svg();
         display.leaves().forEach(drawn::draw);
         int height = drawn.y + 6;
-        return "<svg" + attributes + " role=\"img\" width=\"" + WIDTH + "\" height=\"" + height + "\" viewBox=\"0 0 " + WIDTH + " " + height
-                + "\" font-family=\"monospace\" font-size=\"12\" fill=\"#808080\">" + drawn.svg + "</svg>";
+        return "<svg" + attributes + " role=\"img\" width=\"" + WIDTH + "\" height=\"" + height + "\" viewBox=\"0 0 "
+                + WIDTH + " " + height + "\" font-family=\"monospace\" font-size=\"12\" fill=\"#808080\">" + drawn.svg
+                + "</svg>";
     }
 
     private void draw(Display display) {
@@ -63,7 +65,9 @@ public final class Svg {
         y += LINE + PLOT_HEIGHT;
         for (Display.Series series : chart.series()) {
             List<Long> values = series.values();
-            svg.add("<path fill=\"%s\" d=\"M%s %s", KINDS.get(series.equals(chart.series().getLast()) ? 0 : 3), LEFT, y);
+            svg.add(
+                    "<path fill=\"%s\" d=\"M%s %s",
+                    KINDS.get(series.equals(chart.series().getLast()) ? 0 : 3), LEFT, y);
             for (int step = 0; step < values.size(); step++) {
                 if (step == 0 || !values.get(step).equals(values.get(step - 1))) {
                     svg.add("H%sV%s", across((double) step / values.size()), up((double) values.get(step) / top));
@@ -71,7 +75,8 @@ public final class Svg {
             }
             svg.add("H%sV%sZ\"/>", across(1), y);
         }
-        IntStream.rangeClosed(0, 4).forEach(quarter -> level(quarter / 4.0, chart.unit().apply(top * quarter / 4)));
+        IntStream.rangeClosed(0, 4)
+                .forEach(quarter -> level(quarter / 4.0, chart.unit().apply(top * quarter / 4)));
         label(LEFT - 8, y + LINE, "end", chart.markTitle());
         double free = 0;
         for (Display.Mark mark : chart.marks()) {
@@ -83,7 +88,9 @@ public final class Svg {
             }
         }
         y += LINE;
-        legend(chart.series().reversed().stream().map(Display.Series::name).toList(), List.of(KINDS.get(0), KINDS.get(3)));
+        legend(
+                chart.series().reversed().stream().map(Display.Series::name).toList(),
+                List.of(KINDS.get(0), KINDS.get(3)));
     }
 
     private void bars(Display.Bars bars) {
@@ -100,21 +107,33 @@ public final class Svg {
         }
         svg.add("<path " + GRID + " d=\"M%s %sh%s\"/>", BAR_LEFT, y + 7, BAR_WIDTH);
         nextLine();
-        IntStream.rangeClosed(0, 2).forEach(half -> label(BAR_LEFT + half * BAR_WIDTH / 2.0, y, "middle", half * 50 + "%"));
+        IntStream.rangeClosed(0, 2)
+                .forEach(half -> label(BAR_LEFT + half * BAR_WIDTH / 2.0, y, "middle", half * 50 + "%"));
         legend(bars.legend(), KINDS);
     }
 
     private void plot(Display.Plot plot) {
         y += LINE + PLOT_HEIGHT;
         plot.y().ticks().forEach(tick -> level(plot.y().fraction(tick), plot.y().label(tick)));
-        plot.x().ticks().forEach(tick -> label(across(plot.x().fraction(tick)), y + LINE, "middle", plot.x().label(tick)));
+        plot.x()
+                .ticks()
+                .forEach(tick -> label(
+                        across(plot.x().fraction(tick)),
+                        y + LINE,
+                        "middle",
+                        plot.x().label(tick)));
         for (int i = 0; i < plot.lines().size(); i++) {
             List<Display.Point> points = plot.lines().get(i);
             if (plot.columns()) {
                 double width = (double) PLOT_WIDTH / points.size();
                 for (Display.Point point : points) {
                     double top = up(plot.y().fraction(point.y()));
-                    box(across(plot.x().fraction(point.x())) - width / 2, top, Math.max(1, width - 1), y - top, LINES.get(i));
+                    box(
+                            across(plot.x().fraction(point.x())) - width / 2,
+                            top,
+                            Math.max(1, width - 1),
+                            y - top,
+                            LINES.get(i));
                 }
             } else {
                 line(plot, points, LINES.get(i % LINES.size()));
@@ -122,17 +141,26 @@ public final class Svg {
         }
         y += LINE;
         if (plot.lines().size() > 1) {
-            legend(IntStream.range(0, plot.lines().size()).mapToObj(i -> "column " + i).toList(), LINES);
+            legend(
+                    IntStream.range(0, plot.lines().size())
+                            .mapToObj(i -> "column " + i)
+                            .toList(),
+                    LINES);
         }
     }
 
     private void line(Display.Plot plot, List<Display.Point> points, String colour) {
-        svg.add("<path fill=\"none\" stroke=\"%s\" stroke-width=\"1.5\" stroke-linecap=\"round\" stroke-linejoin=\"round\" d=\"", colour);
+        svg.add(
+                "<path fill=\"none\" stroke=\"%s\" stroke-width=\"1.5\" stroke-linecap=\"round\" stroke-linejoin=\"round\" d=\"",
+                colour);
         boolean joined = false;
         for (Display.Point point : points) {
             if (Double.isFinite(point.y())) {
                 // A step of no length makes a point that stands alone visible.
-                svg.add(joined ? "L%s %s" : "M%s %sh0", across(plot.x().fraction(point.x())), up(plot.y().fraction(point.y())));
+                svg.add(
+                        joined ? "L%s %s" : "M%s %sh0",
+                        across(plot.x().fraction(point.x())),
+                        up(plot.y().fraction(point.y())));
             }
             joined = Double.isFinite(point.y());
         }
@@ -142,9 +170,11 @@ public final class Svg {
     private void picture(Display.Picture picture) {
         double scale = (double) PICTURE_SIDE / Math.max(picture.width(), picture.height());
         double height = Math.max(8, picture.height() * scale);
-        java.awt.image.BufferedImage image = new java.awt.image.BufferedImage(picture.width(), picture.height(), java.awt.image.BufferedImage.TYPE_INT_ARGB);
+        java.awt.image.BufferedImage image = new java.awt.image.BufferedImage(
+                picture.width(), picture.height(), java.awt.image.BufferedImage.TYPE_INT_ARGB);
         for (int i = 0; i < picture.width() * picture.height(); i++) {
-            image.setRGB(i % picture.width(), i / picture.width(), picture.argb().applyAsInt(i));
+            image.setRGB(
+                    i % picture.width(), i / picture.width(), picture.argb().applyAsInt(i));
         }
         ByteArrayOutputStream png = new ByteArrayOutputStream();
         try (var out = new javax.imageio.stream.MemoryCacheImageOutputStream(png)) {
@@ -152,8 +182,12 @@ public final class Svg {
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        svg.add("<image y=\"%s\" width=\"%s\" height=\"%s\" preserveAspectRatio=\"none\" style=\"image-rendering:pixelated\" href=\"data:image/png;base64,%s\"/>",
-                y + 8, Math.max(8, picture.width() * scale), height, Base64.getEncoder().encodeToString(png.toByteArray()));
+        svg.add(
+                "<image y=\"%s\" width=\"%s\" height=\"%s\" preserveAspectRatio=\"none\" style=\"image-rendering:pixelated\" href=\"data:image/png;base64,%s\"/>",
+                y + 8,
+                Math.max(8, picture.width() * scale),
+                height,
+                Base64.getEncoder().encodeToString(png.toByteArray()));
         y += 8 + (int) Math.ceil(height);
     }
 
@@ -177,7 +211,9 @@ public final class Svg {
     }
 
     private void label(double x, double baseline, String anchor, String text) {
-        svg.add("<text x=\"%s\" y=\"%s\" text-anchor=\"%s\" xml:space=\"preserve\">%s</text>", x, baseline, anchor, text);
+        svg.add(
+                "<text x=\"%s\" y=\"%s\" text-anchor=\"%s\" xml:space=\"preserve\">%s</text>",
+                x, baseline, anchor, text);
     }
 
     private int nextLine() {

@@ -1,18 +1,18 @@
 package dev.tensorrepl.session;
 
-import java.util.Set;
-import jdk.jshell.TypeDeclSnippet;
-import jdk.jshell.Snippet;
-import java.util.Map;
-import java.util.function.Consumer;
-import java.util.HashSet;
-import jdk.jshell.VarSnippet;
-import java.util.List;
+import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import jdk.jshell.DeclarationSnippet;
-import java.util.HashMap;
-import java.lang.reflect.Field;
+import jdk.jshell.Snippet;
+import jdk.jshell.TypeDeclSnippet;
+import jdk.jshell.VarSnippet;
 
 /** Keeps track of the classes that cells declare, and empties the static fields of those that were replaced. */
 final class Types {
@@ -37,7 +37,8 @@ final class Types {
     /** Whether a wrapper's classes have static fields that are more than constants. */
     boolean hasStaticState(String wrapper) {
         return statics(wrapper).anyMatch(field -> {
-            boolean constant = field.getType().isPrimitive() || field.getType() == String.class || field.isEnumConstant();
+            boolean constant =
+                    field.getType().isPrimitive() || field.getType() == String.class || field.isEnumConstant();
             return !constant || !Modifier.isFinal(field.getModifiers());
         });
     }
@@ -65,7 +66,8 @@ final class Types {
         byWrapper.forEach((wrapper, snippet) -> {
             if (!now.containsKey(wrapper)) {
                 if (shell.jshell.status(snippet).isActive() && hasStaticState(wrapper)) {
-                    notice.accept("the static fields of " + snippet.name() + " were reset, because a class that it uses was replaced");
+                    notice.accept("the static fields of " + snippet.name()
+                            + " were reset, because a class that it uses was replaced");
                 }
                 retire(wrapper);
             }

@@ -1,15 +1,11 @@
 package dev.tensorrepl.session;
 
-import java.util.function.Predicate;
-import java.util.Locale;
-import java.util.List;
-import java.util.stream.Stream;
-import java.io.UncheckedIOException;
 import static java.util.Objects.requireNonNull;
 
 import java.io.BufferedOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
+import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
@@ -17,7 +13,11 @@ import java.nio.file.OpenOption;
 import java.nio.file.Path;
 import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
+import java.util.List;
+import java.util.Locale;
 import java.util.UUID;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** Paths as users type them, and writing that never leaves half a file. */
 public final class UserFiles {

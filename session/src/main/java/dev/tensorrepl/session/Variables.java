@@ -82,19 +82,24 @@ final class Variables {
      * {@code Map.of("a", 1, "b", "c")}. So a variable with one is declared again with the type that it was compiled to.
      */
     void simplifyType(String name) {
-        find(name).filter(variable -> variable.type().contains("&") && !variable.type().contains("<anonymous")).ifPresent(variable -> {
-            shell.compile(writable(variable) + " " + name + ";", null);
-            reconcile(Set.of());
-        });
+        find(name)
+                .filter(variable ->
+                        variable.type().contains("&") && !variable.type().contains("<anonymous"))
+                .ifPresent(variable -> {
+                    shell.compile(writable(variable) + " " + name + ";", null);
+                    reconcile(Set.of());
+                });
     }
 
     private static String writable(Variable variable) {
-        return variable.compiledType.contains("$JShell$anonymous") ? "java.lang.Object" : Wrappers.hide(variable.compiledType).replace('$', '.');
+        return variable.compiledType.contains("$JShell$anonymous")
+                ? "java.lang.Object"
+                : Wrappers.hide(variable.compiledType).replace('$', '.');
     }
 
     /** JShell gives up a variable whose initializer no longer compiles, although that has long since run. */
     private void redeclare(Variable variable) {
-        
+
         // An inferred type may be one that cannot be written.
         for (String type : List.of(variable.snippet.typeName(), writable(variable))) {
             List<Snippet> made = Shell.made(shell.compile(type + " " + variable.name() + ";", null));
@@ -114,7 +119,8 @@ final class Variables {
         if (fits(value, old, fresh)) {
             Slots.set(fresh.slot, value);
         } else if (!fresh.isResult()) {
-            notice.accept(fresh.name() + " was reset to null, because its type " + fresh.type() + " was replaced by a new version");
+            notice.accept(fresh.name() + " was reset to null, because its type " + fresh.type()
+                    + " was replaced by a new version");
         }
     }
 

@@ -1,23 +1,20 @@
 package dev.tensorrepl.session;
 
-import java.lang.classfile.attribute.NestMembersAttribute;
-import java.lang.classfile.ClassModel;
-import java.util.List;
-import java.lang.classfile.MethodTransform;
-
-import java.lang.classfile.Opcode;
-
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.MTD_void;
 
 import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassModel;
 import java.lang.classfile.ClassTransform;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.Label;
+import java.lang.classfile.MethodTransform;
+import java.lang.classfile.Opcode;
+import java.lang.classfile.attribute.NestMembersAttribute;
 import java.lang.classfile.attribute.StackMapTableAttribute;
 import java.lang.classfile.instruction.BranchInstruction;
 import java.lang.classfile.instruction.FieldInstruction;
@@ -27,6 +24,7 @@ import java.lang.classfile.instruction.LineNumber;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.util.HashSet;
+import java.util.List;
 import java.util.Set;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -77,7 +75,8 @@ final class Weaver {
                 type.with(NestMembersAttribute.ofSymbols(members));
             }
         });
-        return FILES.transformClass(original, ClassTransform.transformingMethods(weaving).andThen(keeping));
+        return FILES.transformClass(
+                original, ClassTransform.transformingMethods(weaving).andThen(keeping));
     }
 
     /** Adds no checkpoints without {@code siteOfLine}. */
@@ -104,7 +103,9 @@ final class Weaver {
                 ClassDesc slot = ClassDesc.of(slots.className(name, access.typeSymbol()));
                 out.fieldAccess(access.opcode(), slot, name, access.typeSymbol());
             } else if (element instanceof InvokeInstruction call && isExit(call)) {
-                MethodTypeDesc type = call.opcode() == Opcode.INVOKESTATIC ? TAKES_INT : TAKES_INT.insertParameterTypes(0, call.owner().asSymbol());
+                MethodTypeDesc type = call.opcode() == Opcode.INVOKESTATIC
+                        ? TAKES_INT
+                        : TAKES_INT.insertParameterTypes(0, call.owner().asSymbol());
                 out.invokestatic(CHECKPOINT, "exit", type);
             } else {
                 out.with(element);

@@ -1,8 +1,9 @@
 package dev.tensorrepl.session;
 
+import static java.util.stream.Collectors.joining;
+
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
-import static java.util.stream.Collectors.joining;
 
 /** Patterns in which {@code *} stands for any text and {@code ?} for any character. */
 public final class Wildcards {

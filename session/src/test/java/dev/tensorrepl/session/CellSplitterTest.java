@@ -2,7 +2,6 @@ package dev.tensorrepl.session;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import java.util.ArrayList;
 import java.util.List;
 import jdk.jshell.JShell;
 import org.junit.jupiter.api.Test;
@@ -35,8 +34,11 @@ class CellSplitterTest {
                 "do {\n}\nwhile (a);",
                 "@Deprecated\nclass A {\n\n}",
                 "@java.lang.SuppressWarnings({\"a\"})\nvoid f() {}",
-                "a\n%7;", "var a = new int[]\n{1, 2};", "a\n/* b\n*/ .c()", "a\n< B",
-"class Unfinished {"
+                "a\n%7;",
+                "var a = new int[]\n{1, 2};",
+                "a\n/* b\n*/ .c()",
+                "a\n< B",
+                "class Unfinished {"
             })
     void isOneJavaCell(String text) {
         assertThat(cells(text)).containsExactly(new Cell(text, "f", 1));
@@ -51,7 +53,9 @@ class CellSplitterTest {
 
     @Test
     void aCellMayStartAfterACommentOrWithTypeParameters() {
-        assertThat(cells("a\n/* b\n*/ c()\n<T> T id(T t) { return t; }")).extracting(cell -> cell.line() + " " + cell.source()).containsExactly("1 a", "3 c()", "4 <T> T id(T t) { return t; }");
+        assertThat(cells("a\n/* b\n*/ c()\n<T> T id(T t) { return t; }"))
+                .extracting(cell -> cell.line() + " " + cell.source())
+                .containsExactly("1 a", "3 c()", "4 <T> T id(T t) { return t; }");
     }
 
     @Test

@@ -117,7 +117,9 @@ final class Roots {
                 // An enum's constants are its fields already.
                 Object value = field.isSynthetic() && type.isEnum() ? null : ref.get(type);
                 if (value != null) {
-                    String name = Wrappers.hide(type.getName()).replaceAll("(^|\\$)\\d+(?=\\D)", "$1").replace('$', '.') + "." + field.getName();
+                    String name = Wrappers.hide(type.getName())
+                                    .replaceAll("(^|\\$)\\d+(?=\\D)", "$1")
+                                    .replace('$', '.') + "." + field.getName();
                     graph.add(new Root(Root.Kind.STATIC, name, field.getType(), field), value);
                 }
             }
