@@ -101,6 +101,10 @@ def test_endless_output_is_cut_off_with_a_notice(kernel):
     assert kernel.run('println("again");').printed() == "again\n"
 
 
+def test_closing_stdout_does_not_silence_later_cells(kernel):
+    assert kernel.run('try (var out = new PrintWriter(System.out)) { out.print("a"); }\nprint("b");').printed() == "ab"
+
+
 def test_system_exit_ends_the_cell_and_not_the_kernel(kernel):
     assert "System.exit(0) ended the cell" in kernel.run("int n = 1;\nSystem.exit(0);\nn = 2;").reply["evalue"]
     assert kernel.run("/exit").reply["status"] == "error"

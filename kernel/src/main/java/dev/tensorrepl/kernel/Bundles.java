@@ -64,6 +64,10 @@ final class Bundles {
                 .getAsJsonObject()
                 .getAsJsonObject("data")
                 .entrySet()) {
+            if (image && entry.getValue().getAsString().isEmpty()) {
+                throw new IllegalArgumentException(
+                        "this image cannot be written as " + entry.getKey() + "; try image/png");
+            }
             boolean jsonAsText = entry.getKey().endsWith("json") && value instanceof CharSequence;
             data.put(entry.getKey(), jsonAsText ? JsonParser.parseString(value.toString()) : entry.getValue());
         }

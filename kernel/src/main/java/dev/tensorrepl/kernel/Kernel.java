@@ -1,11 +1,9 @@
 package dev.tensorrepl.kernel;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
-
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.LastingStream;
 import dev.tensorrepl.session.Session;
-import java.io.PrintStream;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -57,8 +55,8 @@ public final class Kernel {
         ZMQ.Socket control = wire.bind(SocketType.ROUTER, wire.connection.getControlPort());
         Session.keepProcessOnExit();
         System.setIn(stdin);
-        System.setOut(new PrintStream(new CellOutput(publisher, "stdout"), true, UTF_8));
-        System.setErr(new PrintStream(new CellOutput(publisher, "stderr"), true, UTF_8));
+        System.setOut(new LastingStream(new CellOutput(publisher, "stdout")));
+        System.setErr(new LastingStream(new CellOutput(publisher, "stderr")));
         start("jupyter-control", () -> serve(control, new ArrayDeque<>()));
     }
 

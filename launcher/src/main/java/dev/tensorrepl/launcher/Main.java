@@ -7,6 +7,7 @@ import dev.tensorrepl.repl.Prompt;
 import dev.tensorrepl.repl.ScriptRunner;
 import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.ExitRequest;
+import dev.tensorrepl.session.LastingStream;
 import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.ScriptText;
 import dev.tensorrepl.session.Session;
@@ -108,6 +109,8 @@ public final class Main {
                 : file == null || file.equals("-") ? null : ScriptText.read(file);
         boolean interactive = file == null && script == null && Console.isTerminal();
         Console console = new Console(System.out, System.err, interactive);
+        System.setOut(new LastingStream(System.out));
+        System.setErr(new LastingStream(System.err));
         Session session = flags.open(console);
         if (interactive) {
             new Prompt(session, console)

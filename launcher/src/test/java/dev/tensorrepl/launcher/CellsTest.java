@@ -77,6 +77,34 @@ class CellsTest {
     }
 
     @Test
+    void aSealedHierarchyCanBeDeclaredAgainAndExtended() {
+        String two = "sealed interface S permits X, Y {}\nrecord X() implements S {}\nrecord Y() implements S {}\n";
+        repl.run(two + two);
+        repl.run(two.replace("X, Y", "X, Y, Z") + "record Z() implements S {}");
+        assertThat(repl.run("S s = new Z();\ns instanceof Z")).isEqualTo("true");
+        assertThat(repl.run("%del s S X Y Z\n" + two + "new X() instanceof S")).endsWith("true");
+    }
+
+    @Test
+    void completionSeesWhatTheSameInputDeclaresEarlier() {
+        String before =
+                "import java.text.*;\nint f() { return 1; }\n%gc\nrecord R(String abc) {}\nvar r = new R(\"\");\n";
+        Assistant assistant = repl.session().assistant();
+        assertThat(assistant.complete(before + "r.abc().toUpp", before.length() + 13))
+                .isEqualTo(new Assistant.Completions(before.length() + 8, List.of("toUpperCase(")));
+        assertThat(assistant.document(before + "r.abc().charAt(", before.length() + 15, false))
+                .hasSize(1);
+    }
+
+    @Test
+    void aVariableThatTheSameNotebookCellDeclaresAgainGetsNoNote() {
+        String cell = "class N { static int n; }\nN a = new N();";
+        repl.session().runNotebookCell(cell, true);
+        assertThat(repl.printedBy(() -> repl.session().runNotebookCell(cell, true)))
+                .isEmpty();
+    }
+
+    @Test
     void mixedCollectionsCanBeUsed() {
         assertThat(
                         repl.run(

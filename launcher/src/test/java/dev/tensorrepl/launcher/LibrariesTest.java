@@ -92,6 +92,13 @@ class LibrariesTest {
     }
 
     @Test
+    void aDamagedJarIsRefusedAndTheSessionGoesOn() throws IOException {
+        Path jar = Files.writeString(folder.resolve("classes/bad.jar"), "junk");
+        assertThat(repl.fail("%jars " + jar)).startsWith("cannot read as a jar " + jar);
+        assertThat(repl.run("1 + 1")).isEqualTo("2");
+    }
+
+    @Test
     void looseFragmentsOfAPomWillDo() {
         assertThat(repl.run("%%loadFromPOM\n<properties><v>1</v></properties>\n" + dependency("top", "${v}")
                         + "\n\ntop.Lib.four()"))

@@ -67,6 +67,11 @@ class PicturesAndPlotsTest {
     }
 
     @Test
+    void aLoopThatIsLeftEarlyShowsHowFarItCame() {
+        assertThat(repl.run("for (int i : progress(8)) if (i == 3) break;")).matches("█{12}░{12} 4/8 in [\\d.]+ .?s");
+    }
+
+    @Test
     void displayShowsTextAtATerminalAndItsIdIsNoResult() {
         assertThat(
                         repl.run(

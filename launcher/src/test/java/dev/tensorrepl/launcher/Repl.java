@@ -83,8 +83,12 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
 
     /** All that some cells show, failures too, without colours. */
     String type(String cells) {
+        return printedBy(() -> session.split(cells, null, 1).forEach(session::run));
+    }
+
+    String printedBy(Runnable work) {
         output.reset();
-        session.split(cells, null, 1).forEach(session::run);
+        work.run();
         return output.toString(UTF_8).replaceAll("\033\\[[\\d;]*m", "");
     }
 

@@ -1,17 +1,24 @@
 package dev.tensorrepl.session;
 
+import static java.util.stream.Collectors.joining;
+
 import java.io.IOException;
 import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import jdk.jshell.SourceCodeAnalysis;
 
 /** Completes and documents what the user is typing. Positions count UTF-16 units. */
 public final class Assistant {
     private static final int MOST_FILES = 1_000;
+
+    /** The start of an import, of a method, or of something with a member's modifiers. */
+    private static final Pattern NOT_IN_A_BLOCK = Pattern.compile(
+            "(import|public|private|static)\\b|(?!(record|new|throw)\\b)[\\w<][\\w<>\\[\\],.? ]* \\w+\\(");
 
     /** Words that could replace the text from {@code start} to the cursor. */
     public record Completions(int start, List<String> words) {}
@@ -44,9 +51,11 @@ public final class Assistant {
                     word, words.stream().filter(each -> each.startsWith(prefix)).toList());
         }
         imports.provideFor(statement);
-        int[] anchor = {statement.length()};
-        Stream<String> suggested = analysis.completionSuggestions(statement, statement.length(), anchor).stream()
+        String context = context(typed.substring(0, start), statement);
+        int[] anchor = {context.length() + statement.length()};
+        Stream<String> suggested = analysis.completionSuggestions(context + statement, anchor[0], anchor).stream()
                 .map(SourceCodeAnalysis.Suggestion::continuation);
+        anchor[0] -= context.length();
         String prefix = statement.substring(anchor[0]);
         boolean mayBeAClass = prefix.matches("[A-Z]\\w*")
                 && !statement.substring(0, anchor[0]).stripTrailing().endsWith(".");
@@ -66,7 +75,8 @@ public final class Assistant {
             end++;
         }
         String typed = text.substring(0, end);
-        String statement = typed.substring(statementStart(typed));
+        int start = statementStart(typed);
+        String statement = typed.substring(start);
         if (isMagic(statement)) {
             return Optional.ofNullable(session.magics().get(statement.split(" ", 2)[0])).stream()
                     .map(Magic::usage)
@@ -74,11 +84,12 @@ public final class Assistant {
                     .toList();
         }
         imports.provideFor(statement);
+        String code = context(typed.substring(0, start), statement) + statement;
         // A method's bare name means nothing to JShell.
         List<SourceCodeAnalysis.Documentation> all = statement.matches("(?s).*\\w")
-                ? analysis.documentation(statement + "(", statement.length() + 1, withText)
+                ? analysis.documentation(code + "(", code.length() + 1, withText)
                 : List.of();
-        return (all.isEmpty() ? analysis.documentation(statement, statement.length(), withText) : all)
+        return (all.isEmpty() ? analysis.documentation(code, code.length(), withText) : all)
                 .stream()
                         .map(found -> {
                             String signature = Declaration.shorten(found.signature());
@@ -130,6 +141,22 @@ public final class Assistant {
         } catch (IOException e) {
             return List.of();
         }
+    }
+
+    /** An open block with the variables and classes that the same input declares earlier, though it has not run yet. */
+    private String context(String before, String statement) {
+        if (before.isBlank() || !fitsInABlock(statement)) {
+            return "";
+        }
+        imports.provideFor(before);
+        return session.split(before, null, 1).stream()
+                .filter(cell -> !cell.isMagic() && fitsInABlock(cell.source()))
+                .map(cell -> cell.source() + ";\n")
+                .collect(joining("", "{", ""));
+    }
+
+    private static boolean fitsInABlock(String source) {
+        return !NOT_IN_A_BLOCK.matcher(source).lookingAt();
     }
 
     /** Where the last statement or magic starts; for a magic that takes Java, where that does. */

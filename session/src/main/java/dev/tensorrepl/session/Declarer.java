@@ -59,7 +59,9 @@ final class Declarer {
 
     /** Compiles and loads source, and returns its snippets, of which none has run yet. */
     List<Snippet> declare(String source, Origin origin) {
-        List<Token> names = redeclaredNames(Token.code(source));
+        List<Token> tokens = Token.code(source);
+        types.makeWayFor(tokens);
+        List<Token> names = redeclaredNames(tokens);
         if (names.stream().allMatch(this::isEasilyRestored)) {
             names.forEach(name -> variables.find(name.text()).ifPresent(old -> retireIfInUse(old.snippet)));
         } else {
@@ -155,7 +157,9 @@ final class Declarer {
             case VarSnippet _ -> first;
             // Other declarations still mean the old class in a trial.
             case TypeDeclSnippet type ->
-                !unresolved && !error.getMessage(Locale.ROOT).contains(type.name());
+                !unresolved
+                        && !error.getCode().matches(".*(sealed|permits).*")
+                        && !error.getMessage(Locale.ROOT).contains(type.name());
             case ErroneousSnippet _ -> true;
             default -> false;
         };

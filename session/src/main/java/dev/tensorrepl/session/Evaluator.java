@@ -42,7 +42,7 @@ final class Evaluator implements AutoCloseable {
         this.types = new Types(shell, frontend::notice);
         this.presenter = presenter;
         this.frontend = frontend;
-        this.variables = new Variables(shell, frontend::notice);
+        this.variables = new Variables(shell);
         this.declarer = new Declarer(shell, variables, types);
         this.runner = new Runner(shell.engine.loader, new StackTraces(shell)::describe);
     }

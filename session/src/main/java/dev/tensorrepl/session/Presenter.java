@@ -3,7 +3,9 @@ package dev.tensorrepl.session;
 import java.nio.CharBuffer;
 import java.util.List;
 import java.util.Optional;
+import java.util.Queue;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentLinkedQueue;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -12,6 +14,7 @@ public final class Presenter {
     private final Frontend frontend;
     private volatile Function<Object, Optional<Display>> richForm = _ -> Optional.empty();
     private volatile @Nullable String lastId;
+    private final Queue<Runnable> atCellEnd = new ConcurrentLinkedQueue<>();
 
     Presenter(Frontend frontend) {
         this.frontend = frontend;
@@ -63,6 +66,17 @@ public final class Presenter {
                 value instanceof String && !frontend.isRich()
                         ? Display.text(Values.render(value))
                         : render(value, List.of()));
+    }
+
+    /** For what was shown and may be left unfinished. */
+    public void whenCellEnds(Runnable finish) {
+        atCellEnd.add(finish);
+    }
+
+    void endCell() {
+        for (Runnable finish = atCellEnd.poll(); finish != null; finish = atCellEnd.poll()) {
+            finish.run();
+        }
     }
 
     void forgetId() {

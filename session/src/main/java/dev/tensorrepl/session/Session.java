@@ -1,5 +1,6 @@
 package dev.tensorrepl.session;
 
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -53,12 +54,13 @@ public final class Session implements AutoCloseable {
         observers.add(observer);
     }
 
-    /** Returns those that are new. */
+    /** Returns those that are new. Adds none if one is a damaged jar, which would stop the compiler for good. */
     public List<Path> addToClassPath(List<Path> entries) {
         List<Path> added = entries.stream()
                 .distinct()
                 .filter(entry -> !classPath.contains(entry))
                 .toList();
+        added.stream().filter(Files::isRegularFile).forEach(UserFiles::requireArchive);
         classPath.addAll(added);
         evaluator.shell.addToClassPath(added);
         return added;
@@ -131,7 +133,12 @@ public final class Session implements AutoCloseable {
     private Optional<CellFailure> reporting(Runnable work) {
         evaluator.runner.forgetStop();
         try {
-            work.run();
+            try {
+                work.run();
+            } finally {
+                presenter.endCell();
+                evaluator.variables.takeResets().forEach(frontend::notice);
+            }
             return Optional.empty();
         } catch (CellFailure failure) {
             frontend.failed(failure);

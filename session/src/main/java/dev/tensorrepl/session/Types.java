@@ -52,6 +52,13 @@ final class Types {
         }
     }
 
+    /** JShell would compile a sealed type against the placeholders of its subclasses, and reject it. */
+    void makeWayFor(List<Token> tokens) {
+        if (tokens.stream().anyMatch(token -> token.is("permits"))) {
+            shell.jshell.types().filter(Types::isPlaceholder).toList().forEach(shell::drop);
+        }
+    }
+
     /** Catches up after JShell has changed anything. */
     void reconcile() {
         Set<String> gone = new HashSet<>(everDeclared);

@@ -66,6 +66,14 @@ public final class UserFiles {
         }
     }
 
+    static void requireArchive(Path file) {
+        try {
+            new java.util.zip.ZipFile(file.toFile()).close();
+        } catch (IOException e) {
+            throw CellFailure.ofFile("read as a jar", file.toString(), e);
+        }
+    }
+
     public static boolean isJar(Path file) {
         return file.toString().toLowerCase(Locale.ROOT).endsWith(".jar");
     }

@@ -10,19 +10,26 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
 import jdk.jshell.Snippet;
 import jdk.jshell.VarSnippet;
 
 /** Keeps the values of variables in step with JShell's declarations: none is lost unannounced, and none is left over. */
 final class Variables {
     private final Shell shell;
-    private final Consumer<String> notice;
+
+    /** What to say of each variable that lost its value, unless the same cell declares it again. */
+    private final Map<String, String> resets = new LinkedHashMap<>();
+
     private volatile Map<String, Variable> byName = Map.of();
 
-    Variables(Shell shell, Consumer<String> notice) {
+    Variables(Shell shell) {
         this.shell = shell;
-        this.notice = notice;
+    }
+
+    List<String> takeResets() {
+        List<String> notices = List.copyOf(resets.values());
+        resets.clear();
+        return notices;
     }
 
     /** In the order of their first declarations. Safe on any thread. */
@@ -58,9 +65,12 @@ final class Variables {
                     retype(old, fresh, assigned.contains(fresh.name()));
                 }
             } else if (old != null && !assigned.contains(old.name())) {
-                notice.accept(old.name() + " was reset, because its type " + old.type() + " is no longer declared");
+                resets.put(
+                        old.name(),
+                        old.name() + " was reset, because its type " + old.type() + " is no longer declared");
             }
         }
+        resets.keySet().removeAll(assigned);
         now.keySet().removeAll(undefined);
         byName = now;
         clearUnusedSlots();
@@ -119,8 +129,10 @@ final class Variables {
         if (fits(value, old, fresh)) {
             Slots.set(fresh.slot, value);
         } else if (!fresh.isResult()) {
-            notice.accept(fresh.name() + " was reset to null, because its type " + fresh.type()
-                    + " was replaced by a new version");
+            resets.put(
+                    fresh.name(),
+                    fresh.name() + " was reset to null, because its type " + fresh.type()
+                            + " was replaced by a new version");
         }
     }
 
