@@ -1,5 +1,6 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.session.Axis;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.tensor.Tensor;
@@ -21,10 +22,6 @@ final class Plots {
     private static final int ELEMENTS_AT_ONCE = 1 << 16;
 
     private Plots() {}
-
-    static String describe(Tensor tensor) {
-        return tensor.dtype() + Arrays.toString(tensor.shape());
-    }
 
     static Display lines(Tensor values) {
         long[] shape = values.shape();
@@ -63,7 +60,8 @@ final class Plots {
         DoubleSummaryStatistics range = new DoubleSummaryStatistics();
         forEachFinite(values, range);
         if (range.getCount() == 0) {
-            throw new IllegalArgumentException(op + ": this " + describe(values) + " tensor has no finite element");
+            throw new IllegalArgumentException(
+                    op + ": this " + Holders.describe(values) + " tensor has no finite element");
         }
         return range;
     }
@@ -73,7 +71,7 @@ final class Plots {
         return Display.text(String.format(
                         Locale.ROOT,
                         "%s: min %.4g, mean %.4g, max %.4g",
-                        describe(values),
+                        Holders.describe(values),
                         range.getMin(),
                         range.getAverage(),
                         range.getMax())

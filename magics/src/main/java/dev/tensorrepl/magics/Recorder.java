@@ -43,10 +43,6 @@ final class Recorder implements CellObserver {
         this.allocator = allocator;
     }
 
-    Allocator allocator() {
-        return allocator;
-    }
-
     @Override
     public void started(int number, Cell cell) {
         if (!cell.isMagic()) {

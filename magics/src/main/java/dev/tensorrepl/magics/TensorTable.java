@@ -1,5 +1,6 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.List;
@@ -36,7 +37,7 @@ final class TensorTable {
                                                 row == GAP || column == GAP ? DOTS : element(matrix.get(row, column))))
                         .toList())
                 .toList();
-        String caption = Plots.describe(tensor) + " on " + tensor.device()
+        String caption = Holders.describe(tensor) + " on " + tensor.device()
                 + (rank > 2 ? ", showing [" + "0, ".repeat(rank - 2) + ":, :]" : "");
         return Optional.of(Display.group(Display.text(caption), new Display.Table(heading, rows, false)));
     }

@@ -70,11 +70,13 @@ final class Declarer {
         List<SnippetEvent> events = shell.compile(source, origin);
         List<Snippet> made = Shell.made(events);
         types.saw(made);
-        List<Diag> errors = made.stream()
+        List<Snippet> rejected = made.stream()
                 .filter(snippet -> shell.jshell.status(snippet) == Snippet.Status.REJECTED)
-                .flatMap(snippet -> shell.errors(snippet).stream())
                 .toList();
-        if (made.stream().anyMatch(snippet -> shell.jshell.status(snippet) == Snippet.Status.REJECTED)) {
+        if (!rejected.isEmpty()) {
+            List<Diag> errors = rejected.stream()
+                    .flatMap(snippet -> shell.errors(snippet).stream())
+                    .toList();
             undo(events);
             throw CompileErrors.describe(errors, origin);
         }
@@ -93,8 +95,8 @@ final class Declarer {
         return made;
     }
 
-    /** Returns false if nothing has that name. */
-    boolean drop(String name) {
+    /** Does nothing if nothing has that name. */
+    void drop(String name) {
         // First the value, since JShell needs heap that it may be taking up.
         variables.find(name).ifPresent(variable -> Slots.clear(variable.slot));
         List<DeclarationSnippet> named = shell.declarations()
@@ -105,7 +107,6 @@ final class Declarer {
             shell.drop(snippet);
         }
         reconcile(Set.of(name));
-        return !named.isEmpty();
     }
 
     private void reconcile(Set<String> assigned) {

@@ -114,8 +114,8 @@ final class Evaluator implements AutoCloseable {
         }
     }
 
-    boolean drop(String name) {
-        return declarer.drop(name);
+    void drop(String name) {
+        declarer.drop(name);
     }
 
     @Override

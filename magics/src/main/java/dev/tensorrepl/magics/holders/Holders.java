@@ -94,6 +94,11 @@ public final class Holders {
         return Routes.merge(holds(blocks).map(Hold::route));
     }
 
+    /** Such as {@code FLOAT32[3, 4]}. */
+    public static String describe(Tensor tensor) {
+        return tensor.dtype() + Arrays.toString(tensor.shape());
+    }
+
     /** Such as {@code FLOAT32[3, 4]} if all tensors on some blocks are alike, and else nothing. */
     public String tensors(List<BlockInfo> blocks) {
         List<Tensor> unlike = new ArrayList<>();
@@ -102,9 +107,7 @@ public final class Holders {
                 unlike.add(hold.tensor());
             }
         });
-        List<String> kinds = unlike.stream()
-                .map(tensor -> tensor.dtype() + Arrays.toString(tensor.shape()))
-                .toList();
+        List<String> kinds = unlike.stream().map(Holders::describe).toList();
         if (blocks.size() == 1 && kinds.size() > 1) {
             return kinds.get(0) + ", " + kinds.get(1) + (kinds.size() > 2 ? ", ..." : "");
         }
