@@ -8,6 +8,9 @@ public enum DType {
     INT16(2, Short.MIN_VALUE, Short.MAX_VALUE),
     INT32(4, Integer.MIN_VALUE, Integer.MAX_VALUE),
     INT64(8, Long.MIN_VALUE, Long.MAX_VALUE),
+    FLOAT16(2, -(1L << 11), 1L << 11),
+    /** FLOAT32's range, with 8 bits of precision. */
+    BFLOAT16(2, -(1L << 8), 1L << 8),
     /** The default. */
     FLOAT32(4, -(1L << Float.PRECISION), 1L << Float.PRECISION),
     FLOAT64(8, -(1L << Double.PRECISION), 1L << Double.PRECISION);
@@ -31,6 +34,15 @@ public enum DType {
 
     /** Whether elements can have fractions. */
     public boolean isFloatingPoint() {
-        return this == FLOAT32 || this == FLOAT64;
+        return isHalf() || this == FLOAT32 || this == FLOAT64;
+    }
+
+    boolean isHalf() {
+        return this == FLOAT16 || this == BFLOAT16;
+    }
+
+    /** The dtype that arithmetic on this one is done in. */
+    DType arithmetic() {
+        return isHalf() ? FLOAT32 : this;
     }
 }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.backend.Halves;
+
 import static java.util.Objects.requireNonNull;
 
 import java.lang.foreign.MemorySegment;
@@ -81,7 +83,8 @@ final class JavaArrays {
             case INT16 -> Long.valueOf(bytes.get(ValueLayout.JAVA_SHORT, 0));
             case INT32 -> Long.valueOf(bytes.get(ValueLayout.JAVA_INT, 0));
             case INT64 -> Long.valueOf(bytes.get(ValueLayout.JAVA_LONG, 0));
-            case FLOAT32 -> Float.valueOf(bytes.get(ValueLayout.JAVA_FLOAT, 0));
+            case FLOAT16, BFLOAT16 -> Float.valueOf(Halves.widen(x.dtype, bytes.get(ValueLayout.JAVA_SHORT, 0)));
+ case FLOAT32 -> Float.valueOf(bytes.get(ValueLayout.JAVA_FLOAT, 0));
             case FLOAT64 -> Double.valueOf(bytes.get(ValueLayout.JAVA_DOUBLE, 0));
         };
     }

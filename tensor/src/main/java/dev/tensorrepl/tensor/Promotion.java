@@ -10,7 +10,7 @@ final class Promotion {
             return category(a) > category(b) ? a : b;
         }
         if (a != b && a.itemSize() == b.itemSize()) {
-            return DType.INT16;
+            return a.isFloatingPoint() ? DType.FLOAT32 : DType.INT16;
         }
         return a.itemSize() > b.itemSize() ? a : b;
     }

@@ -101,7 +101,7 @@ enum Reduction {
         Arrays.setAll(operands, k -> inputs[k].operand(shape.length));
         try (var _ = new Pins(title, inputs);
                 var _ = new Pins(title, result)) {
-            result.backend().reduce(fold, compute, identity(compute), shape, reduced, output, operands);
+            result.backend().reduce(fold, compute.arithmetic(), identity(compute), shape, reduced, output, operands);
         }
         return result;
     }

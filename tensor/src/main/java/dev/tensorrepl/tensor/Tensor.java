@@ -427,7 +427,7 @@ public final class Tensor implements AutoCloseable {
 
     /** Overwrites the elements with a formula's results. The caller has pinned every buffer. */
     void compute(Formula formula, DType compute, Operand... inputs) {
-        backend().map(formula, compute, layout.shape, operand(layout.rank()), inputs);
+        backend().map(formula, compute.arithmetic(), layout.shape, operand(layout.rank()), inputs);
     }
 
     private Tensor setUserLock(String op, boolean locked) {

@@ -26,7 +26,7 @@ enum Lane {
     static Lane of(DType dtype) {
         return switch (dtype) {
             case BOOL, UINT8, INT8 -> BYTE;
-            case INT16 -> SHORT;
+            case INT16, FLOAT16, BFLOAT16 -> SHORT;
             case INT32 -> INT;
             case INT64 -> LONG;
             case FLOAT32 -> FLOAT;

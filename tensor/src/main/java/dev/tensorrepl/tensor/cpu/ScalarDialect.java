@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.backend.Halves;
+
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Primitive;
@@ -14,10 +16,11 @@ import java.lang.constant.MethodTypeDesc;
 import java.util.Collections;
 import java.util.List;
 
-/** One element at a time. Narrow integers are held in ints, within their own range. */
+/** One element at a time. Narrow integers are held in ints, within their own range, and 16-bit floats as their bits. */
 record ScalarDialect(CodeBuilder code) implements Dialect {
     static final ClassDesc RAW = ClassDesc.of(Raw.class.getName());
     private static final ClassDesc SCALAR_MATH = ClassDesc.of(ScalarMath.class.getName());
+    private static final ClassDesc HALVES = ClassDesc.of(Halves.class.getName());
     private static final ClassDesc MATH = ClassDesc.of(Math.class.getName());
 
     @Override
@@ -66,9 +69,15 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
 
     @Override
     public void cast(DType from, DType to) {
-        if (to == DType.BOOL) {
+        if (to == DType.BOOL && !Halves.includes(from)) {
             constant(from, 0);
             code.ifThenElse(compare(Expr.Comparison.EQ, from), CodeBuilder::iconst_0, CodeBuilder::iconst_1);
+        } else if (from != to && Halves.includes(from)) {
+            code.invokestatic(HALVES, from == DType.FLOAT16 ? "fromFloat16" : "fromBfloat16", MethodTypeDesc.of(ConstantDescs.CD_float, ConstantDescs.CD_short));
+            cast(DType.FLOAT32, to);
+        } else if (from != to && Halves.includes(to)) {
+            cast(from, DType.FLOAT32);
+            code.invokestatic(HALVES, to == DType.FLOAT16 ? "toFloat16" : "toBfloat16", MethodTypeDesc.of(ConstantDescs.CD_short, ConstantDescs.CD_float));
         } else if (from != to) {
             code.conversion(kind(from), kind(to));
             wrap(to);

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.backend.Halves;
+
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
@@ -33,7 +35,7 @@ record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
         int widest = signature.compute().itemSize();
         int narrowest = widest;
         for (Signature.Port port : signature.ports()) {
-            if (port.access() == Signature.Access.CONTIGUOUS) {
+            if (port.access() == Signature.Access.CONTIGUOUS && !Halves.includes(port.dtype())) {
                 widest = Math.max(widest, port.dtype().itemSize());
                 narrowest = Math.min(narrowest, port.dtype().itemSize());
             } else if (!port.access().isInvariant()) {

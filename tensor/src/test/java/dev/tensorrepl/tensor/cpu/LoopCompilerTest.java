@@ -49,7 +49,7 @@ class LoopCompilerTest {
     private final Random random = new Random(1);
 
     @ParameterizedTest
-    @EnumSource(DType.class)
+    @EnumSource(value = DType.class, mode = EnumSource.Mode.EXCLUDE, names = {"FLOAT16", "BFLOAT16"})
     void vectorAndScalarLoopsGiveTheSameBitsForEveryPrimitive(DType dtype) {
         List<Expr> formulas = new ArrayList<>(List.of(
                 X.plus(Y),

@@ -1,0 +1,40 @@
+package dev.tensorrepl.tensor.backend;
+
+import dev.tensorrepl.tensor.DType;
+
+/** The 16-bit floats, which are stored but never computed in. Generated loops call these by name. */
+public final class Halves {
+    private static final short BFLOAT16_NAN = 0x7fc0;
+
+    private Halves() {}
+
+    public static boolean includes(DType dtype) {
+        return dtype == DType.FLOAT16 || dtype == DType.BFLOAT16;
+    }
+
+    public static float widen(DType dtype, short bits) {
+        return dtype == DType.FLOAT16 ? fromFloat16(bits) : fromBfloat16(bits);
+    }
+
+    /** The nearest value, with ties to even. */
+    public static short narrow(DType dtype, float value) {
+        return dtype == DType.FLOAT16 ? toFloat16(value) : toBfloat16(value);
+    }
+
+    public static float fromFloat16(short bits) {
+        return Float.float16ToFloat(bits);
+    }
+
+    public static float fromBfloat16(short bits) {
+        return Float.intBitsToFloat(bits << Short.SIZE);
+    }
+
+    public static short toFloat16(float value) {
+        return Float.floatToFloat16(value);
+    }
+
+    public static short toBfloat16(float value) {
+        int bits = Float.floatToRawIntBits(value);
+        return Float.isNaN(value) ? BFLOAT16_NAN : (short) ((bits + 0x7fff + (bits >>> Short.SIZE & 1)) >>> Short.SIZE);
+    }
+}
