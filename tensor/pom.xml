@@ -11,13 +11,72 @@
   <artifactId>tensor</artifactId>
   <description>Tensors that need no close().</description>
 
+  <properties>
+    <openblas.version>0.3.34-1.5.14</openblas.version>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
       <artifactId>memory</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
+    </dependency>
   </dependencies>
+
+  <profiles>
+    <profile>
+      <id>openblas-x86</id>
+      <activation>
+        <os>
+          <name>linux</name>
+          <arch>amd64</arch>
+        </os>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>openblas</artifactId>
+          <version>${openblas.version}</version>
+          <classifier>linux-x86_64</classifier>
+          <scope>runtime</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+    <profile>
+      <id>openblas-arm</id>
+      <activation>
+        <os>
+          <name>linux</name>
+          <arch>aarch64</arch>
+        </os>
+      </activation>
+      <dependencies>
+        <dependency>
+          <groupId>org.bytedeco</groupId>
+          <artifactId>openblas</artifactId>
+          <version>${openblas.version}</version>
+          <classifier>linux-arm64</classifier>
+          <scope>runtime</scope>
+          <exclusions>
+            <exclusion>
+              <groupId>*</groupId>
+              <artifactId>*</artifactId>
+            </exclusion>
+          </exclusions>
+        </dependency>
+      </dependencies>
+    </profile>
+  </profiles>
 
   <build>
     <resources>
@@ -30,6 +89,9 @@
           <include>Tensors.java</include>
           <include>DeviceMemory.java</include>
           <include>Device.java</include>
+          <include>Optimizer.java</include>
+          <include>SGD.java</include>
+          <include>Adam.java</include>
           <include>DType.java</include>
         </includes>
       </resource>

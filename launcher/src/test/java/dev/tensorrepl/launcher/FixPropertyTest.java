@@ -18,10 +18,16 @@ class FixPropertyTest {
             var local = new ThreadLocal<Object>();
             var pool = new ArrayList<Object>();
             Random random;
-            Object any() { return pool.get(random.nextInt(pool.size())); }
+            Object any() { return pool.isEmpty() ? 0 : pool.get(random.nextInt(pool.size())); }
             Tensor fresh() {
                 var t = empty(16 << random.nextInt(16));
-                return switch (random.nextInt(8)) { case 0 -> t.lock(); case 1, 2 -> t.get(":2"); default -> t; };
+                return switch (random.nextInt(11)) {
+                    case 0 -> t.lock();
+                    case 1, 2 -> t.get(":2");
+                    case 3 -> { t.requiresGrad_().sum().backward(); yield t; }
+                    case 4, 5 -> t.requiresGrad_().exp().mul(any() instanceof Tensor other ? other.get(":1") : t).get(":2");
+                    default -> t;
+                };
             }
             Tensor tensor() { return any() instanceof Tensor t && random.nextBoolean() ? t.get(":1") : fresh(); }
             Supplier<Object> capture(Object o) { return () -> o; }
@@ -44,7 +50,7 @@ class FixPropertyTest {
     final Repl repl = new Repl();
 
     @ParameterizedTest
-    @ValueSource(ints = {1, 2, 3, 4, 5, 6})
+    @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8})
     void everyFixFreesExactlyWhatItPromises(int seed) {
         repl.run(BUILDER + "{ random = new Random(" + seed + "); pool.add(fresh()); grow(25); }");
         repl.run("""

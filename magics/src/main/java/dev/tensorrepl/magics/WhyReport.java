@@ -120,9 +120,13 @@ final class WhyReport {
         }
         addPlaces(details, "made in ", Places.of(group.blocks(), BlockInfo::madeAt), all);
         addPlaces(details, "locked in ", locks(group), all);
-        diagnosis
-                .fix(group)
-                .ifPresent(fix -> details.add(new Display.Detail("fix", steps(fix, all) + "    " + frees(fix))));
+        Optional<Fix> fix = diagnosis.fix(group);
+        fix.ifPresent(found -> details.add(new Display.Detail("fix", steps(found, all) + "    " + frees(found))));
+        if (group.cause() == Cause.AUTOGRAD_GRAPH
+                && fix.filter(found -> found.advice().isEmpty()).isPresent()) {
+            details.add(
+                    new Display.Detail("to avoid it", "keep only item() or detach(), or compute in noGrad(() -> ...)"));
+        }
         return new Display.Finding(Bytes.format(group.bytes()), paths.getFirst(), remark(group), details);
     }
 
@@ -137,7 +141,13 @@ final class WhyReport {
             case USER_LOCKED ->
                 group.blocks().getFirst().owned() ? what + ", and user-locked" : what + " that no tensor holds";
             case WORKSPACE -> "a library's workspace";
-            default -> what;
+            case AUTOGRAD_GRAPH ->
+                Words.count(diagnosis.graphCount(group), "autograd graph") + ", " + Words.count(count, "saved tensor");
+            default ->
+                what
+                        + (diagnosis.endsGraphs(group)
+                                ? count == 1 ? ", with an autograd graph" : ", with autograd graphs"
+                                : "");
         };
         return Stream.concat(Stream.of(first), diagnosis.remarks(group).stream())
                 .collect(joining(", "));

@@ -23,6 +23,8 @@ public final class Buffer {
     /** The number of pins, and the {@link #CLOSED} bit. */
     private volatile int state;
 
+    private int writes;
+
     Buffer(Allocator allocator, @Nullable Block block, long size) {
         this.allocator = allocator;
         this.block = block;
@@ -42,6 +44,15 @@ public final class Buffer {
     /** The bytes that were asked for. */
     public long size() {
         return size;
+    }
+
+    /** A number that changes with each {@link #countWrite}, by which a reader can tell that the contents have. */
+    public int writes() {
+        return writes;
+    }
+
+    public void countWrite() {
+        writes++;
     }
 
     public boolean isClosed() {

@@ -1,83 +1,76 @@
 package dev.tensorrepl.tensor;
 
 import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.backend.Operand;
-import java.util.ArrayList;
 import java.util.Arrays;
-import java.util.List;
-import java.util.function.UnaryOperator;
 
-/** Ops that move elements unchanged but for their dtype: copy, convert, assign, fill and join. */
+/** Ops that move elements unchanged but for their dtype, and what every write in place has to check. */
 final class Copies {
     private Copies() {}
 
+    /** A dense copy, unseen by autograd. */
     static Tensor copy(String op, Tensor source, DType dtype) {
         return write(op, source, source.open(op).blank(op, dtype, source.layout.shape));
     }
 
-    static void assign(String op, Tensor source, Tensor target) {
-        // As in NumPy, leading dimensions of size 1 do not count.
-        Tensor trimmed = Tensor.argument(op, source);
-        while (trimmed.layout.rank() > target.layout.rank() && trimmed.layout.shape[0] == 1) {
+    static Tensor convert(String op, Tensor source, DType dtype) {
+        return Autograd.link(op, copy(op, source, dtype), source, Autograd.SAME);
+    }
+
+    /** A write that a user asked for. */
+    static Tensor assign(String op, Tensor given, Tensor target) {
+        Tensor source = withoutLeadingOnes(
+                Tensor.argument(op, given), target.beside(op, given).layout.rank());
+        requireWritable(op, target);
+        requireFits(op, source, target);
+        try (Scratch scratch = new Scratch(op)) {
+            target.buffer.countWrite();
+            write(op, apartFrom(target, source, scratch), target);
+        }
+        Autograd.overwritten(op, target, source);
+        return target;
+    }
+
+    /** A write that a user asked for. Repeated elements do no harm here. */
+    static Tensor assign(String op, Literal number, Tensor target) {
+        Autograd.requireNoLeaf(op, target);
+        Tensor distinct = target.view(Layout::withoutRepeats);
+        fill(op, distinct, number).buffer.countWrite();
+        Autograd.overwritten(op, distinct, number);
+        return target;
+    }
+
+    /** Into a tensor that is the caller's own. */
+    static Tensor write(String op, Tensor source, Tensor target) {
+        return Kernels.map(op, Formula.COPY, source.dtype, target, source);
+    }
+
+    /** Into a tensor that is the caller's own. */
+    static Tensor fill(String op, Tensor target, Literal number) {
+        DType dtype = target.dtype;
+        boolean fits = number.isWhole()
+                ? !number.overflows(dtype)
+                : number.value() >= (double) dtype.lowest && number.value() < (double) dtype.highest + 1;
+        if (!fits && dtype != DType.BOOL && !dtype.isFloatingPoint()) {
+            throw doesNotFit(op, number, dtype);
+        }
+        return Kernels.map(op, Formula.COPY, dtype, target, number);
+    }
+
+    /** As in NumPy, leading dimensions of size 1 do not count against a target's rank. */
+    static Tensor withoutLeadingOnes(Tensor source, int rank) {
+        Tensor trimmed = source;
+        while (trimmed.layout.rank() > rank && trimmed.layout.shape[0] == 1) {
             trimmed = trimmed.get(0);
         }
-        requireFits(op, trimmed, target);
-        withoutClash(trimmed, target, safe -> write(op, safe, target));
+        return trimmed;
     }
 
-    static Tensor fill(String op, Tensor target, long value) {
-        requireInRange(op, target.dtype, value >= target.dtype.lowest && value <= target.dtype.highest, value);
-        return fill(op, target, Operand.of(value));
-    }
-
-    static Tensor fill(String op, Tensor target, double value) {
-        DType dtype = target.dtype;
-        requireInRange(op, dtype, value >= (double) dtype.lowest && value < (double) dtype.highest + 1, value);
-        return fill(op, target, Operand.of(value));
-    }
-
-    static Tensor concatenate(String op, int dim, List<Tensor> parts) {
-        Tensor first = firstOf(op, parts);
-        if (first.layout.rank() == 0) {
-            throw new IllegalArgumentException(op + ": tensors with no dimensions cannot be joined; use stack");
+    static void requireWritable(String op, Tensor target) {
+        Autograd.requireNoLeaf(op, target);
+        if (target.layout.withoutRepeats().count < target.layout.count) {
+            throw new IllegalArgumentException(op + ": this " + target.layout
+                    + " view repeats elements, as expand makes it do; write to a copy()");
         }
-        // As in PyTorch, a tensor of shape [0] joins with anything, so that a loop can start from one.
-        List<Tensor> joined = parts.stream()
-                .filter(part -> part.layout.rank() != 1 || part.layout.count > 0)
-                .toList();
-        Layout model = (joined.isEmpty() ? first : joined.getFirst()).layout;
-        int along = Layout.dimension(op, dim, model.rank());
-        long length = 0;
-        for (Tensor part : joined) {
-            if (model.rank() == 0
-                    || part.layout.rank() != model.rank()
-                    || !Arrays.equals(part.layout.narrow(along, 0, 0).shape, model.narrow(along, 0, 0).shape)) {
-                throw new IllegalArgumentException(op + ": cannot join " + model + " and " + part.layout
-                        + " along dimension " + dim + ": all other sizes must be equal");
-            }
-            length = Math.addExact(length, part.layout.shape[along]);
-        }
-        DType dtype = parts.stream().map(Tensor::dtype).reduce(first.dtype, Promotion::common);
-        Tensor result = first.blank(op, dtype, model.narrow(along, 0, length).shape);
-        long start = 0;
-        for (Tensor part : joined) {
-            write(op, part, result.view(result.layout.narrow(along, start, part.layout.shape[along])));
-            start += part.layout.shape[along];
-        }
-        return result;
-    }
-
-    static Tensor stack(int dim, List<Tensor> parts) {
-        Layout model = firstOf("stack", parts).layout;
-        int along = Layout.dimension("stack", dim, model.rank() + 1);
-        List<Tensor> lifted = new ArrayList<>();
-        for (Tensor part : parts) {
-            if (!Arrays.equals(part.layout.shape, model.shape)) {
-                throw new IllegalArgumentException("stack: the shapes " + model + " and " + part.layout + " differ");
-            }
-            lifted.add(Views.insertDimension(part, along));
-        }
-        return concatenate("stack", along, lifted);
     }
 
     static void requireFits(String op, Tensor source, Tensor target) {
@@ -86,42 +79,16 @@ final class Copies {
         }
     }
 
-    /** Runs a write with its source, or with a passing copy if writing the target would change the source midway. */
-    static Tensor withoutClash(Tensor source, Tensor target, UnaryOperator<Tensor> write) {
-        if (!source.buffer.equals(target.buffer) || !source.layout.clashesWith(target.layout)) {
-            return write.apply(source);
-        }
-        try (Tensor copy = source.copy()) {
-            return write.apply(copy);
-        }
+    /** The source of a write, or a copy if writing the target would change it midway. */
+    static Tensor apartFrom(Tensor target, Tensor source, Scratch scratch) {
+        return source.buffer.equals(target.buffer) && source.layout.clashesWith(target.layout)
+                ? scratch.copy(source, source.dtype)
+                : source;
     }
 
-    private static Tensor firstOf(String op, List<Tensor> parts) {
-        if (parts.isEmpty()) {
-            throw new IllegalArgumentException(op + ": needs at least one tensor");
-        }
-        parts.forEach(part -> Tensor.argument(op, part));
-        return parts.getFirst();
-    }
-
-    private static Tensor write(String op, Tensor source, Tensor target) {
-        try (var _ = new Pins(op, target, source)) {
-            target.compute(Formula.COPY, source.dtype, source.operand(target.layout.rank()));
-        }
-        return target;
-    }
-
-    private static Tensor fill(String op, Tensor target, Operand value) {
-        try (var _ = new Pins(op, target)) {
-            target.compute(Formula.COPY, target.dtype, value);
-        }
-        return target;
-    }
-
-    private static void requireInRange(String op, DType dtype, boolean inRange, Number value) {
-        if (!inRange && dtype != DType.BOOL && !dtype.isFloatingPoint()) {
-            throw new IllegalArgumentException(op + ": " + value + " does not fit " + dtype + ", which holds "
-                    + dtype.lowest + " to " + dtype.highest);
-        }
+    static IllegalArgumentException doesNotFit(String op, Literal number, DType dtype) {
+        return new IllegalArgumentException(op + ": "
+                + (number.isWhole() ? String.valueOf(number.operand().base()) : String.valueOf(number.value()))
+                + " does not fit " + dtype + ", which holds " + dtype.lowest + " to " + dtype.highest);
     }
 }

@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.backend.Halves;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.math.RoundingMode;
@@ -20,7 +21,9 @@ final class ElementFormat {
 
     static List<String> format(DType dtype, List<Number> elements) {
         List<String> texts = dtype.isFloatingPoint()
-                ? floats(elements)
+                ? floats(elements.stream()
+                        .map(n -> dtype.isHalf() ? shortened(dtype, n.floatValue()) : n)
+                        .toList())
                 : elements.stream()
                         .map(n -> dtype == DType.BOOL ? String.valueOf(n.longValue() != 0) : n.toString())
                         .toList();
@@ -28,6 +31,19 @@ final class ElementFormat {
         return texts.stream()
                 .map(text -> " ".repeat(width - text.length()) + text)
                 .toList();
+    }
+
+    /** The shortest decimal that a 16-bit float is the nearest to. A whole number keeps all its digits, as in NumPy. */
+    private static Number shortened(DType dtype, float value) {
+        for (int digits = 1; Float.isFinite(value) && (value != Math.rint(value) || Math.abs(value) >= 1e8); digits++) {
+            float candidate = new BigDecimal(value)
+                    .round(new MathContext(digits, RoundingMode.HALF_EVEN))
+                    .floatValue();
+            if (Halves.widen(dtype, Halves.narrow(dtype, candidate)) == value) {
+                return candidate;
+            }
+        }
+        return value;
     }
 
     private static List<String> floats(List<Number> elements) {

@@ -1,78 +1,166 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.backend.Operand;
+import static java.util.Objects.requireNonNull;
 
-/** Applies the rows of {@link Op}: broadcasting, promotion and allocation, then one call to the backend. */
+import dev.tensorrepl.tensor.backend.Halves;
+import java.util.Arrays;
+import java.util.stream.IntStream;
+
+/** Applies the rows of {@link Op}: broadcasting, promotion, allocation and recording, and one call to the backend. */
 final class Elementwise {
     private Elementwise() {}
 
-    static Tensor apply(Op op, Tensor x) {
-        DType dtype = op.resultType(x.dtype);
-        Tensor result = x.open(op.title).blank(op.title, dtype, x.layout.shape);
-        try (var _ = new Pins(op.title, result, x)) {
-            result.compute(op.formula, dtype, x.operand(x.layout.rank()));
+    static Tensor apply(Op op, Term... terms) {
+        return apply(op.title, op, terms);
+    }
+
+    static Tensor withNumber(Op op, Tensor x, Number number) {
+        return apply(op, x, Literal.of(op.title, number));
+    }
+
+    static Tensor apply(String name, Op op, Term... terms) {
+        Tensor model = check(name, terms);
+        DType compute = computeType(name, op, terms);
+        Tensor result = model.blank(name, op.rule.resultType(compute), shapeOf(name, terms));
+        if (op.rule == Rule.TEST && compute.isHalf()) {
+            compareAsHalves(op, compute, result, terms);
+        } else {
+            Kernels.map(name, op.formula, compute, result, terms);
+        }
+        for (int k = 0; k < terms.length && result.dtype.isFloatingPoint(); k++) {
+            if (Autograd.tracks(terms[k])) {
+                op.partial(k).link(name, result, (Tensor) terms[k], terms);
+            }
         }
         return result;
     }
 
-    static Tensor apply(Op op, Tensor x, Tensor y) {
-        y = Tensor.argument(op.title, y);
-        DType dtype = op.resultType(Promotion.of(x, y));
-        long[] shape = Layout.broadcast(op.title, x.layout.shape, y.layout.shape);
-        return write(op.title, op, dtype, x.open(op.title).blank(op.title, dtype, shape), x, y);
-    }
-
-    static Tensor apply(Op op, Tensor x, Operand number) {
-        DType dtype = op.resultType(Promotion.withNumber(x.dtype, number.dtype()));
-        return write(op.title, op, dtype, x.open(op.title).blank(op.title, dtype, x.layout.shape), x, number);
-    }
-
-    static Tensor power(Tensor x, long exponent) {
-        if (exponent < 0 && !x.dtype.isFloatingPoint()) {
-            throw new IllegalArgumentException("pow: cannot raise " + x.dtype + " to the negative power " + exponent
-                    + "; convert first, as with to(FLOAT32)");
-        }
-        return apply(exponent == 2 ? Op.SQUARE : Op.POW, x, Operand.of(exponent));
-    }
-
-    static Tensor power(Tensor x, double exponent) {
-        return apply(exponent == 2 ? Op.SQUARE : exponent == 0.5 ? Op.SQRT : Op.POW, x, Operand.of(exponent));
-    }
-
-    static Tensor applyInPlace(Op op, Tensor x, Tensor y) {
+    /** Writes the result over the first term. */
+    static Tensor applyInPlace(Op op, Term... terms) {
         String name = op.title + "_";
-        Tensor other = Tensor.argument(name, y);
-        DType dtype = writable(name, op.resultType(Promotion.of(x, other)), x);
-        Copies.requireFits(name, other, x);
-        return Copies.withoutClash(other, x, safe -> write(name, op, dtype, x, x, safe));
-    }
-
-    static Tensor applyInPlace(Op op, Tensor x, Operand number) {
-        String name = op.title + "_";
-        DType dtype = writable(name, op.resultType(Promotion.withNumber(x.dtype, number.dtype())), x);
-        return write(name, op, dtype, x, x, number);
-    }
-
-    private static DType writable(String name, DType result, Tensor target) {
-        if (!Promotion.canWrite(result, target.dtype)) {
-            throw new IllegalArgumentException(name + ": the result is " + result
+        Tensor target = check(name, terms);
+        DType compute = computeType(name, op, terms);
+        if (!Promotion.canWrite(compute, target.dtype)) {
+            throw new IllegalArgumentException(name + ": the result is " + compute
                     + ", which cannot be written into this " + target.dtype + " tensor; use the form without _");
         }
-        return result;
+        Copies.requireWritable(name, target);
+        boolean tracked = false;
+        for (Term term : terms) {
+            tracked |= Autograd.tracks(term);
+            if (term instanceof Tensor source) {
+                Copies.requireFits(name, source, target);
+            }
+        }
+        if (tracked) {
+            return Copies.assign(name, apply(name, op, keepingOldValues(op, target, terms)), target);
+        }
+        try (Scratch scratch = new Scratch(name)) {
+            for (int k = 1; k < terms.length; k++) {
+                terms[k] = terms[k] instanceof Tensor source ? Copies.apartFrom(target, source, scratch) : terms[k];
+            }
+            target.buffer.countWrite();
+            return Kernels.map(name, op.formula, compute, target, terms);
+        }
     }
 
-    private static Tensor write(String name, Op op, DType compute, Tensor result, Tensor x, Tensor y) {
-        int rank = result.layout.rank();
-        try (var _ = new Pins(name, result, x, y)) {
-            result.compute(op.formula, compute, x.operand(rank), y.operand(rank));
+    static Tensor power(Tensor x, Literal exponent) {
+        double value = exponent.value();
+        if (value < 0 && exponent.isWhole() && !x.dtype.isFloatingPoint()) {
+            throw new IllegalArgumentException("pow: cannot raise " + x.dtype + " to the negative power " + (long) value
+                    + "; convert first, as with to(FLOAT32)");
         }
-        return result;
+        // The exponent stays a term of these too, since it takes part in promotion.
+        Op op = value == 2
+                ? Op.SQUARE
+                : value == 3
+                        ? Op.CUBE
+                        : value == 0.5 ? Op.SQRT : value == -0.5 ? Op.RSQRT : value == -1 ? Op.RECIPROCAL : Op.POW;
+        return apply("pow", op, x, exponent);
     }
 
-    private static Tensor write(String name, Op op, DType compute, Tensor result, Tensor x, Operand number) {
-        try (var _ = new Pins(name, result, x)) {
-            result.compute(op.formula, compute, x.operand(result.layout.rank()), number);
+    static Tensor where(String name, Tensor mask, Term ifTrue, Term ifFalse) {
+        if (Tensor.argument(name, mask).dtype != DType.BOOL) {
+            throw new IllegalArgumentException(
+                    name + ": the mask is " + mask.dtype + ", not BOOL; make one with a comparison, such as ne(0)");
         }
-        return result;
+        return apply(name, Op.WHERE, mask, ifTrue, ifFalse);
+    }
+
+    static Tensor maskedFill(String name, Tensor x, Tensor mask, Number value) {
+        try (Tensor single = x.open(name).blank(name, x.dtype, new long[0])) {
+            return where(name, mask, Copies.fill(name, single, Literal.of(name, value)), x);
+        }
+    }
+
+    /** The first tensor among the terms, all of which are fit to use. */
+    private static Tensor check(String name, Term[] terms) {
+        Tensor first = null;
+        for (Term term : terms) {
+            if (!(term instanceof Literal)) {
+                first = first == null ? Tensor.argument(name, (Tensor) term) : first.beside(name, (Tensor) term);
+            }
+        }
+        return requireNonNull(first);
+    }
+
+    private static long[] shapeOf(String name, Term[] terms) {
+        long[] shape = null;
+        for (Term term : terms) {
+            if (term instanceof Tensor tensor) {
+                shape = shape == null ? tensor.layout.shape : Layout.broadcast(name, shape, tensor.layout.shape);
+            }
+        }
+        return requireNonNull(shape);
+    }
+
+    private static DType computeType(String name, Op op, Term[] terms) {
+        DType compute = op.rule.computeType(name, Promotion.of(terms, op.rule == Rule.CHOICE ? 1 : 0));
+        if (compute.isFloatingPoint()) {
+            return compute;
+        }
+        for (Term term : terms) {
+            if (term instanceof Literal number && number.overflows(compute)) {
+                // Sums and products wrap around, but a wrapped bound, divisor or choice would be a wrong answer.
+                if (op.rule == Rule.TEST) {
+                    return DType.INT64;
+                } else if (op != Op.ADD && op != Op.SUB && op != Op.MUL && op.rule != Rule.BITS) {
+                    throw Copies.doesNotFit(name, number, compute);
+                }
+            }
+        }
+        if (op.rule == Rule.DIVISION
+                && (terms[1] instanceof Tensor divisor ? !Reduction.all(divisor) : ((Literal) terms[1]).value() == 0)) {
+            throw new ArithmeticException(name + ": division of " + compute + " by 0");
+        }
+        return compute;
+    }
+
+    /** {@code x.eq(0.1)} has to find the element that was made from 0.1, so each side is rounded to 16 bits first. */
+    private static void compareAsHalves(Op op, DType half, Tensor result, Term[] terms) {
+        try (Scratch scratch = new Scratch(op.title)) {
+            Term[] rounded = new Term[terms.length];
+            Arrays.setAll(rounded, k -> switch (terms[k]) {
+                case Tensor tensor -> scratch.as(tensor, half);
+                case Literal number -> Literal.of(Halves.widen(half, Halves.narrow(half, (float) number.value())));
+            });
+            Kernels.map(op.title, op.formula, half, result, rounded);
+        }
+    }
+
+    /** With copies of the terms that a gradient will read, and that the write to the target would change. */
+    private static Term[] keepingOldValues(Op op, Tensor target, Term[] terms) {
+        Term[] kept = terms.clone();
+        for (int k = 0; k < terms.length; k++) {
+            int term = k;
+            if (terms[k] instanceof Tensor tensor
+                    && tensor.buffer.equals(target.buffer)
+                    && IntStream.range(0, terms.length)
+                            .anyMatch(input -> Autograd.tracks(terms[input])
+                                    && op.partial(input).reads(term))) {
+                kept[k] = tensor.copy();
+            }
+        }
+        return kept;
     }
 }

@@ -25,15 +25,33 @@ final class Indexing {
     }
 
     static Tensor select(String op, Tensor x, long[] indices) {
-        Indexing indexing = new Indexing(op, x.open(op).layout, 0);
+        return x.open(op).view(layout -> select(op, layout, indices));
+    }
+
+    static Tensor select(String op, Tensor x, String index) {
+        return x.open(op).view(layout -> select(op, layout, index));
+    }
+
+    /** An index that may count from the end, as a position. */
+    static long position(String op, Layout layout, int dim, long index) {
+        long size = layout.shape[dim];
+        if (index < -size || index >= size) {
+            throw new IndexOutOfBoundsException(op + ": index " + index + " is out of range for dimension " + dim
+                    + " of " + layout + ", which has size " + size);
+        }
+        return Math.floorMod(index, size);
+    }
+
+    private static Layout select(String op, Layout layout, long[] indices) {
+        Indexing indexing = new Indexing(op, layout, 0);
         indexing.requireAtMostRank(indices.length);
         for (long index : indices) {
             indexing.pick(index);
         }
-        return x.view(indexing.finish());
+        return indexing.finish();
     }
 
-    static Tensor select(String op, Tensor x, String index) {
+    private static Layout select(String op, Layout layout, String index) {
         List<String> terms = new ArrayList<>(
                 Stream.of(index.split(",", -1)).map(String::strip).toList());
         if (terms.getLast().isEmpty()) {
@@ -43,12 +61,12 @@ final class Indexing {
             throw new IllegalArgumentException(op + ": the index \"" + index + "\" has more than one ...");
         }
         int indexed = terms.size() - Collections.frequency(terms, "...") - Collections.frequency(terms, "None");
-        Indexing indexing = new Indexing(op, x.open(op).layout, terms.size());
+        Indexing indexing = new Indexing(op, layout, terms.size());
         indexing.requireAtMostRank(indexed);
         for (String term : terms) {
             try {
                 switch (term) {
-                    case "..." -> indexing.keep(x.layout.rank() - indexed);
+                    case "..." -> indexing.keep(layout.rank() - indexed);
                     case "None" -> indexing.add(1, 1);
                     default -> indexing.apply(term.split(":", -1));
                 }
@@ -57,7 +75,7 @@ final class Indexing {
                         + "\"; write an integer, start:stop:step, ... or None");
             }
         }
-        return x.view(indexing.finish());
+        return indexing.finish();
     }
 
     private void apply(String[] fields) {
@@ -90,12 +108,7 @@ final class Indexing {
     }
 
     private void pick(long index) {
-        long size = source.shape[consumed];
-        if (index < -size || index >= size) {
-            throw new IndexOutOfBoundsException(op + ": index " + index + " is out of range for dimension " + consumed
-                    + " of " + source + ", which has size " + size);
-        }
-        offset += Math.floorMod(index, size) * source.strides[consumed++];
+        offset += position(op, source, consumed, index) * source.strides[consumed++];
     }
 
     private void keep(int dimensions) {

@@ -1,14 +1,14 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.backend.Halves;
-
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.tensor.backend.Halves;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
 import java.util.Arrays;
+import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
 import java.util.stream.LongStream;
@@ -84,7 +84,7 @@ final class JavaArrays {
             case INT32 -> Long.valueOf(bytes.get(ValueLayout.JAVA_INT, 0));
             case INT64 -> Long.valueOf(bytes.get(ValueLayout.JAVA_LONG, 0));
             case FLOAT16, BFLOAT16 -> Float.valueOf(Halves.widen(x.dtype, bytes.get(ValueLayout.JAVA_SHORT, 0)));
- case FLOAT32 -> Float.valueOf(bytes.get(ValueLayout.JAVA_FLOAT, 0));
+            case FLOAT32 -> Float.valueOf(bytes.get(ValueLayout.JAVA_FLOAT, 0));
             case FLOAT64 -> Double.valueOf(bytes.get(ValueLayout.JAVA_DOUBLE, 0));
         };
     }
@@ -101,15 +101,10 @@ final class JavaArrays {
             }
         } else {
             // In halves, so that reading a large tensor does not take a second one.
-            int dim = 0;
-            while (layout.shape[dim] == 1) {
-                dim++;
-            }
-            long half = layout.shape[dim] / 2;
-            Layout front = layout.narrow(dim, 0, half);
-            long split = front.count * dtype.itemSize();
-            read(op, x.view(front), dtype, host.asSlice(0, split));
-            read(op, x.view(layout.narrow(dim, half, layout.shape[dim] - half)), dtype, host.asSlice(split));
+            List<Layout> halves = layout.halves();
+            long split = halves.getFirst().count * dtype.itemSize();
+            read(op, x.alias(halves.getFirst()), dtype, host.asSlice(0, split));
+            read(op, x.alias(halves.getLast()), dtype, host.asSlice(split));
         }
     }
 

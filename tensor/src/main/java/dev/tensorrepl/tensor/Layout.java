@@ -1,10 +1,16 @@
 package dev.tensorrepl.tensor;
 
 import java.util.Arrays;
+import java.util.List;
+import java.util.function.IntPredicate;
+import java.util.function.IntUnaryOperator;
 
 /** How indices map to positions in a buffer, counted in elements. Immutable: the arrays are never changed. */
 final class Layout {
     static final int MOST_DIMENSIONS = 64;
+
+    /** Stands for a dimension of size 1 in {@link #reordered}. */
+    static final int NEW = -1;
 
     /** Keeps every size in bytes, in any dtype, within a long. */
     private static final long MOST_ELEMENTS = 1L << 59;
@@ -15,14 +21,24 @@ final class Layout {
     final long count;
 
     Layout(long[] shape, long[] strides, long offset) {
+        this.shape = shape;
+        this.strides = strides;
+        this.offset = offset;
+        this.count = count(shape);
+    }
+
+    static long count(long[] shape) {
         long product = 1;
         for (long size : shape) {
             product *= size;
         }
-        this.shape = shape;
-        this.strides = strides;
-        this.offset = offset;
-        this.count = product;
+        return product;
+    }
+
+    static long[] join(long[] front, long... back) {
+        long[] shape = Arrays.copyOf(front, front.length + back.length);
+        System.arraycopy(back, 0, shape, front.length, back.length);
+        return shape;
     }
 
     /** The row-major layout of a shape that a user gave to {@code op}. It takes the array over. */
@@ -96,10 +112,64 @@ final class Layout {
         return true;
     }
 
+    /** The same shape in row-major order, from position 0. */
+    Layout packed() {
+        return offset == 0 && isDense() ? this : dense("copy", shape);
+    }
+
     Layout narrow(int dim, long start, long length) {
         long[] narrowed = shape.clone();
         narrowed[dim] = length;
         return new Layout(narrowed, strides, offset + start * strides[dim]);
+    }
+
+    /** With this many dimensions, each of which is the old one that {@code source} names for it. */
+    Layout reordered(int rank, IntUnaryOperator source) {
+        long[] sizes = new long[rank];
+        long[] steps = new long[rank];
+        for (int dim = 0; dim < rank; dim++) {
+            int old = source.applyAsInt(dim);
+            sizes[dim] = old == NEW ? 1 : shape[old];
+            steps[dim] = old == NEW ? 1 : strides[old];
+        }
+        return new Layout(sizes, steps, offset);
+    }
+
+    /** Without some dimensions of size 1. */
+    Layout without(IntPredicate dropped) {
+        int[] kept = new int[shape.length];
+        int rank = 0;
+        for (int dim = 0; dim < shape.length; dim++) {
+            if (!dropped.test(dim)) {
+                kept[rank++] = dim;
+            }
+        }
+        return reordered(rank, dim -> kept[dim]);
+    }
+
+    /** With size 1 for the dimensions along which an element is repeated. */
+    Layout withoutRepeats() {
+        Layout distinct = this;
+        for (int dim = 0; dim < shape.length; dim++) {
+            distinct = strides[dim] == 0 && shape[dim] > 1 ? distinct.narrow(dim, 0, 1) : distinct;
+        }
+        return distinct;
+    }
+
+    /** The earlier and the later elements, of which there must be more than one. */
+    List<Layout> halves() {
+        int dim = 0;
+        while (shape[dim] == 1) {
+            dim++;
+        }
+        long half = shape[dim] / 2;
+        return List.of(narrow(dim, 0, half), narrow(dim, half, shape[dim] - half));
+    }
+
+    boolean equalsInMemory(Layout other) {
+        return offset == other.offset
+                && Arrays.equals(shape, other.shape)
+                && Arrays.equals(byteStrides(rank(), 1), other.byteStrides(rank(), 1));
     }
 
     /** The strides in bytes of this layout when it is broadcast to a rank. */
@@ -113,9 +183,7 @@ final class Layout {
 
     /** Whether writing one layout element by element could change what the other has yet to read. */
     boolean clashesWith(Layout other) {
-        boolean same =
-                offset == other.offset && Arrays.equals(shape, other.shape) && Arrays.equals(strides, other.strides);
-        return !same && reach(-1) <= other.reach(1) && other.reach(-1) <= reach(1);
+        return !equalsInMemory(other) && reach(-1) <= other.reach(1) && other.reach(-1) <= reach(1);
     }
 
     /** The highest position for 1, the lowest for -1. */

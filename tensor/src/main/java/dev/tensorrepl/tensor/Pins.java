@@ -2,13 +2,13 @@ package dev.tensorrepl.tensor;
 
 /** Keeps the buffers of an op's tensors from being freed, by the collector or by {@code close()}, while it runs. */
 final class Pins implements AutoCloseable {
-    private final Tensor[] tensors;
+    private final Term[] terms;
     private int pinned;
 
-    Pins(String op, Tensor... tensors) {
-        this.tensors = tensors;
-        for (Tensor tensor : tensors) {
-            if (!tensor.buffer.pin()) {
+    Pins(String op, Term... terms) {
+        this.terms = terms;
+        for (Term term : terms) {
+            if (term instanceof Tensor tensor && !tensor.buffer.pin()) {
                 close();
                 throw tensor.usedAfterClose(op);
             }
@@ -19,7 +19,9 @@ final class Pins implements AutoCloseable {
     @Override
     public void close() {
         while (pinned > 0) {
-            tensors[--pinned].buffer.unpin();
+            if (terms[--pinned] instanceof Tensor tensor) {
+                tensor.buffer.unpin();
+            }
         }
     }
 }

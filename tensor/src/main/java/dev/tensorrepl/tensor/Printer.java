@@ -39,7 +39,8 @@ final class Printer {
     }
 
     static String print(Tensor tensor) {
-        String facts = "shape=" + tensor.layout + ", dtype=" + tensor.dtype + ")";
+        String facts = "shape=" + tensor.layout + ", dtype=" + tensor.dtype
+                + (tensor.requiresGrad() ? ", requiresGrad)" : ")");
         if (!tensor.buffer.pin()) {
             return OPENING + "closed, " + facts;
         }

@@ -3,106 +3,150 @@ package dev.tensorrepl.tensor;
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+import static dev.tensorrepl.tensor.backend.Expr.ONE;
+import static dev.tensorrepl.tensor.backend.Expr.ZERO;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Primitive;
 import java.util.Arrays;
-import java.util.Locale;
 
-/** The table of reductions, and how a row is applied. */
+/** The table of reductions that take one pass: a name, then a fold's step, merge and finish. */
 @SuppressWarnings("ImmutableEnumChecker") // Formulas are immutable.
 enum Reduction {
-    SUM(X.plus(Y), X.plus(Y), X),
-    MEAN(X.plus(Y), X.plus(Y), X.over(Y)),
-    MAX(X.apply(Primitive.MAX, Y), X.apply(Primitive.MAX, Y), X),
-    MIN(X.apply(Primitive.MIN, Y), X.apply(Primitive.MIN, Y), X),
-    EQUAL(Y.equalTo(Z).select(X, Expr.constant(0)), X.times(Y), X);
+    SUM("sum", X.plus(Y), X.plus(Y), X),
+    MEAN("mean", X.plus(Y), X.plus(Y), X.over(Y)),
+    PROD("prod", X.times(Y), X.times(Y), X),
+    MAX("max", X.apply(Primitive.MAX, Y), X.apply(Primitive.MAX, Y), X),
+    MIN("min", X.apply(Primitive.MIN, Y), X.apply(Primitive.MIN, Y), X),
+    ANY("any", X.apply(Primitive.BITS_OR, Y), X.apply(Primitive.BITS_OR, Y), X),
+    ALL("all", X.apply(Primitive.BITS_AND, Y), X.apply(Primitive.BITS_AND, Y), X),
+    COUNT_NONZERO("countNonzero", X.plus(Y.equalTo(ZERO).fails()), X.plus(Y), X);
 
-    private final String title = name().toLowerCase(Locale.ROOT);
+    private static final Fold TIES = summing(Y.equalTo(Z).holds());
+    private static final Formula SHARE_OF_TIES =
+            new Formula(X.equalTo(Y).holds().times(Z));
+    private static final Fold ZEROS = summing(Y.equalTo(ZERO).holds());
+    private static final Fold PRODUCT_OF_OTHERS =
+            new Fold(new Formula(X.times(Y.equalTo(ZERO).select(ONE, Y))), Op.MUL.formula, Formula.COPY);
+
+    /** From an element, the product of those that are not 0, and how many are. */
+    private static final Formula PRODUCT_WITHOUT = new Formula(Z.equalTo(ZERO)
+            .select(Y.over(X), Y.times(Z.equalTo(ONE).select(X.equalTo(ZERO).holds(), ZERO)))
+            .times(new Expr.Input(3)));
+
+    private final String title;
     private final Fold fold;
 
-    Reduction(Expr step, Expr merge, Expr finish) {
+    Reduction(String title, Expr step, Expr merge, Expr finish) {
+        this.title = title;
         this.fold = new Fold(new Formula(step), new Formula(merge), new Formula(finish));
     }
 
-    static boolean equal(Tensor a, Tensor b) {
-        Tensor other = Tensor.argument(EQUAL.title, b);
-        if (!Arrays.equals(a.open(EQUAL.title).layout.shape, other.layout.shape)) {
-            return false;
-        }
-        DType compute = Promotion.common(a.dtype, other.dtype);
-        try (Tensor all = EQUAL.run(compute, DType.BOOL, EQUAL.mark(a, new int[0]), a, other)) {
-            return all.item() != 0;
-        }
+    /** Adds up a formula of the inputs Y, Z and so on. */
+    static Fold summing(Expr term) {
+        return new Fold(new Formula(X.plus(term)), Op.ADD.formula, Formula.COPY);
     }
 
-    /** Reduces the given dimensions away, or all of them if none is given. */
-    Tensor apply(Tensor x, int... dims) {
-        boolean[] reduced = mark(x.open(title), dims);
-        boolean isFloat = x.dtype.isFloatingPoint();
-        if (this == MEAN && !isFloat) {
-            throw new IllegalArgumentException(
-                    "mean: not defined for " + x.dtype + "; convert first, as with to(FLOAT32)");
+    static boolean all(Tensor x) {
+        return ALL.whole(x) != 0;
+    }
+
+    /** Undoes broadcasting in a gradient. */
+    static Tensor sumTo(Tensor x, long[] shape) {
+        if (Arrays.equals(x.layout.shape, shape)) {
+            return x;
         }
-        if (this == SUM || this == MEAN) {
-            // Wide accumulators keep a sum of any length accurate.
-            return run(isFloat ? DType.FLOAT64 : DType.INT64, isFloat ? x.dtype : DType.INT64, reduced, x);
-        }
+        int added = x.layout.rank() - shape.length;
+        boolean[] reduced = new boolean[x.layout.rank()];
         for (int dim = 0; dim < reduced.length; dim++) {
-            if (reduced[dim] && x.layout.shape[dim] == 0) {
-                throw new IllegalArgumentException(
-                        title + ": dimension " + dim + " of " + x.layout + " has no elements");
-            }
+            reduced[dim] = dim < added || shape[dim - added] != x.layout.shape[dim];
         }
-        return run(x.dtype, x.dtype, reduced, x);
+        return SUM.run(x, new Axes(x.layout.shape, reduced)).reshape(shape);
     }
 
-    private Operand identity(DType dtype) {
+    Tensor apply(Tensor x, boolean keepdim, int... dims) {
+        Axes axes = Axes.of(title, x, dims);
+        Tensor result = run(x, axes);
+        if (Autograd.tracks(x)) {
+            link(result, x, axes);
+        }
+        return axes.finish(result, keepdim);
+    }
+
+    /** Over all elements, as a Java number, for a tensor that is not of floats or a result that is not. */
+    long whole(Tensor x) {
+        try (Tensor result = run(x, Axes.of(title, x))) {
+            return result.toLongArray()[0];
+        }
+    }
+
+    /** With the folded dimensions kept, and unseen by autograd. */
+    Tensor run(Tensor x, Axes axes) {
+        boolean isFloat = x.dtype.isFloatingPoint();
+        // Wide accumulators keep a sum of any length accurate.
+        DType wide = isFloat ? DType.FLOAT64 : DType.INT64;
         return switch (this) {
-            case SUM, MEAN -> Operand.of(0L);
-            case EQUAL -> Operand.of(1L);
-            case MAX -> dtype.isFloatingPoint() ? Operand.of(Double.NEGATIVE_INFINITY) : Operand.of(dtype.lowest);
-            case MIN -> dtype.isFloatingPoint() ? Operand.of(Double.POSITIVE_INFINITY) : Operand.of(dtype.highest);
+            case SUM, PROD -> fold(x, axes, wide, Literal.of(this == SUM ? 0 : 1), isFloat ? x.dtype : wide);
+            case MEAN -> fold(Promotion.requireFloat(title, x), axes, wide, Literal.of(0), x.dtype);
+            case MAX ->
+                fold(
+                        x,
+                        axes.requireElements(title),
+                        x.dtype,
+                        isFloat ? Literal.of(Double.NEGATIVE_INFINITY) : Literal.of(x.dtype.lowest),
+                        x.dtype);
+            case MIN ->
+                fold(
+                        x,
+                        axes.requireElements(title),
+                        x.dtype,
+                        isFloat ? Literal.of(Double.POSITIVE_INFINITY) : Literal.of(x.dtype.highest),
+                        x.dtype);
+            case ANY, ALL -> fold(x, axes, DType.BOOL, Literal.of(this == ANY ? 0 : 1), DType.BOOL);
+            case COUNT_NONZERO -> fold(x, axes, wide, Literal.of(0), DType.INT64);
         };
     }
 
-    private boolean[] mark(Tensor x, int[] dims) {
-        int rank = x.layout.rank();
-        boolean[] reduced = new boolean[Math.max(1, rank)];
-        Arrays.fill(reduced, dims.length == 0);
-        for (int given : dims) {
-            int dim = Layout.dimension(title, given, rank);
-            if (reduced[dim]) {
-                throw new IllegalArgumentException(
-                        title + ": dimension " + dim + " appears twice in " + Arrays.toString(dims));
-            }
-            reduced[dim] = true;
-        }
-        return Arrays.copyOf(reduced, rank);
+    private Tensor fold(Tensor x, Axes axes, DType compute, Literal identity, DType dtype) {
+        return Kernels.fold(title, fold, compute, identity, dtype, axes, x);
     }
 
-    private Tensor run(DType compute, DType dtype, boolean[] reduced, Tensor... inputs) {
-        long[] shape = inputs[0].layout.shape;
-        long[] keptShape = new long[shape.length];
-        long[] withOnes = new long[shape.length];
-        int kept = 0;
-        for (int dim = 0; dim < shape.length; dim++) {
-            withOnes[dim] = reduced[dim] ? 1 : shape[dim];
-            if (!reduced[dim]) {
-                keptShape[kept++] = shape[dim];
-            }
+    private void link(Tensor result, Tensor x, Axes axes) {
+        switch (this) {
+            case SUM -> Autograd.link(title, result, x, (grad, _) -> grad.expand(axes.shape));
+            case MEAN ->
+                Autograd.link(
+                        title, result, x, (grad, _) -> grad.div(axes.count()).expand(axes.shape));
+            case MAX, MIN ->
+                Autograd.link(
+                        title, result, x, (grad, saved) -> shareAmongTies(grad, saved[0], saved[1], axes), x, result);
+            case PROD -> Autograd.link(title, result, x, (grad, saved) -> productWithoutEach(grad, saved[0], axes), x);
+            case ANY, ALL, COUNT_NONZERO -> {}
         }
-        Tensor result = inputs[0].blank(title, dtype, Arrays.copyOf(keptShape, kept));
-        Operand output = result.view(Layout.dense(title, withOnes)).operand(shape.length);
-        Operand[] operands = new Operand[inputs.length];
-        Arrays.setAll(operands, k -> inputs[k].operand(shape.length));
-        try (var _ = new Pins(title, inputs);
-                var _ = new Pins(title, result)) {
-            result.backend().reduce(fold, compute.arithmetic(), identity(compute), shape, reduced, output, operands);
+    }
+
+    static Tensor shareAmongTies(Tensor grad, Tensor x, Tensor best, Axes axes) {
+        try (Tensor ties = Kernels.fold("backward", TIES, DType.FLOAT64, Literal.of(0), DType.FLOAT64, axes, x, best);
+                Tensor share = grad.div(ties)) {
+            return Kernels.like("backward", x, SHARE_OF_TIES, x, best, share);
         }
-        return result;
+    }
+
+    private static Tensor productWithoutEach(Tensor grad, Tensor x, Axes axes) {
+        DType wide = DType.FLOAT64;
+        try (Tensor others = Kernels.fold("backward", PRODUCT_OF_OTHERS, wide, Literal.of(1), wide, axes, x);
+                Tensor zeros = Kernels.fold("backward", ZEROS, wide, Literal.of(0), wide, axes, x)) {
+            return Kernels.map(
+                    "backward",
+                    PRODUCT_WITHOUT,
+                    wide,
+                    x.blank("backward", x.dtype, axes.shape),
+                    x,
+                    others,
+                    zeros,
+                    grad);
+        }
     }
 }

@@ -3,8 +3,10 @@ package dev.tensorrepl.tensor;
 import dev.tensorrepl.tensor.backend.Distribution;
 import java.util.Arrays;
 import java.util.List;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
-/** Makes tensors. These are preloaded at the prompt; elsewhere, import them statically. */
+/** Makes and combines tensors. These are preloaded at the prompt; elsewhere, import them statically. */
 public final class Tensors {
     private Tensors() {}
 
@@ -15,7 +17,7 @@ public final class Tensors {
 
     /** A tensor of zeros. */
     public static Tensor zeros(DType dtype, long... shape) {
-        return Copies.fill("zeros", Creation.empty("zeros", dtype, shape), 0);
+        return Copies.fill("zeros", Creation.empty("zeros", dtype, shape), Literal.of(0));
     }
 
     /** A FLOAT32 tensor of ones. */
@@ -25,7 +27,7 @@ public final class Tensors {
 
     /** A tensor of ones. */
     public static Tensor ones(DType dtype, long... shape) {
-        return Copies.fill("ones", Creation.empty("ones", dtype, shape), 1);
+        return Copies.fill("ones", Creation.empty("ones", dtype, shape), Literal.of(1));
     }
 
     /** A FLOAT32 tensor of undefined elements. */
@@ -45,7 +47,7 @@ public final class Tensors {
 
     /** A tensor of uniform random numbers in [0, 1). */
     public static Tensor rand(DType dtype, long... shape) {
-        return Creation.randomFloats("rand", new Distribution.Uniform(), dtype, shape);
+        return Creation.randomFloats("rand", new Distribution.Uniform(), Creation.empty("rand", dtype, shape));
     }
 
     /** A FLOAT32 tensor of uniform random numbers in [0, 1), under ArrayFire's name. */
@@ -55,7 +57,7 @@ public final class Tensors {
 
     /** A tensor of uniform random numbers in [0, 1), under ArrayFire's name. */
     public static Tensor randu(DType dtype, long... shape) {
-        return Creation.randomFloats("randu", new Distribution.Uniform(), dtype, shape);
+        return Creation.randomFloats("randu", new Distribution.Uniform(), Creation.empty("randu", dtype, shape));
     }
 
     /** A FLOAT32 tensor of normal random numbers with mean 0 and variance 1. */
@@ -65,7 +67,7 @@ public final class Tensors {
 
     /** A tensor of normal random numbers with mean 0 and variance 1. */
     public static Tensor randn(DType dtype, long... shape) {
-        return Creation.randomFloats("randn", new Distribution.Normal(), dtype, shape);
+        return Creation.randomFloats("randn", new Distribution.Normal(), Creation.empty("randn", dtype, shape));
     }
 
     /** A FLOAT32 tensor with one value everywhere. */
@@ -75,7 +77,37 @@ public final class Tensors {
 
     /** A tensor with one value everywhere. */
     public static Tensor full(double value, DType dtype, long... shape) {
-        return Copies.fill("full", Creation.empty("full", dtype, shape), value);
+        return Copies.fill("full", Creation.empty("full", dtype, shape), Literal.of(value));
+    }
+
+    /** Zeros with the shape, dtype and device of a model. */
+    public static Tensor zerosLike(Tensor model) {
+        return Copies.fill("zerosLike", Creation.emptyLike("zerosLike", model), Literal.of(0));
+    }
+
+    /** Ones with the shape, dtype and device of a model. */
+    public static Tensor onesLike(Tensor model) {
+        return Copies.fill("onesLike", Creation.emptyLike("onesLike", model), Literal.of(1));
+    }
+
+    /** One value everywhere, with the shape, dtype and device of a model. */
+    public static Tensor fullLike(Tensor model, Number value) {
+        return Copies.fill("fullLike", Creation.emptyLike("fullLike", model), Literal.of("fullLike", value));
+    }
+
+    /** Undefined elements with the shape, dtype and device of a model. */
+    public static Tensor emptyLike(Tensor model) {
+        return Creation.emptyLike("emptyLike", model);
+    }
+
+    /** Uniform random numbers with the shape, dtype and device of a model. */
+    public static Tensor randLike(Tensor model) {
+        return Creation.randomFloats("randLike", new Distribution.Uniform(), Creation.emptyLike("randLike", model));
+    }
+
+    /** Normal random numbers with the shape, dtype and device of a model. */
+    public static Tensor randnLike(Tensor model) {
+        return Creation.randomFloats("randnLike", new Distribution.Normal(), Creation.emptyLike("randnLike", model));
     }
 
     /** An INT64 tensor of random whole numbers in [low, high). */
@@ -86,6 +118,11 @@ public final class Tensors {
     /** A tensor of random whole numbers in [low, high). */
     public static Tensor randint(long low, long high, DType dtype, long... shape) {
         return Creation.randomIntegers(low, high, dtype, shape);
+    }
+
+    /** The INT64 numbers from 0 up to, and without, {@code n}, in random order. */
+    public static Tensor randperm(long n) {
+        return Ordering.permutation(n);
     }
 
     /** Makes the random tensors that follow repeatable, whatever the number of threads. */
@@ -108,6 +145,11 @@ public final class Tensors {
         return Creation.range(start, end, step);
     }
 
+    /** The FLOAT32 numbers from {@code start} in steps toward, and without, {@code end}. */
+    public static Tensor arange(double start, double end, double step) {
+        return Creation.range(start, end, step);
+    }
+
     /** {@code n} evenly spaced FLOAT32 numbers, with both ends. */
     public static Tensor linspace(double from, double to, long n) {
         return Creation.evenlySpaced(from, to, n);
@@ -115,7 +157,12 @@ public final class Tensors {
 
     /** The FLOAT32 identity matrix with {@code n} rows. */
     public static Tensor eye(long n) {
-        return Creation.identity(n);
+        return eye(n, n);
+    }
+
+    /** A FLOAT32 matrix with 1 on the diagonal and 0 elsewhere. */
+    public static Tensor eye(long rows, long columns) {
+        return Creation.identity(rows, columns);
     }
 
     /** A copy of a rectangular primitive array, or of one number, that keeps its element type. */
@@ -130,7 +177,7 @@ public final class Tensors {
 
     /** Joins tensors along a dimension that they have. */
     public static Tensor cat(int dim, List<Tensor> tensors) {
-        return Copies.concatenate("cat", dim, tensors);
+        return Joining.concatenate("cat", dim, tensors);
     }
 
     /** Joins tensors of one shape along a new dimension. */
@@ -140,7 +187,65 @@ public final class Tensors {
 
     /** Joins tensors of one shape along a new dimension. */
     public static Tensor stack(int dim, List<Tensor> tensors) {
-        return Copies.stack(dim, tensors);
+        return Joining.stack(dim, tensors);
+    }
+
+    /** For each vector, a view that spreads it along its own dimension of the grid that they span. */
+    public static List<Tensor> meshgrid(Tensor... vectors) {
+        return Joining.meshgrid(Arrays.asList(vectors));
+    }
+
+    /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */
+    public static Tensor where(Tensor mask, Tensor a, Tensor b) {
+        return Elementwise.where("where", mask, a, b);
+    }
+
+    /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */
+    public static Tensor where(Tensor mask, Tensor a, Number b) {
+        return Elementwise.where("where", mask, a, Literal.of("where", b));
+    }
+
+    /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */
+    public static Tensor where(Tensor mask, Number a, Tensor b) {
+        return Elementwise.where("where", mask, Literal.of("where", a), b);
+    }
+
+    /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */
+    public static Tensor where(Tensor mask, Number a, Number b) {
+        return Elementwise.where("where", mask, Literal.of("where", a), Literal.of("where", b));
+    }
+
+    /** The sum of products over the last {@code dims} dimensions of a and the first of b. */
+    public static Tensor tensordot(Tensor a, Tensor b, int dims) {
+        return Products.tensordot(a, b, dims);
+    }
+
+    /** The labels with one more dimension, which has 1 at the label and 0 elsewhere, as INT64. */
+    public static Tensor oneHot(Tensor labels, long classes) {
+        return Losses.oneHot(labels, classes);
+    }
+
+    /** The mean loss of logits [n, classes] against n integer labels, or against probabilities of their shape. */
+    public static Tensor crossEntropy(Tensor logits, Tensor labels) {
+        return Losses.crossEntropy(logits, labels);
+    }
+
+    /** The mean of the squared differences of two tensors of one shape. */
+    public static Tensor mseLoss(Tensor predictions, Tensor targets) {
+        return Losses.meanSquaredError(predictions, targets);
+    }
+
+    /** Runs code on this thread with no autograd graph recorded, and returns its result. */
+    public static <T extends @Nullable Object> T noGrad(Supplier<T> code) {
+        return Autograd.paused(code);
+    }
+
+    /** Runs code on this thread with no autograd graph recorded. Parameters may be changed in place there. */
+    public static void noGrad(Runnable code) {
+        Autograd.paused(() -> {
+            code.run();
+            return code;
+        });
     }
 
     /** The host. */

@@ -1,98 +1,137 @@
 package dev.tensorrepl.tensor;
 
 import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
+import java.util.stream.IntStream;
 
-/** Other shapes for the same buffer. */
+/** The same buffer with its dimensions reordered, added, dropped or cut. */
 final class Views {
     private Views() {}
 
     static Tensor transpose(Tensor x, int first, int second) {
-        Layout layout = x.open("transpose").layout;
-        int a = Layout.dimension("transpose", first, layout.rank());
-        int b = Layout.dimension("transpose", second, layout.rank());
-        return x.view(
-                a == b ? layout : new Layout(swap(layout.shape, a, b), swap(layout.strides, a, b), layout.offset));
+        int rank = x.open("transpose").layout.rank();
+        int a = Layout.dimension("transpose", first, rank);
+        int b = Layout.dimension("transpose", second, rank);
+        return x.view(layout -> layout.reordered(rank, dim -> dim == a ? b : dim == b ? a : dim));
     }
 
     static Tensor transposeMatrix(Tensor x) {
         if (x.layout.rank() > 2) {
-            throw new IllegalArgumentException("t: " + x.layout + " has more than 2 dimensions; use transpose(a, b)");
+            throw new IllegalArgumentException(
+                    "t: " + x.layout + " has more than 2 dimensions; use transpose(a, b) or mT()");
         }
         return transpose(x, 0, -1);
     }
 
-    static Tensor insertDimension(Tensor x, int dim) {
-        return x.view(new Layout(insertOne(x.layout.shape, dim), insertOne(x.layout.strides, dim), x.layout.offset));
+    static Tensor permute(Tensor x, int[] dims) {
+        int rank = x.open("permute").layout.rank();
+        int[] order = IntStream.of(dims)
+                .map(dim -> Layout.dimension("permute", dim, rank))
+                .toArray();
+        if (order.length != rank || IntStream.of(order).distinct().count() != rank) {
+            throw new IllegalArgumentException(
+                    "permute: " + Arrays.toString(dims) + " does not name each dimension of " + x.layout + " once");
+        }
+        return x.view(layout -> layout.reordered(rank, dim -> order[dim]));
     }
 
-    static Tensor reshape(Tensor x, long[] given) {
-        Layout old = x.open("reshape").layout;
-        Layout dense = resolve(old, given);
-        long[] strides = old.isDense() ? dense.strides : stridesOver(old, dense.shape);
-        return strides == null ? x.copy().view(dense) : x.view(new Layout(dense.shape, strides, old.offset));
+    static Tensor moveDim(Tensor x, int source, int destination) {
+        int rank = x.open("moveDim").layout.rank();
+        int from = Layout.dimension("moveDim", source, rank);
+        int to = Layout.dimension("moveDim", destination, rank);
+        return x.view(layout -> layout.reordered(
+                rank,
+                dim -> dim == to ? from : dim >= from && dim < to ? dim + 1 : dim <= from && dim > to ? dim - 1 : dim));
     }
 
-    /** The dense layout of a shape that has as many elements as the old one, with its -1 worked out. */
-    private static Layout resolve(Layout old, long[] given) {
-        String failure = "reshape: cannot reshape " + old + " to " + Arrays.toString(given) + ": ";
+    static Tensor unsqueeze(Tensor x, int given) {
+        int rank = x.open("unsqueeze").layout.rank() + 1;
+        Layout.requireRank("unsqueeze", rank);
+        int added = Layout.dimension("unsqueeze", given, rank);
+        return x.view(layout -> layout.reordered(rank, dim -> dim < added ? dim : dim == added ? Layout.NEW : dim - 1));
+    }
+
+    static Tensor squeeze(Tensor x, int[] dims) {
+        Axes axes = Axes.of("squeeze", x, dims);
+        return x.view(layout -> layout.without(dim -> axes.reduced[dim] && axes.shape[dim] == 1));
+    }
+
+    static Tensor expand(Tensor x, long[] given) {
+        int added = given.length - x.open("expand").layout.rank();
         long[] shape = given.clone();
-        int open = -1;
-        for (int dim = 0; dim < shape.length; dim++) {
-            if (shape[dim] < -1 || (shape[dim] == -1 && open >= 0)) {
-                throw new IllegalArgumentException(failure + "one size may be -1, and no other may be negative");
-            }
-            if (shape[dim] == -1) {
-                open = dim;
-                shape[dim] = 1;
-            }
+        boolean possible = added >= 0;
+        for (int dim = added; possible && dim < shape.length; dim++) {
+            long old = x.layout.shape[dim - added];
+            shape[dim] = shape[dim] == -1 ? old : shape[dim];
+            possible = old == 1 || old == shape[dim];
         }
-        Layout known = Layout.dense("reshape", shape);
-        if (open < 0) {
-            if (known.count != old.count) {
-                throw new IllegalArgumentException(failure + "that is " + known.count + " elements, not " + old.count);
-            }
-            return known;
+        if (!possible) {
+            throw new IllegalArgumentException("expand: cannot expand " + x.layout + " to " + Arrays.toString(given)
+                    + ": only sizes of 1 can grow");
         }
-        if (known.count == 0 || old.count % known.count != 0) {
-            throw new IllegalArgumentException(failure + "no single size for -1 gives " + old.count + " elements");
-        }
-        shape[open] = old.count / known.count;
-        return Layout.dense("reshape", shape);
+        Layout.dense("expand", shape);
+        return x.view(layout -> new Layout(shape, layout.byteStrides(shape.length, 1), layout.offset));
     }
 
-    /** Strides that give a new shape without moving elements: each new dimension must lie in an evenly spaced run. */
-    private static long @Nullable [] stridesOver(Layout old, long[] shape) {
-        long[] strides = new long[shape.length];
-        int next = old.rank() - 1;
-        long left = 1;
-        long stride = 1;
-        for (int dim = shape.length - 1; dim >= 0; dim--) {
-            while (left % shape[dim] != 0) {
-                if (left == 1) {
-                    stride = old.strides[next];
-                } else if (old.shape[next] != 1 && old.strides[next] != stride * left) {
-                    return null;
+    static Tensor narrow(Tensor x, int given, long from, long length) {
+        int dim = Layout.dimension("narrow", given, requireDimensions("narrow", x, 1));
+        long size = x.layout.shape[dim];
+        long start = from < 0 ? from + size : from;
+        if (start < 0 || length < 0 || length > size - start) {
+            throw new IndexOutOfBoundsException("narrow: dimension " + dim + " of " + x.layout + " does not have "
+                    + length + " elements from " + from + " on");
+        }
+        return x.view(layout -> layout.narrow(dim, length == 0 ? 0 : start, length));
+    }
+
+    static Tensor select(Tensor x, int given, long index) {
+        int picked = Layout.dimension("select", given, requireDimensions("select", x, 1));
+        long position = Indexing.position("select", x.layout, picked, index);
+        return x.view(layout -> layout.narrow(picked, position, 1).without(dim -> dim == picked));
+    }
+
+    /** Of the last two dimensions. */
+    static Tensor diagonal(Tensor x, long above) {
+        int rows = requireDimensions("diagonal", x, 2) - 2;
+        long row = Math.clamp(-Math.max(above, -Long.MAX_VALUE), 0, x.size(-2));
+        long column = Math.clamp(above, 0, x.size(-1));
+        long[] shape =
+                Layout.join(Arrays.copyOf(x.layout.shape, rows), Math.min(x.size(-2) - row, x.size(-1) - column));
+        return x.view(layout -> {
+            long[] strides = Arrays.copyOf(layout.strides, rows + 1);
+            strides[rows] += layout.strides[rows + 1];
+            return new Layout(
+                    shape,
+                    strides,
+                    layout.offset
+                            + (shape[rows] == 0 ? 0 : row * layout.strides[rows] + column * layout.strides[rows + 1]));
+        });
+    }
+
+    static Tensor reversed(String op, Tensor x, int... dims) {
+        Axes axes = Axes.of(op, x, dims);
+        return x.view(layout -> {
+            long[] strides = layout.strides.clone();
+            long offset = layout.offset;
+            for (int dim = 0; dim < strides.length; dim++) {
+                if (axes.reduced[dim] && layout.count > 0) {
+                    offset += (layout.shape[dim] - 1) * strides[dim];
+                    strides[dim] = -strides[dim];
                 }
-                left *= old.shape[next--];
             }
-            strides[dim] = stride;
-            stride *= shape[dim];
-            left /= shape[dim];
+            return new Layout(layout.shape, strides, offset);
+        });
+    }
+
+    static Tensor atLeastVector(Tensor x) {
+        return x.layout.rank() == 0 ? x.unsqueeze(0) : x;
+    }
+
+    /** Returns the rank. */
+    static int requireDimensions(String op, Tensor x, int fewest) {
+        if (x.open(op).layout.rank() < fewest) {
+            throw new IllegalArgumentException(op + ": needs at least "
+                    + (fewest == 1 ? "one dimension" : fewest + " dimensions") + ", but the shape is " + x.layout);
         }
-        return strides;
-    }
-
-    private static long[] swap(long[] values, int a, int b) {
-        long[] swapped = values.clone();
-        swapped[a] = values[b];
-        swapped[b] = values[a];
-        return swapped;
-    }
-
-    private static long[] insertOne(long[] values, int at) {
-        long[] longer = new long[values.length + 1];
-        Arrays.setAll(longer, i -> i < at ? values[i] : i == at ? 1 : values[i - 1]);
-        return longer;
+        return x.layout.rank();
     }
 }

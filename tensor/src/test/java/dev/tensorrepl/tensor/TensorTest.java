@@ -206,7 +206,7 @@ class TensorTest {
                 "tensor: the array is not rectangular: row [1] has length 1, not 2",
                 () -> tensor(new int[][] {{1, 2}, {3}}));
         cases.put("randint: 0 to 299 does not fit UINT8", () -> randint(0, 300, UINT8, 1));
-        cases.put("rand: needs FLOAT32 or FLOAT64", () -> rand(INT32, 1));
+        cases.put("rand: needs a float dtype, not INT32", () -> rand(INT32, 1));
         cases.put("cuda:0 is not available", () -> cuda(0));
         cases.put("unlock: there is no user-locked buffer at 0x1", () -> unlock(1));
         cases.forEach((message, call) -> assertThatThrownBy(call::run).hasMessageStartingWith(message));

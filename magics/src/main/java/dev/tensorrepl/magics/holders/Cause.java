@@ -7,6 +7,8 @@ public enum Cause {
     HELD,
     /** Held only by views of at most half its size. */
     PINNED_BY_VIEW,
+    /** Held only as what autograd graphs saved for their backward pass. */
+    AUTOGRAD_GRAPH,
     USER_LOCKED,
     /** Held by a library as a bare buffer, with no tensor on it. */
     WORKSPACE,

@@ -114,6 +114,22 @@ public final class Diagnosis {
         return tensors(holders.holds(group.blocks())).count();
     }
 
+    /** How many tensors have an autograd graph that keeps some of a group. */
+    public long graphCount(Group group) {
+        return holders.lineages.keeping(group.blocks()).stream()
+                .map(Lineages.Owner::tensor)
+                .distinct()
+                .count();
+    }
+
+    /** Whether a tensor on a group's blocks was computed with autograd recording. */
+    public boolean endsGraphs(Group group) {
+        return holders.holds(group.blocks())
+                .anyMatch(hold -> hold.via() == Hold.Via.REFERENCE
+                        && hold.tensor() != null
+                        && !hold.tensor().isLeaf());
+    }
+
     /** Whether it is known what holds a group. */
     public boolean isExplained(Group group) {
         BlockInfo first = group.blocks().getFirst();
@@ -133,7 +149,7 @@ public final class Diagnosis {
         List<Hold> holds = holders.holds(block);
         Object kind = holds.isEmpty()
                 ? Arrays.asList(block.owned(), block.userLocked() ? block.lockedAt() : block.madeAt())
-                : leader(holds.getFirst().route().shape);
+                : leader(plainest(holds).getFirst().route().shape);
         return new Likeness(cause(block, holds), holders.roots(block), kind);
     }
 
@@ -144,6 +160,8 @@ public final class Diagnosis {
             return Cause.HELD;
         } else if (holds.stream().allMatch(hold -> hold.tensor() == null && hold.root().kind == Root.Kind.STATIC)) {
             return Cause.WORKSPACE;
+        } else if (holds.stream().allMatch(hold -> hold.via() == Hold.Via.GRAPH)) {
+            return Cause.AUTOGRAD_GRAPH;
         }
         for (Hold hold : holds) {
             if (hold.tensor() == null || hold.tensor().nbytes() > block.requested() / 2) {
@@ -161,7 +179,7 @@ public final class Diagnosis {
 
     /** Shapes that lead to one buffer, such as {@code steps[*].state} and {@code steps[*].next}, make one group. */
     private void mergeShapes(BlockInfo block) {
-        List<Hold> holds = holders.holds(block);
+        List<Hold> holds = plainest(holders.holds(block));
         for (Hold hold : holds) {
             Shape first = leader(holds.getFirst().route().shape);
             Shape other = leader(hold.route().shape);
@@ -169,6 +187,13 @@ public final class Diagnosis {
                 mergedInto.put(other, first);
             }
         }
+    }
+
+    /** One graph keeps inputs and parameters alike, which does not make them a group. */
+    private static List<Hold> plainest(List<Hold> holds) {
+        List<Hold> plain =
+                holds.stream().filter(hold -> hold.via() != Hold.Via.GRAPH).toList();
+        return plain.isEmpty() ? holds : plain;
     }
 
     private Shape leader(Shape shape) {

@@ -5,10 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import dev.tensorrepl.session.Wrappers;
 import dev.tensorrepl.tensor.Tensor;
-import java.lang.reflect.Field;
-import java.lang.reflect.Modifier;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -23,6 +20,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.Stream;
 
 /** Works out a fix, and what it frees, by taking references out of the graph and seeing what is still reached. */
 final class Fixer {
@@ -38,9 +36,6 @@ final class Fixer {
             HashSet.class,
             LinkedHashSet.class);
 
-    /** A place that a cell can name: a variable, a static field, or a field of either. */
-    private record Handle(String code, Edge edge, Class<?> type, boolean assignable) {}
-
     private final Holders holders;
     private final List<BlockInfo> blocks;
     private final List<Hold> holds;
@@ -49,6 +44,10 @@ final class Fixer {
     private final Set<String> advice = new LinkedHashSet<>();
     private final Set<Root> cutRoots = new HashSet<>();
     private final Set<Edge> cutEdges = new HashSet<>();
+
+    /** What the new values of variables refer to. */
+    private final List<Node> kept = new ArrayList<>();
+
     private long newBytes;
 
     private Fixer(Holders holders, Diagnosis.Group group) {
@@ -63,7 +62,9 @@ final class Fixer {
             return new Fixer(holders, group).copyViews();
         }
         return new Fixer(holders, group)
-                .letGo(true)
+                .detachGraphs()
+                .or(() -> new Fixer(holders, group).dropGradients())
+                .or(() -> new Fixer(holders, group).letGo(true))
                 .orElseGet(() -> new Fixer(holders, group).letGo(false).orElseThrow());
     }
 
@@ -77,11 +78,12 @@ final class Fixer {
         for (Shape shape :
                 holds.stream().map(hold -> hold.route().shape).distinct().toList()) {
             Root root = shape.root;
-            boolean done = (byFields && fieldHandle(shape).filter(this::empty).isPresent())
-                    || (root.kind == Root.Kind.STATIC
-                            && rootHandle(root)
-                                    .filter(handle -> empty(handle, byFields))
-                                    .isPresent());
+            boolean done =
+                    (byFields && Handle.ofField(shape).filter(this::empty).isPresent())
+                            || (root.kind == Root.Kind.STATIC
+                                    && Handle.ofRoot(root)
+                                            .filter(handle -> empty(handle, byFields))
+                                            .isPresent());
             if (!done) {
                 drop(root);
             }
@@ -89,6 +91,54 @@ final class Fixer {
         blocks.stream()
                 .filter(BlockInfo::userLocked)
                 .forEach(block -> statements.add("unlock(" + Bytes.pointer(block.address()) + "L)"));
+        return ifAllFreed();
+    }
+
+    /** Empty unless graphs alone hold the group. */
+    private Optional<Fix> detachGraphs() {
+        if (!holds.stream().allMatch(hold -> hold.via() == Hold.Via.GRAPH)
+                || blocks.getFirst().userLocked()) {
+            return Optional.empty();
+        }
+        for (Lineages.Owner owner : holders.lineages.keeping(blocks)) {
+            Root root = owner.route().shape.root;
+            Optional<Handle> handle =
+                    Handle.ofTensor(owner.route(), owner.tensor()).filter(Handle::assignable);
+            if (root.kind == Root.Kind.FLEETING_RESULT) {
+                drop(root);
+            } else if (handle.isPresent()) {
+                statements.add(handle.get().code() + " = " + handle.get().code() + ".detach()");
+                cutEdges.add(handle.get().edge());
+                Lineages.bufferOf(owner.node()).ifPresent(kept::add);
+            } else {
+                advice.add("keep its item() or detach(), or use noGrad");
+                cutEdges.add(owner.lineage());
+            }
+        }
+        return ifAllFreed();
+    }
+
+    /** Empty unless the group is gradients that nothing but their tensors and graphs hold. */
+    private Optional<Fix> dropGradients() {
+        if (holds.stream().anyMatch(hold -> hold.via() == Hold.Via.REFERENCE)
+                || blocks.getFirst().userLocked()) {
+            return Optional.empty();
+        }
+        for (Lineages.Owner owner : holders.lineages.keeping(blocks)) {
+            owner.gradient().ifPresent(edge -> {
+                cutEdges.add(edge);
+                Handle.ofTensor(owner.route(), owner.tensor())
+                        .ifPresent(handle -> statements.add(handle.code() + ".zeroGrad()"));
+            });
+        }
+        if (statements.size() < cutEdges.size()) {
+            statements.clear();
+            advice.add("call zeroGrad() on these tensors, or on their optimizer");
+        }
+        return ifAllFreed();
+    }
+
+    private Optional<Fix> ifAllFreed() {
         Set<Long> left = stillReached();
         return blocks.stream().anyMatch(block -> left.contains(block.address()))
                 ? Optional.empty()
@@ -99,11 +149,7 @@ final class Fixer {
         Set<Tensor> unnamed = new HashSet<>();
         for (Hold hold : holds) {
             Tensor view = requireNonNull(hold.tensor());
-            Route route = hold.route();
-            Optional<Handle> handle = (route.length == 0 ? rootHandle(hold.root()) : fieldHandle(route.shape))
-                    .filter(found -> found.assignable()
-                            && found.type() == Tensor.class
-                            && view.equals(found.edge().target.object));
+            Optional<Handle> handle = Handle.ofTensor(hold.route(), view).filter(Handle::assignable);
             if (hold.root().kind == Root.Kind.FLEETING_RESULT) {
                 drop(hold.root());
             } else if (handle.isEmpty()) {
@@ -112,6 +158,8 @@ final class Fixer {
             } else if (cutEdges.add(handle.get().edge())) {
                 statements.add(handle.get().code() + " = " + handle.get().code() + ".copy()");
                 newBytes += blockSize(holders, view);
+                // A copy goes on from the view's graph.
+                Lineages.lineageOf(handle.get().edge().target).ifPresent(edge -> kept.add(edge.target));
             }
         }
         Set<Long> left = stillReached();
@@ -156,13 +204,13 @@ final class Fixer {
 
     private Set<Long> stillReached() {
         Set<String> released = new HashSet<>(holders.resultsSharingWith(deleted));
-        List<Root> left = holders.graph.roots.stream()
+        Stream<Node> left = holders.graph.roots.stream()
                 .filter(root -> !cutRoots.contains(root))
                 // Running any Java releases the results.
                 .filter(root -> root.kind != Root.Kind.FLEETING_RESULT
                         || (statements.isEmpty() && !released.contains(root.name)))
-                .toList();
-        return holders.graph.reachable(left, cutEdges);
+                .map(root -> root.node);
+        return holders.graph.reachableFrom(Stream.concat(left, kept.stream()).toList(), cutEdges);
     }
 
     private Fix finish(Set<Long> left) {
@@ -197,50 +245,5 @@ final class Fixer {
 
     private boolean isFleeting(String name) {
         return cutRoots.stream().anyMatch(root -> root.kind == Root.Kind.FLEETING_RESULT && root.name.equals(name));
-    }
-
-    private static Optional<Handle> rootHandle(Root root) {
-        Field field = root.field;
-        if (root.node.firstOut == null || (field == null ? root.kind != Root.Kind.VARIABLE : !isAccessible(field))) {
-            return Optional.empty();
-        }
-        return Optional.of(
-                new Handle(root.name, root.node.firstOut, root.declaredType, field == null || !isFinal(field)));
-    }
-
-    private static Optional<Handle> fieldHandle(Shape shape) {
-        Field field = shape.firstField();
-        if (field == null
-                || field.isSynthetic()
-                || !field.getDeclaringClass().isAssignableFrom(shape.root.declaredType)) {
-            return Optional.empty();
-        }
-        boolean component = field.getDeclaringClass().isRecord();
-        if (!(component ? Wrappers.isInCell(field.getDeclaringClass()) : isAccessible(field))) {
-            return Optional.empty();
-        }
-        return rootHandle(shape.root)
-                .flatMap(owner -> owner.edge().target.edges().stream()
-                        .filter(edge -> field.equals(edge.field))
-                        .findFirst()
-                        .map(edge -> new Handle(
-                                owner.code() + "." + field.getName() + (component ? "()" : ""),
-                                edge,
-                                field.getType(),
-                                !isFinal(field))));
-    }
-
-    private static boolean isAccessible(Field field) {
-        Class<?> owner = field.getDeclaringClass();
-        int modifiers = field.getModifiers();
-        return !Graph.isJdk(owner)
-                && owner.getCanonicalName() != null
-                && (Wrappers.isInCell(owner)
-                        ? !Modifier.isPrivate(modifiers | owner.getModifiers())
-                        : Modifier.isPublic(modifiers & owner.getModifiers()));
-    }
-
-    private static boolean isFinal(Field field) {
-        return Modifier.isFinal(field.getModifiers());
     }
 }

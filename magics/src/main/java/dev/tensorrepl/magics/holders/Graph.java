@@ -19,6 +19,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -103,11 +104,18 @@ final class Graph {
 
     /** Marks the nodes from which a buffer can be reached. Searches pass no others. */
     void prune() {
+        upstream(buffers.keySet(), node -> node.leadsToBuffer = true);
+    }
+
+    /** Visits the nodes from which some buffers can be reached. */
+    void upstream(Collection<Long> addresses, Consumer<Node> visitor) {
         int search = newSearch();
-        Deque<Node> queue = new ArrayDeque<>(buffers.values());
+        Deque<Node> queue = new ArrayDeque<>(addresses.stream()
+                .flatMap(address -> Stream.ofNullable(buffers.get(address)))
+                .toList());
         while (!queue.isEmpty()) {
             Node node = queue.remove();
-            node.leadsToBuffer = true;
+            visitor.accept(node);
             for (Edge edge = node.firstIn; edge != null; edge = edge.nextIn) {
                 step();
                 if (edge.source.visit != search) {
@@ -120,10 +128,13 @@ final class Graph {
 
     /** The addresses of the buffers that some roots reach without certain edges. */
     Set<Long> reachable(Collection<Root> from, Set<Edge> without) {
+        return reachableFrom(from.stream().map(root -> root.node).toList(), without);
+    }
+
+    Set<Long> reachableFrom(Collection<Node> from, Set<Edge> without) {
         int search = newSearch();
         Set<Long> found = new HashSet<>();
-        Deque<Node> queue = new ArrayDeque<>();
-        from.forEach(root -> queue.add(root.node));
+        Deque<Node> queue = new ArrayDeque<>(from);
         while (!queue.isEmpty()) {
             Node node = queue.remove();
             if (node.address != 0) {
@@ -204,8 +215,8 @@ final class Graph {
     }
 
     private static boolean holds(Class<?> type, Field field) {
-        if (type == Tensor.class) {
-            return field.getType() == Buffer.class;
+        if (Lineages.isInternal(type)) {
+            return Lineages.mayLeadToBuffer(field);
         }
         boolean soft =
                 SoftReference.class.isAssignableFrom(type) && field.getName().equals("referent");

@@ -1,6 +1,5 @@
 package dev.tensorrepl.magics.holders;
 
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.memory.Allocator;
@@ -39,6 +38,7 @@ public final class Holders {
     final Graph graph;
     final Policy policy;
     final Effort effort;
+    final Lineages lineages;
 
     private final Snapshot snapshot;
     private final List<String> caveats;
@@ -56,6 +56,7 @@ public final class Holders {
                         .toList(),
                 effort);
         this.caveats = roots.caveats();
+        this.lineages = new Lineages(graph);
         graph.roots.stream().filter(root -> root.node.leadsToBuffer).forEach(this::trace);
     }
 
@@ -89,9 +90,14 @@ public final class Holders {
         return caveats;
     }
 
-    /** The paths that keep some blocks, like ones merged. */
+    /** The paths that keep some blocks, like ones merged, and those through autograd graphs last. */
     public List<String> paths(List<BlockInfo> blocks) {
-        return Routes.merge(holds(blocks).map(Hold::route));
+        return Stream.of(false, true)
+                .flatMap(graphs -> Routes.merge(holds(blocks)
+                                .filter(hold -> graphs == (hold.via() == Hold.Via.GRAPH))
+                                .map(Hold::route))
+                        .stream())
+                .toList();
     }
 
     /** Such as {@code FLOAT32[3, 4]}. */
@@ -194,17 +200,19 @@ public final class Holders {
                     continue;
                 }
                 if (target.object instanceof Tensor tensor) {
-                    add(
-                            requireNonNull(target.firstOut).target,
-                            new Hold(trail.along(edge).route(), tensor));
+                    Route route = trail.along(edge).route();
+                    Lineages.bufferOf(target)
+                            .ifPresent(buffer -> add(buffer, new Hold(route, tensor, Hold.Via.REFERENCE)));
+                    lineages.enter(route, target);
                 } else if (target.address != 0) {
-                    add(target, new Hold(trail.along(edge).route(), null));
+                    add(target, new Hold(trail.along(edge).route(), null, Hold.Via.REFERENCE));
                 } else if (target.visit != search) {
                     target.visit = search;
                     queue.add(trail.along(edge));
                 }
             }
         }
+        lineages.follow(search, this::add);
     }
 
     private static boolean hasAlike(List<Tensor> tensors, Tensor tensor) {

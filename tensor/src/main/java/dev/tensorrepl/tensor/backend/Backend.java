@@ -12,7 +12,10 @@ import java.lang.foreign.MemorySegment;
 public interface Backend {
     Allocator allocator();
 
-    /** Casts the inputs to {@code compute}, evaluates the formula, and casts the result to the output, everywhere. */
+    /**
+     * Casts the inputs to {@code compute}, evaluates the formula, and casts the result to the output, everywhere. No kernel
+     * computes in a 16-bit float.
+     */
     void map(Formula formula, DType compute, long[] shape, Operand output, Operand... inputs);
 
     /**
@@ -27,6 +30,33 @@ public interface Backend {
             boolean[] reduced,
             Operand output,
             Operand... inputs);
+
+    /** Writes every intermediate result of folding along one dimension. The step takes the total and an element. */
+    void scan(Formula step, DType compute, Operand identity, long[] shape, int dim, Operand output, Operand input);
+
+    /** Copies picked elements to an output of the same dtype. */
+    void gather(long[] shape, Operand output, Lookup source);
+
+    /** Writes values of the same dtype to picked elements, or adds them, which needs INT64, FLOAT32 or FLOAT64. */
+    void scatter(long[] shape, Lookup target, Operand values, boolean adding);
+
+    /** Writes the INT64 positions of the first {@code found} true elements among {@code count} contiguous BOOLs. */
+    void positions(long mask, long count, long output, long found);
+
+    /**
+     * Writes the INT64 indices that sort each contiguous row of INT64 or FLOAT64 keys. Equal keys keep their order,
+     * and NaN is the largest. The keys are overwritten, and the scratch memory is twice their size.
+     */
+    void argsort(DType dtype, long rows, long length, boolean descending, long keys, long indices, long scratch);
+
+    /** For integers, FLOAT32 and FLOAT64. */
+    void matmul(Product product);
+
+    /**
+     * Overwrites the contiguous, column-major {@code b} with the solution of {@code a x = b}, in FLOAT32 or FLOAT64.
+     * Also overwrites {@code a}, and {@code n} INT32 pivots. Returns false if {@code a} is singular.
+     */
+    boolean solve(DType dtype, int n, int columns, long a, long b, long pivots);
 
     /** Fills contiguous memory. Element {@code i} depends on the key and on {@code i} alone. */
     void random(Distribution distribution, long key, DType dtype, long address, long count);

@@ -12,6 +12,11 @@ public final class Halves {
         return dtype == DType.FLOAT16 || dtype == DType.BFLOAT16;
     }
 
+    /** The bits in the mantissa, with the implicit one. */
+    public static int precision(DType dtype) {
+        return dtype == DType.FLOAT16 ? 11 : 8;
+    }
+
     public static float widen(DType dtype, short bits) {
         return dtype == DType.FLOAT16 ? fromFloat16(bits) : fromBfloat16(bits);
     }

@@ -27,11 +27,6 @@ public record Operand(Kind kind, DType dtype, long base, long[] strides) {
         return new Operand(Kind.IMMEDIATE, DType.FLOAT64, Double.doubleToRawLongBits(value), NO_STRIDES);
     }
 
-    /** The values {@code start}, {@code start + step}, and so on, along one dimension. */
-    public static Operand counting(long start, long step) {
-        return new Operand(Kind.COUNTER, DType.INT64, start, new long[] {step});
-    }
-
     public long stride(int dim) {
         return kind == Kind.IMMEDIATE ? 0 : strides[dim];
     }

@@ -1,11 +1,13 @@
 package dev.tensorrepl.tensor.backend;
 
-/** What formulas are built from. Integers wrap around; functions such as {@code EXP} are for floats only. */
+/**
+ * What formulas are built from. Each means what C's function of that name means, unless it says otherwise. Integers
+ * wrap around, and have only the primitives up to {@link #SHIFT_RIGHT}.
+ */
 public enum Primitive {
     ADD,
     SUB,
     MUL,
-    DIV,
     POW,
     /** Propagates NaN. */
     MAX,
@@ -13,14 +15,48 @@ public enum Primitive {
     MIN,
     NEG,
     ABS,
+    FLOOR,
+    /** To the nearest whole number, with ties to even. */
+    RINT,
+    /** Python's {@code //}. */
+    FLOOR_DIV,
+    /** Python's {@code %}, which has the divisor's sign. */
+    FLOOR_MOD,
+    FMOD,
+    /** Also on the bits of floats. */
+    BITS_AND,
+    /** Also on the bits of floats. */
+    BITS_OR,
+    /** Also on the bits of floats. */
+    BITS_XOR,
+    /** For integers only. A count that is negative or too large shifts every bit out. */
+    SHIFT_LEFT,
+    /** Like {@link #SHIFT_LEFT}, and keeps the sign. */
+    SHIFT_RIGHT,
+    DIV,
     SQRT,
     EXP,
+    EXPM1,
     LOG,
+    LOG1P,
+    LOG2,
+    LOG10,
+    SIN,
+    COS,
+    TAN,
+    ASIN,
+    ACOS,
+    ATAN,
+    ATAN2,
+    SINH,
+    COSH,
     TANH,
-    /** On the bits of two floats. */
-    BITS_AND,
-    /** On the bits of two floats. */
-    BITS_OR,
+    ASINH,
+    ACOSH,
+    ATANH,
+    ERF,
+    HYPOT,
+    NEXT_AFTER,
     /** Shifts a float's bits left by the width of the mantissa. */
     TO_EXPONENT,
     /** Shifts a float's bits right by the width of the mantissa, filling with zeros. */

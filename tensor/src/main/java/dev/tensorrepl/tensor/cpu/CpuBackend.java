@@ -8,7 +8,9 @@ import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.Product;
 import java.lang.foreign.MemorySegment;
 
 /** Kernels on the host. */
@@ -43,6 +45,45 @@ public final class CpuBackend implements Backend {
             Operand output,
             Operand... inputs) {
         new Reducing(fold, compute, identity, shape, reduced, output, inputs).run();
+    }
+
+    @Override
+    public void scan(
+            Formula step, DType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
+        new Scanning(step, compute, identity, shape, dim, output, input).run();
+    }
+
+    @Override
+    public void gather(long[] shape, Operand output, Lookup source) {
+        new Moving(shape, output, source).gather();
+    }
+
+    @Override
+    public void scatter(long[] shape, Lookup target, Operand values, boolean adding) {
+        new Moving(shape, values, target).scatter(adding);
+    }
+
+    @Override
+    public void positions(long mask, long count, long output, long found) {
+        Moving.positions(mask, count, output, found);
+    }
+
+    @Override
+    public void argsort(
+            DType dtype, long rows, long length, boolean descending, long keys, long indices, long scratch) {
+        Sorting.run(dtype, rows, length, descending, keys, indices, scratch);
+    }
+
+    @Override
+    public void matmul(Product product) {
+        Multiplying.run(product);
+    }
+
+    @Override
+    public boolean solve(DType dtype, int n, int columns, long a, long b, long pivots) {
+        return OpenBlas.get()
+                .map(blas -> blas.solve(dtype, n, columns, a, b, pivots))
+                .orElseGet(() -> new Elimination(dtype, n, columns, a, b).solve());
     }
 
     @Override

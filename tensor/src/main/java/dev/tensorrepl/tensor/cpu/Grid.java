@@ -12,6 +12,11 @@ final class Grid {
 
     private int rank;
 
+    /** Works on some elements along the inner dimension. It may change the array of addresses. */
+    interface Run {
+        void accept(long[] at, int count);
+    }
+
     /** The dimensions that {@code chosen} accepts, in the order that operand {@code leader} has in memory. */
     Grid(long[] shape, IntPredicate chosen, Operand[] operands, int leader) {
         sizes = new long[shape.length + 1];
@@ -93,6 +98,29 @@ final class Grid {
         if (dims > 0) {
             advance(bases, strides[0], rest);
         }
+    }
+
+    /** Shares runs of at most {@code longest} positions, with this much work at each, between the threads. */
+    void forEachRun(long[] bases, int longest, long work, Run run) {
+        Workers.forEach(
+                runs(longest), Math.min(longest, innerSize()) * work, index -> runAt(bases, longest, index, run));
+    }
+
+    void forEachRunInOrder(long[] bases, Run run) {
+        Workers.runInOrder(runs(Workers.CHUNK), index -> runAt(bases, Workers.CHUNK, index, run));
+    }
+
+    private long runs(int longest) {
+        return count() == 0 ? 0 : count() / innerSize() * Math.ceilDiv(innerSize(), longest);
+    }
+
+    private void runAt(long[] bases, int longest, long index, Run run) {
+        long inRow = Math.ceilDiv(innerSize(), longest);
+        long first = index % inRow * longest;
+        long[] at = bases.clone();
+        seek(at, rank - 1, index / inRow);
+        advance(at, innerStrides(), first);
+        run.accept(at, (int) Math.min(longest, innerSize() - first));
     }
 
     /** Where the inner dimension is too short to be worth a call, runs go along the next one instead. */

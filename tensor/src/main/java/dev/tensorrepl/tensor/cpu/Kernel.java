@@ -65,6 +65,10 @@ final class Kernel {
         }
     }
 
+    void runInOrder(long[] bases, long[] strides, int count) {
+        scalar.run(bases, strides, 0, count);
+    }
+
     private void warm() {
         if (warming.compareAndSet(false, true)) {
             Warmer.submit(signature, scalar, (loop, lanes) -> wide = new Wide(loop, lanes));

@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.cpu;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Distribution;
+import dev.tensorrepl.tensor.backend.Halves;
 import java.util.random.RandomGenerator;
 
 /** Random elements from a counter: element i is made from a hash of the key and i, whichever thread computes it. */
@@ -23,6 +24,7 @@ final class RandomFill implements RandomGenerator {
             long at = address + first * dtype.itemSize();
             switch (distribution) {
                 case Distribution.Uniform _ when dtype == DType.FLOAT32 -> uniformFloats(counter, at, length);
+                case Distribution.Uniform _ when Halves.includes(dtype) -> uniformHalves(counter, dtype, at, length);
                 case Distribution.Uniform _ -> uniformDoubles(counter, at, length);
                 case Distribution.Normal _ -> new RandomFill().normal(counter, dtype, at, length);
                 case Distribution.Integers range -> new RandomFill().integers(range, counter, dtype, at, length);
@@ -52,11 +54,22 @@ final class RandomFill implements RandomGenerator {
         }
     }
 
+    /** Only as many bits as the dtype holds, since rounding could give 1. */
+    private static void uniformHalves(long counter, DType dtype, long address, int length) {
+        int bits = Halves.precision(dtype);
+        for (int i = 0; i < length; i++) {
+            float value = Math.scalb((float) (mix(counter + i * STEP) >>> (Long.SIZE - bits)), -bits);
+            Raw.MEMORY.putShort(address + (long) i * Short.BYTES, Halves.narrow(dtype, value));
+        }
+    }
+
     private void normal(long counter, DType dtype, long address, int length) {
         for (int i = 0; i < length; i++) {
             moveTo(counter + i * STEP);
             if (dtype == DType.FLOAT32) {
                 Raw.MEMORY.putFloat(address + (long) i * Float.BYTES, (float) nextGaussian());
+            } else if (Halves.includes(dtype)) {
+                Raw.MEMORY.putShort(address + (long) i * Short.BYTES, Halves.narrow(dtype, (float) nextGaussian()));
             } else {
                 Raw.MEMORY.putDouble(address + (long) i * Double.BYTES, nextGaussian());
             }
@@ -67,21 +80,24 @@ final class RandomFill implements RandomGenerator {
         long span = range.high() - range.low();
         // Scaling 64 bits to the span is fair once the draws whose low product falls under this are rejected.
         long unfair = Long.remainderUnsigned(-span, span);
-        Lane lane = Lane.of(dtype);
+
         for (int i = 0; i < length; i++) {
             moveTo(counter + i * STEP);
             long bits = nextLong();
             while (Long.compareUnsigned(bits * span, unfair) < 0) {
                 bits = nextLong();
             }
-            put(lane, address, i, range.low() + Math.unsignedMultiplyHigh(bits, span));
+            put(dtype, address, i, range.low() + Math.unsignedMultiplyHigh(bits, span));
         }
     }
 
-    private static void put(Lane lane, long address, long index, long value) {
-        switch (lane) {
+    private static void put(DType dtype, long address, long index, long value) {
+        switch (Lane.of(dtype)) {
             case BYTE -> Raw.MEMORY.putByte(address + index, (byte) value);
-            case SHORT -> Raw.MEMORY.putShort(address + index * Short.BYTES, (short) value);
+            case SHORT ->
+                Raw.MEMORY.putShort(
+                        address + index * Short.BYTES,
+                        Halves.includes(dtype) ? Halves.narrow(dtype, (float) value) : (short) value);
             case INT -> Raw.MEMORY.putInt(address + index * Integer.BYTES, (int) value);
             case LONG -> Raw.MEMORY.putLong(address + index * Long.BYTES, value);
             case FLOAT -> Raw.MEMORY.putFloat(address + index * Float.BYTES, (float) value);

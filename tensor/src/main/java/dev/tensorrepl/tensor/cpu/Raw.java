@@ -78,6 +78,16 @@ class Raw {
         });
     }
 
+    /** Copies one element. */
+    static void copy(long from, long to, int size) {
+        switch (size) {
+            case Byte.BYTES -> MEMORY.putByte(to, MEMORY.getByte(from));
+            case Short.BYTES -> MEMORY.putShort(to, MEMORY.getShort(from));
+            case Integer.BYTES -> MEMORY.putInt(to, MEMORY.getInt(from));
+            default -> MEMORY.putLong(to, MEMORY.getLong(from));
+        }
+    }
+
     byte getByte(long address) {
         return ALL.get(JAVA_BYTE, address);
     }

@@ -4,22 +4,16 @@ import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
-import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.util.function.LongConsumer;
 
 /**
  * Runs a reduction as elementwise kernels on a small row of accumulators. The order of operations depends on shapes
  * and strides alone, so results do not change with the thread count or the vector width.
  */
 final class Reducing {
-    private static final int ROW = 1024;
+    private static final int ROW = Accumulators.COUNT;
     private static final int MOST_PARTS = 256;
     private static final long ELEMENTS_PER_PART = 4L * Workers.CHUNK;
-
-    /** Each thread's accumulators: 8 KiB, as fixed a part of the thread as its stack. */
-    private static final ThreadLocal<MemorySegment> ACCUMULATORS =
-            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate((long) ROW * Long.BYTES, 64));
 
     // Operands are the output, the accumulator, then the inputs. In a step, the output is the accumulator too.
     private static final int FIRST_INPUT = 2;
@@ -39,21 +33,6 @@ final class Reducing {
     private final Pass merge;
     private final Pass finish;
 
-    /** A kernel with the strides that it was made for. */
-    private static final class Pass {
-        private final Kernel kernel;
-        private final long[] strides;
-
-        Pass(Formula formula, DType compute, long[] strides, Operand... operands) {
-            this.kernel = Kernel.of(formula, compute, operands, strides);
-            this.strides = strides;
-        }
-
-        void run(int count, long... bases) {
-            kernel.run(bases, strides, count);
-        }
-    }
-
     Reducing(
             Fold fold,
             DType compute,
@@ -62,7 +41,7 @@ final class Reducing {
             boolean[] reduced,
             Operand output,
             Operand[] inputs) {
-        Operand accumulator = new Operand(Operand.Kind.MEMORY, compute, 0, new long[shape.length]);
+        Operand accumulator = Accumulators.operand(compute, shape.length);
         Operand[] operands = new Operand[FIRST_INPUT + inputs.length];
         operands[0] = output;
         operands[1] = accumulator;
@@ -113,17 +92,10 @@ final class Reducing {
     }
 
     private void runAcross(long outputs, long count) {
-        long columns = kept.innerSize();
         // Narrower tiles only where there would be too few for the threads.
         int width = Math.clamp(Math.ceilDiv(outputs, Workers.threads() * 64L) * 64, 64, ROW);
-        long tilesPerRow = Math.ceilDiv(columns, width);
-        forEach(outputs / columns * tilesPerRow, Math.min(width, columns) * count, tile -> {
-            long row = accumulators();
-            long column = tile % tilesPerRow * width;
-            int length = (int) Math.min(width, columns - column);
-            long[] start = bases.clone();
-            kept.seek(start, kept.rank() - 1, tile / tilesPerRow);
-            Grid.advance(start, kept.innerStrides(), column);
+        kept.forEachRun(bases, width, count, (start, length) -> {
+            long row = Accumulators.address();
             clear.run(length, row, identity);
             long[] at = new long[start.length];
             for (long i = 0; i < count && !caller.isInterrupted(); i++) {
@@ -134,7 +106,7 @@ final class Reducing {
     }
 
     private void runAlong(long outputs, long count) {
-        forEach(outputs, count, output -> {
+        Workers.forEach(outputs, count, output -> {
             long[] start = startOf(output);
             finish.run(1, start[0], accumulate(start, 0, count), count);
         });
@@ -150,7 +122,7 @@ final class Reducing {
             long result = accumulate(start, part * length, Math.min(count, (part + 1) * length));
             MemorySegment.copy(Raw.ALL, result, results, part * size, size);
         });
-        long row = accumulators();
+        long row = Accumulators.address();
         MemorySegment.copy(results, 0, Raw.ALL, row, results.byteSize());
         collapse(row, parts);
         finish.run(1, start[0], row, count);
@@ -158,7 +130,7 @@ final class Reducing {
 
     /** Folds a range of one output's elements, and returns the address of the result. */
     private long accumulate(long[] start, long from, long to) {
-        long row = accumulators();
+        long row = Accumulators.address();
         long run = folded.innerSize();
         // Short rows get fewer accumulators, which leaves less to collapse.
         int width = Math.clamp(Long.highestOneBit(run / 4), run >= 64 ? 64 : (int) Math.max(1, run), ROW);
@@ -192,18 +164,5 @@ final class Reducing {
         long[] start = bases.clone();
         kept.seek(start, kept.rank(), output);
         return start;
-    }
-
-    private static void forEach(long units, long elementsPerUnit, LongConsumer unit) {
-        long perTask = Math.max(1, Workers.CHUNK / Math.max(1, elementsPerUnit));
-        Workers.run(Math.ceilDiv(units, perTask), units * elementsPerUnit, task -> {
-            for (long i = task * perTask; i < Math.min(units, (task + 1) * perTask); i++) {
-                unit.accept(i);
-            }
-        });
-    }
-
-    private static long accumulators() {
-        return ACCUMULATORS.get().address();
     }
 }

@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.backend.Halves;
-
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Primitive;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.Label;
@@ -15,6 +14,8 @@ import java.lang.constant.ConstantDescs;
 import java.lang.constant.MethodTypeDesc;
 import java.util.Collections;
 import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
 
 /** One element at a time. Narrow integers are held in ints, within their own range, and 16-bit floats as their bits. */
 record ScalarDialect(CodeBuilder code) implements Dialect {
@@ -73,11 +74,17 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
             constant(from, 0);
             code.ifThenElse(compare(Expr.Comparison.EQ, from), CodeBuilder::iconst_0, CodeBuilder::iconst_1);
         } else if (from != to && Halves.includes(from)) {
-            code.invokestatic(HALVES, from == DType.FLOAT16 ? "fromFloat16" : "fromBfloat16", MethodTypeDesc.of(ConstantDescs.CD_float, ConstantDescs.CD_short));
+            code.invokestatic(
+                    HALVES,
+                    from == DType.FLOAT16 ? "fromFloat16" : "fromBfloat16",
+                    MethodTypeDesc.of(ConstantDescs.CD_float, ConstantDescs.CD_short));
             cast(DType.FLOAT32, to);
         } else if (from != to && Halves.includes(to)) {
             cast(from, DType.FLOAT32);
-            code.invokestatic(HALVES, to == DType.FLOAT16 ? "toFloat16" : "toBfloat16", MethodTypeDesc.of(ConstantDescs.CD_short, ConstantDescs.CD_float));
+            code.invokestatic(
+                    HALVES,
+                    to == DType.FLOAT16 ? "toFloat16" : "toBfloat16",
+                    MethodTypeDesc.of(ConstantDescs.CD_short, ConstantDescs.CD_float));
         } else if (from != to) {
             code.conversion(kind(from), kind(to));
             wrap(to);
@@ -86,25 +93,43 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
 
     @Override
     public void apply(Primitive primitive, DType dtype, List<Runnable> arguments) {
-        arguments.forEach(Runnable::run);
         TypeKind kind = kind(dtype);
-        ClassDesc type = kind.upperBound();
-        MethodTypeDesc signature = MethodTypeDesc.of(type, Collections.nCopies(arguments.size(), type));
         switch (primitive) {
-            case ADD, SUB, MUL, DIV, NEG ->
+            case ADD, SUB, MUL, DIV, NEG -> {
+                arguments.forEach(Runnable::run);
                 code.with(OperatorInstruction.of(Opcode.valueOf(kind.name().charAt(0) + primitive.name())));
-            case MAX -> code.invokestatic(MATH, "max", signature);
-            case MIN -> code.invokestatic(MATH, "min", signature);
-            case ABS -> code.invokestatic(MATH, "abs", signature);
-            case SQRT -> code.invokestatic(SCALAR_MATH, "sqrt", signature);
-            case POW -> code.invokestatic(SCALAR_MATH, "pow", signature);
-            case BITS_AND -> code.invokestatic(SCALAR_MATH, "and", signature);
-            case BITS_OR -> code.invokestatic(SCALAR_MATH, "or", signature);
-            case TO_EXPONENT -> code.invokestatic(SCALAR_MATH, "toExponent", signature);
-            case FROM_EXPONENT -> code.invokestatic(SCALAR_MATH, "fromExponent", signature);
-            case EXP, LOG, TANH -> throw new IllegalArgumentException(primitive + " was not expanded");
+            }
+            case MAX, MIN, ABS -> call(MATH, methodName(primitive), kind, kind, arguments);
+            default -> {
+                String name = methodName(primitive);
+                TypeKind wide = dtype.isFloatingPoint() ? TypeKind.DOUBLE : TypeKind.LONG;
+                TypeKind used = isOwn(name, kind) ? kind : wide;
+                call(isOwn(name, used) ? SCALAR_MATH : MATH, name, kind, used, arguments);
+            }
         }
         wrap(dtype);
+    }
+
+    private void call(ClassDesc owner, String name, TypeKind given, TypeKind used, List<Runnable> arguments) {
+        for (Runnable argument : arguments) {
+            argument.run();
+            code.conversion(given, used);
+        }
+        ClassDesc type = used.upperBound();
+        code.invokestatic(owner, name, MethodTypeDesc.of(type, Collections.nCopies(arguments.size(), type)));
+        code.conversion(used, given);
+    }
+
+    private static String methodName(Primitive primitive) {
+        String[] words = primitive.name().toLowerCase(Locale.ROOT).split("_");
+        return words.length == 1
+                ? words[0]
+                : words[0] + Character.toUpperCase(words[1].charAt(0)) + words[1].substring(1);
+    }
+
+    private static boolean isOwn(String name, TypeKind kind) {
+        return Stream.of(ScalarMath.class.getDeclaredMethods())
+                .anyMatch(method -> method.getName().equals(name) && TypeKind.from(method.getReturnType()) == kind);
     }
 
     @Override
@@ -123,16 +148,16 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
 
     /** Compares the two values on the stack, and returns the branch that is taken when the comparison holds. */
     private Opcode compare(Expr.Comparison comparison, DType dtype) {
-        boolean equal = comparison == Expr.Comparison.EQ;
+
         switch (kind(dtype)) {
             case FLOAT -> code.fcmpg();
             case DOUBLE -> code.dcmpg();
             case LONG -> code.lcmp();
             default -> {
-                return equal ? Opcode.IF_ICMPEQ : Opcode.IF_ICMPLT;
+                return Opcode.valueOf("IF_ICMP" + comparison);
             }
         }
-        return equal ? Opcode.IFEQ : Opcode.IFLT;
+        return Opcode.valueOf("IF" + comparison);
     }
 
     private void wrap(DType dtype) {

@@ -9,13 +9,12 @@ import static dev.tensorrepl.tensor.backend.Primitive.TO_EXPONENT;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Primitive;
 import java.math.BigDecimal;
-import java.util.IdentityHashMap;
-import java.util.List;
 import java.util.function.IntToDoubleFunction;
 
 /**
- * Spells exp, log and tanh out as arithmetic. The JVM's own versions round differently before and after a loop is
+ * Spells exp, log, tanh, erf and rounding out as arithmetic. The JVM's own versions round differently before and after a loop is
  * compiled; these give the same bits in scalar and vector loops, on every machine.
  *
  * @param mantissaBits without the implicit one
@@ -29,34 +28,41 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
     /** Where tanh has reached 1 in either format. */
     private static final double TANH_SATURATES = 20;
 
-    /** The same formula without EXP, LOG and TANH. */
+    /** The same formula without the primitives that are spelled out. */
     static Expr expand(Expr expr, DType compute) {
-        return (compute == DType.FLOAT64 ? DOUBLE : FLOAT).expand(expr, new IdentityHashMap<>());
+        return compute.isFloatingPoint()
+                ? expr.rewrite((compute == DType.FLOAT64 ? DOUBLE : FLOAT)::spellOut)
+                : expr.rewrite(node -> node instanceof Expr.Apply(var primitive, var arguments)
+                                && (primitive == Primitive.FLOOR || primitive == Primitive.RINT)
+                        ? arguments.getFirst()
+                        : node);
     }
 
-    private Expr expand(Expr expr, IdentityHashMap<Expr, Expr> done) {
-        Expr result = done.get(expr);
-        if (result != null) {
-            return result;
+    private Expr spellOut(Expr node) {
+        if (!(node instanceof Expr.Apply(var primitive, var arguments))) {
+            return node;
         }
-        result = switch (expr) {
-            case Expr.Input _, Expr.Constant _ -> expr;
-            case Expr.Select(Expr.Condition(var comparison, var left, var right), var ifTrue, var ifFalse) ->
-                new Expr.Condition(comparison, expand(left, done), expand(right, done))
-                        .select(expand(ifTrue, done), expand(ifFalse, done));
-            case Expr.Apply apply -> {
-                List<Expr> expanded =
-                        apply.arguments().stream().map(a -> expand(a, done)).toList();
-                yield switch (apply.primitive()) {
-                    case EXP -> exp(expanded.getFirst());
-                    case LOG -> log(expanded.getFirst());
-                    case TANH -> tanh(expanded.getFirst());
-                    default -> new Expr.Apply(apply.primitive(), expanded);
-                };
+        Expr x = arguments.getFirst();
+        return switch (primitive) {
+            case EXP -> exp(x);
+            case LOG -> log(x);
+            case TANH -> tanh(x);
+            case ERF -> ErrorFunction.of(x, equals(DOUBLE), this::exp);
+            case RINT -> rint(x);
+            case FLOOR -> {
+                Expr nearest = rint(x);
+                yield x.lessThan(nearest).select(nearest.plus(-1), nearest);
             }
+            default -> node;
         };
-        done.put(expr, result);
-        return result;
+    }
+
+    private Expr rint(Expr x) {
+        Expr whole = constant(Math.scalb(1.0, mantissaBits));
+        Expr magnitude = x.apply(ABS);
+        return magnitude
+                .lessThan(whole)
+                .select(magnitude.plus(whole).minus(whole).withSignOf(x), x);
     }
 
     /** exp(x) = 2^n exp(r), where x = n ln 2 + r. */
@@ -76,7 +82,7 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
         Expr n = round(x.times(constant(1 / Math.log(2))));
         Expr scale = powerOfTwo(n);
         Expr t = scale.times(expMinusOneOfRest(x, n)).plus(scale.minus(constant(1)));
-        return t.over(t.plus(constant(2))).apply(BITS_OR, input.apply(BITS_AND, constant(-0.0)));
+        return t.over(t.plus(constant(2))).withSignOf(input);
     }
 
     /** log(x) = e ln 2 + 2 atanh(f / (2 + f)), where x = 2^e (1 + f) and 1 + f is within a factor of √2 of 1. */
@@ -133,12 +139,12 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
         return LN2.subtract(new BigDecimal(ln2High())).doubleValue();
     }
 
-    private static Expr atMost(Expr x, double bound) {
+    static Expr atMost(Expr x, double bound) {
         Expr limit = constant(bound);
         return limit.lessThan(x).select(limit, x);
     }
 
-    private static Expr polynomial(Expr x, int terms, IntToDoubleFunction coefficient) {
+    static Expr polynomial(Expr x, int terms, IntToDoubleFunction coefficient) {
         Expr sum = constant(coefficient.applyAsDouble(terms - 1));
         for (int k = terms - 2; k >= 0; k--) {
             sum = sum.times(x).plus(constant(coefficient.applyAsDouble(k)));
@@ -146,7 +152,7 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
         return sum;
     }
 
-    private static double factorial(int n) {
+    static double factorial(int n) {
         return n <= 1 ? 1 : n * factorial(n - 1);
     }
 }

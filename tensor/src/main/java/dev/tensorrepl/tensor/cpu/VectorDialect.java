@@ -1,13 +1,12 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.backend.Halves;
-
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Primitive;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.TypeKind;
@@ -15,8 +14,9 @@ import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteOrder;
+import java.util.EnumSet;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.Set;
 
 /** Vector API calls. Species and operators are constants in the code, which is what lets C2 turn them into SIMD. */
 record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
@@ -29,6 +29,21 @@ record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
     private static final ClassDesc SEGMENT = ClassDesc.of(MemorySegment.class.getName());
     private static final ClassDesc ORDER = ClassDesc.of(ByteOrder.class.getName());
     private static final int NARROWEST_VECTOR_BYTES = 8;
+    private static final Set<Primitive> PRIMITIVES = EnumSet.of(
+            Primitive.ADD,
+            Primitive.SUB,
+            Primitive.MUL,
+            Primitive.DIV,
+            Primitive.NEG,
+            Primitive.SQRT,
+            Primitive.MAX,
+            Primitive.MIN,
+            Primitive.ABS,
+            Primitive.BITS_AND,
+            Primitive.BITS_OR,
+            Primitive.BITS_XOR,
+            Primitive.TO_EXPONENT,
+            Primitive.FROM_EXPONENT);
 
     /** How many lanes a vector loop for this signature has, or 0 if there can be none. */
     static int lanesFor(Signature signature) {
@@ -44,17 +59,12 @@ record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
         }
         int lanes = VectorApi.BITS / Byte.SIZE / widest;
         boolean possible = lanes > 1 && lanes * narrowest >= NARROWEST_VECTOR_BYTES;
-        return possible && !usesPow(signature.formula().expr()) ? lanes : 0;
-    }
-
-    private static boolean usesPow(Expr expr) {
-        return switch (expr) {
-            case Expr.Input _, Expr.Constant _ -> false;
-            case Expr.Apply apply ->
-                apply.primitive() == Primitive.POW || apply.arguments().stream().anyMatch(VectorDialect::usesPow);
-            case Expr.Select(var condition, var ifTrue, var ifFalse) ->
-                Stream.of(condition.left(), condition.right(), ifTrue, ifFalse).anyMatch(VectorDialect::usesPow);
-        };
+        return possible
+                        && Series.expand(signature.formula().expr(), signature.compute()).nodes().stream()
+                                .allMatch(node ->
+                                        !(node instanceof Expr.Apply apply) || PRIMITIVES.contains(apply.primitive()))
+                ? lanes
+                : 0;
     }
 
     @Override
@@ -117,11 +127,17 @@ record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
                     lanewise("ABS", dtype, arguments);
                 }
             }
-            case BITS_AND -> onBits("AND", dtype, arguments);
-            case BITS_OR -> onBits("OR", dtype, arguments);
+            case BITS_AND, BITS_OR, BITS_XOR -> {
+                String operator = primitive.name().substring("BITS_".length());
+                if (dtype.isFloatingPoint()) {
+                    onBits(operator, dtype, arguments);
+                } else {
+                    lanewise(operator, dtype, arguments);
+                }
+            }
             case TO_EXPONENT -> onBits("LSHL", dtype, arguments);
             case FROM_EXPONENT -> onBits("LSHR", dtype, arguments);
-            case POW, EXP, LOG, TANH -> throw new IllegalArgumentException(primitive + " has no vector form");
+            default -> throw new IllegalArgumentException(primitive + " has no vector form");
         }
     }
 
@@ -131,7 +147,7 @@ record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
         ifFalse.run();
         ifTrue.run();
         left.run();
-        operator(comparison == Expr.Comparison.LT && dtype == DType.UINT8 ? "ULT" : comparison.name());
+        operator((comparison != Expr.Comparison.EQ && dtype == DType.UINT8 ? "U" : "") + comparison);
         right.run();
         code.invokevirtual(type(dtype), "compare", MethodTypeDesc.of(MASK, OPERATORS.nested("Comparison"), VECTOR));
         code.invokevirtual(type(dtype), "blend", MethodTypeDesc.of(type(dtype), VECTOR, MASK));

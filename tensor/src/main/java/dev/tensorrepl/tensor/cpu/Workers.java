@@ -67,6 +67,21 @@ public final class Workers {
         }
     }
 
+    /** Runs units of work of about one size, several to a task where they are small. */
+    static void forEach(long units, long elementsPerUnit, LongConsumer unit) {
+        long perTask = Math.max(1, CHUNK / Math.max(1, elementsPerUnit));
+        run(Math.ceilDiv(units, perTask), units * elementsPerUnit, task -> {
+            for (long i = task * perTask; i < Math.min(units, (task + 1) * perTask); i++) {
+                unit.accept(i);
+            }
+        });
+    }
+
+    /** Runs tasks one after the other, on the calling thread. */
+    static void runInOrder(long tasks, LongConsumer task) {
+        run(tasks, 0, task);
+    }
+
     private static void wake(int count) {
         if (WORKERS.size() < count) {
             hire(count);

@@ -49,7 +49,10 @@ class LoopCompilerTest {
     private final Random random = new Random(1);
 
     @ParameterizedTest
-    @EnumSource(value = DType.class, mode = EnumSource.Mode.EXCLUDE, names = {"FLOAT16", "BFLOAT16"})
+    @EnumSource(
+            value = DType.class,
+            mode = EnumSource.Mode.EXCLUDE,
+            names = {"FLOAT16", "BFLOAT16"})
     void vectorAndScalarLoopsGiveTheSameBitsForEveryPrimitive(DType dtype) {
         List<Expr> formulas = new ArrayList<>(List.of(
                 X.plus(Y),
@@ -64,9 +67,18 @@ class LoopCompilerTest {
                     X.apply(Primitive.ABS),
                     X.lessThan(Y).select(Y, X)));
         }
+        Stream.of(Primitive.BITS_AND, Primitive.BITS_OR, Primitive.BITS_XOR).forEach(p -> formulas.add(X.apply(p, Y)));
+        formulas.add(X.atMost(Y).holds());
         if (dtype.isFloatingPoint()) {
             formulas.add(X.over(Y));
-            Stream.of(Primitive.SQRT, Primitive.EXP, Primitive.LOG, Primitive.TANH)
+            Stream.of(
+                            Primitive.SQRT,
+                            Primitive.EXP,
+                            Primitive.LOG,
+                            Primitive.TANH,
+                            Primitive.ERF,
+                            Primitive.FLOOR,
+                            Primitive.RINT)
                     .forEach(p -> formulas.add(X.apply(p)));
         }
         for (Expr formula : formulas) {

@@ -1,0 +1,54 @@
+package dev.tensorrepl.launcher;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+
+class WhyGraphsTest {
+    @RegisterExtension
+    final Repl repl = new Repl();
+
+    @BeforeEach
+    void declareAModel() {
+        repl.run("var w = ones(16).requiresGrad_();");
+        repl.run("Tensor loss() { return w.expand(1 << 14, 16).exp().sum(); }");
+    }
+
+    private String why() {
+        return repl.run("%why").replaceAll("\\s{2,}", "  ");
+    }
+
+    @Test
+    void anAccumulatedLossIsNamedWithItsGraph() {
+        repl.run("var total = zeros(); for (int i = 0; i < 40; i++) total = total.add(loss());");
+        assertThat(why())
+                .contains("40.0 MiB  total -> graph  1 autograd graph, 40 saved tensors  made in cell 2")
+                .contains("fix  total = total.detach()  frees 40.0 MiB")
+                .contains("item()", "noGrad");
+        repl.run("total.backward();");
+        assertThat(why()).doesNotContain("-> graph").contains("total  FLOAT32[], with an autograd graph");
+    }
+
+    @Test
+    void graphsInACollectionAreOneEntry() {
+        repl.run("record Entry(Tensor loss) {} var log = new ArrayList<Entry>();");
+        repl.run("for (int i = 0; i < 9; i++) log.add(new Entry(loss()));");
+        assertThat(why())
+                .contains("9.0 MiB  log[0..8].loss -> graph  9 autograd graphs, 9 saved tensors")
+                .contains("fix  keep its item() or detach(), or use noGrad  frees 9.0 MiB");
+    }
+
+    @Test
+    void aGradientIsNamedByItsTensor() {
+        repl.run("var v = ones(1 << 20).requiresGrad_(); v.sum().backward();");
+        assertThat(why()).contains("4.0 MiB  v.grad()  FLOAT32[1048576]", "fix  v.zeroGrad()  frees 4.0 MiB");
+    }
+
+    @Test
+    void aVeryDeepGraphIsFollowed() {
+        repl.run("var x = w; for (int i = 0; i < 100_000; i++) x = x.tanh();");
+        assertThat(why()).contains("x -> graph  1 autograd graph, 99,999 saved tensors");
+    }
+}

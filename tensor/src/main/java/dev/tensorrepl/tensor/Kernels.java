@@ -1,0 +1,59 @@
+package dev.tensorrepl.tensor;
+
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+
+/** Runs formulas over tensors, for the op families. Nothing here is seen by autograd. */
+final class Kernels {
+    private Kernels() {}
+
+    /** Overwrites a tensor with a formula's results, and returns it. The inputs are broadcast to its shape. */
+    static Tensor map(String op, Formula formula, DType compute, Tensor output, Term... inputs) {
+        int rank = output.layout.rank();
+        try (var _ = new Pins(op, output);
+                var _ = new Pins(op, inputs)) {
+            output.backend()
+                    .map(
+                            formula,
+                            compute.arithmetic(),
+                            output.layout.shape,
+                            output.operand(rank),
+                            operands(rank, inputs));
+        }
+        return output;
+    }
+
+    /** A formula's results in a new tensor with the shape and dtype of a model. */
+    static Tensor like(String op, Tensor model, Formula formula, Term... inputs) {
+        return map(op, formula, model.dtype, model.blank(op, model.dtype, model.layout.shape), inputs);
+    }
+
+    /** Folds inputs, which broadcast to the first, into a new tensor that has the folded dimensions with size 1. */
+    static Tensor fold(String op, Fold fold, DType compute, Literal identity, DType dtype, Axes axes, Term... inputs) {
+        Tensor first = (Tensor) inputs[0];
+        int rank = first.layout.rank();
+        Tensor result = first.blank(op, dtype, axes.keptShape());
+        try (var _ = new Pins(op, result);
+                var _ = new Pins(op, inputs)) {
+            result.backend()
+                    .reduce(
+                            fold,
+                            compute.arithmetic(),
+                            identity.operand(),
+                            first.layout.shape,
+                            axes.reduced,
+                            result.operand(rank),
+                            operands(rank, inputs));
+        }
+        return result;
+    }
+
+    private static Operand[] operands(int rank, Term[] inputs) {
+        Operand[] operands = new Operand[inputs.length];
+        for (int k = 0; k < inputs.length; k++) {
+            operands[k] = inputs[k] instanceof Tensor tensor ? tensor.operand(rank) : ((Literal) inputs[k]).operand();
+        }
+        return operands;
+    }
+}

@@ -1,0 +1,20 @@
+package dev.tensorrepl.tensor;
+
+import org.jspecify.annotations.Nullable;
+
+/**
+ * What a tensor and its views share for autograd. Views add nothing to a graph: each knows its place in the whole, and
+ * its gradient goes to that place. So a write through any of them is seen by all.
+ */
+final class Lineage {
+    /** The dense layout of the first tensor's shape, which gradients have. */
+    final Layout whole;
+
+    /** What last computed the values. Null while they need no gradient. */
+    @Nullable
+    Step step;
+
+    Lineage(Layout whole) {
+        this.whole = whole;
+    }
+}

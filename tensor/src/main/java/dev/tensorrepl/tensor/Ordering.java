@@ -1,0 +1,138 @@
+package dev.tensorrepl.tensor;
+
+import static dev.tensorrepl.tensor.backend.Expr.Input.X;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Primitive;
+import java.util.List;
+
+/** Sorting, and the positions of extremes. NaN counts as larger than any number, and equal elements keep their order. */
+final class Ordering {
+    /** Rows are sorted this many elements at a time, which bounds the scratch memory unless one row is longer. */
+    private static final long ELEMENTS_AT_ONCE = 1 << 20;
+
+    /** The lowest position at which an element Y is the best one Z. Where there is a NaN, that is the best. */
+    private static final Fold FIRST_MATCH = firstMatch(X.apply(Primitive.MIN, new Expr.Input(3)));
+
+    private Ordering() {}
+
+    /** @param dims one dimension, or none for the position among all elements */
+    static Tensor positionOf(String op, Reduction extreme, Tensor x, boolean keepdim, int... dims) {
+        Axes axes = Axes.of(op, x, dims).requireElements(op);
+        long[] steps = new long[axes.shape.length];
+        long step = 1;
+        for (int dim = steps.length - 1; dim >= 0; dim--) {
+            steps[dim] = axes.reduced[dim] ? step : 0;
+            step *= axes.reduced[dim] ? axes.shape[dim] : 1;
+        }
+        try (Tensor best = extreme.run(x, axes)) {
+            return axes.finish(
+                    Kernels.fold(
+                            op,
+                            FIRST_MATCH,
+                            keyType(x),
+                            Literal.of(step),
+                            DType.INT64,
+                            axes,
+                            x,
+                            best,
+                            Literal.counting(0, steps)),
+                    keepdim);
+        }
+    }
+
+    static Tensor sort(Tensor x, int dim, boolean descending) {
+        return pick("sort", x, dim, argsort("sort", x, dim, descending));
+    }
+
+    static Tensor argsort(String op, Tensor x, int dim, boolean descending) {
+        int along = Layout.dimension(op, dim, x.open(op).layout.rank());
+        Tensor lines = Views.atLeastVector(x.detach()).transpose(along, -1);
+        Tensor order = x.blank(op, DType.INT64, lines.layout.shape);
+        if (order.layout.count > 0) {
+            sortRows(op, lines, order, descending);
+        }
+        try (Scratch scratch = new Scratch(op)) {
+            Tensor result = order.transpose(along, -1);
+            return (result.layout.isDense() ? result : scratch.add(result).copy()).reshape(x.layout.shape);
+        }
+    }
+
+    static TopK topk(Tensor x, long k, int dim, boolean largest) {
+        long size = Views.atLeastVector(x.open("topk")).layout.shape[Layout.dimension("topk", dim, x.layout.rank())];
+        if (k < 0 || k > size) {
+            throw new IllegalArgumentException("topk: cannot take " + k + " of the " + size
+                    + " elements along dimension " + dim + " of " + x.layout);
+        }
+        try (Tensor order = argsort("topk", x, dim, largest)) {
+            Tensor indices = (x.layout.rank() == 0 ? order : order.narrow(dim, 0, k)).copy();
+            return new TopK(pick("topk", x, dim, indices), indices);
+        }
+    }
+
+    /** The lower of the two middle elements, or NaN if there is one. */
+    static Tensor median(Tensor given, int dim, boolean keepdim) {
+        Axes axes = Axes.of("median", given, dim).requireElements("median");
+        Tensor x = Views.atLeastVector(given);
+        try (Tensor order = argsort("median", x, dim, false);
+                Tensor largest = Reduction.MAX.run(x, Axes.of("median", x, dim));
+                Tensor hasNaN = largest.isNaN();
+                Tensor firstNaN = x.argmax(dim, true)) {
+            Tensor middle = Tensors.where(hasNaN, firstNaN, order.narrow(dim, (axes.count() - 1) / 2, 1));
+            return axes.finish(pick("median", x, dim, middle).reshape(axes.keptShape()), keepdim);
+        }
+    }
+
+    static Tensor permutation(long n) {
+        try (Tensor keys = Creation.randomKeys("randperm", n)) {
+            return argsort("randperm", keys, 0, false);
+        }
+    }
+
+    private static Tensor pick(String op, Tensor x, int dim, Tensor index) {
+        return x.layout.rank() == 0
+                ? x.copy()
+                : Gathering.pick(op, x, Layout.dimension(op, dim, x.layout.rank()), index);
+    }
+
+    private static void sortRows(String op, Tensor lines, Tensor order, boolean descending) {
+        long length = lines.size(-1);
+        if (lines.layout.count > Math.max(length, ELEMENTS_AT_ONCE)) {
+            List<Layout> halves = lines.layout.halves();
+            List<Layout> orderHalves = order.layout.halves();
+            for (int k = 0; k < halves.size(); k++) {
+                sortRows(op, lines.alias(halves.get(k)), order.alias(orderHalves.get(k)), descending);
+            }
+            return;
+        }
+        try (Tensor keys = Copies.copy(op, lines, keyType(lines));
+                Tensor spare = lines.blank(op, DType.INT64, new long[] {2, keys.layout.count});
+                var _ = new Pins(op, keys, spare, order)) {
+            lines.backend()
+                    .argsort(
+                            keys.dtype,
+                            keys.layout.count / length,
+                            length,
+                            descending,
+                            keys.address(),
+                            order.address(),
+                            spare.address());
+        }
+    }
+
+    /** Holds every element and every position exactly. */
+    private static DType keyType(Tensor x) {
+        return x.dtype.isFloatingPoint() ? DType.FLOAT64 : DType.INT64;
+    }
+
+    private static Fold firstMatch(Expr earlier) {
+        return new Fold(
+                new Formula(Y.equalTo(Z).select(earlier, Y.equalTo(Y).select(X, earlier))),
+                Op.MINIMUM.formula,
+                Formula.COPY);
+    }
+}

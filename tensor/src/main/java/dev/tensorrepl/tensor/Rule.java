@@ -1,0 +1,42 @@
+package dev.tensorrepl.tensor;
+
+/** Which dtypes an elementwise op takes, and what it computes in and gives, from the promoted dtype of its inputs. */
+enum Rule {
+    ANY,
+    /** BOOL is refused. */
+    NUMBER,
+    /** Like {@link #NUMBER}, and an integer divisor of 0 is refused. */
+    DIVISION,
+    /** What is not a float becomes FLOAT32. */
+    FLOAT,
+    /** Only FLOAT32 and FLOAT64. */
+    WIDE_FLOAT,
+    /** Floats are refused. */
+    BITS,
+    /** Floats and BOOL are refused. */
+    INTEGER,
+    /** Gives BOOL. */
+    TEST,
+    /** Inputs count as BOOL. */
+    LOGIC,
+    /** The first input is a mask, which takes no part in promotion. */
+    CHOICE;
+
+    DType computeType(String op, DType promoted) {
+        boolean refused = switch (this) {
+            case NUMBER, DIVISION -> promoted == DType.BOOL;
+            case BITS -> promoted.isFloatingPoint();
+            case INTEGER -> promoted.isFloatingPoint() || promoted == DType.BOOL;
+            case WIDE_FLOAT -> !promoted.isFloatingPoint() || promoted.isHalf();
+            default -> false;
+        };
+        if (refused) {
+            throw Promotion.notDefined(op, promoted, this == WIDE_FLOAT ? DType.FLOAT32 : DType.INT32);
+        }
+        return this == LOGIC ? DType.BOOL : this == FLOAT && !promoted.isFloatingPoint() ? DType.FLOAT32 : promoted;
+    }
+
+    DType resultType(DType compute) {
+        return this == TEST ? DType.BOOL : compute;
+    }
+}

@@ -1,0 +1,4 @@
+package dev.tensorrepl.tensor;
+
+/** An input of a formula. */
+sealed interface Term permits Tensor, Literal {}

@@ -1,0 +1,57 @@
+package dev.tensorrepl.tensor.backend;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.tensor.DType;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * A batch of matrix products {@code output = a b}, of {@code m x k} by {@code k x n} elements in one dtype, where no
+ * size is 0. Operands have a stride for each batch dimension, then one for rows and one for columns. The output's
+ * matrices are row-major; the others are row-major or column-major, perhaps with gaps between rows or columns.
+ */
+@SuppressWarnings("ArrayRecordComponent") // Made for one call, and never compared.
+public record Product(long[] batch, long m, long n, long k, Operand output, Operand a, Operand b) {
+    /**
+     * An input as BLAS is told about it.
+     *
+     * @param leading the elements from one row to the next, or from one column to the next if it is transposed
+     */
+    public record Storage(boolean transposed, long leading) {
+        /** Null if a matrix with these strides, counted in elements, is neither row-major nor column-major. */
+        public static @Nullable Storage of(long rows, long columns, long rowStride, long columnStride) {
+            if ((columns == 1 || columnStride == 1) && (rows == 1 || rowStride >= columns)) {
+                return new Storage(false, rows == 1 ? columns : rowStride);
+            }
+            if ((rows == 1 || rowStride == 1) && (columns == 1 || columnStride >= rows)) {
+                return new Storage(true, columns == 1 ? rows : columnStride);
+            }
+            return null;
+        }
+    }
+
+    public DType dtype() {
+        return output.dtype();
+    }
+
+    public long rowStride(Operand operand) {
+        return operand.stride(batch.length);
+    }
+
+    public long columnStride(Operand operand) {
+        return operand.stride(batch.length + 1);
+    }
+
+    public Storage storageOfA() {
+        return storage(a, m, k);
+    }
+
+    public Storage storageOfB() {
+        return storage(b, k, n);
+    }
+
+    private Storage storage(Operand operand, long rows, long columns) {
+        int size = dtype().itemSize();
+        return requireNonNull(Storage.of(rows, columns, rowStride(operand) / size, columnStride(operand) / size));
+    }
+}

@@ -1,0 +1,120 @@
+package dev.tensorrepl.tensor.cpu;
+
+import static dev.tensorrepl.tensor.backend.Expr.Input.X;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.Product;
+import java.util.Arrays;
+import java.util.stream.LongStream;
+
+/** Matrix products on generated loops: for integers, and for machines where OpenBLAS does not load. */
+final class PortableProduct implements Multiplying.Tile {
+    private static final double MOST_WORK = 0x1p27;
+    private static final int FEWEST_COLUMNS = 16;
+
+    // A block of b that stays in the second-level cache while every row of a passes it.
+    private static final int BLOCK_ROWS = 64;
+    private static final int BLOCK_COLUMNS = 512;
+
+    /** How many rows of b one call adds to a row of the output. */
+    private static final int ROWS_AT_ONCE = 4;
+
+    private static final Formula ADD_ROW = addRows(1);
+    private static final Formula ADD_ROWS = addRows(ROWS_AT_ONCE);
+    private static final Fold DOT = new Fold(ADD_ROW, new Formula(X.plus(Y)), Formula.COPY);
+
+    private final Product product;
+    private final int size;
+    private final Pass clear;
+    private final Pass addRow;
+    private final Pass addRows;
+
+    private PortableProduct(Product product) {
+        this.product = product;
+        this.size = product.dtype().itemSize();
+        this.clear = new Pass(Formula.COPY, product.dtype(), new long[] {size, 0}, product.output(), Operand.of(0L));
+        this.addRow = pass(ADD_ROW, 1);
+        this.addRows = pass(ADD_ROWS, ROWS_AT_ONCE);
+    }
+
+    static void run(Product product) {
+        if (product.n() >= FEWEST_COLUMNS && !product.storageOfB().transposed()) {
+            Multiplying.inTiles(product, MOST_WORK, new PortableProduct(product));
+            return;
+        }
+        int batch = product.batch().length;
+        long[] shape = LongStream.concat(
+                        LongStream.of(product.batch()), LongStream.of(product.m(), product.k(), product.n()))
+                .toArray();
+        boolean[] reduced = new boolean[shape.length];
+        reduced[batch + 1] = true;
+        Operand[] inputs = {repeated(product.a(), batch + 2), repeated(product.b(), batch)};
+        new Reducing(
+                        DOT,
+                        product.dtype(),
+                        Operand.of(0L),
+                        shape,
+                        reduced,
+                        repeated(product.output(), batch + 1),
+                        inputs)
+                .run();
+    }
+
+    @Override
+    public void multiply(long[] at, long rows, long columns) {
+        long[] bases = new long[2 + 2 * ROWS_AT_ONCE];
+        for (long column = 0; column < columns; column += BLOCK_COLUMNS) {
+            int count = (int) Math.min(BLOCK_COLUMNS, columns - column);
+            for (long first = 0; first < product.k(); first += BLOCK_ROWS) {
+                for (long row = 0; row < rows; row++) {
+                    bases[0] = bases[1] = at[0] + row * product.rowStride(product.output()) + column * size;
+                    if (first == 0) {
+                        clear.run(count, bases[0], 0);
+                    }
+                    addBlock(bases, at[1] + row * product.rowStride(product.a()), at[2] + column * size, first, count);
+                }
+            }
+        }
+    }
+
+    private void addBlock(long[] bases, long rowOfA, long columnOfB, long first, int count) {
+        long end = Math.min(product.k(), first + BLOCK_ROWS);
+        for (long next = first; next < end; ) {
+            int taken = end - next >= ROWS_AT_ONCE ? ROWS_AT_ONCE : 1;
+            for (int i = 1; i <= taken; i++, next++) {
+                bases[2 * i] = rowOfA + next * product.columnStride(product.a());
+                bases[2 * i + 1] = columnOfB + next * product.rowStride(product.b());
+            }
+            (taken == 1 ? addRow : addRows).run(count, bases);
+        }
+    }
+
+    /** After the output twice, the operands are an element of a and a row of b, in turn. */
+    private Pass pass(Formula formula, int rows) {
+        long[] strides = new long[2 + 2 * rows];
+        Arrays.setAll(strides, k -> k >= 2 && k % 2 == 0 ? 0 : size);
+        Operand[] operands = new Operand[strides.length];
+        Arrays.fill(operands, product.output());
+        return new Pass(formula, product.dtype(), strides, operands);
+    }
+
+    private static Formula addRows(int rows) {
+        Expr sum = Y.times(Z);
+        for (int i = 2; i <= rows; i++) {
+            sum = sum.plus(new Expr.Input(2 * i - 1).times(new Expr.Input(2 * i)));
+        }
+        return new Formula(X.plus(sum));
+    }
+
+    /** With one more dimension, along which it stays the same. */
+    private static Operand repeated(Operand operand, int dim) {
+        long[] strides = new long[operand.strides().length + 1];
+        Arrays.setAll(strides, k -> k == dim ? 0 : operand.stride(k < dim ? k : k - 1));
+        return new Operand(operand.kind(), operand.dtype(), operand.base(), strides);
+    }
+}

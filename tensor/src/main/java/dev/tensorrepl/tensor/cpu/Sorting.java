@@ -1,0 +1,116 @@
+package dev.tensorrepl.tensor.cpu;
+
+import dev.tensorrepl.tensor.DType;
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+
+/** A stable argsort of one row: by insertion if it is short, and else by the digits in which its keys differ. */
+final class Sorting {
+    private static final int LONGEST_BY_INSERTION = 48;
+    private static final int INTERRUPT_MASK = (1 << 20) - 1;
+
+    private final Thread caller;
+    private final long length;
+    private long keys;
+    private long indices;
+    private long spareKeys;
+    private long spareIndices;
+
+    private Sorting(Thread caller, long length, long keys, long indices, long spare) {
+        this.caller = caller;
+        this.length = length;
+        this.keys = keys;
+        this.indices = indices;
+        this.spareKeys = spare;
+        this.spareIndices = spare + length * Long.BYTES;
+    }
+
+    static void run(DType dtype, long rows, long length, boolean descending, long keys, long indices, long scratch) {
+        Thread caller = Thread.currentThread();
+        Workers.forEach(rows, 16 * length, row -> {
+            long start = row * length * Long.BYTES;
+            new Sorting(caller, length, keys + start, indices + start, scratch + 2 * start)
+                    .sort(dtype.isFloatingPoint(), descending);
+        });
+    }
+
+    private void sort(boolean floats, boolean descending) {
+        long lowest = Long.MAX_VALUE;
+        long highest = Long.MIN_VALUE;
+        long differing = 0;
+        for (long i = 0; i < length; i++) {
+            long key = (floats ? ordered(get(keys, i)) : get(keys, i)) ^ (descending ? -1 : 0);
+            put(keys, i, key);
+            put(indices, i, i);
+            lowest = Math.min(lowest, key);
+            highest = Math.max(highest, key);
+            differing |= key ^ get(keys, 0);
+        }
+        if (length <= LONGEST_BY_INSERTION) {
+            insertEach();
+            return;
+        }
+        long result = indices;
+        int bits = length < 1 << 12 ? 8 : 12;
+        int end = Long.SIZE - Long.numberOfLeadingZeros(highest - lowest);
+        long[] starts = new long[1 << bits];
+        for (int shift = Long.numberOfTrailingZeros(differing); shift < end && !caller.isInterrupted(); shift += bits) {
+            distribute(lowest, shift, starts);
+        }
+        if (indices != result) {
+            MemorySegment.copy(Raw.ALL, indices, Raw.ALL, result, length * Long.BYTES);
+        }
+    }
+
+    /** An integer that compares as the double with these bits does. Both zeros are equal, and NaN is the largest. */
+    private static long ordered(long bits) {
+        long magnitude = Double.doubleToLongBits(Math.abs(Double.longBitsToDouble(bits)));
+        return bits < 0 && !Double.isNaN(Double.longBitsToDouble(bits)) ? -magnitude : magnitude;
+    }
+
+    private void insertEach() {
+        for (long next = 1; next < length; next++) {
+            long key = get(keys, next);
+            long at = next;
+            for (; at > 0 && get(keys, at - 1) > key; at--) {
+                put(keys, at, get(keys, at - 1));
+                put(indices, at, get(indices, at - 1));
+            }
+            put(keys, at, key);
+            put(indices, at, next);
+        }
+    }
+
+    private void distribute(long lowest, int shift, long[] starts) {
+        int mask = starts.length - 1;
+        Arrays.fill(starts, 0);
+        for (long i = 0; i < length; i++) {
+            starts[(int) ((get(keys, i) - lowest) >>> shift) & mask]++;
+        }
+        long total = 0;
+        for (int digit = 0; digit <= mask; digit++) {
+            total += starts[digit];
+            starts[digit] = total - starts[digit];
+        }
+        for (long i = 0; i < length && ((i & INTERRUPT_MASK) != 0 || !caller.isInterrupted()); i++) {
+            long key = get(keys, i);
+            long to = starts[(int) ((key - lowest) >>> shift) & mask]++;
+            put(spareKeys, to, key);
+            put(spareIndices, to, get(indices, i));
+        }
+        long oldKeys = keys;
+        long oldIndices = indices;
+        keys = spareKeys;
+        indices = spareIndices;
+        spareKeys = oldKeys;
+        spareIndices = oldIndices;
+    }
+
+    private static long get(long array, long index) {
+        return Raw.MEMORY.getLong(array + index * Long.BYTES);
+    }
+
+    private static void put(long array, long index, long value) {
+        Raw.MEMORY.putLong(array + index * Long.BYTES, value);
+    }
+}
