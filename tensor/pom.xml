@@ -22,6 +22,12 @@
       <version>${project.version}</version>
     </dependency>
     <dependency>
+      <groupId>de.siegmar</groupId>
+      <artifactId>fastcsv</artifactId>
+      <version>4.4.0</version>
+    </dependency>
+    <dependency>
+      <!-- The header of a safetensors file is JSON. -->
       <groupId>com.google.code.gson</groupId>
       <artifactId>gson</artifactId>
     </dependency>
@@ -87,6 +93,7 @@
         <includes>
           <include>Tensor.java</include>
           <include>Tensors.java</include>
+          <include>TensorFiles.java</include>
           <include>DeviceMemory.java</include>
           <include>Device.java</include>
           <include>Optimizer.java</include>

@@ -1,0 +1,162 @@
+package dev.tensorrepl.tensor.files;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Tensor;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.nio.file.AccessDeniedException;
+import java.nio.file.FileSystemException;
+import java.nio.file.Files;
+import java.nio.file.InvalidPathException;
+import java.nio.file.NoSuchFileException;
+import java.nio.file.Path;
+import java.nio.file.attribute.BasicFileAttributes;
+import java.util.Locale;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** Picks a format by a path's extension, and words every failure with the function's name and the path. */
+public final class Formats {
+    private static final int MOST_SHOWN_CHARACTERS = 500;
+
+    private Formats() {}
+
+    private interface Reading<T> {
+        T from(Path file, Meter meter) throws IOException;
+    }
+
+    private interface Writing {
+        AtomicFile.Content contentFor(String extension);
+    }
+
+    /** A null dtype leaves the choice to the format. */
+    public static Tensor load(String path, @Nullable DType dtype, String options) {
+        requireNonNull(options, "load: the options are null");
+        return read("load", path, (file, meter) -> switch (extension(file)) {
+            case "npy" -> {
+                if (dtype != null || !options.isBlank()) {
+                    throw new Refusal("a dtype and options are for .csv and .tsv; use load(path).to(dtype)");
+                }
+                yield Npy.load(file, meter);
+            }
+            case "csv", "tsv" -> CsvLoader.load(file, dtype, CsvOptions.parse(options), meter);
+            default -> throw wrongExtension(extension(file), "load");
+        });
+    }
+
+    public static Map<String, Tensor> loadAll(String path) {
+        return read("loadAll", path, (file, meter) -> switch (extension(file)) {
+            case "npz" -> Npz.load(file, meter);
+            case "safetensors" -> Safetensors.load(file, meter);
+            default -> throw wrongExtension(extension(file), "load");
+        });
+    }
+
+    public static void save(Tensor tensor, String path) {
+        write("save", path, extension -> switch (extension) {
+            case "npy" -> Npy.content(tensor);
+            case "csv" -> CsvSaver.content(tensor, ',');
+            case "tsv" -> CsvSaver.content(tensor, '\t');
+            default -> throw wrongExtension(extension, "save");
+        });
+    }
+
+    public static void saveAll(Map<String, Tensor> tensors, String path) {
+        write("saveAll", path, extension -> switch (extension) {
+            case "npz" -> NpzSaver.content(tensors);
+            case "safetensors" -> Safetensors.content(tensors);
+            default -> throw wrongExtension(extension, "save");
+        });
+    }
+
+    static String extension(Path file) {
+        String name = String.valueOf(file.getFileName());
+        return name.contains(".") ? name.substring(name.lastIndexOf('.') + 1).toLowerCase(Locale.ROOT) : "";
+    }
+
+    private static <T> T read(String function, String path, Reading<T> reading) {
+        String opening = opening(function, "read", path);
+        try {
+            Path file = resolve(path);
+            try (Meter meter = new Meter(file)) {
+                return reading.from(file, meter);
+            }
+        } catch (Refusal refusal) {
+            throw new IllegalArgumentException(opening + refusal.getMessage());
+        } catch (NoSuchFileException e) {
+            String where =
+                    resolve(path).isAbsolute() ? "" : " in " + Path.of("").toAbsolutePath();
+            throw new UncheckedIOException(opening + "there is no such file" + where, e);
+        } catch (IOException e) {
+            throw failure(opening, e);
+        }
+    }
+
+    /** The size of a file that is about to be read. A pipe has none to check a header against, and may never end. */
+    static long sizeOf(Path file) throws IOException {
+        BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
+        if (!attributes.isRegularFile()) {
+            throw new Refusal(
+                    attributes.isDirectory() ? "it is a folder" : "it is a pipe or a device; copy it to a file");
+        } else if (!Files.isReadable(file)) {
+            throw new AccessDeniedException(file.toString());
+        } else if (attributes.size() == 0) {
+            throw new Refusal("it is empty" + Refusal.GET_A_WHOLE_ONE);
+        }
+        return attributes.size();
+    }
+
+    private static void write(String function, String path, Writing writing) {
+        String opening = opening(function, "write", path);
+        try {
+            Path file = resolve(path);
+            AtomicFile.write(file, writing.contentFor(extension(file)));
+        } catch (Refusal refusal) {
+            throw new IllegalArgumentException(opening + refusal.getMessage());
+        } catch (NoSuchFileException e) {
+            throw new UncheckedIOException(opening + "its folder does not exist; create that first", e);
+        } catch (IOException e) {
+            throw failure(opening, e);
+        }
+    }
+
+    private static String opening(String function, String verb, String path) {
+        requireNonNull(path, function + ": the path is null");
+        return function + ": cannot " + verb + " " + Refusal.printable(path, MOST_SHOWN_CHARACTERS) + ": ";
+    }
+
+    private static Path resolve(String path) {
+        try {
+            return path.startsWith("~/") ? Path.of(System.getProperty("user.home"), path.substring(2)) : Path.of(path);
+        } catch (InvalidPathException e) {
+            throw new Refusal("that is not a valid path");
+        }
+    }
+
+    private static UncheckedIOException failure(String opening, IOException cause) {
+        // An interrupt shows as a closed channel.
+        Meter.stopIfInterrupted();
+        String reason = cause instanceof FileSystemException named ? named.getReason() : cause.getMessage();
+        return new UncheckedIOException(
+                opening
+                        + (cause instanceof AccessDeniedException
+                                ? "permission denied"
+                                : Refusal.printable(String.valueOf(reason), MOST_SHOWN_CHARACTERS)),
+                cause);
+    }
+
+    private static Refusal wrongExtension(String extension, String verb) {
+        return new Refusal(
+                switch (extension) {
+                    case "npy", "csv", "tsv" -> "a ." + extension + " file holds one tensor; use " + verb;
+                    case "npz", "safetensors" -> "a ." + extension + " file holds tensors by name; use " + verb + "All";
+                    case "pt", "pth", "ckpt", "pkl", "pickle" ->
+                        "a ." + extension + " file holds pickled objects, which can run code; use .safetensors or .npz";
+                    default ->
+                        "the extension picks the format: .npy, .csv or .tsv for " + verb + ", .npz or .safetensors for "
+                                + verb + "All";
+                });
+    }
+}

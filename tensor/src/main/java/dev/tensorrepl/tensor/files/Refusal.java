@@ -1,0 +1,46 @@
+package dev.tensorrepl.tensor.files;
+
+/** What is wrong with a file or a request, and what to do. {@link Formats} adds the function's and the file's name. */
+final class Refusal extends RuntimeException {
+    static final String GET_A_WHOLE_ONE = "; copy, download or save it again";
+
+    private static final long serialVersionUID = 1;
+    private static final int MOST_QUOTED_CHARACTERS = 80;
+
+    Refusal(String reason) {
+        super(reason, null, false, false);
+    }
+
+    static Refusal damaged(String how) {
+        return new Refusal("it is damaged: " + how + GET_A_WHOLE_ONE);
+    }
+
+    static Refusal cutShort(String how) {
+        return new Refusal("it is cut short: " + how + GET_A_WHOLE_ONE);
+    }
+
+    /** This refusal, of one named part of a file. */
+    Refusal of(String name) {
+        return new Refusal(quote(name) + ": " + getMessage());
+    }
+
+    /** Text from a file, in quotes, short, and safe to print on a terminal. */
+    static String quote(String text) {
+        return '"' + printable(text, MOST_QUOTED_CHARACTERS) + '"';
+    }
+
+    static String printable(String text, int mostCharacters) {
+        StringBuilder shown = new StringBuilder();
+        text.codePoints().limit(mostCharacters).forEach(c -> {
+            switch (Character.getType(c)) {
+                case Character.CONTROL,
+                        Character.FORMAT,
+                        Character.SURROGATE,
+                        Character.LINE_SEPARATOR,
+                        Character.PARAGRAPH_SEPARATOR -> shown.append("\\u%04x".formatted(c));
+                default -> shown.appendCodePoint(c);
+            }
+        });
+        return shown + (text.codePointCount(0, text.length()) > mostCharacters ? "..." : "");
+    }
+}

@@ -1,0 +1,109 @@
+package dev.tensorrepl.tensor.files;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.files.SafetensorsHeader.Entry;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+
+/** Hugging Face's format for tensors by name: a header's length, the header, and the elements with no gaps. */
+final class Safetensors {
+    private static final long MOST_HEADER_BYTES = 16 * Bytes.MIB;
+
+    private Safetensors() {}
+
+    static Map<String, Tensor> load(Path file, Meter meter) throws IOException {
+        long size = Formats.sizeOf(file);
+        meter.expect(size);
+        try (InputStream in = meter.watch(Files.newInputStream(file));
+                Loaded loaded = new Loaded()) {
+            long length = Npy.next(in, Long.BYTES).getLong();
+            String claim = "its header claims " + Long.toUnsignedString(length) + " bytes";
+            if (Long.compareUnsigned(length, MOST_HEADER_BYTES) > 0) {
+                throw new Refusal(claim + ", and the limit is " + Bytes.format(MOST_HEADER_BYTES)
+                        + "; check that it is a .safetensors file");
+            } else if (length > size - Long.BYTES) {
+                throw Refusal.cutShort(claim + ", but the file has " + size);
+            }
+            List<Entry> entries =
+                    SafetensorsHeader.parse(Npy.next(in, (int) length).array());
+            for (Entry entry : inDataOrder(entries, size - Long.BYTES - length)) {
+                loaded.add(entry.name(), entry.array().read(in));
+            }
+            return loaded.handOver(entries.stream().map(Entry::name).toList());
+        } catch (Refusal refusal) {
+            throw Signatures.explain(file, refusal);
+        }
+    }
+
+    static AtomicFile.Content content(Map<String, Tensor> tensors) {
+        // Wide elements first, so that each tensor is aligned for readers that map the file.
+        List<Map.Entry<String, Tensor>> widestFirst = tensors.entrySet().stream()
+                .sorted(Comparator.comparingInt(
+                        named -> -named.getValue().dtype().itemSize()))
+                .toList();
+        Map<String, Entry> entries = new HashMap<>();
+        long start = 0;
+        for (var named : widestFirst) {
+            Entry entry = entry(named.getKey(), named.getValue(), start);
+            entries.put(entry.name(), entry);
+            start = entry.end();
+        }
+        return out -> {
+            byte[] header = SafetensorsHeader.format(tensors.keySet().stream()
+                    .map(name -> requireNonNull(entries.get(name)))
+                    .toList());
+            if (header.length > MOST_HEADER_BYTES) {
+                throw new Refusal("the names and shapes take more than the header's limit of "
+                        + Bytes.format(MOST_HEADER_BYTES) + "; save the tensors in several files");
+            }
+            ByteBuffer length = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN);
+            out.write(length.putLong(header.length).array());
+            out.write(header);
+            for (var named : widestFirst) {
+                Slices.writeLittleEndian(named.getValue(), out);
+            }
+        };
+    }
+
+    private static Entry entry(String name, Tensor tensor, long start) {
+        if (name.equals(SafetensorsHeader.METADATA) || !UTF_8.newEncoder().canEncode(name)) {
+            throw new Refusal("a .safetensors file cannot hold that name; pick another").of(name);
+        }
+        List<Long> shape = Arrays.stream(tensor.shape()).boxed().toList();
+        return new Entry(
+                name, new StoredArray(Encoding.of(tensor.dtype()), shape, ByteOrder.LITTLE_ENDIAN, false), start);
+    }
+
+    /** Checks that the entries cover the data exactly once. */
+    private static List<Entry> inDataOrder(List<Entry> entries, long dataBytes) {
+        List<Entry> ordered = entries.stream()
+                .sorted(Comparator.comparingLong(Entry::start).thenComparingLong(Entry::end))
+                .toList();
+        long end = 0;
+        for (Entry entry : ordered) {
+            if (entry.start() != end) {
+                throw Refusal.damaged("its data starts at " + entry.start() + ", but the data before it ends at " + end)
+                        .of(entry.name());
+            }
+            end = entry.end();
+        }
+        if (end != dataBytes) {
+            String how = "its tensors take " + end + " bytes, but there are " + dataBytes;
+            throw end > dataBytes ? Refusal.cutShort(how) : Refusal.damaged(how);
+        }
+        return ordered;
+    }
+}

@@ -1,0 +1,134 @@
+package dev.tensorrepl.tensor.files;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import com.google.gson.Strictness;
+import com.google.gson.stream.JsonReader;
+import com.google.gson.stream.JsonToken;
+import com.google.gson.stream.JsonWriter;
+import java.io.ByteArrayInputStream;
+import java.io.IOException;
+import java.io.InputStreamReader;
+import java.io.StringWriter;
+import java.nio.ByteOrder;
+import java.util.ArrayList;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/** The JSON that gives each tensor of a .safetensors file its dtype, its shape and its place. */
+final class SafetensorsHeader {
+    static final String METADATA = "__metadata__";
+
+    private SafetensorsHeader() {}
+
+    /** @param start counted from the end of the header */
+    record Entry(String name, StoredArray array, long start) {
+        long end() {
+            return start + array.bytes();
+        }
+    }
+
+    static List<Entry> parse(byte[] header) {
+        JsonReader json = new JsonReader(new InputStreamReader(new ByteArrayInputStream(header), UTF_8.newDecoder()));
+        json.setStrictness(Strictness.STRICT);
+        List<Entry> entries = new ArrayList<>();
+        Set<String> names = new HashSet<>();
+        try {
+            json.beginObject();
+            while (json.hasNext()) {
+                String name = json.nextName();
+                if (!names.add(name)) {
+                    throw Refusal.damaged("its header has " + Refusal.quote(name) + " twice");
+                } else if (name.equals(METADATA)) {
+                    json.skipValue();
+                } else {
+                    entries.add(entry(name, json));
+                }
+            }
+            json.endObject();
+            if (json.peek() != JsonToken.END_DOCUMENT) {
+                throw Refusal.damaged("its header goes on after the JSON");
+            }
+            return entries;
+        } catch (IOException | IllegalStateException | NumberFormatException e) {
+            // Gson's messages give advice on Gson, and quote the file without a bound.
+            throw Refusal.damaged("its header is not the expected JSON at " + Refusal.quote(json.getPath()));
+        }
+    }
+
+    /** Padded so that the data is aligned for every dtype. */
+    static byte[] format(List<Entry> entries) throws IOException {
+        StringWriter text = new StringWriter();
+        try (JsonWriter json = new JsonWriter(text)) {
+            json.beginObject();
+            for (Entry entry : entries) {
+                json.name(entry.name()).beginObject();
+                json.name("dtype").value(entry.array().encoding().name());
+                json.name("shape").beginArray();
+                for (long size : entry.array().shape()) {
+                    json.value(size);
+                }
+                json.endArray();
+                json.name("data_offsets").beginArray();
+                json.value(entry.start()).value(entry.end()).endArray().endObject();
+            }
+            json.endObject();
+        }
+        int padding = Math.floorMod(-text.toString().getBytes(UTF_8).length, Long.BYTES);
+        return (text + " ".repeat(padding)).getBytes(UTF_8);
+    }
+
+    private static Entry entry(String name, JsonReader json) throws IOException {
+        String dtype = null;
+        List<Long> shape = null;
+        List<Long> offsets = null;
+        json.beginObject();
+        while (json.hasNext()) {
+            switch (json.nextName()) {
+                case "dtype" -> dtype = json.nextString();
+                case "shape" -> shape = numbers(json);
+                case "data_offsets" -> offsets = numbers(json);
+                default -> json.skipValue();
+            }
+        }
+        json.endObject();
+        try {
+            return checked(name, dtype, shape, offsets);
+        } catch (Refusal refusal) {
+            throw refusal.of(name);
+        }
+    }
+
+    private static Entry checked(
+            String name, @Nullable String dtype, @Nullable List<Long> shape, @Nullable List<Long> offsets) {
+        if (dtype == null || shape == null || offsets == null || offsets.size() != 2) {
+            throw Refusal.damaged("it needs a dtype, a shape and two data_offsets");
+        }
+        Encoding encoding = Encoding.ofSafetensors(dtype)
+                .orElseThrow(() -> new Refusal("no dtype holds its " + Refusal.quote(dtype)
+                        + " elements; convert them to F32 or I64 before saving"));
+        StoredArray array = new StoredArray(encoding, shape, ByteOrder.LITTLE_ENDIAN, false);
+        long start = offsets.getFirst();
+        if (start < 0 || offsets.getLast() < start || offsets.getLast() - start != array.bytes()) {
+            throw Refusal.damaged(
+                    "the shape " + shape + " takes " + array.bytes() + " bytes, but its data_offsets are " + offsets);
+        }
+        return new Entry(name, array, start);
+    }
+
+    /** Keeps no more than it takes to refuse a list that is too long. */
+    private static List<Long> numbers(JsonReader json) throws IOException {
+        List<Long> numbers = new ArrayList<>();
+        json.beginArray();
+        while (json.peek() == JsonToken.NUMBER) {
+            long number = Long.parseLong(json.nextString());
+            if (numbers.size() <= StoredArray.MOST_DIMENSIONS) {
+                numbers.add(number);
+            }
+        }
+        json.endArray();
+        return numbers;
+    }
+}
