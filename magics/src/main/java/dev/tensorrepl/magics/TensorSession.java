@@ -8,7 +8,9 @@ import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.files.LoadListener;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
@@ -21,6 +23,7 @@ public final class TensorSession {
             "dev.tensorrepl.tensor.*",
             OutOfDeviceMemoryException.class.getName(),
             "static " + Tensors.class.getName() + ".*",
+            "static " + TensorFiles.class.getName() + ".*",
             "static " + DType.class.getName() + ".*",
             "static " + DeviceMemory.class.getName() + ".*");
 
@@ -32,6 +35,7 @@ public final class TensorSession {
                 frontend, new Preloaded(IMPORTS, List.of(Prelude.class, Tensor.class, Allocator.class, Session.class)));
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);
+        LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));
         Libraries libraries = new Libraries();
         Allocator allocator = Settings.allocator();
         allocator.setLocator(() -> CellPlace.of(session.here()));
