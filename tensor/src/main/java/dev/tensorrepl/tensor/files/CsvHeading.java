@@ -57,14 +57,15 @@ record CsvHeading(long firstLine, int namedColumns) {
                 && rows.get(at + 2).size() == rows.get(at + 1).size();
     }
 
-    /** Numbers among text are a detail such as {@code Rows,4} only if a row of names follows. */
+    /** Numbers among text are a detail such as {@code Rows,4} only if a row of names follows, or if they stand apart. */
     private static void requireNoData(List<CsvRow> heading, CsvRow numbers) {
         int suspect = heading.size();
         while (suspect > 0 && CsvText.hasValue(heading.get(suspect - 1))) {
             suspect--;
         }
         for (CsvRow row : heading.subList(suspect, heading.size())) {
-            if (row.size() > 1 || numbers.size() == 1) {
+            boolean standsApart = row.size() == 1 || heading.getLast().line() < numbers.line() - 1;
+            if (row.size() == numbers.size() || !standsApart) {
                 throw dataOrHeader(row, numbers.line() - 1);
             }
         }
@@ -107,9 +108,8 @@ record CsvHeading(long firstLine, int namedColumns) {
         }
         String separator = String.valueOf(source.separator());
         boolean comma = source.separator() == ',';
-        boolean suggestsOneColumn = names == 1
-                || Formats.extension(source.file()).equals("tsv")
-                || table.stream().anyMatch(row -> row.size() == 1);
+        boolean suggestsOneColumn =
+                names == 1 || Formats.extension(source.file()).equals("tsv");
         if ((source.separator() == ' ' || (comma && suggestsOneColumn))
                 && table.stream().allMatch(row -> row.isOneNumber(source.separator()))) {
             throw new Refusal(split.place(0) + ": " + Refusal.quote(String.join(separator, split.cells()))

@@ -58,13 +58,21 @@ final class CsvLoader {
             narrowest = row;
         }
         if (narrowest.size() < columns) {
-            throw narrowest.line() == row.line()
-                    ? new Refusal(row.place(row.size()) + " is missing from a table of " + columns
-                            + " columns; complete the row, or remove it")
-                    : row.refuse(
-                            narrowest.size(),
-                            "is past the end of row " + narrowest.line() + "; give all rows the same number of cells");
+            throw ragged(row, narrowest);
         }
+    }
+
+    private Refusal ragged(CsvRow row, CsvRow shortest) {
+        String decimalCommas = columns == 2 && source.separator() == ','
+                ? ". For one column with decimal commas, use " + CsvOptions.usage("separator=;")
+                : "";
+        return shortest.line() == row.line()
+                ? new Refusal(row.place(row.size()) + " is missing from a table of " + columns
+                        + " columns; complete the row, or remove it" + decimalCommas)
+                : row.refuse(
+                        shortest.size(),
+                        "is past the end of row " + shortest.line() + "; give all rows the same number of cells"
+                                + decimalCommas);
     }
 
     private Tensor fill(CsvElements elements) throws IOException {

@@ -49,6 +49,10 @@ record CsvOptions(
         return new CsvOptions(separator, decimal, skip, missing, columns);
     }
 
+    CsvOptions withSeparator(char given) {
+        return new CsvOptions(given, decimal, skip, missing, columns);
+    }
+
     /** The call that a message suggests. */
     static String usage(String option) {
         return "load(path, " + Refusal.quote(option) + ")";

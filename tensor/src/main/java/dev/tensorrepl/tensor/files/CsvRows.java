@@ -52,7 +52,7 @@ record CsvRows(Path file, char separator, CsvOptions options, Meter meter) {
                 throw (RuntimeException) e.getCause();
             }
             throw new Refusal(cells.place() + " has a stray or unclosed quote, or more than " + MOST_CELL_CHARACTERS
-                    + " characters; correct it");
+                    + " characters; correct it, or pass over a heading with " + CsvOptions.usage("skip=LINES"));
         }
     }
 

@@ -23,6 +23,9 @@ final class CsvSample {
     @Nullable
     Refusal failure;
 
+    /** From a first line such as {@code sep=;}. */
+    private @Nullable Character excelSeparator;
+
     private int numbers;
     private int splitNumbers;
     private int splitRowsOfNumbers;
@@ -42,9 +45,15 @@ final class CsvSample {
                 .thenComparingInt(sample -> sample.splitNumbers)
                 .thenComparingInt(sample -> sample.numbers);
         CsvSample best = new CsvSample(new CsvRows(file, separators.charAt(0), options, meter));
+        if (options.separator() == null && best.excelSeparator != null) {
+            return best(file, options.withSeparator(best.excelSeparator), meter);
+        }
         for (char separator : separators.substring(1).toCharArray()) {
             CsvSample other = new CsvSample(new CsvRows(file, separator, options, meter));
-            best = fit.compare(other, best) > 0 ? other : best;
+            // Commas that a stray quote kept from splitting must not pass for decimal commas.
+            boolean blocked = separator == ',' && other.failure != null && !best.isSplit();
+            boolean better = fit.compare(other, best) > 0 && (separator != ' ' || other.isSplit());
+            best = blocked || better ? other : best;
         }
         boolean splitsAtTheDecimalMark = options.separator() == null
                 && Objects.equals(options.decimal(), best.source.separator())
@@ -58,6 +67,9 @@ final class CsvSample {
     }
 
     private boolean add(CsvRow row) {
+        if (row.line() == 1 && row.cells().getFirst().matches("sep=[,;|:]")) {
+            excelSeparator = row.cells().getFirst().charAt("sep=".length());
+        }
         rows.add(row.only(source.options().columns()));
         int filled = (int) row.cells().stream().filter(cell -> !cell.isEmpty()).count();
         int found = (int) row.cells().stream()
