@@ -12,6 +12,7 @@
   <modules>
     <module>memory</module>
     <module>tensor</module>
+    <module>cuda</module>
     <module>session</module>
     <module>magics</module>
     <module>repl</module>

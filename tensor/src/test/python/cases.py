@@ -661,9 +661,15 @@ def one_hot(s):
 @case
 def constants(s):
     name, shape, dtype = s.choice(["zeros", "ones", "full"]), s.shape(), s.choice([[], [s.dtype()]])
-    value = [2.0] * (name == "full")
+    value = [s.choice([2.0, 1]) if dtype else 2.0] * (name == "full")
     theirs = lambda: getattr(torch, name)(shape, *value, dtype=dtype[0] if dtype else None)
     return lambda api: getattr(api, name)(*value, *dtype, *shape), theirs
+
+
+@case
+def full(s):
+    value, dtype = s.choice([(2**53 + 1, torch.int64), (0.5, s.dtype(FLOATS))])
+    return lambda api: api.full(value, dtype, 2), lambda: torch.full([2], value, dtype=dtype)
 
 
 @case

@@ -1,4 +1,4 @@
-"""Every op and its gradient, against real PyTorch. Set ROUNDS for a longer search."""
+"""Every op and its gradient, against real PyTorch. Set ROUNDS for a longer search, and DEVICE=cuda for a GPU."""
 
 import math
 import os
@@ -20,7 +20,8 @@ WE_ALSO_TAKE = re.compile("not implemented for|Subtraction, the `-` operator|doe
 
 # Members that are no ops, and that the Java tests cover.
 NO_OPS = {"device()", "pointer()", "lock()", "unlock()", "close()", "toString()", "to(Device)", "tensor(Object)"}
-NO_OPS |= {"cpu()", "cuda(int)", "cudaAvailable()", "noGrad(Runnable)", "noGrad(Supplier)"}
+NO_OPS |= {"cpu()", "cuda(int)", "cudaAvailable()", "setDefaultDevice(Device)", "synchronize()", "synchronize(Device)"}
+NO_OPS |= {"noGrad(Runnable)", "noGrad(Supplier)"}
 
 
 @pytest.fixture(scope="module")

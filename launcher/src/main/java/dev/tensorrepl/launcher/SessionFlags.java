@@ -10,6 +10,7 @@ import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.UserFiles;
 import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.backend.Backends;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -68,7 +69,7 @@ final class SessionFlags {
         if (jvmFlag != null) {
             throw new IllegalArgumentException("write a JVM flag directly after -J, such as -J-Xmx8g");
         }
-        use("--device", device, Device::of);
+        use("--device", device, name -> Backends.setDefaultDevice(Device.of(name)));
         List<Path> libraries = libraries();
         Session session = TensorSession.open(frontend);
         SlashCommands.all().forEach(session::add);

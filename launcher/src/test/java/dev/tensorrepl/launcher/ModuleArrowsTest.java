@@ -19,7 +19,7 @@ class ModuleArrowsTest {
         var layers = layeredArchitecture()
                 .consideringOnlyDependenciesInLayers()
                 .ensureAllClassesAreContainedInArchitecture();
-        for (String module : List.of("memory", "tensor", "session", "magics", "repl", "kernel", "launcher")) {
+        for (String module : List.of("memory", "tensor", "cuda", "session", "magics", "repl", "kernel", "launcher")) {
             layers = layers.layer(module).definedBy("dev.tensorrepl." + module + "..");
         }
         layers.whereLayer("memory")
@@ -28,6 +28,10 @@ class ModuleArrowsTest {
                 .mayNotAccessAnyLayer()
                 .whereLayer("tensor")
                 .mayOnlyAccessLayers("memory")
+                .whereLayer("cuda")
+                .mayOnlyAccessLayers("tensor", "memory")
+                .whereLayer("cuda")
+                .mayNotBeAccessedByAnyLayer()
                 .whereLayer("repl")
                 .mayOnlyAccessLayers("session")
                 .whereLayer("kernel")

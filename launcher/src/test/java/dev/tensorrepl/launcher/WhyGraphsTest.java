@@ -47,6 +47,14 @@ class WhyGraphsTest {
     }
 
     @Test
+    void fixesLeaveParametersWorkingAndNeverUseAClosedTensor() {
+        repl.run("var v = ones(1024, 1024).get(\":2\").requiresGrad_(); var c = loss(); c.close();");
+        assertThat(why())
+                .contains("v = v.detach().copy().requiresGrad_()", "fix  %del c")
+                .doesNotContain("c.detach");
+    }
+
+    @Test
     void aVeryDeepGraphIsFollowed() {
         repl.run("var x = w; for (int i = 0; i < 100_000; i++) x = x.tanh();");
         assertThat(why()).contains("x -> graph  1 autograd graph, 99,999 saved tensors");

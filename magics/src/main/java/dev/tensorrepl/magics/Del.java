@@ -10,6 +10,7 @@ import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
@@ -17,7 +18,7 @@ import java.util.stream.Stream;
 /** Forgets variables. */
 record Del(String name) implements Magic {
     /** What is known before the variables go. It holds none of them. */
-    private record Before(Set<Long> buffers, List<String> results) {}
+    private record Before(Allocator allocator, long allocated, Set<Long> buffers, List<String> results) {}
 
     @Override
     public Usage usage() {
@@ -44,39 +45,55 @@ record Del(String name) implements Magic {
         if (names.isEmpty()) {
             throw new IllegalArgumentException("needs the name of a variable");
         }
-        Allocator allocator = options.allocator();
-        Holders.collect(session, allocator);
-        long allocated = allocator.current(Stat.ALLOCATED_BYTES);
-        Before before = look(session, allocator, names);
-        session.drop(Stream.concat(names.stream(), before.results().stream()).toList());
-        Holders holders = Holders.find(session, allocator, Holders.Effort.ONE_HOLDER);
-        long freed = Math.max(0, allocated - holders.snapshot().allocated());
-        Diagnosis kept = new Diagnosis(holders, block -> before.buffers().contains(block.address()));
+        List<Before> devices = options.forEachDevice().stream()
+                .map(each -> look(session, each.allocator(), names))
+                .toList();
+        session.drop(Stream.concat(names.stream(), devices.stream().flatMap(before -> before.results().stream()))
+                .distinct()
+                .toList());
+        long freed = 0;
+        boolean cached = false;
+        List<WhyReport> kept = new ArrayList<>();
+        for (Before before : devices) {
+            Holders holders = Holders.find(session, before.allocator(), Holders.Effort.ONE_HOLDER);
+            freed += Math.max(0, before.allocated() - holders.snapshot().allocated());
+            cached |= holders.snapshot().segments().stream().anyMatch(Snapshot.SegmentInfo::isIdle);
+            kept.add(new WhyReport(
+                    new Diagnosis(holders, block -> before.buffers().contains(block.address()))));
+        }
         if (options.json()) {
             return options.report()
                     .with("deleted", names)
                     .with("freed", freed)
-                    .with("still_held", new WhyReport(kept).holdersJson())
+                    .with(
+                            "still_held",
+                            kept.stream()
+                                    .flatMap(report -> report.holdersJson().stream())
+                                    .toList())
                     .display();
         }
+        List<Display.Finding> held =
+                kept.stream().flatMap(report -> report.largest(false).stream()).toList();
         String summary = "Deleted " + String.join(", ", names) + ".";
         if (freed > 0) {
-            boolean cached = holders.snapshot().segments().stream().anyMatch(Snapshot.SegmentInfo::isIdle);
             summary += " Freed " + Bytes.format(freed) + (cached ? " for reuse; %gc returns it to the system." : ".");
         }
-        if (!kept.groups().isEmpty()) {
+        if (!held.isEmpty()) {
             summary += freed > 0 ? " Still held:" : " Nothing was freed; it is still held:";
         }
-        return Display.group(Display.text(summary), new Display.Findings(new WhyReport(kept).largest(false)));
+        return Display.group(Display.text(summary), new Display.Findings(held));
     }
 
     private static Before look(Session session, Allocator allocator, List<String> names) {
+        Holders.collect(session, allocator);
+        long allocated = allocator.current(Stat.ALLOCATED_BYTES);
         try {
             Holders holders = Holders.find(session, allocator, Holders.Effort.QUICK);
-            return new Before(holders.buffersOfVariables(names), holders.resultsSharingWith(names));
+            return new Before(
+                    allocator, allocated, holders.buffersOfVariables(names), holders.resultsSharingWith(names));
         } catch (OutOfMemoryError e) {
             // Deleting is the way out of a full heap, so it must go on.
-            return new Before(Set.of(), List.of());
+            return new Before(allocator, allocated, Set.of(), List.of());
         }
     }
 }

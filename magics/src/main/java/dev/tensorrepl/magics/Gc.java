@@ -10,6 +10,7 @@ import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.backend.Backends;
 
 /** Gives reusable memory back. */
 final class Gc implements Magic {
@@ -25,13 +26,26 @@ final class Gc implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
+        long pinned = Staging.reserved();
+        session.releaseResults();
+        Display report = options.onEachDevice(each -> collect(each, session));
+        if (!options.deviceGiven()) {
+            Backends.opened().forEach(device -> Backends.of(device).trim());
+        }
+        long unpinned = pinned - Staging.reserved();
+        return unpinned <= 0 || options.json()
+                ? report
+                : Display.group(report, Display.text("Returned " + Bytes.format(unpinned) + " of pinned host memory."));
+    }
+
+    private static Display collect(Options options, Session session) {
         Allocator allocator = options.allocator();
         long before = allocator.current(Stat.RESERVED_BYTES);
-        session.releaseResults();
+        Backends.of(options.device()).trim();
         Holders.collect(session, allocator);
         allocator.releaseCache();
         long returned = Math.max(0, before - allocator.current(Stat.RESERVED_BYTES));
-        Holders holders = Holders.find(session, allocator, Holders.Effort.ONE_HOLDER);
+        Holders holders = Holders.afterCollecting(session, allocator, Holders.Effort.ONE_HOLDER);
         Snapshot snapshot = holders.snapshot();
         WhyReport report = new WhyReport(new Diagnosis(holders));
         if (options.json()) {

@@ -9,12 +9,14 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.List;
 import java.util.LongSummaryStatistics;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /** The process's resident memory by owner, counted in the pages that the system says are there. */
-record Ledger(long resident, long tensors, long cache, long heap, long jvm) {
+record Ledger(long resident, long tensors, long cache, long pinned, long heap, long jvm) {
     private static final Pattern HEX = Pattern.compile("0x(\\p{XDigit}+)");
 
     /** Empty where the system does not tell. */
@@ -46,26 +48,30 @@ record Ledger(long resident, long tensors, long cache, long heap, long jvm) {
                         resident.getAsLong(),
                         tensors,
                         cache,
+                        Staging.reserved(),
                         heap,
                         jvm + system.residentFromFiles().orElse(0)));
     }
 
     long remainder() {
-        return resident - tensors - cache - heap - jvm;
+        return resident - tensors - cache - pinned - heap - jvm;
     }
 
     Display display() {
         return Display.group(
                 Display.text("\nResident memory (RSS): " + Bytes.format(resident)),
-                new Display.Findings(List.of(
-                        row(tensors, "tensors", "allocated blocks, as far as they were written to"),
-                        row(cache, "cache", "reusable blocks, likewise"),
-                        row(heap, "Java heap", "your objects, the compiler's, and room for more"),
-                        row(jvm, "rest of the JVM", "classes, compiled code and mapped files"),
-                        row(
-                                remainder(),
-                                "remainder",
-                                "not measured: thread stacks, the JIT's and libraries' own memory"))));
+                new Display.Findings(Stream.of(
+                                row(tensors, "tensors", "allocated blocks, as far as they were written to"),
+                                row(cache, "cache", "reusable blocks, likewise"),
+                                pinned == 0 ? null : row(pinned, "pinned", "for transfers to and from a GPU"),
+                                row(heap, "Java heap", "your objects, the compiler's, and room for more"),
+                                row(jvm, "rest of the JVM", "classes, compiled code and mapped files"),
+                                row(
+                                        remainder(),
+                                        "remainder",
+                                        "not measured: thread stacks, the JIT's and libraries' own memory"))
+                        .filter(Objects::nonNull)
+                        .toList()));
     }
 
     Json json() {
@@ -73,12 +79,13 @@ record Ledger(long resident, long tensors, long cache, long heap, long jvm) {
                 .with("rss", resident)
                 .with("tensors", tensors)
                 .with("cache", cache)
+                .with("pinned", pinned)
                 .with("java_heap", heap)
                 .with("jvm", jvm)
                 .with("remainder", remainder());
     }
 
-    private static Display.Finding row(long bytes, String owner, String remark) {
+    static Display.Finding row(long bytes, String owner, String remark) {
         return new Display.Finding(Bytes.format(bytes), owner, remark, List.of());
     }
 

@@ -42,6 +42,11 @@ final class MemInfo implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
+        Display report = options.onEachDevice(each -> report(each, session));
+        return options.json() ? report : Staging.after(report);
+    }
+
+    private static Display report(Options options, Session session) {
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.ONE_HOLDER);
         Snapshot snapshot = holders.snapshot();
         List<BlockInfo> blocks =

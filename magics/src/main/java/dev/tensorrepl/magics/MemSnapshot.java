@@ -19,7 +19,7 @@ import java.util.Locale;
 import java.util.SequencedMap;
 
 /** Saves the allocator's state and history. */
-record MemSnapshot(Recorder recorder) implements Magic {
+record MemSnapshot(Recorders recorders) implements Magic {
     private static final int CELLS_IN_HTML = 100;
     private static final int SEGMENTS_IN_HTML = 200;
 
@@ -57,7 +57,7 @@ record MemSnapshot(Recorder recorder) implements Magic {
     }
 
     private Json json(Options options, Session session) {
-        List<Json> cells = MemTimeline.json(recorder.curves());
+        List<Json> cells = MemTimeline.json(recorders.of(options.device()).curves());
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
         List<Json> events = options.allocator().events().stream()
                 .map(event -> new Json()
@@ -76,7 +76,8 @@ record MemSnapshot(Recorder recorder) implements Magic {
     }
 
     private String html(Options options, Session session) {
-        Display timeline = MemTimeline.display(options.device(), MemTimeline.latest(recorder, CELLS_IN_HTML));
+        Display timeline = MemTimeline.display(
+                options.device(), MemTimeline.latest(recorders.of(options.device()), CELLS_IN_HTML));
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
         SequencedMap<String, Display> sections = new LinkedHashMap<>();
         sections.put(

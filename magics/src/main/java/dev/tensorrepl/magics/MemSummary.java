@@ -10,6 +10,8 @@ import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.backend.Backends;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -33,7 +35,8 @@ final class MemSummary implements Magic {
                 "%mem_summary",
                 "[--all] " + Options.USUAL, "Shows PyTorch-style counters, and a ledger of the process's memory", """
                 The ledger adds up to the resident set size (RSS). Pages that were never written are reserved but not
-                resident, so it can show less than the counters. --all adds the small and the large pool.""");
+                resident, so it can show less than the counters. On a GPU it adds up to the driver's figure.
+                --all adds the small and the large pool.""");
     }
 
     @Override
@@ -42,11 +45,19 @@ final class MemSummary implements Magic {
         Allocator allocator = options.allocator();
         Holders.collect(session, allocator);
         Map<String, Long> stats = allocator.stats();
-        Optional<Ledger> ledger = Ledger.measure(allocator);
+        boolean host = options.device().equals(Tensors.cpu());
+        Optional<Ledger> ledger = host ? Ledger.measure(allocator) : Optional.empty();
+        Optional<DeviceLedger> driver =
+                host ? Optional.empty() : Optional.of(DeviceLedger.measure(Backends.of(options.device())));
         if (options.json()) {
             return options.report()
                     .with("stats", stats)
-                    .with("ledger", ledger.map(Ledger::json).orElse(null))
+                    .with(
+                            "ledger",
+                            ledger.map(Ledger::json)
+                                    .or(() -> driver.map(DeviceLedger::json))
+                                    .orElse(null))
+                    .with("pinned", Staging.reserved())
                     .display();
         }
         List<List<String>> rows = new ArrayList<>();
@@ -68,6 +79,7 @@ final class MemSummary implements Magic {
                         + ", out-of-memory errors " + stats.get("num_ooms")),
                 new Display.Table(columns, rows, false),
                 ledger.map(Ledger::display)
+                        .or(() -> driver.map(found -> Staging.after(found.display())))
                         .orElse(Display.text("This system does not tell a process's resident memory.")));
     }
 

@@ -15,7 +15,7 @@ import java.util.function.Function;
 import java.util.function.ToLongFunction;
 
 /** Draws memory over time. */
-record MemTimeline(Recorder recorder) implements Magic {
+record MemTimeline(Recorders recorders) implements Magic {
     private static final int USUAL_CELLS = 20;
     private static final int STEPS_PER_CELL = 48;
 
@@ -34,7 +34,8 @@ record MemTimeline(Recorder recorder) implements Magic {
         int cells = options.rest().words().isEmpty()
                 ? USUAL_CELLS
                 : Options.count("the number of cells", options.rest().onlyWord("a number"));
-        NavigableMap<Integer, List<Curve>> curves = latest(recorder, options.all() ? Recorder.KEPT_CELLS : cells);
+        NavigableMap<Integer, List<Curve>> curves =
+                latest(recorders.of(options.device()), options.all() ? Recorder.KEPT_CELLS : cells);
         return options.json()
                 ? options.report().with("cells", json(curves)).display()
                 : display(options.device(), curves);

@@ -15,12 +15,12 @@ import org.jspecify.annotations.Nullable;
 
 /** Reports after every cell. */
 final class MemWatch implements Magic, CellObserver {
-    private final Recorder recorder;
+    private final Recorders recorders;
     private final Map<Integer, Recorder.Peak> running = new HashMap<>();
     private @Nullable Options options;
 
-    MemWatch(Recorder recorder) {
-        this.recorder = recorder;
+    MemWatch(Recorders recorders) {
+        this.recorders = recorders;
     }
 
     @Override
@@ -57,7 +57,7 @@ final class MemWatch implements Magic, CellObserver {
     @Override
     public void started(int number, Cell cell) {
         if (options != null) {
-            running.put(number, recorder.start());
+            running.put(number, recorders.of(options.device()).start());
         }
     }
 
@@ -67,7 +67,7 @@ final class MemWatch implements Magic, CellObserver {
         if (peak == null) {
             return Display.group();
         }
-        Curve end = recorder.stop(peak);
+        Curve end = peak.stop();
         long change = end.allocatedAtEnd() - peak.allocatedAtStart;
         if (options == null) {
             return Display.group();

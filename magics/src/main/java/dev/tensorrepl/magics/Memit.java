@@ -11,7 +11,7 @@ import dev.tensorrepl.session.Session;
 import java.util.List;
 
 /** Measures the memory of some code. */
-record Memit(String name, Recorder recorder) implements Magic {
+record Memit(String name, Recorders recorders) implements Magic {
     @Override
     public Usage usage() {
         return new Usage(
@@ -31,14 +31,14 @@ record Memit(String name, Recorder recorder) implements Magic {
         Options options = Options.of(call);
         List<Cell> cells = Code.cells(options.rest(), session);
 
-        Recorder.Peak peak = recorder.start();
+        Recorder.Peak peak = recorders.of(options.device()).start();
         Snapshot before = options.allocator().snapshot();
         try {
             cells.forEach(session::runAsPart);
         } finally {
-            recorder.stop(peak);
+            peak.stop();
         }
-        Holders now = Holders.find(session, options.allocator(), Holders.Effort.ONE_HOLDER);
+        Holders now = Holders.afterCollecting(session, options.allocator(), Holders.Effort.ONE_HOLDER);
         Difference difference = Difference.between(before, now.snapshot());
         long rise = peak.allocated - peak.allocatedAtStart;
         if (options.json()) {

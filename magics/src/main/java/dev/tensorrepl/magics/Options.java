@@ -1,20 +1,25 @@
 package dev.tensorrepl.magics;
 
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Spelling;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.backend.Backends;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.function.Function;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 
 /**
  * The flags that memory reports share.
  *
  * @param rest the arguments without those flags
  */
-record Options(Device device, boolean json, boolean all, MagicCall rest) {
+record Options(Device device, boolean deviceGiven, boolean json, boolean all, MagicCall rest) {
     static final String USUAL = "[--json] [--device D]";
     private static final Pattern FLAG =
             Pattern.compile("(?<=^|\\s)--(json|all|device(?:=|\\s+|$)([^\\s;]*))(?=[\\s;]|$)");
@@ -33,6 +38,7 @@ record Options(Device device, boolean json, boolean all, MagicCall rest) {
         }
         return new Options(
                 device,
+                flags.stream().anyMatch(flag -> flag.group(2) != null),
                 flags.stream().anyMatch(flag -> flag.group(1).equals("json")),
                 flags.stream().anyMatch(flag -> flag.group(1).equals("all")),
                 call.withArguments(rest));
@@ -62,6 +68,34 @@ record Options(Device device, boolean json, boolean all, MagicCall rest) {
 
     /** A report as JSON, which starts with the format and the device. */
     Json report() {
+        return report(device);
+    }
+
+    /** These options for each device that a report is about: also for others that hold memory, unless one was named. */
+    List<Options> forEachDevice() {
+        return Stream.concat(
+                        Stream.of(device),
+                        Backends.opened().stream()
+                                .filter(other -> !deviceGiven
+                                        && Backends.of(other).allocator().current(Stat.RESERVED_BYTES) > 0))
+                .distinct()
+                .map(each -> new Options(each, deviceGiven, json, all, rest))
+                .toList();
+    }
+
+    /** A report on each device in turn. JSON is about one device. */
+    Display onEachDevice(Function<Options, Display> report) {
+        List<Display> parts = new ArrayList<>();
+        for (Options each : json ? List.of(this) : forEachDevice()) {
+            if (!parts.isEmpty()) {
+                parts.add(Display.text(""));
+            }
+            parts.add(report.apply(each));
+        }
+        return parts.size() == 1 ? parts.getFirst() : new Display.Group(parts);
+    }
+
+    static Json report(Device device) {
         return new Json().with("format", Json.FORMAT).with("device", device.toString());
     }
 }

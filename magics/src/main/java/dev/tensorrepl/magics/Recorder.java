@@ -6,8 +6,6 @@ import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.CellObserver;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Session;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -18,7 +16,7 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /** Keeps the allocator's curve for each of the latest cells. */
-final class Recorder implements CellObserver {
+final class Recorder {
     static final int KEPT_CELLS = 1_000;
 
     /** Collections between cells may take a tenth of the time, saved up to this much. */
@@ -31,39 +29,41 @@ final class Recorder implements CellObserver {
     private long creditNanos = MOST_CREDIT_NANOS;
     private long creditedAt = System.nanoTime();
 
-    /** The most allocated and reserved bytes between {@link #start} and {@link #stop}. */
-    static final class Peak {
+    /** The most allocated and reserved bytes between {@link #start} and {@link Peak#stop}. */
+    final class Peak {
         long allocatedAtStart;
         long allocated;
         long reserved;
+
+        /** Returns the curve's last piece, which ends at the true figures of now. */
+        Curve stop() {
+            Holders.collect(session, allocator);
+            Curve last = record();
+            open.remove(this);
+            return last;
+        }
     }
 
-    Recorder(Session session, Allocator allocator) {
+    Recorder(Session session, Allocator allocator, int cellNumber) {
         this.session = session;
         this.allocator = allocator;
+        curves.put(cellNumber, new ArrayList<>());
     }
 
-    @Override
-    public void started(int number, Cell cell) {
+    void started(int number, Cell cell) {
         if (!cell.isMagic()) {
             collectIfCheap();
         }
         Curve idle = take();
         // Time at the prompt is left out, unless another thread allocated in it.
         boolean rose = idle.peakAllocated() > idle.allocated().getFirst();
-        if (rose && !curves.isEmpty()) {
+        if (rose) {
             curves.lastEntry().getValue().add(idle);
         }
         curves.put(number, new ArrayList<>());
         if (curves.size() > KEPT_CELLS) {
             curves.pollFirstEntry();
         }
-    }
-
-    @Override
-    public Display ended(int number, Cell cell) {
-        record();
-        return Display.group();
     }
 
     /** By cell number, up to this moment. */
@@ -81,19 +81,9 @@ final class Recorder implements CellObserver {
         return peak;
     }
 
-    /** Returns the curve's last piece, which ends at the true figures of now. */
-    Curve stop(Peak peak) {
-        Holders.collect(session, allocator);
-        Curve last = record();
-        open.remove(peak);
-        return last;
-    }
-
-    private Curve record() {
+    Curve record() {
         Curve curve = take();
-        if (!curves.isEmpty()) {
-            curves.lastEntry().getValue().add(curve);
-        }
+        curves.lastEntry().getValue().add(curve);
         return curve;
     }
 

@@ -42,6 +42,7 @@ public enum Settings {
         public void set(Session session, String value) {
             Policy policy = Policy.named(value, allocator().source().pageSize());
             session.releaseResults();
+            Backends.of(Backends.defaultDevice()).trim();
             allocator().setPolicy(policy);
         }
     },

@@ -10,6 +10,7 @@ import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.backend.Backends;
 import dev.tensorrepl.tensor.files.LoadListener;
 import java.util.List;
 import java.util.Map;
@@ -29,7 +30,7 @@ public final class TensorSession {
 
     private TensorSession() {}
 
-    /** The allocator is the process's, so it reports to the session that was opened last. */
+    /** The allocators are the process's, so they report to the session that was opened last. */
     public static Session open(Frontend frontend) {
         Session session = new Session(
                 frontend, new Preloaded(IMPORTS, List.of(Prelude.class, Tensor.class, Allocator.class, Session.class)));
@@ -37,12 +38,13 @@ public final class TensorSession {
         session.presenter().setRichForm(TensorTable::of);
         LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));
         Libraries libraries = new Libraries();
-        Allocator allocator = Settings.allocator();
-        allocator.setLocator(() -> CellPlace.of(session.here()));
-        allocator.setExplainer(new OutOfMemoryReport(session, allocator));
-        Recorder recorder = new Recorder(session, allocator);
-        session.observe(recorder);
-        MemWatch watch = new MemWatch(recorder);
+        Backends.forEach(backend -> {
+            backend.allocator().setLocator(() -> CellPlace.of(session.here()));
+            backend.allocator().setExplainer(new OutOfMemoryReport(session, backend.allocator()));
+        });
+        Recorders recorders = new Recorders(session);
+        session.observe(recorders);
+        MemWatch watch = new MemWatch(recorders);
         session.observe(watch);
         session.observe(new HeapTrimmer());
         MemMark mark = new MemMark();
@@ -55,13 +57,14 @@ public final class TensorSession {
                         new MemSummary(),
                         mark,
                         new MemDiff(mark),
-                        new Memit("%memit", recorder),
-                        new Memit("%%memit", recorder),
+                        new Memit("%memit", recorders),
+                        new Memit("%%memit", recorders),
                         watch,
-                        new MemTimeline(recorder),
+                        new MemTimeline(recorders),
                         new MemMap(),
-                        new MemSnapshot(recorder),
+                        new MemSnapshot(recorders),
                         new Config(),
+                        new Devices(),
                         new Time("%time"),
                         new Time("%%time"),
                         new Timeit("%timeit"),

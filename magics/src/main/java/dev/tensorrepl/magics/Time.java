@@ -5,6 +5,7 @@ import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Tensors;
 import java.util.function.LongSupplier;
 
 /** Times one run. */
@@ -25,6 +26,7 @@ record Time(String name) implements Magic {
 
     @Override
     public Display run(MagicCall call, Session session) {
+        Tensors.synchronize();
         long nanos = 0;
         for (Cell cell : Code.cells(call, session)) {
             LongSupplier clock = cell.isMagic() ? System::nanoTime : session::runningNanos;
@@ -32,6 +34,13 @@ record Time(String name) implements Magic {
             session.runAsPart(cell);
             nanos += clock.getAsLong() - before;
         }
-        return Display.text("Wall time: " + Words.duration((double) nanos));
+        return Display.text("Wall time: " + Words.duration((double) (nanos + nanosToFinish())));
+    }
+
+    /** Waits for the ops that are still running on a GPU. */
+    static long nanosToFinish() {
+        long start = System.nanoTime();
+        Tensors.synchronize();
+        return System.nanoTime() - start;
     }
 }

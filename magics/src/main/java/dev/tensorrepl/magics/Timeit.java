@@ -6,6 +6,7 @@ import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Tensors;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -22,6 +23,7 @@ record Timeit(String name) implements Magic {
     private static final long WARM_UP_NANOS = Duration.ofSeconds(1).toNanos();
     private static final long MOST_LOOPS = 10_000_000_000L;
     private static final int USUAL_RUNS = 7;
+    private static final String FINISH = " " + Tensors.class.getName() + ".synchronize();";
     private static final String LOOP =
             "for (long $loop = " + Probe.class.getName() + ".loops(); $loop > 0; $loop--) { ";
 
@@ -48,6 +50,7 @@ record Timeit(String name) implements Magic {
             rest = flag.group(3);
         }
         LongSupplier loop = compile(Code.of(call.withArguments(rest)), session);
+        Tensors.synchronize();
         Integer given = flags.get("n");
         long loops = given != null ? given : calibrate(loop);
         int runs = flags.getOrDefault("r", USUAL_RUNS);
@@ -67,9 +70,9 @@ record Timeit(String name) implements Magic {
     private static LongSupplier compile(Cell code, Session session) {
         Cell expression = code.part(code.source().replaceFirst(";\\s*$", ""), 0);
         try {
-            return session.prepare(LOOP + Probe.class.getName() + ".consume(", expression, "\n); }");
+            return session.prepare(LOOP + Probe.class.getName() + ".consume(", expression, "\n); }" + FINISH);
         } catch (CellFailure noValue) {
-            return session.prepare(LOOP, code, "\n; }");
+            return session.prepare(LOOP, code, "\n; }" + FINISH);
         }
     }
 

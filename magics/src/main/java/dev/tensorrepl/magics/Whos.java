@@ -13,6 +13,7 @@ import dev.tensorrepl.session.Variable;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -42,8 +43,12 @@ final class Whos implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
-        Map<String, Holders.Share> shares = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER)
-                .shares();
+        Map<String, Holders.Share> shares = new HashMap<>();
+        for (Options each : options.forEachDevice()) {
+            Holders.find(session, each.allocator(), Holders.Effort.EVERY_HOLDER)
+                    .shares()
+                    .forEach((name, share) -> shares.merge(name, share, Holders.Share::plus));
+        }
         Function<Variable, Holders.Share> shareOf = variable -> shares.getOrDefault(variable.name(), NONE);
         List<Variable> variables = session.variables().stream()
                 .filter(variable -> !variable.isResult() || !variable.isPlain())

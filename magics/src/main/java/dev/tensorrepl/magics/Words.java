@@ -3,12 +3,19 @@ package dev.tensorrepl.magics;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Snapshot;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensors;
 import java.util.List;
 import java.util.Locale;
 
 /** Phrases that reports share. */
 final class Words {
     private Words() {}
+
+    /** Nothing for the host. */
+    static String where(Device device) {
+        return device.equals(Tensors.cpu()) ? "" : " on " + device;
+    }
 
     /** Such as {@code 1 buffer} or {@code 20,001 buffers}. */
     static String count(long count, String noun) {

@@ -46,6 +46,7 @@ public final class Allocator {
         this.endLease = cache::endLease;
         this.limit = limit;
         this.cacheLimit = Math.max(Bytes.GIB, limit / 4);
+        collector.setBudget(source.garbageBudget(), limit);
     }
 
     /**
@@ -172,6 +173,10 @@ public final class Allocator {
         return replaced;
     }
 
+    public String device() {
+        return device;
+    }
+
     public MemorySource source() {
         return source;
     }
@@ -197,6 +202,7 @@ public final class Allocator {
             endChange();
         }
         this.limit = limit;
+        collector.setBudget(source.garbageBudget(), limit);
     }
 
     public synchronized long cacheLimit() {

@@ -6,11 +6,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Makes the JVM's collector run, and decides when that is worth its time. Not thread-safe. */
 final class Collector {
-    /** A young collection is due after this many bytes, whatever it costs. */
-    static final long YOUNG_BYTES = 24 * Bytes.MIB;
-
-    /** A full collection is due when allocated bytes pass twice the need last measured by this much. */
-    static final long FULL_SLACK = 32 * Bytes.MIB;
+    static final long LEAST_BUDGET = 24 * Bytes.MIB;
 
     private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
     private static final long EARLY_FULL_BYTES = 16 * Bytes.MIB;
@@ -26,6 +22,10 @@ final class Collector {
     private final TimeBudget fullTime = new TimeBudget(12, Duration.ofMillis(400));
     private final TimeBudget promptTime = new TimeBudget(2, Duration.ofSeconds(4));
     private WeakReference<Object> canary = new WeakReference<>(new Object());
+
+    /** A young collection is due after this many bytes, whatever it costs. */
+    private long budget = LEAST_BUDGET;
+
     private long sinceYoung;
     private long sinceFull;
     private long need;
@@ -56,6 +56,11 @@ final class Collector {
         }
     }
 
+    /** Under a low limit, a large budget would leave only the dear collection before failing. */
+    void setBudget(long wanted, long limit) {
+        budget = Math.max(LEAST_BUDGET, Math.min(wanted, limit / 8));
+    }
+
     void handedOut(long bytes) {
         sinceYoung += bytes;
         sinceFull += bytes;
@@ -72,8 +77,7 @@ final class Collector {
 
     boolean youngIsDue(long request, boolean promptly) {
         long stake = sinceYoung + request;
-        return youngPause == 0
-                && (promptly || stake >= YOUNG_BYTES || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
+        return youngPause == 0 && (promptly || stake >= budget || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
     }
 
     /**
@@ -82,7 +86,7 @@ final class Collector {
      */
     boolean fullIsDue(long allocated, long request, boolean promptly) {
         need = Math.min(need, allocated + request);
-        if (allocated + request > 2 * Math.max(need, request) + FULL_SLACK) {
+        if (allocated + request > 2 * Math.max(need, request) + budget * 4 / 3) {
             return true;
         }
         if (promptly && promptTime.hasTime()) {

@@ -9,6 +9,7 @@ import static dev.tensorrepl.memory.Bytes.MIB;
  */
 record DefaultPolicy(long pageSize) implements Policy {
     private static final long CACHE_LINE = 64;
+    private static final long ACCELERATOR_ALIGNMENT = 256;
     private static final int LARGE_BIN = 3;
 
     @Override
@@ -18,7 +19,9 @@ record DefaultPolicy(long pageSize) implements Policy {
 
     @Override
     public long blockSize(long request) {
-        return Bytes.roundUp(request, Pool.of(request) == Pool.SMALL ? CACHE_LINE : pageSize);
+        return Bytes.roundUp(
+                request,
+                Pool.of(request) == Pool.LARGE ? pageSize : isForAccelerator() ? ACCELERATOR_ALIGNMENT : CACHE_LINE);
     }
 
     @Override
@@ -43,17 +46,20 @@ record DefaultPolicy(long pageSize) implements Policy {
 
     @Override
     public boolean fits(long freeSize, long blockSize) {
-        return freeSize == blockSize || Pool.of(blockSize) == Pool.SMALL;
+        // A segment of an accelerator cannot be resized, and a new one is dear, so one that is a little larger serves.
+        return freeSize - blockSize <= (isForAccelerator() ? blockSize / 8 : 0) || Pool.of(blockSize) == Pool.SMALL;
     }
 
     @Override
     public boolean splits(long freeSize, long blockSize) {
-        return freeSize > blockSize;
+        return freeSize > blockSize && Pool.of(blockSize) == Pool.SMALL;
     }
 
     @Override
     public boolean resizes(long freeSize, long blockSize) {
-        return Pool.of(blockSize) == Pool.LARGE && Math.abs(freeSize - blockSize) <= blockSize / 8;
+        return !isForAccelerator()
+                && Pool.of(blockSize) == Pool.LARGE
+                && Math.abs(freeSize - blockSize) <= blockSize / 8;
     }
 
     @Override
@@ -65,5 +71,10 @@ record DefaultPolicy(long pageSize) implements Policy {
     @Override
     public long cacheWhileGrowing(long allocated) {
         return Math.max(512 * MIB, allocated);
+    }
+
+    /** Only their drivers hand memory out in such large pieces. */
+    private boolean isForAccelerator() {
+        return pageSize >= 2 * MIB;
     }
 }

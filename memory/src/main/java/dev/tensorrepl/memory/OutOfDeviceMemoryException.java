@@ -4,7 +4,8 @@ package dev.tensorrepl.memory;
 public final class OutOfDeviceMemoryException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    OutOfDeviceMemoryException(String message) {
+    /** For a backend whose own libraries have run out. */
+    public OutOfDeviceMemoryException(String message) {
         super(message);
     }
 }

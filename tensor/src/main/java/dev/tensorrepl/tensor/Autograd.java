@@ -34,24 +34,24 @@ final class Autograd {
     }
 
     /** Notes that a tensor, which may be a view, now has the values of a source. */
-    static void overwritten(String op, Tensor target, Term source) {
+    static void overwritten(String op, Tensor target, Term source, boolean derived) {
         if (!(tracks(target) || tracks(source)) || !target.dtype.isFloatingPoint()) {
             return;
         }
         Step step = new Step(op, target);
         Step before = target.lineage.step;
         Layout place = target.place;
-        if (before != null && place.count < step.whole.count) {
-            step.link(before, step.whole, (grad, _) -> {
-                Tensor rest = Copies.copy(op, grad, grad.dtype);
+        Layout whole = step.whole;
+        if (before != null && (!derived || place.count < whole.count)) {
+            step.link(before, whole, (grad, _) -> {
+                Tensor rest = Copies.copy(op, grad, whole);
                 Copies.fill(op, rest.alias(place), Literal.of(0));
                 return rest;
             });
         }
         if (source instanceof Tensor tensor && tensor.lineage.step != null) {
             step.link(tensor.lineage.step, tensor.place, (grad, _) -> {
-                Tensor dense = grad.contiguous();
-                return dense.alias(new Layout(place.shape, place.strides, dense.layout.offset + place.offset));
+                return (grad.layout.equalsInMemory(whole) ? grad : Copies.copy(op, grad, whole)).alias(place);
             });
         }
         target.lineage.step = step;

@@ -7,8 +7,10 @@ import dev.tensorrepl.tensor.backend.Formula;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 
@@ -20,6 +22,9 @@ final class Backward {
 
     /** Gradients belong to this pass alone, so counting their uses lets it free each at once, and add in place. */
     private final IdentityHashMap<Buffer, Integer> uses = new IdentityHashMap<>();
+
+    /** Addresses, since buffers would stay alive to the end of the pass. */
+    private final Set<Long> saved = new HashSet<>();
 
     private static final class Pending {
         int awaited;
@@ -61,6 +66,9 @@ final class Backward {
             Step step = unseen.pop();
             step.requireUsable();
             for (Step.Link link : step.links) {
+                for (Tensor tensor : link.saved()) {
+                    saved.add(tensor.buffer.address());
+                }
                 if (pending.computeIfAbsent(link.source(), _ -> new Pending()).awaited++ == 0) {
                     unseen.push(link.source());
                 }
@@ -83,7 +91,13 @@ final class Backward {
             for (Step.Link link : step.links) {
                 deliver(link.source(), link.place(), link.derivative().apply(grad, link.saved()));
                 if (--requireNonNull(pending.get(link.source())).awaited == 0) {
-                    ready.push(link.source());
+                    // A gradient that the graph has saved must not be added to before its last use.
+                    Tensor earlier = link.source().grad;
+ if (earlier != null && saved.contains(earlier.buffer.address())) {
+                        ready.addLast(link.source());
+                    } else {
+                        ready.push(link.source());
+                    }
                 }
             }
             release(grad);
@@ -102,15 +116,17 @@ final class Backward {
         Pending entry = requireNonNull(pending.get(step));
         Tensor sum = entry.sum;
         if (sum != null) {
-            sum = writable(sum);
+            sum = writable(sum, step);
             Tensor region = sum.alias(place);
             Kernels.map(OP, Op.ADD.formula, sum.dtype, region, region, part);
-        } else if (place.count == step.whole.count && place.isDense()) {
+        } else if (place.equalsInMemory(step.whole)) {
+            sum = hold(part);
+        } else if (place.count == step.whole.count && place.isDense() && step.whole.isDense()) {
             sum = hold(part.reshape(step.whole.shape));
         } else if (place.count == step.whole.count && part.layout.equalsInMemory(place)) {
             sum = hold(part.alias(step.whole));
         } else {
-            sum = hold(part.blank(OP, step.dtype, step.whole.shape));
+            sum = hold(part.blank(OP, step.dtype, step.whole.shape).alias(step.whole));
             if (place.count < step.whole.count) {
                 Copies.fill(OP, sum, Literal.of(0));
             }
@@ -124,7 +140,7 @@ final class Backward {
         synchronized (leaf) {
             Tensor earlier = leaf.grad;
             if (earlier == null || earlier.buffer.isClosed()) {
-                Tensor own = writable(grad);
+                Tensor own = writable(grad, leaf);
                 uses.remove(own.buffer);
                 leaf.grad = own.alias(leaf.whole);
             } else {
@@ -136,12 +152,12 @@ final class Backward {
         }
     }
 
-    /** A held tensor that fills a buffer which nothing else uses. */
-    private Tensor writable(Tensor held) {
+    /** A held gradient in its step's own layout, which fills a buffer that nothing else uses. */
+    private Tensor writable(Tensor held, Step step) {
         boolean alone = requireNonNull(uses.get(held.buffer)) == 1;
-        return alone && held.layout.isDense() && held.nbytes() == held.buffer.size()
+        return alone && held.layout.equalsInMemory(step.whole) && held.nbytes() == held.buffer.size()
                 ? held
-                : replace(held, held.copy());
+                : replace(held, Copies.copy(OP, held, step.whole));
     }
 
     private Tensor replace(Tensor held, Tensor successor) {

@@ -12,21 +12,31 @@ final class Copies {
         return write(op, source, source.open(op).blank(op, dtype, source.layout.shape));
     }
 
+    /** A copy in a packed layout, unseen by autograd. */
+    static Tensor copy(String op, Tensor source, Layout packed) {
+        return write(op, source, source.blank(op, source.dtype, packed.shape).alias(packed));
+    }
+
     static Tensor convert(String op, Tensor source, DType dtype) {
         return Autograd.link(op, copy(op, source, dtype), source, Autograd.SAME);
     }
 
     /** A write that a user asked for. */
-    static Tensor assign(String op, Tensor given, Tensor target) {
+    static Tensor assign(String op, Tensor source, Tensor target) {
+        return assign(op, source, target, false);
+    }
+
+    /** @param derived whether the source was computed from the target, so that autograd has the old values already */
+    static Tensor assign(String op, Tensor given, Tensor target, boolean derived) {
         Tensor source = withoutLeadingOnes(
-                Tensor.argument(op, given), target.beside(op, given).layout.rank());
+                Transfers.to(op, Tensor.argument(op, given), target.open(op).device()), target.layout.rank());
         requireWritable(op, target);
         requireFits(op, source, target);
         try (Scratch scratch = new Scratch(op)) {
             target.buffer.countWrite();
             write(op, apartFrom(target, source, scratch), target);
         }
-        Autograd.overwritten(op, target, source);
+        Autograd.overwritten(op, target, source, derived);
         return target;
     }
 
@@ -35,7 +45,7 @@ final class Copies {
         Autograd.requireNoLeaf(op, target);
         Tensor distinct = target.view(Layout::withoutRepeats);
         fill(op, distinct, number).buffer.countWrite();
-        Autograd.overwritten(op, distinct, number);
+        Autograd.overwritten(op, distinct, number, false);
         return target;
     }
 

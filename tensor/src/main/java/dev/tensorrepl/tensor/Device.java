@@ -1,13 +1,23 @@
 package dev.tensorrepl.tensor;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.backend.Backends;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+
 /** Where a tensor's memory is. There is one instance for each device. */
 public final class Device {
-    static final Device CPU = new Device("cpu");
+    private static final Map<String, Device> KNOWN = new ConcurrentHashMap<>();
+    static final Device CPU = of("cpu");
 
+    final Backend backend;
     private final String name;
 
     private Device(String name) {
         this.name = name;
+        this.backend = Backends.named(name);
     }
 
     /**
@@ -16,13 +26,19 @@ public final class Device {
      * @throws IllegalArgumentException if there is no such device here
      */
     public static Device of(String name) {
-        if (name.equals(CPU.name)) {
-            return CPU;
+        String full = name.equals("cuda") ? "cuda:0" : name;
+        Device known = KNOWN.get(full);
+        if (known != null) {
+            return known;
+        } else if (!full.equals("cpu") && !full.matches("cuda:(0|[1-9]\\d{0,8})")) {
+            throw new IllegalArgumentException("there is no device '" + name + "'; write cpu, cuda or cuda:N");
         }
-        throw new IllegalArgumentException(
-                name.matches("cuda(:\\d+)?")
-                        ? name + " is not available: this build has no CUDA backend"
-                        : "there is no device '" + name + "'; write cpu, cuda or cuda:N");
+        Device made = new Device(full);
+        return requireNonNullElse(KNOWN.putIfAbsent(full, made), made);
+    }
+
+    boolean isHost() {
+        return equals(CPU);
     }
 
     /** The name that {@link #of} takes. */

@@ -146,6 +146,7 @@ public final class DeviceMemory {
 
     /** Gives reusable memory back to the system, except in segments that are partly in use. */
     public static void emptyCache(Device device) {
+        Backends.of(device).trim();
         collected(device).releaseCache();
     }
 
@@ -182,7 +183,7 @@ public final class DeviceMemory {
 
     /** Clears the user lock of the buffer that a pointer is in. Throws if that has none. */
     public static void unlock(long pointer) {
-        if (!allocator(defaultDevice()).unlock(pointer)) {
+        if (Backends.opened().stream().noneMatch(device -> allocator(device).unlock(pointer))) {
             throw new IllegalArgumentException("unlock: there is no user-locked buffer at " + Bytes.pointer(pointer));
         }
     }
@@ -203,7 +204,10 @@ public final class DeviceMemory {
 
     /** Like {@code assertNoLeaks(code)}, for tensors on this device. */
     public static void assertNoLeaks(Device device, Runnable code) {
-        LeakCheck.run(allocator(device), code);
+        LeakCheck.run(allocator(device), () -> {
+            code.run();
+            Backends.of(device).trim();
+        });
     }
 
     private static Allocator allocator(Device device) {

@@ -38,7 +38,8 @@ final class Elementwise {
     /** Writes the result over the first term. */
     static Tensor applyInPlace(Op op, Term... terms) {
         String name = op.title + "_";
-        Tensor target = check(name, terms);
+        Tensor target = (Tensor) terms[0];
+        target.beside(name, check(name, terms));
         DType compute = computeType(name, op, terms);
         if (!Promotion.canWrite(compute, target.dtype)) {
             throw new IllegalArgumentException(name + ": the result is " + compute
@@ -53,7 +54,7 @@ final class Elementwise {
             }
         }
         if (tracked) {
-            return Copies.assign(name, apply(name, op, keepingOldValues(op, target, terms)), target);
+            return Copies.assign(name, apply(name, op, keepingOldValues(op, target, terms)), target, true);
         }
         try (Scratch scratch = new Scratch(name)) {
             for (int k = 1; k < terms.length; k++) {
@@ -95,6 +96,7 @@ final class Elementwise {
 
     /** The first tensor among the terms, all of which are fit to use. */
     private static Tensor check(String name, Term[] terms) {
+        Transfers.gatherSingles(name, terms);
         Tensor first = null;
         for (Term term : terms) {
             if (!(term instanceof Literal)) {

@@ -57,6 +57,10 @@ final class Indexing {
         if (terms.getLast().isEmpty()) {
             terms.removeLast();
         }
+        if (index.contains("[")) {
+            throw new IllegalArgumentException(op + ": the index \"" + index
+                    + "\" has a list in it; pass a tensor of indices, or use indexSelect");
+        }
         if (Collections.frequency(terms, "...") > 1) {
             throw new IllegalArgumentException(op + ": the index \"" + index + "\" has more than one ...");
         }

@@ -112,9 +112,26 @@ final class Layout {
         return true;
     }
 
-    /** The same shape in row-major order, from position 0. */
+    /** The same shape with no gaps or repeats, from position 0 on, with each dimension in the same order and direction. */
     Layout packed() {
-        return offset == 0 && isDense() ? this : dense("copy", shape);
+        if (isDense()) {
+            return offset == 0 ? this : new Layout(shape, strides, 0);
+        }
+        long[] packed = new long[shape.length];
+        long first = 0;
+        for (int dim = 0; dim < shape.length; dim++) {
+            packed[dim] = 1;
+            for (int other = 0; other < shape.length; other++) {
+                // A repeated dimension, whose stride less 1 is the largest unsigned number, goes outside.
+                int order = Long.compareUnsigned(Math.abs(strides[other]) - 1, Math.abs(strides[dim]) - 1);
+                packed[dim] *= order < 0 || (order == 0 && other > dim) ? shape[other] : 1;
+            }
+            if (strides[dim] < 0) {
+                first += (shape[dim] - 1) * packed[dim];
+                packed[dim] = -packed[dim];
+            }
+        }
+        return new Layout(shape, packed, first);
     }
 
     Layout narrow(int dim, long start, long length) {

@@ -7,7 +7,7 @@ import org.jspecify.annotations.Nullable;
  * its gradient goes to that place. So a write through any of them is seen by all.
  */
 final class Lineage {
-    /** The dense layout of the first tensor's shape, which gradients have. */
+    /** The first tensor's layout, packed. Its gradient is summed in that layout. */
     final Layout whole;
 
     /** What last computed the values. Null while they need no gradient. */

@@ -19,7 +19,9 @@ record Literal(Operand operand) implements Term {
     /** A number that a user passed to {@code op}. */
     static Literal of(String op, @Nullable Number number) {
         return switch (number) {
-            case null -> throw new NullPointerException(op + ": the number is null");
+            case null ->
+                throw new NullPointerException(op + ": the number is null"
+                        + (op.startsWith("clamp") ? "; for one bound, use clampMin or clampMax" : ""));
             case Long _, Integer _, Short _, Byte _, AtomicLong _, AtomicInteger _ -> of(number.longValue());
             case BigInteger whole when whole.bitLength() < Long.SIZE -> of(whole.longValue());
             default -> of(number.doubleValue());

@@ -50,11 +50,16 @@ final class Ordering {
     }
 
     static Tensor argsort(String op, Tensor x, int dim, boolean descending) {
+        return argsort(op, x, dim, Long.MAX_VALUE, descending);
+    }
+
+    /** Only the first {@code wanted} indices along the dimension mean anything. */
+    private static Tensor argsort(String op, Tensor x, int dim, long wanted, boolean descending) {
         int along = Layout.dimension(op, dim, x.open(op).layout.rank());
         Tensor lines = Views.atLeastVector(x.detach()).transpose(along, -1);
         Tensor order = x.blank(op, DType.INT64, lines.layout.shape);
         if (order.layout.count > 0) {
-            sortRows(op, lines, order, descending);
+            sortRows(op, lines, order, wanted, descending);
         }
         try (Scratch scratch = new Scratch(op)) {
             Tensor result = order.transpose(along, -1);
@@ -68,7 +73,7 @@ final class Ordering {
             throw new IllegalArgumentException("topk: cannot take " + k + " of the " + size
                     + " elements along dimension " + dim + " of " + x.layout);
         }
-        try (Tensor order = argsort("topk", x, dim, largest)) {
+        try (Tensor order = argsort("topk", x, dim, x.layout.rank() == 0 ? 1 : k, largest)) {
             Tensor indices = (x.layout.rank() == 0 ? order : order.narrow(dim, 0, k)).copy();
             return new TopK(pick("topk", x, dim, indices), indices);
         }
@@ -99,13 +104,13 @@ final class Ordering {
                 : Gathering.pick(op, x, Layout.dimension(op, dim, x.layout.rank()), index);
     }
 
-    private static void sortRows(String op, Tensor lines, Tensor order, boolean descending) {
+    private static void sortRows(String op, Tensor lines, Tensor order, long wanted, boolean descending) {
         long length = lines.size(-1);
         if (lines.layout.count > Math.max(length, ELEMENTS_AT_ONCE)) {
             List<Layout> halves = lines.layout.halves();
             List<Layout> orderHalves = order.layout.halves();
             for (int k = 0; k < halves.size(); k++) {
-                sortRows(op, lines.alias(halves.get(k)), order.alias(orderHalves.get(k)), descending);
+                sortRows(op, lines.alias(halves.get(k)), order.alias(orderHalves.get(k)), wanted, descending);
             }
             return;
         }
@@ -117,6 +122,7 @@ final class Ordering {
                             keys.dtype,
                             keys.layout.count / length,
                             length,
+                            Math.min(wanted, length),
                             descending,
                             keys.address(),
                             order.address(),

@@ -40,6 +40,7 @@ final class Printer {
 
     static String print(Tensor tensor) {
         String facts = "shape=" + tensor.layout + ", dtype=" + tensor.dtype
+                + (tensor.device().isHost() ? "" : ", device=" + tensor.device())
                 + (tensor.requiresGrad() ? ", requiresGrad)" : ")");
         if (!tensor.buffer.pin()) {
             return OPENING + "closed, " + facts;

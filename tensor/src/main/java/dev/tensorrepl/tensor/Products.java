@@ -112,7 +112,8 @@ final class Products {
     }
 
     private static Tensor forBlas(Tensor x, Scratch scratch) {
-        return storage(x.layout) == null || x.dtype.isHalf() ? scratch.copy(x, x.dtype.arithmetic()) : x;
+        DType dtype = x.backend().multipliesHalves() ? x.dtype : x.dtype.arithmetic();
+        return storage(x.layout) == null || dtype != x.dtype ? scratch.copy(x, dtype) : x;
     }
 
     private static boolean isColumnMajor(Layout layout) {

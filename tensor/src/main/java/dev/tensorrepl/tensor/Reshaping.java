@@ -11,12 +11,8 @@ final class Reshaping {
 
     static Tensor reshape(String op, Tensor x, long[] given, boolean mayCopy) {
         Layout dense = resolve(op, x.open(op).layout, given);
-        boolean viewable = over(x.layout, dense) != null;
-        if (viewable && over(x.place, dense) != null) {
+        if (over(x.layout, dense) != null && over(x.place, dense) != null) {
             return x.view(layout -> requireNonNull(over(layout, dense)));
-        } else if (viewable && !Autograd.tracks(x)) {
-            // It has no place in a gradient's layout, but it needs none.
-            return x.alias(requireNonNull(over(x.layout, dense)));
         } else if (!mayCopy) {
             throw refusal(op, x.layout, given, "its elements are not spaced evenly enough for a view; use reshape");
         }

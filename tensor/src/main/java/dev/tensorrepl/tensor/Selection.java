@@ -18,6 +18,9 @@ final class Selection {
     /** Row-major positions among those dimensions. */
     private final Tensor positions;
 
+    /** The tensor with those dimensions as one, and the positions in that. */
+    private record Rows(Tensor elements, Tensor index) {}
+
     private Selection(String op, Tensor x, List<Tensor> indices) {
         if (indices.isEmpty()) {
             throw new IllegalArgumentException(op + ": needs at least one index");
@@ -25,8 +28,8 @@ final class Selection {
         this.op = op;
         this.x = x.open(op);
         Tensor joined = null;
-        for (Tensor index : indices) {
-            x.beside(op, index);
+        for (Tensor given : indices) {
+            Tensor index = Transfers.to(op, Tensor.argument(op, given), x.device());
             int first = covered;
             Tensor next = index.dtype == DType.BOOL ? coverByMask(index) : coverByIndex(index);
             long size = count(first, covered);
@@ -39,13 +42,13 @@ final class Selection {
 
     static Tensor get(Tensor x, List<Tensor> indices) {
         Selection selection = new Selection("get", x, indices);
-        Tensor rows = selection.rows();
-        return Gathering.pick("get", rows, 0, selection.index(rows))
+        Rows rows = selection.rows(Autograd.tracks(x));
+        return Gathering.pick("get", rows.elements(), 0, rows.index())
                 .reshape(selection.shape(selection.positions.layout.shape));
     }
 
     static void set(Tensor x, List<Tensor> indices, Tensor values) {
-        new Selection("set", x.beside("set", values), indices).write(values);
+        new Selection("set", x, indices).write(Tensor.argument("set", values).to(x.device()));
     }
 
     static void set(Tensor x, Tensor index, Number value) {
@@ -88,15 +91,17 @@ final class Selection {
             throw new IllegalArgumentException(op + ": cannot write " + given.layout + " into the "
                     + Arrays.toString(picked) + " that the index picks");
         }
-        Tensor rows = rows();
-        Tensor index = index(rows);
-        Tensor source = values.expand(picked).reshape(index.layout.shape);
-        boolean apart = !source.buffer.equals(x.buffer) && !index.buffer.equals(x.buffer);
-        if (apart && rows.buffer.equals(x.buffer) && !Autograd.tracks(x) && !Autograd.tracks(source)) {
+        boolean inPlace = !values.buffer.equals(x.buffer)
+                && !positions.buffer.equals(x.buffer)
+                && !Autograd.tracks(x)
+                && !Autograd.tracks(values);
+        Rows rows = rows(!inPlace);
+        Tensor source = values.expand(picked).reshape(rows.index().layout.shape);
+        if (inPlace) {
             x.buffer.countWrite();
-            Gathering.write(op, rows, 0, index, source, false);
+            Gathering.write(op, rows.elements(), 0, rows.index(), source, false);
         } else {
-            try (Tensor changed = Gathering.put(op, rows, 0, index, source, false)) {
+            try (Tensor changed = Gathering.put(op, rows.elements(), 0, rows.index(), source, false)) {
                 Copies.assign(op, changed.reshape(x.layout.shape), x);
             }
         }
@@ -127,12 +132,27 @@ final class Selection {
         return covered - dimensions;
     }
 
-    private Tensor rows() {
-        return x.reshape(shape(count(0, covered)));
-    }
-
-    private Tensor index(Tensor rows) {
-        return Gathering.spread(positions.reshape(positions.layout.count), rows.layout, 0);
+    /** Unless the rows must be the tensor's own in order, they are every position that it spans, so that nothing is copied. */
+    private Rows rows(boolean inOrder) {
+        Tensor flat = positions.reshape(positions.layout.count);
+        if (inOrder || covered == 1 || x.layout.isDense()) {
+            Tensor elements = x.reshape(shape(count(0, covered)));
+            return new Rows(elements, Gathering.spread(flat, elements.layout, 0));
+        }
+        Tensor offsets = Tensors.zerosLike(flat);
+        long lowest = 0;
+        long span = 1;
+        for (int dim = covered - 1; dim >= 0; dim--) {
+            long size = x.layout.shape[dim];
+            long stride = x.layout.strides[dim];
+            offsets.add_(flat.remainder(size).mul_(stride));
+            flat = flat.floorDiv(size);
+            lowest += Math.min(0, (size - 1) * stride);
+            span += Math.abs((size - 1) * stride);
+        }
+        long[] strides = Layout.join(new long[] {1}, Arrays.copyOfRange(x.layout.strides, covered, x.layout.rank()));
+        Tensor elements = x.alias(new Layout(shape(span), strides, x.layout.offset + lowest));
+        return new Rows(elements, Gathering.spread(offsets.sub_(lowest), elements.layout, 0));
     }
 
     private long count(int from, int to) {

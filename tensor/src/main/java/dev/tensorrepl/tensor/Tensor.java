@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.tensor.backend.Backends;
 import dev.tensorrepl.tensor.backend.Operand;
 import java.util.Collections;
 import java.util.List;
@@ -335,10 +334,9 @@ public final class Tensor implements AutoCloseable, Term {
                 : Copies.convert("to", this, dtype);
     }
 
-    /** This tensor on a device. Every tensor is on the CPU, the only device of this build. */
+    /** This tensor if it is on that device, or else a copy there. */
     public Tensor to(Device device) {
-        requireNonNull(device, "to: the device is null");
-        return open("to");
+        return Transfers.to("to", this, requireNonNull(device, "to: the device is null"));
     }
 
     /** The elements in a new buffer of exactly their size. This is how a small view lets go of a large buffer. */
@@ -1375,7 +1373,7 @@ public final class Tensor implements AutoCloseable, Term {
 
     static Tensor allocate(String op, Device device, DType dtype, long[] shape) {
         Layout layout = Layout.dense(op, shape);
-        Buffer buffer = Backends.of(device).allocator().allocate(layout.count * dtype.itemSize());
+        Buffer buffer = device.backend.allocator().allocate(layout.count * dtype.itemSize());
         return new Tensor(buffer, layout, dtype, device, new Lineage(layout), layout);
     }
 
@@ -1406,7 +1404,12 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** Checks a second tensor that a user passed to {@code op}, and returns this one. */
     Tensor beside(String op, @Nullable Tensor other) {
-        argument(op, other);
+        Device elsewhere = argument(op, other).device;
+        if (!device.equals(elsewhere)) {
+            throw new IllegalArgumentException(
+                    op + ": one tensor is on " + device + " and another on " + elsewhere + "; move one, as with to("
+                            + (device.isHost() ? elsewhere : device).toString().replaceAll(":(.*)", "($1)") + ")");
+        }
         return this;
     }
 
@@ -1431,7 +1434,7 @@ public final class Tensor implements AutoCloseable, Term {
     }
 
     Backend backend() {
-        return Backends.of(device);
+        return device.backend;
     }
 
     long address() {

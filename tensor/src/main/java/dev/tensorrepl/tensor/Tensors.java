@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.backend.Backends;
 import dev.tensorrepl.tensor.backend.Distribution;
 import java.util.Arrays;
 import java.util.List;
@@ -77,6 +78,11 @@ public final class Tensors {
 
     /** A tensor with one value everywhere. */
     public static Tensor full(double value, DType dtype, long... shape) {
+        return Copies.fill("full", Creation.empty("full", dtype, shape), Literal.of(value));
+    }
+
+    /** A tensor with one whole number everywhere. */
+    public static Tensor full(long value, DType dtype, long... shape) {
         return Copies.fill("full", Creation.empty("full", dtype, shape), Literal.of(value));
     }
 
@@ -258,8 +264,23 @@ public final class Tensors {
         return Device.of("cuda:" + index);
     }
 
-    /** Whether a CUDA device can be used. This build has no CUDA backend. */
+    /** Whether a CUDA device can be used. {@code %device} says why not. */
     public static boolean cudaAvailable() {
-        return false;
+        return Backends.cudaProblem().isEmpty();
+    }
+
+    /** Makes new tensors go to a device, on every thread. */
+    public static void setDefaultDevice(Device device) {
+        Backends.setDefaultDevice(device);
+    }
+
+    /** Waits until every device has finished the ops that were started. Reading values waits by itself. */
+    public static void synchronize() {
+        Backends.opened().forEach(Tensors::synchronize);
+    }
+
+    /** Waits until a device has finished the ops that were started on it. */
+    public static void synchronize(Device device) {
+        Backends.of(device).synchronize();
     }
 }

@@ -98,6 +98,32 @@ class AutogradTest {
     }
 
     @Test
+    void viewsOfATransposedRootShareItsGradient() {
+        Tensor w = arange(6).to(DType.FLOAT32).requiresGrad_();
+        Tensor z = zeros(2, 3).t().detach();
+        Tensor flat = z.t().view(6);
+        z.add_(w.reshape(3, 2));
+        flat.mul(arange(6)).sum().backward();
+        assertThat(w.grad().toLongArray()).containsExactly(0, 3, 1, 4, 2, 5);
+    }
+
+    @Test
+    void aGradientThatTheGraphSavedIsReadBeforeItIsAddedTo() {
+        Tensor w = ones(1).requiresGrad_();
+        Tensor u = ones(1).requiresGrad_();
+        w.mul(3).backward();
+        u.mul(w.grad()).add(w).backward();
+        assertThat(cat(0, u.grad(), w.grad()).toLongArray()).containsExactly(3, 4);
+    }
+
+    @Test
+    void whatIsOverwrittenGetsAGradientOfZero() {
+        Tensor w = ones(1).requiresGrad_();
+        w.mul(2).fill_(0).backward();
+        assertThat(w.grad().item()).isZero();
+    }
+
+    @Test
     void noGradEndsWithItsCodeAndIsThatThreadsAlone() throws Exception {
         Tensor w = ones(1).requiresGrad_();
         assertThatThrownBy(() -> noGrad(() -> w.reshape(5))).hasMessageStartingWith("reshape");

@@ -64,6 +64,18 @@ class LargeInputsTest {
     }
 
     @Test
+    void pickingFromAStridedTensorDoesNotCopyIt() {
+        Tensor x = arange(4_000_000).reshape(2000, 2000).t().get("::-1");
+        Tensor at = tensor(new long[] {0, -1});
+        DeviceMemory.resetPeakMemoryStats();
+        x.set(List.of(at, at.flip()), tensor(7L));
+        assertThat(x.get(at, at).toLongArray()).containsExactly(1999, 3_998_000);
+        assertThat(x.get(0, -1).item() + x.get(-1, 0).item()).isEqualTo(14);
+        assertThat(DeviceMemory.maxMemoryAllocated() - DeviceMemory.memoryAllocated())
+                .isLessThan(1 << 20);
+    }
+
+    @Test
     void aLargeSystemIsSolved() {
         Tensor a = randn(DType.FLOAT64, 600, 600);
         Tensor x = randn(DType.FLOAT64, 600, 3);
@@ -82,6 +94,8 @@ class LargeInputsTest {
             Arrays.parallelPrefix(sums, start, start + length, Double::sum);
         }
         assertThat(x.sort(0).t().equal(tensor(sorted).reshape(rows, length))).isTrue();
+        assertThat(x.topk(20, 0, false).indices().equal(x.argsort(0).get(":20")))
+                .isTrue();
         assertThat(x.cumsum(0).t().equal(tensor(sums).reshape(rows, length))).isTrue();
         assertThat(x.t().copy().cumsum(1).equal(tensor(sums).reshape(rows, length)))
                 .isTrue();

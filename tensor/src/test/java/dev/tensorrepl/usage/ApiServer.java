@@ -61,7 +61,8 @@ public final class ApiServer {
     private ApiServer() {}
 
     public static void main(String[] args) throws IOException, ReflectiveOperationException {
-        ApiServer server = new ApiServer();
+        Tensors.setDefaultDevice(Device.of(System.getenv().getOrDefault("DEVICE", "cpu")));
+ ApiServer server = new ApiServer();
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line = in.readLine(); line != null; line = in.readLine()) {
             System.out.println(server.gson.toJson(

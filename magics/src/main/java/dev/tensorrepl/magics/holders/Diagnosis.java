@@ -158,7 +158,9 @@ public final class Diagnosis {
             return Cause.USER_LOCKED;
         } else if (holds.isEmpty()) {
             return Cause.HELD;
-        } else if (holds.stream().allMatch(hold -> hold.tensor() == null && hold.root().kind == Root.Kind.STATIC)) {
+        } else if (holds.stream()
+                .allMatch(hold -> hold.tensor() == null
+                        && (hold.root().kind == Root.Kind.STATIC || hold.root().kind == Root.Kind.WORKSPACE))) {
             return Cause.WORKSPACE;
         } else if (holds.stream().allMatch(hold -> hold.via() == Hold.Via.GRAPH)) {
             return Cause.AUTOGRAD_GRAPH;

@@ -106,6 +106,8 @@ final class Fixer {
                     Handle.ofTensor(owner.route(), owner.tensor()).filter(Handle::assignable);
             if (root.kind == Root.Kind.FLEETING_RESULT) {
                 drop(root);
+            } else if (owner.isClosed()) {
+                return Optional.empty();
             } else if (handle.isPresent()) {
                 statements.add(handle.get().code() + " = " + handle.get().code() + ".detach()");
                 cutEdges.add(handle.get().edge());
@@ -156,10 +158,14 @@ final class Fixer {
                 advice.add("store a copy() of the view instead");
                 newBytes += unnamed.add(view) ? blockSize(holders, view) : 0;
             } else if (cutEdges.add(handle.get().edge())) {
-                statements.add(handle.get().code() + " = " + handle.get().code() + ".copy()");
+                // A plain copy of a parameter would collect no gradient, and that of a result goes on from its graph.
+                boolean parameter = view.isLeaf() && view.requiresGrad();
+                statements.add(handle.get().code() + " = " + handle.get().code()
+                        + (parameter ? ".detach().copy().requiresGrad_()" : ".copy()"));
                 newBytes += blockSize(holders, view);
-                // A copy goes on from the view's graph.
-                Lineages.lineageOf(handle.get().edge().target).ifPresent(edge -> kept.add(edge.target));
+                Lineages.lineageOf(handle.get().edge().target)
+                        .filter(_ -> !parameter)
+                        .ifPresent(edge -> kept.add(edge.target));
             }
         }
         Set<Long> left = stillReached();
@@ -174,6 +180,7 @@ final class Fixer {
         cutRoots.add(root);
         switch (root.kind) {
             case VARIABLE, FLEETING_RESULT -> deleted.add(root.name);
+            case WORKSPACE -> statements.add("emptyCache(" + holders.deviceAsCode() + ")");
             case THREAD -> advice.add("let " + root.name + " end");
             case STATIC, OTHER -> advice.add("make " + root.name + " let go");
         }

@@ -65,6 +65,11 @@ public final class Holders {
         if (effort != Effort.QUICK) {
             collect(session, allocator);
         }
+        return afterCollecting(session, allocator, effort);
+    }
+
+    /** For a caller that has just collected. */
+    public static Holders afterCollecting(Session session, Allocator allocator, Effort effort) {
         return new Holders(session, allocator, effort);
     }
 
@@ -83,6 +88,10 @@ public final class Holders {
 
     public Snapshot snapshot() {
         return snapshot;
+    }
+
+    String deviceAsCode() {
+        return snapshot.device().replaceAll(":(.*)", "($1)");
     }
 
     /** Sentences on what could not be looked at. */
@@ -135,7 +144,11 @@ public final class Holders {
      *
      * @param alone those that nothing else holds
      */
-    public record Share(long alone, long shared) {}
+    public record Share(long alone, long shared) {
+        public Share plus(Share other) {
+            return new Share(alone + other.alone, shared + other.shared);
+        }
+    }
 
     /** By name, for the variables that reach any block. */
     public Map<String, Share> shares() {
@@ -144,10 +157,7 @@ public final class Holders {
             Set<Root> roots = roots(block);
             boolean alone = roots.size() == 1 && !block.userLocked();
             Share share = alone ? new Share(block.size(), 0) : new Share(0, block.size());
-            roots.stream()
-                    .filter(Root::isVariable)
-                    .forEach(root -> shares.merge(
-                            root.name, share, (a, b) -> new Share(a.alone + b.alone, a.shared + b.shared)));
+            roots.stream().filter(Root::isVariable).forEach(root -> shares.merge(root.name, share, Share::plus));
         });
         return shares;
     }

@@ -2,8 +2,12 @@ package dev.tensorrepl.magics.holders;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.RawFields;
+import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.backend.Backend;
 import java.lang.reflect.Field;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -24,6 +28,10 @@ final class Lineages {
     record Owner(Route route, Node node, Edge lineage) {
         Tensor tensor() {
             return (Tensor) requireNonNull(node.object);
+        }
+
+        boolean isClosed() {
+            return RawFields.read(tensor(), "buffer") instanceof Buffer buffer && buffer.isClosed();
         }
 
         /** Empty unless this tensor collects a gradient and has one. */
@@ -50,6 +58,8 @@ final class Lineages {
     static boolean mayLeadToBuffer(Field field) {
         Class<?> type = field.getType();
         return !type.isEnum()
+                && type != Device.class
+                && type != Backend.class
                 && !type.getSimpleName().equals("Layout")
                 && !(type.isArray() && type.componentType().isPrimitive());
     }

@@ -10,6 +10,8 @@ final class Root {
         /** A {@code $N} that the next Java cell releases. */
         FLEETING_RESULT,
         STATIC,
+        /** A block that a backend keeps for a library. */
+        WORKSPACE,
         THREAD,
         OTHER
     }

@@ -11,6 +11,8 @@ import dev.tensorrepl.session.RawFields;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Variable;
 import dev.tensorrepl.session.Wrappers;
+import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.backend.Backends;
 import java.io.IOException;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
@@ -26,6 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** Fills a graph from the roots, going to the dearer ones only when it has to. */
 final class Roots {
     private final Session session;
+    private final Backend backend;
     private final Threads threads;
     private final Graph graph;
     private final Map<Long, Root> threadRoots = new HashMap<>();
@@ -33,6 +36,7 @@ final class Roots {
 
     Roots(Session session, Allocator allocator) {
         this.session = session;
+        this.backend = Backends.named(allocator.device());
         this.threads = new Threads(session.cellThread());
         this.graph = new Graph(allocator, threads.localValues(), session::checkInterrupt);
     }
@@ -91,6 +95,7 @@ final class Roots {
             graph.add(root, variable.value());
         }
         addStatics(Roots::isUsers);
+        backend.workspaces().forEach((name, buffer) -> graph.add(new Root(Root.Kind.WORKSPACE, name), buffer));
         graph.add(new Root(Root.Kind.OTHER, "System.getProperties()"), System.getProperties());
         for (Thread thread : threads.others()) {
             addThread(thread.threadId(), new Root(Root.Kind.THREAD, Threads.name(thread)), thread);

@@ -1,11 +1,15 @@
 package dev.tensorrepl.tensor.backend;
 
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.DType;
 import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
 
 /**
- * The kernels of one device. Broadcasting, promotion and allocation have been done above; a kernel never allocates.
+ * The kernels of one device. Broadcasting, promotion and allocation have been done above; a kernel allocates only scratch blocks. Kernels may run after the call returns, but in the order of the calls.
  * The caller keeps the operands' buffers pinned. A long kernel throws {@link CancellationException} when the calling
  * thread is interrupted.
  */
@@ -45,12 +49,25 @@ public interface Backend {
 
     /**
      * Writes the INT64 indices that sort each contiguous row of INT64 or FLOAT64 keys. Equal keys keep their order,
-     * and NaN is the largest. The keys are overwritten, and the scratch memory is twice their size.
+     * and NaN is the largest. The keys are overwritten, and the scratch memory is twice their size. Only the first {@code wanted} indices of a row have to be right.
      */
-    void argsort(DType dtype, long rows, long length, boolean descending, long keys, long indices, long scratch);
+    void argsort(
+            DType dtype,
+            long rows,
+            long length,
+            long wanted,
+            boolean descending,
+            long keys,
+            long indices,
+            long scratch);
 
-    /** For integers, FLOAT32 and FLOAT64. */
+    /** Not for BOOL. */
     void matmul(Product product);
+
+    /** Whether {@link #matmul} takes 16-bit floats. */
+    default boolean multipliesHalves() {
+        return false;
+    }
 
     /**
      * Overwrites the contiguous, column-major {@code b} with the solution of {@code a x = b}, in FLOAT32 or FLOAT64.
@@ -66,4 +83,32 @@ public interface Backend {
 
     /** Copies all of {@code host} to the device. */
     void write(MemorySegment host, long address);
+
+    /** Copies from another accelerator of the same kind. */
+    default void copyFrom(Backend source, long from, long to, long bytes) {
+        throw new UnsupportedOperationException("there is one host");
+    }
+
+    /** Waits for the kernels that have been started. */
+    default void synchronize() {}
+
+    /** The blocks that libraries keep between calls, by what a report calls them. */
+    default Map<String, Buffer> workspaces() {
+        return Map.of();
+    }
+
+    /** Memory of the device that is in no block. */
+    record Expense(String owner, long bytes, String remark) {}
+
+    default List<Expense> expenses() {
+        return List.of();
+    }
+
+    /** The allocator of the host memory that transfers go through. */
+    default Optional<Allocator> staging() {
+        return Optional.empty();
+    }
+
+    /** Lets go of the workspaces, and of all else besides the cache that can be had again. */
+    default void trim() {}
 }

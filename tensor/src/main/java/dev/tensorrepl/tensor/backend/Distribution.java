@@ -5,7 +5,7 @@ public sealed interface Distribution {
     /** Floats in [0, 1). */
     record Uniform() implements Distribution {}
 
-    /** Floats with mean 0 and variance 1. */
+    /** Floats with mean 0 and variance 1, by Box and Muller's method: {@code sqrt(-2 log u) sin(pi t)}. */
     record Normal() implements Distribution {}
 
     /** Whole numbers in [low, high). */

@@ -27,6 +27,13 @@ public record Operand(Kind kind, DType dtype, long base, long[] strides) {
         return new Operand(Kind.IMMEDIATE, DType.FLOAT64, Double.doubleToRawLongBits(value), NO_STRIDES);
     }
 
+    public Operand[] followedBy(Operand[] others) {
+        Operand[] all = new Operand[others.length + 1];
+        all[0] = this;
+        System.arraycopy(others, 0, all, 1, others.length);
+        return all;
+    }
+
     public long stride(int dim) {
         return kind == Kind.IMMEDIATE ? 0 : strides[dim];
     }

@@ -3,6 +3,8 @@ package dev.tensorrepl.tensor.backend;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.tensor.DType;
+import java.util.Arrays;
+import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -12,6 +14,11 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("ArrayRecordComponent") // Made for one call, and never compared.
 public record Product(long[] batch, long m, long n, long k, Operand output, Operand a, Operand b) {
+    private static final Fold DOT = new Fold(
+            new Formula(Expr.Input.X.plus(Expr.Input.Y.times(Expr.Input.Z))),
+            new Formula(Expr.Input.X.plus(Expr.Input.Y)),
+            Formula.COPY);
+
     /**
      * An input as BLAS is told about it.
      *
@@ -34,6 +41,12 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
         return output.dtype();
     }
 
+    /** BLAS takes floats, and sizes that are ints. */
+    public boolean isForBlas() {
+        return dtype().isFloatingPoint()
+                && (m | n | k | storageOfA().leading() | storageOfB().leading()) <= Integer.MAX_VALUE;
+    }
+
     public long rowStride(Operand operand) {
         return operand.stride(batch.length);
     }
@@ -48,6 +61,31 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
 
     public Storage storageOfB() {
         return storage(b, k, n);
+    }
+
+    /** As sums of products, which any backend can do in any dtype, if not fast. */
+    public void runAsReduction(Backend backend) {
+        long[] shape =
+                LongStream.concat(LongStream.of(batch), LongStream.of(m, k, n)).toArray();
+        boolean[] reduced = new boolean[shape.length];
+        reduced[batch.length + 1] = true;
+        DType compute = Halves.includes(dtype()) ? DType.FLOAT32 : dtype();
+        backend.reduce(
+                DOT,
+                compute,
+                Operand.of(0L),
+                shape,
+                reduced,
+                repeated(output, batch.length + 1),
+                repeated(a, batch.length + 2),
+                repeated(b, batch.length));
+    }
+
+    /** With one more dimension, along which it stays the same. */
+    private static Operand repeated(Operand operand, int dim) {
+        long[] strides = new long[operand.strides().length + 1];
+        Arrays.setAll(strides, k -> k == dim ? 0 : operand.stride(k < dim ? k : k - 1));
+        return new Operand(operand.kind(), operand.dtype(), operand.base(), strides);
     }
 
     private Storage storage(Operand operand, long rows, long columns) {

@@ -29,10 +29,7 @@ public final class CpuBackend implements Backend {
 
     @Override
     public void map(Formula formula, DType compute, long[] shape, Operand output, Operand... inputs) {
-        Operand[] operands = new Operand[inputs.length + 1];
-        operands[0] = output;
-        System.arraycopy(inputs, 0, operands, 1, inputs.length);
-        Mapping.run(formula, compute, shape, operands);
+        Mapping.run(formula, compute, shape, output.followedBy(inputs));
     }
 
     @Override
@@ -70,13 +67,20 @@ public final class CpuBackend implements Backend {
 
     @Override
     public void argsort(
-            DType dtype, long rows, long length, boolean descending, long keys, long indices, long scratch) {
-        Sorting.run(dtype, rows, length, descending, keys, indices, scratch);
+            DType dtype,
+            long rows,
+            long length,
+            long wanted,
+            boolean descending,
+            long keys,
+            long indices,
+            long scratch) {
+        Sorting.run(dtype, rows, length, wanted, descending, keys, indices, scratch);
     }
 
     @Override
     public void matmul(Product product) {
-        Multiplying.run(product);
+        Multiplying.run(product, this);
     }
 
     @Override

@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.cpu;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 
 /** Runs an elementwise kernel over a grid, in tiles of its two innermost dimensions. */

@@ -3,6 +3,7 @@ package dev.tensorrepl.tensor.cpu;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -36,10 +37,10 @@ final class Moving {
         long[] bases = Grid.bases(operands);
         if (movesRows()) {
             Pass copy = pass(Formula.COPY, PLAIN, PICKED);
-            grid.forEachRun(bases, Workers.CHUNK, 1, (at, count) -> copy.run(count, at[PLAIN], picked(at, 0)));
+            Runs.share(grid, bases, Workers.CHUNK, 1, (at, count) -> copy.run(count, at[PLAIN], picked(at, 0)));
             return;
         }
-        grid.forEachRun(bases, Workers.CHUNK, 1, (at, count) -> {
+        Runs.share(grid, bases, Workers.CHUNK, 1, (at, count) -> {
             for (int i = 0; i < count; i++) {
                 Raw.copy(picked(at, i), at[PLAIN] + i * strides[PLAIN], dtype.itemSize());
             }
@@ -48,7 +49,7 @@ final class Moving {
 
     /** On one thread, since indices may repeat. */
     void scatter(boolean adding) {
-        Grid.Run run;
+        Runs.Run run;
         if (!movesRows()) {
             run = (at, count) -> scatterEach(at, count, adding);
         } else if (adding) {
@@ -58,7 +59,7 @@ final class Moving {
             Pass copy = pass(Formula.COPY, PICKED, PLAIN);
             run = (at, count) -> copy.run(count, picked(at, 0), at[PLAIN]);
         }
-        grid.forEachRunInOrder(Grid.bases(operands), run);
+        Runs.inOrder(grid, Grid.bases(operands), run);
     }
 
     /** Writes the positions of a dense mask's true elements, but no more than there is room for. */

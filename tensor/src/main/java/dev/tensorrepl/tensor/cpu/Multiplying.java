@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
 import java.util.Optional;
@@ -19,12 +21,12 @@ final class Multiplying {
 
     private Multiplying() {}
 
-    static void run(Product product) {
-        Optional<OpenBlas> blas = OpenBlas.serves(product) ? OpenBlas.get() : Optional.empty();
+    static void run(Product product, Backend backend) {
+        Optional<OpenBlas> blas = product.isForBlas() ? OpenBlas.get() : Optional.empty();
         if (blas.isPresent()) {
             inTiles(product, MOST_WORK, blas.get().tiles(product));
         } else {
-            PortableProduct.run(product);
+            PortableProduct.run(product, backend);
         }
     }
 

@@ -58,15 +58,6 @@ final class OpenBlas {
         return "false".equals(System.getProperty("tensorrepl.openblas")) ? Optional.empty() : Holder.LOADED;
     }
 
-    static boolean serves(Product product) {
-        long sizes = product.m() | product.n() | product.k();
-        return product.dtype().isFloatingPoint()
-                && (sizes
-                                | product.storageOfA().leading()
-                                | product.storageOfB().leading())
-                        <= Integer.MAX_VALUE;
-    }
-
     Multiplying.Tile tiles(Product product) {
         Routines routines = product.dtype() == DType.FLOAT32 ? floats : doubles;
         Product.Storage a = product.storageOfA();

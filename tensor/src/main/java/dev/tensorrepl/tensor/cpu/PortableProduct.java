@@ -4,13 +4,12 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Expr;
-import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
 import java.util.Arrays;
-import java.util.stream.LongStream;
 
 /** Matrix products on generated loops: for integers, and for machines where OpenBLAS does not load. */
 final class PortableProduct implements Multiplying.Tile {
@@ -26,7 +25,6 @@ final class PortableProduct implements Multiplying.Tile {
 
     private static final Formula ADD_ROW = addRows(1);
     private static final Formula ADD_ROWS = addRows(ROWS_AT_ONCE);
-    private static final Fold DOT = new Fold(ADD_ROW, new Formula(X.plus(Y)), Formula.COPY);
 
     private final Product product;
     private final int size;
@@ -42,27 +40,12 @@ final class PortableProduct implements Multiplying.Tile {
         this.addRows = pass(ADD_ROWS, ROWS_AT_ONCE);
     }
 
-    static void run(Product product) {
+    static void run(Product product, Backend backend) {
         if (product.n() >= FEWEST_COLUMNS && !product.storageOfB().transposed()) {
             Multiplying.inTiles(product, MOST_WORK, new PortableProduct(product));
-            return;
+        } else {
+            product.runAsReduction(backend);
         }
-        int batch = product.batch().length;
-        long[] shape = LongStream.concat(
-                        LongStream.of(product.batch()), LongStream.of(product.m(), product.k(), product.n()))
-                .toArray();
-        boolean[] reduced = new boolean[shape.length];
-        reduced[batch + 1] = true;
-        Operand[] inputs = {repeated(product.a(), batch + 2), repeated(product.b(), batch)};
-        new Reducing(
-                        DOT,
-                        product.dtype(),
-                        Operand.of(0L),
-                        shape,
-                        reduced,
-                        repeated(product.output(), batch + 1),
-                        inputs)
-                .run();
     }
 
     @Override
@@ -109,12 +92,5 @@ final class PortableProduct implements Multiplying.Tile {
             sum = sum.plus(new Expr.Input(2 * i - 1).times(new Expr.Input(2 * i)));
         }
         return new Formula(X.plus(sum));
-    }
-
-    /** With one more dimension, along which it stays the same. */
-    private static Operand repeated(Operand operand, int dim) {
-        long[] strides = new long[operand.strides().length + 1];
-        Arrays.setAll(strides, k -> k == dim ? 0 : operand.stride(k < dim ? k : k - 1));
-        return new Operand(operand.kind(), operand.dtype(), operand.base(), strides);
     }
 }

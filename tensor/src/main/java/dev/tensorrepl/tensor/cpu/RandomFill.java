@@ -2,16 +2,20 @@ package dev.tensorrepl.tensor.cpu;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Distribution;
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Halves;
-import java.util.random.RandomGenerator;
+import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.Primitive;
 
 /** Random elements from a counter: element i is made from a hash of the key and i, whichever thread computes it. */
-final class RandomFill implements RandomGenerator {
+final class RandomFill {
     /** 2^64 over the golden ratio: SplitMix64's step. */
     private static final long STEP = 0x9e3779b97f4a7c15L;
 
-    private long state;
-    private boolean firstDraw;
+    private static final int NORMALS_AT_ONCE = Accumulators.COUNT / 2;
+    private static final Formula NORMAL_FLOATS = boxMuller(6);
+    private static final Formula NORMAL_DOUBLES = boxMuller(11);
 
     private RandomFill() {}
 
@@ -26,19 +30,10 @@ final class RandomFill implements RandomGenerator {
                 case Distribution.Uniform _ when dtype == DType.FLOAT32 -> uniformFloats(counter, at, length);
                 case Distribution.Uniform _ when Halves.includes(dtype) -> uniformHalves(counter, dtype, at, length);
                 case Distribution.Uniform _ -> uniformDoubles(counter, at, length);
-                case Distribution.Normal _ -> new RandomFill().normal(counter, dtype, at, length);
-                case Distribution.Integers range -> new RandomFill().integers(range, counter, dtype, at, length);
+                case Distribution.Normal _ -> normal(counter, dtype, at, length);
+                case Distribution.Integers range -> integers(range, counter, dtype, at, length);
             }
         });
-    }
-
-    /** A draw that is rejected continues on a stream of the element's own, so that it never uses a neighbour's bits. */
-    @Override
-    public long nextLong() {
-        long bits = mix(state);
-        state = firstDraw ? bits : state + STEP;
-        firstDraw = false;
-        return bits;
     }
 
     private static void uniformFloats(long counter, long address, int length) {
@@ -63,29 +58,70 @@ final class RandomFill implements RandomGenerator {
         }
     }
 
-    private void normal(long counter, DType dtype, long address, int length) {
-        for (int i = 0; i < length; i++) {
-            moveTo(counter + i * STEP);
-            if (dtype == DType.FLOAT32) {
-                Raw.MEMORY.putFloat(address + (long) i * Float.BYTES, (float) nextGaussian());
-            } else if (Halves.includes(dtype)) {
-                Raw.MEMORY.putShort(address + (long) i * Short.BYTES, Halves.narrow(dtype, (float) nextGaussian()));
+    /** Draws the two uniform numbers here, and leaves the formula to a generated loop. */
+    private static void normal(long counter, DType dtype, long address, int length) {
+        boolean wide = dtype == DType.FLOAT64;
+        DType compute = wide ? dtype : DType.FLOAT32;
+        int size = compute.itemSize();
+        Operand draws = Accumulators.operand(compute, 1);
+        Pass formula = new Pass(
+                wide ? NORMAL_DOUBLES : NORMAL_FLOATS,
+                compute,
+                new long[] {dtype.itemSize(), size, size},
+                Accumulators.operand(dtype, 1),
+                draws,
+                draws);
+        long radii = Accumulators.address();
+        long angles = radii + (long) NORMALS_AT_ONCE * size;
+        for (int first = 0; first < length; first += NORMALS_AT_ONCE) {
+            int count = Math.min(NORMALS_AT_ONCE, length - first);
+            if (wide) {
+                drawDoubles(counter + first * STEP, radii, angles, count);
             } else {
-                Raw.MEMORY.putDouble(address + (long) i * Double.BYTES, nextGaussian());
+                drawFloats(counter + first * STEP, radii, angles, count);
             }
+            formula.run(count, address + (long) first * dtype.itemSize(), radii, angles);
         }
     }
 
-    private void integers(Distribution.Integers range, long counter, DType dtype, long address, int length) {
+    private static void drawFloats(long counter, long radii, long angles, int count) {
+        for (int i = 0; i < count; i++) {
+            long bits = mix(counter + i * STEP);
+            Raw.MEMORY.putFloat(radii + (long) i * Float.BYTES, ((float) (int) (bits >>> 33) + 0.5f) * 0x1p-31f);
+            Raw.MEMORY.putFloat(angles + (long) i * Float.BYTES, (float) (int) bits * 0x1p-32f);
+        }
+    }
+
+    private static void drawDoubles(long counter, long radii, long angles, int count) {
+        for (int i = 0; i < count; i++) {
+            long bits = mix(counter + i * STEP);
+            Raw.MEMORY.putDouble(radii + (long) i * Double.BYTES, ((double) (bits >>> 1) + 0.5) * 0x1p-63);
+            Raw.MEMORY.putDouble(angles + (long) i * Double.BYTES, (double) mix(bits) * 0x1p-64);
+        }
+    }
+
+    /** Of X in (0, 1] and Y in [-1/2, 1/2], with this many terms of the sine's series. */
+    private static Formula boxMuller(int terms) {
+        Expr angle = Expr.Input.Y.times(Math.PI);
+        Expr sine = Series.polynomial(angle.squared(), terms, k -> (k % 2 == 0 ? 1 : -1) / Series.factorial(2 * k + 1))
+                .times(angle);
+        return new Formula(Expr.Input.X
+                .apply(Primitive.LOG)
+                .times(-2)
+                .apply(Primitive.SQRT)
+                .times(sine));
+    }
+
+    private static void integers(Distribution.Integers range, long counter, DType dtype, long address, int length) {
         long span = range.high() - range.low();
         // Scaling 64 bits to the span is fair once the draws whose low product falls under this are rejected.
         long unfair = Long.remainderUnsigned(-span, span);
 
         for (int i = 0; i < length; i++) {
-            moveTo(counter + i * STEP);
-            long bits = nextLong();
+            long bits = mix(counter + i * STEP);
+            // A rejected draw goes on from its own bits, so that it never uses a neighbour's.
             while (Long.compareUnsigned(bits * span, unfair) < 0) {
-                bits = nextLong();
+                bits = mix(bits + STEP);
             }
             put(dtype, address, i, range.low() + Math.unsignedMultiplyHigh(bits, span));
         }
@@ -103,11 +139,6 @@ final class RandomFill implements RandomGenerator {
             case FLOAT -> Raw.MEMORY.putFloat(address + index * Float.BYTES, (float) value);
             case DOUBLE -> Raw.MEMORY.putDouble(address + index * Double.BYTES, (double) value);
         }
-    }
-
-    private void moveTo(long counter) {
-        state = counter;
-        firstDraw = true;
     }
 
     /** SplitMix64's finalizer. */

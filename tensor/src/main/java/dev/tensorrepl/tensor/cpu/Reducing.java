@@ -3,6 +3,7 @@ package dev.tensorrepl.tensor.cpu;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import java.lang.foreign.MemorySegment;
 
@@ -94,7 +95,7 @@ final class Reducing {
     private void runAcross(long outputs, long count) {
         // Narrower tiles only where there would be too few for the threads.
         int width = Math.clamp(Math.ceilDiv(outputs, Workers.threads() * 64L) * 64, 64, ROW);
-        kept.forEachRun(bases, width, count, (start, length) -> {
+        Runs.share(kept, bases, width, count, (start, length) -> {
             long row = Accumulators.address();
             clear.run(length, row, identity);
             long[] at = new long[start.length];

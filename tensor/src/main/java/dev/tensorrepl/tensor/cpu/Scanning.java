@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.cpu;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 
 /** Running totals along one dimension, kept in accumulators that may be wider than the output. */
@@ -46,7 +47,7 @@ final class Scanning {
             return;
         }
         if (across) {
-            lines.forEachRun(bases, Accumulators.COUNT, length, this::runAcross);
+            Runs.share(lines, bases, Accumulators.COUNT, length, this::runAcross);
         } else {
             Workers.forEach(count, length, this::runAlong);
         }

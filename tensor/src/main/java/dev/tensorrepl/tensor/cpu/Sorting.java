@@ -4,7 +4,7 @@ import dev.tensorrepl.tensor.DType;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 
-/** A stable argsort of one row: by insertion if it is short, and else by the digits in which its keys differ. */
+/** A stable argsort of one row: by insertion if few indices are wanted, and else by the digits in which its keys differ. */
 final class Sorting {
     private static final int LONGEST_BY_INSERTION = 48;
     private static final int INTERRUPT_MASK = (1 << 20) - 1;
@@ -25,31 +25,40 @@ final class Sorting {
         this.spareIndices = spare + length * Long.BYTES;
     }
 
-    static void run(DType dtype, long rows, long length, boolean descending, long keys, long indices, long scratch) {
+    static void run(
+            DType dtype,
+            long rows,
+            long length,
+            long wanted,
+            boolean descending,
+            long keys,
+            long indices,
+            long scratch) {
         Thread caller = Thread.currentThread();
         Workers.forEach(rows, 16 * length, row -> {
             long start = row * length * Long.BYTES;
             new Sorting(caller, length, keys + start, indices + start, scratch + 2 * start)
-                    .sort(dtype.isFloatingPoint(), descending);
+                    .sort(dtype.isFloatingPoint(), wanted, descending);
         });
     }
 
-    private void sort(boolean floats, boolean descending) {
+    private void sort(boolean floats, long wanted, boolean descending) {
+        if (wanted <= LONGEST_BY_INSERTION) {
+            insertEach(floats, wanted, descending);
+            return;
+        }
         long lowest = Long.MAX_VALUE;
         long highest = Long.MIN_VALUE;
         long differing = 0;
         for (long i = 0; i < length; i++) {
-            long key = (floats ? ordered(get(keys, i)) : get(keys, i)) ^ (descending ? -1 : 0);
+            long key = key(i, floats, descending);
             put(keys, i, key);
             put(indices, i, i);
             lowest = Math.min(lowest, key);
             highest = Math.max(highest, key);
             differing |= key ^ get(keys, 0);
         }
-        if (length <= LONGEST_BY_INSERTION) {
-            insertEach();
-            return;
-        }
+
         long result = indices;
         int bits = length < 1 << 12 ? 8 : 12;
         int end = Long.SIZE - Long.numberOfLeadingZeros(highest - lowest);
@@ -68,10 +77,15 @@ final class Sorting {
         return bits < 0 && !Double.isNaN(Double.longBitsToDouble(bits)) ? -magnitude : magnitude;
     }
 
-    private void insertEach() {
-        for (long next = 1; next < length; next++) {
-            long key = get(keys, next);
-            long at = next;
+    private long key(long index, boolean floats, boolean descending) {
+        return (floats ? ordered(get(keys, index)) : get(keys, index)) ^ (descending ? -1 : 0);
+    }
+
+    /** Keeps the best so far in order at the front. The place after them takes what falls out. */
+    private void insertEach(boolean floats, long wanted, boolean descending) {
+        for (long next = 0; next < length; next++) {
+            long key = key(next, floats, descending);
+            long at = Math.min(next, wanted);
             for (; at > 0 && get(keys, at - 1) > key; at--) {
                 put(keys, at, get(keys, at - 1));
                 put(indices, at, get(indices, at - 1));

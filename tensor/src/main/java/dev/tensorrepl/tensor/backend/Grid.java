@@ -1,10 +1,9 @@
-package dev.tensorrepl.tensor.cpu;
+package dev.tensorrepl.tensor.backend;
 
-import dev.tensorrepl.tensor.backend.Operand;
 import java.util.function.IntPredicate;
 
 /** Some dimensions of several operands, outermost first, merged wherever memory allows. There is at least one. */
-final class Grid {
+public final class Grid {
     private final long[] sizes;
 
     /** By dimension, then by operand. */
@@ -12,13 +11,8 @@ final class Grid {
 
     private int rank;
 
-    /** Works on some elements along the inner dimension. It may change the array of addresses. */
-    interface Run {
-        void accept(long[] at, int count);
-    }
-
     /** The dimensions that {@code chosen} accepts, in the order that operand {@code leader} has in memory. */
-    Grid(long[] shape, IntPredicate chosen, Operand[] operands, int leader) {
+    public Grid(long[] shape, IntPredicate chosen, Operand[] operands, int leader) {
         sizes = new long[shape.length + 1];
         strides = new long[shape.length + 1][];
         for (int dim = 0; dim < shape.length; dim++) {
@@ -45,7 +39,7 @@ final class Grid {
         }
     }
 
-    static long[] bases(Operand[] operands) {
+    public static long[] bases(Operand[] operands) {
         long[] bases = new long[operands.length];
         for (int k = 0; k < bases.length; k++) {
             bases[k] = operands[k].base();
@@ -54,33 +48,33 @@ final class Grid {
     }
 
     /** Moves every operand {@code steps} strides on. */
-    static void advance(long[] bases, long[] strides, long steps) {
+    public static void advance(long[] bases, long[] strides, long steps) {
         for (int k = 0; k < bases.length; k++) {
             bases[k] += strides[k] * steps;
         }
     }
 
-    int rank() {
+    public int rank() {
         return rank;
     }
 
-    long size(int dim) {
+    public long size(int dim) {
         return sizes[dim];
     }
 
-    long[] strides(int dim) {
+    public long[] strides(int dim) {
         return strides[dim];
     }
 
-    long innerSize() {
+    public long innerSize() {
         return sizes[rank - 1];
     }
 
-    long[] innerStrides() {
+    public long[] innerStrides() {
         return strides[rank - 1];
     }
 
-    long count() {
+    public long count() {
         long count = 1;
         for (int dim = 0; dim < rank; dim++) {
             count *= sizes[dim];
@@ -89,7 +83,7 @@ final class Grid {
     }
 
     /** Moves every operand to the position with this row-major index among the outermost {@code dims} dimensions. */
-    void seek(long[] bases, int dims, long index) {
+    public void seek(long[] bases, int dims, long index) {
         long rest = index;
         for (int dim = dims - 1; dim > 0; dim--) {
             advance(bases, strides[dim], rest % sizes[dim]);
@@ -100,31 +94,8 @@ final class Grid {
         }
     }
 
-    /** Shares runs of at most {@code longest} positions, with this much work at each, between the threads. */
-    void forEachRun(long[] bases, int longest, long work, Run run) {
-        Workers.forEach(
-                runs(longest), Math.min(longest, innerSize()) * work, index -> runAt(bases, longest, index, run));
-    }
-
-    void forEachRunInOrder(long[] bases, Run run) {
-        Workers.runInOrder(runs(Workers.CHUNK), index -> runAt(bases, Workers.CHUNK, index, run));
-    }
-
-    private long runs(int longest) {
-        return count() == 0 ? 0 : count() / innerSize() * Math.ceilDiv(innerSize(), longest);
-    }
-
-    private void runAt(long[] bases, int longest, long index, Run run) {
-        long inRow = Math.ceilDiv(innerSize(), longest);
-        long first = index % inRow * longest;
-        long[] at = bases.clone();
-        seek(at, rank - 1, index / inRow);
-        advance(at, innerStrides(), first);
-        run.accept(at, (int) Math.min(longest, innerSize() - first));
-    }
-
     /** Where the inner dimension is too short to be worth a call, runs go along the next one instead. */
-    boolean lengthenRuns() {
+    public boolean lengthenRuns() {
         boolean worthIt = rank > 1 && innerSize() < 8 && sizes[rank - 2] > innerSize();
         if (worthIt) {
             swap(rank - 2, rank - 1);
@@ -132,7 +103,7 @@ final class Grid {
         return worthIt;
     }
 
-    void swap(int a, int b) {
+    public void swap(int a, int b) {
         long size = sizes[a];
         sizes[a] = sizes[b];
         sizes[b] = size;

@@ -1,0 +1,124 @@
+package dev.tensorrepl.cuda;
+
+import dev.tensorrepl.tensor.backend.Accelerators;
+import java.lang.foreign.MemorySegment;
+import java.util.Set;
+import java.util.function.IntSupplier;
+import jcuda.driver.CUcontext;
+import jcuda.driver.CUdevice;
+import jcuda.driver.CUdevice_attribute;
+import jcuda.driver.CUdeviceptr;
+import jcuda.driver.CUresult;
+import jcuda.driver.JCudaDriver;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One device's primary context. All work goes to its default stream, from whichever thread, so it runs in the order in
+ * which it was asked for, and a freed block can be used again at once.
+ */
+final class Context {
+    /** The results after which every later call fails too. */
+    private static final Set<Integer> RUINOUS = Set.of(214, 220, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 999);
+
+    final String name;
+    final CUcontext handle = new CUcontext();
+
+    /** The compute capability, such as 90. */
+    final int architecture;
+
+    final long total;
+
+    /** What was in use once the context had been made. */
+    final long usedAtStart;
+
+    private final CUdevice device = new CUdevice();
+    private volatile @Nullable String ruin;
+
+    Context(int index) {
+        this.name = "cuda:" + index;
+        check("cuDeviceGet", JCudaDriver.cuDeviceGet(device, index));
+        int result = JCudaDriver.cuDevicePrimaryCtxRetain(handle, device);
+        if (result != CUresult.CUDA_SUCCESS) {
+            throw new CudaException(name + " is not available: the driver refuses a context (" + Driver.nameOf(result)
+                    + "); nvidia-smi shows who uses the device");
+        }
+        this.architecture = 10 * attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
+                + attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+        long[] free = {0};
+        long[] all = {0};
+        call("cuMemGetInfo", () -> JCudaDriver.cuMemGetInfo(free, all));
+        this.total = all[0];
+        this.usedAtStart = all[0] - free[0];
+    }
+
+    static CUdeviceptr pointer(long address) {
+        return new CUdeviceptr().withByteOffset(address);
+    }
+
+    /** Makes a call of the driver in this context, and checks its result. */
+    void call(String function, IntSupplier call) {
+        check(function, attempt(call));
+    }
+
+    /** Returns the result, for the caller to check. */
+    int attempt(IntSupplier call) {
+        enter();
+        return call.getAsInt();
+    }
+
+    /** Contexts belong to threads, and other code on this one may have chosen another. */
+    void enter() {
+        String message = ruin;
+        if (message != null) {
+            throw new CudaException(message);
+        }
+        check("cuCtxSetCurrent", JCudaDriver.cuCtxSetCurrent(handle));
+    }
+
+    void check(String function, int result) {
+        if (result == CUresult.CUDA_SUCCESS) {
+            return;
+        }
+        String message = name + ": " + function + " failed with " + Driver.nameOf(result);
+        if (RUINOUS.contains(result)) {
+            message +=
+                    ", which ruins the device's context and its tensors; restart to use it again. The CPU still works";
+            ruin = message;
+        }
+        throw new CudaException(message);
+    }
+
+    boolean isRuined() {
+        return ruin != null;
+    }
+
+    void synchronize() {
+        call("cuCtxSynchronize", JCudaDriver::cuCtxSynchronize);
+    }
+
+    long free() {
+        long[] free = {0};
+        call("cuMemGetInfo", () -> JCudaDriver.cuMemGetInfo(free, new long[1]));
+        return free[0];
+    }
+
+    Accelerators.Description describe() {
+        byte[] model = new byte[256];
+        check("cuDeviceGetName", JCudaDriver.cuDeviceGetName(model, model.length, device));
+        return new Accelerators.Description(
+                name,
+                MemorySegment.ofArray(model).getString(0) + (isRuined() ? ", unusable until a restart" : ""),
+                isRuined() ? 0 : free(),
+                total);
+    }
+
+    void release() {
+        check("cuDevicePrimaryCtxRelease", JCudaDriver.cuDevicePrimaryCtxRelease(device));
+    }
+
+    private int attribute(int attribute) {
+        int[] value = {0};
+        check("cuDeviceGetAttribute", JCudaDriver.cuDeviceGetAttribute(value, attribute, device));
+        return value[0];
+    }
+}

@@ -1,0 +1,158 @@
+package dev.tensorrepl.cuda;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Buffer;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Grid;
+import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.Product;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+import java.util.Map;
+import java.util.Optional;
+import java.util.stream.LongStream;
+import org.jspecify.annotations.Nullable;
+
+/** Matrix products of floats on one device. Its workspace is a block of our allocator, so that the reports see it. */
+final class Cublas {
+    // From cublas_api.h and library_types.h.
+    private static final int NOT_INITIALIZED = 1;
+    private static final int ALLOC_FAILED = 3;
+    private static final int COMPUTE_32F = 68;
+    private static final int COMPUTE_64F = 70;
+    private static final int DEFAULT_ALGORITHM = -1;
+    private static final Map<DType, Integer> TYPES =
+            Map.of(DType.FLOAT32, 0, DType.FLOAT64, 1, DType.FLOAT16, 2, DType.BFLOAT16, 14);
+
+    // The factors 1 and 0.
+    private static final MemorySegment FLOAT_FACTORS = Arena.global().allocateFrom(ValueLayout.JAVA_FLOAT, 1, 0);
+    private static final MemorySegment DOUBLE_FACTORS = Arena.global().allocateFrom(ValueLayout.JAVA_DOUBLE, 1, 0);
+
+    private final Library library;
+    private final Context context;
+    private final Launcher launcher;
+    private final Allocator allocator;
+    private long handle;
+    private volatile long ownBytes;
+    private volatile @Nullable Buffer workspace;
+
+    Cublas(Library library, Context context, Launcher launcher, Allocator allocator) {
+        this.library = library;
+        this.context = context;
+        this.launcher = launcher;
+        this.allocator = allocator;
+    }
+
+    Optional<Buffer> workspace() {
+        return Optional.ofNullable(workspace);
+    }
+
+    /** What the library took for itself when it was started. */
+    long ownBytes() {
+        return ownBytes;
+    }
+
+    synchronized void multiply(Product product) {
+        Launcher.stopIfInterrupted();
+        if (handle == 0) {
+            start();
+        }
+        Operand[] operands = {product.output(), product.a(), product.b()};
+        Grid batch = new Grid(product.batch(), _ -> true, operands, 0);
+        // It takes one stride for a batch, and that must not be negative.
+        long together = batch.innerSize() <= Integer.MAX_VALUE
+                        && LongStream.of(batch.innerStrides()).allMatch(stride -> stride >= 0)
+                ? batch.innerSize()
+                : 1;
+        for (long first = 0; first < batch.count(); first += together) {
+            long[] at = Grid.bases(operands);
+            batch.seek(at, batch.rank(), first);
+            gemm(product, at, together == 1 ? new long[at.length] : batch.innerStrides(), (int) together);
+        }
+    }
+
+    synchronized void stop() {
+        if (handle != 0 && !context.isRuined()) {
+            call("cublasDestroy_v2", handle);
+        }
+        handle = 0;
+        ownBytes = 0;
+        workspace().ifPresent(Buffer::close);
+        workspace = null;
+    }
+
+    private void start() {
+        long before = unreserved();
+        try (Arena arena = Arena.ofConfined()) {
+            MemorySegment made = arena.allocate(ValueLayout.JAVA_LONG);
+            call("cublasCreate_v2", made);
+            handle = made.get(ValueLayout.JAVA_LONG, 0);
+        }
+        ownBytes = Math.max(0, unreserved() - before);
+        // The sizes that NVIDIA recommends.
+        long wanted = (context.architecture >= 90 ? 32 : 4) * Bytes.MIB;
+        if (wanted <= Math.min(allocator.limit() - allocator.current(Stat.RESERVED_BYTES), context.free()) / 4) {
+            Buffer block = allocator.allocate(wanted);
+            workspace = block;
+            call("cublasSetWorkspace_v2", handle, block.address(), block.size());
+        }
+    }
+
+    /** The bytes in use on the device that are not the allocator's. */
+    private long unreserved() {
+        return context.total - context.free() - allocator.current(Stat.RESERVED_BYTES);
+    }
+
+    /** cuBLAS reads columns where we have rows, so it is asked for the transposed product, of b and a. */
+    private void gemm(Product product, long[] at, long[] strides, int count) {
+        Product.Storage a = product.storageOfA();
+        Product.Storage b = product.storageOfB();
+        int size = product.dtype().itemSize();
+        int type = requireNonNull(TYPES.get(product.dtype()));
+        boolean wide = product.dtype() == DType.FLOAT64;
+        MemorySegment one = wide ? DOUBLE_FACTORS : FLOAT_FACTORS;
+        call(
+                "cublasGemmStridedBatchedEx",
+                handle,
+                b.transposed() ? 1 : 0,
+                a.transposed() ? 1 : 0,
+                (int) product.n(),
+                (int) product.m(),
+                (int) product.k(),
+                one,
+                at[2],
+                type,
+                (int) b.leading(),
+                strides[2] / size,
+                at[1],
+                type,
+                (int) a.leading(),
+                strides[1] / size,
+                one.asSlice(one.byteSize() / 2),
+                at[0],
+                type,
+                (int) product.n(),
+                strides[0] / size,
+                count,
+                wide ? COMPUTE_64F : COMPUTE_32F,
+                DEFAULT_ALGORITHM);
+    }
+
+    private void call(String function, Object... arguments) {
+        // cublasCreate reports a full device as "not initialized" in some versions.
+        int status = launcher.retryingWithEmptyCache(
+                result -> result == ALLOC_FAILED || result == NOT_INITIALIZED, () -> library.call(function, arguments));
+        if (status == ALLOC_FAILED) {
+            throw launcher.noRoomFor("cuBLAS");
+        } else if (status != 0) {
+            // If an earlier kernel has ruined the context, this says so.
+            context.synchronize();
+            throw new CudaException(context.name + ": " + function + " failed with cuBLAS's status " + status);
+        }
+    }
+}

@@ -1,0 +1,221 @@
+package dev.tensorrepl.cuda;
+
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Buffer;
+import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.backend.Distribution;
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Lookup;
+import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.Product;
+import java.lang.foreign.MemorySegment;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import jcuda.driver.JCudaDriver;
+import org.jspecify.annotations.Nullable;
+
+/** Kernels on one CUDA device. They are started and not waited for. */
+final class CudaBackend implements Backend {
+    private static final Set<String> SAID = ConcurrentHashMap.newKeySet();
+
+    private final Context context;
+    private final Allocator allocator;
+    private final Launcher launcher;
+    private final Transfers transfers;
+    private final int driverVersion;
+
+    private volatile @Nullable Cublas cublas;
+    private boolean searchedForCublas;
+
+    CudaBackend(Context context, KernelCache kernels, Allocator pinned, int driverVersion) {
+        this.context = context;
+        this.allocator = new Allocator(
+                context.name, new DeviceSource(context), Policy.named("default", DeviceSource.PAGE), context.total);
+        this.launcher = new Launcher(context, kernels, allocator);
+        this.transfers = new Transfers(context, pinned);
+        this.driverVersion = driverVersion;
+    }
+
+    @Override
+    public Allocator allocator() {
+        return allocator;
+    }
+
+    @Override
+    public void map(Formula formula, DType compute, long[] shape, Operand output, Operand... inputs) {
+        Mapping.run(launcher, formula, compute, shape, output.followedBy(inputs));
+    }
+
+    @Override
+    public void reduce(
+            Fold fold,
+            DType compute,
+            Operand identity,
+            long[] shape,
+            boolean[] reduced,
+            Operand output,
+            Operand... inputs) {
+        Reducing.run(launcher, fold, compute, identity, shape, reduced, output.followedBy(inputs));
+    }
+
+    @Override
+    public void scan(
+            Formula step, DType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
+        Scanning.run(launcher, step, compute, identity.base(), shape, dim, output, input);
+    }
+
+    @Override
+    public void gather(long[] shape, Operand output, Lookup source) {
+        Moving.run(launcher, "gather", shape, output, source);
+    }
+
+    @Override
+    public void scatter(long[] shape, Lookup target, Operand values, boolean adding) {
+        Moving.run(launcher, adding ? "scatter_add" : "scatter", shape, values, target);
+    }
+
+    @Override
+    public void positions(long mask, long count, long output, long found) {
+        Positions.run(launcher, mask, count, output, found);
+    }
+
+    @Override
+    public void argsort(
+            DType dtype,
+            long rows,
+            long length,
+            long wanted,
+            boolean descending,
+            long keys,
+            long indices,
+            long scratch) {
+        Sorting.run(launcher, dtype, rows, length, descending, keys, indices);
+    }
+
+    @Override
+    public void random(Distribution distribution, long key, DType dtype, long address, long count) {
+        Drawing.run(launcher, distribution, key, dtype, address, count);
+    }
+
+    @Override
+    public void matmul(Product product) {
+        Optional<Cublas> library = product.isForBlas() ? findCublas() : Optional.empty();
+        library.ifPresentOrElse(found -> found.multiply(product), () -> product.runAsReduction(this));
+    }
+
+    @Override
+    public boolean multipliesHalves() {
+        return true;
+    }
+
+    @Override
+    @SuppressWarnings("restricted")
+    public boolean solve(DType dtype, int n, int columns, long a, long b, long pivots) {
+        sayOnce("solve and inv copy CUDA tensors to the host and back.");
+        Backend host = Backends.named("cpu");
+        long matrix = (long) n * n * dtype.itemSize();
+        long sides = (long) n * columns * dtype.itemSize();
+        Buffer block = host.allocator().allocate(matrix + sides + (long) n * Integer.BYTES);
+        try {
+            MemorySegment copies = MemorySegment.ofAddress(block.address()).reinterpret(matrix + sides);
+            read(a, copies.asSlice(0, matrix));
+            read(b, copies.asSlice(matrix));
+            boolean solved = host.solve(
+                    dtype, n, columns, block.address(), block.address() + matrix, block.address() + matrix + sides);
+            write(copies.asSlice(matrix), b);
+            return solved;
+        } finally {
+            block.close();
+        }
+    }
+
+    @Override
+    public void read(long address, MemorySegment host) {
+        transfers.read(address, host);
+    }
+
+    @Override
+    public void write(MemorySegment host, long address) {
+        transfers.write(host, address);
+    }
+
+    /** The driver orders this copy with the earlier and later work of both devices. */
+    @Override
+    public void copyFrom(Backend source, long from, long to, long bytes) {
+        Context origin = ((CudaBackend) source).context;
+        origin.enter();
+        if (bytes > 0) {
+            context.call(
+                    "cuMemcpyPeer",
+                    () -> JCudaDriver.cuMemcpyPeer(
+                            Context.pointer(to), context.handle, Context.pointer(from), origin.handle, bytes));
+        }
+    }
+
+    /** Does nothing once the context is ruined and has said so, so that timing code on the CPU goes on working. */
+    @Override
+    public void synchronize() {
+        if (!context.isRuined()) {
+            context.synchronize();
+        }
+    }
+
+    @Override
+    public Map<String, Buffer> workspaces() {
+        return started()
+                .flatMap(Cublas::workspace)
+                .map(block -> Map.of("cuBLAS workspace", block))
+                .orElse(Map.of());
+    }
+
+    @Override
+    public List<Expense> expenses() {
+        return List.of(
+                new Expense(
+                        "context", context.usedAtStart, "what was in use once it was made, also by other processes"),
+                new Expense(
+                        "cuBLAS", started().map(Cublas::ownBytes).orElse(0L), "what the library took when it started"));
+    }
+
+    @Override
+    public Optional<Allocator> staging() {
+        return Optional.of(transfers.pinned());
+    }
+
+    @Override
+    public void trim() {
+        started().ifPresent(Cublas::stop);
+        transfers.pinned().releaseCache();
+    }
+
+    private Optional<Cublas> started() {
+        return Optional.ofNullable(cublas);
+    }
+
+    private synchronized Optional<Cublas> findCublas() {
+        if (!searchedForCublas) {
+            cublas = Library.find("cublas", "libcublasLt", driverVersion)
+                    .map(library -> new Cublas(library, context, launcher, allocator))
+                    .orElse(null);
+            searchedForCublas = true;
+            if (cublas == null) {
+                sayOnce("cuBLAS was not found, so matmul is slow; install it (pip install nvidia-cublas"
+                        + (driverVersion > 12 ? "" : "-cu12") + ") or set CUDA_HOME.");
+            }
+        }
+        return started();
+    }
+
+    private static void sayOnce(String note) {
+        if (SAID.add(note)) {
+            System.err.println("Note: " + note);
+        }
+    }
+}

@@ -1,0 +1,31 @@
+package dev.tensorrepl.cuda;
+
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Grid;
+import dev.tensorrepl.tensor.backend.Lookup;
+import dev.tensorrepl.tensor.backend.Operand;
+
+/** A gather or a scatter. The move is a function in {@code move.cu}. */
+record Moving(String move, DType dtype, int rank) implements Variant {
+    static void run(Launcher launcher, String move, long[] shape, Operand plain, Lookup lookup) {
+        Operand[] operands = {plain, lookup.elements(), lookup.index()};
+        Grid grid = new Grid(shape, _ -> true, operands, 0);
+        launcher.launch(
+                new Moving(move, plain.dtype(), grid.rank()),
+                grid.count(),
+                new Arguments()
+                        .add(grid.count(), lookup.stride(), lookup.size())
+                        .add(Grid.bases(operands))
+                        .add(grid));
+    }
+
+    @Override
+    public String template() {
+        return "move";
+    }
+
+    @Override
+    public Source source() {
+        return new Source().define("RANK", rank).define("MOVE", move).type("Element", dtype);
+    }
+}
