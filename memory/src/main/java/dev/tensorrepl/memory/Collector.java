@@ -8,7 +8,10 @@ import org.jspecify.annotations.Nullable;
 final class Collector {
     static final long LEAST_BUDGET = 24 * Bytes.MIB;
 
-    private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
+    /** Spread over this many ops, a young collection costs each about as much as starting it on a GPU does. */
+ private static final long REQUESTS_PER_YOUNG = 64;
+
+ private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
     private static final long EARLY_FULL_BYTES = 16 * Bytes.MIB;
     private static final int THROWAWAY_LENGTH = 64 << 10;
     private static final int MOST_THROWAWAYS = 256;
@@ -23,7 +26,7 @@ final class Collector {
     private final TimeBudget promptTime = new TimeBudget(2, Duration.ofSeconds(4));
     private WeakReference<Object> canary = new WeakReference<>(new Object());
 
-    /** A young collection is due after this many bytes, whatever it costs. */
+    /** A young collection is due after at most this many bytes, whatever it costs. */
     private long budget = LEAST_BUDGET;
 
     private long sinceYoung;
@@ -77,7 +80,8 @@ final class Collector {
 
     boolean youngIsDue(long request, boolean promptly) {
         long stake = sinceYoung + request;
-        return youngPause == 0 && (promptly || stake >= budget || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
+ long patience = Math.clamp(Math.min(request, budget) * REQUESTS_PER_YOUNG, LEAST_BUDGET, budget);
+        return youngPause == 0 && (promptly || stake >= patience || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
     }
 
     /**

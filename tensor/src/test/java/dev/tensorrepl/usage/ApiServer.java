@@ -1,5 +1,7 @@
 package dev.tensorrepl.usage;
 
+import dev.tensorrepl.tensor.Device;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.joining;
