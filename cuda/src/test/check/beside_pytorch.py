@@ -48,6 +48,7 @@ def micros(op):
         torch.cuda.synchronize()
         return time.perf_counter() - start
 
+    seconds(1)
     loops = 1
     while seconds(loops) < 0.3:
         loops *= 2

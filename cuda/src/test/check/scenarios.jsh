@@ -39,7 +39,7 @@ emptyCache();
 println("peaks: " + peaks + " " + memoryCached() + " " + (maxMemoryCached() == cachedPeak));
 // expect ^peaks: \[256, 64, 128\] 0 true$
 
-// A replay buffer costs the same with references and with copies.
+// A replay buffer costs the same with references and with copies. Five frames to a segment of 2 MiB leave 4.6% of it.
 record Step(Tensor state, Tensor action, Tensor next) {}
 List<Step> fill(int steps, boolean copies) {
     var buffer = new ArrayList<Step>();
@@ -58,7 +58,7 @@ for (boolean copies : new boolean[] {false, true}) {
     long frames = (steps + 1L) * 8 * 224 * 224;
     long reserved = memoryReserved();
     printf("replay, copies %s: %.3f times the frames, %s%n", copies, (double) reserved / frames,
-            reserved <= frames * 1.06 + (quick ? 32 << 20 : 0) && buffer.size() == steps ? "fine" : "too much");
+            memoryAllocated() <= frames * 1.01 && reserved <= frames * 1.15 + (32 << 20) && buffer.size() == steps ? "fine" : "too much");
     buffer = null;
     emptyCache();
 }

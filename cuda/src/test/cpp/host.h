@@ -16,6 +16,8 @@ inline int __float_as_int(float x) { return reinterpreted<int>(x); }
 inline double __longlong_as_double(long long x) { return reinterpreted<double>(x); }
 inline long long __double_as_longlong(double x) { return reinterpreted<long long>(x); }
 inline unsigned long long __umul64hi(unsigned long long x, unsigned long long y) { return (unsigned __int128) x * y >> 64; }
+extern "C" float float_of_half(unsigned short);
+extern "C" unsigned short half_of_float(float);
 template <class T> inline void atomicAdd(T* target, T value) { *target += value; }
 
 #define UNARY(name) extern "C" double name(double); extern "C" float name##f(float);

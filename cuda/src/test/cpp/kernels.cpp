@@ -129,6 +129,9 @@ CHECKED(1) CHECKED(2) CHECKED(4) CHECKED(8) CHECKED(16)
 void __asan_loadN_noabort(uintptr_t at, size_t size) { check(at, size, 1); }
 void __asan_storeN_noabort(uintptr_t at, size_t size) { check(at, size, 1); }
 
+float float_of_half(unsigned short bits) { return __builtin_bit_cast(_Float16, bits); }
+unsigned short half_of_float(float value) { return __builtin_bit_cast(unsigned short, (_Float16) value); }
+
 void __syncthreads() { swapcontext(&fibers[standin_thread.x], &scheduler); }
 
 int cuModuleLoadData(Module** module, const Elf64_Ehdr* image) {

@@ -375,6 +375,11 @@ def unique_inverse(s):
 
 
 @case
+def long_softmax(s):
+    return method("softmax"), torch.softmax, s.tensor([3, s.choice([256, 701])], s.dtype(FLOATS), lambda: s.choice([s.gauss(0, 9), -math.inf])), 1
+
+
+@case
 def long_sort(s):
     return method("argsort"), argsort, s.tensor([2, s.choice([49, 300, 4200])], grad=False), 1, s.flag()
 

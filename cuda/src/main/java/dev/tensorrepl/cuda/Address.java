@@ -1,11 +1,18 @@
 package dev.tensorrepl.cuda;
 
+import java.lang.foreign.MemorySegment;
+
 import jcuda.Pointer;
 
-/** Reads the number in one of JCuda's pointers, which it shows only to subclasses. */
+/** JCuda's pointers, from and to numbers, which it shows only to subclasses. */
 final class Address extends Pointer {
     private Address(Pointer pointer) {
         super(pointer);
+    }
+
+    /** JCuda holds a Java array still for as long as the driver waits, and with it every thread that needs a collection. */
+    static Pointer to(MemorySegment offHeap) {
+        return new Pointer().withByteOffset(offHeap.address());
     }
 
     static long of(Pointer pointer) {

@@ -1,11 +1,16 @@
 package dev.tensorrepl.cuda;
 
+import java.lang.foreign.MemorySegment;
+import java.lang.foreign.ValueLayout;
+
 import dev.tensorrepl.tensor.backend.Grid;
 import java.util.Arrays;
 
 /** The one parameter of a kernel: a struct of 64-bit integers, as its template declares it. */
 final class Arguments {
-    private long[] values = new long[32];
+    static final int MOST_BYTES = 4096;
+
+ private long[] values = new long[32];
     private int count;
 
     Arguments add(long... more) {
@@ -27,8 +32,10 @@ final class Arguments {
         return this;
     }
 
-    /** It may be longer than the struct. */
-    long[] values() {
-        return values;
+    void copyTo(MemorySegment block) {
+        if (count > MOST_BYTES / Long.BYTES) {
+            throw new CudaException("a kernel cannot take this many operands and dimensions; fuse fewer tensors at once");
+        }
+        MemorySegment.copy(values, 0, block, ValueLayout.JAVA_LONG, 0, count);
     }
 }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.cuda;
 
+import java.util.Set;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Allocator;
@@ -21,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 /** Matrix products of floats on one device. Its workspace is a block of our allocator, so that the reports see it. */
 final class Cublas {
     // From cublas_api.h and library_types.h.
-    private static final int NOT_INITIALIZED = 1;
+    
     private static final int ALLOC_FAILED = 3;
     private static final int COMPUTE_32F = 68;
     private static final int COMPUTE_64F = 70;
@@ -29,7 +31,10 @@ final class Cublas {
     private static final Map<DType, Integer> TYPES =
             Map.of(DType.FLOAT32, 0, DType.FLOAT64, 1, DType.FLOAT16, 2, DType.BFLOAT16, 14);
 
-    // The factors 1 and 0.
+    /** A full device also shows as "not initialized", "execution failed" or "internal error". No call is unsafe to repeat. */
+ private static final Set<Integer> MAY_MEAN_FULL = Set.of(1, ALLOC_FAILED, 13, 14);
+
+ // The factors 1 and 0.
     private static final MemorySegment FLOAT_FACTORS = Arena.global().allocateFrom(ValueLayout.JAVA_FLOAT, 1, 0);
     private static final MemorySegment DOUBLE_FACTORS = Arena.global().allocateFrom(ValueLayout.JAVA_DOUBLE, 1, 0);
 
@@ -96,14 +101,22 @@ final class Cublas {
         ownBytes = Math.max(0, unreserved() - before);
         // The sizes that NVIDIA recommends.
         long wanted = (context.architecture >= 90 ? 32 : 4) * Bytes.MIB;
-        if (wanted <= Math.min(allocator.limit() - allocator.current(Stat.RESERVED_BYTES), context.free()) / 4) {
+        if (wanted > room() / 4) {
+            allocator.collect();
+            allocator.releaseCache();
+        }
+        if (wanted <= room() / 4) {
             Buffer block = allocator.allocate(wanted);
             workspace = block;
             call("cublasSetWorkspace_v2", handle, block.address(), block.size());
         }
     }
 
-    /** The bytes in use on the device that are not the allocator's. */
+    private long room() {
+ return Math.min(allocator.limit() - allocator.current(Stat.RESERVED_BYTES), context.free());
+ }
+
+ /** The bytes in use on the device that are not the allocator's. */
     private long unreserved() {
         return context.total - context.free() - allocator.current(Stat.RESERVED_BYTES);
     }
@@ -144,9 +157,9 @@ final class Cublas {
     }
 
     private void call(String function, Object... arguments) {
-        // cublasCreate reports a full device as "not initialized" in some versions.
+        
         int status = launcher.retryingWithEmptyCache(
-                result -> result == ALLOC_FAILED || result == NOT_INITIALIZED, () -> library.call(function, arguments));
+                MAY_MEAN_FULL::contains, () -> library.call(function, arguments));
         if (status == ALLOC_FAILED) {
             throw launcher.noRoomFor("cuBLAS");
         } else if (status != 0) {

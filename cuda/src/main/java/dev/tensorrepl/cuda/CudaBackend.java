@@ -105,6 +105,16 @@ final class CudaBackend implements Backend {
     }
 
     @Override
+    public boolean softmax(DType dtype, long rows, long length, long input, long output) {
+        // A few very long rows are better spread over all blocks.
+        boolean worthIt = length >= Softmaxing.SHORTEST_ROW && length <= rows * Softmaxing.SHORTEST_ROW * 8;
+        if (worthIt) {
+            launcher.launch(new Softmaxing(dtype), rows, 1, new Arguments().add(length, input, output));
+        }
+        return worthIt;
+    }
+
+    @Override
     public void matmul(Product product) {
         Optional<Cublas> library = product.isForBlas() ? findCublas() : Optional.empty();
         library.ifPresentOrElse(found -> found.multiply(product), () -> product.runAsReduction(this));

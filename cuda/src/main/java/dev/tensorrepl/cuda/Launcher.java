@@ -1,5 +1,8 @@
 package dev.tensorrepl.cuda;
 
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
+
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.Bytes;
@@ -22,7 +25,9 @@ final class Launcher {
     /** In each block, as {@code operands.cuh} says too. */
     static final int THREADS = 256;
 
-    private final Context context;
+    private static final ThreadLocal<MemorySegment> ARGUMENTS = ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(Arguments.MOST_BYTES, Long.BYTES));
+
+ private final Context context;
     private final KernelCache cache;
     private final Allocator allocator;
     private final Map<Variant, CUfunction> loaded = new ConcurrentHashMap<>();
@@ -51,7 +56,10 @@ final class Launcher {
         }
         CUfunction function = loaded.get(variant);
         CUfunction ready = function != null ? function : load(variant);
-        Pointer parameters = Pointer.to(Pointer.to(arguments.values()));
+        MemorySegment block = ARGUMENTS.get();
+        arguments.copyTo(block);
+        
+        Pointer parameters = Pointer.to(Address.to(block));
         callWithRoom(
                 "cuLaunchKernel",
                 () -> JCudaDriver.cuLaunchKernel(
@@ -85,13 +93,16 @@ final class Launcher {
                 + " is allocated; %why shows who holds it");
     }
 
-    private synchronized CUfunction load(Variant variant) {
+    /** Threads may compile at the same time. */
+    private CUfunction load(Variant variant) {
+        return load(variant, cache.get(variant.template(), variant.source().with(variant.template()), context.architecture));
+    }
+
+    private synchronized CUfunction load(Variant variant, KernelCache.Compiled compiled) {
         CUfunction known = loaded.get(variant);
         if (known != null) {
             return known;
         }
-        KernelCache.Compiled compiled =
-                cache.get(variant.template(), variant.source().with(variant.template()), context.architecture);
         CUmodule module = new CUmodule();
         CUfunction function = new CUfunction();
         callWithRoom("cuModuleLoadData", () -> JCudaDriver.cuModuleLoadData(module, compiled.cubin()));

@@ -110,8 +110,11 @@ record Reducing(Fold fold, DType compute, DType identity, List<Port> ports, int 
 
     @Override
     public Source source() {
-        return new Source()
-                .define("KEPT_RANK", keptRank)
+        Source source = new Source();
+        if (ports.size() == 2 && foldedRank == 1) {
+            source.type("Input", ports.getLast().dtype()).define("ONLY_INPUT", "Input");
+        }
+        return source.define("KEPT_RANK", keptRank)
                 .define("FOLDED_RANK", foldedRank)
                 .define("WIDTH", Port.width(ports))
                 .type("Identity", identity)

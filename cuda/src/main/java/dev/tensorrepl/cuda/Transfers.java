@@ -1,5 +1,7 @@
 package dev.tensorrepl.cuda;
 
+import java.lang.foreign.Arena;
+
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.Bytes;
@@ -21,10 +23,11 @@ record Transfers(Context context, Allocator pinned) {
         if (size >= LEAST_STAGED) {
             readInPieces(address, host);
         } else if (size > 0) {
-            byte[] bytes = new byte[(int) size];
-            context.call(
-                    "cuMemcpyDtoH", () -> JCudaDriver.cuMemcpyDtoH(Pointer.to(bytes), Context.pointer(address), size));
-            host.copyFrom(MemorySegment.ofArray(bytes));
+            try (Arena arena = Arena.ofConfined()) {
+                MemorySegment bytes = arena.allocate(size);
+                context.call("cuMemcpyDtoH", () -> JCudaDriver.cuMemcpyDtoH(Address.to(bytes), Context.pointer(address), size));
+                host.copyFrom(bytes);
+            }
         }
     }
 
@@ -33,9 +36,10 @@ record Transfers(Context context, Allocator pinned) {
         if (size >= LEAST_STAGED) {
             writeInPieces(host, address);
         } else if (size > 0) {
-            byte[] bytes = host.toArray(ValueLayout.JAVA_BYTE);
-            context.call(
-                    "cuMemcpyHtoD", () -> JCudaDriver.cuMemcpyHtoD(Context.pointer(address), Pointer.to(bytes), size));
+            try (Arena arena = Arena.ofConfined()) {
+                MemorySegment bytes = arena.allocate(size).copyFrom(host);
+                context.call("cuMemcpyHtoD", () -> JCudaDriver.cuMemcpyHtoD(Context.pointer(address), Address.to(bytes), size));
+            }
         }
     }
 

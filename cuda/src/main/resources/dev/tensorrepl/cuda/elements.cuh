@@ -12,17 +12,24 @@ struct Bool { u8 bits; };
 struct Half { unsigned short bits; };
 struct Bfloat { unsigned short bits; };
 
+#ifdef __CUDA_ARCH__
+inline float float_of_half(unsigned short bits) {
+  float value;
+  asm("cvt.f32.f16 %0, %1;" : "=f"(value) : "h"(bits));
+  return value;
+}
+inline unsigned short half_of_float(float value) {
+  unsigned short bits;
+  asm("cvt.rn.f16.f32 %0, %1;" : "=h"(bits) : "f"(value));
+  return bits;
+}
+#endif
+
 // The value of a stored element, in a type that has arithmetic.
 template <class T> inline T widen(T x) { return x; }
 inline u8 widen(Bool x) { return x.bits; }
 inline float widen(Bfloat x) { return __int_as_float((u32) x.bits << 16); }
-inline float widen(Half x) {
-  u32 magnitude = (u32) (x.bits & 0x7fff) << 13;
-  // Multiplying by 2^112 moves the exponent, and makes subnormal numbers normal.
-  float value = magnitude >= 0x0f800000 ? __int_as_float(magnitude | 0x7f800000)
-                                        : __int_as_float(magnitude) * __int_as_float(0x77800000);
-  return __int_as_float(__float_as_int(value) | (u32) (x.bits & 0x8000) << 16);
-}
+inline float widen(Half x) { return float_of_half(x.bits); }
 
 // As in Java, a float stops at the ends of a long, or else of an int, and NaN is 0.
 template <class To, class From> inline To truncate(From x) {
@@ -51,16 +58,7 @@ template <> struct Convert<Bfloat> {
   }
 };
 template <> struct Convert<Half> {
-  template <class From> static Half from(From x) {
-    u32 bits = __float_as_int((float) x);
-    u32 magnitude = bits & 0x7fffffff;
-    // For a subnormal result, adding a half leaves just its bits in the mantissa, rounded.
-    u32 rounded = magnitude > 0x7f800000    ? 0x7e00
-                  : magnitude >= 0x47800000 ? 0x7c00
-                  : magnitude < 0x38800000  ? __float_as_int(__int_as_float(magnitude) + 0.5f) - 0x3f000000
-                                            : (magnitude - 0x38000000 + 0xfff + (magnitude >> 13 & 1)) >> 13;
-    return {(unsigned short) (bits >> 16 & 0x8000 | rounded)};
-  }
+  template <class From> static Half from(From x) { return {half_of_float((float) x)}; }
 };
 
 template <class To, class From> inline To convert(From x) { return Convert<To>::from(widen(x)); }

@@ -26,8 +26,23 @@ extern "C" __global__ void __launch_bounds__(THREADS) KERNEL(const Arguments a) 
   Addresses<OPERANDS> start = a.bases;
   a.kept.seek(start.at, output < a.outputs ? output : 0);
   Value total = widen(convert<Compute>(with_bits(Identity(), a.identity)));
-#pragma unroll 2
-  for (i64 index = first + lane; index < end; index += lanes) {
+  i64 index = first + lane;
+#ifdef ONLY_INPUT
+  // With no test between them, several loads are under way at once, which memory needs for its full speed.
+  if (is_pack<ONLY_INPUT, WIDTH>(start.at[1], a.folded.inner_stride(1), WIDTH)) {
+    for (const i64 whole = smaller(end, a.folded.sizes[0] / WIDTH); index + 3 * lanes < whole; index += 4 * lanes) {
+      Pack<ONLY_INPUT, WIDTH> packs[4];
+#pragma unroll
+      for (int k = 0; k < 4; k++) packs[k] = ((const Pack<ONLY_INPUT, WIDTH>*) start.at[1])[index + k * lanes];
+#pragma unroll
+      for (int i = 0; i < 4 * WIDTH; i++) {
+        Value pair[] = {total, widen(convert<Compute>(packs[i / WIDTH].lanes[i % WIDTH]))};
+        total = step(pair);
+      }
+    }
+  }
+#endif
+  for (; index < end; index += lanes) {
     Addresses<OPERANDS> here = start;
     i64 count = a.folded.seek(here.at, index, a.row_steps, WIDTH);
     Value values[WIDTH][OPERANDS];

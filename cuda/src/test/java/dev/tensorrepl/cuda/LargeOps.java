@@ -45,7 +45,14 @@ final class LargeOps {
             Tensor x = make.apply(new long[] {2, 90, 3, 200L * scale}).transpose(0, 2);
             return List.of(x.mean(1, 3), x.max(1, 3), x.var(1, 3), x.argmin());
         });
-        add.accept("softmax", make -> make.apply(new long[] {5, 1100L * scale}).softmax(1));
+        add.accept("softmax", make -> {
+            Tensor x = make.apply(new long[] {5L * scale, 1101});
+            x.set("0, 7", Double.POSITIVE_INFINITY);
+            x.set("1, :700", Double.NEGATIVE_INFINITY);
+            x.set("2, 1100", Double.NaN);
+            x.set("3", Double.NEGATIVE_INFINITY);
+            return List.of(x.softmax(1).mul(1000), x.t().softmax(0), x.to(DType.BFLOAT16).softmax(1).mul(1000));
+        });
         add.accept("sorting", make -> make.apply(new long[] {3, 1100L * scale}).argsort(1, true));
         add.accept("masks", make -> make.apply(new long[] {n}).gt(1).nonzero());
         add.accept("gather and scatter", make -> {

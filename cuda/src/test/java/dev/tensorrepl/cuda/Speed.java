@@ -61,7 +61,8 @@ public final class Speed {
 
     /** The best of three runs, each long enough to include collections. */
     private static double micros(long runNanos, Runnable op) {
-        long loops = 1;
+        nanos(1, op);
+ long loops = 1;
         while (nanos(loops, op) < runNanos) {
             loops *= 2;
         }

@@ -1,5 +1,8 @@
 package dev.tensorrepl.magics;
 
+import java.util.function.Supplier;
+import dev.tensorrepl.session.Session;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.memory.Place;
@@ -8,8 +11,30 @@ import org.jspecify.annotations.Nullable;
 
 /** A line of a cell, as the allocator records it. */
 record CellPlace(Location location) implements Place {
-    static @Nullable Place of(@Nullable Location location) {
-        return location == null ? null : new CellPlace(location);
+    /** Gives a loop the same object each time, since the allocator's history keeps what it is given. */
+    static final class Locator implements Supplier<@Nullable Place> {
+        private final Session session;
+        private final @Nullable CellPlace[] recent = new CellPlace[64];
+
+        Locator(Session session) {
+            this.session = session;
+        }
+
+        @Override
+        @SuppressWarnings("ReferenceEquality")
+        public @Nullable Place get() {
+            Location location = session.here();
+            if (location == null) {
+                return null;
+            }
+            int slot = System.identityHashCode(location) & (recent.length - 1);
+            CellPlace place = recent[slot];
+            if (place == null || place.location != location) {
+                place = new CellPlace(location);
+                recent[slot] = place;
+            }
+            return place;
+        }
     }
 
     @Override

@@ -33,13 +33,13 @@ public final class TensorSession {
     /** The allocators are the process's, so they report to the session that was opened last. */
     public static Session open(Frontend frontend) {
         Session session = new Session(
-                frontend, new Preloaded(IMPORTS, List.of(Prelude.class, Tensor.class, Allocator.class, Session.class)));
+                frontend, new Preloaded(IMPORTS, List.of(Prelude.class, Tensor.class, Allocator.class, Session.class), DeadTensors.RULES));
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);
         LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));
         Libraries libraries = new Libraries();
         Backends.forEach(backend -> {
-            backend.allocator().setLocator(() -> CellPlace.of(session.here()));
+            backend.allocator().setLocator(new CellPlace.Locator(session));
             backend.allocator().setExplainer(new OutOfMemoryReport(session, backend.allocator()));
         });
         Recorders recorders = new Recorders(session);

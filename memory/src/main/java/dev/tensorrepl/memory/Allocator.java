@@ -173,6 +173,11 @@ public final class Allocator {
         return replaced;
     }
 
+    /** The time spent in provoking young collections, besides their pauses, which the JVM counts. */
+    public synchronized long fillingNanos() {
+        return collector.fillingNanos;
+    }
+
     public String device() {
         return device;
     }
@@ -335,7 +340,9 @@ public final class Allocator {
     }
 
     private void beginChange() {
-        repair();
+ if (changing) {
+ repair();
+ }
         changing = true;
     }
 
@@ -344,10 +351,13 @@ public final class Allocator {
         changing = false;
     }
 
+    /** Makes every figure and list whole. */
     private void repair() {
         if (changing) {
             cache.rebuild();
-            changing = false;
         }
+        changing = true;
+        cache.settle();
+        changing = false;
     }
 }

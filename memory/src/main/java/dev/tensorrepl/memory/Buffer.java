@@ -32,6 +32,13 @@ public final class Buffer {
         this.size = size;
     }
 
+    /** One that has no memory, and cannot be pinned. */
+    public static Buffer closed(Allocator allocator) {
+        Buffer buffer = new Buffer(allocator, null, 0);
+        buffer.close();
+        return buffer;
+    }
+
     public Allocator allocator() {
         return allocator;
     }

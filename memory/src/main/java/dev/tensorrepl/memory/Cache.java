@@ -17,6 +17,7 @@ final class Cache {
     private final History history;
     private Policy policy;
     private FreeBlocks free;
+ private Spares spares = new Spares();
     private @Nullable Segment newest;
 
     /** The requested bytes of blocks that only a user lock holds. */
@@ -48,12 +49,30 @@ final class Cache {
     }
 
     long idleBytes() {
-        return free.idleBytes();
+ settle();
+ return free.idleBytes();
     }
 
     @Nullable
     Block bestFit(long size) {
-        return free.bestFit(size);
+        Block spare = spares.peek(size);
+        if (spare != null) {
+            return spare;
+        }
+        
+        Block block = free.bestFit(size);
+        if (block == null && spares.bytes() > 0) {
+            settle();
+            return free.bestFit(size);
+        }
+        return block;
+    }
+
+    /** Merges and indexes the spares. Until then, they are missing from the figures on free blocks. */
+    void settle() {
+        if (spares.bytes() > 0) {
+            spares.drain(this::merge);
+        }
     }
 
     /** Turns a free segment of nearly this size into a free block of exactly this size, within {@code room}. */
@@ -103,7 +122,11 @@ final class Cache {
 
     /** Gives the low part of a free block to a buffer. */
     void take(Block block, long size, Buffer buffer, @Nullable Place place) {
-        unlist(block);
+ if (block.spare) {
+ spares.pop(block);
+ } else {
+ unlist(block);
+ }
         if (policy.splits(block.size, size)) {
             Block rest = new Block(block.segment, block.address + size, block.size - size);
             Block after = block.next;
@@ -149,6 +172,10 @@ final class Cache {
 
     /** Releases wholly free segments, longest idle first, until at most {@code keep} bytes of them are left. */
     void trim(long keep) {
+ // A small spare may be all that keeps a segment from being free.
+ if (free.idleBytes() + spares.bytes() > keep || keep < Bytes.GIB) {
+ settle();
+ }
         while (free.idleBytes() > keep) {
             Block block = free.longestIdle();
             unlist(block);
@@ -188,7 +215,8 @@ final class Cache {
     /** Derives the index, the leases and the counters from the chains, after an operation was cut short. */
     void rebuild() {
         free = new FreeBlocks(policy);
-        leases.clear();
+        spares = new Spares();
+ leases.clear();
         counters.startRecount();
         lockedOnlyBytes = 0;
         for (Segment segment : segments()) {
@@ -204,6 +232,8 @@ final class Cache {
     }
 
     private void relist(Block block) {
+ block.spare = false;
+ block.nextSpare = null;
         if (block.isFree()) {
             while (block.next != null && block.next.isFree()) {
                 absorb(block, block.next);
@@ -222,14 +252,20 @@ final class Cache {
     private void putBack(Block freed) {
         count(freed, -1);
         history.add(Event.Action.FREE, freed.address, freed.requested, freed.madeAt);
+        if (!policy.keepsSpares() || !spares.offer(freed)) {
+            merge(freed);
+        }
+    }
+
+    private void merge(Block freed) {
         Block block = freed;
         Block after = freed.next;
-        if (after != null && after.isFree()) {
+        if (after != null && after.isFree() && !after.spare) {
             unlist(after);
             absorb(block, after);
         }
         Block before = freed.previous;
-        if (before != null && before.isFree()) {
+        if (before != null && before.isFree() && !before.spare) {
             unlist(before);
             absorb(before, block);
             block = before;
@@ -277,9 +313,9 @@ final class Cache {
     private void count(Block block, int sign) {
         Pool pool = block.segment.pool;
         counters.add(Stat.ALLOCATION, pool, sign);
-        counters.add(Stat.ACTIVE, pool, sign);
+        
         counters.add(Stat.ALLOCATED_BYTES, pool, sign * block.size);
-        counters.add(Stat.ACTIVE_BYTES, pool, sign * block.size);
+        
         counters.add(Stat.REQUESTED_BYTES, pool, sign * block.requested);
     }
 

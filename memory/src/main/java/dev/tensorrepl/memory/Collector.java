@@ -11,6 +11,7 @@ final class Collector {
     /** Spread over this many ops, a young collection costs each about as much as starting it on a GPU does. */
  private static final long REQUESTS_PER_YOUNG = 64;
 
+ private static final long UNLIMITED = Long.MAX_VALUE / 2;
  private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
     private static final long EARLY_FULL_BYTES = 16 * Bytes.MIB;
     private static final int THROWAWAY_LENGTH = 64 << 10;
@@ -29,9 +30,15 @@ final class Collector {
     /** A young collection is due after at most this many bytes, whatever it costs. */
     private long budget = LEAST_BUDGET;
 
-    private long sinceYoung;
+    long fillingNanos;
+
+ private long sinceYoung;
     private long sinceFull;
     private long need;
+
+    /** Handed out since the allocator's own last full collection, unless a user has asked for one since. */
+    private long sinceOwnFull = UNLIMITED;
+
     private int youngPause;
 
     /** Lets collections take one part in {@code share} of the time, saved up to a burst. */
@@ -67,6 +74,7 @@ final class Collector {
     void handedOut(long bytes) {
         sinceYoung += bytes;
         sinceFull += bytes;
+ sinceOwnFull = Math.min(UNLIMITED, sinceOwnFull + bytes);
     }
 
     /** Whether the JVM has collected by itself since the last look, so that dead buffers can be had for nothing. */
@@ -98,16 +106,21 @@ final class Collector {
         }
         // Not before a young collection, which costs a hundredth, has had its try.
         boolean youngHasTried = sinceYoung == 0 || youngPause > 0;
-        return youngHasTried && Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES && fullTime.hasTime();
+        // One after another would each make the live result old, and so call for the next.
+ boolean spaced = sinceOwnFull / 4 >= request;
+ return youngHasTried && spaced && Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES && fullTime.hasTime();
     }
 
     /** There is no call for a young collection, so this fills the young generation until one happens. */
     void collectYoung() {
         long start = System.nanoTime();
-        WeakReference<Object> witness = new WeakReference<>(new Object());
+        long filled = start;
+ WeakReference<Object> witness = new WeakReference<>(new Object());
         for (int i = 0; i < MOST_THROWAWAYS && !witness.refersTo(null); i++) {
+            filled = System.nanoTime();
             throwaway = new byte[THROWAWAY_LENGTH];
         }
+        fillingNanos += filled - start;
         throwaway = null;
         if (!witness.refersTo(null)) {
             // This JVM's young generation is too large for the trick to pay.
@@ -123,12 +136,14 @@ final class Collector {
         System.gc();
         fullTime.spentSince(start);
         promptTime.spentSince(start);
-    }
+ sinceOwnFull = 0;
+ }
 
     /** Takes note of a full collection that left {@code live} bytes allocated. */
     void measured(long live, long request) {
         need = live + request;
-        youngPause = Math.max(0, youngPause - 1);
+        sinceOwnFull = request == 0 ? UNLIMITED : sinceOwnFull;
+ youngPause = Math.max(0, youngPause - 1);
         sinceFull = 0;
         looked();
     }

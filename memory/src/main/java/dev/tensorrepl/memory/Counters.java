@@ -22,21 +22,21 @@ final class Counters {
     long released;
 
     void add(Stat stat, Pool pool, long amount) {
-        int row = stat.ordinal() * COLUMNS;
+        int row = row(stat);
         add(row + pool.ordinal(), amount);
         add(row + ALL, amount);
     }
 
     long current(Stat stat) {
-        return current[stat.ordinal() * COLUMNS + ALL];
+        return current[row(stat) + ALL];
     }
 
     long peak(Stat stat) {
-        return peak[stat.ordinal() * COLUMNS + ALL];
+        return peak[row(stat) + ALL];
     }
 
     void resetPeak(Stat stat) {
-        int row = stat.ordinal() * COLUMNS;
+        int row = row(stat);
         System.arraycopy(current, row, peak, row, COLUMNS);
     }
 
@@ -52,7 +52,7 @@ final class Counters {
         Map<String, Long> map = new TreeMap<>();
         for (Stat stat : Stat.values()) {
             for (int column = 0; column < COLUMNS; column++) {
-                int i = stat.ordinal() * COLUMNS + column;
+                int i = row(stat) + column;
                 String prefix = stat.key() + "." + POOL_KEYS.get(column);
                 map.put(prefix + ".current", current[i]);
                 map.put(prefix + ".peak", peak[i]);
@@ -65,6 +65,12 @@ final class Counters {
         map.put("num_device_alloc", acquired);
         map.put("num_device_free", released);
         return Collections.unmodifiableMap(map);
+    }
+
+    /** No block waits for a stream here, so what PyTorch calls active is what is allocated. */
+    private static int row(Stat stat) {
+        Stat counted = stat == Stat.ACTIVE ? Stat.ALLOCATION : stat == Stat.ACTIVE_BYTES ? Stat.ALLOCATED_BYTES : stat;
+        return counted.ordinal() * COLUMNS;
     }
 
     private void add(int i, long amount) {

@@ -69,7 +69,12 @@ record DefaultPolicy(long pageSize) implements Policy {
     }
 
     @Override
-    public long cacheWhileGrowing(long allocated) {
+ public boolean keepsSpares() {
+ return true;
+ }
+
+ @Override
+ public long cacheWhileGrowing(long allocated) {
         return Math.max(512 * MIB, allocated);
     }
 

@@ -58,6 +58,11 @@ public interface Policy {
         return true;
     }
 
+    /** Whether a freed block may wait unmerged for a request of its size. That changes which block serves which. */
+    default boolean keepsSpares() {
+        return false;
+    }
+
     /** Whether a wholly free segment stays in the cache. */
     default boolean caches() {
         return true;

@@ -28,7 +28,7 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     final Slots slots = new Slots(loader);
     final SourceMap sourceMap = new SourceMap();
 
-    private final Weaver weaver = new Weaver(slots);
+    private final Weaver weaver;
     private final Map<String, Set<String>> classesByWrapper = new HashMap<>();
 
     /** Wrappers that must not be changed in place, so that JShell makes new ones. */
@@ -37,7 +37,11 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     private final Set<String> watched = new HashSet<>();
     private final Map<String, ClassShape> shapes = new HashMap<>();
 
-    /** The classes that are, or are nested in, a wrapper. */
+    Engine(Temporaries temporaries) {
+ this.weaver = new Weaver(slots, temporaries);
+ }
+
+ /** The classes that are, or are nested in, a wrapper. */
     List<Class<?>> classesOf(String wrapper) {
         List<Class<?>> classes = new ArrayList<>();
         for (String className : classesByWrapper.getOrDefault(wrapper, Set.of())) {

@@ -11,7 +11,7 @@ import java.util.List;
  *     the first, so that should be a single class that no user would import again.
  * @param modules a class from each of our modules that cells are compiled against
  */
-public record Preloaded(List<String> imports, List<Class<?>> modules) {
+public record Preloaded(List<String> imports, List<Class<?>> modules, Temporaries temporaries) {
     List<Path> classPath() {
         return modules.stream()
                 .map(type -> Path.of(URI.create(

@@ -23,7 +23,7 @@ import org.jspecify.annotations.Nullable;
 final class Shell implements AutoCloseable {
     private static final String CLASS_PATH = "java.class.path";
 
-    final Engine engine = new Engine();
+    final Engine engine;
     final JShell jshell;
     private final Set<String> resultNames = new HashSet<>();
     private String resultName = "$0";
@@ -34,7 +34,8 @@ final class Shell implements AutoCloseable {
     }
 
     /** @param ours the part of our own class path that cells are compiled against */
-    Shell(List<Path> ours) {
+    Shell(List<Path> ours, Temporaries temporaries) {
+ engine = new Engine(temporaries);
         // JShell starts from this property. Every jar on it is searched for every imported package in every cell.
         String whole = System.setProperty(CLASS_PATH, join(ours));
         try {

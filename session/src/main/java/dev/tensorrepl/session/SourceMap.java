@@ -24,7 +24,16 @@ final class SourceMap {
         volatile Map<Integer, Location> lines = Map.of();
     }
 
-    private record Site(Version version, int line) {}
+    private static final class Site {
+        final Version version;
+        final int line;
+        @Nullable Location location;
+
+        Site(Version version, int line) {
+            this.version = version;
+            this.line = line;
+        }
+    }
 
     private final Map<String, Version> latest = new ConcurrentHashMap<>();
     private final Map<String, Version> unmapped = new HashMap<>();
@@ -86,7 +95,10 @@ final class SourceMap {
                 return null;
             }
             Site site = sites[thread.site];
-            return site.version().lines.get(site.line());
+            if (site.location == null) {
+ site.location = site.version.lines.get(site.line);
+ }
+ return site.location;
         }
         return WALKER.walk(frames -> frames.filter(frame -> frame.getClassName().startsWith("REPL."))
                         .findFirst())

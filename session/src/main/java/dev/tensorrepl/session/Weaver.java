@@ -29,7 +29,7 @@ import java.util.Set;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Rewrites the code of cells: variables go to {@link Slots}, and calls to {@link Checkpoint} are added. */
+/** Rewrites the code of cells: variables go to {@link Slots}, calls to {@link Checkpoint} are added, and temporaries are released. */
 final class Weaver {
     private static final ClassDesc CHECKPOINT = ClassDesc.of(Checkpoint.class.getName());
     private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
@@ -39,9 +39,11 @@ final class Weaver {
             ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
 
     private final Slots slots;
+ private final Temporaries temporaries;
 
-    Weaver(Slots slots) {
-        this.slots = slots;
+ Weaver(Slots slots, Temporaries temporaries) {
+ this.slots = slots;
+ this.temporaries = temporaries;
     }
 
     static ClassModel parse(byte[] bytes) {
@@ -86,7 +88,10 @@ final class Weaver {
         if (siteOfLine != null) {
             out.invokestatic(CHECKPOINT, "poll", MTD_void);
         }
-        for (CodeElement element : code) {
+        List<CodeElement> elements = code.elementList();
+        LastUses lastUses = new LastUses(code, elements, temporaries);
+        for (int position = 0; position < elements.size(); position++) {
+            CodeElement element = elements.get(position);
             switch (element) {
                 case LabelTarget target -> passed.add(target.label());
                 case LineNumber number -> line = number.line();
@@ -109,6 +114,9 @@ final class Weaver {
                 out.invokestatic(CHECKPOINT, "exit", type);
             } else {
                 out.with(element);
+            }
+            if (siteOfLine != null) {
+                lastUses.after(position, element, out);
             }
         }
         code.findAttribute(Attributes.stackMapTable())

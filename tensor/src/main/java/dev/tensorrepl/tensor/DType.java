@@ -17,12 +17,16 @@ public enum DType {
 
     private final int itemSize;
 
+ @SuppressWarnings("ImmutableEnumChecker") // Never written.
+ final long[] flatStrides;
+
     // Every whole number from lowest to highest has an exact value of this type.
     final long lowest;
     final long highest;
 
     DType(int itemSize, long lowest, long highest) {
         this.itemSize = itemSize;
+ this.flatStrides = new long[] {itemSize};
         this.lowest = lowest;
         this.highest = highest;
     }

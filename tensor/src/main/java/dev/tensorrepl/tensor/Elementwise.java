@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor;
 
+import org.jspecify.annotations.Nullable;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.tensor.backend.Halves;
@@ -21,6 +23,10 @@ final class Elementwise {
     static Tensor apply(String name, Op op, Term... terms) {
         Tensor model = check(name, terms);
         DType compute = computeType(name, op, terms);
+        Trace trace = Trace.among(terms);
+        if (trace != null) {
+            return trace.record(name, op, compute, shapeOf(name, terms), model, terms);
+        }
         Tensor result = model.blank(name, op.rule.resultType(compute), shapeOf(name, terms));
         if (op.rule == Rule.TEST && compute.isHalf()) {
             compareAsHalves(op, compute, result, terms);
@@ -35,11 +41,19 @@ final class Elementwise {
         return result;
     }
 
+    static Tensor convert(Tensor x, DType dtype) {
+        Trace.Value traced = x.lineage.traced;
+        if (traced != null) {
+            return x.dtype == dtype ? x : traced.trace().record("to", null, dtype, x.layout.shape, x, x);
+        }
+        return x.dtype == dtype ? x.open("to") : Copies.convert("to", x, dtype);
+    }
+
     /** Writes the result over the first term. */
     static Tensor applyInPlace(Op op, Term... terms) {
         String name = op.title + "_";
         Tensor target = (Tensor) terms[0];
-        target.beside(name, check(name, terms));
+        target.open(name).beside(name, check(name, terms));
         DType compute = computeType(name, op, terms);
         if (!Promotion.canWrite(compute, target.dtype)) {
             throw new IllegalArgumentException(name + ": the result is " + compute
@@ -81,7 +95,7 @@ final class Elementwise {
     }
 
     static Tensor where(String name, Tensor mask, Term ifTrue, Term ifFalse) {
-        if (Tensor.argument(name, mask).dtype != DType.BOOL) {
+        if (usable(name, mask).dtype != DType.BOOL) {
             throw new IllegalArgumentException(
                     name + ": the mask is " + mask.dtype + ", not BOOL; make one with a comparison, such as ne(0)");
         }
@@ -89,9 +103,7 @@ final class Elementwise {
     }
 
     static Tensor maskedFill(String name, Tensor x, Tensor mask, Number value) {
-        try (Tensor single = x.open(name).blank(name, x.dtype, new long[0])) {
-            return where(name, mask, Copies.fill(name, single, Literal.of(name, value)), x);
-        }
+        return where(name, mask, Copies.fill(name, usable(name, x).blank(name, x.dtype, new long[0]), Literal.of(name, value)), x);
     }
 
     /** The first tensor among the terms, all of which are fit to use. */
@@ -100,10 +112,15 @@ final class Elementwise {
         Tensor first = null;
         for (Term term : terms) {
             if (!(term instanceof Literal)) {
-                first = first == null ? Tensor.argument(name, (Tensor) term) : first.beside(name, (Tensor) term);
+                Tensor tensor = usable(name, (Tensor) term);
+                first = first == null ? tensor : first.onOneDeviceWith(name, tensor);
             }
         }
         return requireNonNull(first);
+    }
+
+    private static Tensor usable(String name, @Nullable Tensor tensor) {
+        return tensor != null && tensor.lineage.traced != null ? tensor : Tensor.argument(name, tensor);
     }
 
     private static long[] shapeOf(String name, Term[] terms) {
@@ -132,7 +149,7 @@ final class Elementwise {
             }
         }
         if (op.rule == Rule.DIVISION
-                && (terms[1] instanceof Tensor divisor ? !Reduction.all(divisor) : ((Literal) terms[1]).value() == 0)) {
+                && (terms[1] instanceof Tensor divisor ? !Reduction.all(divisor.open(name + " by integers")) : ((Literal) terms[1]).value() == 0)) {
             throw new ArithmeticException(name + ": division of " + compute + " by 0");
         }
         return compute;

@@ -6,20 +6,23 @@ import dev.tensorrepl.tensor.backend.Operand;
 
 /** Runs formulas over tensors, for the op families. Nothing here is seen by autograd. */
 final class Kernels {
-    private Kernels() {}
+    /** Stands for a rank where all dimensions are read as one. */
+ private static final int FLAT = -1;
+
+ private Kernels() {}
 
     /** Overwrites a tensor with a formula's results, and returns it. The inputs are broadcast to its shape. */
     static Tensor map(String op, Formula formula, DType compute, Tensor output, Term... inputs) {
         int rank = output.layout.rank();
-        try (var _ = new Pins(op, output);
-                var _ = new Pins(op, inputs)) {
-            output.backend()
-                    .map(
-                            formula,
-                            compute.arithmetic(),
-                            output.layout.shape,
-                            output.operand(rank),
-                            operands(rank, inputs));
+        output.pin(op);
+        try (var _ = new Pins(op, inputs)) {
+            if (isFlat(output, inputs)) {
+                output.backend().map(formula, compute.arithmetic(), output.layout.flatShape(), output.flatOperand(), operands(FLAT, inputs));
+            } else {
+                output.backend().map(formula, compute.arithmetic(), output.layout.shape, output.operand(rank), operands(rank, inputs));
+            }
+        } finally {
+            output.buffer.unpin();
         }
         return output;
     }
@@ -49,10 +52,22 @@ final class Kernels {
         return result;
     }
 
+    /** The commonest case, which needs no strides worked out. */
+    private static boolean isFlat(Tensor output, Term[] inputs) {
+        for (Term input : inputs) {
+            if (input instanceof Tensor tensor
+                    ? !tensor.layout.isRowMajor || tensor.layout.count != output.layout.count
+                    : ((Literal) input).operand().kind() != Operand.Kind.IMMEDIATE) {
+                return false;
+            }
+        }
+        return output.layout.isRowMajor;
+    }
+
     private static Operand[] operands(int rank, Term[] inputs) {
         Operand[] operands = new Operand[inputs.length];
         for (int k = 0; k < inputs.length; k++) {
-            operands[k] = inputs[k] instanceof Tensor tensor ? tensor.operand(rank) : ((Literal) inputs[k]).operand();
+            operands[k] = inputs[k] instanceof Tensor tensor ? rank == FLAT ? tensor.flatOperand() : tensor.operand(rank) : ((Literal) inputs[k]).operand();
         }
         return operands;
     }

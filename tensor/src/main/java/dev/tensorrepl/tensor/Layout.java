@@ -20,11 +20,21 @@ final class Layout {
     final long offset;
     final long count;
 
+ /** Whether this is exactly what {@link #dense} gives for the shape. */
+ final boolean isRowMajor;
+
     Layout(long[] shape, long[] strides, long offset) {
         this.shape = shape;
         this.strides = strides;
         this.offset = offset;
         this.count = count(shape);
+        boolean rowMajor = offset == 0;
+        long stride = 1;
+        for (int dim = shape.length - 1; dim >= 0; dim--) {
+            rowMajor &= strides[dim] == stride;
+            stride *= Math.max(1, shape[dim]);
+        }
+        this.isRowMajor = rowMajor;
     }
 
     static long count(long[] shape) {
@@ -97,7 +107,11 @@ final class Layout {
         return Math.floorMod(dim, range);
     }
 
-    int rank() {
+    long[] flatShape() {
+ return shape.length == 1 ? shape : new long[] {count};
+ }
+
+ int rank() {
         return shape.length;
     }
 

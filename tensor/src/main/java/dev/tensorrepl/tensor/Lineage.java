@@ -14,7 +14,10 @@ final class Lineage {
     @Nullable
     Step step;
 
-    Lineage(Layout whole) {
+    /** Set for a tensor with no elements that stands in for one inside {@code fuse}. */
+ Trace.@Nullable Value traced;
+
+ Lineage(Layout whole) {
         this.whole = whole;
     }
 }

@@ -43,7 +43,7 @@ final class Printer {
                 + (tensor.device().isHost() ? "" : ", device=" + tensor.device())
                 + (tensor.requiresGrad() ? ", requiresGrad)" : ")");
         if (!tensor.buffer.pin()) {
-            return OPENING + "closed, " + facts;
+            return OPENING + (tensor.lineage.traced == null ? "closed, " : "being fused, ") + facts;
         }
         try {
             return tensor.layout.count == 0 ? OPENING + "[], " + facts : new Printer(tensor).print(facts);

@@ -30,21 +30,27 @@ final class Softmax {
     static Tensor softmax(Tensor x, int dim) {
         String op = "softmax";
         Axes axes = Axes.of(op, Promotion.requireFloat(op, x), dim);
-        try (Scratch scratch = new Scratch(op)) {
-            Tensor powers = powers(op, x, scratch.add(largest(op, x, axes)));
-            Kernels.map(op, Op.DIV.formula, powers.dtype, powers, powers, scratch.add(Reduction.SUM.run(powers, axes)));
-            Tensor result = scratch.result(powers, x.dtype);
-            return Autograd.link(
-                    op,
-                    result,
-                    x,
-                    (grad, saved) -> {
-                        try (Tensor dot = Kernels.fold(
-                                op, DOT, DType.FLOAT64, Literal.of(0), grad.dtype.arithmetic(), axes, grad, saved[0])) {
-                            return Kernels.like(op, grad, SOFTMAX_SLOPE, grad, saved[0], dot);
-                        }
-                    },
-                    result);
+        Tensor result = x.blank(op, x.dtype, x.layout.shape);
+        if (!tryInOneGo(x, axes, result)) {
+            try (Scratch scratch = new Scratch(op)) {
+                Tensor powers = x.dtype.isHalf() ? scratch.add(x.blank(op, DType.FLOAT32, x.layout.shape)) : result;
+                Kernels.map(op, SHIFTED_EXP, x.dtype, powers, x, scratch.add(largest(op, x, axes)));
+                Kernels.map(op, Op.DIV.formula, x.dtype, result, powers, scratch.add(Reduction.SUM.run(powers, axes)));
+            }
+        }
+        return Autograd.link(op, result, x, (grad, saved) -> {
+            try (Tensor dot = Kernels.fold(op, DOT, DType.FLOAT64, Literal.of(0), grad.dtype.arithmetic(), axes, grad, saved[0])) {
+                return Kernels.like(op, grad, SOFTMAX_SLOPE, grad, saved[0], dot);
+            }
+        }, result);
+    }
+
+    private static boolean tryInOneGo(Tensor x, Axes axes, Tensor result) {
+        if (x.layout.count == 0 || x.layout.rank() == 0 || !axes.reduced[x.layout.rank() - 1] || !x.layout.isDense()) {
+            return false;
+        }
+        try (var _ = new Pins("softmax", x, result)) {
+            return x.backend().softmax(x.dtype, x.layout.count / axes.count(), axes.count(), x.address(), result.address());
         }
     }
 
@@ -89,12 +95,8 @@ final class Softmax {
         return axes.count() == 0 ? Creation.zerosLike(op, x, axes.keptShape()) : Reduction.MAX.run(x, axes);
     }
 
-    private static Tensor powers(String op, Tensor x, Tensor largest) {
-        return Kernels.map(op, SHIFTED_EXP, x.dtype, x.blank(op, x.dtype.arithmetic(), x.layout.shape), x, largest);
-    }
-
     private static Tensor sumOfPowers(String op, Tensor x, Tensor largest, Axes axes) {
-        try (Tensor powers = powers(op, x, largest)) {
+        try (Tensor powers = Kernels.map(op, SHIFTED_EXP, x.dtype, x.blank(op, x.dtype.arithmetic(), x.layout.shape), x, largest)) {
             return Reduction.SUM.run(powers, axes);
         }
     }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.backend.DeadResults;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Buffer;
@@ -24,8 +26,15 @@ public final class Tensor implements AutoCloseable, Term {
     private final Device device;
     Lineage lineage;
 
+/** Whether no other tensor has ever been on the buffer. */
+ private boolean alone;
+
     /** Where the elements are in the lineage's whole. Mostly the very same object as the layout. */
     Layout place;
+
+    static {
+        DeadResults.setAloneTest(tensor -> tensor.alone);
+    }
 
     private Tensor(Buffer buffer, Layout layout, DType dtype, Device device, Lineage lineage, Layout place) {
         this.lineage = lineage;
@@ -329,9 +338,7 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** This tensor if it has that dtype, or else a converted copy. Floats are cut toward zero. */
     public Tensor to(DType dtype) {
-        return requireNonNull(dtype, "to: the dtype is null") == this.dtype
-                ? open("to")
-                : Copies.convert("to", this, dtype);
+        return Elementwise.convert(this, requireNonNull(dtype, "to: the dtype is null"));
     }
 
     /** This tensor if it is on that device, or else a copy there. */
@@ -1372,9 +1379,14 @@ public final class Tensor implements AutoCloseable, Term {
     }
 
     static Tensor allocate(String op, Device device, DType dtype, long[] shape) {
-        Layout layout = Layout.dense(op, shape);
+        return allocate(device, dtype, Layout.dense(op, shape));
+    }
+
+    private static Tensor allocate(Device device, DType dtype, Layout layout) {
         Buffer buffer = device.backend.allocator().allocate(layout.count * dtype.itemSize());
-        return new Tensor(buffer, layout, dtype, device, new Lineage(layout), layout);
+        Tensor tensor = new Tensor(buffer, layout, dtype, device, new Lineage(layout), layout);
+ tensor.alone = true;
+ return tensor;
     }
 
     /** Checks a tensor that a user passed to {@code op}. */
@@ -1393,18 +1405,26 @@ public final class Tensor implements AutoCloseable, Term {
     }
 
     IllegalStateException usedAfterClose(String op) {
+        if (lineage.traced != null) {
+            return Trace.refusal(op, lineage.traced);
+        }
         return new IllegalStateException(op + ": this " + dtype + layout
                 + " tensor is closed: close() was called on it, or on a view of its buffer");
     }
 
     /** A new tensor on the same device, with undefined elements. */
-    Tensor blank(String op, DType dtype, long[] shape) {
-        return allocate(op, device, dtype, shape);
+    @SuppressWarnings("ReferenceEquality")
+ Tensor blank(String op, DType dtype, long[] shape) {
+ return allocate(device, dtype, shape == layout.shape && layout.isRowMajor ? layout : Layout.dense(op, shape));
     }
 
     /** Checks a second tensor that a user passed to {@code op}, and returns this one. */
     Tensor beside(String op, @Nullable Tensor other) {
-        Device elsewhere = argument(op, other).device;
+        return onOneDeviceWith(op, argument(op, other));
+    }
+
+    Tensor onOneDeviceWith(String op, Tensor other) {
+        Device elsewhere = other.device;
         if (!device.equals(elsewhere)) {
             throw new IllegalArgumentException(
                     op + ": one tensor is on " + device + " and another on " + elsewhere + "; move one, as with to("
@@ -1417,6 +1437,7 @@ public final class Tensor implements AutoCloseable, Term {
     @SuppressWarnings("ReferenceEquality")
     Tensor view(UnaryOperator<Layout> change) {
         Layout changed = change.apply(layout);
+ alone = false;
         return lineage.step != null && !Autograd.tracks(this)
                 ? alias(changed)
                 : new Tensor(buffer, changed, dtype, device, lineage, place == layout ? changed : change.apply(place));
@@ -1425,7 +1446,15 @@ public final class Tensor implements AutoCloseable, Term {
     /** A tensor on the same buffer that autograd does not connect with this one. */
     Tensor alias(Layout layout) {
         Layout whole = layout.packed();
+ alone = false;
         return new Tensor(buffer, layout, dtype, device, new Lineage(whole), whole);
+    }
+
+    /** Its buffer is closed, so every op refuses it but those that know of tracing. */
+    Tensor standIn(DType dtype, long[] shape, Trace.Value value) {
+        Tensor standIn = new Tensor(Buffer.closed(buffer.allocator()), Layout.dense("fuse", shape), dtype, device, new Lineage(layout), layout);
+        standIn.lineage.traced = value;
+        return standIn;
     }
 
     void startLineage() {
@@ -1439,6 +1468,16 @@ public final class Tensor implements AutoCloseable, Term {
 
     long address() {
         return buffer.address() + layout.offset * dtype.itemSize();
+    }
+
+    Operand flatOperand() {
+        return new Operand(Operand.Kind.MEMORY, dtype, address(), dtype.flatStrides);
+    }
+
+    void pin(String op) {
+        if (!buffer.pin()) {
+            throw usedAfterClose(op);
+        }
     }
 
     Operand operand(int rank) {

@@ -1,5 +1,10 @@
 package dev.tensorrepl.tensor;
 
+import java.util.function.BinaryOperator;
+import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import java.util.Collections;
+
 import dev.tensorrepl.tensor.backend.Backends;
 import dev.tensorrepl.tensor.backend.Distribution;
 import java.util.Arrays;
@@ -239,6 +244,26 @@ public final class Tensors {
     /** The mean of the squared differences of two tensors of one shape. */
     public static Tensor mseLoss(Tensor predictions, Tensor targets) {
         return Losses.meanSquaredError(predictions, targets);
+    }
+
+    /** An elementwise function as one loop, with no temporaries: {@code fuse(x -> x.mul(x).add(1).tanh())}. */
+    public static UnaryOperator<Tensor> fuse(UnaryOperator<Tensor> function) {
+        return x -> Trace.run(all -> function.apply(all.getFirst()), Collections.singletonList(x));
+    }
+
+    /** An elementwise function of two tensors, which broadcast, as one loop. */
+    public static BinaryOperator<Tensor> fuse(BinaryOperator<Tensor> function) {
+        return (a, b) -> Trace.run(all -> function.apply(all.get(0), all.get(1)), Arrays.asList(a, b));
+    }
+
+    /** An elementwise function of three tensors as one loop. Tensors that a fused function captures are inputs too. */
+    public static TernaryOperator fuse(TernaryOperator function) {
+        return (a, b, c) -> Trace.run(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c));
+    }
+
+    /** An elementwise function of any number of tensors as one loop. */
+    public static Function<List<Tensor>, Tensor> fuseAll(Function<List<Tensor>, Tensor> function) {
+        return all -> Trace.run(function, all);
     }
 
     /** Runs code on this thread with no autograd graph recorded, and returns its result. */

@@ -1,5 +1,7 @@
 package dev.tensorrepl.usage;
 
+import dev.tensorrepl.tensor.backend.DeadResults;
+
 import dev.tensorrepl.tensor.Device;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
@@ -144,6 +146,9 @@ public final class ApiServer {
                 ? method.invoke(receiver, values)
                 : ((Constructor<?>) chosen).newInstance(values);
         called.add(chosen);
+        if (result instanceof Tensor && objects.contains(result) && !DeadResults.mayBeOld(name)) {
+            throw new AssertionError(name + " returned an old tensor, which cells would free as a temporary");
+        }
         return result;
     }
 

@@ -49,7 +49,7 @@ public interface Backend {
 
     /**
      * Writes the INT64 indices that sort each contiguous row of INT64 or FLOAT64 keys. Equal keys keep their order,
-     * and NaN is the largest. The keys are overwritten, and the scratch memory is twice their size. Only the first {@code wanted} indices of a row have to be right.
+     * and NaN is the largest. The keys are overwritten, and the host's scratch memory is twice their size. Only the first {@code wanted} indices of a row have to be right.
      */
     void argsort(
             DType dtype,
@@ -61,7 +61,10 @@ public interface Backend {
             long indices,
             long scratch);
 
-    /** Not for BOOL. */
+    /** A softmax of contiguous rows in one go. Returns false, having done nothing, where several ops are as good. */
+ boolean softmax(DType dtype, long rows, long length, long input, long output);
+
+ /** Not for BOOL. */
     void matmul(Product product);
 
     /** Whether {@link #matmul} takes 16-bit floats. */

@@ -5,12 +5,12 @@ import dev.tensorrepl.tensor.backend.Operand;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Each thread's row of accumulators: 8 KiB, as fixed a part of the thread as its stack. */
+/** Each thread's row of accumulators: 12 KiB, with a row of floats after it, as fixed a part of the thread as its stack. */
 final class Accumulators {
     static final int COUNT = 1024;
 
     private static final ThreadLocal<MemorySegment> ROWS =
-            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate((long) COUNT * Long.BYTES, 64));
+            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate((long) COUNT * (Long.BYTES + Float.BYTES), 64));
 
     private Accumulators() {}
 
@@ -18,7 +18,11 @@ final class Accumulators {
         return ROWS.get().address();
     }
 
-    /** For choosing kernels, which get the address when they run. */
+    static long floatsAfter(long row) {
+ return row + (long) COUNT * Long.BYTES;
+ }
+
+ /** For choosing kernels, which get the address when they run. */
     static Operand operand(DType dtype, int rank) {
         return new Operand(Operand.Kind.MEMORY, dtype, 0, new long[rank]);
     }

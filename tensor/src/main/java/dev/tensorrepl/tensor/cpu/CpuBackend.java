@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.backend.Halves;
+
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.HostMemory;
 import dev.tensorrepl.memory.Policy;
@@ -29,7 +31,7 @@ public final class CpuBackend implements Backend {
 
     @Override
     public void map(Formula formula, DType compute, long[] shape, Operand output, Operand... inputs) {
-        Mapping.run(formula, compute, shape, output.followedBy(inputs));
+        Mapping.run(formula, compute, shape, output, inputs);
     }
 
     @Override
@@ -76,6 +78,15 @@ public final class CpuBackend implements Backend {
             long indices,
             long scratch) {
         Sorting.run(dtype, rows, length, wanted, descending, keys, indices, scratch);
+    }
+
+    @Override
+    public boolean softmax(DType dtype, long rows, long length, long input, long output) {
+        boolean worthIt = !Halves.includes(dtype) && length >= Softmaxing.SHORTEST_ROW && length <= 8L * Workers.CHUNK;
+        if (worthIt) {
+            Softmaxing.run(dtype, rows, (int) length, input, output);
+        }
+        return worthIt;
     }
 
     @Override

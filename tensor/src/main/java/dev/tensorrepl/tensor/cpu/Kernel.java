@@ -15,10 +15,14 @@ import org.jspecify.annotations.Nullable;
  * loop and switches once {@link Warmer} has a vector loop up to speed. Both give the same bits.
  */
 final class Kernel {
-    private static final long ELEMENTS_WORTH_WARMING = 1 << 18;
+    private static final long ELEMENTS_WORTH_WARMING = 1 << 22;
     private static final Map<Signature, Kernel> KERNELS = new ConcurrentHashMap<>();
 
-    private final Signature signature;
+    /** By a hash of formula and key. Entries replace each other, and updates may race. */
+ private static final @Nullable Kernel[] RECENT = new Kernel[1 << 10];
+
+ private final long key;
+ private final Signature signature;
     private final Loop scalar;
     private final AtomicBoolean warming = new AtomicBoolean();
     private volatile @Nullable Wide wide;
@@ -28,25 +32,44 @@ final class Kernel {
 
     private record Wide(Loop loop, int lanes) {}
 
-    private Kernel(Signature signature) {
+    private Kernel(Signature signature, long key) {
+ this.key = key;
         this.signature = signature;
         this.scalar = LoopCompiler.compile(signature, 1);
     }
 
     /** The kernel for operands that advance by these strides along a run. Operand 0 is the output. */
     static Kernel of(Formula formula, DType compute, Operand[] operands, long[] strides) {
+        long key = Signature.start(compute);
+        for (int k = 0; k < operands.length; k++) {
+            key = Signature.extend(key, operands[k], strides[k]);
+        }
+        Kernel recent = recent(formula, key);
+        if (recent != null) {
+            return recent;
+        }
         Signature.Port[] ports = new Signature.Port[operands.length];
         for (int k = 0; k < ports.length; k++) {
-            ports[k] = Signature.Port.of(operands[k], strides[k]);
+            ports[k] = new Signature.Port(operands[k].dtype(), Signature.Access.of(operands[k], strides[k]));
         }
         Signature signature = new Signature(formula, compute, Arrays.asList(ports));
         Kernel kernel = KERNELS.get(signature);
         if (kernel == null) {
             // Not computeIfAbsent, which holds a lock that a stack overflow could leave in a bad state.
-            Kernel made = new Kernel(signature);
+            Kernel made = new Kernel(signature, key);
             kernel = Objects.requireNonNullElse(KERNELS.putIfAbsent(signature, made), made);
         }
+        RECENT[slot(formula, key)] = kernel;
         return kernel;
+    }
+
+    static @Nullable Kernel recent(Formula formula, long key) {
+        Kernel kernel = RECENT[slot(formula, key)];
+        return kernel != null && key != Signature.NO_KEY && kernel.key == key && kernel.signature.formula().equals(formula) ? kernel : null;
+    }
+
+    private static int slot(Formula formula, long key) {
+        return (formula.hashCode() + (int) (key * 0x9e3779b97f4a7c15L >>> Integer.SIZE)) & (RECENT.length - 1);
     }
 
     void run(long[] bases, long[] strides, int count) {

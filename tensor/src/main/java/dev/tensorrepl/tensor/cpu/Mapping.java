@@ -18,8 +18,12 @@ final class Mapping {
     private final int tileRows;
     private final int tileColumns;
 
-    /** Operand 0 is the output. */
-    static void run(Formula formula, DType compute, long[] shape, Operand[] operands) {
+    static void run(Formula formula, DType compute, long[] shape, Operand output, Operand[] inputs) {
+        if (shape.length == 1 && shape[0] > 1 && shape[0] <= Workers.CHUNK) {
+            runOnce(formula, compute, (int) shape[0], output, inputs);
+            return;
+        }
+        Operand[] operands = output.followedBy(inputs);
         Grid grid = new Grid(shape, _ -> true, operands, 0);
         long count = grid.count();
         if (count == 0) {
@@ -31,6 +35,21 @@ final class Mapping {
         } else {
             new Mapping(formula, compute, grid, operands).runTiles();
         }
+    }
+
+    /** Small ops are many, so this makes as little garbage as it can. */
+    private static void runOnce(Formula formula, DType compute, int count, Operand output, Operand[] inputs) {
+        long[] bases = new long[inputs.length + 1];
+        long[] strides = new long[bases.length];
+        long key = Signature.start(compute);
+        for (int k = 0; k < bases.length; k++) {
+            Operand operand = k == 0 ? output : inputs[k - 1];
+            bases[k] = operand.base();
+            strides[k] = operand.stride(0);
+            key = Signature.extend(key, operand, strides[k]);
+        }
+        Kernel kernel = Kernel.recent(formula, key);
+        (kernel != null ? kernel : Kernel.of(formula, compute, output.followedBy(inputs), strides)).run(bases, strides, count);
     }
 
     private Mapping(Formula formula, DType compute, Grid grid, Operand[] operands) {

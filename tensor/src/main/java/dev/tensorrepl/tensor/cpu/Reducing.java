@@ -1,5 +1,12 @@
 package dev.tensorrepl.tensor.cpu;
 
+import java.util.Map;
+import java.util.function.IntUnaryOperator;
+import dev.tensorrepl.tensor.backend.Expr;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+import java.util.concurrent.ConcurrentHashMap;
+
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
@@ -14,10 +21,12 @@ import java.lang.foreign.MemorySegment;
 final class Reducing {
     private static final int ROW = Accumulators.COUNT;
     private static final int MOST_PARTS = 256;
-    private static final long ELEMENTS_PER_PART = 4L * Workers.CHUNK;
+    private static final long ELEMENTS_PER_PART = 8L * Workers.CHUNK;
+
+    private static final int FEWEST_FOR_REPEATS = 4096;
 
     // Operands are the output, the accumulator, then the inputs. In a step, the output is the accumulator too.
-    private static final int FIRST_INPUT = 2;
+    static final int FIRST_INPUT = 2;
 
     private final Thread caller = Thread.currentThread();
     private final Grid kept;
@@ -31,7 +40,8 @@ final class Reducing {
 
     private final Pass clear;
     private final Pass step;
-    private final Pass merge;
+    private final @Nullable Steps steps;
+ private final Pass merge;
     private final Pass finish;
 
     Reducing(
@@ -63,6 +73,7 @@ final class Reducing {
         strides[0] = size;
         strides[1] = size;
         this.step = new Pass(fold.step(), compute, strides, operands);
+        this.steps = folded.count() < FEWEST_FOR_REPEATS / Math.max(1, kept.count()) ? null : Steps.of(fold.step(), compute, strides, operands);
         this.clear = new Pass(Formula.COPY, compute, new long[] {size, 0}, accumulator, identity);
         this.merge =
                 new Pass(fold.merge(), compute, new long[] {size, size, size}, accumulator, accumulator, accumulator);
@@ -92,15 +103,21 @@ final class Reducing {
         }
     }
 
+    /** Folds one input that starts at an address, and returns that of the result, which the next fold overwrites. */
+    long foldAt(long input) {
+        return accumulate(new long[] {0, 0, input}, 0, folded.count());
+    }
+
     private void runAcross(long outputs, long count) {
         // Narrower tiles only where there would be too few for the threads.
         int width = Math.clamp(Math.ceilDiv(outputs, Workers.threads() * 64L) * 64, 64, ROW);
         Runs.share(kept, bases, width, count, (start, length) -> {
             long row = Accumulators.address();
             clear.run(length, row, identity);
-            long[] at = new long[start.length];
-            for (long i = 0; i < count && !caller.isInterrupted(); i++) {
-                stepAt(start, i, row, length, at);
+            long[] at = new long[FIRST_INPUT + Steps.COUNT * (start.length - FIRST_INPUT)];
+            long i = 0;
+            while (i < count && !caller.isInterrupted()) {
+                i += stepsAt(start, i, 1, count - i, row, length, at);
             }
             finish.run(length, start[0], row, count);
         });
@@ -134,24 +151,40 @@ final class Reducing {
         long row = Accumulators.address();
         long run = folded.innerSize();
         // Short rows get fewer accumulators, which leaves less to collapse.
-        int width = Math.clamp(Long.highestOneBit(run / 4), run >= 64 ? 64 : (int) Math.max(1, run), ROW);
+        int width = Math.clamp(Long.highestOneBit(run / 16), run >= 64 ? 64 : (int) Math.max(1, run), ROW);
         clear.run(width, row, identity);
-        long[] at = new long[start.length];
-        for (long i = from; i < to && !caller.isInterrupted(); ) {
-            int length = (int) Math.min(width, Math.min(to - i, folded.rank() == 1 ? run - i : run - i % run));
-            stepAt(start, i, row, length, at);
-            i += length;
+        long[] at = new long[FIRST_INPUT + Steps.COUNT * (start.length - FIRST_INPUT)];
+        // Steps far apart make long streams, which the processor fetches ahead.
+        long stream = steps == null || folded.rank() > 1 ? 0 : (to - from) / Steps.COUNT / width * width;
+        for (long i = 0; i < stream && !caller.isInterrupted(); i += width) {
+            stepsAt(start, from + i, stream, Steps.COUNT, row, width, at);
+        }
+        for (long i = from + Steps.COUNT * stream; i < to && !caller.isInterrupted(); ) {
+            long left = Math.min(to - i, folded.rank() == 1 ? run - i : run - i % run);
+            int length = (int) Math.min(width, left);
+            i += (long) length * stepsAt(start, i, length, left / length, row, length, at);
         }
         collapse(row, width);
         return row;
     }
 
-    private void stepAt(long[] start, long index, long row, int length, long[] at) {
-        System.arraycopy(start, 0, at, 0, at.length);
-        folded.seek(at, folded.rank(), index);
+    /** Takes one step, or several if there is room for them this far apart, and returns how many. */
+    private int stepsAt(long[] start, long index, long spacing, long room, long row, int length, long[] at) {
+        int taken = steps != null && room >= Steps.COUNT ? Steps.COUNT : 1;
+        int inputs = start.length - FIRST_INPUT;
+        for (int k = taken - 1; k >= 0; k--) {
+            System.arraycopy(start, 0, at, 0, start.length);
+            folded.seek(at, folded.rank(), index + k * spacing);
+            System.arraycopy(at, FIRST_INPUT, at, FIRST_INPUT + k * inputs, inputs);
+        }
         at[0] = row;
         at[1] = row;
-        step.run(length, at);
+        if (steps == null || taken == 1) {
+ step.run(length, at);
+ } else {
+ steps.run(length, at);
+ }
+        return taken;
     }
 
     /** Merges a row of accumulators into its first, pairwise. */

@@ -8,6 +8,22 @@ import java.util.List;
 /** Everything that a generated loop has built in. Operand 0 is the output. */
 record Signature(Formula formula, DType compute, List<Port> ports) {
 
+    /** For operands that are too many to have a key. */
+    static final long NO_KEY = 0;
+
+    private static final int KEY_BITS = 7;
+
+    /** A key tells one formula's signatures apart, and is much quicker to make and compare. */
+    @SuppressWarnings("EnumOrdinal")
+    static long start(DType compute) {
+        return compute.ordinal() + 1L;
+    }
+
+    @SuppressWarnings("EnumOrdinal")
+    static long extend(long key, Operand operand, long stride) {
+        return key == NO_KEY || key >>> (Long.SIZE - KEY_BITS) != 0 ? NO_KEY : key << KEY_BITS | (long) operand.dtype().ordinal() << 3 | Access.of(operand, stride).ordinal();
+    }
+
     /** How a loop gets at an operand's elements. */
     enum Access {
         CONTIGUOUS,
@@ -17,23 +33,18 @@ record Signature(Formula formula, DType compute, List<Port> ports) {
         IMMEDIATE,
         COUNTER;
 
+        static Access of(Operand operand, long stride) {
+            return switch (operand.kind()) {
+                case IMMEDIATE -> IMMEDIATE;
+                case COUNTER -> COUNTER;
+                case MEMORY -> stride == operand.dtype().itemSize() ? CONTIGUOUS : stride == 0 ? BROADCAST : STRIDED;
+            };
+        }
+
         boolean isInvariant() {
             return this == BROADCAST || this == IMMEDIATE;
         }
     }
 
-    record Port(DType dtype, Access access) {
-        static Port of(Operand operand, long stride) {
-            return new Port(
-                    operand.dtype(),
-                    switch (operand.kind()) {
-                        case IMMEDIATE -> Access.IMMEDIATE;
-                        case COUNTER -> Access.COUNTER;
-                        case MEMORY ->
-                            stride == operand.dtype().itemSize()
-                                    ? Access.CONTIGUOUS
-                                    : stride == 0 ? Access.BROADCAST : Access.STRIDED;
-                    });
-        }
-    }
+    record Port(DType dtype, Access access) {}
 }

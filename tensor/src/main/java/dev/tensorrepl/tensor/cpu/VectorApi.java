@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
+import java.util.List;
+
 import static java.util.Objects.requireNonNull;
 
 import java.lang.constant.ClassDesc;
@@ -25,6 +27,22 @@ final class VectorApi {
                     .getName());
         } catch (ReflectiveOperationException e) {
             throw new LinkageError("the Vector API has no operator " + name, e);
+        }
+    }
+
+    /** Loading one of these later would make the JVM throw away every loop that it has compiled. */
+    static void loadClasses() {
+        for (Lane lane : Lane.values()) {
+            for (int bits = Long.SIZE; bits <= BITS; bits *= 2) {
+                String vector = lane.title + bits + "Vector";
+                for (String name : List.of(vector, vector + "$" + lane.title + bits + "Mask")) {
+                    try {
+                        Class.forName(PACKAGE + "." + name);
+                    } catch (ClassNotFoundException e) {
+                        // A JDK that names them otherwise is only slower for a moment.
+                    }
+                }
+            }
         }
     }
 

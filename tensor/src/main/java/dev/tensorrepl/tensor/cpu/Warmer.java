@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
+import java.lang.management.ManagementFactory;
+
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.ref.Reference;
@@ -15,12 +17,14 @@ import java.util.function.ObjIntConsumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/** Runs new vector loops on dummy data in the background until they beat their scalar twins. */
+/** Runs new vector loops on dummy data in the background until they are compiled and beat their scalar twins. */
 final class Warmer {
     private static final int VECTORS = 32;
     private static final int CALLS_PER_ROUND = 64;
     private static final int BUSY_ROUNDS = 16;
-    private static final long PATIENCE = Duration.ofSeconds(20).toNanos();
+    private static final int EAGER_ROUNDS = 400;
+ private static final int LAZY_SPACING = 16;
+ private static final long PATIENCE = Duration.ofSeconds(20).toNanos();
     private static final BlockingQueue<Supplier<@Nullable Trial>> REQUESTS = new LinkedBlockingQueue<>();
     private static final AtomicBoolean STARTED = new AtomicBoolean();
 
@@ -43,7 +47,8 @@ final class Warmer {
 
     /** Takes turns between trials, so that waiting for the compiler on one does not hold up the next. */
     private static void serve() {
-        List<Trial> trials = new ArrayList<>();
+        VectorApi.loadClasses();
+ List<Trial> trials = new ArrayList<>();
         while (true) {
             try {
                 boolean waiting = trials.stream().allMatch(trial -> trial.rounds > BUSY_ROUNDS);
@@ -62,6 +67,8 @@ final class Warmer {
     }
 
     private static final class Trial {
+ private static final com.sun.management.ThreadMXBean THREADS = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+
         private final Loop vector;
         private final Loop scalar;
         private final int lanes;
@@ -88,10 +95,16 @@ final class Warmer {
 
         /** Returns whether the trial is over. */
         boolean round() {
-            rounds++;
+            // One that this machine cannot compile well must not take a core until its time is up.
+            if (++rounds > EAGER_ROUNDS && rounds % LAZY_SPACING != 0) {
+                return false;
+            }
+            long before = THREADS.getCurrentThreadAllocatedBytes();
             long vectorTime = fastest(vector, rounds > BUSY_ROUNDS ? CALLS_PER_ROUND / 4 : CALLS_PER_ROUND);
+            // Until C2 has turned all of it into SIMD, each vector is an object.
+            boolean compiled = THREADS.getCurrentThreadAllocatedBytes() == before;
             // C2 may vectorize a simple scalar loop by itself, which makes the two about even.
-            if (vectorTime <= fastest(scalar, CALLS_PER_ROUND) * 5 / 4) {
+            if (compiled && vectorTime <= fastest(scalar, CALLS_PER_ROUND) * 5 / 4) {
                 ready.accept(vector, lanes);
                 return true;
             }
