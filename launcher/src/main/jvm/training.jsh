@@ -6,7 +6,8 @@ var a = randn(64, 64);
 var a = a.mul(.5).add(1).exp();
 var steps = new ArrayList<Step>();
 for (int i = 0; i < 50; i++) steps.add(new Step(a.get(i).copy()));
-a.sum(0).max()
+a.softmax(1).sum(0).max()
+rand(32, 256).softmax(1).sum(0);
 Stream.of(a).map(t -> t.t()).toList()
 a.add(ones(3))
 nothing

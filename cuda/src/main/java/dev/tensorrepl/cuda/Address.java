@@ -1,7 +1,6 @@
 package dev.tensorrepl.cuda;
 
 import java.lang.foreign.MemorySegment;
-
 import jcuda.Pointer;
 
 /** JCuda's pointers, from and to numbers, which it shows only to subclasses. */

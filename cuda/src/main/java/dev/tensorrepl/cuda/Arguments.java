@@ -1,16 +1,15 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.tensor.backend.Grid;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-
-import dev.tensorrepl.tensor.backend.Grid;
 import java.util.Arrays;
 
 /** The one parameter of a kernel: a struct of 64-bit integers, as its template declares it. */
 final class Arguments {
     static final int MOST_BYTES = 4096;
 
- private long[] values = new long[32];
+    private long[] values = new long[32];
     private int count;
 
     Arguments add(long... more) {
@@ -34,7 +33,8 @@ final class Arguments {
 
     void copyTo(MemorySegment block) {
         if (count > MOST_BYTES / Long.BYTES) {
-            throw new CudaException("a kernel cannot take this many operands and dimensions; fuse fewer tensors at once");
+            throw new CudaException(
+                    "a kernel cannot take this many operands and dimensions; fuse fewer tensors at once");
         }
         MemorySegment.copy(values, 0, block, ValueLayout.JAVA_LONG, 0, count);
     }

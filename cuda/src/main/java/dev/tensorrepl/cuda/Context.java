@@ -18,7 +18,8 @@ import org.jspecify.annotations.Nullable;
  */
 final class Context {
     /** The results after which every later call fails too. */
-    private static final Set<Integer> RUINOUS = Set.of(214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 999);
+    private static final Set<Integer> RUINOUS =
+            Set.of(214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 999);
 
     final String name;
     final CUcontext handle = new CUcontext();

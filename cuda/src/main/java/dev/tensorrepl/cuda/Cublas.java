@@ -1,7 +1,5 @@
 package dev.tensorrepl.cuda;
 
-import java.util.Set;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Allocator;
@@ -17,13 +15,14 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** Matrix products of floats on one device. Its workspace is a block of our allocator, so that the reports see it. */
 final class Cublas {
     // From cublas_api.h and library_types.h.
-    
+
     private static final int ALLOC_FAILED = 3;
     private static final int COMPUTE_32F = 68;
     private static final int COMPUTE_64F = 70;
@@ -32,9 +31,9 @@ final class Cublas {
             Map.of(DType.FLOAT32, 0, DType.FLOAT64, 1, DType.FLOAT16, 2, DType.BFLOAT16, 14);
 
     /** A full device also shows as "not initialized", "execution failed" or "internal error". No call is unsafe to repeat. */
- private static final Set<Integer> MAY_MEAN_FULL = Set.of(1, ALLOC_FAILED, 13, 14);
+    private static final Set<Integer> MAY_MEAN_FULL = Set.of(1, ALLOC_FAILED, 13, 14);
 
- // The factors 1 and 0.
+    // The factors 1 and 0.
     private static final MemorySegment FLOAT_FACTORS = Arena.global().allocateFrom(ValueLayout.JAVA_FLOAT, 1, 0);
     private static final MemorySegment DOUBLE_FACTORS = Arena.global().allocateFrom(ValueLayout.JAVA_DOUBLE, 1, 0);
 
@@ -113,10 +112,10 @@ final class Cublas {
     }
 
     private long room() {
- return Math.min(allocator.limit() - allocator.current(Stat.RESERVED_BYTES), context.free());
- }
+        return Math.min(allocator.limit() - allocator.current(Stat.RESERVED_BYTES), context.free());
+    }
 
- /** The bytes in use on the device that are not the allocator's. */
+    /** The bytes in use on the device that are not the allocator's. */
     private long unreserved() {
         return context.total - context.free() - allocator.current(Stat.RESERVED_BYTES);
     }
@@ -157,9 +156,8 @@ final class Cublas {
     }
 
     private void call(String function, Object... arguments) {
-        
-        int status = launcher.retryingWithEmptyCache(
-                MAY_MEAN_FULL::contains, () -> library.call(function, arguments));
+
+        int status = launcher.retryingWithEmptyCache(MAY_MEAN_FULL::contains, () -> library.call(function, arguments));
         if (status == ALLOC_FAILED) {
             throw launcher.noRoomFor("cuBLAS");
         } else if (status != 0) {

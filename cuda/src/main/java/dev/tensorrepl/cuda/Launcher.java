@@ -1,13 +1,12 @@
 package dev.tensorrepl.cuda;
 
-import java.lang.foreign.Arena;
-import java.lang.foreign.MemorySegment;
-
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.memory.Stat;
+import java.lang.foreign.Arena;
+import java.lang.foreign.MemorySegment;
 import java.util.Map;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.ConcurrentHashMap;
@@ -25,9 +24,10 @@ final class Launcher {
     /** In each block, as {@code operands.cuh} says too. */
     static final int THREADS = 256;
 
-    private static final ThreadLocal<MemorySegment> ARGUMENTS = ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(Arguments.MOST_BYTES, Long.BYTES));
+    private static final ThreadLocal<MemorySegment> ARGUMENTS =
+            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(Arguments.MOST_BYTES, Long.BYTES));
 
- private final Context context;
+    private final Context context;
     private final KernelCache cache;
     private final Allocator allocator;
     private final Map<Variant, CUfunction> loaded = new ConcurrentHashMap<>();
@@ -58,7 +58,7 @@ final class Launcher {
         CUfunction ready = function != null ? function : load(variant);
         MemorySegment block = ARGUMENTS.get();
         arguments.copyTo(block);
-        
+
         Pointer parameters = Pointer.to(Address.to(block));
         callWithRoom(
                 "cuLaunchKernel",
@@ -95,7 +95,9 @@ final class Launcher {
 
     /** Threads may compile at the same time. */
     private CUfunction load(Variant variant) {
-        return load(variant, cache.get(variant.template(), variant.source().with(variant.template()), context.architecture));
+        return load(
+                variant,
+                cache.get(variant.template(), variant.source().with(variant.template()), context.architecture));
     }
 
     private synchronized CUfunction load(Variant variant, KernelCache.Compiled compiled) {

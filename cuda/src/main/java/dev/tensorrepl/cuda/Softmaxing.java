@@ -1,7 +1,7 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Operand;
 import java.util.List;
 
 /** A softmax of long rows, in one kernel. */

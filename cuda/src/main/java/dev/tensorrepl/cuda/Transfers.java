@@ -1,12 +1,10 @@
 package dev.tensorrepl.cuda;
 
-import java.lang.foreign.Arena;
-
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.Bytes;
+import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
-import java.lang.foreign.ValueLayout;
 import java.util.function.IntSupplier;
 import jcuda.Pointer;
 import jcuda.driver.CUevent;
@@ -25,7 +23,9 @@ record Transfers(Context context, Allocator pinned) {
         } else if (size > 0) {
             try (Arena arena = Arena.ofConfined()) {
                 MemorySegment bytes = arena.allocate(size);
-                context.call("cuMemcpyDtoH", () -> JCudaDriver.cuMemcpyDtoH(Address.to(bytes), Context.pointer(address), size));
+                context.call(
+                        "cuMemcpyDtoH",
+                        () -> JCudaDriver.cuMemcpyDtoH(Address.to(bytes), Context.pointer(address), size));
                 host.copyFrom(bytes);
             }
         }
@@ -38,7 +38,9 @@ record Transfers(Context context, Allocator pinned) {
         } else if (size > 0) {
             try (Arena arena = Arena.ofConfined()) {
                 MemorySegment bytes = arena.allocate(size).copyFrom(host);
-                context.call("cuMemcpyHtoD", () -> JCudaDriver.cuMemcpyHtoD(Context.pointer(address), Address.to(bytes), size));
+                context.call(
+                        "cuMemcpyHtoD",
+                        () -> JCudaDriver.cuMemcpyHtoD(Context.pointer(address), Address.to(bytes), size));
             }
         }
     }

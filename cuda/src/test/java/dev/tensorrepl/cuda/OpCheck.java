@@ -1,29 +1,29 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.Device;
-import java.util.stream.IntStream;
-import java.util.Arrays;
-import java.util.function.Function;
-import dev.tensorrepl.tensor.DType;
-import dev.tensorrepl.tensor.Tensor;
-import java.util.stream.Stream;
-import java.util.Objects;
-import java.lang.reflect.Method;
-import dev.tensorrepl.tensor.backend.Backends;
-import java.util.List;
-import java.util.LinkedHashMap;
-import java.util.Map;
-import java.util.ArrayList;
-import java.util.concurrent.atomic.AtomicInteger;
-import java.util.Set;
-import java.lang.reflect.Modifier;
-import java.lang.reflect.InvocationTargetException;
-import java.util.Random;
-import java.util.function.Supplier;
-import dev.tensorrepl.tensor.TopK;
+import static dev.tensorrepl.tensor.Tensors.*;
 import static java.util.Comparator.comparing;
 
-import static dev.tensorrepl.tensor.Tensors.*;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.TopK;
+import dev.tensorrepl.tensor.backend.Backends;
+import java.lang.reflect.InvocationTargetException;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Random;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicInteger;
+import java.util.function.Function;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /**
  * Runs every op and its gradient on a GPU and on the CPU, and compares. It needs no JUnit, so that it can be packed for
@@ -31,7 +31,16 @@ import static dev.tensorrepl.tensor.Tensors.*;
  */
 public final class OpCheck {
     private static final Set<String> NO_OPS = Set.of(
-            "pointer", "device", "lock", "unlock", "close", "toString", "backward", "grad", "zeroGrad", "requiresGrad_");
+            "pointer",
+            "device",
+            "lock",
+            "unlock",
+            "close",
+            "toString",
+            "backward",
+            "grad",
+            "zeroGrad",
+            "requiresGrad_");
     private static final int ATTEMPTS = 60;
     private static final int SIDE = 5;
 
@@ -51,11 +60,13 @@ public final class OpCheck {
         IntStream.range(0, methods.size()).parallel().forEach(i -> check.checkMethod(methods.get(i), i, quick));
         for (int index = 0; index < Backends.describeCuda().size(); index++) {
             Device device = cuda(index);
-            LargeOps.all(quick ? 1 : 30).entrySet().parallelStream().forEach(op -> check.compare(op.getKey(), device, op.getValue()));
+            LargeOps.all(quick ? 1 : 30).entrySet().parallelStream()
+                    .forEach(op -> check.compare(op.getKey(), device, op.getValue()));
             check.checkRandomNumbers(device);
         }
         check.failures.forEach(failure -> System.out.println("FAILED " + failure));
-        System.out.println(check.compared + " results and gradients compared with the CPU's, " + check.failures.size() + " failures");
+        System.out.println(check.compared + " results and gradients compared with the CPU's, " + check.failures.size()
+                + " failures");
         System.exit(check.failures.isEmpty() ? 0 : 1);
     }
 
@@ -69,7 +80,10 @@ public final class OpCheck {
                 long seed = (long) number * ATTEMPTS + attempt;
                 Function<Device, Object> call = device -> call(method, dtype, new Random(seed), device);
                 if (!(call.apply(cpu()) instanceof RuntimeException)) {
-                    compare(method.getName() + Arrays.toString(method.getParameterTypes()) + " in " + dtype, cuda(0), call);
+                    compare(
+                            method.getName() + Arrays.toString(method.getParameterTypes()) + " in " + dtype,
+                            cuda(0),
+                            call);
                     found = true;
                     break;
                 }
@@ -86,10 +100,18 @@ public final class OpCheck {
         Supplier<Tensor> input = () -> {
             leaves.add(sample(dtype, random).to(device));
             Tensor leaf = dtype.isFloatingPoint() ? leaves.getLast().requiresGrad_() : leaves.getLast();
-            return List.of(leaf.copy(), leaf.copy().t(), leaf.copy().get(":, ::-1"), leaf.copy().get(1)).get(random.nextInt(4));
+            return List.of(
+                            leaf.copy(),
+                            leaf.copy().t(),
+                            leaf.copy().get(":, ::-1"),
+                            leaf.copy().get(1))
+                    .get(random.nextInt(4));
         };
-        Tensor receiver = method.getName().equals("item") ? input.get().flatten().get(0) : input.get();
-        Object[] arguments = Stream.of(method.getParameterTypes()).map(type -> argument(type, random, input, device)).toArray();
+        Tensor receiver =
+                method.getName().equals("item") ? input.get().flatten().get(0) : input.get();
+        Object[] arguments = Stream.of(method.getParameterTypes())
+                .map(type -> argument(type, random, input, device))
+                .toArray();
         try {
             List<Object> results = new ArrayList<>(Arrays.asList(method.invoke(receiver, arguments), receiver));
             if (results.getFirst() instanceof Tensor end && end.requiresGrad()) {
@@ -106,23 +128,28 @@ public final class OpCheck {
 
     private static Object argument(Class<?> type, Random random, Supplier<Tensor> input, Device device) {
         // Each row and column is a permutation, so that no write depends on the order of threads.
-        Tensor index = arange(SIDE).add(arange(SIDE).unsqueeze(1)).remainder(SIDE).to(device);
+        Tensor index =
+                arange(SIDE).add(arange(SIDE).unsqueeze(1)).remainder(SIDE).to(device);
         return switch (type.getSimpleName()) {
-            case "Tensor" -> switch (random.nextInt(6)) {
-                case 0 -> index;
-                case 1 -> index.get(2);
-                case 2 -> index.lt(2);
-                default -> input.get();
-            };
+            case "Tensor" ->
+                switch (random.nextInt(6)) {
+                    case 0 -> index;
+                    case 1 -> index.get(2);
+                    case 2 -> index.lt(2);
+                    default -> input.get();
+                };
             case "int" -> random.nextInt(-1, 2);
             case "long" -> random.nextLong(1, 4);
             case "double" -> random.nextInt(1, 6) / 2.0;
             case "Number" -> random.nextInt(1, 4);
             case "boolean" -> random.nextBoolean();
             case "String" -> "1::2";
-            case "DType" -> DType.values()[random.nextInt(DType.values().length)];
-            case "int[]" -> List.of(new int[] {0}, new int[] {-1}, new int[] {1, 0}).get(random.nextInt(3));
-            case "long[]" -> List.of(new long[] {-1}, new long[] {2, 3}, new long[] {3, SIDE}).get(random.nextInt(3));
+            case "DType" -> List.of(DType.values()).get(random.nextInt(DType.values().length));
+            case "int[]" ->
+                List.of(new int[] {0}, new int[] {-1}, new int[] {1, 0}).get(random.nextInt(3));
+            case "long[]" ->
+                List.of(new long[] {-1}, new long[] {2, 3}, new long[] {3, SIDE})
+                        .get(random.nextInt(3));
             case "Tensor[]" -> new Tensor[] {index.get(1)};
             case "List" -> List.of(index.get(1));
             default -> throw new AssertionError("no sample of " + type);
@@ -133,7 +160,9 @@ public final class OpCheck {
         double[] special = {Double.NaN, Double.POSITIVE_INFINITY, Double.NEGATIVE_INFINITY, 0, 1e-6};
         boolean finite = !dtype.isFloatingPoint() || random.nextInt(3) > 0;
         double[] values = random.doubles(SIDE * SIDE)
-                .map(u -> !finite && u < 0.2 ? special[(int) (u * 25)] : Math.copySign(dtype.isFloatingPoint() ? 0 : 1, u - 0.5) + (u - 0.5) * 6)
+                .map(u -> !finite && u < 0.2
+                        ? special[(int) (u * 25)]
+                        : Math.copySign(dtype.isFloatingPoint() ? 0 : 1, u - 0.5) + (u - 0.5) * 6)
                 .toArray();
         return tensor(values).reshape(SIDE, SIDE).to(dtype);
     }
@@ -144,7 +173,8 @@ public final class OpCheck {
             draws.put("rand " + dtype, () -> rand(dtype, 1001));
             draws.put("randn " + dtype, () -> randn(dtype, 1001));
         }
-        draws.put("randint", () -> cat(0, randint(-5, 1L << 62, 999), randint(0, 255, DType.UINT8, 999), randperm(300)));
+        draws.put(
+                "randint", () -> cat(0, randint(-5, 1L << 62, 999), randint(0, 255, DType.UINT8, 999), randperm(300)));
         draws.put("ranges", () -> cat(0, arange(3, 50, 2), linspace(-1, 1, 9), eye(3).flatten()));
         draws.forEach((name, draw) -> compare(name, device, on -> {
             setDefaultDevice(on);
@@ -164,12 +194,16 @@ public final class OpCheck {
 
     private void match(Object expected, Object actual, Device device) {
         switch (expected) {
-            case List<?> list when actual instanceof List<?> other && other.size() == list.size() ->
+            case List<?> list
+            when actual instanceof List<?> other && other.size() == list.size() ->
                 IntStream.range(0, list.size()).forEach(i -> match(list.get(i), other.get(i), device));
-            case TopK(var values, var indices) when actual instanceof TopK other ->
+            case TopK(var values, var indices)
+            when actual instanceof TopK other ->
                 match(List.of(values, indices), List.of(other.values(), other.indices()), device);
-            case Tensor wanted when actual instanceof Tensor got -> {
-                if (!got.device().equals(device) || !isClose(wanted.detach(), got.detach().to(cpu()))) {
+            case Tensor wanted
+            when actual instanceof Tensor got -> {
+                if (!got.device().equals(device)
+                        || !isClose(wanted.detach(), got.detach().to(cpu()))) {
                     throw new AssertionError("expected " + wanted + "\nbut got " + got);
                 }
                 compared.incrementAndGet();
@@ -183,7 +217,9 @@ public final class OpCheck {
     }
 
     private static boolean isClose(Tensor wanted, Tensor got) {
-        if (wanted.dtype() != got.dtype() || !Arrays.equals(wanted.shape(), got.shape()) || !wanted.dtype().isFloatingPoint()) {
+        if (wanted.dtype() != got.dtype()
+                || !Arrays.equals(wanted.shape(), got.shape())
+                || !wanted.dtype().isFloatingPoint()) {
             return wanted.dtype() == got.dtype() && wanted.equal(got);
         }
         double tolerance = switch (wanted.dtype()) {
@@ -192,7 +228,11 @@ public final class OpCheck {
             case FLOAT16 -> 4e-3;
             default -> 3e-2;
         };
-        return got.isClose(wanted, tolerance, tolerance).logicalOr(got.isNaN().logicalAnd(wanted.isNaN())).all().item() != 0;
+        return got.isClose(wanted, tolerance, tolerance)
+                        .logicalOr(got.isNaN().logicalAnd(wanted.isNaN()))
+                        .all()
+                        .item()
+                != 0;
     }
 
     private synchronized void fail(String failure) {

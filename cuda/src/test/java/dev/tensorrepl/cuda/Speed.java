@@ -1,14 +1,15 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.backend.Backends;
-import dev.tensorrepl.memory.Allocator;
-import java.util.List;
-import java.time.Duration;
-import dev.tensorrepl.tensor.Tensor;
-import java.util.Locale;
-import dev.tensorrepl.tensor.DType;
-
 import static dev.tensorrepl.tensor.Tensors.*;
+
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.backend.Backends;
+import java.time.Duration;
+import java.util.List;
+import java.util.Locale;
+import java.util.stream.LongStream;
 import jcuda.driver.CUdeviceptr;
 import jcuda.driver.JCudaDriver;
 
@@ -26,8 +27,14 @@ public final class Speed {
         setDefaultDevice(cuda(0));
         Tensor x = rand(side, side);
         Tensor y = rand(side, side);
-        double copy = micros(runNanos, () -> succeed(JCudaDriver.cuMemcpyDtoD(Context.pointer(y.pointer()), Context.pointer(x.pointer()), x.nbytes())));
-        print("copy", copy, String.format(Locale.ROOT, "%.0f GB/s, read and written", (double) x.nbytes() * 2 / copy / 1e3));
+        double copy = micros(
+                runNanos,
+                () -> succeed(JCudaDriver.cuMemcpyDtoD(
+                        Context.pointer(y.pointer()), Context.pointer(x.pointer()), x.nbytes())));
+        print(
+                "copy",
+                copy,
+                String.format(Locale.ROOT, "%.0f GB/s, read and written", (double) x.nbytes() * 2 / copy / 1e3));
 
         record Row(String name, int passes, Runnable op) {}
         for (Row row : List.of(
@@ -39,12 +46,19 @@ public final class Speed {
                 new Row("x.sum(1)", 1, () -> x.sum(1)),
                 new Row("x.softmax(1)", 2, () -> x.softmax(1)))) {
             double micros = micros(runNanos, row.op());
-            print(row.name(), micros, String.format(Locale.ROOT, "%.0f%% of the copy's bandwidth", 100 * copy / 2 * row.passes() / micros));
+            print(
+                    row.name(),
+                    micros,
+                    String.format(
+                            Locale.ROOT, "%.0f%% of the copy's bandwidth", 100 * copy / 2 * row.passes() / micros));
         }
         for (DType dtype : List.of(DType.FLOAT32, DType.BFLOAT16)) {
             Tensor a = randn(dtype, matrixSide, matrixSide);
             double micros = micros(runNanos, () -> a.matmul(a));
-            print("matmul " + dtype, micros, String.format(Locale.ROOT, "%.1f TFLOP/s", 2 * Math.pow((double) matrixSide, 3) / micros / 1e6));
+            print(
+                    "matmul " + dtype,
+                    micros,
+                    String.format(Locale.ROOT, "%.1f TFLOP/s", 2 * Math.pow((double) matrixSide, 3) / micros / 1e6));
         }
         Tensor small = rand(1024);
         print("small.mul(.5)", micros(runNanos, () -> small.mul(.5)), "");
@@ -56,17 +70,25 @@ public final class Speed {
             succeed(JCudaDriver.cuMemAlloc(pointer, x.nbytes()));
             succeed(JCudaDriver.cuMemFree(pointer));
         });
-        print("cached allocation", cached, String.format(Locale.ROOT, "%.0f times faster than cuMemAlloc and cuMemFree", direct / cached));
+        print(
+                "cached allocation",
+                cached,
+                String.format(Locale.ROOT, "%.0f times faster than cuMemAlloc and cuMemFree", direct / cached));
     }
 
     /** The best of three runs, each long enough to include collections. */
     private static double micros(long runNanos, Runnable op) {
         nanos(1, op);
- long loops = 1;
+        long loops = 1;
         while (nanos(loops, op) < runNanos) {
             loops *= 2;
         }
-        return (double) Math.min(nanos(loops, op), Math.min(nanos(loops, op), nanos(loops, op))) / 1e3 / (double) loops;
+        return (double) LongStream.of(loops, loops, loops)
+                        .map(count -> nanos(count, op))
+                        .min()
+                        .orElseThrow()
+                / 1e3
+                / (double) loops;
     }
 
     private static long nanos(long loops, Runnable op) {

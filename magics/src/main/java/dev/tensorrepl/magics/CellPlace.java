@@ -1,12 +1,11 @@
 package dev.tensorrepl.magics;
 
-import java.util.function.Supplier;
-import dev.tensorrepl.session.Session;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.session.Location;
+import dev.tensorrepl.session.Session;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A line of a cell, as the allocator records it. */

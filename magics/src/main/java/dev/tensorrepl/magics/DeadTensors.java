@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics;
 
-import java.util.Set;
-import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.backend.DeadResults;
-import java.lang.classfile.instruction.InvokeInstruction;
 import dev.tensorrepl.session.Temporaries;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.backend.Internals;
+import java.lang.classfile.instruction.InvokeInstruction;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -17,15 +17,19 @@ public final class DeadTensors {
     private static final Set<String> API = Set.of(TENSOR, internalName(Tensors.class));
 
     static final Temporaries RULES = new Temporaries(
-            call -> isApi(call) && call.type().stringValue().endsWith(")L" + TENSOR + ";") && !DeadResults.mayBeOld(call.name().stringValue()),
-            call -> (isApi(call) && !call.name().equalsString("pointer")) || (call.owner().asInternalName().equals(internalName(Probe.class)) && call.name().equalsString("consume")),
+            call -> isApi(call)
+                    && call.type().stringValue().endsWith(")L" + TENSOR + ";")
+                    && !Internals.mayReturnOld(call.name().stringValue()),
+            call -> (isApi(call) && !call.name().equalsString("pointer"))
+                    || (call.owner().asInternalName().equals(internalName(Probe.class))
+                            && call.name().equalsString("consume")),
             DeadTensors.class);
 
     private DeadTensors() {}
 
     public static void release(@Nullable Object result, Object temporary) {
         if (!temporary.equals(result)) {
-            DeadResults.release((Tensor) temporary);
+            Internals.release((Tensor) temporary);
         }
     }
 

@@ -11,9 +11,11 @@ import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.backend.Internals;
 import dev.tensorrepl.tensor.files.LoadListener;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Consumer;
 import java.util.stream.Stream;
 
 /** Makes sessions that have the tensor API and its magics. */
@@ -30,10 +32,21 @@ public final class TensorSession {
 
     private TensorSession() {}
 
+    private static void warmUp(Consumer<String> compiler) {
+        List.of("var a = randn(3, 4);", "a.mul(.5).add(1).sum(0)", "for (int i = 0; i < 2; i++) a = a.exp();")
+                .forEach(compiler);
+        Internals.warmUp();
+    }
+
     /** The allocators are the process's, so they report to the session that was opened last. */
     public static Session open(Frontend frontend) {
         Session session = new Session(
-                frontend, new Preloaded(IMPORTS, List.of(Prelude.class, Tensor.class, Allocator.class, Session.class), DeadTensors.RULES));
+                frontend,
+                new Preloaded(
+                        IMPORTS,
+                        List.of(Prelude.class, Tensor.class, Allocator.class, Session.class),
+                        DeadTensors.RULES,
+                        TensorSession::warmUp));
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);
         LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));

@@ -340,9 +340,9 @@ public final class Allocator {
     }
 
     private void beginChange() {
- if (changing) {
- repair();
- }
+        if (changing) {
+            repair();
+        }
         changing = true;
     }
 

@@ -10,10 +10,11 @@ final class Block {
     long requested;
     boolean userLocked;
 
- /** Whether this is free but among the {@link Spares}, and so not to be merged with. */
- boolean spare;
+    /** Whether this is free but among the {@link Spares}, and so not to be merged with. */
+    boolean spare;
 
- @Nullable Block nextSpare;
+    @Nullable
+    Block nextSpare;
 
     /** Orders free blocks of one size. */
     long rank;

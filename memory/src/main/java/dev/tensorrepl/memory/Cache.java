@@ -17,7 +17,7 @@ final class Cache {
     private final History history;
     private Policy policy;
     private FreeBlocks free;
- private Spares spares = new Spares();
+    private Spares spares = new Spares();
     private @Nullable Segment newest;
 
     /** The requested bytes of blocks that only a user lock holds. */
@@ -49,8 +49,8 @@ final class Cache {
     }
 
     long idleBytes() {
- settle();
- return free.idleBytes();
+        settle();
+        return free.idleBytes();
     }
 
     @Nullable
@@ -59,7 +59,7 @@ final class Cache {
         if (spare != null) {
             return spare;
         }
-        
+
         Block block = free.bestFit(size);
         if (block == null && spares.bytes() > 0) {
             settle();
@@ -122,11 +122,11 @@ final class Cache {
 
     /** Gives the low part of a free block to a buffer. */
     void take(Block block, long size, Buffer buffer, @Nullable Place place) {
- if (block.spare) {
- spares.pop(block);
- } else {
- unlist(block);
- }
+        if (block.spare) {
+            spares.pop(block);
+        } else {
+            unlist(block);
+        }
         if (policy.splits(block.size, size)) {
             Block rest = new Block(block.segment, block.address + size, block.size - size);
             Block after = block.next;
@@ -172,10 +172,10 @@ final class Cache {
 
     /** Releases wholly free segments, longest idle first, until at most {@code keep} bytes of them are left. */
     void trim(long keep) {
- // A small spare may be all that keeps a segment from being free.
- if (free.idleBytes() + spares.bytes() > keep || keep < Bytes.GIB) {
- settle();
- }
+        // A small spare may be all that keeps a segment from being free.
+        if (free.idleBytes() + spares.bytes() > keep || keep < Bytes.GIB) {
+            settle();
+        }
         while (free.idleBytes() > keep) {
             Block block = free.longestIdle();
             unlist(block);
@@ -216,7 +216,7 @@ final class Cache {
     void rebuild() {
         free = new FreeBlocks(policy);
         spares = new Spares();
- leases.clear();
+        leases.clear();
         counters.startRecount();
         lockedOnlyBytes = 0;
         for (Segment segment : segments()) {
@@ -232,8 +232,8 @@ final class Cache {
     }
 
     private void relist(Block block) {
- block.spare = false;
- block.nextSpare = null;
+        block.spare = false;
+        block.nextSpare = null;
         if (block.isFree()) {
             while (block.next != null && block.next.isFree()) {
                 absorb(block, block.next);
@@ -313,9 +313,9 @@ final class Cache {
     private void count(Block block, int sign) {
         Pool pool = block.segment.pool;
         counters.add(Stat.ALLOCATION, pool, sign);
-        
+
         counters.add(Stat.ALLOCATED_BYTES, pool, sign * block.size);
-        
+
         counters.add(Stat.REQUESTED_BYTES, pool, sign * block.requested);
     }
 

@@ -9,10 +9,10 @@ final class Collector {
     static final long LEAST_BUDGET = 24 * Bytes.MIB;
 
     /** Spread over this many ops, a young collection costs each about as much as starting it on a GPU does. */
- private static final long REQUESTS_PER_YOUNG = 64;
+    private static final long REQUESTS_PER_YOUNG = 64;
 
- private static final long UNLIMITED = Long.MAX_VALUE / 2;
- private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
+    private static final long UNLIMITED = Long.MAX_VALUE / 2;
+    private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
     private static final long EARLY_FULL_BYTES = 16 * Bytes.MIB;
     private static final int THROWAWAY_LENGTH = 64 << 10;
     private static final int MOST_THROWAWAYS = 256;
@@ -32,7 +32,7 @@ final class Collector {
 
     long fillingNanos;
 
- private long sinceYoung;
+    private long sinceYoung;
     private long sinceFull;
     private long need;
 
@@ -74,7 +74,7 @@ final class Collector {
     void handedOut(long bytes) {
         sinceYoung += bytes;
         sinceFull += bytes;
- sinceOwnFull = Math.min(UNLIMITED, sinceOwnFull + bytes);
+        sinceOwnFull = Math.min(UNLIMITED, sinceOwnFull + bytes);
     }
 
     /** Whether the JVM has collected by itself since the last look, so that dead buffers can be had for nothing. */
@@ -88,8 +88,9 @@ final class Collector {
 
     boolean youngIsDue(long request, boolean promptly) {
         long stake = sinceYoung + request;
- long patience = Math.clamp(Math.min(request, budget) * REQUESTS_PER_YOUNG, LEAST_BUDGET, budget);
-        return youngPause == 0 && (promptly || stake >= patience || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
+        long patience = Math.clamp(Math.min(request, budget) * REQUESTS_PER_YOUNG, LEAST_BUDGET, budget);
+        return youngPause == 0
+                && (promptly || stake >= patience || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
     }
 
     /**
@@ -107,15 +108,18 @@ final class Collector {
         // Not before a young collection, which costs a hundredth, has had its try.
         boolean youngHasTried = sinceYoung == 0 || youngPause > 0;
         // One after another would each make the live result old, and so call for the next.
- boolean spaced = sinceOwnFull / 4 >= request;
- return youngHasTried && spaced && Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES && fullTime.hasTime();
+        boolean spaced = sinceOwnFull / 4 >= request;
+        return youngHasTried
+                && spaced
+                && Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES
+                && fullTime.hasTime();
     }
 
     /** There is no call for a young collection, so this fills the young generation until one happens. */
     void collectYoung() {
         long start = System.nanoTime();
         long filled = start;
- WeakReference<Object> witness = new WeakReference<>(new Object());
+        WeakReference<Object> witness = new WeakReference<>(new Object());
         for (int i = 0; i < MOST_THROWAWAYS && !witness.refersTo(null); i++) {
             filled = System.nanoTime();
             throwaway = new byte[THROWAWAY_LENGTH];
@@ -136,14 +140,14 @@ final class Collector {
         System.gc();
         fullTime.spentSince(start);
         promptTime.spentSince(start);
- sinceOwnFull = 0;
- }
+        sinceOwnFull = 0;
+    }
 
     /** Takes note of a full collection that left {@code live} bytes allocated. */
     void measured(long live, long request) {
         need = live + request;
         sinceOwnFull = request == 0 ? UNLIMITED : sinceOwnFull;
- youngPause = Math.max(0, youngPause - 1);
+        youngPause = Math.max(0, youngPause - 1);
         sinceFull = 0;
         looked();
     }

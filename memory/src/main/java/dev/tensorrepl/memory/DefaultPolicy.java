@@ -69,12 +69,12 @@ record DefaultPolicy(long pageSize) implements Policy {
     }
 
     @Override
- public boolean keepsSpares() {
- return true;
- }
+    public boolean keepsSpares() {
+        return true;
+    }
 
- @Override
- public long cacheWhileGrowing(long allocated) {
+    @Override
+    public long cacheWhileGrowing(long allocated) {
         return Math.max(512 * MIB, allocated);
     }
 

@@ -1,8 +1,8 @@
 package dev.tensorrepl.memory;
 
 import java.util.ArrayList;
-import java.util.function.Consumer;
 import java.util.List;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -35,7 +35,8 @@ final class Spares {
         return true;
     }
 
-    @Nullable Block peek(long size) {
+    @Nullable
+    Block peek(long size) {
         Block top = tops[slotOf(size)];
         return top != null && top.size == size ? top : null;
     }
@@ -65,6 +66,6 @@ final class Spares {
     }
 
     private static int slotOf(long size) {
-        return (int) (size * 0x9e3779b97f4a7c15L >>> (Long.SIZE - SLOT_BITS));
+        return (int) ((size * 0x9e3779b97f4a7c15L) >>> (Long.SIZE - SLOT_BITS));
     }
 }

@@ -42,6 +42,7 @@ public final class Prompt {
             System.setIn(new TerminalInput(terminal, session));
             LineReader reader = newReader(terminal);
             console.show(Display.text(greeting));
+            session.warmUp();
             AttributedStyle style = console.hasColours() ? AttributedStyle.BOLD : AttributedStyle.DEFAULT;
             String prompt = new AttributedString("tensor> ", style).toAnsi();
             while (true) {

@@ -38,10 +38,10 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     private final Map<String, ClassShape> shapes = new HashMap<>();
 
     Engine(Temporaries temporaries) {
- this.weaver = new Weaver(slots, temporaries);
- }
+        this.weaver = new Weaver(slots, temporaries);
+    }
 
- /** The classes that are, or are nested in, a wrapper. */
+    /** The classes that are, or are nested in, a wrapper. */
     List<Class<?>> classesOf(String wrapper) {
         List<Class<?>> classes = new ArrayList<>();
         for (String className : classesByWrapper.getOrDefault(wrapper, Set.of())) {

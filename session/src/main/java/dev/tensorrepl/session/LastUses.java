@@ -1,41 +1,42 @@
 package dev.tensorrepl.session;
 
-import java.util.Set;
-import java.lang.classfile.attribute.StackMapFrameInfo;
-import java.lang.classfile.attribute.CodeAttribute;
-import java.lang.classfile.instruction.NewReferenceArrayInstruction;
-import java.lang.classfile.instruction.NewPrimitiveArrayInstruction;
-import java.lang.classfile.instruction.LabelTarget;
-import java.lang.constant.MethodTypeDesc;
-import java.lang.classfile.instruction.ArrayLoadInstruction;
-import java.util.ArrayList;
-import java.util.ArrayDeque;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.CD_void;
+import static java.util.stream.Collectors.toSet;
+
+import java.lang.classfile.Attributes;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.CodeElement;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.Instruction;
-import java.lang.classfile.Opcode;
-import java.lang.classfile.instruction.LoadInstruction;
-import java.lang.classfile.instruction.ConstantInstruction;
-import java.lang.classfile.CodeBuilder;
-import java.lang.classfile.instruction.ArrayStoreInstruction;
 import java.lang.classfile.Label;
-import java.util.Map;
-import java.lang.classfile.instruction.StackInstruction;
+import java.lang.classfile.Opcode;
 import java.lang.classfile.TypeKind;
-import java.lang.classfile.instruction.TypeCheckInstruction;
-import java.lang.classfile.Attributes;
-import org.jspecify.annotations.Nullable;
-import java.lang.classfile.instruction.FieldInstruction;
-import java.util.HashMap;
-import java.lang.classfile.CodeElement;
+import java.lang.classfile.attribute.CodeAttribute;
+import java.lang.classfile.attribute.StackMapFrameInfo;
+import java.lang.classfile.instruction.ArrayLoadInstruction;
+import java.lang.classfile.instruction.ArrayStoreInstruction;
+import java.lang.classfile.instruction.ConstantInstruction;
 import java.lang.classfile.instruction.ConvertInstruction;
+import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
-import java.lang.constant.ClassDesc;
+import java.lang.classfile.instruction.LabelTarget;
+import java.lang.classfile.instruction.LoadInstruction;
+import java.lang.classfile.instruction.NewPrimitiveArrayInstruction;
+import java.lang.classfile.instruction.NewReferenceArrayInstruction;
 import java.lang.classfile.instruction.OperatorInstruction;
-import java.util.List;
+import java.lang.classfile.instruction.StackInstruction;
+import java.lang.classfile.instruction.TypeCheckInstruction;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
 import java.util.Deque;
-import static java.util.stream.Collectors.toSet;
-import static java.lang.constant.ConstantDescs.CD_void;
-import static java.lang.constant.ConstantDescs.CD_Object;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Finds the results in a method that never leave the operand stack: each is dropped, or lent to one call, as the first
@@ -60,8 +61,14 @@ final class LastUses {
                 .collect(toSet());
         Deque<Integer> open = new ArrayDeque<>();
         for (int at = 0; at < code.size(); at++) {
-            int use = code.get(at) instanceof InvokeInstruction call && rules.isNew().test(call) ? findUse(code, at, joins) : -1;
-            if (use >= 0 && (code.get(use) instanceof InvokeInstruction user ? rules.borrows().test(user) : ((Instruction) code.get(use)).opcode() == Opcode.POP)) {
+            int use = code.get(at) instanceof InvokeInstruction call
+                            && rules.isNew().test(call)
+                    ? findUse(code, at, joins)
+                    : -1;
+            if (use >= 0
+                    && (code.get(use) instanceof InvokeInstruction user
+                            ? rules.borrows().test(user)
+                            : ((Instruction) code.get(use)).opcode() == Opcode.POP)) {
                 while (!open.isEmpty() && open.peek() <= at) {
                     open.pop();
                 }
@@ -76,7 +83,8 @@ final class LastUses {
     /** Emits what follows the element at a position. It leaves the stack as it was. */
     void after(int position, CodeElement element, CodeBuilder out) {
         for (int slot : released.getOrDefault(position, List.of())) {
-            if (element instanceof InvokeInstruction call && !call.typeSymbol().returnType().isPrimitive()) {
+            if (element instanceof InvokeInstruction call
+                    && !call.typeSymbol().returnType().isPrimitive()) {
                 out.dup();
             } else {
                 out.aconst_null();
@@ -113,17 +121,28 @@ final class LastUses {
     private static @Nullable Effect effectOf(Instruction instruction) {
         return switch (instruction) {
             case LoadInstruction load -> new Effect(0, load.typeKind().slotSize());
-            case ConstantInstruction constant -> new Effect(0, constant.typeKind().slotSize());
-            case ConvertInstruction convert -> new Effect(convert.fromType().slotSize(), convert.toType().slotSize());
-            case FieldInstruction field when field.opcode() == Opcode.GETSTATIC || field.opcode() == Opcode.GETFIELD ->
+            case ConstantInstruction constant ->
+                new Effect(0, constant.typeKind().slotSize());
+            case ConvertInstruction convert ->
+                new Effect(convert.fromType().slotSize(), convert.toType().slotSize());
+            case FieldInstruction field
+            when field.opcode() == Opcode.GETSTATIC || field.opcode() == Opcode.GETFIELD ->
                 new Effect(field.opcode() == Opcode.GETFIELD ? 1 : 0, slots(field.typeSymbol()));
             case InvokeInstruction call ->
-                new Effect(call.typeSymbol().parameterList().stream().mapToInt(LastUses::slots).sum() + (call.opcode() == Opcode.INVOKESTATIC ? 0 : 1), slots(call.typeSymbol().returnType()));
-            case OperatorInstruction operator when operator.opcode().name().matches(".(ADD|SUB|MUL|DIV|REM)") ->
-                new Effect(2 * operator.typeKind().slotSize(), operator.typeKind().slotSize());
+                new Effect(
+                        call.typeSymbol().parameterList().stream()
+                                        .mapToInt(LastUses::slots)
+                                        .sum()
+                                + (call.opcode() == Opcode.INVOKESTATIC ? 0 : 1),
+                        slots(call.typeSymbol().returnType()));
+            case OperatorInstruction operator
+            when operator.opcode().name().matches(".(ADD|SUB|MUL|DIV|REM)") ->
+                new Effect(
+                        2 * operator.typeKind().slotSize(), operator.typeKind().slotSize());
             case ArrayLoadInstruction load -> new Effect(2, load.typeKind().slotSize());
             case ArrayStoreInstruction store -> new Effect(2 + store.typeKind().slotSize(), 0);
-            case NewPrimitiveArrayInstruction _, NewReferenceArrayInstruction _, TypeCheckInstruction _ -> new Effect(1, 1);
+            case NewPrimitiveArrayInstruction _, NewReferenceArrayInstruction _, TypeCheckInstruction _ ->
+                new Effect(1, 1);
             case StackInstruction stack when stack.opcode() == Opcode.DUP -> new Effect(1, 2);
             case StackInstruction stack when stack.opcode() == Opcode.POP -> new Effect(1, 0);
             default -> null;

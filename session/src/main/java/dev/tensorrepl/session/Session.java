@@ -14,6 +14,7 @@ import java.util.TreeMap;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.JShell;
 import jdk.jshell.Snippet;
 import org.jspecify.annotations.Nullable;
 
@@ -246,6 +247,17 @@ public final class Session implements AutoCloseable {
     /** The line of a cell that a frame is in. */
     public @Nullable Location locate(StackTraceElement frame) {
         return evaluator.shell.engine.sourceMap.locate(frame.getClassName(), frame.getLineNumber());
+    }
+
+    /** Compiles some code in the background, in a shell of its own that runs nothing, so that the first cell is quick. */
+    public void warmUp() {
+        Shell spare = new Shell(preloaded.classPath(), preloaded.temporaries());
+        Thread.ofPlatform().daemon().name("warm-up").start(() -> {
+            try (JShell shell = spare.jshell) {
+                new Imports(spare, preloaded.imports());
+                preloaded.warmUp().accept(shell::eval);
+            }
+        });
     }
 
     /** Safe on any thread. */

@@ -35,7 +35,7 @@ final class Shell implements AutoCloseable {
 
     /** @param ours the part of our own class path that cells are compiled against */
     Shell(List<Path> ours, Temporaries temporaries) {
- engine = new Engine(temporaries);
+        engine = new Engine(temporaries);
         // JShell starts from this property. Every jar on it is searched for every imported package in every cell.
         String whole = System.setProperty(CLASS_PATH, join(ours));
         try {

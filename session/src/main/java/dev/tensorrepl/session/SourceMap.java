@@ -27,7 +27,9 @@ final class SourceMap {
     private static final class Site {
         final Version version;
         final int line;
-        @Nullable Location location;
+
+        @Nullable
+        Location location;
 
         Site(Version version, int line) {
             this.version = version;
@@ -96,9 +98,9 @@ final class SourceMap {
             }
             Site site = sites[thread.site];
             if (site.location == null) {
- site.location = site.version.lines.get(site.line);
- }
- return site.location;
+                site.location = site.version.lines.get(site.line);
+            }
+            return site.location;
         }
         return WALKER.walk(frames -> frames.filter(frame -> frame.getClassName().startsWith("REPL."))
                         .findFirst())

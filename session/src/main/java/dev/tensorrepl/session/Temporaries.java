@@ -11,4 +11,5 @@ import java.util.function.Predicate;
  * @param releaser has {@code public static void release(Object result, Object temporary)}, which is called after the
  *     borrowing call, with its result or else null
  */
-public record Temporaries(Predicate<InvokeInstruction> isNew, Predicate<InvokeInstruction> borrows, Class<?> releaser) {}
+public record Temporaries(
+        Predicate<InvokeInstruction> isNew, Predicate<InvokeInstruction> borrows, Class<?> releaser) {}

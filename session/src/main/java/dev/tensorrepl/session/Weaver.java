@@ -39,11 +39,11 @@ final class Weaver {
             ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
 
     private final Slots slots;
- private final Temporaries temporaries;
+    private final Temporaries temporaries;
 
- Weaver(Slots slots, Temporaries temporaries) {
- this.slots = slots;
- this.temporaries = temporaries;
+    Weaver(Slots slots, Temporaries temporaries) {
+        this.slots = slots;
+        this.temporaries = temporaries;
     }
 
     static ClassModel parse(byte[] bytes) {

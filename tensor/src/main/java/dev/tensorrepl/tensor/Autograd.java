@@ -21,11 +21,11 @@ final class Autograd {
     /** Whether what is computed from a term now has to be recorded. */
     static boolean tracks(Term term) {
         return term instanceof Tensor tensor && tensor.lineage.step != null && isRecording();
- }
+    }
 
- static boolean isRecording() {
- return !PAUSED.isBound();
- }
+    static boolean isRecording() {
+        return !PAUSED.isBound();
+    }
 
     /** Notes that a fresh result depends on an input, if that needs a gradient. Returns the result. */
     static Tensor link(String op, Tensor result, Tensor input, Step.Derivative derivative, Tensor... saved) {

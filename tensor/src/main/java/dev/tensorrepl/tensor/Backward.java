@@ -93,7 +93,7 @@ final class Backward {
                 if (--requireNonNull(pending.get(link.source())).awaited == 0) {
                     // A gradient that the graph has saved must not be added to before its last use.
                     Tensor earlier = link.source().grad;
- if (earlier != null && saved.contains(earlier.buffer.address())) {
+                    if (earlier != null && saved.contains(earlier.buffer.address())) {
                         ready.addLast(link.source());
                     } else {
                         ready.push(link.source());

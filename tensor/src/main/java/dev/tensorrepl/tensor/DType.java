@@ -17,8 +17,8 @@ public enum DType {
 
     private final int itemSize;
 
- @SuppressWarnings("ImmutableEnumChecker") // Never written.
- final long[] flatStrides;
+    @SuppressWarnings("ImmutableEnumChecker") // Never written.
+    final long[] flatStrides;
 
     // Every whole number from lowest to highest has an exact value of this type.
     final long lowest;
@@ -26,7 +26,7 @@ public enum DType {
 
     DType(int itemSize, long lowest, long highest) {
         this.itemSize = itemSize;
- this.flatStrides = new long[] {itemSize};
+        this.flatStrides = new long[] {itemSize};
         this.lowest = lowest;
         this.highest = highest;
     }

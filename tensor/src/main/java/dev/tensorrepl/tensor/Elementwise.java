@@ -1,12 +1,11 @@
 package dev.tensorrepl.tensor;
 
-import org.jspecify.annotations.Nullable;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.tensor.backend.Halves;
 import java.util.Arrays;
 import java.util.stream.IntStream;
+import org.jspecify.annotations.Nullable;
 
 /** Applies the rows of {@link Op}: broadcasting, promotion, allocation and recording, and one call to the backend. */
 final class Elementwise {
@@ -103,7 +102,11 @@ final class Elementwise {
     }
 
     static Tensor maskedFill(String name, Tensor x, Tensor mask, Number value) {
-        return where(name, mask, Copies.fill(name, usable(name, x).blank(name, x.dtype, new long[0]), Literal.of(name, value)), x);
+        return where(
+                name,
+                mask,
+                Copies.fill(name, usable(name, x).blank(name, x.dtype, new long[0]), Literal.of(name, value)),
+                x);
     }
 
     /** The first tensor among the terms, all of which are fit to use. */
@@ -149,7 +152,9 @@ final class Elementwise {
             }
         }
         if (op.rule == Rule.DIVISION
-                && (terms[1] instanceof Tensor divisor ? !Reduction.all(divisor.open(name + " by integers")) : ((Literal) terms[1]).value() == 0)) {
+                && (terms[1] instanceof Tensor divisor
+                        ? !Reduction.all(divisor.open(name + " by integers"))
+                        : ((Literal) terms[1]).value() == 0)) {
             throw new ArithmeticException(name + ": division of " + compute + " by 0");
         }
         return compute;

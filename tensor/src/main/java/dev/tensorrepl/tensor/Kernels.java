@@ -7,9 +7,9 @@ import dev.tensorrepl.tensor.backend.Operand;
 /** Runs formulas over tensors, for the op families. Nothing here is seen by autograd. */
 final class Kernels {
     /** Stands for a rank where all dimensions are read as one. */
- private static final int FLAT = -1;
+    private static final int FLAT = -1;
 
- private Kernels() {}
+    private Kernels() {}
 
     /** Overwrites a tensor with a formula's results, and returns it. The inputs are broadcast to its shape. */
     static Tensor map(String op, Formula formula, DType compute, Tensor output, Term... inputs) {
@@ -17,9 +17,21 @@ final class Kernels {
         output.pin(op);
         try (var _ = new Pins(op, inputs)) {
             if (isFlat(output, inputs)) {
-                output.backend().map(formula, compute.arithmetic(), output.layout.flatShape(), output.flatOperand(), operands(FLAT, inputs));
+                output.backend()
+                        .map(
+                                formula,
+                                compute.arithmetic(),
+                                output.layout.flatShape(),
+                                output.flatOperand(),
+                                operands(FLAT, inputs));
             } else {
-                output.backend().map(formula, compute.arithmetic(), output.layout.shape, output.operand(rank), operands(rank, inputs));
+                output.backend()
+                        .map(
+                                formula,
+                                compute.arithmetic(),
+                                output.layout.shape,
+                                output.operand(rank),
+                                operands(rank, inputs));
             }
         } finally {
             output.buffer.unpin();
@@ -67,7 +79,9 @@ final class Kernels {
     private static Operand[] operands(int rank, Term[] inputs) {
         Operand[] operands = new Operand[inputs.length];
         for (int k = 0; k < inputs.length; k++) {
-            operands[k] = inputs[k] instanceof Tensor tensor ? rank == FLAT ? tensor.flatOperand() : tensor.operand(rank) : ((Literal) inputs[k]).operand();
+            operands[k] = inputs[k] instanceof Tensor tensor
+                    ? rank == FLAT ? tensor.flatOperand() : tensor.operand(rank)
+                    : ((Literal) inputs[k]).operand();
         }
         return operands;
     }

@@ -20,8 +20,8 @@ final class Layout {
     final long offset;
     final long count;
 
- /** Whether this is exactly what {@link #dense} gives for the shape. */
- final boolean isRowMajor;
+    /** Whether this is exactly what {@link #dense} gives for the shape. */
+    final boolean isRowMajor;
 
     Layout(long[] shape, long[] strides, long offset) {
         this.shape = shape;
@@ -108,10 +108,10 @@ final class Layout {
     }
 
     long[] flatShape() {
- return shape.length == 1 ? shape : new long[] {count};
- }
+        return shape.length == 1 ? shape : new long[] {count};
+    }
 
- int rank() {
+    int rank() {
         return shape.length;
     }
 

@@ -15,9 +15,9 @@ final class Lineage {
     Step step;
 
     /** Set for a tensor with no elements that stands in for one inside {@code fuse}. */
- Trace.@Nullable Value traced;
+    Trace.@Nullable Value traced;
 
- Lineage(Layout whole) {
+    Lineage(Layout whole) {
         this.whole = whole;
     }
 }

@@ -15,7 +15,7 @@ final class Ordering {
     /** Rows are sorted this many elements at a time, which bounds the scratch memory unless one row is longer. */
     private static final long ELEMENTS_AT_ONCE = 1 << 20;
 
- private static final long ELEMENTS_AT_ONCE_ON_A_GPU = 1 << 24;
+    private static final long ELEMENTS_AT_ONCE_ON_A_GPU = 1 << 24;
 
     /** The lowest position at which an element Y is the best one Z. Where there is a NaN, that is the best. */
     private static final Fold FIRST_MATCH = firstMatch(X.apply(Primitive.MIN, new Expr.Input(3)));
@@ -108,7 +108,8 @@ final class Ordering {
 
     private static void sortRows(String op, Tensor lines, Tensor order, long wanted, boolean descending) {
         long length = lines.size(-1);
-        if (lines.layout.count > Math.max(length, lines.device().isHost() ? ELEMENTS_AT_ONCE : ELEMENTS_AT_ONCE_ON_A_GPU)) {
+        if (lines.layout.count
+                > Math.max(length, lines.device().isHost() ? ELEMENTS_AT_ONCE : ELEMENTS_AT_ONCE_ON_A_GPU)) {
             List<Layout> halves = lines.layout.halves();
             List<Layout> orderHalves = order.layout.halves();
             for (int k = 0; k < halves.size(); k++) {
@@ -117,7 +118,8 @@ final class Ordering {
             return;
         }
         try (Tensor keys = Copies.copy(op, lines, keyType(lines));
-                Tensor spare = lines.blank(op, DType.INT64, new long[] {lines.device().isHost() ? 2 : 0, keys.layout.count});
+                Tensor spare =
+                        lines.blank(op, DType.INT64, new long[] {lines.device().isHost() ? 2 : 0, keys.layout.count});
                 var _ = new Pins(op, keys, spare, order)) {
             lines.backend()
                     .argsort(

@@ -1,16 +1,17 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.backend.Expr;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.Map;
-import java.util.HashMap;
-import java.util.ArrayList;
-import java.util.List;
-import java.util.stream.Stream;
-import java.util.stream.IntStream;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Formula;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Several elementwise ops as one formula, with its gradients. Like traces share one, and so share their kernels. */
 final class Program {
@@ -51,7 +52,10 @@ final class Program {
     static Program of(List<Line> lines, DType result) {
         if (lines.getLast() instanceof Input) {
             // Nothing in such a line tells the dtype.
-            return of(Stream.concat(lines.stream(), Stream.of(new Apply(null, result, List.of(lines.size() - 1), true))).toList(), result);
+            return of(
+                    Stream.concat(lines.stream(), Stream.of(new Apply(null, result, List.of(lines.size() - 1), true)))
+                            .toList(),
+                    result);
         }
         Program known = KNOWN.get(lines);
         return known != null ? known : KNOWN.computeIfAbsent(List.copyOf(lines), own -> new Program(own, result));
@@ -72,7 +76,12 @@ final class Program {
                     yield new Expr.Input(inputs.indexOf(term));
                 }
                 case Apply apply -> {
-                    Expr result = substitute(apply.op() == null ? Expr.Input.X : apply.op().formula.expr(), apply, Map.of());
+                    Expr result = substitute(
+                            apply.op() == null
+                                    ? Expr.Input.X
+                                    : apply.op().formula.expr(),
+                            apply,
+                            Map.of());
                     yield apply.compute() == DType.BOOL ? truth(result) : result;
                 }
             };
@@ -89,10 +98,16 @@ final class Program {
             Expr gradient = gradients.get(number);
             if (gradient != null && lines.get(number).equals(new Input(term))) {
                 total = total == null ? gradient : total.plus(gradient);
-            } else if (gradient != null && lines.get(number) instanceof Apply apply && apply.recorded() && apply.compute().isFloatingPoint()) {
+            } else if (gradient != null
+                    && lines.get(number) instanceof Apply apply
+                    && apply.recorded()
+                    && apply.compute().isFloatingPoint()) {
                 List<Expr> slopes = apply.op() == null ? List.of(Partial.G) : apply.op().gradients;
                 for (int k = 0; k < Math.min(slopes.size(), apply.sources().size()); k++) {
-                    gradients.merge(apply.sources().get(k), substitute(slopes.get(k), apply, Map.of(Partial.G, gradient, Partial.OUT, valueOf(number))), Expr::plus);
+                    gradients.merge(
+                            apply.sources().get(k),
+                            substitute(slopes.get(k), apply, Map.of(Partial.G, gradient, Partial.OUT, valueOf(number))),
+                            Expr::plus);
                 }
             }
         }
@@ -104,7 +119,9 @@ final class Program {
             if (!(node instanceof Expr.Input(int index))) {
                 return node;
             }
-            Expr value = index < 0 ? requireNonNull(special.get(node)) : valueOf(line.sources().get(index));
+            Expr value = index < 0
+                    ? requireNonNull(special.get(node))
+                    : valueOf(line.sources().get(index));
             return line.compute() == DType.BOOL ? truth(value) : value;
         });
     }
@@ -114,16 +131,22 @@ final class Program {
         List<Apply> used = IntStream.range(0, values.length)
                 .filter(number -> values[number] != null)
                 .mapToObj(lines::get)
-                .flatMap(line -> line instanceof Apply apply && apply.compute() != DType.BOOL ? Stream.of(apply) : Stream.empty())
+                .flatMap(line -> line instanceof Apply apply && apply.compute() != DType.BOOL
+                        ? Stream.of(apply)
+                        : Stream.empty())
                 .toList();
-        DType common = used.stream().map(Apply::compute).reduce(result, Promotion::common).arithmetic();
+        DType common = used.stream()
+                .map(Apply::compute)
+                .reduce(result, Promotion::common)
+                .arithmetic();
         DType chosen = common;
         for (Apply line : used) {
             if (line.compute() == common || line.compute().isFloatingPoint()) {
                 continue;
             } else if (line.op() == null || (line.op().rule != Rule.TEST && line.op().rule != Rule.CHOICE)) {
-                throw new IllegalArgumentException("fuse: " + (line.op() == null ? "to" : line.op().title) + " computes in " + line.compute()
-                        + " and another op in " + common + ", which one loop cannot do; convert first, or move it out of the function");
+                throw new IllegalArgumentException("fuse: " + (line.op() == null ? "to" : line.op().title)
+                        + " computes in " + line.compute() + " and another op in " + common
+                        + ", which one loop cannot do; convert first, or move it out of the function");
             }
             chosen = common.isFloatingPoint() && line.compute().itemSize() > Short.BYTES ? DType.FLOAT64 : chosen;
         }

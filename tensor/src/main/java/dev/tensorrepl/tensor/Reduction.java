@@ -37,7 +37,7 @@ enum Reduction {
             .times(new Expr.Input(3)));
 
     private final String title;
-    private final Fold fold;
+    final Fold fold;
 
     Reduction(String title, Expr step, Expr merge, Expr finish) {
         this.title = title;

@@ -38,11 +38,17 @@ final class Softmax {
                 Kernels.map(op, Op.DIV.formula, x.dtype, result, powers, scratch.add(Reduction.SUM.run(powers, axes)));
             }
         }
-        return Autograd.link(op, result, x, (grad, saved) -> {
-            try (Tensor dot = Kernels.fold(op, DOT, DType.FLOAT64, Literal.of(0), grad.dtype.arithmetic(), axes, grad, saved[0])) {
-                return Kernels.like(op, grad, SOFTMAX_SLOPE, grad, saved[0], dot);
-            }
-        }, result);
+        return Autograd.link(
+                op,
+                result,
+                x,
+                (grad, saved) -> {
+                    try (Tensor dot = Kernels.fold(
+                            op, DOT, DType.FLOAT64, Literal.of(0), grad.dtype.arithmetic(), axes, grad, saved[0])) {
+                        return Kernels.like(op, grad, SOFTMAX_SLOPE, grad, saved[0], dot);
+                    }
+                },
+                result);
     }
 
     private static boolean tryInOneGo(Tensor x, Axes axes, Tensor result) {
@@ -50,7 +56,8 @@ final class Softmax {
             return false;
         }
         try (var _ = new Pins("softmax", x, result)) {
-            return x.backend().softmax(x.dtype, x.layout.count / axes.count(), axes.count(), x.address(), result.address());
+            return x.backend()
+                    .softmax(x.dtype, x.layout.count / axes.count(), axes.count(), x.address(), result.address());
         }
     }
 
@@ -96,7 +103,8 @@ final class Softmax {
     }
 
     private static Tensor sumOfPowers(String op, Tensor x, Tensor largest, Axes axes) {
-        try (Tensor powers = Kernels.map(op, SHIFTED_EXP, x.dtype, x.blank(op, x.dtype.arithmetic(), x.layout.shape), x, largest)) {
+        try (Tensor powers =
+                Kernels.map(op, SHIFTED_EXP, x.dtype, x.blank(op, x.dtype.arithmetic(), x.layout.shape), x, largest)) {
             return Reduction.SUM.run(powers, axes);
         }
     }

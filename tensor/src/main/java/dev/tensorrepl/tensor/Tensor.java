@@ -1,11 +1,10 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.backend.DeadResults;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.backend.Internals;
 import dev.tensorrepl.tensor.backend.Operand;
 import java.util.Collections;
 import java.util.List;
@@ -26,14 +25,14 @@ public final class Tensor implements AutoCloseable, Term {
     private final Device device;
     Lineage lineage;
 
-/** Whether no other tensor has ever been on the buffer. */
- private boolean alone;
+    /** Whether no other tensor has ever been on the buffer. */
+    private boolean alone;
 
     /** Where the elements are in the lineage's whole. Mostly the very same object as the layout. */
     Layout place;
 
     static {
-        DeadResults.setAloneTest(tensor -> tensor.alone);
+        Internals.provide(tensor -> tensor.alone, WarmUp::run);
     }
 
     private Tensor(Buffer buffer, Layout layout, DType dtype, Device device, Lineage lineage, Layout place) {
@@ -1385,8 +1384,8 @@ public final class Tensor implements AutoCloseable, Term {
     private static Tensor allocate(Device device, DType dtype, Layout layout) {
         Buffer buffer = device.backend.allocator().allocate(layout.count * dtype.itemSize());
         Tensor tensor = new Tensor(buffer, layout, dtype, device, new Lineage(layout), layout);
- tensor.alone = true;
- return tensor;
+        tensor.alone = true;
+        return tensor;
     }
 
     /** Checks a tensor that a user passed to {@code op}. */
@@ -1414,8 +1413,8 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** A new tensor on the same device, with undefined elements. */
     @SuppressWarnings("ReferenceEquality")
- Tensor blank(String op, DType dtype, long[] shape) {
- return allocate(device, dtype, shape == layout.shape && layout.isRowMajor ? layout : Layout.dense(op, shape));
+    Tensor blank(String op, DType dtype, long[] shape) {
+        return allocate(device, dtype, shape == layout.shape && layout.isRowMajor ? layout : Layout.dense(op, shape));
     }
 
     /** Checks a second tensor that a user passed to {@code op}, and returns this one. */
@@ -1437,7 +1436,7 @@ public final class Tensor implements AutoCloseable, Term {
     @SuppressWarnings("ReferenceEquality")
     Tensor view(UnaryOperator<Layout> change) {
         Layout changed = change.apply(layout);
- alone = false;
+        alone = false;
         return lineage.step != null && !Autograd.tracks(this)
                 ? alias(changed)
                 : new Tensor(buffer, changed, dtype, device, lineage, place == layout ? changed : change.apply(place));
@@ -1446,13 +1445,19 @@ public final class Tensor implements AutoCloseable, Term {
     /** A tensor on the same buffer that autograd does not connect with this one. */
     Tensor alias(Layout layout) {
         Layout whole = layout.packed();
- alone = false;
+        alone = false;
         return new Tensor(buffer, layout, dtype, device, new Lineage(whole), whole);
     }
 
     /** Its buffer is closed, so every op refuses it but those that know of tracing. */
     Tensor standIn(DType dtype, long[] shape, Trace.Value value) {
-        Tensor standIn = new Tensor(Buffer.closed(buffer.allocator()), Layout.dense("fuse", shape), dtype, device, new Lineage(layout), layout);
+        Tensor standIn = new Tensor(
+                Buffer.closed(buffer.allocator()),
+                Layout.dense("fuse", shape),
+                dtype,
+                device,
+                new Lineage(layout),
+                layout);
         standIn.lineage.traced = value;
         return standIn;
     }

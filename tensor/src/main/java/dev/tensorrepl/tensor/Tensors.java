@@ -1,15 +1,14 @@
 package dev.tensorrepl.tensor;
 
-import java.util.function.BinaryOperator;
-import java.util.function.Function;
-import java.util.function.UnaryOperator;
-import java.util.Collections;
-
 import dev.tensorrepl.tensor.backend.Backends;
 import dev.tensorrepl.tensor.backend.Distribution;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.List;
+import java.util.function.BinaryOperator;
+import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /** Makes and combines tensors. These are preloaded at the prompt; elsewhere, import them statically. */
@@ -258,7 +257,8 @@ public final class Tensors {
 
     /** An elementwise function of three tensors as one loop. Tensors that a fused function captures are inputs too. */
     public static TernaryOperator fuse(TernaryOperator function) {
-        return (a, b, c) -> Trace.run(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c));
+        return (a, b, c) ->
+                Trace.run(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c));
     }
 
     /** An elementwise function of any number of tensors as one loop. */

@@ -1,10 +1,11 @@
 package dev.tensorrepl.tensor;
 
-import java.util.ArrayList;
-import java.util.function.Function;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
+
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
 
 /**
  * One run of a function that was given to {@code fuse}, on tensors that have no elements and only note what is done
@@ -28,11 +29,15 @@ final class Trace {
         Trace trace = new Trace();
         try {
             // Inside another fused function, the inputs are stand-ins already, and this becomes part of that one.
-            List<Tensor> given = inputs.stream().map(input -> trace.enter(requireNonNull(input, "fuse: a tensor is null"))).toList();
+            List<Tensor> given = inputs.stream()
+                    .map(input -> trace.enter(requireNonNull(input, "fuse: a tensor is null")))
+                    .toList();
             boolean nested = inputs.stream().anyMatch(input -> input.lineage.traced != null);
             Tensor result = requireNonNull(function.apply(nested ? inputs : given), "fuse: the function returned null");
             Value value = result.lineage.traced;
-            return nested || value == null || !value.trace().equals(trace) ? result : trace.compute(result, value.number());
+            return nested || value == null || !value.trace().equals(trace)
+                    ? result
+                    : trace.compute(result, value.number());
         } finally {
             trace.ended = true;
             // A stand-in that the function kept must not keep the real tensors.
@@ -51,9 +56,11 @@ final class Trace {
     }
 
     static IllegalStateException refusal(String op, Value value) {
-        return new IllegalStateException(value.trace().ended
-                ? op + ": this tensor is from inside a fused function, where tensors have no elements"
-                : "fuse: " + op + " cannot be fused, since it is no elementwise op that makes a new tensor; call it outside the function");
+        return new IllegalStateException(
+                value.trace().ended
+                        ? op + ": this tensor is from inside a fused function, where tensors have no elements"
+                        : "fuse: " + op
+                                + " cannot be fused, since it is no elementwise op that makes a new tensor; call it outside the function");
     }
 
     /** @param op null for a change of dtype alone */
@@ -62,19 +69,24 @@ final class Trace {
         for (Term argument : arguments) {
             Value value = argument instanceof Tensor tensor ? tensor.lineage.traced : null;
             if (value != null && (value.trace().ended || !value.trace().equals(this))) {
-                throw new IllegalStateException(name + ": this tensor is from inside another fused function; pass it in as an argument");
+                throw new IllegalStateException(
+                        name + ": this tensor is from inside another fused function; pass it in as an argument");
             }
             sources.add(value != null ? value.number() : input(argument));
         }
         if (lines.size() - terms.size() >= MOST_OPS) {
-            throw new IllegalArgumentException("fuse: the function has more than " + MOST_OPS + " ops; fuse it in parts");
+            throw new IllegalArgumentException(
+                    "fuse: the function has more than " + MOST_OPS + " ops; fuse it in parts");
         }
         lines.add(new Program.Apply(op, compute, sources, Autograd.isRecording()));
-        return model.standIn(op == null ? compute : op.rule.resultType(compute), shape, new Value(this, lines.size() - 1));
+        return model.standIn(
+                op == null ? compute : op.rule.resultType(compute), shape, new Value(this, lines.size() - 1));
     }
 
     private Tensor enter(Tensor input) {
-        return input.lineage.traced != null ? input : input.open("fuse").standIn(input.dtype, input.layout.shape, new Value(this, input(input)));
+        return input.lineage.traced != null
+                ? input
+                : input.open("fuse").standIn(input.dtype, input.layout.shape, new Value(this, input(input)));
     }
 
     private int input(Term term) {
@@ -89,7 +101,12 @@ final class Trace {
     private Tensor compute(Tensor standIn, int last) {
         Program program = Program.of(lines.subList(0, last + 1), standIn.dtype);
         Term[] used = program.inputs.stream().map(terms::get).toArray(Term[]::new);
-        Tensor result = Kernels.map("fuse", program.formula, program.compute, standIn.blank("fuse", standIn.dtype, standIn.layout.shape), used);
+        Tensor result = Kernels.map(
+                "fuse",
+                program.formula,
+                program.compute,
+                standIn.blank("fuse", standIn.dtype, standIn.layout.shape),
+                used);
         for (int k = 0; k < used.length && result.dtype.isFloatingPoint(); k++) {
             if (Autograd.tracks(used[k])) {
                 program.partial(k).link("fuse", result, (Tensor) used[k], used);

@@ -1,9 +1,5 @@
 package dev.tensorrepl.usage;
 
-import dev.tensorrepl.tensor.backend.DeadResults;
-
-import dev.tensorrepl.tensor.Device;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.joining;
@@ -16,11 +12,13 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.tensorrepl.tensor.Adam;
 import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Optimizer;
 import dev.tensorrepl.tensor.SGD;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.TopK;
+import dev.tensorrepl.tensor.backend.Internals;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;
@@ -66,7 +64,7 @@ public final class ApiServer {
 
     public static void main(String[] args) throws IOException, ReflectiveOperationException {
         Tensors.setDefaultDevice(Device.of(System.getenv().getOrDefault("DEVICE", "cpu")));
- ApiServer server = new ApiServer();
+        ApiServer server = new ApiServer();
         BufferedReader in = new BufferedReader(new InputStreamReader(System.in, UTF_8));
         for (String line = in.readLine(); line != null; line = in.readLine()) {
             System.out.println(server.gson.toJson(
@@ -146,7 +144,7 @@ public final class ApiServer {
                 ? method.invoke(receiver, values)
                 : ((Constructor<?>) chosen).newInstance(values);
         called.add(chosen);
-        if (result instanceof Tensor && objects.contains(result) && !DeadResults.mayBeOld(name)) {
+        if (result instanceof Tensor && objects.contains(result) && !Internals.mayReturnOld(name)) {
             throw new AssertionError(name + " returned an old tensor, which cells would free as a temporary");
         }
         return result;

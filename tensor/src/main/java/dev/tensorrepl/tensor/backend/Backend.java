@@ -62,9 +62,9 @@ public interface Backend {
             long scratch);
 
     /** A softmax of contiguous rows in one go. Returns false, having done nothing, where several ops are as good. */
- boolean softmax(DType dtype, long rows, long length, long input, long output);
+    boolean softmax(DType dtype, long rows, long length, long input, long output);
 
- /** Not for BOOL. */
+    /** Not for BOOL. */
     void matmul(Product product);
 
     /** Whether {@link #matmul} takes 16-bit floats. */

@@ -19,9 +19,7 @@ public final class Backends {
     private static volatile @Nullable Device chosen;
     private static Consumer<Backend> onOpen = _ -> {};
 
-    
-
- private static final class Installed {
+    private static final class Installed {
         static final Optional<Accelerators> CUDA = ServiceLoader.load(
                         Accelerators.class, Backends.class.getClassLoader())
                 .findFirst();

@@ -50,7 +50,7 @@ public final class Grid {
     /** Moves every operand {@code steps} strides on. */
     public static void advance(long[] bases, long[] strides, long steps) {
         for (int k = 0; k < strides.length; k++) {
- bases[k] += strides[k] * steps;
+            bases[k] += strides[k] * steps;
         }
     }
 

@@ -57,6 +57,8 @@ public enum Primitive {
     ERF,
     HYPOT,
     NEXT_AFTER,
+    /** {@code x * y + z}, rounded once. */
+    FMA,
     /** Shifts a float's bits left by the width of the mantissa. */
     TO_EXPONENT,
     /** Shifts a float's bits right by the width of the mantissa, filling with zeros. */

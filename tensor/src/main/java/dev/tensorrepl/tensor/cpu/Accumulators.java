@@ -19,10 +19,10 @@ final class Accumulators {
     }
 
     static long floatsAfter(long row) {
- return row + (long) COUNT * Long.BYTES;
- }
+        return row + (long) COUNT * Long.BYTES;
+    }
 
- /** For choosing kernels, which get the address when they run. */
+    /** For choosing kernels, which get the address when they run. */
     static Operand operand(DType dtype, int rank) {
         return new Operand(Operand.Kind.MEMORY, dtype, 0, new long[rank]);
     }

@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.backend.Halves;
-
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.HostMemory;
 import dev.tensorrepl.memory.Policy;
@@ -10,6 +8,7 @@ import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;

@@ -15,27 +15,38 @@ import org.jspecify.annotations.Nullable;
  * loop and switches once {@link Warmer} has a vector loop up to speed. Both give the same bits.
  */
 final class Kernel {
-    private static final long ELEMENTS_WORTH_WARMING = 1 << 22;
+    // Compiling a vector loop takes a core for about 0.1 s, and loading the Vector API for 0.5 s. Each waits until
+    // scalar loops have lost about that much, so that a short script pays for neither. Work is elements times steps.
+    private static final long WORK_WORTH_WARMING = 1 << 24;
+    private static final long WORK_WORTH_THE_API = 3L << 29;
+
     private static final Map<Signature, Kernel> KERNELS = new ConcurrentHashMap<>();
 
     /** By a hash of formula and key. Entries replace each other, and updates may race. */
- private static final @Nullable Kernel[] RECENT = new Kernel[1 << 10];
+    private static final @Nullable Kernel[] RECENT = new Kernel[1 << 10];
 
- private final long key;
- private final Signature signature;
+    private static long allScalarWork;
+
+    private final long key;
+    private final Signature signature;
     private final Loop scalar;
+    private final long steps;
     private final AtomicBoolean warming = new AtomicBoolean();
     private volatile @Nullable Wide wide;
 
-    /** Only a hint, so updates may race. */
-    private long scalarElements;
+    /** Only a hint, like the count of all kernels, so updates may race. */
+    private long scalarWork;
 
     private record Wide(Loop loop, int lanes) {}
 
     private Kernel(Signature signature, long key) {
- this.key = key;
+        this.key = key;
         this.signature = signature;
         this.scalar = LoopCompiler.compile(signature, 1);
+        this.steps = (long) signature.ports().size()
+                + Series.expand(signature.formula().expr(), signature.compute())
+                        .nodes()
+                        .size();
     }
 
     /** The kernel for operands that advance by these strides along a run. Operand 0 is the output. */
@@ -65,11 +76,16 @@ final class Kernel {
 
     static @Nullable Kernel recent(Formula formula, long key) {
         Kernel kernel = RECENT[slot(formula, key)];
-        return kernel != null && key != Signature.NO_KEY && kernel.key == key && kernel.signature.formula().equals(formula) ? kernel : null;
+        return kernel != null
+                        && key != Signature.NO_KEY
+                        && kernel.key == key
+                        && kernel.signature.formula().equals(formula)
+                ? kernel
+                : null;
     }
 
     private static int slot(Formula formula, long key) {
-        return (formula.hashCode() + (int) (key * 0x9e3779b97f4a7c15L >>> Integer.SIZE)) & (RECENT.length - 1);
+        return (formula.hashCode() + (int) ((key * 0x9e3779b97f4a7c15L) >>> Integer.SIZE)) & (RECENT.length - 1);
     }
 
     void run(long[] bases, long[] strides, int count) {
@@ -80,8 +96,8 @@ final class Kernel {
             if (done > 0) {
                 wide.loop().run(bases, strides, 0, done);
             }
-        } else if (!warming.get() && (scalarElements += count) >= ELEMENTS_WORTH_WARMING) {
-            warm();
+        } else if (!warming.get()) {
+            countScalar(count);
         }
         if (done < count) {
             scalar.run(bases, strides, done, count);
@@ -92,8 +108,13 @@ final class Kernel {
         scalar.run(bases, strides, 0, count);
     }
 
-    private void warm() {
-        if (warming.compareAndSet(false, true)) {
+    private void countScalar(int count) {
+        scalarWork += count * steps;
+
+        boolean worthIt = scalarWork >= WORK_WORTH_WARMING;
+        if (worthIt && allScalarWork < WORK_WORTH_THE_API) {
+            allScalarWork += count * steps;
+        } else if (worthIt && warming.compareAndSet(false, true)) {
             Warmer.submit(signature, scalar, (loop, lanes) -> wide = new Wide(loop, lanes));
         }
     }

@@ -7,7 +7,9 @@ import dev.tensorrepl.tensor.backend.Operand;
 
 /** Runs an elementwise kernel over a grid, in tiles of its two innermost dimensions. */
 final class Mapping {
-    private static final int TRANSPOSE_TILE = 64;
+    /** So few rows of a transposed input stay in the cache even where their distance is a power of two. */
+    private static final int TRANSPOSE_TILE = 16;
+
     private static final int NARROW_TILE = 1024;
 
     private final Grid grid;
@@ -49,7 +51,8 @@ final class Mapping {
             key = Signature.extend(key, operand, strides[k]);
         }
         Kernel kernel = Kernel.recent(formula, key);
-        (kernel != null ? kernel : Kernel.of(formula, compute, output.followedBy(inputs), strides)).run(bases, strides, count);
+        (kernel != null ? kernel : Kernel.of(formula, compute, output.followedBy(inputs), strides))
+                .run(bases, strides, count);
     }
 
     private Mapping(Formula formula, DType compute, Grid grid, Operand[] operands) {
@@ -60,7 +63,7 @@ final class Mapping {
         this.columns = grid.innerSize();
         this.rows = grid.rank() > 1 ? grid.size(grid.rank() - 2) : 1;
         this.tileColumns = (int) Math.min(columns, widest);
-        this.tileRows = (int) Math.min(rows, widest == TRANSPOSE_TILE ? widest : Workers.CHUNK / tileColumns);
+        this.tileRows = (int) Math.min(rows, Workers.CHUNK / tileColumns);
     }
 
     /** If an input is dense along an outer dimension, makes that the rows, so that a tile uses whole cache lines. */

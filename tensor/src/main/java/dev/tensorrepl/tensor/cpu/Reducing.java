@@ -1,18 +1,12 @@
 package dev.tensorrepl.tensor.cpu;
 
-import java.util.Map;
-import java.util.function.IntUnaryOperator;
-import dev.tensorrepl.tensor.backend.Expr;
-import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
-import java.util.concurrent.ConcurrentHashMap;
-
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import java.lang.foreign.MemorySegment;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Runs a reduction as elementwise kernels on a small row of accumulators. The order of operations depends on shapes
@@ -41,7 +35,7 @@ final class Reducing {
     private final Pass clear;
     private final Pass step;
     private final @Nullable Steps steps;
- private final Pass merge;
+    private final Pass merge;
     private final Pass finish;
 
     Reducing(
@@ -73,7 +67,9 @@ final class Reducing {
         strides[0] = size;
         strides[1] = size;
         this.step = new Pass(fold.step(), compute, strides, operands);
-        this.steps = folded.count() < FEWEST_FOR_REPEATS / Math.max(1, kept.count()) ? null : Steps.of(fold.step(), compute, strides, operands);
+        this.steps = folded.count() < FEWEST_FOR_REPEATS / Math.max(1, kept.count())
+                ? null
+                : Steps.of(fold.step(), compute, strides, operands);
         this.clear = new Pass(Formula.COPY, compute, new long[] {size, 0}, accumulator, identity);
         this.merge =
                 new Pass(fold.merge(), compute, new long[] {size, size, size}, accumulator, accumulator, accumulator);
@@ -180,10 +176,10 @@ final class Reducing {
         at[0] = row;
         at[1] = row;
         if (steps == null || taken == 1) {
- step.run(length, at);
- } else {
- steps.run(length, at);
- }
+            step.run(length, at);
+        } else {
+            steps.run(length, at);
+        }
         return taken;
     }
 

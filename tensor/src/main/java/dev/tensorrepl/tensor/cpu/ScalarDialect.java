@@ -99,7 +99,7 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
                 arguments.forEach(Runnable::run);
                 code.with(OperatorInstruction.of(Opcode.valueOf(kind.name().charAt(0) + primitive.name())));
             }
-            case MAX, MIN, ABS -> call(MATH, methodName(primitive), kind, kind, arguments);
+            case MAX, MIN, ABS, FMA -> call(MATH, methodName(primitive), kind, kind, arguments);
             default -> {
                 String name = methodName(primitive);
                 TypeKind wide = dtype.isFloatingPoint() ? TypeKind.DOUBLE : TypeKind.LONG;

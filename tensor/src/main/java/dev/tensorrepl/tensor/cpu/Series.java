@@ -6,16 +6,21 @@ import static dev.tensorrepl.tensor.backend.Primitive.BITS_AND;
 import static dev.tensorrepl.tensor.backend.Primitive.BITS_OR;
 import static dev.tensorrepl.tensor.backend.Primitive.FROM_EXPONENT;
 import static dev.tensorrepl.tensor.backend.Primitive.TO_EXPONENT;
+import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Primitive;
+import java.io.BufferedReader;
+import java.io.FileReader;
+import java.io.IOException;
 import java.math.BigDecimal;
+import java.util.List;
 import java.util.function.IntToDoubleFunction;
 
 /**
  * Spells exp, log, tanh, erf and rounding out as arithmetic. The JVM's own versions round differently before and after a loop is
- * compiled; these give the same bits in scalar and vector loops, on every machine.
+ * compiled; these give the same bits in scalar and vector loops, on every machine that has fused multiply-add.
  *
  * @param mantissaBits without the implicit one
  * @param bias of the exponent
@@ -23,6 +28,7 @@ import java.util.function.IntToDoubleFunction;
 record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
     private static final Series FLOAT = new Series(Float.PRECISION - 1, Float.MAX_EXPONENT, 7, 4);
     private static final Series DOUBLE = new Series(Double.PRECISION - 1, Double.MAX_EXPONENT, 13, 10);
+    private static final boolean HAS_FMA = hasFma();
     private static final BigDecimal LN2 = new BigDecimal("0.693147180559945309417232121458176568");
 
     /** Where tanh has reached 1 in either format. */
@@ -113,10 +119,8 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
 
     /** exp(r) - 1 for r = x - n ln 2, by Taylor's series. */
     private Expr expMinusOneOfRest(Expr x, Expr n) {
-        Expr r = x.minus(n.times(constant(ln2High()))).minus(n.times(constant(ln2Low())));
-        return polynomial(r, expTerms - 1, k -> 1 / factorial(k + 2))
-                .times(r.times(r))
-                .plus(r);
+        Expr r = multiplyAdd(n, constant(-ln2Low()), multiplyAdd(n, constant(-ln2High()), x));
+        return multiplyAdd(polynomial(r, expTerms - 1, k -> 1 / factorial(k + 2)), r.squared(), r);
     }
 
     /** Adding a number this large leaves no room for a fraction. */
@@ -147,9 +151,25 @@ record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
     static Expr polynomial(Expr x, int terms, IntToDoubleFunction coefficient) {
         Expr sum = constant(coefficient.applyAsDouble(terms - 1));
         for (int k = terms - 2; k >= 0; k--) {
-            sum = sum.times(x).plus(constant(coefficient.applyAsDouble(k)));
+            sum = multiplyAdd(sum, x, constant(coefficient.applyAsDouble(k)));
         }
         return sum;
+    }
+
+    private static Expr multiplyAdd(Expr x, Expr y, Expr z) {
+        return HAS_FMA
+                ? new Expr.Apply(Primitive.FMA, List.of(x, y, z))
+                : x.times(y).plus(z);
+    }
+
+    /** Without the instruction, Java would work it out with big decimals. */
+    private static boolean hasFma() {
+        try (BufferedReader facts = new BufferedReader(new FileReader("/proc/cpuinfo", UTF_8))) {
+            return System.getProperty("os.arch").equals("aarch64")
+                    || facts.lines().anyMatch(line -> line.contains(" fma "));
+        } catch (IOException e) {
+            return false;
+        }
     }
 
     static double factorial(int n) {

@@ -21,7 +21,11 @@ record Signature(Formula formula, DType compute, List<Port> ports) {
 
     @SuppressWarnings("EnumOrdinal")
     static long extend(long key, Operand operand, long stride) {
-        return key == NO_KEY || key >>> (Long.SIZE - KEY_BITS) != 0 ? NO_KEY : key << KEY_BITS | (long) operand.dtype().ordinal() << 3 | Access.of(operand, stride).ordinal();
+        return key == NO_KEY || key >>> (Long.SIZE - KEY_BITS) != 0
+                ? NO_KEY
+                : key << KEY_BITS
+                        | (long) operand.dtype().ordinal() << 3
+                        | Access.of(operand, stride).ordinal();
     }
 
     /** How a loop gets at an operand's elements. */

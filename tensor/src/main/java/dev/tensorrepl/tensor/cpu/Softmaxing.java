@@ -1,13 +1,13 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.backend.Operand;
-import dev.tensorrepl.tensor.backend.Primitive;
-import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.DType;
-import dev.tensorrepl.tensor.backend.Fold;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
+
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.Primitive;
 
 /** Takes all steps of a softmax on one row before the next, so that only the first waits for memory. */
 final class Softmaxing {
@@ -27,8 +27,16 @@ final class Softmaxing {
         boolean[] all = {true};
         Operand row = new Operand(Operand.Kind.MEMORY, dtype, 0, new long[] {size});
         Operand[] inputs = {row};
-        Reducing largest = new Reducing(new Fold(LARGER, LARGER, Formula.COPY), dtype, Operand.of(Double.NEGATIVE_INFINITY), shape, all, row, inputs);
-        Reducing total = new Reducing(new Fold(SUM, SUM, Formula.COPY), DType.FLOAT64, Operand.of(0L), shape, all, row, inputs);
+        Reducing largest = new Reducing(
+                new Fold(LARGER, LARGER, Formula.COPY),
+                dtype,
+                Operand.of(Double.NEGATIVE_INFINITY),
+                shape,
+                all,
+                row,
+                inputs);
+        Reducing total =
+                new Reducing(new Fold(SUM, SUM, Formula.COPY), DType.FLOAT64, Operand.of(0L), shape, all, row, inputs);
         Pass powers = new Pass(SHIFTED_EXP, dtype, new long[] {size, size, 0}, row, row, row);
         Pass scale = new Pass(SCALED, dtype, new long[] {size, size, 0}, row, row, Operand.of(1.0));
         Workers.forEach(rows, 4L * length, index -> {

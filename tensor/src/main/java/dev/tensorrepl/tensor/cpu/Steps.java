@@ -1,18 +1,18 @@
 package dev.tensorrepl.tensor.cpu;
 
-import java.util.Arrays;
-import dev.tensorrepl.tensor.DType;
-import dev.tensorrepl.tensor.backend.Formula;
-import java.util.concurrent.ConcurrentHashMap;
-import java.util.function.IntUnaryOperator;
-import dev.tensorrepl.tensor.backend.Expr;
-import java.util.Map;
-import dev.tensorrepl.tensor.backend.Operand;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 import static dev.tensorrepl.tensor.cpu.Reducing.FIRST_INPUT;
+
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+import java.util.Arrays;
+import java.util.Map;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntUnaryOperator;
 
 /** Several steps of a fold in one call, which spares it most loads and stores of the accumulators. */
 interface Steps {
@@ -21,7 +21,7 @@ interface Steps {
     /** The addresses are of the accumulators, twice, and then of each step's inputs in turn. */
     void run(int length, long[] at);
 
-    /** @param operands those of one step, with these strides */
+    /** The operands and strides are those of one step. */
     static Steps of(Formula step, DType compute, long[] strides, Operand[] operands) {
         int inputs = operands.length - FIRST_INPUT;
         IntUnaryOperator role = k -> k < FIRST_INPUT ? k : FIRST_INPUT + (k - FIRST_INPUT) % inputs;
@@ -29,15 +29,19 @@ interface Steps {
         Operand[] all = new Operand[allStrides.length];
         Arrays.setAll(allStrides, k -> strides[role.applyAsInt(k)]);
         Arrays.setAll(all, k -> operands[role.applyAsInt(k)]);
-        if (compute != DType.FLOAT64 || operands[FIRST_INPUT].dtype() != DType.FLOAT32 || !step.expr().equals(Formulas.SUM)) {
+        if (compute != DType.FLOAT64
+                || operands[FIRST_INPUT].dtype() != DType.FLOAT32
+                || !step.expr().equals(Formulas.SUM)) {
             return new Pass(Formulas.repeated(step, inputs), compute, allStrides, all)::run;
         }
-        // Widening each float is slower than memory. Adding them in fours first costs no accuracy that grows with length.
+        // Widening each float is slower than memory. Adding them in fours first costs no accuracy that grows with
+        // length.
         all[0] = all[FIRST_INPUT];
         allStrides[0] = Float.BYTES;
         all[1] = Operand.of(0L);
         Pass fours = new Pass(Formulas.SUM_OF_FOUR, DType.FLOAT32, allStrides, all);
-        Pass widen = new Pass(step, compute, new long[] {Double.BYTES, Double.BYTES, Float.BYTES}, operands[0], operands[0], all[0]);
+        Pass widen = new Pass(
+                step, compute, new long[] {Double.BYTES, Double.BYTES, Float.BYTES}, operands[0], operands[0], all[0]);
         return (length, at) -> {
             at[0] = Accumulators.floatsAfter(at[1]);
             fours.run(length, at);
@@ -49,7 +53,8 @@ interface Steps {
 
     final class Formulas {
         private static final Expr SUM = X.plus(Y);
-        private static final Formula SUM_OF_FOUR = new Formula(Y.plus(Z).plus(new Expr.Input(3).plus(new Expr.Input(4))));
+        private static final Formula SUM_OF_FOUR =
+                new Formula(Y.plus(Z).plus(new Expr.Input(3).plus(new Expr.Input(4))));
         private static final Map<Formula, Formula> REPEATED = new ConcurrentHashMap<>();
 
         private Formulas() {}
@@ -60,7 +65,10 @@ interface Steps {
                 for (int k = 0; k < COUNT; k++) {
                     Expr before = total;
                     int shift = k * inputs;
-                    total = step.expr().rewrite(node -> node instanceof Expr.Input(int index) ? index == 0 ? before : new Expr.Input(index + shift) : node);
+                    total = step.expr()
+                            .rewrite(node -> node instanceof Expr.Input(int index)
+                                    ? index == 0 ? before : new Expr.Input(index + shift)
+                                    : node);
                 }
                 return new Formula(total);
             });

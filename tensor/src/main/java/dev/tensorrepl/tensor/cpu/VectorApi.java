@@ -1,10 +1,9 @@
 package dev.tensorrepl.tensor.cpu;
 
-import java.util.List;
-
 import static java.util.Objects.requireNonNull;
 
 import java.lang.constant.ClassDesc;
+import java.util.List;
 
 /**
  * The Vector API, if this JVM has it. Only generated code refers to it, so the library also runs without

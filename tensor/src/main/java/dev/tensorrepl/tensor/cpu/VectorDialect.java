@@ -39,6 +39,7 @@ record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
             Primitive.MAX,
             Primitive.MIN,
             Primitive.ABS,
+            Primitive.FMA,
             Primitive.BITS_AND,
             Primitive.BITS_OR,
             Primitive.BITS_XOR,
@@ -134,6 +135,10 @@ record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
                 } else {
                     lanewise(operator, dtype, arguments);
                 }
+            }
+            case FMA -> {
+                arguments.forEach(Runnable::run);
+                code.invokevirtual(type(dtype), "fma", MethodTypeDesc.of(type(dtype), VECTOR, VECTOR));
             }
             case TO_EXPONENT -> onBits("LSHL", dtype, arguments);
             case FROM_EXPONENT -> onBits("LSHR", dtype, arguments);

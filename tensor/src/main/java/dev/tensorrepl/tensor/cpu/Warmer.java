@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.cpu;
 
-import java.lang.management.ManagementFactory;
-
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.lang.management.ManagementFactory;
 import java.lang.ref.Reference;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -23,8 +22,8 @@ final class Warmer {
     private static final int CALLS_PER_ROUND = 64;
     private static final int BUSY_ROUNDS = 16;
     private static final int EAGER_ROUNDS = 400;
- private static final int LAZY_SPACING = 16;
- private static final long PATIENCE = Duration.ofSeconds(20).toNanos();
+    private static final int LAZY_SPACING = 16;
+    private static final long PATIENCE = Duration.ofSeconds(20).toNanos();
     private static final BlockingQueue<Supplier<@Nullable Trial>> REQUESTS = new LinkedBlockingQueue<>();
     private static final AtomicBoolean STARTED = new AtomicBoolean();
 
@@ -48,7 +47,7 @@ final class Warmer {
     /** Takes turns between trials, so that waiting for the compiler on one does not hold up the next. */
     private static void serve() {
         VectorApi.loadClasses();
- List<Trial> trials = new ArrayList<>();
+        List<Trial> trials = new ArrayList<>();
         while (true) {
             try {
                 boolean waiting = trials.stream().allMatch(trial -> trial.rounds > BUSY_ROUNDS);
@@ -67,7 +66,8 @@ final class Warmer {
     }
 
     private static final class Trial {
- private static final com.sun.management.ThreadMXBean THREADS = (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
+        private static final com.sun.management.ThreadMXBean THREADS =
+                (com.sun.management.ThreadMXBean) ManagementFactory.getThreadMXBean();
 
         private final Loop vector;
         private final Loop scalar;

@@ -49,7 +49,11 @@ final class CsvText {
         } else if (NO_VALUE.matcher(cell).matches()) {
             return row.refuse(column, "is not a number; to read it as NaN, use " + CsvOptions.usage("missing=" + cell));
         }
-        String others = row.size() > 1 ? ", or choose other columns, as in " + CsvOptions.usage("columns=" + (column == 0 ? "2-" + row.size() : "1-" + column)) + ", with skip=1 if the header has numbers in it" : "";
+        String others = row.size() > 1
+                ? ", or choose other columns, as in "
+                        + CsvOptions.usage("columns=" + (column == 0 ? "2-" + row.size() : "1-" + column))
+                        + ", with skip=1 if the header has numbers in it"
+                : "";
         return row.refuse(column, "is not a number; correct it, or remove the row" + others);
     }
 }
