@@ -10,4 +10,15 @@
 
   <artifactId>memory</artifactId>
   <description>A caching allocator whose buffers are freed by the garbage collector.</description>
+
+  <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+      </plugin>
+    </plugins>
+  </build>
 </project>

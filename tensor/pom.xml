@@ -85,6 +85,14 @@
   </profiles>
 
   <build>
+    <plugins>
+      <plugin>
+        <artifactId>maven-source-plugin</artifactId>
+      </plugin>
+      <plugin>
+        <artifactId>maven-javadoc-plugin</artifactId>
+      </plugin>
+    </plugins>
     <resources>
       <resource>
         <!-- The prompt shows these classes' Javadoc. -->

@@ -21,7 +21,7 @@ public final class CudaDevices implements Accelerators {
     private @Nullable Tools tools;
     private @Nullable String problem;
 
-    /** For {@link ServiceLoader}. */
+    /** For {@link java.util.ServiceLoader}. */
     public CudaDevices() {}
 
     @Override

@@ -15,6 +15,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
+import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Option;
@@ -59,7 +60,10 @@ public final class Main {
     @Option(names = "--version", versionHelp = true, description = "Show the version.")
     private boolean version;
 
-    private Main() {}
+    @Option(names = "--completion", description = "Print a script for Tab completion in bash and zsh.")
+    private boolean completion;
+
+    Main() {}
 
     public static void main(String[] arguments) {
         int status = new Main().start(arguments);
@@ -67,16 +71,23 @@ public final class Main {
         System.exit(status);
     }
 
-    private int start(String[] arguments) {
-        CommandLine command = new CommandLine(this)
+    CommandLine commandLine() {
+        return new CommandLine(this)
                 .addSubcommand(new InstallKernel())
                 .addSubcommand(new RunKernel())
                 .setExpandAtFiles(false);
+    }
+
+    private int start(String[] arguments) {
+        CommandLine command = commandLine();
         try {
             CommandLine chosen =
                     command.parseArgs(arguments).asCommandLineList().getLast();
             if (chosen.isUsageHelpRequested() || version) {
                 System.out.print(version ? title() + "\n" : chosen.getUsageMessage(CommandLine.Help.Ansi.OFF));
+                return 0;
+            } else if (completion) {
+                System.out.print(AutoComplete.bash("tensor-repl", command));
                 return 0;
             } else if (chosen.getCommand() instanceof InstallKernel install) {
                 return install.run(flags);
@@ -108,8 +119,8 @@ public final class Main {
                 ? String.join("\n", code)
                 : file == null || file.equals("-") ? null : ScriptText.read(file);
         boolean interactive = file == null && script == null && Console.isTerminal();
+        System.setOut(new LastingStream(new WatchedOutput(System.out)));
         Console console = new Console(System.out, System.err, interactive);
-        System.setOut(new LastingStream(System.out));
         System.setErr(new LastingStream(System.err));
         Session session = flags.open(console);
         if (interactive) {
@@ -119,7 +130,7 @@ public final class Main {
                             + "Tab completes, %help lists the magics, Ctrl-D leaves.");
             return 0;
         }
-        ScriptRunner runner = new ScriptRunner(session, console, keepGoing);
+        ScriptRunner runner = new ScriptRunner(session, keepGoing);
         try {
             if (script == null) {
                 runner.run(System.in, "<stdin>");

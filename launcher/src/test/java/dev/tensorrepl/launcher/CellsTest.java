@@ -196,7 +196,7 @@ class CellsTest {
         assertThat(assistant.complete("Files.readStr", 13).words()).containsExactly("readString(");
         assertThat(assistant.complete("%mem_d", 6).words()).containsExactly("%mem_diff");
         assertThat(assistant.complete("%del wei", 8).words()).containsExactly("weights");
-        assertThat(assistant.complete("%time weights.tan", 17).words()).containsExactly("tanh()");
+        assertThat(assistant.complete("%time weights.tan", 17).words()).containsExactly("tan()", "tanh()");
     }
 
     @Test

@@ -7,6 +7,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import java.io.IOException;
 import java.io.Reader;
 import java.io.StringWriter;
+import java.nio.charset.StandardCharsets;
+import java.nio.file.Files;
 import java.nio.file.Path;
 import java.time.Duration;
 import java.util.Map;
@@ -95,6 +97,17 @@ class PromptTest {
         type("\004");
         assertThat(process.waitFor(Duration.ofMinutes(1))).isTrue();
         assertThat(process.exitValue()).isZero();
+    }
+
+    @Test
+    void aDamagedHistoryKeepsItsWholeEntries() throws Exception {
+        Path history = Files.createDirectories(state.resolve("tensor-repl")).resolve("history");
+        byte[] damaged = "1700000000000:6 * 7\n\0\0\377junk\n17000".getBytes(StandardCharsets.ISO_8859_1);
+        Files.write(history, damaged);
+        start(Map.of());
+        enter("\033OA", "42");
+        assertThat(raw.toString()).contains("the history was damaged");
+        assertThat(history.resolveSibling("history.damaged")).hasBinaryContent(damaged);
     }
 
     @Test

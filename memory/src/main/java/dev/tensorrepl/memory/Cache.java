@@ -61,7 +61,8 @@ final class Cache {
         }
 
         Block block = free.bestFit(size);
-        if (block == null && spares.bytes() > 0) {
+        // Merged, the spares may fit better than a block that has to be split.
+        if (block == null ? spares.bytes() > 0 : block.size > size && spares.bytes() >= size) {
             settle();
             return free.bestFit(size);
         }

@@ -132,11 +132,6 @@ public final class Console implements Frontend {
         return colours;
     }
 
-    /** Whether the reader of stdout has gone. */
-    boolean isBroken() {
-        return out.checkError();
-    }
-
     void setWidth(IntSupplier width) {
         this.width = width;
     }

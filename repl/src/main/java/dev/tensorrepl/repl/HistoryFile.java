@@ -1,13 +1,19 @@
 package dev.tensorrepl.repl;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static java.util.stream.Collectors.joining;
+
 import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.UserFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.nio.file.StandardCopyOption;
 import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermissions;
+import java.util.Arrays;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
@@ -31,11 +37,30 @@ final class HistoryFile {
                             Set.of(StandardOpenOption.CREATE, StandardOpenOption.APPEND),
                             permissions("rw-------"))
                     .close();
+            mend(file, frontend);
             return Optional.of(file);
         } catch (IOException e) {
             frontend.notice("history will not be saved: "
                     + CellFailure.ofFile("write", file.toString(), e).getMessage());
             return Optional.empty();
+        } catch (CellFailure e) {
+            frontend.notice("history will not be saved: " + e.getMessage());
+            return Optional.empty();
+        }
+    }
+
+    /** JLine would give the whole file up for one bad line, such as a crash can leave. */
+    private static void mend(Path file, Frontend frontend) throws IOException {
+        byte[] bytes = Files.readAllBytes(file);
+        String mended = new String(bytes, UTF_8)
+                .lines()
+                .filter(line -> line.matches("(?s)\\d{1,18}:.*"))
+                .map(line -> line + "\n")
+                .collect(joining());
+        if (!Arrays.equals(bytes, mended.getBytes(UTF_8))) {
+            Path kept = Files.copy(file, file.resolveSibling("history.damaged"), StandardCopyOption.REPLACE_EXISTING);
+            UserFiles.write(file.toString(), out -> out.write(mended.getBytes(UTF_8)));
+            frontend.notice("the history was damaged; its whole entries stay, and the old file is " + kept);
         }
     }
 

@@ -16,13 +16,13 @@ public final class ScriptRunner {
     private static final Duration PAUSE = Duration.ofMillis(200);
 
     private final Session session;
-    private final Console console;
+
     private final boolean keepGoing;
     private boolean failed;
 
-    public ScriptRunner(Session session, Console console, boolean keepGoing) {
+    public ScriptRunner(Session session, boolean keepGoing) {
         this.session = session;
-        this.console = console;
+
         this.keepGoing = keepGoing;
     }
 
@@ -70,7 +70,7 @@ public final class ScriptRunner {
     }
 
     private boolean goesOn() {
-        return (keepGoing || !failed) && !console.isBroken();
+        return keepGoing || !failed;
     }
 
     private static boolean staysSilent(InputStream stream) throws IOException {

@@ -13,11 +13,25 @@ import java.nio.file.StandardOpenOption;
 import java.nio.file.attribute.PosixFilePermission;
 import java.util.Set;
 import java.util.UUID;
+import java.util.concurrent.ConcurrentHashMap;
 
 /** Writes a file so that a reader, even after a crash, finds either all of the old one or all of the new. */
 final class AtomicFile {
     private static final int MOST_LINKS = 40;
     private static final int BUFFER_BYTES = 1 << 16;
+
+    /** Drafts that are being written, which go if the process is told to end. */
+    private static final Set<Path> DRAFTS = ConcurrentHashMap.newKeySet();
+
+    static {
+        try {
+            Runtime.getRuntime()
+                    .addShutdownHook(new Thread(
+                            () -> DRAFTS.forEach(draft -> draft.toFile().delete())));
+        } catch (IllegalStateException alreadyEnding) {
+            // The first save is in a hook of the user's, which is waited for.
+        }
+    }
 
     private AtomicFile() {}
 
@@ -58,6 +72,7 @@ final class AtomicFile {
         }
         Path draft = target.resolveSibling(".tensor-repl-" + UUID.randomUUID());
         FileChannel channel = FileChannel.open(draft, StandardOpenOption.CREATE_NEW, StandardOpenOption.WRITE);
+        DRAFTS.add(draft);
         try {
             try (channel) {
                 if (replacing) {
@@ -68,6 +83,7 @@ final class AtomicFile {
             }
             Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
         } finally {
+            DRAFTS.remove(draft);
             Files.deleteIfExists(draft);
         }
     }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.files;
 
+import static java.util.Comparator.comparingInt;
+
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

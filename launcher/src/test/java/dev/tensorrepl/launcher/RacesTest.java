@@ -1,0 +1,70 @@
+package dev.tensorrepl.launcher;
+
+import static org.assertj.core.api.Assertions.assertThat;
+
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+/** Threads compute on shared tensors while others close them, interrupt the threads and give memory back. */
+class RacesTest {
+    private static final String CAST = """
+            var slots = new AtomicReferenceArray<Tensor>(6);
+            var wrong = new ConcurrentLinkedQueue<String>();
+            var checked = new AtomicInteger();
+            var going = new AtomicBoolean(true);
+            Tensor make(int slot) { return full(slot + 1, 96 << slot % 3, 384); }
+            void work(Random random) {
+                int slot = random.nextInt(slots.length());
+                Tensor x = slots.get(slot);
+                double value = slot + 1, count = x.numel();
+                boolean right = switch (random.nextInt(7)) {
+                    case 0 -> x.mul(2).add(x).mean().item() == 3 * value;
+                    case 1 -> x.t().copy().eq(value).sum().item() == count;
+                    case 2 -> x.matmul(x.t()).min().item() == 384 * value * value;
+                    case 3 -> x.cumsum(1).sort(1).max().item() == 384 * value;
+                    case 4 -> Math.abs(x.get(x.gt(0)).softmax(0).sum().item() - 1) < 1e-3;
+                    case 5 -> { var w = x.detach().requiresGrad_(); w.square().sum().backward(); yield w.grad().min().item() == 2 * value; }
+                    default -> { slots.getAndSet(slot, make(slot)).close(); yield true; }
+                };
+                if (!right) wrong.add("slot " + slot);
+                checked.incrementAndGet();
+            }
+            Thread worker(int seed) {
+                return Thread.ofPlatform().start(() -> {
+                    var random = new Random(seed);
+                    while (going.get()) {
+                        try { work(random); }
+                        catch (CancellationException interrupted) { Thread.interrupted(); }
+                        catch (RuntimeException e) { if (!String.valueOf(e.getMessage()).contains("closed")) wrong.add(e.toString()); }
+                    }
+                });
+            }
+            for (int slot = 0; slot < slots.length(); slot++) slots.set(slot, make(slot));
+            var bystander = arange(100_000);
+            """;
+
+    @RegisterExtension
+    final Repl repl = new Repl();
+
+    @ParameterizedTest
+    @ValueSource(ints = {1, 2})
+    void noResultIsWrongAndNoLiveTensorIsHarmed(int seed) {
+        repl.run(CAST + "var workers = IntStream.range(0, 3).mapToObj(k -> worker(10 * " + seed + " + k)).toList();");
+        for (int round = 1; round <= 3; round++) {
+            repl.run("""
+                    for (var random = new Random(%d); checked.get() < %d && wrong.isEmpty(); ) {
+                        workers.get(random.nextInt(3)).interrupt();
+                        if (random.nextInt(40) == 0) emptyCache();
+                        Thread.sleep(random.nextInt(8));
+                    }
+                    %%gc
+                    """.formatted(seed * round, round * 70));
+        }
+        assertThat(repl.run("""
+                going.set(false); for (var worker : workers) worker.join();
+                println(wrong + " " + bystander.equal(arange(100_000)));
+                println(IntStream.range(0, slots.length()).allMatch(slot -> slots.get(slot).equal(make(slot))));
+                """)).isEqualTo("[] true\ntrue");
+    }
+}

@@ -1,0 +1,116 @@
+"""The archive, and the libraries, away from the checkout."""
+
+import os
+import re
+import shutil
+import stat
+import subprocess
+import tempfile
+from pathlib import Path
+
+import nbformat
+import pytest
+from nbclient import NotebookClient
+
+ROOT = Path(__file__).resolve().parents[4]
+NOBODY = 65534
+
+REASSIGN = """
+var a = randu(100, 100, 100);
+a = randu(100, 100, 100);
+%del a
+var b = randu(100, 100, 100);
+println(memoryStats().get("segment.all.current") + " " + b.get(0).matmul(eye(100)).equal(b.get(0)));
+%del b
+%gc
+"""
+
+PROGRAM = """
+import static dev.tensorrepl.tensor.DeviceMemory.*;
+import static dev.tensorrepl.tensor.Tensors.*;
+
+void main() {
+    var x = rand(1 << 20);
+    for (int i = 0; i < 150; i++) x = x.mul(.5).add(1);
+    IO.println(x.mean().item() + " " + (maxMemoryReserved() >> 20));
+}
+"""
+
+
+@pytest.fixture(scope="module")
+def place():
+    """The package, read-only and with a space in its path, with a link to its script. Any user can get there."""
+    archive = subprocess.run([ROOT / "scripts/package", "--with-runtime"], check=True, stdout=subprocess.PIPE, text=True).stdout.strip()
+    folder = Path(tempfile.mkdtemp(prefix="a place "))
+    folder.chmod(0o755)
+    subprocess.run(["tar", "-xf", ROOT / archive], cwd=folder, check=True)
+    [package] = folder.iterdir()
+    package = package.rename(folder / "package")
+    subprocess.run(["chmod", "-R", "a-w", package], check=True)
+    (folder / "link").symlink_to(package / "bin/tensor-repl")
+    (folder / "home").mkdir()
+    if os.getuid() == 0:
+        os.chown(folder / "home", NOBODY, NOBODY)
+    yield folder
+    subprocess.run(["chmod", "-R", "u+w", package], check=True)
+    shutil.rmtree(folder)
+
+
+def start(place, *arguments, **variables):
+    """As a user who is not root and has no JDK."""
+    env = {"PATH": "/usr/bin:/bin", "HOME": str(place / "home"), "TENSOR_REPL_JDK_FOLDERS": ""} | variables
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.STDOUT, "text": True}
+    return subprocess.Popen([place / "link", *arguments], cwd="/", env=env, **pipes, **user)
+
+
+def assert_reassigns(process):
+    output = process.communicate(timeout=300)[0]
+    assert process.returncode == 0 and "\n2 true\n" in output and "cpu: 0 B reserved" in output and len(output.splitlines()) == 4, output
+
+
+def test_two_first_runs_at_once_keep_private_caches_and_survive_their_damage(place):
+    for process in [start(place, "-e", REASSIGN) for _ in range(2)]:
+        assert_reassigns(process)
+    cache = place / "home/.cache/tensor-repl"
+    assert stat.S_IMODE(cache.stat().st_mode) == 0o700
+    files = [*cache.glob("start/*.aot"), *cache.glob("openblas*/libopenblas*")]
+    assert len(files) == 2
+    for file in files:
+        file.chmod(0o600)
+        with file.open("r+b") as content:
+            content.seek(file.stat().st_size // 4)
+            content.write(b"\xff" * (5 << 20))
+    assert_reassigns(start(place, "-e", REASSIGN))
+
+
+def test_it_runs_with_no_home_to_write_to(place):
+    assert_reassigns(start(place, "-e", REASSIGN, HOME=str(place / "package")))
+
+
+def test_its_kernel_runs_its_notebook(place, monkeypatch, tmp_path):
+    assert start(place, "install-kernel").wait() == 0
+    monkeypatch.setenv("JUPYTER_PATH", str(place / "home/.local/share/jupyter"))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    notebook = nbformat.read(place / "package/notebooks/2-reassigning.ipynb", as_version=4)
+    client = NotebookClient(notebook, timeout=120, startup_timeout=120)
+    assert client.create_kernel_manager().kernel_spec.argv[0] == str(place / "package/bin/tensor-repl")
+    client.execute()
+
+
+def test_it_has_completion_and_names_the_licence_of_each_library(place):
+    complete = 'source share/bash-completion/completions/tensor-repl; COMP_WORDS=(x --mem) COMP_CWORD=1; _complete_tensor-repl; echo $COMPREPLY'
+    assert subprocess.run(["bash", "-c", complete], cwd=place / "package", capture_output=True, text=True).stdout == "--memory-limit\n"
+    listed = (place / "package/licenses/THIRD-PARTY.txt").read_text()
+    ours = {module.parent.name for module in ROOT.glob("*/pom.xml")}
+    for jar in (place / "package/lib").iterdir():
+        name = re.split(r"-\d", jar.name)[0]
+        assert name in ours or f":{name}:" in listed, jar.name
+
+
+def test_the_two_libraries_alone_keep_memory_bounded_under_the_default_collector(place, tmp_path):
+    (tmp_path / "Program.java").write_text(PROGRAM)
+    jars = ":".join(str(jar) for name in ("tensor", "memory") for jar in (place / "package/lib").glob(f"{name}-*.jar"))
+    java = [Path(os.environ["JAVA_HOME"], "bin/java"), "--enable-native-access=ALL-UNNAMED", "-XX:+UseG1GC", "-cp", jars]
+    mean, mebibytes = subprocess.run([*java, tmp_path / "Program.java"], check=True, stdout=subprocess.PIPE, text=True).stdout.split()
+    assert float(mean) == 2 and int(mebibytes) <= 64
