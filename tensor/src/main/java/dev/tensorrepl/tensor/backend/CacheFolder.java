@@ -37,8 +37,9 @@ public final class CacheFolder {
     /** In the XDG cache folder or, where that cannot be written, a temporary one that goes when the JVM ends. */
     public static CacheFolder named(String name) throws IOException {
         String configured = requireNonNullElse(System.getenv("XDG_CACHE_HOME"), "");
-        Path base =
-                configured.startsWith("/") ? Path.of(configured) : Path.of(System.getProperty("user.home"), ".cache");
+        Path base = configured.startsWith("/")
+                ? Path.of(configured)
+                : Path.of(requireNonNullElse(System.getenv("HOME"), System.getProperty("user.home")), ".cache");
         Path path = base.resolve("tensor-repl").resolve(name);
         try {
             if (path.isAbsolute() && Files.isWritable(Files.createDirectories(path, PRIVATE))) {

@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor.files;
 
-import static java.util.Comparator.comparingInt;
-
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
