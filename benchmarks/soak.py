@@ -21,7 +21,7 @@ from jupyter_client.manager import start_new_kernel
 
 TENSOR_REPL = str(Path(__file__).resolve().parents[1] / "tensor-repl")
 LIMIT = "--memory-limit=256MiB"
-PATIENCE = 120
+PATIENCE = 60
 NAMES = 12
 BUSY = '{ println("busy" + "now"); var t = rand(200_000); while (true) t = t.exp().tanh(); }'
 MEASURE = (

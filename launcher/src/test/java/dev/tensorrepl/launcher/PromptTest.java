@@ -111,6 +111,15 @@ class PromptTest {
     }
 
     @Test
+    void ctrlCStopsOnlyTheCellInADumbTerminalToo() throws Exception {
+        start(Map.of("TERM", "dumb"));
+        type("{ println(\"spinning\"); while (true) {} }\r");
+        expect("\nspinning");
+        type(CTRL_C);
+        expect("Interrupted\ntensor>");
+    }
+
+    @Test
     void aSessionAtThePrompt() throws Exception {
         start(Map.of());
         assertThat(text()).hasLineCount(3);

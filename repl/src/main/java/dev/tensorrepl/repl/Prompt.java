@@ -14,6 +14,8 @@ import org.jline.reader.LineReaderBuilder;
 import org.jline.reader.UserInterruptException;
 import org.jline.terminal.Terminal;
 import org.jline.terminal.TerminalBuilder;
+import org.jline.terminal.impl.DumbTerminal;
+import org.jline.utils.Signals;
 import org.jline.utils.AttributedString;
 import org.jline.utils.AttributedStyle;
 
@@ -38,6 +40,10 @@ public final class Prompt {
                 .dumb(true)
                 .build()) {
             terminal.handle(Terminal.Signal.INT, _ -> session.interrupt());
+            if (terminal instanceof DumbTerminal) {
+                // It gets no signals by itself, so Ctrl-C would end the process.
+                Signals.register("INT", () -> terminal.raise(Terminal.Signal.INT));
+            }
             console.setWidth(() -> terminal.getWidth() > 0 ? terminal.getWidth() : TextRenderer.USUAL_WIDTH);
             System.setIn(new TerminalInput(terminal, session));
             LineReader reader = newReader(terminal);
