@@ -36,6 +36,7 @@ class TemporariesTest {
                 "List.of(x.mul(2)).getFirst()",
                 "(kept = x.mul(2)).neg().numel() > 0 ? kept : null",
                 "noGrad(() -> x.mul(2))",
+                "fuse(v -> v.add(x.mul(1))).apply(x)",
                 "x.mul(1).mul(1).add(x.mul(1).mul(x.neg().neg()))",
                 "fuse(v -> v.mul(1).add(v.neg().neg())).apply(x.mul(1))"
             })

@@ -1462,6 +1462,12 @@ public final class Tensor implements AutoCloseable, Term {
         return standIn;
     }
 
+    /** For code that keeps an argument after its call has returned. */
+    Tensor shared() {
+        alone = false;
+        return this;
+    }
+
     void startLineage() {
         place = layout.packed();
         lineage = new Lineage(place);

@@ -66,7 +66,11 @@ final class Trace {
     /** @param op null for a change of dtype alone */
     Tensor record(String name, @Nullable Op op, DType compute, long[] shape, Tensor model, Term... arguments) {
         List<Integer> sources = new ArrayList<>(arguments.length);
-        for (Term argument : arguments) {
+        for (Term given : arguments) {
+            // The loop's type might turn a fraction, or a large integer, into 0 before it is tested.
+            Term argument = compute == DType.BOOL && given instanceof Tensor other && other.dtype != DType.BOOL
+                    ? record(name, Op.NE, other.dtype, other.layout.shape, model, other, Literal.of(0))
+                    : given;
             Value value = argument instanceof Tensor tensor ? tensor.lineage.traced : null;
             if (value != null && (value.trace().ended || !value.trace().equals(this))) {
                 throw new IllegalStateException(
@@ -92,7 +96,7 @@ final class Trace {
     private int input(Term term) {
         int known = term instanceof Tensor ? terms.indexOf(term) : -1;
         if (known < 0) {
-            terms.add(term);
+            terms.add(term instanceof Tensor tensor ? tensor.shared() : term);
         }
         lines.add(new Program.Input(known < 0 ? terms.size() - 1 : known));
         return lines.size() - 1;

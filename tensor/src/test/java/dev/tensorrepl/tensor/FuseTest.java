@@ -95,6 +95,10 @@ class FuseTest {
                         .apply(arange(16_777_216, 16_777_218), ones(2))
                         .toLongArray())
                 .containsExactly(0, 1);
+        assertThat(fuse((x, n) -> x.logicalAnd(n).mul(n))
+                        .apply(full(0.5, 1), tensor(new int[] {7}))
+                        .item())
+                .isEqualTo(7);
         assertThat(fuse((a, b, c) -> c).apply(ones(1), ones(1), arange(2)).toLongArray())
                 .containsExactly(0, 1);
         assertThat(fuseAll(all -> all.stream().reduce(Tensor::add).orElseThrow())
