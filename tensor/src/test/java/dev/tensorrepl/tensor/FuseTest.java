@@ -95,7 +95,7 @@ class FuseTest {
                         .apply(arange(16_777_216, 16_777_218), ones(2))
                         .toLongArray())
                 .containsExactly(0, 1);
-        assertThat(fuse((x, n) -> x.logicalAnd(n).mul(n))
+        assertThat(fuse((x, n) -> where(x.logicalAnd(n), n, 0))
                         .apply(full(0.5, 1), tensor(new int[] {7}))
                         .item())
                 .isEqualTo(7);
@@ -111,14 +111,22 @@ class FuseTest {
     void whatCannotBeFusedIsNamed() {
         Tensor[] escaped = new Tensor[1];
         Map.<String, UnaryOperator<Tensor>>of(
-                        "fuse: sum cannot be fused", x -> x.sub(x.sum()),
-                        "fuse: matmul cannot be fused", x -> x.matmul(x),
-                        "fuse: add_ cannot be fused", x -> x.add_(1),
-                        "fuse: mul_ cannot be fused", x -> ones(2, 2).mul_(x),
-                        "fuse: get cannot be fused", x -> x.mul(x.get(0, 0)),
+                        "fuse: sum cannot be fused",
+                        x -> x.sub(x.sum()),
+                        "fuse: matmul cannot be fused",
+                        x -> x.matmul(x),
+                        "fuse: add_ cannot be fused",
+                        x -> x.add_(1),
+                        "fuse: mul_ cannot be fused",
+                        x -> ones(2, 2).mul_(x),
+                        "fuse: get cannot be fused",
+                        x -> x.mul(x.get(0, 0)),
                         "fuse: to computes in INT64 and another op in FLOAT32",
-                                x -> x.to(DType.INT64).mul(0.5),
-                        "add: cannot broadcast [2, 2] with [3]", x -> x.add(ones(3)))
+                        x -> x.to(DType.INT64).mul(0.5),
+                        "fuse: mul computes in INT64 and another op in FLOAT32",
+                        x -> x.logicalNot().mul(arange(2)),
+                        "add: cannot broadcast [2, 2] with [3]",
+                        x -> x.add(ones(3)))
                 .forEach((message, function) -> assertThatThrownBy(
                                 () -> fuse(function).apply(ones(2, 2)))
                         .hasMessageStartingWith(message));
