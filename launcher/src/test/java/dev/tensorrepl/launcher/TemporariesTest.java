@@ -47,6 +47,12 @@ class TemporariesTest {
     }
 
     @Test
+    void aTemporaryThatHadAViewIsNotKeptForTheRestOfItsBlock() {
+        assertThat(repl.run("{ ones(4, 4).t().sum(0).max(); println(memoryAllocated()); }"))
+                .isEqualTo("0");
+    }
+
+    @Test
     void whatAGraphSavedAndAGradientStay() {
         assertThat(repl.run("""
                 var w = full(3, 1).requiresGrad_();

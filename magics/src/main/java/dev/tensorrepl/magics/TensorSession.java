@@ -35,7 +35,7 @@ public final class TensorSession {
     private static void warmUp(Consumer<String> compiler) {
         List.of("var a = randn(3, 4);", "a.mul(.5).add(1).sum(0)", "for (int i = 0; i < 2; i++) a = a.exp();")
                 .forEach(compiler);
-        Internals.warmUp();
+        Internals.get().warmUp();
     }
 
     /** The allocators are the process's, so they report to the session that was opened last. */
@@ -45,7 +45,7 @@ public final class TensorSession {
                 new Preloaded(
                         IMPORTS,
                         List.of(Prelude.class, Tensor.class, Allocator.class, Session.class),
-                        DeadTensors.RULES,
+                        new DeadTensors(),
                         TensorSession::warmUp));
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);

@@ -66,6 +66,7 @@ public final class Bytes {
     }
 
     static long roundUp(long bytes, long step) {
-        return Math.ceilDiv(bytes, step) * step;
+        // A division would be a tenth of a cached allocation.
+        return Long.bitCount(step) == 1 ? (bytes + step - 1) & -step : Math.ceilDiv(bytes, step) * step;
     }
 }

@@ -6,59 +6,84 @@ import java.util.Map;
 import java.util.TreeMap;
 
 /** PyTorch's counters: for each family and pool, the current value, the peak, and all that was added. */
-@SuppressWarnings("EnumOrdinal") // Flat arrays keep the cached path short.
 final class Counters {
-    private static final List<String> POOL_KEYS = List.of("small_pool", "large_pool", "all");
-    private static final int COLUMNS = 3;
-    private static final int ALL = 2;
-
-    private final long[] current = new long[Stat.values().length * COLUMNS];
-    private final long[] peak = new long[current.length];
-    private final long[] added = new long[current.length];
+    private final Family blocks = new Family();
+    private final Family blockBytes = new Family();
+    private final Family requestedBytes = new Family();
+    private final Family segments = new Family();
+    private final Family segmentBytes = new Family();
+    private final Family splits = new Family();
+    private final Family splitBytes = new Family();
 
     long retries;
     long outOfMemory;
     long acquired;
     long released;
 
+    private static class Counter {
+        long current;
+        long peak;
+        long added;
+
+        final void add(long amount) {
+            current += amount;
+            if (amount > 0) {
+                added += amount;
+                peak = Math.max(peak, current);
+            }
+        }
+    }
+
+    /** The total of two pools. */
+    private static final class Family extends Counter {
+        final Counter small = new Counter();
+        final Counter large = new Counter();
+
+        List<Counter> counters() {
+            return List.of(small, large, this);
+        }
+    }
+
     void add(Stat stat, Pool pool, long amount) {
-        int row = row(stat);
-        add(row + pool.ordinal(), amount);
-        add(row + ALL, amount);
+        Family family = family(stat);
+        (pool == Pool.SMALL ? family.small : family.large).add(amount);
+        family.add(amount);
     }
 
     long current(Stat stat) {
-        return current[row(stat) + ALL];
+        return family(stat).current;
     }
 
     long peak(Stat stat) {
-        return peak[row(stat) + ALL];
+        return family(stat).peak;
     }
 
     void resetPeak(Stat stat) {
-        int row = row(stat);
-        System.arraycopy(current, row, peak, row, COLUMNS);
+        family(stat).counters().forEach(counter -> counter.peak = counter.current);
     }
 
     /** Takes every current value back, so that what exists can be counted anew without counting as added twice. */
     void startRecount() {
-        for (int i = 0; i < current.length; i++) {
-            added[i] -= current[i];
-            current[i] = 0;
+        for (Stat stat : Stat.values()) {
+            for (Counter counter : family(stat).counters()) {
+                counter.added -= counter.current;
+                counter.current = 0;
+            }
         }
     }
 
     Map<String, Long> toMap() {
         Map<String, Long> map = new TreeMap<>();
         for (Stat stat : Stat.values()) {
-            for (int column = 0; column < COLUMNS; column++) {
-                int i = row(stat) + column;
-                String prefix = stat.key() + "." + POOL_KEYS.get(column);
-                map.put(prefix + ".current", current[i]);
-                map.put(prefix + ".peak", peak[i]);
-                map.put(prefix + ".allocated", added[i]);
-                map.put(prefix + ".freed", added[i] - current[i]);
-            }
+            Family family = family(stat);
+            Map.of("small_pool", family.small, "large_pool", family.large, "all", family)
+                    .forEach((pool, counter) -> {
+                        String prefix = stat.key() + "." + pool;
+                        map.put(prefix + ".current", counter.current);
+                        map.put(prefix + ".peak", counter.peak);
+                        map.put(prefix + ".allocated", counter.added);
+                        map.put(prefix + ".freed", counter.added - counter.current);
+                    });
         }
         map.put("num_alloc_retries", retries);
         map.put("num_ooms", outOfMemory);
@@ -67,17 +92,18 @@ final class Counters {
         return Collections.unmodifiableMap(map);
     }
 
-    /** No block waits for a stream here, so what PyTorch calls active is what is allocated. */
-    private static int row(Stat stat) {
-        Stat counted = stat == Stat.ACTIVE ? Stat.ALLOCATION : stat == Stat.ACTIVE_BYTES ? Stat.ALLOCATED_BYTES : stat;
-        return counted.ordinal() * COLUMNS;
-    }
-
-    private void add(int i, long amount) {
-        current[i] += amount;
-        if (amount > 0) {
-            added[i] += amount;
-            peak[i] = Math.max(peak[i], current[i]);
+    /**
+     * No block waits for a stream here, so what PyTorch calls active is what is allocated. The compiler folds these
+     * comparisons away, which it does not do with a switch.
+     */
+    private Family family(Stat stat) {
+        if (stat == Stat.ALLOCATION || stat == Stat.ACTIVE) {
+            return blocks;
+        } else if (stat == Stat.ALLOCATED_BYTES || stat == Stat.ACTIVE_BYTES) {
+            return blockBytes;
+        } else if (stat == Stat.SEGMENT || stat == Stat.RESERVED_BYTES) {
+            return stat == Stat.SEGMENT ? segments : segmentBytes;
         }
+        return stat == Stat.REQUESTED_BYTES ? requestedBytes : stat == Stat.INACTIVE_SPLIT ? splits : splitBytes;
     }
 }

@@ -10,11 +10,13 @@ import org.jspecify.annotations.Nullable;
 
 /** An allocator's latest events, and its curve, both in bounded memory. Not thread-safe. */
 final class History {
+    private static final Event.Action[] ACTIONS = Event.Action.values();
     private static final int STEPS = 64;
     private static final int NUMBERS_PER_EVENT = 3;
 
     private final Counters counters;
-    private final long startNanos = System.nanoTime();
+    private final EventClock clock = new EventClock();
+    private final long startNanos = clock.exact();
     private final long startMicros = TimeUnit.MILLISECONDS.toMicros(System.currentTimeMillis());
 
     /** A ring, in arrays so that recording allocates nothing. It is made in pieces as it fills. */
@@ -37,7 +39,7 @@ final class History {
     private static final class Piece {
         static final int EVENTS = 1 << 10;
 
-        final Event.Action[] actions = new Event.Action[EVENTS];
+        final byte[] actions = new byte[EVENTS];
         final long[] numbers = new long[NUMBERS_PER_EVENT * EVENTS];
         final @Nullable Place[] places = new Place[EVENTS];
     }
@@ -47,24 +49,28 @@ final class History {
     }
 
     /** Call after the counters have changed. */
+    @SuppressWarnings({"EnumOrdinal", "ReferenceEquality"})
     void add(Event.Action action, long address, long size, @Nullable Place place) {
         if (!tracing) {
             raiseCurve();
             return;
         }
-        long now = System.nanoTime();
-        int index = (int) (eventCount % Event.KEPT);
+        long now = clock.recent();
+        int index = (int) eventCount & (Event.KEPT - 1);
         Piece piece = pieces[index / Piece.EVENTS];
         if (piece == null) {
             piece = new Piece();
             pieces[index / Piece.EVENTS] = piece;
         }
         int slot = index % Piece.EVENTS;
-        piece.actions[slot] = action;
+        piece.actions[slot] = (byte) action.ordinal();
         piece.numbers[NUMBERS_PER_EVENT * slot] = address;
         piece.numbers[NUMBERS_PER_EVENT * slot + 1] = size;
         piece.numbers[NUMBERS_PER_EVENT * slot + 2] = now;
-        piece.places[slot] = place;
+        // Each young collection has to look at the references that were written since the last.
+        if (piece.places[slot] != place) {
+            piece.places[slot] = place;
+        }
         eventCount++;
         extendCurve(now);
     }
@@ -78,7 +84,11 @@ final class History {
             int first = NUMBERS_PER_EVENT * slot;
             long micros = startMicros + TimeUnit.NANOSECONDS.toMicros(piece.numbers[first + 2] - startNanos);
             events.add(new Event(
-                    piece.actions[slot], piece.numbers[first], piece.numbers[first + 1], micros, piece.places[slot]));
+                    ACTIONS[piece.actions[slot]],
+                    piece.numbers[first],
+                    piece.numbers[first + 1],
+                    micros,
+                    piece.places[slot]));
         }
         return events;
     }
@@ -89,7 +99,7 @@ final class History {
     }
 
     Curve takeCurve() {
-        long now = System.nanoTime();
+        long now = clock.exact();
         extendCurve(now);
         Curve curve = new Curve(upToNow(allocatedSteps), upToNow(reservedSteps), allocated, reserved);
         curveStart = now;

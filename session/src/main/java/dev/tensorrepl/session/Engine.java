@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 /** What JShell loads its classes into. It runs nothing: {@link Evaluator} does that once JShell has returned. */
 final class Engine implements ExecutionControl, ExecutionControlProvider {
     final CellLoader loader = new CellLoader();
-    final Slots slots = new Slots(loader);
+    final Slots slots;
     final SourceMap sourceMap = new SourceMap();
 
     private final Weaver weaver;
@@ -37,8 +37,9 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     private final Set<String> watched = new HashSet<>();
     private final Map<String, ClassShape> shapes = new HashMap<>();
 
-    Engine(Temporaries temporaries) {
-        this.weaver = new Weaver(slots, temporaries);
+    Engine(Ownership ownership) {
+        this.slots = new Slots(loader, ownership);
+        this.weaver = new Weaver(slots, ownership);
     }
 
     /** The classes that are, or are nested in, a wrapper. */

@@ -37,7 +37,7 @@ final class Evaluator implements AutoCloseable {
     private long evaluations;
 
     Evaluator(Frontend frontend, Presenter presenter, Preloaded preloaded) {
-        this.shell = new Shell(preloaded.classPath(), preloaded.temporaries());
+        this.shell = new Shell(preloaded.classPath(), preloaded.ownership());
         this.imports = new Imports(shell, preloaded.imports());
         this.types = new Types(shell, frontend::notice);
         this.presenter = presenter;

@@ -14,7 +14,7 @@ import java.util.function.Consumer;
  * @param warmUp gets typical code compiled, by passing it on, and prepares whatever else is slow the first time
  */
 public record Preloaded(
-        List<String> imports, List<Class<?>> modules, Temporaries temporaries, Consumer<Consumer<String>> warmUp) {
+        List<String> imports, List<Class<?>> modules, Ownership ownership, Consumer<Consumer<String>> warmUp) {
     List<Path> classPath() {
         return modules.stream()
                 .map(type -> Path.of(URI.create(

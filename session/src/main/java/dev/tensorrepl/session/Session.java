@@ -251,7 +251,7 @@ public final class Session implements AutoCloseable {
 
     /** Compiles some code in the background, in a shell of its own that runs nothing, so that the first cell is quick. */
     public void warmUp() {
-        Shell spare = new Shell(preloaded.classPath(), preloaded.temporaries());
+        Shell spare = new Shell(preloaded.classPath(), preloaded.ownership());
         Thread.ofPlatform().daemon().name("warm-up").start(() -> {
             try (JShell shell = spare.jshell) {
                 new Imports(spare, preloaded.imports());

@@ -34,8 +34,8 @@ final class Shell implements AutoCloseable {
     }
 
     /** @param ours the part of our own class path that cells are compiled against */
-    Shell(List<Path> ours, Temporaries temporaries) {
-        engine = new Engine(temporaries);
+    Shell(List<Path> ours, Ownership ownership) {
+        engine = new Engine(ownership);
         // JShell starts from this property. Every jar on it is searched for every imported package in every cell.
         String whole = System.setProperty(CLASS_PATH, join(ours));
         try {

@@ -1,6 +1,8 @@
 package dev.tensorrepl.session;
 
 import java.lang.classfile.ClassFile;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.reflect.Field;
 import java.util.HashMap;
@@ -20,19 +22,42 @@ final class Slots {
     private final Map<Key, String> classNames = new HashMap<>();
     private final CellLoader loader;
 
-    Slots(CellLoader loader) {
+    private final Ownership ownership;
+
+    Slots(CellLoader loader, Ownership ownership) {
         this.loader = loader;
+        this.ownership = ownership;
+    }
+
+    /**
+     * Emits what stands in for reading or writing a wrapper's field.
+     *
+     * @param alone whether the variable stays the only one that refers to the value
+     */
+    void access(FieldInstruction access, boolean alone, CodeBuilder out) {
+        String name = access.name().stringValue();
+        ClassDesc type = access.typeSymbol();
+        ClassDesc slot = ClassDesc.of(className(name, type));
+        if (type.equals(ownership.type())) {
+            OwningSlot.access(access, slot, alone, out);
+        } else {
+            out.fieldAccess(access.opcode(), slot, name, type);
+        }
     }
 
     /** The class whose one static field, of this name and type, is the slot. */
-    String className(String name, ClassDesc type) {
+    private String className(String name, ClassDesc type) {
         return classNames.computeIfAbsent(new Key(name, type), _ -> {
             String className = PREFIX + classNames.size();
-            byte[] bytes = ClassFile.of()
-                    .build(
-                            ClassDesc.of(className),
-                            slot -> slot.withFlags(ClassFile.ACC_PUBLIC | ClassFile.ACC_FINAL)
-                                    .withField(name, type, ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC));
+            ClassDesc slot = ClassDesc.of(className);
+            byte[] bytes = ClassFile.of().build(slot, out -> {
+                out.withFlags(ClassFile.ACC_PUBLIC | ClassFile.ACC_FINAL);
+                if (type.equals(ownership.type())) {
+                    new OwningSlot(slot, name, type, new Hooks(ownership)).define(out);
+                } else {
+                    out.withField(name, type, ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC);
+                }
+            });
             loader.add(className, bytes);
             return className;
         });
@@ -55,8 +80,8 @@ final class Slots {
 
     static @Nullable Object get(Field slot) {
         try {
-            return slot.get(null);
-        } catch (IllegalAccessException e) {
+            return OwningSlot.is(slot) ? OwningSlot.share(slot) : slot.get(null);
+        } catch (ReflectiveOperationException e) {
             throw new LinkageError(slot.getName(), e);
         }
     }

@@ -14,6 +14,7 @@ import java.lang.classfile.CodeModel;
 import java.lang.classfile.Label;
 import java.lang.classfile.MethodTransform;
 import java.lang.classfile.Opcode;
+import java.lang.classfile.attribute.CodeAttribute;
 import java.lang.classfile.attribute.NestMembersAttribute;
 import java.lang.classfile.attribute.StackMapTableAttribute;
 import java.lang.classfile.instruction.BranchInstruction;
@@ -29,7 +30,7 @@ import java.util.Set;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** Rewrites the code of cells: variables go to {@link Slots}, calls to {@link Checkpoint} are added, and temporaries are released. */
+/** Rewrites the code of cells: variables go to {@link Slots}, calls to {@link Checkpoint} are added, and dead results are released. */
 final class Weaver {
     private static final ClassDesc CHECKPOINT = ClassDesc.of(Checkpoint.class.getName());
     private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
@@ -39,11 +40,13 @@ final class Weaver {
             ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
 
     private final Slots slots;
-    private final Temporaries temporaries;
+    private final Ownership ownership;
+    private final Hooks hooks;
 
-    Weaver(Slots slots, Temporaries temporaries) {
+    Weaver(Slots slots, Ownership ownership) {
         this.slots = slots;
-        this.temporaries = temporaries;
+        this.ownership = ownership;
+        this.hooks = new Hooks(ownership);
     }
 
     static ClassModel parse(byte[] bytes) {
@@ -88,10 +91,11 @@ final class Weaver {
         if (siteOfLine != null) {
             out.invokestatic(CHECKPOINT, "poll", MTD_void);
         }
-        List<CodeElement> elements = code.elementList();
-        LastUses lastUses = new LastUses(code, elements, temporaries);
-        for (int position = 0; position < elements.size(); position++) {
-            CodeElement element = elements.get(position);
+        StackUses uses = new StackUses(code, ownership);
+        LastUses lastUses = new LastUses(uses, ((CodeAttribute) code).maxLocals(), hooks);
+        LocalOwners locals = new LocalOwners(uses, hooks);
+        for (int position = 0; position < uses.code.size(); position++) {
+            CodeElement element = uses.code.get(position);
             switch (element) {
                 case LabelTarget target -> passed.add(target.label());
                 case LineNumber number -> line = number.line();
@@ -103,10 +107,14 @@ final class Weaver {
                     out.loadConstant(siteOfLine.applyAsInt(line)).invokestatic(CHECKPOINT, "at", TAKES_INT);
                 default -> {}
             }
-            if (element instanceof FieldInstruction access && isVariable(access)) {
-                String name = access.name().stringValue();
-                ClassDesc slot = ClassDesc.of(slots.className(name, access.typeSymbol()));
-                out.fieldAccess(access.opcode(), slot, name, access.typeSymbol());
+            if (siteOfLine != null) {
+                locals.before(position, out);
+            }
+            if (element instanceof FieldInstruction access && Wrappers.isVariable(access)) {
+                slots.access(
+                        access,
+                        access.opcode() == Opcode.GETSTATIC ? uses.isLentBriefly(position) : uses.storesNew(position),
+                        out);
             } else if (element instanceof InvokeInstruction call && isExit(call)) {
                 MethodTypeDesc type = call.opcode() == Opcode.INVOKESTATIC
                         ? TAKES_INT
@@ -130,10 +138,5 @@ final class Weaver {
 
     private static boolean isExit(InvokeInstruction call) {
         return call.name().equalsString("exit") && call.owner().asInternalName().matches("java/lang/(System|Runtime)");
-    }
-
-    private static boolean isVariable(FieldInstruction access) {
-        return Wrappers.isWrapper(access.owner().asInternalName().replace('/', '.'))
-                && !access.name().equalsString("$assertionsDisabled");
     }
 }

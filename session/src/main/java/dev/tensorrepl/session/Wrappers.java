@@ -1,5 +1,6 @@
 package dev.tensorrepl.session;
 
+import java.lang.classfile.instruction.FieldInstruction;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
@@ -30,6 +31,11 @@ public final class Wrappers {
     static @Nullable String around(String className) {
         Matcher wrapper = WRAPPER.matcher(className);
         return wrapper.lookingAt() ? wrapper.group() : null;
+    }
+
+    static boolean isVariable(FieldInstruction access) {
+        return isWrapper(access.owner().asInternalName().replace('/', '.'))
+                && !access.name().equalsString("$assertionsDisabled");
     }
 
     static boolean isWrapper(String className) {

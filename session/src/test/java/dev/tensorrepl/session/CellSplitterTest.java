@@ -10,7 +10,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class CellSplitterTest {
     private static final JShell SHELL =
-            new Shell(List.of(), new Temporaries(_ -> false, _ -> false, Object.class)).jshell;
+            JShell.builder().executionEngine("local").build();
 
     private static List<Cell> cells(String text) {
         return new CellSplitter(SHELL.sourceCodeAnalysis()::analyzeCompletion, "f", 1).all(text);

@@ -44,9 +44,9 @@ final class Axes {
         return kept;
     }
 
-    /** A result that has the kept shape, as the user asked for it. */
+    /** A new result that has the kept shape, as the user asked for it. */
     Tensor finish(Tensor result, boolean keepdim) {
-        return keepdim ? result : result.view(layout -> layout.without(dim -> reduced[dim]));
+        return keepdim ? result : result.succeededBy(layout -> layout.without(dim -> reduced[dim]));
     }
 
     /** For ops that have no answer for nothing. */

@@ -4,7 +4,6 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.tensor.backend.Internals;
 import dev.tensorrepl.tensor.backend.Operand;
 import java.util.Collections;
 import java.util.List;
@@ -26,14 +25,13 @@ public final class Tensor implements AutoCloseable, Term {
     Lineage lineage;
 
     /** Whether no other tensor has ever been on the buffer. */
-    private boolean alone;
+    boolean alone;
+
+    /** The only thread that has seen this in a variable of the REPL, if any. See {@link ReplSupport}. */
+    volatile long owner;
 
     /** Where the elements are in the lineage's whole. Mostly the very same object as the layout. */
     Layout place;
-
-    static {
-        Internals.provide(tensor -> tensor.alone, WarmUp::run);
-    }
 
     private Tensor(Buffer buffer, Layout layout, DType dtype, Device device, Lineage lineage, Layout place) {
         this.lineage = lineage;
@@ -1440,6 +1438,14 @@ public final class Tensor implements AutoCloseable, Term {
         return lineage.step != null && !Autograd.tracks(this)
                 ? alias(changed)
                 : new Tensor(buffer, changed, dtype, device, lineage, place == layout ? changed : change.apply(place));
+    }
+
+    /** A view that takes the place of a new tensor, which the caller then forgets. */
+    Tensor succeededBy(UnaryOperator<Layout> change) {
+        boolean wasAlone = alone;
+        Tensor successor = view(change);
+        successor.alone = wasAlone;
+        return successor;
     }
 
     /** A tensor on the same buffer that autograd does not connect with this one. */

@@ -1,24 +1,24 @@
 package dev.tensorrepl.tensor.backend;
 
 import dev.tensorrepl.tensor.Tensor;
-import java.lang.invoke.MethodHandles;
+import java.lang.reflect.Constructor;
 import java.util.Set;
-import java.util.function.Predicate;
 
 /** What the tensor package does for the REPL without having it in its API. */
-public final class Internals {
+public abstract class Internals {
     /** Besides those that end in {@code _}. */
     private static final Set<String> RETURN_OLD = Set.of("to", "contiguous", "lock", "unlock", "grad");
 
-    private static Predicate<Tensor> isAlone = _ -> false;
-    private static Runnable warmUp = () -> {};
+    private static final class Holder {
+        static final Internals INSTANCE = load();
 
-    private Internals() {}
+        private Holder() {}
+    }
 
-    /** {@link Tensor} calls this as its class is initialized. */
-    public static void provide(Predicate<Tensor> aloneTest, Runnable warming) {
-        isAlone = aloneTest;
-        warmUp = warming;
+    protected Internals() {}
+
+    public static Internals get() {
+        return Holder.INSTANCE;
     }
 
     /** Whether a public method of this name may return a tensor that existed before. Any other returns a new object. */
@@ -27,19 +27,34 @@ public final class Internals {
     }
 
     /** For a result that provably nothing refers to. Frees it now, unless a view or a graph has ever been on it. */
-    public static void release(Tensor dead) {
-        if (isAlone.test(dead)) {
-            dead.close();
-        }
-    }
+    public abstract void release(Tensor dead);
+
+    /** Notes that this thread is putting a new result into a variable that any thread can read. */
+    public abstract void adopt(Tensor result);
+
+    /**
+     * Notes a read from such a variable. Returns false if the tensor has just been {@link #replaced} and freed.
+     *
+     * @param briefly whether the reader forgets it before it can assign to any variable
+     */
+    public abstract boolean read(Tensor value, boolean briefly);
+
+    /** Releases the former value of a variable, if this thread adopted it, and it was only read briefly and only here. */
+    public abstract void replaced(Tensor old);
 
     /** Gets the commonest kernels of the CPU compiled. It allocates no tensor, so it shows in no figure. */
-    public static void warmUp() {
+    public abstract void warmUp();
+
+    /** By name, since a public class there would be imported into every cell. */
+    private static Internals load() {
         try {
-            MethodHandles.lookup().ensureInitialized(Tensor.class);
-        } catch (IllegalAccessException e) {
-            throw new LinkageError("Tensor is public", e);
+            Constructor<? extends Internals> constructor = Class.forName(Tensor.class.getPackageName() + ".ReplSupport")
+                    .asSubclass(Internals.class)
+                    .getDeclaredConstructor();
+            constructor.setAccessible(true);
+            return constructor.newInstance();
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("ReplSupport", e);
         }
-        warmUp.run();
     }
 }

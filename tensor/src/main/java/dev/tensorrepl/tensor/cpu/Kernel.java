@@ -1,6 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
 import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import java.util.Arrays;
@@ -43,10 +44,10 @@ final class Kernel {
         this.key = key;
         this.signature = signature;
         this.scalar = LoopCompiler.compile(signature, 1);
-        this.steps = (long) signature.ports().size()
-                + Series.expand(signature.formula().expr(), signature.compute())
-                        .nodes()
-                        .size();
+        this.steps = 1
+                + Series.expand(signature.formula().expr(), signature.compute()).nodes().stream()
+                        .filter(node -> !(node instanceof Expr.Input))
+                        .count();
     }
 
     /** The kernel for operands that advance by these strides along a run. Operand 0 is the output. */

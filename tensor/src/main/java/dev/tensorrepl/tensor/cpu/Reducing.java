@@ -14,6 +14,9 @@ import org.jspecify.annotations.Nullable;
  */
 final class Reducing {
     private static final int ROW = Accumulators.COUNT;
+    /** With more accumulators, memory lies idle while they are added up. */
+    private static final int WIDEST_ALONG = 512;
+
     private static final int MOST_PARTS = 256;
     private static final long ELEMENTS_PER_PART = 8L * Workers.CHUNK;
 
@@ -147,7 +150,7 @@ final class Reducing {
         long row = Accumulators.address();
         long run = folded.innerSize();
         // Short rows get fewer accumulators, which leaves less to collapse.
-        int width = Math.clamp(Long.highestOneBit(run / 16), run >= 64 ? 64 : (int) Math.max(1, run), ROW);
+        int width = Math.clamp(Long.highestOneBit(run / 16), run >= 64 ? 64 : (int) Math.max(1, run), WIDEST_ALONG);
         clear.run(width, row, identity);
         long[] at = new long[FIRST_INPUT + Steps.COUNT * (start.length - FIRST_INPUT)];
         // Steps far apart make long streams, which the processor fetches ahead.

@@ -36,7 +36,7 @@ final class VectorApi {
                 String vector = lane.title + bits + "Vector";
                 for (String name : List.of(vector, vector + "$" + lane.title + bits + "Mask")) {
                     try {
-                        Class.forName(PACKAGE + "." + name);
+                        Class.forName(PACKAGE + "." + name, false, VectorApi.class.getClassLoader());
                     } catch (ClassNotFoundException e) {
                         // A JDK that names them otherwise is only slower for a moment.
                     }

@@ -18,7 +18,7 @@ public final class Workers {
     private static final long ELEMENTS_PER_THREAD = 2L * CHUNK;
 
     /** Waking a parked thread takes as long as a small kernel, so a worker waits this long for the next one first. */
-    private static final long SPIN_NANOS = 100_000;
+    private static final long SPIN_NANOS = 500_000;
 
     private static final List<Thread> WORKERS = new CopyOnWriteArrayList<>();
     private static volatile int threads = Runtime.getRuntime().availableProcessors();
@@ -102,7 +102,7 @@ public final class Workers {
         }
     }
 
-    @SuppressWarnings("ReferenceEquality")
+    @SuppressWarnings({"ReferenceEquality", "ThreadPriorityCheck"})
     private static void serve(int seat) {
         Job last = null;
         long idleSince = System.nanoTime();
@@ -113,7 +113,8 @@ public final class Workers {
                 job.help(seat);
                 idleSince = System.nanoTime();
             } else if (System.nanoTime() - idleSince < SPIN_NANOS) {
-                Thread.onSpinWait();
+                // Not a plain spin, which would keep the core from the compiler.
+                Thread.yield();
             } else {
                 LockSupport.park();
             }

@@ -1,0 +1,22 @@
+package dev.tensorrepl.session;
+
+import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.constant.ClassDesc;
+
+/** What is known about a library whose objects are worth releasing the moment that a cell's code is done with them. */
+public interface Ownership {
+    /** The class of those objects. */
+    ClassDesc type();
+
+    /** Whether a call returns one that nothing else refers to. */
+    boolean isNew(InvokeInstruction call);
+
+    /** Whether a call keeps no reference to its receiver and arguments, other than by returning one. */
+    boolean borrows(InvokeInstruction call);
+
+    /** Whether a call may run code that the user wrote. */
+    boolean mayCallBack(InvokeInstruction call);
+
+    /** The class whose public static methods woven code calls. {@link Hooks} lists them. */
+    Class<?> hooks();
+}
