@@ -28,6 +28,8 @@ while [ $# -gt 0 ]; do
   esac
   shift
 done
+# Java would look it up by the user's number, which a container may not know.
+if [ -n "${HOME:-}" ]; then jvm+=(-Duser.home="$HOME"); fi
 jvm+=(${collector[@]+"${collector[@]}"} ${flags[@]+"${flags[@]}"})
 
 # The cache suits only the flags that it was made with.

@@ -121,6 +121,10 @@ def test_display_render_and_update_work_as_in_ijava(kernel):
     assert kernel.run('display("""\n{"a": [1]}""", "application/json");').shown[0]["application/json"] == {"a": [1]}
 
 
+def test_a_closed_tensor_is_shown_as_closed(kernel):
+    assert kernel.value("var t = ones(2, 2); t.close(); t").startswith("tensor(closed")
+
+
 def test_progress_updates_one_display(kernel):
     outcome = kernel.run("for (int i : progress(3)) {}")
     assert len(outcome.shown) == 1

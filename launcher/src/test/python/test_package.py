@@ -14,6 +14,7 @@ from nbclient import NotebookClient
 
 ROOT = Path(__file__).resolve().parents[4]
 NOBODY = 65534
+COMMON_LICENCES = {"Apache": "Apache-2.0", "EPL-2.0": "EPL-2.0", "Mozilla Public License version 2.0": "MPL-2.0"}
 
 REASSIGN = """
 var a = randu(100, 100, 100);
@@ -88,24 +89,38 @@ def test_it_runs_with_no_home_to_write_to(place):
     assert_reassigns(start(place, "-e", REASSIGN, HOME=str(place / "package")))
 
 
-def test_its_kernel_runs_its_notebook(place, monkeypatch, tmp_path):
+def test_its_kernel_runs_its_notebook(place, monkeypatch):
     assert start(place, "install-kernel").wait() == 0
     monkeypatch.setenv("JUPYTER_PATH", str(place / "home/.local/share/jupyter"))
-    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    monkeypatch.setenv("XDG_CACHE_HOME", str(place / "home/.cache"))
     notebook = nbformat.read(place / "package/notebooks/2-reassigning.ipynb", as_version=4)
     client = NotebookClient(notebook, timeout=120, startup_timeout=120)
     assert client.create_kernel_manager().kernel_spec.argv[0] == str(place / "package/bin/tensor-repl")
     client.execute()
 
 
-def test_it_has_completion_and_names_the_licence_of_each_library(place):
+def test_without_its_runtime_it_finds_a_jdk(place, tmp_path):
+    shutil.copytree(place / "package", tmp_path / "package", ignore=shutil.ignore_patterns("runtime"))
+    env = {"PATH": "/usr/bin:/bin", "HOME": "/proc", "JAVA_HOME": os.environ["JAVA_HOME"]}
+    command = [tmp_path / "package/bin/tensor-repl", "-e", REASSIGN]
+    assert_reassigns(subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True))
+
+
+def test_it_has_completion(place):
     complete = 'source share/bash-completion/completions/tensor-repl; COMP_WORDS=(x --mem) COMP_CWORD=1; _complete_tensor-repl; echo $COMPREPLY'
     assert subprocess.run(["bash", "-c", complete], cwd=place / "package", capture_output=True, text=True).stdout == "--memory-limit\n"
-    listed = (place / "package/licenses/THIRD-PARTY.txt").read_text()
+
+
+def test_it_has_the_licence_of_each_library(place):
+    licences = place / "package/licenses"
+    listed = (licences / "THIRD-PARTY.txt").read_text().splitlines()
     ours = {module.parent.name for module in ROOT.glob("*/pom.xml")}
     for jar in (place / "package/lib").iterdir():
         name = re.split(r"-\d", jar.name)[0]
-        assert name in ours or f":{name}:" in listed, jar.name
+        if name not in ours:
+            [line] = [line for line in listed if f":{name}:" in line]
+            texts = [name.split("-")[0]] + [text for word, text in COMMON_LICENCES.items() if word in line.split(")")[0]]
+            assert list(licences.glob(f"{jar.stem}/LICEN*")) or any((licences / f"texts/{text}.txt").exists() for text in texts), line
 
 
 def test_the_two_libraries_alone_keep_memory_bounded_under_the_default_collector(place, tmp_path):

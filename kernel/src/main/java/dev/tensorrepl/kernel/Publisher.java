@@ -14,7 +14,7 @@ import org.zeromq.ZMQ;
  * at a limit, so that memory stays bounded.
  */
 final class Publisher {
-    static final long MOST_CHARACTERS_PER_CELL = 32 << 20;
+    private static final long MOST_CHARACTERS_PER_CELL = 32 << 20;
 
     /** What a message counts for besides its content. */
     private static final int OVERHEAD = 200;

@@ -125,6 +125,19 @@ class MagicsTest {
     }
 
     @Test
+    void aResetIsNotSavedAndALoadedFileIsOnTheTimeline(@TempDir Path folder) throws IOException {
+        Path file = folder.resolve("a.jsh");
+        repl.run("int old;\n%reset\nvar a = ones(1024);\n/save " + file);
+        assertThat(Files.readString(file)).isEqualTo("var a = ones(1024);\n");
+        assertThat(repl.run("%load " + file + "\n%mem_timeline")).contains("peak");
+    }
+
+    @Test
+    void aFlagInsideAStringIsText() {
+        assertThat(repl.run("%memit println(\"a --json b\");")).startsWith("a --json b\n");
+    }
+
+    @Test
     void loadNamesTheFileAndLineOfAFailureAndRefusesToLoop(@TempDir Path folder) throws IOException {
         Path file = Files.writeString(folder.resolve("a.jsh"), "int a = 1;\n\nzeros(-1);\nint b = 2;\n");
         assertThat(repl.fail("%load " + file)).startsWith(file + ":3: IllegalArgumentException: zeros:");

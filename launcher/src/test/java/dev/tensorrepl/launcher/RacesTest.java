@@ -12,6 +12,7 @@ class RacesTest {
             var slots = new AtomicReferenceArray<Tensor>(6);
             var wrong = new ConcurrentLinkedQueue<String>();
             var checked = new AtomicInteger();
+            var allowed = new AtomicInteger();
             var going = new AtomicBoolean(true);
             Tensor make(int slot) { return full(slot + 1, 96 << slot % 3, 384); }
             void work(Random random) {
@@ -34,7 +35,8 @@ class RacesTest {
                 return Thread.ofPlatform().start(() -> {
                     var random = new Random(seed);
                     while (going.get()) {
-                        try { work(random); }
+                        if (checked.get() >= allowed.get()) { Thread.interrupted(); LockSupport.parkNanos(2_000_000); }
+                        else try { work(random); }
                         catch (CancellationException interrupted) { Thread.interrupted(); }
                         catch (RuntimeException e) { if (!String.valueOf(e.getMessage()).contains("closed")) wrong.add(e.toString()); }
                     }
@@ -52,14 +54,16 @@ class RacesTest {
     void noResultIsWrongAndNoLiveTensorIsHarmed(int seed) {
         repl.run(CAST + "var workers = IntStream.range(0, 3).mapToObj(k -> worker(10 * " + seed + " + k)).toList();");
         for (int round = 1; round <= 3; round++) {
+            // The workers go on into %gc, but rest before they would only slow its report down.
             repl.run("""
-                    for (var random = new Random(%d); checked.get() < %d && wrong.isEmpty(); ) {
+                    allowed.set(checked.get() + 220);
+                    for (var random = new Random(%d); checked.get() < allowed.get() - 150 && wrong.isEmpty(); ) {
                         workers.get(random.nextInt(3)).interrupt();
                         if (random.nextInt(40) == 0) emptyCache();
                         Thread.sleep(random.nextInt(8));
                     }
                     %%gc
-                    """.formatted(seed * round, round * 70));
+                    """.formatted(seed * round));
         }
         assertThat(repl.run("""
                 going.set(false); for (var worker : workers) worker.join();

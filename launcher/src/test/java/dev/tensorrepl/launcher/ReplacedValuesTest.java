@@ -85,6 +85,13 @@ class ReplacedValuesTest {
     }
 
     @Test
+    void theArgumentOfACallThatThrewIsNotKept() {
+        assertThat(repl.run(
+                        "try { ones(1024).add(ones(3)); } catch (RuntimeException e) { println(memoryAllocated()); }"))
+                .isEqualTo("0");
+    }
+
+    @Test
     void otherThreadsCanReadAndAssignAVariableThatIsBeingReplaced() {
         assertThat(repl.run("""
                 var t = ones(64);

@@ -33,7 +33,7 @@ record DeviceLedger(long used, List<Backend.Expense> rows) {
         return Display.group(
                 Display.text("\nIn use, as the driver says: " + Bytes.format(used)),
                 new Display.Findings(rows.stream()
-                        .map(row -> Ledger.row(row.bytes(), row.owner(), row.remark()))
+                        .map(row -> Words.finding(row.bytes(), row.owner(), row.remark()))
                         .toList()));
     }
 

@@ -46,7 +46,7 @@ record Help(String name) implements Magic {
         }
         String wanted = call.onlyWord("a name");
         Usage usage = Stream.of("", "%", "%%", "/")
-                .flatMap(sign -> Optional.ofNullable(magics.get(sign + wanted)).stream())
+                .flatMap(sign -> Optional.ofNullable(session.magic(sign + wanted)).stream())
                 .findFirst()
                 .orElseThrow(() -> new IllegalArgumentException(
                         "there is no " + wanted + Spelling.suggestion(wanted, magics.keySet())))

@@ -1,6 +1,5 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
@@ -24,7 +23,7 @@ record Jars(String name) implements Magic {
 
     @Override
     public List<String> completions(String prefix, Session session) {
-        return Assistant.files(prefix);
+        return UserFiles.completions(prefix);
     }
 
     @Override

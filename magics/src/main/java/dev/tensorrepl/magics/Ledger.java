@@ -7,7 +7,6 @@ import dev.tensorrepl.memory.SystemMemory;
 import dev.tensorrepl.session.Display;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
-import java.util.List;
 import java.util.LongSummaryStatistics;
 import java.util.Objects;
 import java.util.Optional;
@@ -61,12 +60,12 @@ record Ledger(long resident, long tensors, long cache, long pinned, long heap, l
         return Display.group(
                 Display.text("\nResident memory (RSS): " + Bytes.format(resident)),
                 new Display.Findings(Stream.of(
-                                row(tensors, "tensors", "allocated blocks, as far as they were written to"),
-                                row(cache, "cache", "reusable blocks, likewise"),
-                                pinned == 0 ? null : row(pinned, "pinned", "for transfers to and from a GPU"),
-                                row(heap, "Java heap", "your objects, the compiler's, and room for more"),
-                                row(jvm, "rest of the JVM", "classes, compiled code and mapped files"),
-                                row(
+                                Words.finding(tensors, "tensors", "allocated blocks, as far as they were written to"),
+                                Words.finding(cache, "cache", "reusable blocks, likewise"),
+                                pinned == 0 ? null : Words.finding(pinned, "pinned", "for transfers to and from a GPU"),
+                                Words.finding(heap, "Java heap", "your objects, the compiler's, and room for more"),
+                                Words.finding(jvm, "rest of the JVM", "classes, compiled code and mapped files"),
+                                Words.finding(
                                         remainder(),
                                         "remainder",
                                         "not measured: thread stacks, the JIT's and libraries' own memory"))
@@ -83,10 +82,6 @@ record Ledger(long resident, long tensors, long cache, long pinned, long heap, l
                 .with("java_heap", heap)
                 .with("jvm", jvm)
                 .with("remainder", remainder());
-    }
-
-    static Display.Finding row(long bytes, String owner, String remark) {
-        return new Display.Finding(Bytes.format(bytes), owner, remark, List.of());
     }
 
     /** The lowest and highest address of the heap. Only a diagnostic command tells, and not for every collector. */

@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.ScriptText;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UserFiles;
 import java.util.List;
 
 /** Runs a file. */
@@ -17,7 +17,7 @@ record Load(String name) implements Magic {
 
     @Override
     public List<String> completions(String prefix, Session session) {
-        return Assistant.files(prefix);
+        return UserFiles.completions(prefix);
     }
 
     @Override

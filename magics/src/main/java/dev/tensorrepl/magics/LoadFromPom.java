@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.ScriptText;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UserFiles;
 import java.io.IOException;
 import java.io.StringReader;
 import java.util.ArrayList;
@@ -45,7 +45,7 @@ record LoadFromPom(String name, Libraries libraries) implements Magic {
 
     @Override
     public List<String> completions(String prefix, Session session) {
-        return Assistant.files(prefix);
+        return UserFiles.completions(prefix);
     }
 
     @Override

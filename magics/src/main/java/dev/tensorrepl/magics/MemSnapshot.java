@@ -6,7 +6,6 @@ import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Html;
 import dev.tensorrepl.session.Magic;
@@ -34,7 +33,7 @@ record MemSnapshot(Recorders recorders) implements Magic {
 
     @Override
     public List<String> completions(String prefix, Session session) {
-        return Assistant.files(prefix);
+        return UserFiles.completions(prefix);
     }
 
     @Override

@@ -21,16 +21,23 @@ import java.util.stream.Stream;
  */
 record Options(Device device, boolean deviceGiven, boolean json, boolean all, MagicCall rest) {
     static final String USUAL = "[--json] [--device D]";
-    private static final Pattern FLAG =
-            Pattern.compile("(?<=^|\\s)--(json|all|device(?:=|\\s+|$)([^\\s;]*))(?=[\\s;]|$)");
+
+    /** Or a Java string, with no groups, so that nothing inside one is taken for a flag. */
+    private static final Pattern FLAG = Pattern.compile(
+            "\"(?:[^\"\\\\]|\\\\.)*+\"|(?<=^|\\s)--(json|all|device(?:=|\\s+|$)([^\\s;]*))(?=[\\s;]|$)");
 
     static Options of(MagicCall call) {
-        List<MatchResult> flags = FLAG.matcher(call.arguments()).results().toList();
+        List<MatchResult> flags = FLAG.matcher(call.arguments())
+                .results()
+                .filter(match -> match.group(1) != null)
+                .toList();
         Device device = flags.stream()
                 .filter(flag -> flag.group(2) != null)
                 .map(flag -> Device.of(flag.group(2)))
                 .reduce(Backends.defaultDevice(), (_, later) -> later);
-        String rest = FLAG.matcher(call.arguments()).replaceAll("").strip();
+        String rest = FLAG.matcher(call.arguments())
+                .replaceAll(match -> match.group(1) == null ? "$0" : "")
+                .strip();
         if (rest.matches("--[a-z].*")) {
             String flag = rest.split("\\s")[0];
             throw new IllegalArgumentException(

@@ -57,8 +57,10 @@ final class Recorder {
         Curve idle = take();
         // Time at the prompt is left out, unless another thread allocated in it.
         boolean rose = idle.peakAllocated() > idle.allocated().getFirst();
-        if (rose) {
-            curves.lastEntry().getValue().add(idle);
+        List<Curve> last = curves.lastEntry().getValue();
+        // A cell that runs others, as %load does, has no curve yet.
+        if (rose || last.isEmpty()) {
+            last.add(idle);
         }
         curves.put(number, new ArrayList<>());
         if (curves.size() > KEPT_CELLS) {

@@ -26,9 +26,11 @@ record Reset(String name) implements Magic {
             call.requireNoArguments();
         }
         session.reset();
-        Holders holders = Holders.find(session, Settings.allocator(), Holders.Effort.ONE_HOLDER);
-        return Display.group(
-                Display.text("Reset. " + Words.totals(holders.snapshot())),
-                new Display.Findings(new WhyReport(new Diagnosis(holders)).largest(false)));
+        return Options.of(call.withArguments("")).onEachDevice(each -> {
+            Holders holders = Holders.find(session, each.allocator(), Holders.Effort.ONE_HOLDER);
+            return Display.group(
+                    Display.text("Reset. " + Words.totals(holders.snapshot())),
+                    new Display.Findings(new WhyReport(new Diagnosis(holders)).largest(false)));
+        });
     }
 }

@@ -45,7 +45,7 @@ public final class TensorSession {
                 new Preloaded(
                         IMPORTS,
                         List.of(Prelude.class, Tensor.class, Allocator.class, Session.class),
-                        new DeadTensors(),
+                        new TensorOwnership(),
                         TensorSession::warmUp));
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);

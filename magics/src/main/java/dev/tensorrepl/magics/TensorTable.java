@@ -3,6 +3,7 @@ package dev.tensorrepl.magics;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.backend.Internals;
 import java.util.List;
 import java.util.Locale;
 import java.util.Optional;
@@ -17,9 +18,12 @@ final class TensorTable {
 
     private TensorTable() {}
 
-    /** Empty for anything but a tensor with dimensions and elements. */
+    /** Empty for anything but an open tensor with dimensions and elements. */
     static Optional<Display> of(Object value) {
-        if (!(value instanceof Tensor tensor) || tensor.shape().length == 0 || tensor.numel() == 0) {
+        if (!(value instanceof Tensor tensor)
+                || tensor.shape().length == 0
+                || tensor.numel() == 0
+                || !Internals.get().isOpen(tensor)) {
             return Optional.empty();
         }
         int rank = tensor.shape().length;

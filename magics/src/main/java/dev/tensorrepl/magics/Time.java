@@ -38,7 +38,7 @@ record Time(String name) implements Magic {
     }
 
     /** Waits for the ops that are still running on a GPU. */
-    static long nanosToFinish() {
+    private static long nanosToFinish() {
         long start = System.nanoTime();
         Tensors.synchronize();
         return System.nanoTime() - start;

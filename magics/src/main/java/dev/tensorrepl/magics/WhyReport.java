@@ -38,7 +38,7 @@ final class WhyReport {
         for (Cause cause : List.of(Cause.REUSABLE, Cause.TRAPPED, Cause.ROUNDING)) {
             long bytes = diagnosis.bytes(cause);
             if (bytes > 0) {
-                entries.add(new Sized(bytes, plain(bytes, cause.key(), explain(cause))));
+                entries.add(new Sized(bytes, Words.finding(bytes, cause.key(), explain(cause))));
             }
         }
         entries.sort(comparingLong(entry -> -entry.bytes()));
@@ -65,7 +65,7 @@ final class WhyReport {
                                             + Places.of(group.blocks(), BlockInfo::madeAt)
                                                     .getFirst()
                                                     .label()));
-            findings.add(plain(group.bytes(), Words.some(diagnosis.paths(group), 2), remark));
+            findings.add(Words.finding(group.bytes(), Words.some(diagnosis.paths(group), 2), remark));
         }
         findings.addAll(others(findings.size(), "see %why"));
         return findings;
@@ -168,7 +168,9 @@ final class WhyReport {
         List<Diagnosis.Group> rest =
                 diagnosis.groups().subList(shown, diagnosis.groups().size());
         long bytes = rest.stream().mapToLong(Diagnosis.Group::bytes).sum();
-        return rest.isEmpty() ? List.of() : List.of(plain(bytes, Words.count(rest.size(), "smaller holder"), advice));
+        return rest.isEmpty()
+                ? List.of()
+                : List.of(Words.finding(bytes, Words.count(rest.size(), "smaller holder"), advice));
     }
 
     private static List<Places.Share> locks(Diagnosis.Group group) {
@@ -203,9 +205,5 @@ final class WhyReport {
             case TRAPPED -> "reusable, but in partly used segments, which %gc cannot return";
             default -> "blocks are a little larger than what was asked for";
         };
-    }
-
-    private static Display.Finding plain(long bytes, String subject, String remark) {
-        return new Display.Finding(Bytes.format(bytes), subject, remark, List.of());
     }
 }

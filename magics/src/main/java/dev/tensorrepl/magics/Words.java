@@ -3,6 +3,7 @@ package dev.tensorrepl.magics;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Snapshot;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.session.Display;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensors;
 import java.util.List;
@@ -68,5 +69,10 @@ final class Words {
 
     static long size(List<BlockInfo> blocks) {
         return blocks.stream().mapToLong(BlockInfo::size).sum();
+    }
+
+    /** A line of a report with no fix. */
+    static Display.Finding finding(long bytes, String subject, String remark) {
+        return new Display.Finding(Bytes.format(bytes), subject, remark, List.of());
     }
 }

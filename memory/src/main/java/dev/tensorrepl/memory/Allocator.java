@@ -173,7 +173,7 @@ public final class Allocator {
         return replaced;
     }
 
-    /** The time spent in provoking young collections, besides their pauses, which the JVM counts. */
+    /** The time spent in provoking young collections, besides their pauses, which the JVM counts. For the benchmarks. */
     public synchronized long fillingNanos() {
         return collector.fillingNanos;
     }

@@ -17,7 +17,7 @@ public record Event(
         long micros,
         @Nullable Place place) {
     /** How many events an allocator remembers. */
-    public static final int KEPT = 1 << 16;
+    static final int KEPT = 1 << 16;
 
     public enum Action {
         ALLOC,

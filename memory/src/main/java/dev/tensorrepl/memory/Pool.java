@@ -5,7 +5,7 @@ public enum Pool {
     SMALL,
     LARGE;
 
-    static final long LARGEST_SMALL_BLOCK = Bytes.MIB;
+    private static final long LARGEST_SMALL_BLOCK = Bytes.MIB;
 
     static Pool of(long blockSize) {
         return blockSize <= LARGEST_SMALL_BLOCK ? SMALL : LARGE;

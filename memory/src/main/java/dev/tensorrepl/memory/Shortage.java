@@ -15,12 +15,12 @@ public record Shortage(
     }
 
     /** The free bytes that cannot be released, because their segments are partly in use. */
-    public long trapped() {
+    long trapped() {
         return reserved - allocated;
     }
 
     /** The bytes that new segments could still take. */
-    public long room() {
+    long room() {
         return Math.max(0, Math.min(limit - reserved, available));
     }
 

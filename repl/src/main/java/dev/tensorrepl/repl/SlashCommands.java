@@ -2,7 +2,6 @@ package dev.tensorrepl.repl;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.ExitRequest;
@@ -35,7 +34,7 @@ public final class SlashCommands {
 
         @Override
         public List<String> completions(String prefix, Session session) {
-            return usage.arguments().equals("FILE") ? Assistant.files(prefix) : List.of();
+            return usage.arguments().equals("FILE") ? UserFiles.completions(prefix) : List.of();
         }
     }
 

@@ -42,7 +42,7 @@ final class TextRenderer {
         return lines;
     }
 
-    static int columns(String text) {
+    private static int columns(String text) {
         return new AttributedString(text).columnLength();
     }
 

@@ -2,8 +2,6 @@ package dev.tensorrepl.session;
 
 import static java.util.stream.Collectors.joining;
 
-import java.io.IOException;
-import java.nio.file.Files;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
@@ -14,7 +12,6 @@ import jdk.jshell.SourceCodeAnalysis;
 
 /** Completes and documents what the user is typing. Positions count UTF-16 units. */
 public final class Assistant {
-    private static final int MOST_FILES = 1_000;
 
     /** The start of an import, of a method, or of something with a member's modifiers. */
     private static final Pattern NOT_IN_A_BLOCK = Pattern.compile(
@@ -43,7 +40,7 @@ public final class Assistant {
         if (isMagic(statement)) {
             int word = Math.max(start, typed.lastIndexOf(' ') + 1);
             String prefix = typed.substring(word);
-            Magic magic = session.magics().get(statement.split(" ", 2)[0]);
+            Magic magic = session.magic(statement.split(" ", 2)[0]);
             Collection<String> words = word == start
                     ? session.magics().keySet()
                     : magic == null ? List.of() : magic.completions(prefix, session);
@@ -78,7 +75,7 @@ public final class Assistant {
         int start = statementStart(typed);
         String statement = typed.substring(start);
         if (isMagic(statement)) {
-            return Optional.ofNullable(session.magics().get(statement.split(" ", 2)[0])).stream()
+            return Optional.ofNullable(session.magic(statement.split(" ", 2)[0])).stream()
                     .map(Magic::usage)
                     .map(usage -> new Documentation(usage.synopsis(), usage.summary()))
                     .toList();
@@ -129,20 +126,6 @@ public final class Assistant {
         return Math.max(0, Token.scan(text).stream().mapToInt(Token::nesting).sum());
     }
 
-    /** For magics: the paths that start with a prefix. */
-    public static List<String> files(String prefix) {
-        String folder = prefix.substring(0, prefix.lastIndexOf('/') + 1);
-        try {
-            return UserFiles.list(UserFiles.path(folder)).stream()
-                    .map(entry -> folder + entry.getFileName() + (Files.isDirectory(entry) ? "/" : ""))
-                    .filter(path -> path.startsWith(prefix))
-                    .limit(MOST_FILES)
-                    .toList();
-        } catch (IOException e) {
-            return List.of();
-        }
-    }
-
     /** An open block with the variables and classes that the same input declares earlier, though it has not run yet. */
     private String context(String before, String statement) {
         if (before.isBlank() || !fitsInABlock(statement)) {
@@ -178,7 +161,7 @@ public final class Assistant {
             return text.indexOf('\n') + 1;
         }
         String[] parts = text.split(" ", 2);
-        Magic magic = session.magics().get(parts[0]);
+        Magic magic = session.magic(parts[0]);
         return parts.length == 2 && magic != null && magic.takesJava() ? parts[0].length() + 1 : 0;
     }
 

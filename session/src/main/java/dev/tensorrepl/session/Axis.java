@@ -26,7 +26,7 @@ public record Axis(double from, double to) {
     }
 
     /** Round numbers within the range. */
-    public List<Double> ticks() {
+    List<Double> ticks() {
         double step = step();
         return LongStream.rangeClosed((long) Math.ceil(from / step - 1e-9), (long) Math.floor(to / step + 1e-9))
                 .mapToObj(i -> i * step)

@@ -18,7 +18,7 @@ public record Location(int number, Cell cell, int line) {
     }
 
     /** {@code train.jsh:12} for a line from a file, and otherwise the same as {@link #toString}. */
-    public String inFile() {
+    String inFile() {
         return cell.file() == null ? toString() : cell.file() + ":" + fileLine();
     }
 

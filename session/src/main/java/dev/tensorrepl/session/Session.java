@@ -72,6 +72,11 @@ public final class Session implements AutoCloseable {
         return Collections.unmodifiableMap(magics);
     }
 
+    /** By its name or an alias. */
+    public @Nullable Magic magic(String name) {
+        return magics.get(aliases.getOrDefault(name, name));
+    }
+
     /** A splitter for the lines of a file, or for typed ones if that is null. */
     public CellSplitter splitter(@Nullable String file, int firstLine) {
         return new CellSplitter(text -> evaluator.shell.analysis().analyzeCompletion(text), file, firstLine);
@@ -94,11 +99,7 @@ public final class Session implements AutoCloseable {
      * @throws ExitRequest if the cell asks to end the session
      */
     public Optional<CellFailure> run(Cell cell) {
-        int own = number + 1;
-        return reporting(() -> {
-            runNested(cell);
-            succeeded.put(own, cell);
-        });
+        return reporting(() -> remembering(cell, () -> runNested(cell)));
     }
 
     /**
@@ -116,14 +117,17 @@ public final class Session implements AutoCloseable {
                         i == cells.size() - 1 && !cells.get(i).source().endsWith(";"));
             }
         };
+        return reporting(numbered ? () -> remembering(whole, () -> numbered(whole, parts)) : parts);
+    }
+
+    /** Adds the next numbered cell to the history, unless it fails, or resets the session and leaves it empty. */
+    private void remembering(Cell cell, Runnable work) {
         int own = number + 1;
-        return reporting(
-                !numbered
-                        ? parts
-                        : () -> {
-                            numbered(whole, parts);
-                            succeeded.put(own, whole);
-                        });
+        Evaluator atStart = evaluator;
+        work.run();
+        if (evaluator.equals(atStart) || !names().isEmpty()) {
+            succeeded.put(own, cell);
+        }
     }
 
     /** For magics: runs a cell under a number of its own, and throws its failure. */
@@ -354,7 +358,7 @@ public final class Session implements AutoCloseable {
     }
 
     private void runMagic(MagicCall call) {
-        Magic magic = magics.get(aliases.getOrDefault(call.name(), call.name()));
+        Magic magic = magic(call.name());
         if (magic == null) {
             String suggestion = Spelling.suggestion(call.name(), magics.keySet());
             throw new CellFailure("there is no " + call.name() + (suggestion.isEmpty() ? "; try %help" : suggestion));
@@ -369,7 +373,6 @@ public final class Session implements AutoCloseable {
     private Evaluator newEvaluator() {
         Evaluator fresh = new Evaluator(frontend, presenter, preloaded);
         fresh.shell.addToClassPath(classPath);
-
         return fresh;
     }
 

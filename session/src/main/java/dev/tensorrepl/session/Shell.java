@@ -73,7 +73,6 @@ final class Shell implements AutoCloseable {
 
     /** Compiles and loads source without running it. Returns the events of the snippets that the source made. */
     List<SnippetEvent> compile(String source, @Nullable Origin origin) {
-
         List<SnippetEvent> events = jshell.eval(source);
         engine.endCompilation();
         if (origin != null) {

@@ -21,13 +21,15 @@ import java.util.stream.Stream;
 
 /** Paths as users type them, and writing that never leaves half a file. */
 public final class UserFiles {
+    private static final int MOST_FILES = 1_000;
+
     private UserFiles() {}
 
     public interface Content {
         void writeTo(OutputStream out) throws IOException;
     }
 
-    /** {@code ~} is the home folder. */
+    /** A leading {@code ~/} is the home folder. */
     public static Path path(String typed) throws IOException {
         try {
             return typed.startsWith("~/")
@@ -62,6 +64,20 @@ public final class UserFiles {
         try (Stream<Path> entries = Files.list(folder)) {
             return entries.sorted().toList();
         } catch (IOException | UncheckedIOException e) {
+            return List.of();
+        }
+    }
+
+    /** For magics: the paths that start with a prefix. */
+    public static List<String> completions(String prefix) {
+        String folder = prefix.substring(0, prefix.lastIndexOf('/') + 1);
+        try {
+            return list(path(folder)).stream()
+                    .map(entry -> folder + entry.getFileName() + (Files.isDirectory(entry) ? "/" : ""))
+                    .filter(name -> name.startsWith(prefix))
+                    .limit(MOST_FILES)
+                    .toList();
+        } catch (IOException e) {
             return List.of();
         }
     }

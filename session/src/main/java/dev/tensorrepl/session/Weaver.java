@@ -84,7 +84,7 @@ final class Weaver {
                 original, ClassTransform.transformingMethods(weaving).andThen(keeping));
     }
 
-    /** Adds no checkpoints without {@code siteOfLine}. */
+    /** Without {@code siteOfLine} it adds no checkpoints and releases nothing, for a method that they make too long. */
     private void rewrite(CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
         Set<Label> passed = new HashSet<>();
         int line = 0;

@@ -2,7 +2,6 @@ package dev.tensorrepl.tensor;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.tensor.backend.Halves;
 import java.util.Arrays;
 import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
@@ -34,7 +33,7 @@ final class Elementwise {
         }
         for (int k = 0; k < terms.length && result.dtype.isFloatingPoint(); k++) {
             if (Autograd.tracks(terms[k])) {
-                op.partial(k).link(name, result, (Tensor) terms[k], terms);
+                op.partial(k).link(name, result, compute.arithmetic(), (Tensor) terms[k], terms);
             }
         }
         return result;
@@ -42,10 +41,15 @@ final class Elementwise {
 
     static Tensor convert(Tensor x, DType dtype) {
         Trace.Value traced = x.lineage.traced;
-        if (traced != null) {
-            return x.dtype == dtype ? x : traced.trace().record("to", null, dtype, x.layout.shape, x, x);
+        if (traced == null) {
+            return x.dtype == dtype ? x.open("to") : Copies.convert("to", x, dtype);
+        } else if (x.dtype == dtype) {
+            return x;
         }
-        return x.dtype == dtype ? x.open("to") : Copies.convert("to", x, dtype);
+        // As a choice, it is exact in a loop of any dtype.
+        return x.dtype == DType.BOOL
+                ? traced.trace().record("to", Op.WHERE, dtype, x.layout.shape, x, x, Literal.of(1), Literal.of(0))
+                : traced.trace().record("to", null, dtype, x.layout.shape, x, x);
     }
 
     /** Writes the result over the first term. */
@@ -166,7 +170,7 @@ final class Elementwise {
             Term[] rounded = new Term[terms.length];
             Arrays.setAll(rounded, k -> switch (terms[k]) {
                 case Tensor tensor -> scratch.as(tensor, half);
-                case Literal number -> Literal.of(Halves.widen(half, Halves.narrow(half, (float) number.value())));
+                case Literal number -> number.roundedTo(half);
             });
             Kernels.map(op.title, op.formula, half, result, rounded);
         }

@@ -7,7 +7,7 @@ import java.util.function.IntUnaryOperator;
 
 /** How indices map to positions in a buffer, counted in elements. Immutable: the arrays are never changed. */
 final class Layout {
-    static final int MOST_DIMENSIONS = 64;
+    private static final int MOST_DIMENSIONS = 64;
 
     /** Stands for a dimension of size 1 in {@link #reordered}. */
     static final int NEW = -1;

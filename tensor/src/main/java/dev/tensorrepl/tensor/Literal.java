@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Operand;
 import java.math.BigInteger;
 import java.util.concurrent.atomic.AtomicInteger;
@@ -39,6 +40,14 @@ record Literal(Operand operand) implements Term {
 
     double value() {
         return isWhole() ? (double) operand.base() : Double.longBitsToDouble(operand.base());
+    }
+
+    /** The nearest value of a float dtype. */
+    Literal roundedTo(DType dtype) {
+        float single = isWhole() ? (float) operand.base() : (float) value();
+        return dtype == DType.FLOAT64
+                ? this
+                : of((double) (dtype.isHalf() ? Halves.widen(dtype, Halves.narrow(dtype, single)) : single));
     }
 
     /** Whether this is a whole number that an integer dtype does not hold. */

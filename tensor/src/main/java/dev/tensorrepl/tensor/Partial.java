@@ -39,7 +39,9 @@ final class Partial {
         return sources.contains(input);
     }
 
-    void link(String op, Tensor result, Tensor input, Term[] inputs) {
+    /** @param compute what the result was computed in */
+    void link(String op, Tensor result, DType compute, Tensor input, Term[] inputs) {
+        DType dtype = compute == result.dtype.arithmetic() ? result.dtype : compute;
         Formula formula = this.formula;
         if (formula == null) {
             Autograd.link(op, result, input, Autograd.SAME);
@@ -60,7 +62,8 @@ final class Partial {
                 op,
                 result,
                 input,
-                (grad, kept) -> Kernels.like(op, grad, formula, terms(grad, kept, numbers)),
+                (grad, kept) -> Kernels.map(
+                        op, formula, compute, grad.blank(op, dtype, grad.layout.shape), terms(grad, kept, numbers)),
                 saved.toArray(Tensor[]::new));
     }
 

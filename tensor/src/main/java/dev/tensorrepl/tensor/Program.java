@@ -8,6 +8,7 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -39,7 +40,7 @@ final class Program {
     /** Null for a line that the result does not depend on. */
     private final @Nullable Expr[] values;
 
-    private final Map<Integer, Partial> partials = new ConcurrentHashMap<>();
+    private final Map<Integer, Optional<Partial>> partials = new ConcurrentHashMap<>();
 
     private Program(List<Line> lines, DType result) {
         this.lines = lines;
@@ -61,8 +62,10 @@ final class Program {
         return known != null ? known : KNOWN.computeIfAbsent(List.copyOf(lines), own -> new Program(own, result));
     }
 
-    Partial partial(int input) {
-        return partials.computeIfAbsent(input, _ -> new Partial(gradientOf(inputs.get(input))));
+    /** Empty if no gradient reaches the input, as when it is only compared. */
+    Optional<Partial> partial(int input) {
+        return partials.computeIfAbsent(
+                input, _ -> Optional.ofNullable(gradientOf(inputs.get(input))).map(Partial::new));
     }
 
     private Expr valueOf(int number) {
@@ -91,7 +94,7 @@ final class Program {
     }
 
     /** The chain rule, from the last line back. The values that it needs are computed again, so none is saved. */
-    private Expr gradientOf(int term) {
+    private @Nullable Expr gradientOf(int term) {
         Map<Integer, Expr> gradients = new HashMap<>(Map.of(lines.size() - 1, Partial.G));
         Expr total = null;
         for (int number = lines.size() - 1; number >= 0; number--) {
@@ -111,7 +114,7 @@ final class Program {
                 }
             }
         }
-        return total == null ? Expr.ZERO : total;
+        return total;
     }
 
     private Expr substitute(Expr template, Apply line, Map<Expr, Expr> special) {
@@ -144,13 +147,22 @@ final class Program {
             if (line.compute() == common || line.compute().isFloatingPoint()) {
                 continue;
             } else if (line.op() == null || (line.op().rule != Rule.TEST && line.op().rule != Rule.CHOICE)) {
-                throw new IllegalArgumentException("fuse: " + (line.op() == null ? "to" : line.op().title)
-                        + " computes in " + line.compute() + " and another op in " + common
-                        + ", which one loop cannot do; convert first, or move it out of the function");
+                throw mixed(line, common);
             }
             chosen = common.isFloatingPoint() && line.compute().itemSize() > Short.BYTES ? DType.FLOAT64 : chosen;
         }
+        for (Apply line : used) {
+            if (line.op() == Op.NEXT_AFTER && line.compute() != chosen) {
+                throw mixed(line, chosen);
+            }
+        }
         return chosen;
+    }
+
+    private static IllegalArgumentException mixed(Apply line, DType other) {
+        return new IllegalArgumentException("fuse: " + (line.op() == null ? "to" : line.op().title) + " computes in "
+                + line.compute() + " and another op in " + other
+                + ", which one loop cannot do; convert first, or move it out of the function");
     }
 
     private static Expr truth(Expr value) {

@@ -127,7 +127,7 @@ enum Reduction {
         }
     }
 
-    static Tensor shareAmongTies(Tensor grad, Tensor x, Tensor best, Axes axes) {
+    private static Tensor shareAmongTies(Tensor grad, Tensor x, Tensor best, Axes axes) {
         try (Tensor ties = Kernels.fold("backward", TIES, DType.FLOAT64, Literal.of(0), DType.FLOAT64, axes, x, best);
                 Tensor share = grad.div(ties)) {
             return Kernels.like("backward", x, SHARE_OF_TIES, x, best, share);

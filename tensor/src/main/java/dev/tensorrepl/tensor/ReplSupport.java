@@ -41,6 +41,11 @@ final class ReplSupport extends Internals {
     }
 
     @Override
+    public boolean isOpen(Tensor tensor) {
+        return !tensor.buffer.isClosed();
+    }
+
+    @Override
     public void warmUp() {
         WarmUp.run();
     }

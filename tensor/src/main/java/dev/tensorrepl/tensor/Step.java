@@ -32,7 +32,7 @@ final class Step {
     final List<Link> links = new ArrayList<>(2);
 
     /** Whether a backward pass has let go of what this step needs. */
-    boolean spent;
+    private boolean spent;
 
     /** Of a leaf. */
     volatile @Nullable Tensor grad;

@@ -1474,6 +1474,7 @@ public final class Tensor implements AutoCloseable, Term {
         return this;
     }
 
+    /** Parts this tensor, as autograd sees it, from the views that it has had so far. */
     void startLineage() {
         place = layout.packed();
         lineage = new Lineage(place);

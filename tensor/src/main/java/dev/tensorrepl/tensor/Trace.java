@@ -3,6 +3,8 @@ package dev.tensorrepl.tensor;
 import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.List;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
@@ -17,10 +19,17 @@ final class Trace {
     /** What a stand-in tensor stands for. */
     record Value(Trace trace, int number) {}
 
-    /** What the inputs stand for, in the order of the program's formula. */
+    /** The tensors and numbers that the function was given or captured, in the order of their first use. */
     private final List<Term> terms = new ArrayList<>();
 
+    /** By term: how often a tensor had been written to by then. */
+    private final List<Integer> writes = new ArrayList<>();
+
+    /** The terms that give a wrong result unless the loop holds them exactly, though it may compute in floats. */
+    private final BitSet exact = new BitSet();
+
     private final List<Program.Line> lines = new ArrayList<>();
+    private int ops;
     private boolean ended;
 
     private Trace() {}
@@ -59,8 +68,7 @@ final class Trace {
         return new IllegalStateException(
                 value.trace().ended
                         ? op + ": this tensor is from inside a fused function, where tensors have no elements"
-                        : "fuse: " + op
-                                + " cannot be fused, since it is no elementwise op that makes a new tensor; call it outside the function");
+                        : "fuse: " + op + " cannot be fused; call it outside the function");
     }
 
     /** @param op null for a change of dtype alone */
@@ -70,7 +78,9 @@ final class Trace {
             // The loop's type might turn a fraction, or a large integer, into 0 before it is tested.
             Term argument = compute == DType.BOOL && given instanceof Tensor other && other.dtype != DType.BOOL
                     ? record(name, Op.NE, other.dtype, other.layout.shape, model, other, Literal.of(0))
-                    : given;
+                    : given instanceof Literal number && op != null && compute.isFloatingPoint()
+                            ? number.roundedTo(op.rule == Rule.TEST ? compute : compute.arithmetic())
+                            : given;
             Value value = argument instanceof Tensor tensor ? tensor.lineage.traced : null;
             if (value != null && (value.trace().ended || !value.trace().equals(this))) {
                 throw new IllegalStateException(
@@ -78,7 +88,19 @@ final class Trace {
             }
             sources.add(value != null ? value.number() : input(argument));
         }
-        if (lines.size() - terms.size() >= MOST_OPS) {
+        if (compute == DType.INT64) {
+            // Rounding keeps a value on its side of a number that is not rounded itself.
+            boolean testsNumber = op != null
+                    && op.rule == Rule.TEST
+                    && Arrays.stream(arguments).filter(Tensor.class::isInstance).count() == 1;
+            for (int source : sources) {
+                if (lines.get(source) instanceof Program.Input(int term)
+                        && !(testsNumber && terms.get(term) instanceof Tensor)) {
+                    exact.set(term);
+                }
+            }
+        }
+        if (++ops > MOST_OPS) {
             throw new IllegalArgumentException(
                     "fuse: the function has more than " + MOST_OPS + " ops; fuse it in parts");
         }
@@ -97,6 +119,7 @@ final class Trace {
         int known = term instanceof Tensor ? terms.indexOf(term) : -1;
         if (known < 0) {
             terms.add(term instanceof Tensor tensor ? tensor.shared() : term);
+            writes.add(term instanceof Tensor tensor ? tensor.buffer.writes() : 0);
         }
         lines.add(new Program.Input(known < 0 ? terms.size() - 1 : known));
         return lines.size() - 1;
@@ -104,6 +127,7 @@ final class Trace {
 
     private Tensor compute(Tensor standIn, int last) {
         Program program = Program.of(lines.subList(0, last + 1), standIn.dtype);
+        program.inputs.forEach(term -> check(term, program.compute));
         Term[] used = program.inputs.stream().map(terms::get).toArray(Term[]::new);
         Tensor result = Kernels.map(
                 "fuse",
@@ -113,9 +137,31 @@ final class Trace {
                 used);
         for (int k = 0; k < used.length && result.dtype.isFloatingPoint(); k++) {
             if (Autograd.tracks(used[k])) {
-                program.partial(k).link("fuse", result, (Tensor) used[k], used);
+                Tensor input = (Tensor) used[k];
+                program.partial(k).ifPresent(partial -> partial.link("fuse", result, program.compute, input, used));
             }
         }
         return result;
+    }
+
+    private void check(int term, DType compute) {
+        if (terms.get(term) instanceof Tensor tensor && tensor.buffer.writes() != writes.get(term)) {
+            throw new IllegalStateException(
+                    "fuse: the function changes a tensor in place that it also reads, and the loop runs only afterwards; change it outside the function");
+        } else if (exact.get(term) && compute.isFloatingPoint() && !fitsDouble(terms.get(term))) {
+            throw new IllegalArgumentException(
+                    "fuse: an INT64 value is 2^53 or more in size, which a loop that also computes in floats would round; move its op out of the function");
+        }
+    }
+
+    private static boolean fitsDouble(Term term) {
+        long limit = DType.FLOAT64.highest;
+        return switch (term) {
+            case Literal number -> Math.abs(number.value()) < (double) limit;
+            case Tensor tensor ->
+                tensor.dtype != DType.INT64
+                        || tensor.layout.count == 0
+                        || (Reduction.MAX.whole(tensor) < limit && Reduction.MIN.whole(tensor) > -limit);
+        };
     }
 }

@@ -108,6 +108,56 @@ class FuseTest {
     }
 
     @Test
+    void aGradientIsAsExactAsItsOpsAndReachesOnlyWhatTheirsWould() {
+        Tensor a = full(1e8 + 1, DType.FLOAT64, 1).requiresGrad_();
+        Tensor compared = zeros(1).requiresGrad_();
+        fuse((x, y) -> x.sub(1e8).square().to(DType.FLOAT32).mul(y.lt(1)))
+                .apply(a, compared)
+                .sum()
+                .backward();
+        assertThat(a.grad().item()).isEqualTo(2);
+        assertThat(compared.grad()).isNull();
+        assertThat(fuse(x -> x.gt(0).to(DType.FLOAT32)).apply(a).requiresGrad()).isFalse();
+    }
+
+    @Test
+    void aNumberIsRoundedAsItsOpWouldRoundIt() {
+        assertThat(fuse((x, id) -> x.le(0.1).logicalAnd(id.eq(0)))
+                        .apply(full(0.1, 1), arange(1))
+                        .item())
+                .isEqualTo(1);
+        assertThat(fuse(x -> x.eq(0.1)).apply(full(0.1, DType.FLOAT16, 1)).item())
+                .isEqualTo(1);
+    }
+
+    @Test
+    void largeIntegersBesideFloatsAreExactOrRefused() {
+        Tensor large = tensor(new long[] {(1L << 60) + 1});
+        BinaryOperator<Tensor> choose = fuse((x, id) -> where(x.gt(0), id, 0));
+        assertThat(choose.apply(ones(1), tensor(new long[] {(1L << 53) - 1})).toLongArray())
+                .containsExactly((1L << 53) - 1);
+        assertThatThrownBy(() -> choose.apply(ones(1), large)).hasMessageContaining("2^53");
+        assertThatThrownBy(() -> fuse((x, id) -> x.mul(id.eq(1L << 60))).apply(ones(1), large))
+                .hasMessageContaining("2^53");
+        assertThat(fuse((x, id) -> x.mul(id.gt(5))).apply(ones(1), large).item())
+                .isEqualTo(1);
+        assertThat(fuse(x -> x.gt(0.5).to(DType.INT64)).apply(ones(1)))
+                .hasToString(ones(DType.INT64, 1).toString());
+    }
+
+    @Test
+    void onlyOpsCountTowardsTheLimitAndALoopThatIsTooLongSaysSo() {
+        Tensor one = ones(1);
+        assertThat(repeated(256, x -> x.add(one)).apply(zeros(1)).item()).isEqualTo(256);
+        assertThatThrownBy(() -> repeated(257, Tensor::neg).apply(one)).hasMessageContaining("more than 256 ops");
+        assertThatThrownBy(() -> repeated(200, Tensor::gelu).apply(one)).hasMessageContaining("too long for one loop");
+    }
+
+    private static UnaryOperator<Tensor> repeated(int times, UnaryOperator<Tensor> step) {
+        return fuse(x -> Stream.iterate(x, step).skip(times).findFirst().orElseThrow());
+    }
+
+    @Test
     void whatCannotBeFusedIsNamed() {
         Tensor[] escaped = new Tensor[1];
         Map.<String, UnaryOperator<Tensor>>of(
@@ -125,6 +175,13 @@ class FuseTest {
                         x -> x.to(DType.INT64).mul(0.5),
                         "fuse: mul computes in INT64 and another op in FLOAT32",
                         x -> x.logicalNot().mul(arange(2)),
+                        "fuse: nextAfter computes in FLOAT32 and another op in FLOAT64",
+                        x -> x.nextAfter(x.add(1)).to(DType.FLOAT64),
+                        "fuse: the function changes a tensor in place",
+                        x -> {
+                            Tensor step = ones(1);
+                            return x.add(step).add(step.mul_(2));
+                        },
                         "add: cannot broadcast [2, 2] with [3]",
                         x -> x.add(ones(3)))
                 .forEach((message, function) -> assertThatThrownBy(

@@ -141,7 +141,7 @@ public final class Diagnosis {
         return isExplained(group) ? Optional.of(Fixer.fix(holders, group)) : Optional.empty();
     }
 
-    static Stream<Tensor> tensors(Stream<Hold> holds) {
+    private static Stream<Tensor> tensors(Stream<Hold> holds) {
         return holds.flatMap(hold -> Stream.ofNullable(hold.tensor())).distinct();
     }
 

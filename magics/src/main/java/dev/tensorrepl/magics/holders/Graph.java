@@ -74,7 +74,7 @@ final class Graph {
     }
 
     /** The REPL's own classes, and the libraries and compiler that it is built on. */
-    static boolean isPlumbing(Class<?> type) {
+    private static boolean isPlumbing(Class<?> type) {
         return Graph.class.getClassLoader().equals(type.getClassLoader())
                 && !type.getName().startsWith(Tensor.class.getPackageName());
     }

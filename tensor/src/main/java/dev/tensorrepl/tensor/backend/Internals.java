@@ -42,6 +42,9 @@ public abstract class Internals {
     /** Releases the former value of a variable, if this thread adopted it, and it was only read briefly and only here. */
     public abstract void replaced(Tensor old);
 
+    /** Whether its elements can be read. */
+    public abstract boolean isOpen(Tensor tensor);
+
     /** Gets the commonest kernels of the CPU compiled. It allocates no tensor, so it shows in no figure. */
     public abstract void warmUp();
 

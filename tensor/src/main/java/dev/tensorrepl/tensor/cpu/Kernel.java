@@ -111,7 +111,6 @@ final class Kernel {
 
     private void countScalar(int count) {
         scalarWork += count * steps;
-
         boolean worthIt = scalarWork >= WORK_WORTH_WARMING;
         if (worthIt && allScalarWork < WORK_WORTH_THE_API) {
             allScalarWork += count * steps;

@@ -20,6 +20,7 @@ import java.lang.constant.MethodTypeDesc;
 import java.lang.invoke.MethodHandles;
 import java.util.IdentityHashMap;
 import java.util.List;
+import java.util.function.Consumer;
 
 /** Turns a {@link Signature} into a class with one {@link Loop}. */
 final class LoopCompiler {
@@ -42,6 +43,15 @@ final class LoopCompiler {
     private final int[] values;
     private final IdentityHashMap<Expr, Runnable> evaluated = new IdentityHashMap<>();
 
+    /** The JVM allows a method 64 KiB of code. */
+    static final class TooLong extends IllegalArgumentException {
+        private static final long serialVersionUID = 1;
+
+        private TooLong(Throwable cause) {
+            super("fuse: the function, or its gradient, is too long for one loop; fuse it in parts", cause);
+        }
+    }
+
     private LoopCompiler(CodeBuilder code, Signature signature, int lanes) {
         this.code = code;
         this.scalar = new ScalarDialect(code);
@@ -57,7 +67,23 @@ final class LoopCompiler {
     static Loop compile(Signature signature, int lanes) {
         Expr expr = Series.expand(signature.formula().expr(), signature.compute());
         ClassDesc name = ClassDesc.of(Loop.class.getPackageName(), lanes == 1 ? "ScalarLoop" : "VectorLoop");
-        byte[] bytes = ClassFile.of()
+        byte[] bytes;
+        try {
+            bytes = build(name, code -> new LoopCompiler(code, signature, lanes).emit(expr));
+        } catch (IllegalArgumentException e) {
+            throw String.valueOf(e.getMessage()).startsWith("Code length") ? new TooLong(e) : e;
+        }
+        try {
+            Class<?> loop =
+                    MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
+            return loop.asSubclass(Loop.class).getDeclaredConstructor().newInstance();
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError("cannot load a generated loop", e);
+        }
+    }
+
+    private static byte[] build(ClassDesc name, Consumer<CodeBuilder> run) {
+        return ClassFile.of()
                 .build(
                         name,
                         type -> type.withFlags(ClassFile.ACC_FINAL)
@@ -69,18 +95,7 @@ final class LoopCompiler {
                                         code -> code.aload(0)
                                                 .invokespecial(CD_Object, INIT_NAME, MTD_void)
                                                 .return_())
-                                .withMethodBody(
-                                        "run",
-                                        RUN,
-                                        ClassFile.ACC_PUBLIC,
-                                        code -> new LoopCompiler(code, signature, lanes).emit(expr)));
-        try {
-            Class<?> loop =
-                    MethodHandles.lookup().defineHiddenClass(bytes, true).lookupClass();
-            return loop.asSubclass(Loop.class).getDeclaredConstructor().newInstance();
-        } catch (ReflectiveOperationException e) {
-            throw new LinkageError("cannot load a generated loop", e);
-        }
+                                .withMethodBody("run", RUN, ClassFile.ACC_PUBLIC, run));
     }
 
     private void emit(Expr expr) {

@@ -33,7 +33,11 @@ final class Warmer {
     static void submit(Signature signature, Loop scalar, ObjIntConsumer<Loop> ready) {
         REQUESTS.add(() -> {
             int lanes = VectorDialect.lanesFor(signature);
-            return lanes == 0 ? null : new Trial(signature, lanes, scalar, ready);
+            try {
+                return lanes == 0 ? null : new Trial(signature, lanes, scalar, ready);
+            } catch (LoopCompiler.TooLong e) {
+                return null;
+            }
         });
         if (STARTED.compareAndSet(false, true)) {
             Thread.ofPlatform()
