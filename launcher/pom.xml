@@ -102,7 +102,10 @@
             <id>default-test</id>
             <phase>integration-test</phase>
             <configuration>
-              <argLine>${argLine} "-javaagent:${project.build.directory}/tensor-repl.jar"</argLine>
+              <!-- Optimizing the JDK's own methods takes a sixth of the time, and tests nothing of ours. -->
+              <argLine>${argLine} "-javaagent:${project.build.directory}/tensor-repl.jar"
+                -XX:CompileCommand=MaxNodeLimit,java.*::*,1 -XX:CompileCommand=MaxNodeLimit,jdk.*::*,1
+                -XX:CompileCommand=MaxNodeLimit,sun.*::*,1 -XX:CompileCommand=MaxNodeLimit,shark.*::*,1</argLine>
             </configuration>
           </execution>
         </executions>

@@ -6,9 +6,10 @@ import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import java.util.Random;
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Builds random object graphs, and holds every fix to the bytes that it promises. */
 class FixPropertyTest {
@@ -49,8 +50,12 @@ class FixPropertyTest {
     @RegisterExtension
     final Repl repl = new Repl();
 
+    static IntStream seeds() {
+        return Seeds.usually(3);
+    }
+
     @ParameterizedTest
-    @ValueSource(ints = {1, 2, 3, 4, 5, 6, 7, 8})
+    @MethodSource("seeds")
     void everyFixFreesExactlyWhatItPromises(int seed) {
         repl.run(BUILDER + "{ random = new Random(" + seed + "); pool.add(fresh()); grow(25); }");
         repl.run("""

@@ -2,9 +2,10 @@ package dev.tensorrepl.launcher;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import java.util.stream.IntStream;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.ValueSource;
+import org.junit.jupiter.params.provider.MethodSource;
 
 /** Threads compute on shared tensors while others close them, interrupt the threads and give memory back. */
 class RacesTest {
@@ -49,8 +50,12 @@ class RacesTest {
     @RegisterExtension
     final Repl repl = new Repl();
 
+    static IntStream seeds() {
+        return Seeds.usually(1);
+    }
+
     @ParameterizedTest
-    @ValueSource(ints = {1, 2})
+    @MethodSource("seeds")
     void noResultIsWrongAndNoLiveTensorIsHarmed(int seed) {
         repl.run(CAST + "var workers = IntStream.range(0, 3).mapToObj(k -> worker(10 * " + seed + " + k)).toList();");
         for (int round = 1; round <= 3; round++) {
