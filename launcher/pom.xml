@@ -102,10 +102,8 @@
             <id>default-test</id>
             <phase>integration-test</phase>
             <configuration>
-              <!-- Optimizing the JDK's own methods takes a sixth of the time, and tests nothing of ours. -->
-              <argLine>${argLine} "-javaagent:${project.build.directory}/tensor-repl.jar"
-                -XX:CompileCommand=MaxNodeLimit,java.*::*,1 -XX:CompileCommand=MaxNodeLimit,jdk.*::*,1
-                -XX:CompileCommand=MaxNodeLimit,sun.*::*,1 -XX:CompileCommand=MaxNodeLimit,shark.*::*,1</argLine>
+              <argLine>${argLine} "-javaagent:${project.build.directory}/tensor-repl.jar"</argLine>
+              <forkCount>2</forkCount>
             </configuration>
           </execution>
         </executions>
