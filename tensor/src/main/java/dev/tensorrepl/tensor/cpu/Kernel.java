@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
@@ -110,10 +111,15 @@ final class Kernel {
     }
 
     private void countScalar(int count) {
-        scalarWork += count * steps;
+        // Threads that wrote the counts after every short run would mostly wait for each other's cache lines.
+        if (ThreadLocalRandom.current().nextInt(Workers.CHUNK) >= count) {
+            return;
+        }
+        long work = Math.max(count, Workers.CHUNK) * steps;
+        scalarWork += work;
         boolean worthIt = scalarWork >= WORK_WORTH_WARMING;
         if (worthIt && allScalarWork < WORK_WORTH_THE_API) {
-            allScalarWork += count * steps;
+            allScalarWork += work;
         } else if (worthIt && warming.compareAndSet(false, true)) {
             Warmer.submit(signature, scalar, (loop, lanes) -> wide = new Wide(loop, lanes));
         }
