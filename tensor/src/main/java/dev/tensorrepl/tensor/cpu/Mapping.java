@@ -8,7 +8,7 @@ import dev.tensorrepl.tensor.backend.Operand;
 /** Runs an elementwise kernel over a grid, in tiles of its two innermost dimensions. */
 final class Mapping {
     /** So few rows of a transposed input stay in the cache even where their distance is a power of two. */
-    private static final int TRANSPOSE_TILE = 16;
+    private static final int TRANSPOSE_TILE = 32;
 
     private static final int NARROW_TILE = 1024;
 
