@@ -50,4 +50,17 @@
       <scope>runtime</scope>
     </dependency>
   </dependencies>
+
+  <build>
+    <resources>
+      <resource>
+        <!-- The prompt shows this class's Javadoc. -->
+        <directory>src/main/java/dev/tensorrepl/magics</directory>
+        <targetPath>META-INF/documented</targetPath>
+        <includes>
+          <include>Prelude.java</include>
+        </includes>
+      </resource>
+    </resources>
+  </build>
 </project>

@@ -4,9 +4,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.tensor.DeviceMemory;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -204,5 +208,47 @@ class CellsTest {
         assertThat(repl.session().assistant().document("ones(2).transpose(", 18, true))
                 .containsExactly(new Assistant.Documentation(
                         "Tensor Tensor.transpose(int first, int second)", "A view with two dimensions swapped."));
+    }
+
+    @Test
+    void aDeclarationThatRunsAgainUnchangedBelongsToItsNewCell() {
+        repl.run("int n = 1000;\nvar a = zeros(n);\nvar first = a;\nvar a = zeros(n);");
+        assertThat(repl.run("%why")).containsPattern("(?s)first .*made in cell 2 .* a .*made in cell 4 ");
+        repl.run("n = -1;");
+        assertThat(repl.fail("var a = zeros(n);")).contains("at cell 7 ");
+        repl.run("Tensor f() { return zeros(n); }\nTensor f() { return zeros(n); }");
+        assertThat(repl.fail("f()")).contains("f (cell 9)");
+    }
+
+    @Test
+    void aNotebookCellNotesWhatItsMethodsStillLackAtItsEnd() {
+        String cell = "int f() { return g(); }\nint g() { return 1; }\nint h() { return typo; }";
+        assertThat(repl.printedBy(() -> repl.session().runNotebookCell(cell, true)))
+                .isEqualTo("note: h cannot be used until variable typo is declared\n");
+    }
+
+    @Test
+    void constructorsAndPreloadedFunctionsHaveTheirJavadocToo() {
+        for (String call : List.of("new Adam(", "plot(", "display(", "progress(")) {
+            assertThat(repl.session().assistant().document(call, call.length(), true))
+                    .isNotEmpty()
+                    .allMatch(found -> !found.text().isEmpty(), call);
+        }
+    }
+
+    @Test
+    void aFileNameIsCompletedInsideAString(@TempDir Path folder) throws IOException {
+        Path file = Files.createFile(folder.resolve("my data.csv"));
+        String typed = "var t = load(\"" + folder.resolve("my d");
+        assertThat(repl.session().assistant().complete(typed + "\");", typed.length()))
+                .isEqualTo(new Assistant.Completions(14, List.of(file.toString())));
+    }
+
+    @Test
+    void printlnWritesTheElementsOfAnArray() {
+        assertThat(
+                        repl.run(
+                                "println(ones(2, 3).shape()); println(new int[][] {{1}, {}}); print(new char[] {'a'}); print(null);"))
+                .isEqualTo("[2, 3]\n[[1], []]\nanull");
     }
 }

@@ -154,4 +154,24 @@ class MagicsTest {
             assertThat(repl.run("%help " + name)).startsWith(magic.usage().synopsis());
         });
     }
+
+    @Test
+    void aSavedScriptNamesTheResultsThatItUses(@TempDir Path folder) throws IOException {
+        Path file = folder.resolve("a.jsh");
+        repl.type("oops\n10 // ten\n20\nvar result2 = $2 + \"$2\";");
+        assertThat(repl.run("/save " + file)).isEqualTo("Saved 3 cells to " + file);
+        assertThat(Files.readString(file)).endsWith("\n20\nvar result2 = result2_ + \"$2\";\n");
+        assertThat(repl.run("%reset\n%load " + file + "\nresult2")).endsWith("\n\"10$2\"");
+
+        repl.run("%time 5");
+        String result = "$" + repl.session().cellNumber();
+        assertThat(repl.run("int five = " + result + ";\n/save " + file)).contains("It uses " + result + ",");
+    }
+
+    @Test
+    void theLimitsCanBeSetBack() {
+        String before = repl.run("%config limit cache_limit");
+        assertThat(repl.run("%config limit=100MiB cache_limit=0")).isNotEqualTo(before);
+        assertThat(repl.run("%config limit=default cache_limit=default")).isEqualTo(before);
+    }
 }

@@ -68,7 +68,8 @@ class PicturesAndPlotsTest {
 
     @Test
     void aLoopThatIsLeftEarlyShowsHowFarItCame() {
-        assertThat(repl.run("for (int i : progress(8)) if (i == 3) break;")).matches("█{12}░{12} 4/8 in [\\d.]+ .?s");
+        assertThat(repl.run("for (int i : progress(8)) if (i == 3) break;")).matches("█{9}░{15} 3/8 in [\\d.]+ .?s");
+        assertThat(repl.type("for (int i : progress(5)) ones(3 - i);")).contains(" 4/5 in ");
     }
 
     @Test
@@ -77,5 +78,27 @@ class PicturesAndPlotsTest {
                         repl.run(
                                 "display(\"<b>hi</b>\", \"text/html\")\nvar id = display(List.of(1));\nupdateDisplay(id, 2)\nrender(\"*a*\", \"text/markdown\")"))
                 .isEqualTo("<b>hi</b>\n[1]\n2\n*a*");
+    }
+
+    @Test
+    void anEvenSpreadOfWholeNumbersHasAFlatHistogram() {
+        for (int count : new int[] {10, 50, 100}) {
+            assertThat(repl.run("hist(arange(" + count + "))")).contains("\n1 │" + "⣿".repeat(80) + "\n");
+        }
+    }
+
+    @Test
+    void aListOfNumbersIsPlottedWithTheDigitsThatTellThemApart() {
+        assertThat(repl.run("plot(IntStream.range(0, 1024).mapToObj(i -> 1000 + i / 1e6).toList())"))
+                .startsWith("FLOAT64[1024]: min 1000.0000, mean 1000.0005, max 1000.0010")
+                .endsWith(" 1023");
+    }
+
+    @Test
+    void aLargePictureIsAveragedSoThatNoColumnIsLeftOut() {
+        assertThat(repl.run("var t = zeros(1024, 1024); t.set(\":, 1:512:2\", 1);\nimshow(t)")
+                        .lines())
+                .contains("each pixel is the mean of 2 x 2")
+                .endsWith("%".repeat(24) + ".".repeat(24));
     }
 }

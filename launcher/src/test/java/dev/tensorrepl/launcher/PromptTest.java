@@ -153,6 +153,10 @@ class PromptTest {
         expect("\nnever?");
         type(CTRL_C);
         expect("Interrupted\ntensor>");
+        type("weights.su\t");
+        expect("sum(");
+        type(CTRL_C);
+        expect("\ntensor>");
         enter("6 * 7", "$11 ==> 42");
         leave();
 

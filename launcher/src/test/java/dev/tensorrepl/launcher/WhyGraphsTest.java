@@ -59,4 +59,24 @@ class WhyGraphsTest {
         repl.run("var x = w; for (int i = 0; i < 100_000; i++) x = x.tanh();");
         assertThat(why()).contains("x -> graph  1 autograd graph, 99,999 saved tensors");
     }
+
+    @Test
+    void everyGraphThatKeepsAGradientIsNamed() {
+        repl.run("var v = ones(1 << 20).requiresGrad_(); var sums = new ArrayList<Tensor>();");
+        repl.run("for (int i = 0; i < 4; i++) sums.add(v.sum());\nv.sum().backward();\n%del v");
+        assertThat(why()).contains("4.0 MiB  sums[0..3] -> graph  4 autograd graphs, 1 gradient  ");
+    }
+
+    @Test
+    void aListOfLossesGetsAFixThatCanBePasted() {
+        repl.run("var losses = new ArrayList<Tensor>(); for (int i = 0; i < 5; i++) losses.add(loss());");
+        assertThat(why()).contains("fix  losses.replaceAll(Tensor::detach)  frees 5.0 MiB");
+        assertThat(
+                        repl.run(
+                                "long before = memoryAllocated(); losses.replaceAll(Tensor::detach);\nbefore - memoryAllocated()"))
+                .isEqualTo(String.valueOf(5 << 20));
+
+        repl.run("losses.add(loss()); losses.add(w);");
+        assertThat(why()).contains("fix  keep its item() or detach(), or use noGrad  frees 1.0 MiB");
+    }
 }

@@ -32,7 +32,13 @@ final class Config implements Magic {
         if (prefix.contains("=")) {
             return Stream.concat(
                             Policy.NAMES.stream().map(name -> "allocator=" + name),
-                            Stream.of("history=all", "history=last", "trace=on", "trace=off"))
+                            Stream.of(
+                                    "limit=default",
+                                    "cache_limit=default",
+                                    "history=all",
+                                    "history=last",
+                                    "trace=on",
+                                    "trace=off"))
                     .toList();
         }
         return Stream.of(Settings.values()).map(setting -> setting.key() + "=").toList();

@@ -25,7 +25,8 @@ record MemTimeline(Recorders recorders) implements Magic {
                 "%mem_timeline",
                 "[CELLS] [--all] " + Options.USUAL, "Draws allocated and reserved memory over the latest cells", """
                 Every cell is as wide as the others, and time runs evenly within it. A dead tensor counts until it is
-                found, which may be a little later. It shows 20 cells unless told otherwise, and 1,000 are kept.""");
+                found, which may be a little later. It shows the running cell and the 20 before it, unless told
+                otherwise, and 1,000 are kept.""");
     }
 
     @Override

@@ -8,6 +8,7 @@ import java.util.Arrays;
 import java.util.DoubleSummaryStatistics;
 import java.util.function.IntUnaryOperator;
 import java.util.function.LongPredicate;
+import java.util.stream.DoubleStream;
 
 /** Turns a tensor into pixels. */
 final class Pictures {
@@ -23,13 +24,16 @@ final class Pictures {
         long[] shape = pixels.shape();
         DoubleSummaryStatistics range = Plots.finiteRange("imshow", image);
         long step = Math.ceilDiv(Math.max(shape[0], shape[1]), LONGEST_SIDE);
-        Tensor shown = pixels.get("::" + step + ", ::" + step);
-        double[] values = shown.toDoubleArray();
+        int height = (int) Math.ceilDiv(shape[0], step);
+        int width = (int) Math.ceilDiv(shape[1], step);
+        double[] values = means(pixels, step, height, width);
+        DoubleSummaryStatistics shown =
+                DoubleStream.of(values).filter(Double::isFinite).summaryStatistics();
         int channels = (int) shape[2];
         boolean colour = channels > 1;
         Axis scale = colour && range.getMin() >= 0 && range.getMax() <= 255
                 ? new Axis(0, range.getMax() <= 1 && image.dtype() != DType.UINT8 ? 1 : 255)
-                : Axis.covering(range.getMin(), range.getMax());
+                : Axis.covering(shown.getMin(), shown.getMax());
         IntUnaryOperator argb = pixel -> {
             if (!Double.isFinite(values[pixel * channels])) {
                 return 0;
@@ -43,7 +47,37 @@ final class Pictures {
                     | level.applyAsInt(2);
         };
         return Display.group(
-                Plots.caption(image, range), new Display.Picture((int) shown.shape()[1], (int) shown.shape()[0], argb));
+                Plots.caption(image, range),
+                step == 1 ? Display.group() : Display.text("each pixel is the mean of " + step + " x " + step),
+                new Display.Picture(width, height, argb));
+    }
+
+    /** Of the finite elements in each square, read in pieces so that a large image takes no large copy. */
+    private static double[] means(Tensor pixels, long step, int height, int width) {
+        long[] shape = pixels.shape();
+        int channels = (int) shape[2];
+        double[] means = new double[height * width * channels];
+        long[] counts = new long[means.length];
+        long across = Math.min(shape[1], Plots.ELEMENTS_AT_ONCE / channels);
+        long down = Plots.ELEMENTS_AT_ONCE / channels / across;
+        for (long top = 0; top < shape[0]; top += down) {
+            for (long left = 0; left < shape[1]; left += across) {
+                double[] piece = pixels.get(top + ":" + (top + down) + ", " + left + ":" + (left + across))
+                        .toDoubleArray();
+                long columns = Math.min(across, shape[1] - left);
+                for (int i = 0; i < piece.length; i++) {
+                    long row = top + i / channels / columns;
+                    long column = left + i / channels % columns;
+                    int at = (int) (row / step * width + column / step) * channels + i % channels;
+                    if (Double.isFinite(piece[i])) {
+                        double weight = 1.0 / (double) ++counts[at];
+                        means[at] += piece[i] * weight - means[at] * weight;
+                    }
+                }
+            }
+        }
+        Arrays.setAll(means, at -> counts[at] == 0 ? Double.NaN : means[at]);
+        return means;
     }
 
     private static Tensor channelsLast(Tensor image) {

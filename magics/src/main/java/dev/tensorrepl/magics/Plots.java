@@ -19,7 +19,10 @@ final class Plots {
     private static final int MOST_LINES = 8;
     private static final int MOST_STRETCHES = 740;
     private static final int MOST_BINS = 1_000;
-    private static final int ELEMENTS_AT_ONCE = 1 << 16;
+    private static final int USUAL_BINS = 40;
+    private static final int MOST_SINGLE_BINS = 256;
+    private static final double LARGEST_WHOLE = 1e11;
+    static final int ELEMENTS_AT_ONCE = 1 << 16;
 
     private Plots() {}
 
@@ -41,12 +44,30 @@ final class Plots {
                 new Display.Plot(x, Axis.covering(range.getMin(), range.getMax()), lines, false));
     }
 
+    /** Whole numbers get bins that each cover equally many of them, or an even spread would look like a comb. */
+    static Display histogram(Tensor values) {
+        DoubleSummaryStatistics range = finiteRange("hist", values);
+        boolean[] whole = {Math.max(-range.getMin(), range.getMax()) < LARGEST_WHOLE};
+        forEachFinite(values, value -> whole[0] &= value == Math.rint(value));
+        if (!whole[0]) {
+            return histogram(values, range, Axis.covering(range.getMin(), range.getMax()), USUAL_BINS);
+        }
+        double span = range.getMax() - range.getMin() + 1;
+        double width = span <= MOST_SINGLE_BINS ? 1 : Math.ceil(span / USUAL_BINS);
+        int bins = (int) Math.ceil(span / width);
+        double from = range.getMin() - 0.5;
+        return histogram(values, range, new Axis(from, from + bins * width), bins);
+    }
+
     static Display histogram(Tensor values, int bins) {
         if (bins < 1 || bins > MOST_BINS) {
             throw new IllegalArgumentException("hist: bins must be from 1 to " + MOST_BINS + ", not " + bins);
         }
         DoubleSummaryStatistics range = finiteRange("hist", values);
-        Axis x = Axis.covering(range.getMin(), range.getMax());
+        return histogram(values, range, Axis.covering(range.getMin(), range.getMax()), bins);
+    }
+
+    private static Display histogram(Tensor values, DoubleSummaryStatistics range, Axis x, int bins) {
         long[] counts = new long[bins];
         forEachFinite(values, value -> counts[Math.min(bins - 1, (int) (x.fraction(value) * bins))]++);
         List<Display.Point> columns = IntStream.range(0, bins)
@@ -68,9 +89,12 @@ final class Plots {
 
     static Display caption(Tensor values, DoubleSummaryStatistics range) {
         long omitted = values.numel() - range.getCount();
+        // More digits where the first ones are the same in all three.
+        double closeness = Math.abs(range.getMax()) / (range.getMax() - range.getMin());
+        int digits = Double.isFinite(closeness) ? (int) Math.clamp(Math.log10(closeness) + 3, 4, 17) : 4;
         return Display.text(String.format(
                         Locale.ROOT,
-                        "%s: min %.4g, mean %.4g, max %.4g",
+                        "%s: min %.Ng, mean %.Ng, max %.Ng".replace("N", String.valueOf(digits)),
                         Holders.describe(values),
                         range.getMin(),
                         range.getAverage(),

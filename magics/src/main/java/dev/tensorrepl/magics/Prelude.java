@@ -5,6 +5,8 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Presenter;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.Tensors;
+import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
 import java.util.stream.IntStream;
@@ -22,9 +24,9 @@ public final class Prelude {
         System.out.println();
     }
 
-    /** Prints a value and a line break. */
+    /** Prints a value, or an array's elements, and a line break. */
     public static void println(@Nullable Object value) {
-        System.out.println(value);
+        System.out.println(text(value));
     }
 
     /** Prints characters and a line break. */
@@ -32,9 +34,9 @@ public final class Prelude {
         System.out.println(characters == null ? "null" : new String(characters));
     }
 
-    /** Prints a value. */
+    /** Prints a value, or an array's elements. */
     public static void print(@Nullable Object value) {
-        System.out.print(value);
+        System.out.print(text(value));
     }
 
     /** Prints values as {@code String.format} writes them. */
@@ -68,9 +70,17 @@ public final class Prelude {
         display(Plots.lines(values));
     }
 
-    /** Draws a histogram of the finite elements, in 40 bins. */
+    /** Draws numbers as a line. */
+    public static void plot(Collection<? extends Number> values) {
+        try (Tensor vector =
+                Tensors.tensor(values.stream().mapToDouble(Number::doubleValue).toArray())) {
+            plot(vector);
+        }
+    }
+
+    /** Draws a histogram of the finite elements, in 40 bins, or in bins that suit whole numbers. */
     public static void hist(Tensor values) {
-        hist(values, 40);
+        display(Plots.histogram(values));
     }
 
     /** Draws a histogram of the finite elements. */
@@ -103,6 +113,15 @@ public final class Prelude {
     public static <T> Iterable<T> progress(String label, Iterable<T> items) {
         return () -> new ProgressIterator<>(
                 label, items.iterator(), items instanceof Collection<?> all ? all.size() : -1, presenter());
+    }
+
+    private static String text(@Nullable Object value) {
+        if (value instanceof char[] characters) {
+            return new String(characters);
+        }
+        // Only this writes an array of any type.
+        String bracketed = Arrays.deepToString(new @Nullable Object[] {value});
+        return bracketed.substring(1, bracketed.length() - 1);
     }
 
     private static Presenter presenter() {

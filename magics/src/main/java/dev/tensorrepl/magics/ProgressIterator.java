@@ -7,6 +7,7 @@ import java.util.Iterator;
 final class ProgressIterator<T> implements Iterator<T> {
     private final Iterator<T> items;
     private final ProgressBar bar;
+    private long taken;
 
     /** @param total negative if unknown */
     ProgressIterator(String label, Iterator<T> items, long total, Presenter presenter) {
@@ -21,6 +22,7 @@ final class ProgressIterator<T> implements Iterator<T> {
     @Override
     public boolean hasNext() {
         boolean more = items.hasNext();
+        bar.done = taken;
         bar.tick();
         if (!more) {
             bar.finish();
@@ -31,7 +33,7 @@ final class ProgressIterator<T> implements Iterator<T> {
     @Override
     public T next() {
         T item = items.next();
-        bar.done++;
+        bar.done = taken++;
         return item;
     }
 }

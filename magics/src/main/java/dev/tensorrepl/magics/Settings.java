@@ -10,7 +10,7 @@ import java.util.Locale;
 
 /** What {@code %config} and the command line can set. */
 public enum Settings {
-    LIMIT("the most reserved memory, such as 2GiB") {
+    LIMIT("the most reserved memory, such as 2GiB, or default") {
         @Override
         String get(Session session) {
             return Bytes.format(allocator().limit());
@@ -18,10 +18,10 @@ public enum Settings {
 
         @Override
         public void set(Session session, String value) {
-            allocator().setLimit(Bytes.parse(value));
+            allocator().setLimit(value.equals("default") ? allocator().defaultLimit() : Bytes.parse(value));
         }
     },
-    CACHE_LIMIT("the most memory in wholly free segments") {
+    CACHE_LIMIT("the most memory in wholly free segments, or default") {
         @Override
         String get(Session session) {
             return Bytes.format(allocator().cacheLimit());
@@ -29,7 +29,7 @@ public enum Settings {
 
         @Override
         public void set(Session session, String value) {
-            allocator().setCacheLimit(Bytes.parse(value));
+            allocator().setCacheLimit(value.equals("default") ? allocator().defaultCacheLimit() : Bytes.parse(value));
         }
     },
     ALLOCATOR(String.join(", ", Policy.NAMES) + "; set it while nothing is allocated") {

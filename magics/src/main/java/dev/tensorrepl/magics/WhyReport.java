@@ -141,8 +141,7 @@ final class WhyReport {
             case USER_LOCKED ->
                 group.blocks().getFirst().owned() ? what + ", and user-locked" : what + " that no tensor holds";
             case WORKSPACE -> "a library's workspace";
-            case AUTOGRAD_GRAPH ->
-                Words.count(diagnosis.graphCount(group), "autograd graph") + ", " + Words.count(count, "saved tensor");
+            case AUTOGRAD_GRAPH -> graphs(group);
             default ->
                 what
                         + (diagnosis.endsGraphs(group)
@@ -151,6 +150,14 @@ final class WhyReport {
         };
         return Stream.concat(Stream.of(first), diagnosis.remarks(group).stream())
                 .collect(joining(", "));
+    }
+
+    private String graphs(Diagnosis.Group group) {
+        long gradients = diagnosis.gradientCount(group);
+        long saved = group.blocks().size() - gradients;
+        return Words.count(diagnosis.graphCount(group), "autograd graph")
+                + (saved == 0 ? "" : ", " + Words.count(saved, "saved tensor"))
+                + (gradients == 0 ? "" : ", " + Words.count(gradients, "gradient"));
     }
 
     private String views(Diagnosis.Group group) {

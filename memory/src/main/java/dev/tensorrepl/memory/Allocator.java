@@ -30,6 +30,7 @@ public final class Allocator {
     private final History history = new History(counters);
     private final Cache cache;
     private final Consumer<Lease> endLease;
+    private final long defaultLimit;
     private long limit;
     private long cacheLimit;
     private volatile Function<Shortage, String> explainer = Shortage::describe;
@@ -45,7 +46,8 @@ public final class Allocator {
         this.cache = new Cache(source, policy, counters, leases, history);
         this.endLease = cache::endLease;
         this.limit = limit;
-        this.cacheLimit = Math.max(Bytes.GIB, limit / 4);
+        this.defaultLimit = limit;
+        this.cacheLimit = defaultCacheLimit();
         collector.setBudget(source.garbageBudget(), limit);
     }
 
@@ -188,6 +190,14 @@ public final class Allocator {
 
     public synchronized long limit() {
         return limit;
+    }
+
+    public long defaultLimit() {
+        return defaultLimit;
+    }
+
+    public long defaultCacheLimit() {
+        return Math.max(Bytes.GIB, defaultLimit / 4);
     }
 
     /** Caps reserved bytes. Refuses a limit below what is in use. */

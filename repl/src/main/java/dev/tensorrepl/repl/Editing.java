@@ -94,7 +94,9 @@ final class Editing implements Parser, Completer {
             if (before.substring(before.lastIndexOf('\n') + 1).isBlank()) {
                 reader.getBuffer().write("    ");
             } else if (!before.matches("(?s).*[(,] *") || !showDocumentation(reader, false)) {
-                reader.callWidget(LineReader.COMPLETE_WORD);
+                // Not callWidget, which would swallow a Ctrl-C that comes while the list is shown.
+                requireNonNull(reader.getWidgets().get(LineReader.COMPLETE_WORD))
+                        .apply();
             }
         });
         bind(reader, "\033[Z", "documentation", () -> showDocumentation(reader, true));

@@ -2,12 +2,12 @@ package dev.tensorrepl.repl;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.ExitRequest;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.session.SavedScript;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.UserFiles;
 import dev.tensorrepl.session.Values;
@@ -79,13 +79,14 @@ public final class SlashCommands {
 
     private static Display save(MagicCall call, Session session) {
         String file = call.onlyWord("a file");
-        List<String> sources = session.history().values().stream()
-                .map(Cell::source)
-                .filter(source -> !source.startsWith("/") || source.matches("/(drop|open) .*"))
-                .map(source -> source + (source.startsWith("%%") ? "\n\n" : "\n"))
-                .toList();
-        UserFiles.write(file, out -> out.write(String.join("", sources).getBytes(UTF_8)));
-        return Display.text("Saved " + sources.size() + (sources.size() == 1 ? " cell to " : " cells to ") + file);
+        SavedScript script = session.script();
+        int cells = script.sources().size();
+        UserFiles.write(file, out -> out.write(String.join("", script.sources()).getBytes(UTF_8)));
+        return Display.text("Saved " + cells + (cells == 1 ? " cell to " : " cells to ") + file
+                + (script.unnamed().isEmpty()
+                        ? ""
+                        : "\nIt uses " + String.join(", ", script.unnamed())
+                                + ", which will mean another cell when it runs. Put a variable there."));
     }
 
     private static Display exit(MagicCall call) {

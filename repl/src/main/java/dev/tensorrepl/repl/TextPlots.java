@@ -55,10 +55,14 @@ final class TextPlots {
         for (int row = 0; row < rows; row++) {
             StringBuilder line = new StringBuilder();
             for (int column = 0; column < columns; column++) {
-                int argb = picture.argb()
-                        .applyAsInt(
-                                row * picture.height() / rows * picture.width() + column * picture.width() / columns);
-                double light = 0.2126 * ((argb >> 16) & 255) + 0.7152 * ((argb >> 8) & 255) + 0.0722 * (argb & 255);
+                int[] xs = share(column, columns, picture.width()).toArray();
+                double light = share(row, rows, picture.height())
+                        .flatMap(y -> IntStream.of(xs).map(x -> y * picture.width() + x))
+                        .map(picture.argb())
+                        .mapToDouble(argb ->
+                                0.2126 * ((argb >> 16) & 255) + 0.7152 * ((argb >> 8) & 255) + 0.0722 * (argb & 255))
+                        .average()
+                        .orElseThrow();
                 line.append(SHADES.charAt((int) (light / 256 * SHADES.length())));
             }
             lines.add(line.toString().stripTrailing());
@@ -66,15 +70,19 @@ final class TextPlots {
         return lines;
     }
 
+    /** The indices that one of so many equal parts covers, which are at least one. */
+    private static IntStream share(int part, int parts, int count) {
+        int from = part * count / parts;
+        return IntStream.range(from, Math.max(from + 1, (part + 1) * count / parts));
+    }
+
     private void draw(Display.Plot plot, List<Display.Point> points) {
         if (plot.columns()) {
             for (int across = 0; across < dotsAcross; across++) {
-                int from = across * points.size() / dotsAcross;
-                double height =
-                        points.subList(from, Math.max(from + 1, (across + 1) * points.size() / dotsAcross)).stream()
-                                .mapToDouble(Display.Point::y)
-                                .max()
-                                .orElse(0);
+                double height = share(across, dotsAcross, points.size())
+                        .mapToDouble(i -> points.get(i).y())
+                        .max()
+                        .orElseThrow();
                 double x = across / (dotsAcross - 1.0);
                 if (height > 0) {
                     join(x, 0, x, plot.y().fraction(height));

@@ -17,6 +17,9 @@ public final class Assistant {
     private static final Pattern NOT_IN_A_BLOCK = Pattern.compile(
             "(import|public|private|static)\\b|(?!(record|new|throw)\\b)[\\w<][\\w<>\\[\\],.? ]* \\w+\\(");
 
+    /** A string literal that has not ended, and needs no escapes. */
+    private static final Pattern OPEN_STRING = Pattern.compile("\"[^\"\\\\\\p{Cntrl}]*");
+
     /** Words that could replace the text from {@code start} to the cursor. */
     public record Completions(int start, List<String> words) {}
 
@@ -46,6 +49,15 @@ public final class Assistant {
                     : magic == null ? List.of() : magic.completions(prefix, session);
             return new Completions(
                     word, words.stream().filter(each -> each.startsWith(prefix)).toList());
+        }
+        List<Token> tokens = Token.scan(statement);
+        if (!tokens.isEmpty() && OPEN_STRING.matcher(tokens.getLast().text()).matches()) {
+            String path = tokens.getLast().text().substring(1);
+            return new Completions(
+                    cursor - path.length(),
+                    UserFiles.completions(path).stream()
+                            .filter(name -> OPEN_STRING.matcher('"' + name).matches())
+                            .toList());
         }
         imports.provideFor(statement);
         String context = context(typed.substring(0, start), statement);
@@ -89,7 +101,8 @@ public final class Assistant {
         return (all.isEmpty() ? analysis.documentation(code, code.length(), withText) : all)
                 .stream()
                         .map(found -> {
-                            String signature = Declaration.shorten(found.signature());
+                            String signature =
+                                    Declaration.shorten(found.signature()).replaceAll("@org\\.jspecify[\\w.]+ ", "");
                             String comment = found.javadoc() != null || !withText
                                     ? found.javadoc()
                                     : Javadoc.ofPackagedSource(signature);

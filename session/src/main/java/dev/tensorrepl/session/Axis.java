@@ -33,9 +33,12 @@ public record Axis(double from, double to) {
                 .toList();
     }
 
-    /** With the digits that tell it from its neighbours. */
+    /** With the digits that tell it from its neighbours, and all before the point if they fit. */
     public String label(double value) {
         int scale = 1 - (int) Math.floor(Math.log10(step()));
+        if (Math.abs(value) < 1e9) {
+            scale = Math.max(0, scale);
+        }
         BigDecimal rounded = BigDecimal.valueOf(value)
                 .setScale(scale, RoundingMode.HALF_EVEN)
                 .stripTrailingZeros();

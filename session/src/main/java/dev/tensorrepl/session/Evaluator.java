@@ -28,6 +28,9 @@ final class Evaluator implements AutoCloseable {
     final Variables variables;
     final Runner runner;
 
+    /** The name of every result that there has been. */
+    final Set<String> results = new HashSet<>();
+
     private final Frontend frontend;
     private final Presenter presenter;
     private final Types types;
@@ -126,6 +129,18 @@ final class Evaluator implements AutoCloseable {
         shell.close();
     }
 
+    /** What each declaration of a cell still waits for. */
+    List<String> unusableIn(int cell) {
+        return shell.declarations()
+                .filter(snippet -> shell.jshell.status(snippet) != Snippet.Status.VALID)
+                .filter(snippet -> {
+                    Origin origin = shell.engine.sourceMap.origin(snippet);
+                    return origin != null && origin.number() == cell;
+                })
+                .map(snippet -> whyUnusable(shell, snippet))
+                .toList();
+    }
+
     static String whyUnusable(Shell shell, DeclarationSnippet snippet) {
         List<String> missing = shell.jshell
                 .unresolvedDependencies(snippet)
@@ -155,6 +170,8 @@ final class Evaluator implements AutoCloseable {
                 run(snippet, shown && snippet.subKind().hasValue());
                 if (snippet instanceof VarSnippet variable && !isResult(variable)) {
                     variables.simplifyType(variable.name());
+                } else if (snippet instanceof VarSnippet result) {
+                    results.add(result.name());
                 }
             } else if (shown && snippet instanceof DeclarationSnippet declared) {
                 frontend.declared("declared " + Declaration.describe(declared));

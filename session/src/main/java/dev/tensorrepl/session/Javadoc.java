@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class Javadoc {
     private static final String FOLDER = "META-INF/documented/";
     private static final Pattern SIGNATURE =
-            Pattern.compile("(?:.* )?(?:\\w+\\.)*?([A-Z]\\w*)(?:\\.(\\w+)(\\(.*\\))?)?");
+            Pattern.compile("(?:.* )?(?:\\w+\\.)*?([A-Z]\\w*)(?:\\.(?:<[^(]*>)?(\\w+))?(\\(.*\\))?");
     private static final Pattern COMMENTED = Pattern.compile("(?s)/\\*\\*(.*?)\\*/([^{;]*)");
 
     private Javadoc() {}
@@ -29,7 +29,11 @@ final class Javadoc {
             return COMMENTED
                     .matcher(in == null ? "" : new String(in.readAllBytes(), UTF_8))
                     .results()
-                    .filter(found -> found.group(2).replaceAll("\\s+", " ").contains(" " + wanted))
+                    .filter(found -> found.group(2)
+                            .replace("@Nullable", "")
+                            .replaceAll("\\s+", " ")
+                            .replace("( ", "(")
+                            .contains(" " + wanted))
                     .map(found -> found.group(1).replaceAll("(?m)^\\s*\\* ?", ""))
                     .findFirst()
                     .orElse(null);

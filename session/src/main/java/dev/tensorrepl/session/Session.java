@@ -116,6 +116,10 @@ public final class Session implements AutoCloseable {
                         cells.get(i),
                         i == cells.size() - 1 && !cells.get(i).source().endsWith(";"));
             }
+            // Not sooner, since a method may call one that the cell declares further down.
+            if (numbered) {
+                evaluator.unusableIn(number).forEach(frontend::notice);
+            }
         };
         return reporting(numbered ? () -> remembering(whole, () -> numbered(whole, parts)) : parts);
     }
@@ -308,6 +312,11 @@ public final class Session implements AutoCloseable {
     /** The cells since the last reset that succeeded, by number. */
     public NavigableMap<Integer, Cell> history() {
         return Collections.unmodifiableNavigableMap(succeeded);
+    }
+
+    /** The history, without the commands that only look at it. */
+    public SavedScript script() {
+        return SavedScript.of(succeeded, evaluator.results);
     }
 
     /** Forgets variables, methods or classes: all of them, or none if one name is unknown. */

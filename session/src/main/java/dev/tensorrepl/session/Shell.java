@@ -76,7 +76,12 @@ final class Shell implements AutoCloseable {
         List<SnippetEvent> events = jshell.eval(source);
         engine.endCompilation();
         if (origin != null) {
-            made(events).forEach(snippet -> engine.sourceMap.setOrigin(snippet, origin));
+            for (Snippet snippet : made(events)) {
+                engine.sourceMap.setOrigin(snippet, origin);
+                if (snippet instanceof DeclarationSnippet && isDefined(snippet)) {
+                    engine.sourceMap.remap(wrapper(snippet));
+                }
+            }
         }
         mapLines();
         return events;

@@ -59,6 +59,14 @@ final class SourceMap {
         unmapped.remove(wrapper);
     }
 
+    /** Has a wrapper mapped anew. JShell does not load one again whose bytes are the same, though its cell is another. */
+    void remap(String wrapper) {
+        Version loaded = latest.get(wrapper);
+        if (loaded != null) {
+            unmapped.putIfAbsent(wrapper, loaded);
+        }
+    }
+
     void setOrigin(Snippet snippet, Origin origin) {
         origins.put(snippet, origin);
     }
@@ -76,6 +84,7 @@ final class SourceMap {
                     .toList();
             if (!snippets.isEmpty()) {
                 version.lines = lines(snippets, analysis.wrapper(snippets.getFirst()));
+                version.sitesByLine.values().forEach(site -> sites[site].location = null);
             }
             latest.put(wrapper, version);
         });

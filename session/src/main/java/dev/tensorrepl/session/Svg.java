@@ -5,6 +5,8 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.Base64;
 import java.util.List;
+import java.util.function.IntPredicate;
+import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
 /** Draws charts, and the lines of text around them, in colours that can be read on white and on black. */
@@ -153,18 +155,20 @@ public final class Svg {
         svg.add(
                 "<path fill=\"none\" stroke=\"%s\" stroke-width=\"1.5\" stroke-linecap=\"round\" stroke-linejoin=\"round\" d=\"",
                 colour);
-        boolean joined = false;
-        for (Display.Point point : points) {
-            if (Double.isFinite(point.y())) {
-                // A step of no length makes a point that stands alone visible.
-                svg.add(
-                        joined ? "L%s %s" : "M%s %sh0",
-                        across(plot.x().fraction(point.x())),
-                        up(plot.y().fraction(point.y())));
-            }
-            joined = Double.isFinite(point.y());
-        }
+        IntPredicate drawn = i ->
+                i >= 0 && i < points.size() && Double.isFinite(points.get(i).y());
+        IntToDoubleFunction left = i -> across(plot.x().fraction(points.get(i).x()));
+        IntToDoubleFunction top = i -> up(plot.y().fraction(points.get(i).y()));
+        IntStream.range(0, points.size())
+                .filter(drawn)
+                .forEach(i ->
+                        svg.add(drawn.test(i - 1) ? "L%s %s" : "M%s %s", left.applyAsDouble(i), top.applyAsDouble(i)));
         svg.add("\"/>");
+        IntStream.range(0, points.size())
+                .filter(i -> drawn.test(i) && !drawn.test(i - 1) && !drawn.test(i + 1))
+                .forEach(i -> svg.add(
+                        "<circle cx=\"%s\" cy=\"%s\" r=\"3\" fill=\"%s\"/>",
+                        left.applyAsDouble(i), top.applyAsDouble(i), colour));
     }
 
     private void picture(Display.Picture picture) {

@@ -68,7 +68,7 @@ public final class UserFiles {
         }
     }
 
-    /** For magics: the paths that start with a prefix. */
+    /** The paths that start with a prefix. */
     public static List<String> completions(String prefix) {
         String folder = prefix.substring(0, prefix.lastIndexOf('/') + 1);
         try {

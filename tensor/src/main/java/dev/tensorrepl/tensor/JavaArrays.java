@@ -7,7 +7,9 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Array;
+import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.function.IntFunction;
@@ -31,7 +33,10 @@ final class JavaArrays {
 
     static Tensor toTensor(Object data) {
         Class<?> type = requireNonNull(data, "tensor: the data is null").getClass();
-        Class<?> unboxed = MethodType.methodType(type).unwrap().returnType();
+        if (data instanceof Collection<?> items) {
+            return toTensor(arrayOf(items));
+        }
+        Class<?> unboxed = unboxed(type);
         if (DTYPES.containsKey(unboxed)) {
             Object single = Array.newInstance(unboxed, 1);
             Array.set(single, 0, data);
@@ -44,8 +49,9 @@ final class JavaArrays {
         }
         DType dtype = DTYPES.get(type);
         if (dtype == null) {
-            throw new IllegalArgumentException("tensor: needs a number, or an array of boolean, byte, short, int, long,"
-                    + " float or double, not " + data.getClass().getSimpleName());
+            throw new IllegalArgumentException(
+                    "tensor: needs a number, or an array or list of boolean, byte, short, int,"
+                            + " long, float or double, not " + data.getClass().getSimpleName());
         }
         Tensor result = Creation.empty("tensor", dtype, shape.build().toArray());
         try (var _ = new Pins("tensor", result)) {
@@ -87,6 +93,32 @@ final class JavaArrays {
             case FLOAT32 -> Float.valueOf(bytes.get(ValueLayout.JAVA_FLOAT, 0));
             case FLOAT64 -> Double.valueOf(bytes.get(ValueLayout.JAVA_DOUBLE, 0));
         };
+    }
+
+    /** Nested collections become nested arrays. An empty one counts as floats. */
+    private static Object arrayOf(Collection<?> collection) {
+        List<Object> items = new ArrayList<>();
+        for (Object item : collection) {
+            if (item == null || item instanceof Tensor) {
+                throw new IllegalArgumentException(
+                        item == null ? "tensor: the list holds null" : "tensor: the list holds tensors; use stack");
+            }
+            items.add(item instanceof Collection<?> row ? arrayOf(row) : item);
+        }
+        Class<?> type = items.isEmpty() ? Float.class : items.getFirst().getClass();
+        Object array = Array.newInstance(unboxed(type), items.size());
+        for (int i = 0; i < items.size(); i++) {
+            if (items.get(i).getClass() != type) {
+                throw new IllegalArgumentException("tensor: the list mixes " + type.getSimpleName() + " and "
+                        + items.get(i).getClass().getSimpleName());
+            }
+            Array.set(array, i, items.get(i));
+        }
+        return array;
+    }
+
+    private static Class<?> unboxed(Class<?> type) {
+        return MethodType.methodType(type).unwrap().returnType();
     }
 
     private static void read(String op, Tensor x, DType dtype, MemorySegment host) {

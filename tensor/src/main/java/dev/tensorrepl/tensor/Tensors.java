@@ -175,7 +175,7 @@ public final class Tensors {
         return Creation.identity(rows, columns);
     }
 
-    /** A copy of a rectangular primitive array, or of one number, that keeps its element type. */
+    /** A copy of a rectangular primitive array, a list of numbers, or one number, that keeps its element type. */
     public static Tensor tensor(Object data) {
         return JavaArrays.toTensor(data);
     }

@@ -211,4 +211,17 @@ class TensorTest {
         cases.put("unlock: there is no user-locked buffer at 0x1", () -> unlock(1));
         cases.forEach((message, call) -> assertThatThrownBy(call::run).hasMessageStartingWith(message));
     }
+
+    @Test
+    void aListBecomesATensorOfItsElementsType() {
+        Tensor matrix = tensor(List.of(List.of(1L, 2L), List.of(3L, 4L)));
+        assertThat(matrix.dtype()).isEqualTo(INT64);
+        assertThat(matrix.shape()).containsExactly(2, 2);
+        assertThat(matrix.toDoubleArray()).containsExactly(1, 2, 3, 4);
+        assertThat(tensor(List.of()).shape()).containsExactly(0);
+        assertThatThrownBy(() -> tensor(List.of(1, 2.5))).hasMessageContaining("mixes Integer and Double");
+        assertThatThrownBy(() -> tensor(List.of(matrix))).hasMessageContaining("use stack");
+        assertThatThrownBy(() -> tensor(List.of("a"))).hasMessageContaining("needs a number");
+        assertThatThrownBy(() -> tensor(List.of(List.of(1), List.of(2, 3)))).hasMessageContaining("not rectangular");
+    }
 }

@@ -85,7 +85,7 @@ public final class Diagnosis {
 
     /** The paths that hold a group, or what to say where there is none. */
     public List<String> paths(Group group) {
-        List<String> paths = holders.paths(group.blocks());
+        List<String> paths = holders.allPaths(group.blocks());
         if (!paths.isEmpty()) {
             return paths;
         } else if (!group.blocks().getFirst().owned()) {
@@ -120,6 +120,11 @@ public final class Diagnosis {
                 .map(Lineages.Owner::tensor)
                 .distinct()
                 .count();
+    }
+
+    /** How many of a group's blocks graphs keep as gradients. */
+    public long gradientCount(Group group) {
+        return group.blocks().stream().filter(holders.lineages::isGradient).count();
     }
 
     /** Whether a tensor on a group's blocks was computed with autograd recording. */

@@ -44,6 +44,7 @@ final class Fixer {
     private final Set<String> advice = new LinkedHashSet<>();
     private final Set<Root> cutRoots = new HashSet<>();
     private final Set<Edge> cutEdges = new HashSet<>();
+    private final Map<Node, Boolean> detachable = new HashMap<>();
 
     /** What the new values of variables refer to. */
     private final List<Node> kept = new ArrayList<>();
@@ -112,12 +113,37 @@ final class Fixer {
                 statements.add(handle.get().code() + " = " + handle.get().code() + ".detach()");
                 cutEdges.add(handle.get().edge());
                 Lineages.bufferOf(owner.node()).ifPresent(kept::add);
-            } else {
+            } else if (!detachAllOf(root)) {
                 advice.add("keep its item() or detach(), or use noGrad");
                 cutEdges.add(owner.lineage());
             }
         }
         return ifAllFreed();
+    }
+
+    /** Returns false unless the root is a list that can do without its graphs. A parameter in it must stay one. */
+    private boolean detachAllOf(Root root) {
+        Optional<Node> list = Handle.ofRoot(root)
+                .map(handle -> handle.edge().target)
+                .filter(node -> root.listsTensors && detachable.computeIfAbsent(node, Fixer::isDetachable));
+        if (list.isPresent() && statements.add(root.name + ".replaceAll(Tensor::detach)")) {
+            for (Edge toArray : list.get().edges()) {
+                cutEdges.add(toArray);
+                toArray.target
+                        .edges()
+                        .forEach(edge -> Lineages.bufferOf(edge.target).ifPresent(kept::add));
+            }
+        }
+        return list.isPresent();
+    }
+
+    private static boolean isDetachable(Node node) {
+        return node.object instanceof ArrayList<?> list
+                && list.getClass() == ArrayList.class
+                && Stream.of(list.toArray())
+                        .allMatch(item -> item instanceof Tensor tensor
+                                && !Lineages.isClosed(tensor)
+                                && !(tensor.isLeaf() && tensor.requiresGrad()));
     }
 
     /** Empty unless the group is gradients that nothing but their tensors and graphs hold. */

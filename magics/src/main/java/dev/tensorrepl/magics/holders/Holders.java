@@ -99,14 +99,26 @@ public final class Holders {
         return caveats;
     }
 
-    /** The paths that keep some blocks, like ones merged, and those through autograd graphs last. */
+    /**
+     * The paths that keep some blocks, like ones merged, and those through autograd graphs last. Where a root has
+     * several graphs that share a step, only the first is named.
+     */
     public List<String> paths(List<BlockInfo> blocks) {
-        return Stream.of(false, true)
-                .flatMap(graphs -> Routes.merge(holds(blocks)
-                                .filter(hold -> graphs == (hold.via() == Hold.Via.GRAPH))
-                                .map(Hold::route))
-                        .stream())
-                .toList();
+        return pathsThen(
+                blocks,
+                holds(blocks).filter(hold -> hold.via() == Hold.Via.GRAPH).map(Hold::route));
+    }
+
+    /** The same with every graph, which costs a search. */
+    List<String> allPaths(List<BlockInfo> blocks) {
+        boolean inGraphs = holds(blocks).anyMatch(hold -> hold.via() == Hold.Via.GRAPH);
+        return pathsThen(
+                blocks,
+                inGraphs
+                        ? lineages.keeping(blocks).stream()
+                                .filter(owner -> !owner.tensor().isLeaf())
+                                .map(Lineages.Owner::toGraph)
+                        : Stream.empty());
     }
 
     /** Such as {@code FLOAT32[3, 4]}. */
@@ -223,6 +235,14 @@ public final class Holders {
             }
         }
         lineages.follow(search, this::add);
+    }
+
+    private List<String> pathsThen(List<BlockInfo> blocks, Stream<Route> throughGraphs) {
+        Stream<Route> direct =
+                holds(blocks).filter(hold -> hold.via() != Hold.Via.GRAPH).map(Hold::route);
+        return Stream.of(direct, throughGraphs)
+                .flatMap(routes -> Routes.merge(routes).stream())
+                .toList();
     }
 
     private static boolean hasAlike(List<Tensor> tensors, Tensor tensor) {

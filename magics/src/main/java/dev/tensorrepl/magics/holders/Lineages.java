@@ -31,7 +31,11 @@ final class Lineages {
         }
 
         boolean isClosed() {
-            return RawFields.read(tensor(), "buffer") instanceof Buffer buffer && buffer.isClosed();
+            return Lineages.isClosed(tensor());
+        }
+
+        Route toGraph() {
+            return route.then(" -> graph", null);
         }
 
         /** Empty unless this tensor collects a gradient and has one. */
@@ -44,10 +48,15 @@ final class Lineages {
 
     private final Graph graph;
     private final List<Owner> owners = new ArrayList<>();
+    private final Set<Long> gradients = new HashSet<>();
     private int followed;
 
     Lineages(Graph graph) {
         this.graph = graph;
+    }
+
+    static boolean isClosed(Tensor tensor) {
+        return RawFields.read(tensor, "buffer") instanceof Buffer buffer && buffer.isClosed();
     }
 
     static boolean isInternal(Class<?> type) {
@@ -111,8 +120,13 @@ final class Lineages {
                 .toList();
     }
 
+    /** Whether a graph keeps a block as the gradient of one of its inputs. */
+    boolean isGradient(BlockInfo block) {
+        return gradients.contains(block.address());
+    }
+
     private void walk(Owner owner, int search, BiConsumer<Node, Hold> found) {
-        Route route = owner.route().then(" -> graph", null);
+        Route route = owner.toGraph();
         Deque<Node> queue = new ArrayDeque<>(List.of(owner.lineage().target));
         while (!queue.isEmpty()) {
             for (Edge edge = queue.remove().firstOut; edge != null; edge = edge.nextOut) {
@@ -120,6 +134,9 @@ final class Lineages {
                 Node target = edge.target;
                 if (target.object instanceof Tensor) {
                     report(target, route, Hold.Via.GRAPH, found);
+                    if (edge.field != null && edge.field.getName().equals(GRADIENT_FIELD)) {
+                        bufferOf(target).ifPresent(buffer -> gradients.add(buffer.address));
+                    }
                 } else if (target.leadsToBuffer && target.visit != search) {
                     target.visit = search;
                     queue.add(target);

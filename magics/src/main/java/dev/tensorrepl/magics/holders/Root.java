@@ -26,6 +26,9 @@ final class Root {
     final @Nullable Field field;
     String remark = "";
 
+    /** Whether this is a variable that is declared as a list of tensors. */
+    boolean listsTensors;
+
     Root(Kind kind, String name, Class<?> declaredType, @Nullable Field field) {
         this.kind = kind;
         this.name = name;

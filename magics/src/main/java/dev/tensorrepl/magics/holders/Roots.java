@@ -89,6 +89,7 @@ final class Roots {
                     variable.name(),
                     variable.declaredClass(),
                     null);
+            root.listsTensors = variable.type().matches("(Array)?List<Tensor>");
             if (variable.isResult()) {
                 root.remark = fleeting ? "a result, until the next Java cell ends" : "a result, kept by history=all";
             }
