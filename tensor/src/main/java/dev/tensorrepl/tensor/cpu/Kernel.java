@@ -22,6 +22,9 @@ final class Kernel {
     private static final long WORK_WORTH_WARMING = 1 << 24;
     private static final long WORK_WORTH_THE_API = 3L << 29;
 
+    // A kernel that more than one op has used is likely in a loop, where more work will come to pay for the API.
+    private static final int USES_OF_A_LOOP = 2;
+
     private static final Map<Signature, Kernel> KERNELS = new ConcurrentHashMap<>();
 
     /** By a hash of formula and key. Entries replace each other, and updates may race. */
@@ -36,8 +39,9 @@ final class Kernel {
     private final AtomicBoolean warming = new AtomicBoolean();
     private volatile @Nullable Wide wide;
 
-    /** Only a hint, like the count of all kernels, so updates may race. */
+    // Only hints, like the count of all kernels, so updates may race.
     private long scalarWork;
+    private int uses;
 
     private record Wide(Loop loop, int lanes) {}
 
@@ -72,18 +76,27 @@ final class Kernel {
             Kernel made = new Kernel(signature, key);
             kernel = Objects.requireNonNullElse(KERNELS.putIfAbsent(signature, made), made);
         }
+        kernel.countUse();
         RECENT[slot(formula, key)] = kernel;
         return kernel;
     }
 
     static @Nullable Kernel recent(Formula formula, long key) {
         Kernel kernel = RECENT[slot(formula, key)];
-        return kernel != null
-                        && key != Signature.NO_KEY
-                        && kernel.key == key
-                        && kernel.signature.formula().equals(formula)
-                ? kernel
-                : null;
+        if (kernel == null
+                || key == Signature.NO_KEY
+                || kernel.key != key
+                || !kernel.signature.formula().equals(formula)) {
+            return null;
+        }
+        kernel.countUse();
+        return kernel;
+    }
+
+    private void countUse() {
+        if (uses < USES_OF_A_LOOP) {
+            uses++;
+        }
     }
 
     private static int slot(Formula formula, long key) {
@@ -118,9 +131,10 @@ final class Kernel {
         long work = Math.max(count, Workers.CHUNK) * steps;
         scalarWork += work;
         boolean worthIt = scalarWork >= WORK_WORTH_WARMING;
-        if (worthIt && allScalarWork < WORK_WORTH_THE_API) {
+        if (worthIt && uses < USES_OF_A_LOOP && allScalarWork < WORK_WORTH_THE_API) {
             allScalarWork += work;
         } else if (worthIt && warming.compareAndSet(false, true)) {
+            allScalarWork = WORK_WORTH_THE_API;
             Warmer.submit(signature, scalar, (loop, lanes) -> wide = new Wide(loop, lanes));
         }
     }

@@ -19,8 +19,11 @@ import org.jspecify.annotations.Nullable;
 /** Runs new vector loops on dummy data in the background until they are compiled and beat their scalar twins. */
 final class Warmer {
     private static final int VECTORS = 32;
-    private static final int CALLS_PER_ROUND = 64;
-    private static final int BUSY_ROUNDS = 16;
+
+    // Just enough to get a loop compiled. More would take the core that the compiler needs.
+    private static final int CALLS_PER_ROUND = 16;
+    private static final int BUSY_ROUNDS = 4;
+
     private static final int EAGER_ROUNDS = 400;
     private static final int LAZY_SPACING = 16;
     private static final long PATIENCE = Duration.ofSeconds(20).toNanos();
