@@ -51,7 +51,7 @@ class FixPropertyTest {
     final Repl repl = new Repl();
 
     static IntStream seeds() {
-        return Seeds.usually(3);
+        return Seeds.usually(8);
     }
 
     @ParameterizedTest

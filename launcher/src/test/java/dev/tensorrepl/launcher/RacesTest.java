@@ -51,7 +51,7 @@ class RacesTest {
     final Repl repl = new Repl();
 
     static IntStream seeds() {
-        return Seeds.usually(1);
+        return Seeds.usually(2);
     }
 
     @ParameterizedTest
