@@ -31,7 +31,7 @@ public final class Prelude {
 
     /** Prints characters and a line break. */
     public static void println(char @Nullable [] characters) {
-        System.out.println(characters == null ? "null" : new String(characters));
+        System.out.println(text(characters));
     }
 
     /** Prints a value, or an array's elements. */

@@ -55,8 +55,8 @@ final class TextPlots {
         for (int row = 0; row < rows; row++) {
             StringBuilder line = new StringBuilder();
             for (int column = 0; column < columns; column++) {
-                int[] xs = share(column, columns, picture.width()).toArray();
-                double light = share(row, rows, picture.height())
+                int[] xs = Display.share(column, columns, picture.width()).toArray();
+                double light = Display.share(row, rows, picture.height())
                         .flatMap(y -> IntStream.of(xs).map(x -> y * picture.width() + x))
                         .map(picture.argb())
                         .mapToDouble(argb ->
@@ -70,16 +70,10 @@ final class TextPlots {
         return lines;
     }
 
-    /** The indices that one of so many equal parts covers, which are at least one. */
-    private static IntStream share(int part, int parts, int count) {
-        int from = part * count / parts;
-        return IntStream.range(from, Math.max(from + 1, (part + 1) * count / parts));
-    }
-
     private void draw(Display.Plot plot, List<Display.Point> points) {
         if (plot.columns()) {
             for (int across = 0; across < dotsAcross; across++) {
-                double height = share(across, dotsAcross, points.size())
+                double height = Display.share(across, dotsAcross, points.size())
                         .mapToDouble(i -> points.get(i).y())
                         .max()
                         .orElseThrow();

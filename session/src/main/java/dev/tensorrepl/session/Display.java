@@ -18,6 +18,12 @@ public sealed interface Display {
         return new Group(List.of(parts));
     }
 
+    /** The indices that one of so many equal parts covers, which are at least one. */
+    static IntStream share(int part, int parts, int count) {
+        int from = (int) ((long) part * count / parts);
+        return IntStream.range(from, Math.max(from + 1, (int) ((part + 1L) * count / parts)));
+    }
+
     /** This display, or for a group the parts that are no groups. */
     default List<Display> leaves() {
         return this instanceof Group group
@@ -105,11 +111,10 @@ public sealed interface Display {
         /** The highest value in each of so many stretches, so that no peak is lost. */
         public List<Long> resampled(int count) {
             return IntStream.range(0, count)
-                    .mapToObj(step -> {
-                        int from = (int) ((long) step * values.size() / count);
-                        int to = (int) ((step + 1L) * values.size() / count);
-                        return Collections.max(values.subList(from, Math.max(to, from + 1)));
-                    })
+                    .mapToObj(step -> share(step, count, values.size())
+                            .mapToLong(values::get)
+                            .max()
+                            .orElseThrow())
                     .toList();
         }
     }

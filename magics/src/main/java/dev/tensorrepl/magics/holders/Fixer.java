@@ -107,7 +107,7 @@ final class Fixer {
                     Handle.ofTensor(owner.route(), owner.tensor()).filter(Handle::assignable);
             if (root.kind == Root.Kind.FLEETING_RESULT) {
                 drop(root);
-            } else if (owner.isClosed()) {
+            } else if (Lineages.isClosed(owner.tensor())) {
                 return Optional.empty();
             } else if (handle.isPresent()) {
                 statements.add(handle.get().code() + " = " + handle.get().code() + ".detach()");

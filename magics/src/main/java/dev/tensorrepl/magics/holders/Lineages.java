@@ -30,10 +30,6 @@ final class Lineages {
             return (Tensor) requireNonNull(node.object);
         }
 
-        boolean isClosed() {
-            return Lineages.isClosed(tensor());
-        }
-
         Route toGraph() {
             return route.then(" -> graph", null);
         }
@@ -134,7 +130,7 @@ final class Lineages {
                 Node target = edge.target;
                 if (target.object instanceof Tensor) {
                     report(target, route, Hold.Via.GRAPH, found);
-                    if (edge.field != null && edge.field.getName().equals(GRADIENT_FIELD)) {
+                    if (isField(edge, GRADIENT_FIELD)) {
                         bufferOf(target).ifPresent(buffer -> gradients.add(buffer.address));
                     }
                 } else if (target.leadsToBuffer && target.visit != search) {
@@ -149,9 +145,13 @@ final class Lineages {
         bufferOf(tensor).ifPresent(buffer -> found.accept(buffer, new Hold(route, (Tensor) tensor.object, via)));
     }
 
+    private static boolean isField(Edge edge, String name) {
+        return edge.field != null && edge.field.getName().equals(name);
+    }
+
     private static Optional<Edge> out(Node node, String field) {
         for (Edge edge = node.firstOut; edge != null; edge = edge.nextOut) {
-            if (edge.field != null && edge.field.getName().equals(field)) {
+            if (isField(edge, field)) {
                 return Optional.of(edge);
             }
         }
