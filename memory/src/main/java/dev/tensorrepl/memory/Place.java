@@ -1,5 +1,7 @@
 package dev.tensorrepl.memory;
 
+import org.jspecify.annotations.Nullable;
+
 /** A line of a program, at which memory was allocated or locked. Places that are equal are the same line. */
 public interface Place {
     /** How a report names it. */
@@ -11,4 +13,9 @@ public interface Place {
 
     /** The line's source text, or else the name of its method. */
     String code();
+
+    /** Where the helper that this line belongs to was called, or null when the line says enough by itself. */
+    default @Nullable Place caller() {
+        return null;
+    }
 }
