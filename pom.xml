@@ -13,6 +13,7 @@
     <module>memory</module>
     <module>tensor</module>
     <module>cuda</module>
+    <module>display</module>
     <module>session</module>
     <module>magics</module>
     <module>repl</module>

@@ -10,4 +10,12 @@
 
   <artifactId>session</artifactId>
   <description>Cells on an in-process JShell that holds on to nothing.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>display</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
 </project>

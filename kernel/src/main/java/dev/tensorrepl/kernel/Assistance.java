@@ -2,8 +2,8 @@ package dev.tensorrepl.kernel;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.session.Assistant;
-import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.Session;
 import java.util.Map;
 

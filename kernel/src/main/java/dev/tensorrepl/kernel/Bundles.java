@@ -2,17 +2,17 @@ package dev.tensorrepl.kernel;
 
 import com.google.gson.Gson;
 import com.google.gson.JsonParser;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.Html;
-import dev.tensorrepl.session.PlainText;
-import dev.tensorrepl.session.Svg;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.Html;
+import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.display.Svg;
+import dev.tensorrepl.display.TextRenderer;
 import java.io.InputStream;
 import java.net.URL;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
-import java.util.function.Function;
 import org.dflib.jjava.jupyter.kernel.display.DisplayData;
 import org.dflib.jjava.jupyter.kernel.display.Renderer;
 import org.dflib.jjava.jupyter.kernel.display.common.Image;
@@ -23,11 +23,9 @@ import org.dflib.jjava.jupyter.kernel.display.common.Url;
 final class Bundles {
     static final String PLAIN = "text/plain";
 
-    private final Function<Display, String> asText;
     private final Renderer renderer = new Renderer();
 
-    Bundles(Function<Display, String> asText) {
-        this.asText = asText;
+    Bundles() {
         Text.registerAll(renderer);
         Image.registerAll(renderer);
         Url.registerAll(renderer);
@@ -43,7 +41,7 @@ final class Bundles {
         } else if (!display.leaves().stream().allMatch(Display.Text.class::isInstance)) {
             data.put("text/html", Html.fragment(display));
         }
-        data.put(PLAIN, asText.apply(display));
+        data.put(PLAIN, TextRenderer.text(display));
         return data;
     }
 

@@ -1,6 +1,5 @@
 package dev.tensorrepl.kernel;
 
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.LastingStream;
 import dev.tensorrepl.session.Session;
@@ -34,13 +33,8 @@ public final class Kernel {
     /** Requests that were waiting when a cell failed. */
     private final Deque<Request> behindFailure = new ArrayDeque<>();
 
-    /**
-     * Listens, and takes over the standard streams. Throws an {@link IllegalArgumentException} if it cannot.
-     *
-     * @param asText makes the plain-text twin of a display
-     */
-    public Kernel(
-            String connectionFile, String version, Function<Frontend, Session> open, Function<Display, String> asText) {
+    /** Listens, and takes over the standard streams. Throws an {@link IllegalArgumentException} if it cannot. */
+    public Kernel(String connectionFile, String version, Function<Frontend, Session> open) {
         this.wire = new Wire(connectionFile);
         this.version = version;
         this.publisher = new Publisher(wire);
@@ -48,7 +42,7 @@ public final class Kernel {
         ZMQ.Socket heartbeat = wire.bind(SocketType.ROUTER, wire.connection.getHbPort());
         start("jupyter-heartbeat", () -> echo(heartbeat));
         CellInput stdin = new CellInput(wire, publisher);
-        Notebook notebook = new Notebook(publisher, new Bundles(asText));
+        Notebook notebook = new Notebook(publisher, new Bundles());
         this.session = open.apply(notebook);
         this.execution = new Execution(session, publisher, notebook, stdin, history);
         this.assistance = new Assistance(session);

@@ -1,9 +1,9 @@
 package dev.tensorrepl.kernel;
 
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Frontend;
-import dev.tensorrepl.session.PlainText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -2,13 +2,13 @@ package dev.tensorrepl.launcher;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.repl.Console;
 import dev.tensorrepl.repl.Prompt;
 import dev.tensorrepl.repl.ScriptRunner;
 import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.ExitRequest;
 import dev.tensorrepl.session.LastingStream;
-import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.ScriptText;
 import dev.tensorrepl.session.Session;
 import java.io.IOException;

@@ -1,7 +1,6 @@
 package dev.tensorrepl.launcher;
 
 import dev.tensorrepl.kernel.Kernel;
-import dev.tensorrepl.repl.Console;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -12,6 +11,6 @@ final class RunKernel {
     private String connectionFile = "";
 
     void run(SessionFlags flags) {
-        new Kernel(connectionFile, Main.version(), flags::open, Console::text).serve();
+        new Kernel(connectionFile, Main.version(), flags::open).serve();
     }
 }

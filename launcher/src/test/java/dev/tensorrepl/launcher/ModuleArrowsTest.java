@@ -19,13 +19,16 @@ class ModuleArrowsTest {
         var layers = layeredArchitecture()
                 .consideringOnlyDependenciesInLayers()
                 .ensureAllClassesAreContainedInArchitecture();
-        for (String module : List.of("memory", "tensor", "cuda", "session", "magics", "repl", "kernel", "launcher")) {
+        for (String module :
+                List.of("memory", "tensor", "cuda", "display", "session", "magics", "repl", "kernel", "launcher")) {
             layers = layers.layer(module).definedBy("dev.tensorrepl." + module + "..");
         }
         layers.whereLayer("memory")
                 .mayNotAccessAnyLayer()
-                .whereLayer("session")
+                .whereLayer("display")
                 .mayNotAccessAnyLayer()
+                .whereLayer("session")
+                .mayOnlyAccessLayers("display")
                 .whereLayer("tensor")
                 .mayOnlyAccessLayers("memory")
                 .whereLayer("cuda")
@@ -33,11 +36,11 @@ class ModuleArrowsTest {
                 .whereLayer("cuda")
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("repl")
-                .mayOnlyAccessLayers("session")
+                .mayOnlyAccessLayers("display", "session")
                 .whereLayer("kernel")
-                .mayOnlyAccessLayers("session")
+                .mayOnlyAccessLayers("display", "session")
                 .whereLayer("magics")
-                .mayOnlyAccessLayers("session", "tensor", "memory")
+                .mayOnlyAccessLayers("display", "session", "tensor", "memory")
                 .whereLayer("launcher")
                 .mayNotBeAccessedByAnyLayer()
                 .check(CLASSES);

@@ -2,7 +2,7 @@ package dev.tensorrepl.launcher;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tensorrepl.session.Display;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

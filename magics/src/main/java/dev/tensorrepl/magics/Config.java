@@ -2,8 +2,8 @@ package dev.tensorrepl.magics;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Policy;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

@@ -1,9 +1,9 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Snapshot;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.tensor.backend.Backend;
 import java.util.ArrayList;
 import java.util.List;

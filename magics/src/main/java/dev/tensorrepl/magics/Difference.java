@@ -2,10 +2,10 @@ package dev.tensorrepl.magics;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Snapshot;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import dev.tensorrepl.session.Display;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;

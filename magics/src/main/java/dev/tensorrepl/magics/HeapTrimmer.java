@@ -1,9 +1,9 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.CellObserver;
-import dev.tensorrepl.session.Display;
 
 /** Gives back the Java heap that a report on many objects took, so that looking at memory does not cost any. */
 final class HeapTrimmer implements CellObserver {

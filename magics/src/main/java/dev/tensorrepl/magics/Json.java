@@ -1,9 +1,9 @@
 package dev.tensorrepl.magics;
 
 import com.google.gson.GsonBuilder;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.memory.Place;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.PlainText;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

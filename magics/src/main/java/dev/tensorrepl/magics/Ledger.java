@@ -1,10 +1,10 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import dev.tensorrepl.memory.SystemMemory;
-import dev.tensorrepl.session.Display;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.util.LongSummaryStatistics;

@@ -2,7 +2,7 @@ package dev.tensorrepl.magics;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.tensorrepl.session.Display;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.UserFiles;
 import eu.maveniverse.maven.mima.context.Context;

@@ -1,6 +1,6 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Display;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

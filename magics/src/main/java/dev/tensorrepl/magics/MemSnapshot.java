@@ -2,12 +2,12 @@ package dev.tensorrepl.magics;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.Html;
 import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.Html;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

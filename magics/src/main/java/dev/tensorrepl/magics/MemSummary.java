@@ -2,11 +2,11 @@ package dev.tensorrepl.magics;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

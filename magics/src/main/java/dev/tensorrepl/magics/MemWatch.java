@@ -1,10 +1,10 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.CellObserver;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Spelling;
 import dev.tensorrepl.tensor.Device;

@@ -2,12 +2,12 @@ package dev.tensorrepl.magics;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Shortage;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Session;
 import java.util.List;
 import java.util.function.Function;

@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Axis;
-import dev.tensorrepl.session.Display;
+import dev.tensorrepl.display.Axis;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.Arrays;

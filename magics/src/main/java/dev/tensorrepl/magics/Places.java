@@ -2,9 +2,9 @@ package dev.tensorrepl.magics;
 
 import static java.util.Comparator.comparingLong;
 
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import dev.tensorrepl.session.PlainText;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

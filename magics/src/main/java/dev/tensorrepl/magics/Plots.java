@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Axis;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Holders;
-import dev.tensorrepl.session.Axis;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.ArrayList;
 import java.util.Arrays;

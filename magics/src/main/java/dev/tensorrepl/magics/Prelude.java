@@ -47,17 +47,20 @@ public final class Prelude {
 
     /** Shows a value now, as the given MIME types or else as suits it. Returns an id for {@code updateDisplay}. */
     public static String display(@Nullable Object value, String... types) {
-        return presenter().show(render(value, types));
+        return presenter().show(presenter().render(value, List.of(types)));
     }
 
     /** A value as the given MIME types, such as {@code "text/html"}, to be a cell's result or to be displayed. */
     public static Display render(@Nullable Object value, String... types) {
-        return presenter().render(value, List.of(types));
+        return new Display(presenter().render(value, List.of(types)));
     }
 
     /** Replaces what {@code display} showed. A terminal shows it anew. */
     public static void updateDisplay(String id, @Nullable Object value, String... types) {
-        presenter().update(requireNonNull(id, "updateDisplay: the id is null"), render(value, types));
+        presenter()
+                .update(
+                        requireNonNull(id, "updateDisplay: the id is null"),
+                        presenter().render(value, List.of(types)));
     }
 
     /** Clears the output of the running notebook cell when the next output comes. */

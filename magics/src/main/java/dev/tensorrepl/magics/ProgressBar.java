@@ -1,6 +1,6 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.session.Display;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Presenter;
 import java.time.Duration;
 import java.util.function.LongFunction;

@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.CellObserver;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.backend.Backends;

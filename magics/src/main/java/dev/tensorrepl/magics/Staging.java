@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.tensor.backend.Backends;
 
 /** The pinned host memory that accelerators keep for transfers. */

@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Holders;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.backend.Internals;
 import java.util.List;

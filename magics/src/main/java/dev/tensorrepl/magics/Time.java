@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

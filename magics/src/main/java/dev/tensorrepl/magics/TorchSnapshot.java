@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Event;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.Snapshot;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import dev.tensorrepl.session.PlainText;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;

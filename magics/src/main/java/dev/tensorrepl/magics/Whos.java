@@ -2,12 +2,12 @@ package dev.tensorrepl.magics;
 
 import static java.util.Comparator.comparingLong;
 
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.Variable;
 import dev.tensorrepl.tensor.Tensor;

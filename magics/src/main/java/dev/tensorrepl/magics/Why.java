@@ -2,6 +2,7 @@ package dev.tensorrepl.magics;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Cause;
 import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Holders;
@@ -10,7 +11,6 @@ import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

@@ -3,12 +3,12 @@ package dev.tensorrepl.magics;
 import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Cause;
 import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Fix;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.memory.Snapshot.BlockInfo;
-import dev.tensorrepl.session.Display;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

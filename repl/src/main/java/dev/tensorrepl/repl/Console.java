@@ -1,11 +1,11 @@
 package dev.tensorrepl.repl;
 
-import static java.util.stream.Collectors.joining;
-
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.display.TextLine;
+import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Frontend;
-import dev.tensorrepl.session.PlainText;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.util.ArrayList;
@@ -37,12 +37,6 @@ public final class Console implements Frontend {
         this.colours = interactive && wantsColours();
     }
 
-    /** A display as plain text, for a front end that needs that beside its own drawing. */
-    public static String text(Display display) {
-        return new TextRenderer(TextRenderer.USUAL_WIDTH)
-                .render(display).stream().map(AttributedString::toString).collect(joining("\n"));
-    }
-
     /** Whether stdin and stdout are both a terminal. */
     @SuppressWarnings("SystemConsoleNull") // It is null again since JDK 25.
     public static boolean isTerminal() {
@@ -58,7 +52,7 @@ public final class Console implements Frontend {
 
     @Override
     public void show(Display display) {
-        new TextRenderer(width.getAsInt()).render(display).forEach(line -> print(out, line));
+        styled(display).forEach(line -> print(out, line));
     }
 
     @Override
@@ -74,7 +68,7 @@ public final class Console implements Frontend {
         } else if (interactive || progress.finished()) {
             out.flush();
             String line = TextRenderer.pad(
-                    TextCharts.progress(progress), interactive ? Math.min(80, width.getAsInt() - 1) : 0, false);
+                    TextRenderer.text(progress), interactive ? Math.min(80, width.getAsInt() - 1) : 0, false);
             err.print((interactive ? "\r" : "") + line + (progress.finished() ? "\n" : ""));
             err.flush();
             inProgressLine.set(!progress.finished());
@@ -86,7 +80,7 @@ public final class Console implements Frontend {
 
     @Override
     public void result(String name, Display value) {
-        List<AttributedString> lines = new ArrayList<>(new TextRenderer(width.getAsInt()).render(value));
+        List<AttributedString> lines = new ArrayList<>(styled(value));
         if (interactive) {
             // Rows stay aligned only if the first starts where the others do.
             AttributedStringBuilder first = new AttributedStringBuilder().styled(FAINT, name + " ==>");
@@ -134,6 +128,26 @@ public final class Console implements Frontend {
 
     void setWidth(IntSupplier width) {
         this.width = width;
+    }
+
+    private List<AttributedString> styled(Display display) {
+        return TextRenderer.lines(display, width.getAsInt()).stream()
+                .map(Console::styled)
+                .toList();
+    }
+
+    private static AttributedString styled(TextLine line) {
+        AttributedStringBuilder text = new AttributedStringBuilder();
+        for (TextLine.Span span : line.spans()) {
+            text.styled(
+                    switch (span.style()) {
+                        case PLAIN -> AttributedStyle.DEFAULT;
+                        case BOLD -> AttributedStyle.BOLD;
+                        case FAINT -> FAINT;
+                    },
+                    span.text());
+        }
+        return text.toAttributedString();
     }
 
     private static boolean stderrIsTerminal() {

@@ -2,8 +2,9 @@ package dev.tensorrepl.repl;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.session.Assistant;
-import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.Session;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.tensorrepl.repl;
 
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.Token;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;

@@ -2,8 +2,9 @@ package dev.tensorrepl.repl;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Session;
 import java.io.IOError;
 import java.io.IOException;

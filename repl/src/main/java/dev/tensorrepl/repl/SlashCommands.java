@@ -2,11 +2,11 @@ package dev.tensorrepl.repl;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tensorrepl.session.Display;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.session.ExitRequest;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.session.PlainText;
 import dev.tensorrepl.session.SavedScript;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.UserFiles;

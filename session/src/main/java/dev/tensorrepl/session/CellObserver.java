@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.display.Display;
+
 /** Is told of each cell that a session numbers. */
 public interface CellObserver {
     void started(int number, Cell cell);

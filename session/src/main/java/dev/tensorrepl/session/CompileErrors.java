@@ -1,5 +1,6 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.display.PlainText;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -56,20 +57,7 @@ final class CompileErrors {
             before = "..." + before.substring(before.length() - WIDEST / 2);
         }
         String after = source.substring(offset, lineEnd < 0 ? source.length() : lineEnd);
-        int column =
-                PlainText.line(before).codePoints().map(CompileErrors::width).sum();
+        int column = PlainText.columns(PlainText.line(before));
         return "\n    " + before + PlainText.cut(after, WIDEST - before.length()) + "\n    " + " ".repeat(column) + "^";
-    }
-
-    private static int width(int c) {
-        if (Character.getType(c) == Character.NON_SPACING_MARK) {
-            return 0;
-        }
-        boolean wide = Character.isEmojiPresentation(c)
-                || Character.isIdeographic(c)
-                || (c >= 0x2e80 && c <= 0x33ff)
-                || (c >= 0xac00 && c <= 0xd7a3)
-                || (c >= 0xff01 && c <= 0xff60);
-        return wide ? 2 : 1;
     }
 }

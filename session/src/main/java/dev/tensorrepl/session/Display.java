@@ -1,140 +1,18 @@
 package dev.tensorrepl.session;
 
-import java.util.Collections;
-import java.util.List;
-import java.util.Map;
-import java.util.function.IntUnaryOperator;
-import java.util.function.LongFunction;
-import java.util.stream.IntStream;
+/**
+ * A value that is ready to be shown, as users' code holds it. The released {@code render} returns this type by name;
+ * our own code works with {@link dev.tensorrepl.display.Display}.
+ */
+public final class Display {
+    final dev.tensorrepl.display.Display content;
 
-/** What a magic shows. Front ends draw it, and treat every string in it as plain text. */
-public sealed interface Display {
-    static Display text(String text) {
-        return new Text(text);
+    public Display(dev.tensorrepl.display.Display content) {
+        this.content = content;
     }
 
-    /** With no parts it shows nothing. */
-    static Display group(Display... parts) {
-        return new Group(List.of(parts));
+    @Override
+    public String toString() {
+        return content.toString();
     }
-
-    /** The indices that one of so many equal parts covers, which are at least one. */
-    static IntStream share(int part, int parts, int count) {
-        int from = (int) ((long) part * count / parts);
-        return IntStream.range(from, Math.max(from + 1, (int) ((part + 1L) * count / parts)));
-    }
-
-    /** This display, or for a group the parts that are no groups. */
-    default List<Display> leaves() {
-        return this instanceof Group group
-                ? group.parts().stream().flatMap(part -> part.leaves().stream()).toList()
-                : List.of(this);
-    }
-
-    /** A value's text, and a form for the front ends that draw more than text. */
-    record Rich(String text, Display form) implements Display {}
-
-    /** Content that a front end has rendered itself, by MIME type. */
-    record Bundle(String text, Map<String, Object> data) implements Display {}
-
-    /** How far a loop has come. The total is negative if it is unknown. */
-    record Progress(String label, long done, long total, String status, boolean finished) implements Display {}
-
-    /** What is better drawn than written. */
-    sealed interface Drawing extends Display {}
-
-    /** Lines through points, with a gap where a y is not finite; or one row of equally wide columns. */
-    record Plot(Axis x, Axis y, List<List<Point>> lines, boolean columns) implements Drawing {}
-
-    record Point(double x, double y) {}
-
-    /** Pixels by their index, row after row. */
-    record Picture(int width, int height, IntUnaryOperator argb) implements Drawing {}
-
-    /** Lines of text. */
-    record Text(String text) implements Display {}
-
-    /** Displays one below the other. */
-    record Group(List<Display> parts) implements Display {}
-
-    /**
-     * Rows with a cell for each column.
-     *
-     * @param ruled whether to draw lines around the cells
-     */
-    record Table(List<Column> columns, List<List<String>> rows, boolean ruled) implements Display {}
-
-    /** A table has no heading row if all its titles are empty. */
-    record Column(String title, boolean alignsRight) {
-        public static Column left(String title) {
-            return new Column(title, false);
-        }
-
-        public static Column right(String title) {
-            return new Column(title, true);
-        }
-    }
-
-    /** Amounts, each with what it is about and labelled details that a front end may fold away. */
-    record Findings(List<Finding> findings) implements Display {}
-
-    record Finding(String amount, String subject, String remark, List<Detail> details) {}
-
-    /** An excerpt may be cut to fit a line, where other text is wrapped. */
-    record Detail(String label, String text, boolean excerpt) {
-        public Detail(String label, String text) {
-            this(label, text, false);
-        }
-    }
-
-    /**
-     * Quantities over time, each drawn in front of the one before.
-     *
-     * @param unit formats a value for the axis
-     */
-    record Chart(List<Series> series, String markTitle, List<Mark> marks, LongFunction<String> unit)
-            implements Drawing {
-        public int steps() {
-            return series.getFirst().values().size();
-        }
-
-        public long top() {
-            return series.stream()
-                    .mapToLong(each -> Collections.max(each.values()))
-                    .max()
-                    .orElse(0);
-        }
-    }
-
-    /** Values at equal steps. All series of a chart have as many. */
-    record Series(String name, List<Long> values) {
-        /** The highest value in each of so many stretches, so that no peak is lost. */
-        public List<Long> resampled(int count) {
-            return IntStream.range(0, count)
-                    .mapToObj(step -> share(step, count, values.size())
-                            .mapToLong(values::get)
-                            .max()
-                            .orElseThrow())
-                    .toList();
-        }
-    }
-
-    /** A label at a step of a chart. */
-    record Mark(int step, String label) {}
-
-    /**
-     * Bars divided into stretches.
-     *
-     * @param legend the names of up to four kinds of stretch, from the most solid to the faintest
-     */
-    record Bars(List<String> legend, List<Bar> bars) implements Drawing {}
-
-    record Bar(String label, List<Stretch> stretches, String remark) {
-        public long size() {
-            return stretches.stream().mapToLong(Stretch::size).sum();
-        }
-    }
-
-    /** Its kind is an index into the legend. */
-    record Stretch(int kind, long size) {}
 }

@@ -2,6 +2,7 @@ package dev.tensorrepl.session;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.display.Display;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Method;

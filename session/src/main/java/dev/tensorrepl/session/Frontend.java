@@ -1,5 +1,6 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.display.Display;
 import java.util.List;
 import java.util.Optional;
 

@@ -1,5 +1,6 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.display.Display;
 import java.util.List;
 
 /** A command that is not Java. It returns what it shows and never prints, so every front end gets it for free. */

@@ -1,5 +1,6 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.display.Display;
 import java.nio.CharBuffer;
 import java.util.List;
 import java.util.Optional;
@@ -29,6 +30,9 @@ public final class Presenter {
     public Display render(@Nullable Object value, List<String> types) {
         if (value instanceof Display display) {
             return display;
+        }
+        if (value instanceof dev.tensorrepl.session.Display rendered) {
+            return rendered.content;
         }
         Optional<Display> own = value == null ? Optional.empty() : frontend.present(value, types);
         if (own.isPresent()) {

@@ -1,5 +1,6 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.display.PlainText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;

@@ -1,6 +1,6 @@
 /**
  * Cells on an in-process JShell that holds on to nothing: splitting, evaluation, variables, completion, and the model
- * of magics and what they display. It knows nothing of tensors or terminals.
+ * of magics that return displays. It knows nothing of tensors or terminals.
  */
 @NullMarked
 package dev.tensorrepl.session;

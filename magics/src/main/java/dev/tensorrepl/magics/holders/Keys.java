@@ -2,7 +2,7 @@ package dev.tensorrepl.magics.holders;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.session.RawFields;
 import dev.tensorrepl.session.Wrappers;
 import java.time.Instant;

@@ -3,7 +3,7 @@ package dev.tensorrepl.magics.holders;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.session.PlainText;
+import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.session.RawFields;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;

@@ -1,9 +1,7 @@
-package dev.tensorrepl.repl;
+package dev.tensorrepl.display;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.PlainText;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

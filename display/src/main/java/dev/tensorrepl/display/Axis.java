@@ -1,4 +1,4 @@
-package dev.tensorrepl.session;
+package dev.tensorrepl.display;
 
 import java.math.BigDecimal;
 import java.math.RoundingMode;

@@ -1,30 +1,41 @@
-package dev.tensorrepl.repl;
+package dev.tensorrepl.display;
 
-import dev.tensorrepl.session.Display;
-import dev.tensorrepl.session.PlainText;
+import static dev.tensorrepl.display.PlainText.columns;
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.display.TextLine.Span;
+import dev.tensorrepl.display.TextLine.Style;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import org.jline.utils.AttributedString;
-import org.jline.utils.AttributedStringBuilder;
-import org.jline.utils.AttributedStyle;
 
 /** Draws displays as lines of text. */
-final class TextRenderer {
-    static final int USUAL_WIDTH = 100;
+public final class TextRenderer {
+    public static final int USUAL_WIDTH = 100;
     private static final int USUAL_SUBJECT_WIDTH = 19;
     private static final int WIDEST_SUBJECT = 36;
     private static final String GAP = "  ";
 
     private final int width;
-    private final List<AttributedString> lines = new ArrayList<>();
+    private final List<TextLine> lines = new ArrayList<>();
 
-    TextRenderer(int width) {
+    private TextRenderer(int width) {
         this.width = Math.clamp(width, 60, 160);
     }
 
-    List<AttributedString> render(Display display) {
+    public static List<TextLine> lines(Display display, int width) {
+        TextRenderer renderer = new TextRenderer(width);
+        renderer.render(display);
+        return renderer.lines;
+    }
+
+    /** With no styles, for the usual width. */
+    public static String text(Display display) {
+        return lines(display, USUAL_WIDTH).stream().map(TextLine::text).collect(joining("\n"));
+    }
+
+    private void render(Display display) {
         switch (display) {
             case Display.Text text ->
                 Stream.of(PlainText.lines(text.text()).split("\n", -1)).forEach(this::add);
@@ -39,18 +50,13 @@ final class TextRenderer {
             case Display.Chart chart -> TextCharts.chart(chart, width).forEach(this::add);
             case Display.Bars bars -> TextCharts.bars(bars, width).forEach(this::add);
         }
-        return lines;
-    }
-
-    private static int columns(String text) {
-        return new AttributedString(text).columnLength();
     }
 
     static int widest(Stream<String> texts) {
-        return texts.map(PlainText::line).mapToInt(TextRenderer::columns).max().orElse(0);
+        return texts.map(PlainText::line).mapToInt(PlainText::columns).max().orElse(0);
     }
 
-    static String pad(String text, int width, boolean alignRight) {
+    public static String pad(String text, int width, boolean alignRight) {
         String safe = PlainText.line(text);
         String fill = " ".repeat(Math.max(0, width - columns(safe)));
         return alignRight ? fill + safe : safe + fill;
@@ -67,7 +73,7 @@ final class TextRenderer {
         Runnable rule = table.ruled() ? () -> add("-".repeat(columns(heading))) : () -> {};
         rule.run();
         if (!String.join("", titles).isEmpty()) {
-            lines.add(new AttributedString(heading, AttributedStyle.BOLD));
+            lines.add(TextLine.of(heading, Style.BOLD));
             rule.run();
         }
         table.rows().forEach(cells -> add(row(table, cells, widths)));
@@ -98,38 +104,40 @@ final class TextRenderer {
             entry(
                     pad(finding.amount(), amountWidth, true),
                     pad(finding.subject(), subjectWidth, false),
-                    AttributedStyle.BOLD,
+                    Style.BOLD,
                     finding.remark());
             for (Display.Detail detail : finding.details()) {
                 int room = Math.max(20, width - amountWidth - subjectWidth - 2 * GAP.length());
                 String text = detail.excerpt() ? PlainText.cut(PlainText.line(detail.text()), room) : detail.text();
-                entry(" ".repeat(amountWidth), pad(detail.label(), subjectWidth, false), Console.FAINT, text);
+                entry(" ".repeat(amountWidth), pad(detail.label(), subjectWidth, false), Style.FAINT, text);
             }
         }
     }
 
     /** Wraps the text under its own start, at spaces that are not next to a number. */
-    private void entry(String amount, String label, AttributedStyle style, String text) {
+    private void entry(String amount, String label, Style style, String text) {
         int indent = Math.min(columns(amount + GAP + label + GAP), columns(amount) + WIDEST_SUBJECT + 4);
-        AttributedStringBuilder line = new AttributedStringBuilder()
-                .append(amount + GAP)
-                .styled(style, label)
-                .append(GAP);
+        List<String> wrapped = new ArrayList<>();
+        String line = amount + GAP + label + GAP;
         for (String word : PlainText.line(text).split("(?<=\\D )(?![ \\d])")) {
-            if (line.columnLength() > indent && line.columnLength() + columns(word.strip()) > width) {
-                addTrimmed(line);
-                line = new AttributedStringBuilder().append(" ".repeat(indent));
+            if (columns(line) > indent && columns(line) + columns(word.strip()) > width) {
+                wrapped.add(line.stripTrailing());
+                line = " ".repeat(indent);
             }
-            line.append(word);
+            line += word;
         }
-        addTrimmed(line);
-    }
-
-    private void addTrimmed(AttributedStringBuilder line) {
-        lines.add(line.subSequence(0, line.toString().stripTrailing().length()));
+        wrapped.add(line.stripTrailing());
+        String first = wrapped.removeFirst();
+        int from = Math.min(first.length(), (amount + GAP).length());
+        int to = Math.min(first.length(), from + label.length());
+        lines.add(new TextLine(List.of(
+                new Span(first.substring(0, from), Style.PLAIN),
+                new Span(first.substring(from, to), style),
+                new Span(first.substring(to), Style.PLAIN))));
+        wrapped.forEach(this::add);
     }
 
     private void add(String line) {
-        lines.add(new AttributedString(line));
+        lines.add(TextLine.of(line, Style.PLAIN));
     }
 }

@@ -1,4 +1,4 @@
-package dev.tensorrepl.session;
+package dev.tensorrepl.display;
 
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;

@@ -1,6 +1,5 @@
-package dev.tensorrepl.repl;
+package dev.tensorrepl.display;
 
-import dev.tensorrepl.session.Display;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;

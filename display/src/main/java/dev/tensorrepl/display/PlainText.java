@@ -1,4 +1,4 @@
-package dev.tensorrepl.session;
+package dev.tensorrepl.display;
 
 /** Keeps users' text from acting on a terminal. */
 public final class PlainText {
@@ -34,6 +34,24 @@ public final class PlainText {
         }
         int end = Math.max(0, most - 3);
         return text.substring(0, end > 0 && Character.isLowSurrogate(text.charAt(end)) ? end - 1 : end) + "...";
+    }
+
+    /** How many cells of a terminal a line takes. */
+    public static int columns(String line) {
+        return line.codePoints().map(PlainText::width).sum();
+    }
+
+    private static int width(int c) {
+        int type = Character.getType(c);
+        if (type == Character.NON_SPACING_MARK || type == Character.ENCLOSING_MARK || type == Character.FORMAT) {
+            return 0;
+        }
+        boolean wide = Character.isEmojiPresentation(c)
+                || Character.isIdeographic(c)
+                || (c >= 0x2e80 && c <= 0x33ff)
+                || (c >= 0xac00 && c <= 0xd7a3)
+                || (c >= 0xff01 && c <= 0xff60);
+        return wide ? 2 : 1;
     }
 
     private static boolean isActive(int c) {

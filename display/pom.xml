@@ -1,0 +1,13 @@
+<?xml version="1.0" encoding="UTF-8"?>
+<project xmlns="http://maven.apache.org/POM/4.0.0">
+  <modelVersion>4.0.0</modelVersion>
+
+  <parent>
+    <groupId>dev.tensorrepl</groupId>
+    <artifactId>tensor-repl-parent</artifactId>
+    <version>0.1.0</version>
+  </parent>
+
+  <artifactId>display</artifactId>
+  <description>Text, tables and charts as values, drawn as text, HTML and SVG.</description>
+</project>
