@@ -10,6 +10,7 @@
   <description>A Java REPL with tensors that tells you why memory didn't drop.</description>
 
   <modules>
+    <module>io</module>
     <module>memory</module>
     <module>tensor</module>
     <module>cuda</module>

@@ -17,5 +17,10 @@
       <artifactId>display</artifactId>
       <version>${project.version}</version>
     </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>io</artifactId>
+      <version>${project.version}</version>
+    </dependency>
   </dependencies>
 </project>

@@ -19,18 +19,20 @@ class ModuleArrowsTest {
         var layers = layeredArchitecture()
                 .consideringOnlyDependenciesInLayers()
                 .ensureAllClassesAreContainedInArchitecture();
-        for (String module :
-                List.of("memory", "tensor", "cuda", "display", "session", "magics", "repl", "kernel", "launcher")) {
+        for (String module : List.of(
+                "io", "memory", "tensor", "cuda", "display", "session", "magics", "repl", "kernel", "launcher")) {
             layers = layers.layer(module).definedBy("dev.tensorrepl." + module + "..");
         }
         layers.whereLayer("memory")
                 .mayNotAccessAnyLayer()
+                .whereLayer("io")
+                .mayNotAccessAnyLayer()
                 .whereLayer("display")
                 .mayNotAccessAnyLayer()
                 .whereLayer("session")
-                .mayOnlyAccessLayers("display")
+                .mayOnlyAccessLayers("display", "io")
                 .whereLayer("tensor")
-                .mayOnlyAccessLayers("memory")
+                .mayOnlyAccessLayers("memory", "io")
                 .whereLayer("cuda")
                 .mayOnlyAccessLayers("tensor", "memory")
                 .whereLayer("cuda")

@@ -2,20 +2,15 @@ package dev.tensorrepl.session;
 
 import static java.util.Objects.requireNonNull;
 
-import java.io.BufferedOutputStream;
+import dev.tensorrepl.io.AtomicFile;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;
-import java.nio.file.AccessDeniedException;
 import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
-import java.nio.file.OpenOption;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
-import java.nio.file.StandardOpenOption;
 import java.util.List;
 import java.util.Locale;
-import java.util.UUID;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
@@ -97,41 +92,9 @@ public final class UserFiles {
     /** Writes a file, or throws a {@link CellFailure} with the path and the reason, and leaves any old file whole. */
     public static void write(String file, Content content) {
         try {
-            Path target = path(file).toAbsolutePath();
-            if (Files.isDirectory(target)) {
-                throw new IOException("it is a folder");
-            } else if (Files.exists(target) && !Files.isRegularFile(target)) {
-                // A device or a pipe must not be replaced.
-                stream(target, content, StandardOpenOption.WRITE);
-            } else {
-                replace(Files.exists(target) ? target.toRealPath() : target, content);
-            }
+            AtomicFile.write(path(file), content::writeTo);
         } catch (IOException e) {
             throw CellFailure.ofFile("write", file, e);
-        }
-    }
-
-    private static void replace(Path target, Content content) throws IOException {
-        boolean exists = Files.exists(target);
-        if (exists && !Files.isWritable(target)) {
-            throw new AccessDeniedException(target.toString());
-        }
-        Path draft = target.resolveSibling(".tensor-repl-" + UUID.randomUUID());
-        try {
-            Files.createFile(draft);
-            if (exists) {
-                Files.setPosixFilePermissions(draft, Files.getPosixFilePermissions(target));
-            }
-            stream(draft, content, StandardOpenOption.DSYNC);
-            Files.move(draft, target, StandardCopyOption.ATOMIC_MOVE);
-        } finally {
-            Files.deleteIfExists(draft);
-        }
-    }
-
-    private static void stream(Path path, Content content, OpenOption option) throws IOException {
-        try (OutputStream out = new BufferedOutputStream(Files.newOutputStream(path, option), 1 << 20)) {
-            content.writeTo(out);
         }
     }
 }

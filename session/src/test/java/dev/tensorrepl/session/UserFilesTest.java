@@ -27,6 +27,14 @@ class UserFilesTest {
     }
 
     @Test
+    void aWriteOntoADanglingLinkMakesItsTarget() throws IOException {
+        Path link = Files.createSymbolicLink(folder.resolve("link"), Path.of("real"));
+        UserFiles.write(link.toString(), out -> out.write('x'));
+        assertThat(link).isSymbolicLink();
+        assertThat(folder.resolve("real")).hasContent("x");
+    }
+
+    @Test
     void aWriteGoesThroughALinkAndKeepsPermissions() throws IOException {
         Path file = Files.writeString(folder.resolve("real"), "old");
         Files.setPosixFilePermissions(file, PosixFilePermissions.fromString("rw-------"));

@@ -2,22 +2,19 @@ package dev.tensorrepl.tensor.backend;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.io.AtomicFile;
 import java.io.FileInputStream;
-import java.io.FileOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
-import java.io.OutputStream;
 import java.net.JarURLConnection;
 import java.net.URL;
 import java.net.URLConnection;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.nio.file.StandardCopyOption;
 import java.nio.file.attribute.FileAttribute;
 import java.nio.file.attribute.PosixFilePermission;
 import java.nio.file.attribute.PosixFilePermissions;
 import java.util.Set;
-import java.util.UUID;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
 
@@ -60,16 +57,7 @@ public final class CacheFolder {
     /** Other processes see the old file or the whole new one. */
     public Path write(String name, InputStream content) throws IOException {
         Path file = path.resolve(name);
-        Path draft = path.resolve(name + "." + UUID.randomUUID());
-        try {
-            // Not a channel, which an interrupt would close.
-            try (OutputStream out = new FileOutputStream(draft.toFile())) {
-                content.transferTo(out);
-            }
-            Files.move(draft, file, StandardCopyOption.ATOMIC_MOVE);
-        } finally {
-            Files.deleteIfExists(draft);
-        }
+        AtomicFile.replace(file, content::transferTo);
         if (temporary) {
             file.toFile().deleteOnExit();
         }

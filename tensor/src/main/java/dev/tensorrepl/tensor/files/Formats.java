@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.files;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.io.AtomicFile;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
 import java.io.IOException;
@@ -112,7 +113,11 @@ public final class Formats {
         String opening = opening(function, "write", path);
         try {
             Path file = resolve(path);
-            AtomicFile.write(file, writing.contentFor(extension(file)));
+            AtomicFile.Content content = writing.contentFor(extension(file));
+            if (Files.isDirectory(file)) {
+                throw new Refusal("it is a folder");
+            }
+            AtomicFile.write(file, content);
         } catch (Refusal refusal) {
             throw new IllegalArgumentException(opening + refusal.getMessage());
         } catch (NoSuchFileException e) {
