@@ -69,7 +69,7 @@ final class Cache {
         return block;
     }
 
-    /** Merges and indexes the spares. Until then, they are missing from the figures on free blocks. */
+    /** Merges and indexes the spares. Until then, they are missing from the index and from the idle bytes. */
     void settle() {
         if (spares.bytes() > 0) {
             spares.drain(this::merge);
@@ -85,7 +85,7 @@ final class Cache {
         }
         Segment segment = block.segment;
         long growth = size - block.size;
-        unlist(block);
+        free.remove(block);
         long address = source.resize(block.address, block.size, size);
         if (address != MemorySource.REFUSED) {
             long oldAddress = block.address;
@@ -96,7 +96,7 @@ final class Cache {
             history.add(Event.Action.SEGMENT_FREE, oldAddress, size - growth, null);
             history.add(Event.Action.SEGMENT_ALLOC, address, size, null);
         }
-        list(block);
+        free.add(block);
         return address == MemorySource.REFUSED ? null : block;
     }
 
@@ -116,7 +116,7 @@ final class Cache {
         newest = segment;
         counters.acquired++;
         count(segment, 1);
-        list(segment.first);
+        free.add(segment.first);
         history.add(Event.Action.SEGMENT_ALLOC, address, segment.size, null);
         return segment.first;
     }
@@ -126,7 +126,7 @@ final class Cache {
         if (block.spare) {
             spares.pop(block);
         } else {
-            unlist(block);
+            free.remove(block);
         }
         if (policy.splits(block.size, size)) {
             Block rest = new Block(block.segment, block.address + size, block.size - size);
@@ -138,7 +138,7 @@ final class Cache {
             }
             block.next = rest;
             block.size = size;
-            list(rest);
+            free.add(rest);
         }
         Lease lease = new Lease(buffer, block);
         block.requested = buffer.size();
@@ -147,6 +147,7 @@ final class Cache {
         block.lease = lease;
         leases.add(lease);
         count(block, 1);
+        countInactiveSplit(block, 1);
         history.add(Event.Action.ALLOC, block.address, block.requested, place);
     }
 
@@ -179,7 +180,7 @@ final class Cache {
         }
         while (free.idleBytes() > keep) {
             Block block = free.longestIdle();
-            unlist(block);
+            free.remove(block);
             source.release(block.address, block.size);
             block.segment.released = true;
             unlink(block.segment);
@@ -226,6 +227,7 @@ final class Cache {
                 continue;
             }
             count(segment, 1);
+            segment.activeBlocks = 0;
             for (Block block = segment.first; block != null; block = block.next) {
                 relist(block);
             }
@@ -239,7 +241,11 @@ final class Cache {
             while (block.next != null && block.next.isFree()) {
                 absorb(block, block.next);
             }
-            list(block);
+            free.add(block);
+            if (!block.isWholeSegment()) {
+                counters.add(Stat.INACTIVE_SPLIT, block.segment.pool, 1);
+                counters.add(Stat.INACTIVE_SPLIT_BYTES, block.segment.pool, block.size);
+            }
             return;
         }
         count(block, 1);
@@ -251,6 +257,7 @@ final class Cache {
     }
 
     private void putBack(Block freed) {
+        countInactiveSplit(freed, -1);
         count(freed, -1);
         history.add(Event.Action.FREE, freed.address, freed.requested, freed.madeAt);
         if (!policy.keepsSpares() || !spares.offer(freed)) {
@@ -262,16 +269,16 @@ final class Cache {
         Block block = freed;
         Block after = freed.next;
         if (after != null && after.isFree() && !after.spare) {
-            unlist(after);
+            free.remove(after);
             absorb(block, after);
         }
         Block before = freed.previous;
         if (before != null && before.isFree() && !before.spare) {
-            unlist(before);
+            free.remove(before);
             absorb(before, block);
             block = before;
         }
-        list(block);
+        free.add(block);
     }
 
     private static void absorb(Block lower, Block upper) {
@@ -294,29 +301,24 @@ final class Cache {
         }
     }
 
-    private void list(Block block) {
-        free.add(block);
-        countSplit(block, 1);
-    }
-
-    private void unlist(Block block) {
-        free.remove(block);
-        countSplit(block, -1);
-    }
-
-    private void countSplit(Block block, int sign) {
-        if (!block.isWholeSegment()) {
-            counters.add(Stat.INACTIVE_SPLIT, block.segment.pool, sign);
-            counters.add(Stat.INACTIVE_SPLIT_BYTES, block.segment.pool, sign * block.size);
-        }
+    /**
+     * Counts the net change to the free parts of a partly used segment, as PyTorch does, when a block is taken (1) or
+     * freed (-1). The block must count as active. Free neighbours count as merged, so spares make no difference.
+     */
+    private void countInactiveSplit(Block block, int sign) {
+        Segment segment = block.segment;
+        int freeSides = (block.previous != null && block.previous.isFree() ? 1 : 0)
+                + (block.next != null && block.next.isFree() ? 1 : 0);
+        boolean alone = segment.activeBlocks == 1;
+        counters.add(Stat.INACTIVE_SPLIT, segment.pool, sign * (alone ? freeSides : freeSides - 1L));
+        counters.add(Stat.INACTIVE_SPLIT_BYTES, segment.pool, sign * ((alone ? segment.size : 0) - block.size));
     }
 
     private void count(Block block, int sign) {
         Pool pool = block.segment.pool;
+        block.segment.activeBlocks += sign;
         counters.add(Stat.ALLOCATION, pool, sign);
-
         counters.add(Stat.ALLOCATED_BYTES, pool, sign * block.size);
-
         counters.add(Stat.REQUESTED_BYTES, pool, sign * block.requested);
     }
 

@@ -11,6 +11,10 @@ final class Segment {
     final Block first;
 
     long size;
+
+    /** How many of its blocks are not free. */
+    int activeBlocks;
+
     boolean released;
 
     @Nullable

@@ -9,9 +9,15 @@ import java.util.concurrent.ConcurrentSkipListMap;
 final class FakeSource implements MemorySource {
     final NavigableMap<Long, Long> segments = new ConcurrentSkipListMap<>();
     private final long capacity;
+    private final long pageSize;
     private long next = 1L << 40;
 
     FakeSource(long capacity) {
+        this(capacity, 4096);
+    }
+
+    FakeSource(long capacity, long pageSize) {
+        this.pageSize = pageSize;
         this.capacity = capacity;
     }
 
@@ -46,7 +52,7 @@ final class FakeSource implements MemorySource {
 
     @Override
     public long pageSize() {
-        return 4096;
+        return pageSize;
     }
 
     @Override
