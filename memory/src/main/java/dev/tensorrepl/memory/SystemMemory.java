@@ -12,6 +12,9 @@ import java.util.OptionalLong;
 
 /** What the machine and this process's cgroups have, as the kernel reports it. */
 public final class SystemMemory {
+    /** Cgroup v1 writes a number near the largest long where there is no limit. */
+    private static final long NO_LIMIT = 1L << 60;
+
     private final Path root;
     private final List<Cgroup> cgroups;
 
@@ -84,10 +87,10 @@ public final class SystemMemory {
             for (Path group = Path.of(mount + parts[2]);
                     group != null && group.startsWith(mount);
                     group = group.getParent()) {
-                OptionalLong limit = field(group.resolve(unified ? "memory.max" : "memory.limit_in_bytes"), "");
-                if (limit.isPresent() && limit.getAsLong() < 1L << 60) {
+                long limit = limitOf(group, unified);
+                if (limit < NO_LIMIT) {
                     found.add(new Cgroup(
-                            limit.getAsLong(),
+                            limit,
                             group.resolve(unified ? "memory.current" : "memory.usage_in_bytes"),
                             group.resolve("memory.stat"),
                             unified ? "" : "total_"));
@@ -95,6 +98,18 @@ public final class SystemMemory {
             }
         }
         return found;
+    }
+
+    /**
+     * Past v2's {@code memory.high} the kernel swaps, or slows the process to a crawl. The soft limit of v1 holds only
+     * while the whole machine is short, so it does not count; its hierarchical one covers parents that a container hides.
+     */
+    private static long limitOf(Path group, boolean unified) {
+        OptionalLong hard = field(group.resolve(unified ? "memory.max" : "memory.limit_in_bytes"), "");
+        OptionalLong other = unified
+                ? field(group.resolve("memory.high"), "")
+                : field(group.resolve("memory.stat"), "hierarchical_memory_limit ");
+        return Math.min(hard.orElse(NO_LIMIT), other.orElse(NO_LIMIT));
     }
 
     /** The number that follows {@code key} at the start of a line. */

@@ -14,6 +14,9 @@ import java.util.stream.IntStream;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+import org.junit.jupiter.params.provider.ValueSource;
 
 class HostMemoryTest {
     @TempDir
@@ -45,6 +48,35 @@ class HostMemoryTest {
         write("proc/self/cgroup", "4:memory:/docker/abc\n0::/");
         write("sys/fs/cgroup/memory/memory.limit_in_bytes", GIB);
         assertThat(new SystemMemory(root).total()).isEqualTo(GIB);
+    }
+
+    @ParameterizedTest
+    @CsvSource({"a/b, max", "a/b, 4294967296", "a, max", "., 4294967296"})
+    void memoryHighCountsTowardTheDefaultLimit(String group, String max) throws IOException {
+        write("proc/self/cgroup", "0::/a/b");
+        write("sys/fs/cgroup/a/b/memory.max", max);
+        write("sys/fs/cgroup/" + group + "/memory.high", 2 * GIB);
+        write("sys/fs/cgroup/" + group + "/memory.current", GIB / 2);
+        assertThat(new HostMemory(new SystemMemory(root)).defaultLimit()).isEqualTo(2 * GIB - 128 * MIB);
+        assertThat(new SystemMemory(root).available()).isEqualTo(3 * GIB / 2);
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"max", "4294967296"})
+    void aHigherMemoryHighLeavesTheHardLimit(String high) throws IOException {
+        write("proc/self/cgroup", "0::/");
+        write("sys/fs/cgroup/memory.max", GIB);
+        write("sys/fs/cgroup/memory.high", high);
+        assertThat(new SystemMemory(root).total()).isEqualTo(GIB);
+    }
+
+    @Test
+    void anOldStyleLimitOnAHiddenParentCountsAndASoftLimitDoesNot() throws IOException {
+        write("proc/self/cgroup", "4:memory:/pod/abc");
+        write("sys/fs/cgroup/memory/memory.limit_in_bytes", 9223372036854771712L);
+        write("sys/fs/cgroup/memory/memory.soft_limit_in_bytes", GIB);
+        write("sys/fs/cgroup/memory/memory.stat", "cache 0\nhierarchical_memory_limit " + 3 * GIB);
+        assertThat(new SystemMemory(root).total()).isEqualTo(3 * GIB);
     }
 
     @Test
