@@ -21,15 +21,20 @@ public enum Settings {
             allocator().setLimit(value.equals("default") ? allocator().defaultLimit() : Bytes.parse(value));
         }
     },
-    CACHE_LIMIT("the most memory in wholly free segments, or default") {
+    CACHE_LIMIT("the most memory in wholly free segments, unlimited, or default") {
         @Override
         String get(Session session) {
-            return Bytes.format(allocator().cacheLimit());
+            long limit = allocator().cacheLimit();
+            return limit == Policy.UNLIMITED ? "unlimited" : Bytes.format(limit);
         }
 
         @Override
         public void set(Session session, String value) {
-            allocator().setCacheLimit(value.equals("default") ? allocator().defaultCacheLimit() : Bytes.parse(value));
+            if (value.equals("default")) {
+                allocator().resetCacheLimit();
+            } else {
+                allocator().setCacheLimit(value.equals("unlimited") ? Policy.UNLIMITED : Bytes.parse(value));
+            }
         }
     },
     ALLOCATOR(String.join(", ", Policy.NAMES) + "; set it while nothing is allocated") {

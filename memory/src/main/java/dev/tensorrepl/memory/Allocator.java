@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.List;
 import java.util.Map;
+import java.util.OptionalLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -32,14 +33,14 @@ public final class Allocator {
     private final Consumer<Lease> endLease;
     private final long defaultLimit;
     private long limit;
-    private long cacheLimit;
+    private OptionalLong chosenCacheLimit = OptionalLong.empty();
     private volatile Function<Shortage, String> explainer = Shortage::describe;
     private volatile Supplier<@Nullable Place> locator = NOWHERE;
 
     /** Set during a change, and still set afterwards if an Error cut it short. */
     private boolean changing;
 
-    /** An allocator that reserves at most {@code limit} bytes, and caches at most a quarter of that or 1 GiB. */
+    /** An allocator that reserves at most {@code limit} bytes. */
     public Allocator(String device, MemorySource source, Policy policy, long limit) {
         this.device = device;
         this.source = source;
@@ -47,7 +48,6 @@ public final class Allocator {
         this.endLease = cache::endLease;
         this.limit = limit;
         this.defaultLimit = limit;
-        this.cacheLimit = defaultCacheLimit();
         collector.setBudget(source.garbageBudget(), limit);
     }
 
@@ -196,10 +196,6 @@ public final class Allocator {
         return defaultLimit;
     }
 
-    public long defaultCacheLimit() {
-        return Math.max(Bytes.GIB, defaultLimit / 4);
-    }
-
     /** Caps reserved bytes. Refuses a limit below what is in use. */
     public synchronized void setLimit(long limit) {
         if (limit <= 0) {
@@ -220,8 +216,9 @@ public final class Allocator {
         collector.setBudget(source.garbageBudget(), limit);
     }
 
+    /** The cap that was set, or else the policy's, which may be {@link Policy#UNLIMITED}. */
     public synchronized long cacheLimit() {
-        return cacheLimit;
+        return cacheLimitInForce();
     }
 
     /** Caps the bytes in wholly free segments. */
@@ -230,7 +227,14 @@ public final class Allocator {
             throw new IllegalArgumentException("the cache limit must not be negative");
         }
         beginChange();
-        this.cacheLimit = cacheLimit;
+        chosenCacheLimit = OptionalLong.of(cacheLimit);
+        endChange();
+    }
+
+    /** Leaves the cap to the policy again. */
+    public synchronized void resetCacheLimit() {
+        beginChange();
+        chosenCacheLimit = OptionalLong.empty();
         endChange();
     }
 
@@ -341,6 +345,10 @@ public final class Allocator {
         collector.measured(allocated(), request);
     }
 
+    private long cacheLimitInForce() {
+        return chosenCacheLimit.orElse(cache.policy().defaultCacheLimit(defaultLimit));
+    }
+
     private long allocated() {
         return counters.current(Stat.ALLOCATED_BYTES);
     }
@@ -357,7 +365,7 @@ public final class Allocator {
     }
 
     private void endChange() {
-        cache.trim(cache.policy().caches() ? cacheLimit : 0);
+        cache.trim(cache.policy().caches() ? cacheLimitInForce() : 0);
         changing = false;
     }
 

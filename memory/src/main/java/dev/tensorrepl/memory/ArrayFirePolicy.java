@@ -2,7 +2,7 @@ package dev.tensorrepl.memory;
 
 /** The rules of ArrayFire's default memory manager. */
 record ArrayFirePolicy() implements Policy {
-    private static final int MOST_BUFFERS = 1000;
+    private static final int MAX_BUFFERS = 1000;
 
     @Override
     public String name() {
@@ -16,7 +16,7 @@ record ArrayFirePolicy() implements Policy {
 
     @Override
     public boolean dropsCache(long segments, long allocated, long limit) {
-        return segments >= MOST_BUFFERS || allocated >= Math.max(limit / 4 * 3, limit - Bytes.GIB);
+        return segments >= MAX_BUFFERS || allocated >= Math.max(limit / 4 * 3, limit - Bytes.GIB);
     }
 
     @Override

@@ -1,11 +1,14 @@
 package dev.tensorrepl.memory;
 
+import static dev.tensorrepl.memory.Bytes.GIB;
 import static dev.tensorrepl.memory.Bytes.KIB;
 import static dev.tensorrepl.memory.Bytes.MIB;
 
 /**
  * Keeps reserved memory close to what is in use. A large buffer has a segment of its own, and a small one shares only
  * with others of about its size, so a survivor never pins much.
+ *
+ * <p>On an accelerator it gives nothing back unasked, because each release there waits for the whole device.
  */
 record DefaultPolicy(long pageSize) implements Policy {
     private static final long CACHE_LINE = 64;
@@ -74,8 +77,13 @@ record DefaultPolicy(long pageSize) implements Policy {
     }
 
     @Override
+    public long defaultCacheLimit(long limit) {
+        return isForAccelerator() ? UNLIMITED : Math.max(GIB, limit / 4);
+    }
+
+    @Override
     public long cacheWhileGrowing(long allocated) {
-        return Math.max(512 * MIB, allocated);
+        return isForAccelerator() ? UNLIMITED : Math.max(512 * MIB, allocated);
     }
 
     /** Only their drivers hand memory out in such large pieces. */

@@ -10,6 +10,9 @@ public interface Policy {
     /** The most bins that a policy may use. */
     int BINS = 4;
 
+    /** The cap of a cache that has none. */
+    long UNLIMITED = Long.MAX_VALUE;
+
     /** The policy with this name, for a source with this page size. */
     static Policy named(String name, long pageSize) {
         return switch (name) {
@@ -73,9 +76,14 @@ public interface Policy {
         return false;
     }
 
+    /** How many bytes of free segments may stay, on a device with this default limit, unless the user says otherwise. */
+    default long defaultCacheLimit(long limit) {
+        return UNLIMITED;
+    }
+
     /** How many bytes of free segments may stay while a new segment is added, since none of them could serve. */
     default long cacheWhileGrowing(long allocated) {
-        return Long.MAX_VALUE;
+        return UNLIMITED;
     }
 
     /** Whether this imitates a library that counts references, so that dead buffers must be found promptly. */
