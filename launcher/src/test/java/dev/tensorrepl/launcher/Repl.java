@@ -56,10 +56,10 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
         System.setOut(realOut);
         session.close();
         ALLOCATOR.setLimit(LIMIT);
-        ALLOCATOR.snapshot().blocks().forEach(block -> ALLOCATOR.unlock(block.address()));
+        ALLOCATOR.capture().blocks().forEach(block -> ALLOCATOR.unlock(block.address()));
         ALLOCATOR.collect();
         ALLOCATOR.releaseCache();
-        assertThat(ALLOCATOR.snapshot().reserved())
+        assertThat(ALLOCATOR.capture().reserved())
                 .as("reserved after the session closed")
                 .isZero();
         ALLOCATOR.setPolicy(Policy.named("default", ALLOCATOR.source().pageSize()));

@@ -5,7 +5,7 @@ import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
@@ -56,8 +56,8 @@ record Del(String name) implements Magic {
         List<WhyReport> kept = new ArrayList<>();
         for (Before before : devices) {
             Holders holders = Holders.find(session, before.allocator(), Holders.Effort.ONE_HOLDER);
-            freed += Math.max(0, before.allocated() - holders.snapshot().allocated());
-            cached |= holders.snapshot().segments().stream().anyMatch(Snapshot.SegmentInfo::isIdle);
+            freed += Math.max(0, before.allocated() - holders.capture().allocated());
+            cached |= holders.capture().segments().stream().anyMatch(Capture.SegmentInfo::isIdle);
             kept.add(new WhyReport(
                     new Diagnosis(holders, block -> before.buffers().contains(block.address()))));
         }

@@ -3,7 +3,7 @@ package dev.tensorrepl.magics;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.tensor.backend.Backend;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,7 +14,7 @@ record DeviceLedger(long used, List<Backend.Expense> rows) {
     static DeviceLedger measure(Backend backend) {
         Allocator allocator = backend.allocator();
         long used = allocator.source().total() - allocator.source().available();
-        Snapshot snapshot = allocator.snapshot();
+        Capture snapshot = allocator.capture();
         List<Backend.Expense> rows = new ArrayList<>();
         backend.workspaces()
                 .forEach((name, buffer) -> rows.add(new Backend.Expense(

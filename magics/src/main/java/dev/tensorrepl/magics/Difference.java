@@ -4,8 +4,8 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Holders;
-import dev.tensorrepl.memory.Snapshot;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
@@ -14,7 +14,7 @@ import java.util.Set;
 record Difference(List<Places.Share> appeared, List<Places.Share> went, long net) {
     private static final int MOST_PLACES = 8;
 
-    static Difference between(Snapshot before, Snapshot after) {
+    static Difference between(Capture before, Capture after) {
         return new Difference(onlyIn(after, before), onlyIn(before, after), after.allocated() - before.allocated());
     }
 
@@ -62,7 +62,7 @@ record Difference(List<Places.Share> appeared, List<Places.Share> went, long net
         }
     }
 
-    private static List<Places.Share> onlyIn(Snapshot snapshot, Snapshot other) {
+    private static List<Places.Share> onlyIn(Capture snapshot, Capture other) {
         Set<Long> serials = other.allocatedBlocks().map(BlockInfo::serial).collect(toSet());
         return Places.of(
                 snapshot.allocatedBlocks()

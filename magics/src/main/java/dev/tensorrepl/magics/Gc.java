@@ -5,7 +5,7 @@ import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
@@ -46,7 +46,7 @@ final class Gc implements Magic {
         allocator.releaseCache();
         long returned = Math.max(0, before - allocator.current(Stat.RESERVED_BYTES));
         Holders holders = Holders.afterCollecting(session, allocator, Holders.Effort.ONE_HOLDER);
-        Snapshot snapshot = holders.snapshot();
+        Capture snapshot = holders.capture();
         WhyReport report = new WhyReport(new Diagnosis(holders));
         if (options.json()) {
             return Words.totals(options.report().with("returned", returned), snapshot)

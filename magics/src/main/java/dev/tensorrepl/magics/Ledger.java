@@ -3,7 +3,7 @@ package dev.tensorrepl.magics;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.SystemMemory;
 import java.io.IOException;
 import java.lang.management.ManagementFactory;
@@ -26,7 +26,7 @@ record Ledger(long resident, long tensors, long cache, long pinned, long heap, l
         long tensors = 0;
         long cache = 0;
         try (ResidentPages pages = new ResidentPages(allocator.source().pageSize())) {
-            for (BlockInfo block : allocator.snapshot().blocks().toList()) {
+            for (BlockInfo block : allocator.capture().blocks().toList()) {
                 long bytes = pages.bytesIn(block.address(), block.size());
                 tensors += block.isFree() ? 0 : bytes;
                 cache += block.isFree() ? bytes : 0;

@@ -23,7 +23,7 @@ record MemDiff(MemMark marks) implements Magic {
         MemMark.Mark mark = marks.of(options.device())
                 .orElseThrow(() -> new IllegalArgumentException("there is no mark; run %mem_mark first"));
         Holders now = Holders.find(session, options.allocator(), Holders.Effort.ONE_HOLDER);
-        Difference difference = Difference.between(mark.snapshot(), now.snapshot());
+        Difference difference = Difference.between(mark.capture(), now.capture());
         if (options.json()) {
             return difference
                     .json(options.report().with("marked_in_cell", mark.cell()), now)

@@ -7,8 +7,8 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -48,7 +48,7 @@ final class MemInfo implements Magic {
 
     private static Display report(Options options, Session session) {
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.ONE_HOLDER);
-        Snapshot snapshot = holders.snapshot();
+        Capture snapshot = holders.capture();
         List<BlockInfo> blocks =
                 snapshot.blocks().sorted(comparing(BlockInfo::isFree)).toList();
         if (options.json()) {
@@ -89,7 +89,7 @@ final class MemInfo implements Magic {
         int shown = Math.min(all.size(), MOST_ROWS - 4);
         Stream<BlockInfo> rest = Stream.concat(
                 all.stream().skip(shown).flatMap(List::stream),
-                holders.snapshot().blocks().filter(BlockInfo::isFree));
+                holders.capture().blocks().filter(BlockInfo::isFree));
         Map<List<Boolean>, List<BlockInfo>> byLocks = rest.collect(groupingBy(
                 block -> List.of(block.owned(), block.userLocked()), LinkedHashMap::new, Collectors.toList()));
         return Stream.concat(all.stream().limit(shown), byLocks.values().stream())

@@ -6,8 +6,8 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -34,7 +34,7 @@ final class MemMap implements Magic {
         Options options = Options.only(call);
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.ONE_HOLDER);
         if (options.json()) {
-            return Words.totals(options.report(), holders.snapshot())
+            return Words.totals(options.report(), holders.capture())
                     .with("segments", json(holders))
                     .display();
         }
@@ -42,17 +42,17 @@ final class MemMap implements Magic {
     }
 
     static Display display(Holders holders, int mostSegments) {
-        List<Snapshot.SegmentInfo> segments = holders.snapshot().segments().stream()
-                .sorted(comparingLong((Snapshot.SegmentInfo segment) -> -free(segment))
+        List<Capture.SegmentInfo> segments = holders.capture().segments().stream()
+                .sorted(comparingLong((Capture.SegmentInfo segment) -> -free(segment))
                         .thenComparingLong(segment -> -segment.size()))
                 .toList();
-        List<Snapshot.SegmentInfo> rest = segments.stream().skip(mostSegments).toList();
+        List<Capture.SegmentInfo> rest = segments.stream().skip(mostSegments).toList();
         String omitted = Words.count(rest.size(), "more segment") + " of "
                 + Bytes.format(
-                        rest.stream().mapToLong(Snapshot.SegmentInfo::size).sum()) + ", with "
+                        rest.stream().mapToLong(Capture.SegmentInfo::size).sum()) + ", with "
                 + Bytes.format(rest.stream().mapToLong(MemMap::free).sum()) + " free; %mem_map --all draws them.";
         return Display.group(
-                Display.text(Words.totals(holders.snapshot()) + ", in " + Words.count(segments.size(), "segment")),
+                Display.text(Words.totals(holders.capture()) + ", in " + Words.count(segments.size(), "segment")),
                 segments.isEmpty()
                         ? Display.group()
                         : new Display.Bars(
@@ -65,7 +65,7 @@ final class MemMap implements Magic {
     }
 
     static List<Json> json(Holders holders) {
-        return holders.snapshot().segments().stream()
+        return holders.capture().segments().stream()
                 .map(segment -> new Json()
                         .with("pointer", Bytes.pointer(segment.address()))
                         .with("size", segment.size())
@@ -78,7 +78,7 @@ final class MemMap implements Magic {
                 .toList();
     }
 
-    private static Display.Bar bar(Holders holders, Snapshot.SegmentInfo segment) {
+    private static Display.Bar bar(Holders holders, Capture.SegmentInfo segment) {
         List<Display.Stretch> stretches = new ArrayList<>();
         for (BlockInfo block : segment.blocks()) {
             int kind = block.userLocked() ? 1 : block.owned() ? 0 : segment.isIdle() ? 3 : 2;
@@ -90,7 +90,7 @@ final class MemMap implements Magic {
         return new Display.Bar(label, stretches, PlainText.cut(Words.some(holders.paths(segment.blocks()), 2), 40));
     }
 
-    private static long free(Snapshot.SegmentInfo segment) {
+    private static long free(Capture.SegmentInfo segment) {
         return segment.blocks().stream()
                 .filter(BlockInfo::isFree)
                 .mapToLong(BlockInfo::size)

@@ -2,7 +2,7 @@ package dev.tensorrepl.magics;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Holders;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -13,7 +13,7 @@ import java.util.Optional;
 
 /** Remembers what is allocated, for {@link MemDiff}. */
 final class MemMark implements Magic {
-    record Mark(int cell, Snapshot snapshot) {}
+    record Mark(int cell, Capture capture) {}
 
     private final Map<Device, Mark> marks = new HashMap<>();
 
@@ -28,7 +28,7 @@ final class MemMark implements Magic {
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
         Holders.collect(session, options.allocator());
-        Snapshot snapshot = options.allocator().snapshot();
+        Capture snapshot = options.allocator().capture();
         marks.put(options.device(), new Mark(session.cellNumber(), snapshot));
         return options.json()
                 ? Words.totals(options.report(), snapshot).display()

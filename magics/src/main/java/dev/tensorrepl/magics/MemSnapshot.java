@@ -58,7 +58,7 @@ record MemSnapshot(Recorders recorders) implements Magic {
     private Json json(Options options, Session session) {
         List<Json> cells = MemTimeline.json(recorders.of(options.device()).curves());
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
-        List<Json> events = options.allocator().events().stream()
+        List<Json> events = options.allocator().captureWithEvents().events().stream()
                 .map(event -> new Json()
                         .with("action", event.action().name().toLowerCase(Locale.ROOT))
                         .with("pointer", Bytes.pointer(event.address()))
@@ -67,7 +67,7 @@ record MemSnapshot(Recorders recorders) implements Magic {
                         .with("made", Json.of(event.place())))
                 .toList();
         return new WhyReport(new Diagnosis(holders))
-                .json(Words.totals(options.report(), holders.snapshot()))
+                .json(Words.totals(options.report(), holders.capture()))
                 .with("stats", options.allocator().stats())
                 .with("segments", MemMap.json(holders))
                 .with("cells", cells)
@@ -82,7 +82,7 @@ record MemSnapshot(Recorders recorders) implements Magic {
         sections.put(
                 "Who holds it",
                 Display.group(
-                        Display.text(Words.totals(holders.snapshot())),
+                        Display.text(Words.totals(holders.capture())),
                         new WhyReport(new Diagnosis(holders)).full(true)));
         sections.put("Timeline", timeline);
         sections.put("Segments", MemMap.display(holders, SEGMENTS_IN_HTML));

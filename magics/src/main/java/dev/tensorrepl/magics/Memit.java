@@ -3,7 +3,7 @@ package dev.tensorrepl.magics;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
@@ -32,14 +32,14 @@ record Memit(String name, Recorders recorders) implements Magic {
         List<Cell> cells = Code.cells(options.rest(), session);
 
         Recorder.Peak peak = recorders.of(options.device()).start();
-        Snapshot before = options.allocator().snapshot();
+        Capture before = options.allocator().capture();
         try {
             cells.forEach(session::runAsPart);
         } finally {
             peak.stop();
         }
         Holders now = Holders.afterCollecting(session, options.allocator(), Holders.Effort.ONE_HOLDER);
-        Difference difference = Difference.between(before, now.snapshot());
+        Difference difference = Difference.between(before, now.capture());
         long rise = peak.allocated - peak.allocatedAtStart;
         if (options.json()) {
             Json report = options.report()

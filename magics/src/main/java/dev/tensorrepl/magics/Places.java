@@ -3,8 +3,8 @@ package dev.tensorrepl.magics;
 import static java.util.Comparator.comparingLong;
 
 import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;

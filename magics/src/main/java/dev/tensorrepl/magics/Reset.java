@@ -29,7 +29,7 @@ record Reset(String name) implements Magic {
         return Options.of(call.withArguments("")).onEachDevice(each -> {
             Holders holders = Holders.find(session, each.allocator(), Holders.Effort.ONE_HOLDER);
             return Display.group(
-                    Display.text("Reset. " + Words.totals(holders.snapshot())),
+                    Display.text("Reset. " + Words.totals(holders.capture())),
                     new Display.Findings(new WhyReport(new Diagnosis(holders)).largest(false)));
         });
     }

@@ -2,10 +2,10 @@ package dev.tensorrepl.magics;
 
 import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Event;
 import dev.tensorrepl.memory.Place;
-import dev.tensorrepl.memory.Snapshot;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Locale;
@@ -23,16 +23,16 @@ final class TorchSnapshot {
         TorchSnapshot writer = new TorchSnapshot();
         return Map.of(
                 "segments",
-                        allocator.snapshot().segments().stream()
+                        allocator.capture().segments().stream()
                                 .map(writer::segment)
                                 .toList(),
                 "device_traces",
-                        List.of(allocator.events().stream()
+                        List.of(allocator.captureWithEvents().events().stream()
                                 .flatMap(writer::entries)
                                 .toList()));
     }
 
-    private Map<String, Object> segment(Snapshot.SegmentInfo segment) {
+    private Map<String, Object> segment(Capture.SegmentInfo segment) {
         List<BlockInfo> used =
                 segment.blocks().stream().filter(block -> !block.isFree()).toList();
         return Map.ofEntries(

@@ -8,7 +8,7 @@ import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Holders;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Magic;
@@ -47,7 +47,7 @@ final class Why implements Magic {
         if (subject.isEmpty()) {
             Display report = options.onEachDevice(each -> {
                 Holders holders = Holders.find(session, each.allocator(), Holders.Effort.EVERY_HOLDER);
-                return report(each, Words.totals(holders.snapshot()), new Diagnosis(holders));
+                return report(each, Words.totals(holders.capture()), new Diagnosis(holders));
             });
             return options.json() ? report : Staging.after(report);
         }
@@ -66,7 +66,7 @@ final class Why implements Magic {
     /** Those that have such a block, or else the one that was asked about. No two devices share an address. */
     private static List<Options> devicesWith(Options options, Predicate<BlockInfo> wanted) {
         List<Options> found = options.forEachDevice().stream()
-                .filter(each -> each.allocator().snapshot().blocks().anyMatch(wanted))
+                .filter(each -> each.allocator().capture().blocks().anyMatch(wanted))
                 .toList();
         return found.isEmpty() ? List.of(options) : found;
     }
@@ -74,7 +74,7 @@ final class Why implements Magic {
     private static Display reached(Options options, Session session, String subject, Set<Long> buffers) {
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
         Predicate<BlockInfo> chosen = block -> !block.isFree() && buffers.contains(block.address());
-        List<BlockInfo> blocks = holders.snapshot().blocks().filter(chosen).toList();
+        List<BlockInfo> blocks = holders.capture().blocks().filter(chosen).toList();
         String heading = !blocks.isEmpty()
                 ? " reaches " + Bytes.format(Words.size(blocks)) + " in " + Words.count(blocks.size(), "buffer")
                         + Words.where(options.device())
@@ -86,7 +86,7 @@ final class Why implements Magic {
         Predicate<BlockInfo> around = block -> pointer >= block.address() && pointer < block.address() + block.size();
         Options options = devicesWith(given, around).getFirst();
         Holders holders = Holders.find(session, options.allocator(), Holders.Effort.EVERY_HOLDER);
-        BlockInfo block = holders.snapshot()
+        BlockInfo block = holders.capture()
                 .blocks()
                 .filter(around)
                 .findFirst()
@@ -131,7 +131,7 @@ final class Why implements Magic {
         WhyReport report = new WhyReport(diagnosis);
         if (options.json()) {
             return report.json(
-                            Words.totals(options.report(), diagnosis.holders().snapshot()))
+                            Words.totals(options.report(), diagnosis.holders().capture()))
                     .display();
         }
         boolean empty = Stream.of(Cause.values()).allMatch(cause -> diagnosis.bytes(cause) == 0);

@@ -8,7 +8,7 @@ import dev.tensorrepl.magics.holders.Cause;
 import dev.tensorrepl.magics.holders.Diagnosis;
 import dev.tensorrepl.magics.holders.Fix;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;

@@ -2,8 +2,8 @@ package dev.tensorrepl.magics;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensors;
 import java.util.List;
@@ -39,14 +39,14 @@ final class Words {
                 : String.join(", ", items.subList(0, most)) + " and " + number(items.size() - most) + " more";
     }
 
-    static String totals(Snapshot snapshot) {
+    static String totals(Capture snapshot) {
         long reserved = snapshot.reserved();
         long allocated = snapshot.allocated();
         return snapshot.device() + ": " + Bytes.format(reserved) + " reserved = " + Bytes.format(allocated)
                 + " allocated + " + Bytes.format(reserved - allocated) + " reusable";
     }
 
-    static Json totals(Json report, Snapshot snapshot) {
+    static Json totals(Json report, Capture snapshot) {
         return report.with("reserved", snapshot.reserved())
                 .with("allocated", snapshot.allocated())
                 .with("reusable", snapshot.reserved() - snapshot.allocated());

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
@@ -23,6 +24,9 @@ public final class Allocator {
     /** The locator of an allocator that records no places. */
     public static final Supplier<@Nullable Place> NOWHERE = () -> null;
 
+    /** Each allocator numbers its buffers in a range of its own. */
+    private static final AtomicLong FIRST_SERIALS = new AtomicLong();
+
     private final String device;
     private final MemorySource source;
     private final Counters counters = new Counters();
@@ -32,10 +36,12 @@ public final class Allocator {
     private final Cache cache;
     private final Consumer<Lease> endLease;
     private final long defaultLimit;
+    private long lastSerial = FIRST_SERIALS.getAndAdd(1L << 48);
     private long limit;
     private OptionalLong chosenCacheLimit = OptionalLong.empty();
     private volatile Function<Shortage, String> explainer = Shortage::describe;
     private volatile Supplier<@Nullable Place> locator = NOWHERE;
+    private volatile @Nullable Runnable gate;
 
     /** Set during a change, and still set afterwards if an Error cut it short. */
     private boolean changing;
@@ -61,7 +67,11 @@ public final class Allocator {
             throw new IllegalArgumentException("cannot allocate " + bytes + " bytes");
         }
         if (bytes == 0) {
-            return new Buffer(this, null, 0);
+            return new Buffer(this, null, 0, 0);
+        }
+        Runnable waiting = gate;
+        if (waiting != null) {
+            waiting.run();
         }
         Place place = history.tracing ? locator.get() : null;
         Shortage shortage;
@@ -70,7 +80,7 @@ public final class Allocator {
             long size = cache.policy().blockSize(Math.min(bytes, LARGEST_REQUEST));
             Block block = findBlock(size);
             if (block != null) {
-                Buffer buffer = new Buffer(this, block, bytes);
+                Buffer buffer = new Buffer(this, block, bytes, ++lastSerial);
                 cache.take(block, size, buffer, place);
                 collector.handedOut(block.size);
                 endChange();
@@ -90,7 +100,7 @@ public final class Allocator {
     public synchronized void collect() {
         beginChange();
         if (!leases.isEmpty()) {
-            System.gc();
+            FullCollection.run();
         }
         sweepAll(0);
         endChange();
@@ -143,14 +153,26 @@ public final class Allocator {
         return counters.toMap();
     }
 
-    public synchronized Snapshot snapshot() {
-        repair();
-        return Snapshot.of(device, cache.segments());
+    /** The segments, blocks and counters at one instant. */
+    public Capture capture() {
+        return capture(false);
     }
 
-    /** The latest events, oldest first. A buffer's end is recorded when it is found dead, which may be later. */
-    public synchronized List<Event> events() {
-        return history.events();
+    /** The same with the latest events. A buffer's end is recorded when it is found dead, which may be later. */
+    public Capture captureWithEvents() {
+        return capture(true);
+    }
+
+    private synchronized Capture capture(boolean withEvents) {
+        repair();
+        return new Capture(
+                device,
+                cache.policy(),
+                limit,
+                Capture.describe(cache.segments()),
+                counters.toMap(),
+                withEvents ? history.events() : List.of(),
+                List.of());
     }
 
     /** How allocated and reserved bytes went since the last call. Leaves the counters' peaks alone. */
@@ -173,6 +195,11 @@ public final class Allocator {
         Supplier<@Nullable Place> replaced = this.locator;
         this.locator = locator;
         return replaced;
+    }
+
+    /** Sets what each thread runs before it allocates, with no lock held. A report makes other threads wait in it. */
+    public void setGate(@Nullable Runnable gate) {
+        this.gate = gate;
     }
 
     /** The time spent in provoking young collections, besides their pauses, which the JVM counts. For the benchmarks. */

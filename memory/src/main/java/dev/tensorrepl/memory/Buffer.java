@@ -19,22 +19,24 @@ public final class Buffer {
     private final @Nullable Block block;
     private final long address;
     private final long size;
+    private final long serial;
 
     /** The number of pins, and the {@link #CLOSED} bit. */
     private volatile int state;
 
     private int writes;
 
-    Buffer(Allocator allocator, @Nullable Block block, long size) {
+    Buffer(Allocator allocator, @Nullable Block block, long size, long serial) {
         this.allocator = allocator;
         this.block = block;
         this.address = block == null ? 0 : block.address;
         this.size = size;
+        this.serial = serial;
     }
 
     /** One that has no memory, and cannot be pinned. */
     public static Buffer closed(Allocator allocator) {
-        Buffer buffer = new Buffer(allocator, null, 0);
+        Buffer buffer = new Buffer(allocator, null, 0, 0);
         buffer.close();
         return buffer;
     }
@@ -51,6 +53,11 @@ public final class Buffer {
     /** The bytes that were asked for. */
     public long size() {
         return size;
+    }
+
+    /** That of its block in a {@link Capture}; 0 for a buffer of no bytes. */
+    public long serial() {
+        return serial;
     }
 
     /** A number that changes with each {@link #countWrite}, by which a reader can tell that the contents have. */

@@ -23,8 +23,6 @@ final class Cache {
     /** The requested bytes of blocks that only a user lock holds. */
     private long lockedOnlyBytes;
 
-    private long lastSerial;
-
     Cache(MemorySource source, Policy policy, Counters counters, Leases leases, History history) {
         this.history = history;
         this.source = source;
@@ -142,7 +140,7 @@ final class Cache {
         }
         Lease lease = new Lease(buffer, block);
         block.requested = buffer.size();
-        block.serial = ++lastSerial;
+        block.serial = buffer.serial();
         block.madeAt = place;
         block.lease = lease;
         leases.add(lease);

@@ -137,7 +137,7 @@ final class Collector {
     /** Collects for the allocator's own sake, against its time budget. */
     void collectFull() {
         long start = System.nanoTime();
-        System.gc();
+        FullCollection.run();
         fullTime.spentSince(start);
         promptTime.spentSince(start);
         sinceOwnFull = 0;

@@ -182,14 +182,14 @@ class AllocatorContractTest {
     }
 
     static void assertConsistent(Allocator allocator) {
-        Snapshot snapshot;
+        Capture capture;
         Map<String, Long> stats;
         synchronized (allocator) {
-            snapshot = allocator.snapshot();
+            capture = allocator.capture();
             stats = allocator.stats();
         }
         Map<String, Long> counted = new HashMap<>();
-        for (var segment : snapshot.segments()) {
+        for (var segment : capture.segments()) {
             String pool = segment.pool() == Pool.SMALL ? "small_pool" : "large_pool";
             ObjLongConsumer<String> count = (family, amount) -> {
                 counted.merge(family + ".all.current", amount, Long::sum);
@@ -227,7 +227,7 @@ class AllocatorContractTest {
         allocator.collect();
         allocator.releaseCache();
         assertConsistent(allocator);
-        assertThat(allocator.snapshot().segments()).isEmpty();
+        assertThat(allocator.capture().segments()).isEmpty();
         assertThat(source.segments).isEmpty();
     }
 }

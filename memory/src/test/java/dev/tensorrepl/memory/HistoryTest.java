@@ -16,7 +16,7 @@ class HistoryTest {
         allocator.allocate(100).close();
         allocator.releaseCache();
         assertThatThrownBy(() -> allocator.allocate(2 * Bytes.GIB)).isInstanceOf(OutOfDeviceMemoryException.class);
-        assertThat(allocator.events())
+        assertThat(allocator.captureWithEvents().events())
                 .extracting(event -> event.action() + " " + event.size())
                 .containsExactly(
                         "SEGMENT_ALLOC 131072",
@@ -31,7 +31,7 @@ class HistoryTest {
         for (int size = 1; size <= 40_000; size++) {
             allocator.allocate(size).close();
         }
-        List<Event> events = allocator.events();
+        List<Event> events = allocator.captureWithEvents().events();
         assertThat(events).hasSize(Event.KEPT).isSortedAccordingTo(comparingLong(Event::micros));
         assertThat(events.getLast().size()).isEqualTo(40_000);
         allocator.releaseCache();

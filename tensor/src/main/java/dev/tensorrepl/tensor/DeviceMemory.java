@@ -4,6 +4,7 @@ import static dev.tensorrepl.tensor.backend.Backends.defaultDevice;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.FullCollection;
 import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.tensor.backend.Backends;
@@ -178,7 +179,7 @@ public final class DeviceMemory {
 
     /** Prints ArrayFire's table of pointers, sizes and locks. */
     public static void printMemInfo(Device device) {
-        System.out.print(MemoryTable.of(collected(device).snapshot()));
+        System.out.print(MemoryTable.of(collected(device).capture()));
     }
 
     /** Clears the user lock of the buffer that a pointer is in. Throws if that has none. */
@@ -190,7 +191,7 @@ public final class DeviceMemory {
 
     /** The bytes in use on the Java heap, after a collection. Tensors' elements are not on it. */
     public static long heapUsed() {
-        System.gc();
+        FullCollection.run();
         return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
     }
 

@@ -7,8 +7,8 @@ import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Place;
-import dev.tensorrepl.memory.Snapshot;
 import java.lang.ref.Reference;
 import java.util.List;
 import java.util.function.Supplier;
@@ -46,9 +46,9 @@ final class LeakCheck {
 
     static void run(Allocator allocator, Runnable code) {
         long before = allocator
-                .snapshot()
+                .capture()
                 .blocks()
-                .mapToLong(Snapshot.BlockInfo::serial)
+                .mapToLong(Capture.BlockInfo::serial)
                 .max()
                 .orElse(0);
         Supplier<@Nullable Place> usual = allocator.setLocator(LeakCheck::caller);
@@ -63,8 +63,8 @@ final class LeakCheck {
             // What the code stored in the objects that it captured has leaked, even if this was their last use.
             Reference.reachabilityFence(code);
         }
-        List<Snapshot.BlockInfo> left = allocator
-                .snapshot()
+        List<Capture.BlockInfo> left = allocator
+                .capture()
                 .allocatedBlocks()
                 .filter(block -> block.serial() > before)
                 .toList();
@@ -73,7 +73,7 @@ final class LeakCheck {
         }
     }
 
-    private static String describe(List<Snapshot.BlockInfo> left) {
+    private static String describe(List<Capture.BlockInfo> left) {
         return left.stream()
                 .collect(groupingBy(block -> block.madeAt() == null
                         ? "an unknown place"
@@ -86,12 +86,12 @@ final class LeakCheck {
                 .collect(joining("", amount(left) + " left behind:", ""));
     }
 
-    private static String amount(List<Snapshot.BlockInfo> blocks) {
+    private static String amount(List<Capture.BlockInfo> blocks) {
         return Bytes.format(bytes(blocks)) + " in " + blocks.size() + (blocks.size() == 1 ? " buffer" : " buffers");
     }
 
-    private static long bytes(List<Snapshot.BlockInfo> blocks) {
-        return blocks.stream().mapToLong(Snapshot.BlockInfo::requested).sum();
+    private static long bytes(List<Capture.BlockInfo> blocks) {
+        return blocks.stream().mapToLong(Capture.BlockInfo::requested).sum();
     }
 
     private static @Nullable Place caller() {

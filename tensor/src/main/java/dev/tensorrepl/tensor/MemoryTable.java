@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor;
 
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot;
+import dev.tensorrepl.memory.Capture;
 import java.util.Comparator;
 
 /** ArrayFire's table of buffers, as {@code printMemInfo()} prints it. */
@@ -10,12 +10,12 @@ final class MemoryTable {
 
     private MemoryTable() {}
 
-    static String of(Snapshot snapshot) {
+    static String of(Capture capture) {
         StringBuilder table = new StringBuilder("Memory Info\n" + RULE)
                 .append("|     POINTER      |    SIZE    |  AF LOCK  | USER LOCK |\n")
                 .append(RULE);
-        snapshot.blocks()
-                .sorted(Comparator.comparing(Snapshot.BlockInfo::isFree))
+        capture.blocks()
+                .sorted(Comparator.comparing(Capture.BlockInfo::isFree))
                 .forEach(block -> table.append(String.format(
                         "|%16s  | %10s | %9s | %9s |\n",
                         Bytes.pointer(block.address()),

@@ -4,8 +4,8 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 
-import dev.tensorrepl.memory.Snapshot;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.Arrays;
 import java.util.EnumMap;
@@ -41,7 +41,7 @@ public final class Diagnosis {
     public Diagnosis(Holders holders, Predicate<BlockInfo> chosen) {
         this.holders = holders;
         List<BlockInfo> blocks =
-                holders.snapshot().allocatedBlocks().filter(chosen).toList();
+                holders.capture().allocatedBlocks().filter(chosen).toList();
         blocks.forEach(this::mergeShapes);
         groups =
                 blocks.stream()
@@ -61,7 +61,7 @@ public final class Diagnosis {
         Stream.of(Cause.values()).forEach(cause -> bytes.put(cause, 0L));
         groups.forEach(group -> bytes.merge(group.cause(), group.bytes(), Long::sum));
         blocks.forEach(block -> bytes.merge(Cause.ROUNDING, block.size() - block.requested(), Long::sum));
-        for (Snapshot.SegmentInfo segment : holders.snapshot().segments()) {
+        for (Capture.SegmentInfo segment : holders.capture().segments()) {
             Cause cause = segment.isIdle() ? Cause.REUSABLE : Cause.TRAPPED;
             segment.blocks().stream()
                     .filter(BlockInfo::isFree)

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -248,7 +248,7 @@ final class Fixer {
 
     private Fix finish(Set<Long> left) {
         Set<Long> own = blocks.stream().map(BlockInfo::address).collect(toSet());
-        List<BlockInfo> freed = holders.snapshot()
+        List<BlockInfo> freed = holders.capture()
                 .allocatedBlocks()
                 .filter(block -> !left.contains(block.address()))
                 .filter(block -> own.contains(block.address())

@@ -3,9 +3,9 @@ package dev.tensorrepl.magics.holders;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Policy;
-import dev.tensorrepl.memory.Snapshot;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.ArrayDeque;
@@ -40,14 +40,14 @@ public final class Holders {
     final Effort effort;
     final Lineages lineages;
 
-    private final Snapshot snapshot;
+    private final Capture snapshot;
     private final List<String> caveats;
     private final Map<Long, List<Hold>> holds = new HashMap<>();
 
     private Holders(Session session, Allocator allocator, Effort effort) {
         this.effort = effort;
         this.policy = allocator.policy();
-        this.snapshot = allocator.snapshot();
+        this.snapshot = allocator.capture();
         Roots roots = new Roots(session, allocator);
         this.graph = roots.search(
                 snapshot.blocks()
@@ -86,7 +86,7 @@ public final class Holders {
         return new Roots(session, allocator).from(root, value).reachable(List.of(root), Set.of());
     }
 
-    public Snapshot snapshot() {
+    public Capture capture() {
         return snapshot;
     }
 

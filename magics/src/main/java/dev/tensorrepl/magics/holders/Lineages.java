@@ -3,7 +3,7 @@ package dev.tensorrepl.magics.holders;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.memory.Snapshot.BlockInfo;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.session.RawFields;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;

@@ -1,15 +1,50 @@
 package dev.tensorrepl.memory;
 
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
+import java.util.Map;
+import java.util.TreeMap;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** An allocator's segments and blocks at one moment, oldest segment first. It keeps no buffer alive. */
-public record Snapshot(String device, List<SegmentInfo> segments) {
+/**
+ * An allocator's state at one instant. It is immutable, keeps no buffer alive, and is all that a report reads.
+ *
+ * @param segments the oldest first
+ * @param stats every counter, under PyTorch's keys
+ * @param events the latest ones, oldest first; empty unless history was asked for
+ * @param phases how memory went over time, oldest first; empty unless someone recorded it
+ */
+public record Capture(
+        String device,
+        Policy policy,
+        long limit,
+        List<SegmentInfo> segments,
+        Map<String, Long> stats,
+        List<Event> events,
+        List<Phase> phases) {
+
+    public Capture {
+        segments = List.copyOf(segments);
+        stats = Collections.unmodifiableMap(new TreeMap<>(stats));
+        events = List.copyOf(events);
+        phases = List.copyOf(phases);
+    }
+
+    /** A numbered stretch of time, such as a cell, in one or more pieces. */
+    public record Phase(int number, List<Curve> curves) {
+        public Phase {
+            curves = List.copyOf(curves);
+        }
+    }
 
     /** A segment, whose blocks are in address order and add up to its size. */
     public record SegmentInfo(long address, long size, Pool pool, List<BlockInfo> blocks) {
+        public SegmentInfo {
+            blocks = List.copyOf(blocks);
+        }
+
         public boolean isIdle() {
             return blocks.size() == 1 && blocks.getFirst().isFree();
         }
@@ -20,7 +55,7 @@ public record Snapshot(String device, List<SegmentInfo> segments) {
      *
      * @param requested the bytes that were asked for; 0 when free
      * @param owned whether a buffer holds it
-     * @param serial tells this allocation from others at the same address; later ones have higher numbers
+     * @param serial tells this allocation from every other, on any device; later ones on a device have higher numbers
      */
     public record BlockInfo(
             long address,
@@ -36,7 +71,11 @@ public record Snapshot(String device, List<SegmentInfo> segments) {
         }
     }
 
-    static Snapshot of(String device, List<Segment> segments) {
+    public Capture withPhases(List<Phase> recorded) {
+        return new Capture(device, policy, limit, segments, stats, events, recorded);
+    }
+
+    static List<SegmentInfo> describe(List<Segment> segments) {
         List<SegmentInfo> infos = new ArrayList<>();
         for (Segment segment : segments) {
             List<BlockInfo> blocks = new ArrayList<>();
@@ -45,7 +84,7 @@ public record Snapshot(String device, List<SegmentInfo> segments) {
             }
             infos.add(new SegmentInfo(segment.first.address, segment.size, segment.pool, blocks));
         }
-        return new Snapshot(device, infos);
+        return infos;
     }
 
     private static BlockInfo describe(Block block) {
