@@ -18,6 +18,7 @@ class ReplacedValuesTest {
     @CsvSource(delimiter = '|', textBlock = """
             for (int i = 0; i < 40; i++) y = x.mul(2);                                                    | 3
             y = x.copy(); for (int i = 0; i < 40; i++) { y.add_(1).mul_(2); y = y.mul(Math.sqrt(i)); }    | 4
+            y = x.copy(); for (int i = 0; i < 40; i++) y = y.clamp(0, 1.5);                               | 3
             for (int i = 0; i < 40; i++) { var t = x.mul(2); t.add_(t); var u = t.neg(); }                | 3
             { Tensor t = null; long n = 0; for (int i = 0; i < 40; i++) t = x.neg(); }                    | 3
             { var t = x.copy(); double d = 0; for (int i = 0; i < 40; i++) { t = t.neg(); d++; } y = t; } | 3
@@ -76,6 +77,35 @@ class ReplacedValuesTest {
                   t = x.mul(2); print(t.add(Lazy.zero).item());
                   t = x.mul(2); println(t.add_(0).add(replace()).item()); }
                 """)).isEqualTo("2.02.02.02.0");
+    }
+
+    @Test
+    void aValueStaysWhileAnArgumentOfTheUsersAssignsToItsVariable() {
+        repl.run("""
+                var x = ones(1); Tensor t;
+                int replace() { t = x.mul(0); full(9, 1); return 1; }
+                class One extends Number {
+                    public double doubleValue() { return replace(); } public float floatValue() { return replace(); }
+                    public long longValue() { return replace(); } public int intValue() { return replace(); } }
+                Number n = new One();
+                var atomic = new AtomicLong() { public long longValue() { return replace(); } };
+                var text = new Object() { public String toString() { return "" + (replace() - 1); } };
+                List<Tensor> indices = new AbstractList<>() {
+                    public int size() { return replace(); } public Tensor get(int i) { return arange(replace()); } };""");
+        for (String use : List.of(
+                "t.add(n.doubleValue()).sub(1)",
+                "t.clampMin(n)",
+                "t.clampMin(atomic)",
+                "t.clamp(n, 5)",
+                "t.clamp_(0, 5).clamp(n, Integer.valueOf(5))",
+                "where(x.gt(0), t, n)",
+                "t.mul(fullLike(x, n))",
+                "t.get(\"\" + text)",
+                "t.add(cat(0, indices))")) {
+            assertThat(repl.run("{ t = x.mul(2); println(" + use + ".item()); }"))
+                    .as(use)
+                    .isEqualTo("2.0");
+        }
     }
 
     @Test

@@ -3,13 +3,14 @@ package dev.tensorrepl.magics;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.session.CallSite;
 import dev.tensorrepl.session.Location;
 import dev.tensorrepl.session.Session;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A line of a cell, as the allocator records it. */
-record CellPlace(Location location) implements Place {
+record CellPlace(CallSite site) implements Place {
     /** Gives a loop the same object each time, since the allocator's history keeps what it is given. */
     static final class Locator implements Supplier<@Nullable Place> {
         private final Session session;
@@ -22,14 +23,14 @@ record CellPlace(Location location) implements Place {
         @Override
         @SuppressWarnings("ReferenceEquality")
         public @Nullable Place get() {
-            Location location = session.here();
-            if (location == null) {
+            CallSite site = session.here();
+            if (site == null) {
                 return null;
             }
-            int slot = System.identityHashCode(location) & (recent.length - 1);
+            int slot = System.identityHashCode(site) & (recent.length - 1);
             CellPlace place = recent[slot];
-            if (place == null || place.location != location) {
-                place = new CellPlace(location);
+            if (place == null || place.site != site) {
+                place = new CellPlace(site);
                 recent[slot] = place;
             }
             return place;
@@ -38,21 +39,28 @@ record CellPlace(Location location) implements Place {
 
     @Override
     public String label() {
-        return location.toString();
+        return site.location().toString();
     }
 
     @Override
     public String file() {
+        Location location = site.location();
         return requireNonNullElse(location.cell().file(), "cell " + location.number());
     }
 
     @Override
     public int line() {
+        Location location = site.location();
         return location.cell().file() == null ? location.cellLine() : location.fileLine();
     }
 
     @Override
     public String code() {
-        return location.text();
+        return site.location().text();
+    }
+
+    @Override
+    public @Nullable Place caller() {
+        return site.caller() == null ? null : new CellPlace(site.caller());
     }
 }

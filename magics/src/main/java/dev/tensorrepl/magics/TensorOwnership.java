@@ -15,8 +15,11 @@ import java.util.regex.Pattern;
 final class TensorOwnership implements Ownership {
     private static final ClassDesc TENSOR = describe(Tensor.class);
     private static final Set<ClassDesc> API = Set.of(TENSOR, describe(Tensors.class));
-    private static final Set<ClassDesc> INERT = Set.of(
-            TENSOR, describe(DType.class), describe(Device.class), describe(String.class), describe(Number.class));
+
+    /** Final classes alone: a subclass, as of {@code Number}, may be the user's. */
+    private static final Set<ClassDesc> INERT =
+            Set.of(TENSOR, describe(DType.class), describe(Device.class), describe(String.class));
+
     private static final Pattern ARITHMETIC = Pattern.compile("java/lang/(Math|Integer|Long|Float|Double)");
 
     @Override
@@ -38,10 +41,13 @@ final class TensorOwnership implements Ownership {
     }
 
     @Override
-    public boolean mayCallBack(InvokeInstruction call) {
+    public boolean mayCallBack(InvokeInstruction call, int boxes) {
         return !(isApi(call)
                         || ARITHMETIC.matcher(call.owner().asInternalName()).matches())
-                || !call.typeSymbol().parameterList().stream().allMatch(TensorOwnership::isInert);
+                || call.typeSymbol().parameterList().stream()
+                                .filter(type -> !isInert(type))
+                                .count()
+                        > boxes;
     }
 
     @Override

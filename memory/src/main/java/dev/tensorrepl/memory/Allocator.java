@@ -4,11 +4,13 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -20,9 +22,6 @@ import org.jspecify.annotations.Nullable;
 public final class Allocator {
     /** Beyond any device, and small enough that rounding cannot overflow. */
     private static final long LARGEST_REQUEST = 1L << 62;
-
-    /** The locator of an allocator that records no places. */
-    public static final Supplier<@Nullable Place> NOWHERE = () -> null;
 
     /** Each allocator numbers its buffers in a range of its own. */
     private static final AtomicLong FIRST_SERIALS = new AtomicLong();
@@ -40,7 +39,7 @@ public final class Allocator {
     private long limit;
     private OptionalLong chosenCacheLimit = OptionalLong.empty();
     private volatile Function<Shortage, String> explainer = Shortage::describe;
-    private volatile Supplier<@Nullable Place> locator = NOWHERE;
+    private volatile @Nullable Supplier<@Nullable Place> locator;
     private volatile @Nullable Runnable gate;
 
     /** Set during a change, and still set afterwards if an Error cut it short. */
@@ -73,7 +72,7 @@ public final class Allocator {
         if (waiting != null) {
             waiting.run();
         }
-        Place place = history.tracing ? locator.get() : null;
+        Place place = history.tracing ? here() : null;
         Shortage shortage;
         synchronized (this) {
             beginChange();
@@ -175,6 +174,17 @@ public final class Allocator {
                 List.of());
     }
 
+    /** The allocated blocks that the calling thread made, or others did in a {@link ThreadScope} of its. */
+    public synchronized List<Capture.BlockInfo> blocksOfThisThread() {
+        repair();
+        long thread = ThreadScope.currentOwner();
+        return cache.segments().stream()
+                .flatMap(segment -> Stream.iterate(segment.first, Objects::nonNull, block -> block.next))
+                .filter(block -> !block.isFree() && block.thread == thread)
+                .map(Capture::describe)
+                .toList();
+    }
+
     /** How allocated and reserved bytes went since the last call. Leaves the counters' peaks alone. */
     public synchronized Curve takeCurve() {
         repair();
@@ -190,11 +200,15 @@ public final class Allocator {
         history.tracing = tracing;
     }
 
-    /** Sets what tells where the calling thread is, for each allocation and lock. Returns the one it replaces. */
-    public synchronized Supplier<@Nullable Place> setLocator(Supplier<@Nullable Place> locator) {
-        Supplier<@Nullable Place> replaced = this.locator;
+    /** Sets what tells where the calling thread is, for each allocation and lock. */
+    public synchronized void setLocator(Supplier<@Nullable Place> locator) {
         this.locator = locator;
-        return replaced;
+    }
+
+    public synchronized void setLocatorIfAbsent(Supplier<@Nullable Place> locator) {
+        if (this.locator == null) {
+            this.locator = locator;
+        }
     }
 
     /** Sets what each thread runs before it allocates, with no lock held. A report makes other threads wait in it. */
@@ -296,8 +310,13 @@ public final class Allocator {
 
     synchronized void setUserLock(Block block, boolean locked) {
         beginChange();
-        cache.setUserLock(block, locked, locator.get());
+        cache.setUserLock(block, locked, here());
         endChange();
+    }
+
+    private @Nullable Place here() {
+        Supplier<@Nullable Place> current = locator;
+        return current == null ? null : current.get();
     }
 
     private @Nullable Block findBlock(long size) {

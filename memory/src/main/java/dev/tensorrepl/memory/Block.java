@@ -22,6 +22,9 @@ final class Block {
     /** Numbers the allocation that the block serves. */
     long serial;
 
+    /** The id of the thread that made it, as {@link ThreadScope} gives it. */
+    long thread;
+
     @Nullable
     Place madeAt;
 

@@ -141,6 +141,7 @@ final class Cache {
         Lease lease = new Lease(buffer, block);
         block.requested = buffer.size();
         block.serial = buffer.serial();
+        block.thread = ThreadScope.currentOwner();
         block.madeAt = place;
         block.lease = lease;
         leases.add(lease);

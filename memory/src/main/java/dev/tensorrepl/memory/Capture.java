@@ -87,7 +87,7 @@ public record Capture(
         return infos;
     }
 
-    private static BlockInfo describe(Block block) {
+    static BlockInfo describe(Block block) {
         if (block.isFree()) {
             return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null);
         }

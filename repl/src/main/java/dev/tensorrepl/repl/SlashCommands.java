@@ -60,7 +60,8 @@ public final class SlashCommands {
     private static List<String> variables(Session session) {
         List<String> lines = new ArrayList<>();
         session.runOnCellThread(() -> session.variables().forEach(variable -> {
-            String value = Values.render(variable.value()).replaceAll("\\s*\n\\s*", " ");
+            String value =
+                    variable.hasValue() ? Values.render(variable.value()).replaceAll("\\s*\n\\s*", " ") : "(no value)";
             lines.add(variable.type() + " " + variable.name() + " = " + PlainText.cut(value, 80));
         }));
         return lines;

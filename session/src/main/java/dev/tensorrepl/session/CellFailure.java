@@ -58,7 +58,7 @@ public final class CellFailure extends RuntimeException {
 
     /** The message, after the file and line if the cell came from a file. */
     public String report() {
-        return (location == null || location.cell().file() == null ? "" : location.inFile() + ": ") + getMessage();
+        return (location == null || location.cell().file() == null ? "" : location + ": ") + getMessage();
     }
 
     /** This failure, placed at a line unless it has a place already. */

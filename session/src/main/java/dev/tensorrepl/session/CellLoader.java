@@ -10,6 +10,9 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** Loads the classes of cells, and of what the user added to the class path. */
 final class CellLoader extends URLClassLoader {
+    /** Here, so that code which outlives a reset still finds its own. */
+    final Vacancies vacancies;
+
     private final Map<String, byte[]> undefined = new ConcurrentHashMap<>();
 
     /** Passes on the JDK's classes and our own, and hides our libraries, so that users can load other versions. */
@@ -27,8 +30,9 @@ final class CellLoader extends URLClassLoader {
         }
     }
 
-    CellLoader() {
-        super("cells", new URL[0], new Screen());
+    CellLoader(SourceMap sourceMap) {
+        super(sourceMap.startOver(), new URL[0], new Screen());
+        vacancies = new Vacancies(sourceMap);
     }
 
     void add(String className, byte[] bytes) {

@@ -5,13 +5,15 @@ import java.util.concurrent.LinkedBlockingQueue;
 
 /** The thread on which cells run. Between jobs its stack holds nothing of them. */
 final class CellThread extends Thread {
-    static final int NO_SITE = -1;
+    static final int SITE_BITS = 21;
+    static final int MAX_SITES = Long.SIZE / SITE_BITS;
+    static final int NO_SITES = 0;
     private static final long STACK_BYTES = 8 << 20;
 
     private final BlockingQueue<Runnable> jobs = new LinkedBlockingQueue<>();
 
-    /** The last call that a cell's code made on this thread, as {@link SourceMap} numbers them. */
-    int site = NO_SITE;
+    /** The innermost calls that cells' code is making on this thread, as {@link SourceMap} numbers them; the last is lowest. */
+    long sites = NO_SITES;
 
     volatile boolean abandoned;
 

@@ -42,10 +42,25 @@ public final class Checkpoint {
         POLL.invokeExact();
     }
 
-    /** Called before each call out of a cell's code, so that the caller's line is known without a stack walk. */
+    /** Called on entry to a method. Returns the sites of its callers, as {@link CellThread#sites} packs them. */
+    public static long enter() {
+        return Thread.currentThread() instanceof CellThread thread ? thread.sites : CellThread.NO_SITES;
+    }
+
+    /** Called before each call that a method makes, so that its line is known without a stack walk. */
+    public static void at(int site, long callers) {
+        leave((callers << CellThread.SITE_BITS) | site);
+    }
+
+    /** The same in code that nothing calls. */
     public static void at(int site) {
+        leave(site);
+    }
+
+    /** Called when a method ends, with what {@link #enter} returned. */
+    public static void leave(long sites) {
         if (Thread.currentThread() instanceof CellThread thread) {
-            thread.site = site;
+            thread.sites = sites;
         }
     }
 

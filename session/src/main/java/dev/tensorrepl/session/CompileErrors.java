@@ -28,7 +28,7 @@ final class CompileErrors {
             if (linesSeen.add(location.line()) && reports.size() < MOST_ERRORS) {
                 boolean typed = origin.cell().file() == null;
                 boolean placed = typed ? origin.cell().hasLines() : !reports.isEmpty();
-                reports.add((placed ? location.inFile() + ": " : "") + describe(error, origin));
+                reports.add((placed ? location + ": " : "") + describe(error, origin));
             }
         }
         return new CellFailure(

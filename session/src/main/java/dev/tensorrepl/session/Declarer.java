@@ -95,10 +95,14 @@ final class Declarer {
         return made;
     }
 
-    /** Does nothing if nothing has that name. */
-    void drop(String name) {
+    /**
+     * Does nothing if nothing has that name.
+     *
+     * @param fate what code that still uses a variable is told, such as {@code was deleted}
+     */
+    void drop(String name, String fate) {
         // First the value, since JShell needs heap that it may be taking up.
-        variables.find(name).ifPresent(variable -> Slots.clear(variable.slot));
+        variables.forget(name, fate);
         List<DeclarationSnippet> named = shell.declarations()
                 .filter(snippet -> snippet.name().equals(name) && !Types.isPlaceholder(snippet))
                 .toList();

@@ -24,9 +24,9 @@ import org.jspecify.annotations.Nullable;
 
 /** What JShell loads its classes into. It runs nothing: {@link Evaluator} does that once JShell has returned. */
 final class Engine implements ExecutionControl, ExecutionControlProvider {
-    final CellLoader loader = new CellLoader();
+    final CellLoader loader;
     final Slots slots;
-    final SourceMap sourceMap = new SourceMap();
+    final SourceMap sourceMap;
 
     private final Weaver weaver;
     private final Map<String, Set<String>> classesByWrapper = new HashMap<>();
@@ -37,7 +37,9 @@ final class Engine implements ExecutionControl, ExecutionControlProvider {
     private final Set<String> watched = new HashSet<>();
     private final Map<String, ClassShape> shapes = new HashMap<>();
 
-    Engine(Ownership ownership) {
+    Engine(Ownership ownership, SourceMap sourceMap) {
+        this.sourceMap = sourceMap;
+        this.loader = new CellLoader(sourceMap);
         this.slots = new Slots(loader, ownership);
         this.weaver = new Weaver(slots, ownership);
     }

@@ -1,7 +1,5 @@
 package dev.tensorrepl.session;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.tensorrepl.display.Display;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
@@ -9,7 +7,6 @@ import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
-import java.util.Locale;
 import java.util.Set;
 import java.util.function.LongSupplier;
 import jdk.jshell.DeclarationSnippet;
@@ -40,15 +37,15 @@ final class Evaluator implements AutoCloseable {
     private long runningNanos;
     private long evaluations;
 
-    Evaluator(Frontend frontend, Presenter presenter, Preloaded preloaded) {
-        this.shell = new Shell(preloaded.classPath(), preloaded.ownership());
+    Evaluator(Frontend frontend, Presenter presenter, Preloaded preloaded, SourceMap sourceMap) {
+        this.shell = new Shell(preloaded.classPath(), preloaded.ownership(), sourceMap);
         this.imports = new Imports(shell, preloaded.imports());
         this.types = new Types(shell, frontend::notice);
         this.presenter = presenter;
         this.frontend = frontend;
         this.variables = new Variables(shell);
         this.declarer = new Declarer(shell, variables, types);
-        this.runner = new Runner(shell.engine.loader, new StackTraces(shell)::describe);
+        this.runner = new Runner(shell.engine.loader, new StackTraces(sourceMap)::describe);
     }
 
     /** @param keepsResults whether results stay until they are dropped */
@@ -72,7 +69,7 @@ final class Evaluator implements AutoCloseable {
             completed = true;
         } finally {
             if (scratch != null) {
-                declarer.drop(scratch);
+                drop(scratch);
             }
             if (!completed || !(shown || keepsResults)) {
                 dropResult(snippets);
@@ -113,13 +110,13 @@ final class Evaluator implements AutoCloseable {
 
     void release(List<Variable> results) {
         for (Variable result : results) {
-            drop(result.name());
+            declarer.drop(result.name(), "was released, as every result is after the next cell");
             released.add(result.name());
         }
     }
 
     void drop(String name) {
-        declarer.drop(name);
+        declarer.drop(name, "was deleted");
     }
 
     @Override
@@ -138,22 +135,8 @@ final class Evaluator implements AutoCloseable {
                     Origin origin = shell.engine.sourceMap.origin(snippet);
                     return origin != null && origin.number() == cell;
                 })
-                .map(snippet -> whyUnusable(shell, snippet))
+                .map(shell::whyUnusable)
                 .toList();
-    }
-
-    static String whyUnusable(Shell shell, DeclarationSnippet snippet) {
-        List<String> missing = shell.jshell
-                .unresolvedDependencies(snippet)
-                .map(name -> name.replaceAll("\\s+", " "))
-                .toList();
-        String reason = missing.isEmpty()
-                ? "it is corrected: "
-                        + shell.errors(snippet).stream()
-                                .map(error -> error.getMessage(Locale.ROOT))
-                                .collect(joining("; "))
-                : String.join(" and ", missing) + (missing.size() == 1 ? " is" : " are") + " declared";
-        return snippet.name() + " cannot be used until " + reason;
     }
 
     private boolean needsSemicolon(String source) {
@@ -166,7 +149,7 @@ final class Evaluator implements AutoCloseable {
         for (Snippet snippet : snippets) {
             if (snippet instanceof DeclarationSnippet declared
                     && shell.jshell.status(snippet) != Snippet.Status.VALID) {
-                frontend.declared(whyUnusable(shell, declared));
+                frontend.declared(shell.whyUnusable(declared));
             } else if (snippet.subKind().isExecutable()) {
                 run(snippet, shown && snippet.subKind().hasValue());
                 if (snippet instanceof VarSnippet variable && !isResult(variable)) {
@@ -191,7 +174,7 @@ final class Evaluator implements AutoCloseable {
                 }
             });
         } finally {
-            variables.clearUnusedSlots();
+            variables.vacateUnusedSlots();
         }
         if (display.isEmpty()) {
             return;

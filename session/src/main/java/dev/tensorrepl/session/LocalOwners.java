@@ -141,10 +141,7 @@ final class LocalOwners {
         int slot = 0;
         for (StackMapFrameInfo.VerificationTypeInfo type : frame.locals()) {
             known |= type == StackMapFrameInfo.SimpleVerificationTypeInfo.TOP ? 0 : bit(slot);
-            slot += type == StackMapFrameInfo.SimpleVerificationTypeInfo.LONG
-                            || type == StackMapFrameInfo.SimpleVerificationTypeInfo.DOUBLE
-                    ? 2
-                    : 1;
+            slot += StackUses.slots(type);
         }
         return known;
     }

@@ -17,15 +17,17 @@ public record Location(int number, Cell cell, int line) {
         return cell.line() + line - 1;
     }
 
-    /** {@code train.jsh:12} for a line from a file, and otherwise the same as {@link #toString}. */
-    String inFile() {
-        return cell.file() == null ? toString() : cell.file() + ":" + fileLine();
-    }
-
-    /** {@code cell 7:4}, or {@code cell 7} if that has one line. */
+    /** {@code train.jsh:12} for a line from a file. Otherwise {@code cell 7:4}, or {@code cell 7} if that has one line. */
     @Override
     public String toString() {
-        return "cell " + number + (cell.hasLines() ? ":" + cellLine() : "");
+        return cell.file() != null
+                ? cell.file() + ":" + fileLine()
+                : "cell " + number + (cell.hasLines() ? ":" + cellLine() : "");
+    }
+
+    /** The cell to run again: {@code cell 7}, or {@code cell 7 (train.jsh:12)}. */
+    String cellName() {
+        return "cell " + number + (cell.file() == null ? "" : " (" + this + ")");
     }
 
     /** The line's number in the whole numbered cell. */

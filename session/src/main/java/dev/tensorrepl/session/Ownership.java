@@ -14,8 +14,12 @@ public interface Ownership {
     /** Whether a call keeps no reference to its receiver and arguments, other than by returning one. */
     boolean borrows(InvokeInstruction call);
 
-    /** Whether a call may run code that the user wrote. */
-    boolean mayCallBack(InvokeInstruction call);
+    /**
+     * Whether a call may run code that the user wrote.
+     *
+     * @param boxes how many of its object arguments are known to be the JDK's boxed numbers
+     */
+    boolean mayCallBack(InvokeInstruction call, int boxes);
 
     /** The class whose public static methods woven code calls. {@link Hooks} lists them. */
     Class<?> hooks();

@@ -130,7 +130,7 @@ final class Runner implements AutoCloseable {
             CellThread worker, CompletableFuture<Optional<CellFailure>> outcome, Optional<CellFailure> failure) {
         if (!worker.abandoned) {
             running = null;
-            worker.site = CellThread.NO_SITE;
+            worker.sites = CellThread.NO_SITES;
             Checkpoint.resume(worker);
             Thread.interrupted();
             outcome.complete(failure);

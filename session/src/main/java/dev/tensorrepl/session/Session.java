@@ -30,6 +30,7 @@ public final class Session implements AutoCloseable {
     private final List<CellObserver> observers = new ArrayList<>();
     private final List<Path> classPath = new ArrayList<>();
     private final NavigableMap<Integer, Cell> succeeded = new TreeMap<>();
+    private final SourceMap sourceMap = new SourceMap();
     private volatile Evaluator evaluator;
     private int number;
     private int nesting;
@@ -247,19 +248,19 @@ public final class Session implements AutoCloseable {
         return number;
     }
 
-    /** The innermost line of a cell that the calling thread is in. On the cell thread this costs next to nothing. */
-    public @Nullable Location here() {
-        return evaluator.shell.engine.sourceMap.here();
+    /** The innermost line of a cell that the calling thread is in, and its callers. On the cell thread this costs next to nothing. */
+    public @Nullable CallSite here() {
+        return sourceMap.here();
     }
 
     /** The line of a cell that a frame is in. */
     public @Nullable Location locate(StackTraceElement frame) {
-        return evaluator.shell.engine.sourceMap.locate(frame.getClassName(), frame.getLineNumber());
+        return sourceMap.locate(frame);
     }
 
     /** Compiles some code in the background, in a shell of its own that runs nothing, so that the first cell is quick. */
     public void warmUp() {
-        Shell spare = new Shell(preloaded.classPath(), preloaded.ownership());
+        Shell spare = new Shell(preloaded.classPath(), preloaded.ownership(), new SourceMap());
         Thread.ofPlatform().daemon().name("warm-up").start(() -> {
             try (JShell shell = spare.jshell) {
                 new Imports(spare, preloaded.imports());
@@ -380,7 +381,7 @@ public final class Session implements AutoCloseable {
     }
 
     private Evaluator newEvaluator() {
-        Evaluator fresh = new Evaluator(frontend, presenter, preloaded);
+        Evaluator fresh = new Evaluator(frontend, presenter, preloaded, sourceMap);
         fresh.shell.addToClassPath(classPath);
         return fresh;
     }

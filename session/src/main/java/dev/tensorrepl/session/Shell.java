@@ -2,11 +2,13 @@ package dev.tensorrepl.session;
 
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import java.io.File;
 import java.nio.file.Path;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Locale;
 import java.util.Map;
 import java.util.Set;
 import java.util.concurrent.ThreadPoolExecutor;
@@ -34,8 +36,8 @@ final class Shell implements AutoCloseable {
     }
 
     /** @param ours the part of our own class path that cells are compiled against */
-    Shell(List<Path> ours, Ownership ownership) {
-        engine = new Engine(ownership);
+    Shell(List<Path> ours, Ownership ownership, SourceMap sourceMap) {
+        engine = new Engine(ownership, sourceMap);
         // JShell starts from this property. Every jar on it is searched for every imported package in every cell.
         String whole = System.setProperty(CLASS_PATH, join(ours));
         try {
@@ -47,6 +49,7 @@ final class Shell implements AutoCloseable {
         } finally {
             System.setProperty(CLASS_PATH, whole);
         }
+        engine.loader.vacancies.explainUnusable(this::whyUnusable);
         // Only this hands the path to the compiler.
         addToClassPath(ours.subList(0, Math.min(1, ours.size())));
     }
@@ -72,7 +75,7 @@ final class Shell implements AutoCloseable {
     }
 
     /** Compiles and loads source without running it. Returns the events of the snippets that the source made. */
-    List<SnippetEvent> compile(String source, @Nullable Origin origin) {
+    synchronized List<SnippetEvent> compile(String source, @Nullable Origin origin) {
         List<SnippetEvent> events = jshell.eval(source);
         engine.endCompilation();
         if (origin != null) {
@@ -87,7 +90,7 @@ final class Shell implements AutoCloseable {
         return events;
     }
 
-    void drop(Snippet snippet) {
+    synchronized void drop(Snippet snippet) {
         engine.endCompilation();
         jshell.drop(snippet);
         mapLines();
@@ -122,8 +125,50 @@ final class Shell implements AutoCloseable {
         return jshell.diagnostics(snippet).filter(Diag::isError).toList();
     }
 
+    String whyUnusable(DeclarationSnippet snippet) {
+        List<String> missing = jshell.unresolvedDependencies(snippet)
+                .map(name -> name.replaceAll("\\s+", " "))
+                .toList();
+        String reason = missing.isEmpty()
+                ? "it is corrected: "
+                        + errors(snippet).stream()
+                                .map(error -> error.getMessage(Locale.ROOT))
+                                .collect(joining("; "))
+                : String.join(" and ", missing) + (missing.size() == 1 ? " is" : " are") + " declared";
+        return snippet.name() + " cannot be used until " + reason;
+    }
+
+    /** For any thread that runs into such a declaration. It waits for the change that made it so. */
+    private synchronized String whyUnusable(int snippetId) {
+        return declarations()
+                .filter(snippet -> snippet.id().equals(String.valueOf(snippetId)))
+                .filter(snippet -> jshell.status(snippet) != Snippet.Status.VALID)
+                .map(snippet -> whyUnusable(snippet) + remedy(snippet))
+                .findFirst()
+                .orElse("this uses something that was not declared when it was compiled; run its cell again");
+    }
+
+    /** The compiler's errors do not name a variable whose new type has broken a declaration. */
+    private String remedy(DeclarationSnippet unusable) {
+        Origin origin = engine.sourceMap.origin(unusable);
+        if (origin == null) {
+            return "";
+        } else if (jshell.unresolvedDependencies(unusable).findAny().isPresent()) {
+            return ". Declare that, or change " + origin.start().cellName() + " and run it again";
+        }
+        Set<String> mentioned =
+                Token.code(unusable.source()).stream().map(Token::text).collect(toSet());
+        return jshell.variables()
+                        .filter(variable -> mentioned.contains(variable.name())
+                                && Integer.parseInt(variable.id()) > Integer.parseInt(unusable.id()))
+                        .map(variable -> ". " + variable.name() + " is now " + Declaration.shorten(variable.typeName()))
+                        .collect(joining())
+                + ". Change " + origin.start().cellName() + " and run it again";
+    }
+
     @Override
-    public void close() {
+    public synchronized void close() {
+        engine.loader.vacancies.explainUnusable(null);
         jshell.close();
     }
 

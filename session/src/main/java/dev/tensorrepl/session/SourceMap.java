@@ -3,20 +3,28 @@ package dev.tensorrepl.session;
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNull;
 
+import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.Iterator;
 import java.util.List;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.IntUnaryOperator;
+import java.util.stream.Stream;
 import jdk.jshell.Snippet;
 import jdk.jshell.SourceCodeAnalysis;
 import org.jspecify.annotations.Nullable;
 
-/** Leads from lines of compiled wrappers back to lines of cells. Safe to read from any thread. */
+/**
+ * Leads from lines of compiled wrappers back to lines of cells. It lasts for the whole session, since code can outlive a
+ * reset. Safe to read from any thread.
+ */
 final class SourceMap {
     private static final StackWalker WALKER = StackWalker.getInstance();
+    private static final int MAX_SITE = (1 << CellThread.SITE_BITS) - 1;
+    private static final int CACHE_BITS = 10;
 
     /** One compilation of a wrapper. Its lines are known only once JShell has returned its snippets. */
     private static final class Version {
@@ -24,33 +32,48 @@ final class SourceMap {
         volatile Map<Integer, Location> lines = Map.of();
     }
 
-    private static final class Site {
-        final Version version;
-        final int line;
+    private record Site(Version version, int line) {}
 
-        @Nullable
-        Location location;
+    /** Wrappers' names start again after a reset. */
+    private record Wrapper(
+            @Nullable String loader, @Nullable String name) {}
 
-        Site(Version version, int line) {
-            this.version = version;
-            this.line = line;
-        }
+    private record Resolved(long sites, @Nullable CallSite site) {}
+
+    /** Gives a loop the same object each time. It is replaced whenever lines may have changed. */
+    private static final class Cache {
+        final @Nullable Resolved[] bySites = new Resolved[1 << CACHE_BITS];
+        final Map<CallSite, CallSite> walked = new ConcurrentHashMap<>();
     }
 
-    private final Map<String, Version> latest = new ConcurrentHashMap<>();
+    private final Map<Wrapper, Version> latest = new ConcurrentHashMap<>();
     private final Map<String, Version> unmapped = new HashMap<>();
     private final Map<Snippet, Origin> origins = new HashMap<>();
     private volatile Site[] sites = new Site[256];
-    private int siteCount;
+    private volatile Cache cache = new Cache();
+    private int lastSite = CellThread.NO_SITES;
+    private int loaders;
+    private String loader = "";
+
+    /** Begins with a new JShell. Returns the name that its class loader must have. */
+    String startOver() {
+        origins.clear();
+        unmapped.clear();
+        loader = "cells" + ++loaders;
+        return loader;
+    }
 
     /** Numbers the call sites of a class that is being loaded or redefined. */
     IntUnaryOperator sitesOf(String wrapper) {
         Version version = unmapped.computeIfAbsent(wrapper, _ -> new Version());
         return line -> version.sitesByLine.computeIfAbsent(line, _ -> {
-            Site[] grown = siteCount < sites.length ? sites : Arrays.copyOf(sites, 2 * siteCount);
-            grown[siteCount] = new Site(version, line);
+            if (lastSite == MAX_SITE) {
+                return CellThread.NO_SITES;
+            }
+            Site[] grown = ++lastSite < sites.length ? sites : Arrays.copyOf(sites, 2 * lastSite);
+            grown[lastSite] = new Site(version, line);
             sites = grown;
-            return siteCount++;
+            return lastSite;
         });
     }
 
@@ -61,7 +84,7 @@ final class SourceMap {
 
     /** Has a wrapper mapped anew. JShell does not load one again whose bytes are the same, though its cell is another. */
     void remap(String wrapper) {
-        Version loaded = latest.get(wrapper);
+        Version loaded = latest.get(new Wrapper(loader, wrapper));
         if (loaded != null) {
             unmapped.putIfAbsent(wrapper, loaded);
         }
@@ -84,37 +107,90 @@ final class SourceMap {
                     .toList();
             if (!snippets.isEmpty()) {
                 version.lines = lines(snippets, analysis.wrapper(snippets.getFirst()));
-                version.sitesByLine.values().forEach(site -> sites[site].location = null);
             }
-            latest.put(wrapper, version);
+            latest.put(new Wrapper(loader, wrapper), version);
         });
         unmapped.clear();
+        cache = new Cache();
     }
 
     @Nullable
-    Location locate(String className, int line) {
-        String wrapper = Wrappers.around(className);
-        Version version = wrapper == null ? null : latest.get(wrapper);
-        return version == null ? null : version.lines.get(line);
+    Location locate(StackTraceElement frame) {
+        Version version = latest.get(new Wrapper(frame.getClassLoaderName(), Wrappers.around(frame.getClassName())));
+        return version == null ? null : version.lines.get(frame.getLineNumber());
     }
 
-    /** The innermost line of a cell that the calling thread is in. */
+    /** The innermost lines of cells that the calling thread is in. */
     @Nullable
-    Location here() {
-        if (Thread.currentThread() instanceof CellThread thread) {
-            if (thread.site == CellThread.NO_SITE) {
-                return null;
-            }
-            Site site = sites[thread.site];
-            if (site.location == null) {
-                site.location = site.version.lines.get(site.line);
-            }
-            return site.location;
+    CallSite here() {
+        if (!(Thread.currentThread() instanceof CellThread thread)) {
+            CallSite site = walk();
+            return site == null ? null : cache.walked.computeIfAbsent(site, same -> same);
         }
-        return WALKER.walk(frames -> frames.filter(frame -> frame.getClassName().startsWith("REPL."))
-                        .findFirst())
-                .map(frame -> locate(frame.getClassName(), frame.getLineNumber()))
-                .orElse(null);
+        long packed = thread.sites;
+        @Nullable Resolved[] known = cache.bySites;
+        int index = (int) ((packed * 0x9E3779B97F4A7C15L) >>> (Long.SIZE - CACHE_BITS));
+        Resolved resolved = known[index];
+        if (resolved == null || resolved.sites != packed) {
+            resolved = new Resolved(packed, unpack(packed));
+            known[index] = resolved;
+        }
+        return resolved.site;
+    }
+
+    /** The same from the stack, which also knows the lines that call nothing. */
+    @Nullable
+    CallSite walk() {
+        return WALKER.walk(frames -> {
+            List<Location> lines = new ArrayList<>();
+            StackTraceElement inner = null;
+            for (Iterator<StackWalker.StackFrame> all = inCells(frames).iterator();
+                    lines.size() < CellThread.MAX_SITES && all.hasNext(); ) {
+                StackTraceElement frame = all.next().toStackTraceElement();
+                Location location = locate(frame);
+                if (location == null) {
+                    break;
+                } else if (inner == null || !mayBeBridge(frame, inner)) {
+                    lines.add(location);
+                }
+                if (!Wrappers.hasCaller(frame.getMethodName())) {
+                    break;
+                }
+                inner = frame;
+            }
+            return CallSite.of(lines);
+        });
+    }
+
+    /** Whether the calling thread is in a cell's own statements, rather than in a method or a lambda. */
+    static boolean isInTopLevelCode() {
+        return WALKER.walk(frames -> inCells(frames).findFirst())
+                .filter(frame -> Wrappers.isTopLevel(frame.getMethodName()))
+                .isPresent();
+    }
+
+    private static Stream<StackWalker.StackFrame> inCells(Stream<StackWalker.StackFrame> frames) {
+        return frames.filter(frame -> frame.getClassName().startsWith("REPL.$JShell$"));
+    }
+
+    private static boolean mayBeBridge(StackTraceElement frame, StackTraceElement called) {
+        return !Wrappers.isWrapper(frame.getClassName())
+                && frame.getClassName().equals(called.getClassName())
+                && frame.getMethodName().equals(called.getMethodName());
+    }
+
+    private @Nullable CallSite unpack(long packed) {
+        List<Location> lines = new ArrayList<>();
+        for (int depth = 0; depth < CellThread.MAX_SITES; depth++) {
+            int number = (int) (packed >>> (depth * CellThread.SITE_BITS)) & MAX_SITE;
+            Site site = number < sites.length ? sites[number] : null;
+            Location location = site == null ? null : site.version.lines.get(site.line);
+            if (location == null) {
+                break;
+            }
+            lines.add(location);
+        }
+        return CallSite.of(lines);
     }
 
     private Map<Integer, Location> lines(List<Snippet> snippets, SourceCodeAnalysis.SnippetWrapper wrapper) {

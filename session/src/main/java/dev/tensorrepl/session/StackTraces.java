@@ -5,7 +5,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import jdk.jshell.spi.SPIResolutionException;
 import org.jspecify.annotations.Nullable;
 
 /** Writes what a cell threw, with cells for frames and without our own frames. */
@@ -17,10 +16,10 @@ final class StackTraces {
     private static final Pattern JDK_PLUMBING = Pattern.compile(
             "jdk\\.internal\\.|java\\.lang\\.invoke\\.|java\\.util\\.(stream\\.|concurrent\\.(ForkJoin|CountedCompleter)|.*Spliterator)");
 
-    private final Shell shell;
+    private final SourceMap sourceMap;
 
-    StackTraces(Shell shell) {
-        this.shell = shell;
+    StackTraces(SourceMap sourceMap) {
+        this.sourceMap = sourceMap;
     }
 
     CellFailure describe(Throwable thrown) {
@@ -32,7 +31,7 @@ final class StackTraces {
             current = current.getCause();
         }
         Location outermost = Stream.of(thrown.getStackTrace())
-                .filter(frame -> frame.getMethodName().startsWith("do_it$"))
+                .filter(frame -> Wrappers.isTopLevel(frame.getMethodName()))
                 .flatMap(frame -> Stream.ofNullable(locate(frame)))
                 .findFirst()
                 .orElse(null);
@@ -40,12 +39,8 @@ final class StackTraces {
     }
 
     private String headline(Throwable thrown) {
-        if (thrown instanceof SPIResolutionException unresolved) {
-            return shell.declarations()
-                    .filter(snippet -> snippet.id().equals(String.valueOf(unresolved.id())))
-                    .map(snippet -> "error: " + Evaluator.whyUnusable(shell, snippet))
-                    .findFirst()
-                    .orElse("error: this uses something that is not declared");
+        if (thrown instanceof Vacancies.MissingValueException) {
+            return "error: " + thrown.getMessage();
         }
         if (thrown instanceof Checkpoint.Exit) {
             return thrown.getMessage() + " ended the cell. The kernel keeps running.";
@@ -77,7 +72,7 @@ final class StackTraces {
             } else if (!inOurCode && !JDK_PLUMBING.matcher(frame.getClassName()).lookingAt()) {
                 frames.add("at " + Wrappers.hide(frame.toString().replaceFirst("^[^(]*/", "")));
             }
-            if (frame.getMethodName().startsWith("do_it$")) {
+            if (Wrappers.isTopLevel(frame.getMethodName())) {
                 break;
             }
         }
@@ -111,11 +106,11 @@ final class StackTraces {
         String owner = Wrappers.isWrapper(frame.getClassName()) ? "" : Wrappers.hide(frame.getClassName()) + ".";
         String method = frame.getMethodName();
         String name = method.startsWith("lambda$") ? "a lambda" : owner + method;
-        String where = method.startsWith("do_it$") ? location.inFile() : name + " (" + location.inFile() + ")";
+        String where = Wrappers.isTopLevel(method) ? location.toString() : name + " (" + location + ")";
         return "at " + where + "    " + PlainText.cut(location.text(), 80);
     }
 
     private @Nullable Location locate(StackTraceElement frame) {
-        return shell.engine.sourceMap.locate(frame.getClassName(), frame.getLineNumber());
+        return sourceMap.locate(frame);
     }
 }

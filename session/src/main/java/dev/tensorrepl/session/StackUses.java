@@ -25,11 +25,16 @@ import java.lang.constant.ClassDesc;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /** Follows the values on one method's operand stack. Only straight code is followed, so nothing that was missed matters. */
 final class StackUses {
     static final int UNKNOWN = -1;
+
+    private static final Pattern BOX = Pattern.compile("Ljava/lang/(Byte|Short|Integer|Long|Float|Double);");
+    private static final Pattern NOT_USERS = Pattern.compile("(java|dev/tensorrepl)/.*");
 
     final List<CodeElement> code;
 
@@ -98,20 +103,36 @@ final class StackUses {
         boolean handedOn = code.get(user) instanceof InvokeInstruction call
                 && call.typeSymbol().returnType().equals(rules.type())
                 && !rules.isNew(call);
-        return code.subList(push + 1, user + 1).stream().noneMatch(this::mayRunUsersCode)
+        return IntStream.rangeClosed(push + 1, user).noneMatch(at -> mayRunUsersCode(push, at))
                 && (!handedOn || isLentBriefly(user));
     }
 
-    private boolean mayRunUsersCode(CodeElement element) {
-        return switch (element) {
-            case InvokeInstruction call -> rules.mayCallBack(call);
-            // The first read of a class's static field runs its initializer.
+    /** @param from no argument that was pushed before this position is looked at */
+    private boolean mayRunUsersCode(int from, int position) {
+        return switch (code.get(position)) {
+            case InvokeInstruction call ->
+                rules.mayCallBack(call, (int) IntStream.range(from, position)
+                        .filter(at -> pushesBox(at) && userOf(at) == position)
+                        .count());
+            // The first read of a class's static field runs its initializer, and a library's may call a cell's code.
             case FieldInstruction field ->
                 field.opcode() == Opcode.GETSTATIC
                         && !Wrappers.isVariable(field)
-                        && Wrappers.around(field.owner().asInternalName().replace('/', '.')) != null;
+                        && !NOT_USERS.matcher(field.owner().asInternalName()).matches();
             default -> false;
         };
+    }
+
+    private boolean pushesBox(int position) {
+        return switch (code.get(position)) {
+            case InvokeInstruction call -> isBox(call.typeSymbol().returnType());
+            case FieldInstruction field -> isBox(field.typeSymbol());
+            default -> false;
+        };
+    }
+
+    private static boolean isBox(ClassDesc type) {
+        return BOX.matcher(type.descriptorString()).matches();
     }
 
     private boolean isJoin(int position) {
@@ -155,6 +176,13 @@ final class StackUses {
             case StackInstruction stack when stack.opcode() == Opcode.POP -> new Effect(1, 0);
             default -> null;
         };
+    }
+
+    static int slots(StackMapFrameInfo.VerificationTypeInfo type) {
+        return type == StackMapFrameInfo.SimpleVerificationTypeInfo.LONG
+                        || type == StackMapFrameInfo.SimpleVerificationTypeInfo.DOUBLE
+                ? 2
+                : 1;
     }
 
     private static int slots(ClassDesc type) {

@@ -100,7 +100,8 @@ final class Types {
         for (Class<?> type : shell.engine.classesOf(wrapper)) {
             for (RawFields.Ref field : RawFields.declaredBy(type, true)) {
                 // Instances of the old class may live on, and their switches need these tables.
-                if (!field.field().getName().startsWith("$SwitchMap$")) {
+                if (!field.field().getName().startsWith("$SwitchMap$") && field.get(type) != null) {
+                    shell.engine.loader.vacancies.cleared(field.field());
                     field.clear(type);
                 }
             }

@@ -2,21 +2,29 @@ package dev.tensorrepl.session;
 
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
+import java.lang.reflect.Type;
 import jdk.jshell.VarSnippet;
 import org.jspecify.annotations.Nullable;
 
 /** A variable of the session. This object does not keep its value alive. */
 public final class Variable {
     final VarSnippet snippet;
-    final Field slot;
+    final Slot slot;
 
     /** With its type arguments, and naming the very wrappers that declare the user's classes. */
     final String compiledType;
 
-    Variable(VarSnippet snippet, Field slot, String compiledType) {
+    private final Field declared;
+
+    /** Where the user declared it. The snippet may be a later one of ours. */
+    final @Nullable Location declaredAt;
+
+    Variable(VarSnippet snippet, Slot slot, Field declared, @Nullable Location declaredAt) {
+        this.declaredAt = declaredAt;
         this.snippet = snippet;
         this.slot = slot;
-        this.compiledType = compiledType;
+        this.declared = declared;
+        this.compiledType = genericType().getTypeName();
     }
 
     public String name() {
@@ -30,11 +38,22 @@ public final class Variable {
 
     /** The class that its type erases to. */
     public Class<?> declaredClass() {
-        return slot.getType();
+        return declared.getType();
     }
 
+    /** Its type, with any type arguments. */
+    public Type genericType() {
+        return declared.getGenericType();
+    }
+
+    /** False if its initializer threw, or it was reset. */
+    public boolean hasValue() {
+        return slot.isFilled();
+    }
+
+    /** Null if it has none. */
     public @Nullable Object value() {
-        return Slots.get(slot);
+        return slot.get();
     }
 
     /** Whether this is a {@code $N}. */

@@ -1,9 +1,10 @@
 package dev.tensorrepl.session;
 
-import static java.util.stream.Collectors.toSet;
-
+import dev.tensorrepl.session.Slot.Vacancy;
+import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.util.Collection;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -12,6 +13,7 @@ import java.util.Optional;
 import java.util.Set;
 import jdk.jshell.Snippet;
 import jdk.jshell.VarSnippet;
+import org.jspecify.annotations.Nullable;
 
 /** Keeps the values of variables in step with JShell's declarations: none is lost unannounced, and none is left over. */
 final class Variables {
@@ -19,6 +21,9 @@ final class Variables {
 
     /** What to say of each variable that lost its value, unless the same cell declares it again. */
     private final Map<String, String> resets = new LinkedHashMap<>();
+
+    /** What became of each variable that is not declared any more. */
+    private final Map<String, Vacancy> gone = new HashMap<>();
 
     private volatile Map<String, Variable> byName = Map.of();
 
@@ -58,33 +63,55 @@ final class Variables {
         for (VarSnippet snippet : shell.jshell.variables().toList()) {
             Variable old = before.get(snippet.name());
             if (shell.isDefined(snippet) && !snippet.name().isEmpty()) {
-                Variable fresh = bind(snippet);
+                Variable fresh = bind(snippet, old);
                 undefined.remove(fresh.name());
                 now.put(fresh.name(), fresh);
-                if (old != null && !old.compiledType.equals(fresh.compiledType)) {
-                    retype(old, fresh, assigned.contains(fresh.name()));
+                settle(old, fresh, assigned.contains(fresh.name()));
+            } else if (old != null) {
+                String fate = "was reset, because its type " + old.type() + " is no longer declared";
+                if (assigned.contains(old.name())) {
+                    forget(old.name(), "was declared again, with something that is not declared");
+                } else {
+                    forget(old.name(), fate);
+                    resets.put(old.name(), old.name() + " " + fate);
                 }
-            } else if (old != null && !assigned.contains(old.name())) {
-                resets.put(
-                        old.name(),
-                        old.name() + " was reset, because its type " + old.type() + " is no longer declared");
             }
         }
         resets.keySet().removeAll(assigned);
         now.keySet().removeAll(undefined);
         byName = now;
-        clearUnusedSlots();
+        vacateUnusedSlots();
     }
 
-    void clearUnusedSlots() {
-        shell.engine.slots.clearExcept(byName.values().stream()
-                .<Class<?>>map(variable -> variable.slot.getDeclaringClass())
-                .collect(toSet()));
+    /** Lets go of the value of a variable that is about to be undeclared. */
+    void forget(String name, String fate) {
+        find(name).ifPresent(variable -> {
+            Vacancy vacancy = new Vacancy(Vacancy.Kind.GONE, name + " " + fate, null);
+            gone.put(name, vacancy);
+            variable.slot.vacate(vacancy);
+        });
+    }
+
+    /** All of them each time, since a write by another thread may have been under way when one was vacated. */
+    void vacateUnusedSlots() {
+        for (Slot slot : shell.engine.slots.all()) {
+            Variable current = byName.get(slot.name());
+            if (current == null) {
+                slot.vacate(gone.computeIfAbsent(
+                        slot.name(), name -> new Vacancy(Vacancy.Kind.GONE, name + " is not declared", null)));
+            } else if (!current.slot.equals(slot)) {
+                slot.vacate(new Vacancy(
+                        Vacancy.Kind.RETYPED,
+                        slot.name() + " has another type than when this code was compiled: it is now " + current.type(),
+                        null));
+            }
+        }
     }
 
     void clear() {
+        byName.keySet().forEach(name -> forget(name, "was deleted when the session was reset"));
         byName = Map.of();
-        clearUnusedSlots();
+        vacateUnusedSlots();
     }
 
     /**
@@ -120,19 +147,40 @@ final class Variables {
         }
     }
 
-    private void retype(Variable old, Variable fresh, boolean assigned) {
-        Object value = old.value();
-        Slots.clear(fresh.slot);
-        if (assigned || value == null) {
-            return;
+    /** Gives the slot of a variable that is declared now either the value that it keeps, or the reason why it has none. */
+    private void settle(@Nullable Variable old, Variable fresh, boolean assigned) {
+        Vacancy unassigned = fresh.slot.unassigned(fresh.declaredAt);
+        boolean wasGone = gone.remove(fresh.name()) != null;
+        if (old == null) {
+            fresh.slot.explain(unassigned);
+            // JShell runs nothing for a declaration that had to wait for its type.
+            if (!assigned && !wasGone && fresh.snippet.subKind() == Snippet.SubKind.VAR_DECLARATION_SUBKIND) {
+                fresh.slot.fill(Array.get(Array.newInstance(fresh.declaredClass(), 1), 0));
+            }
+        } else if (old.compiledType.equals(fresh.compiledType)) {
+            if (assigned) {
+                fresh.slot.explain(unassigned);
+            }
+        } else if (assigned) {
+            fresh.slot.vacate(unassigned);
+        } else {
+            carryOver(old, fresh);
         }
-        if (fits(value, old, fresh)) {
-            Slots.set(fresh.slot, value);
-        } else if (!fresh.isResult()) {
-            resets.put(
-                    fresh.name(),
-                    fresh.name() + " was reset to null, because its type " + fresh.type()
-                            + " was replaced by a new version");
+    }
+
+    private void carryOver(Variable old, Variable fresh) {
+        Object value = old.value();
+        if (!old.hasValue()) {
+            fresh.slot.vacate(old.slot.vacancy());
+        } else if (value == null || fits(value, old, fresh)) {
+            fresh.slot.fill(value);
+        } else {
+            String reason = fresh.name() + " was reset to null, because its type " + fresh.type()
+                    + " was replaced by a new version";
+            fresh.slot.vacate(new Vacancy(Vacancy.Kind.RESET, reason, fresh.declaredAt));
+            if (!fresh.isResult()) {
+                resets.put(fresh.name(), reason);
+            }
         }
     }
 
@@ -142,16 +190,18 @@ final class Variables {
                 && ((value instanceof Collection<?> items && items.isEmpty())
                         || (value instanceof Map<?, ?> map && map.isEmpty()));
         boolean sameClasses = !fresh.compiledType.contains("<") || !old.compiledType.contains("$JShell$");
-        return fresh.slot.getType().isInstance(value) && (sameClasses || empty);
+        return fresh.declaredClass().isInstance(value) && (sameClasses || empty);
     }
 
-    private Variable bind(VarSnippet snippet) {
+    private Variable bind(VarSnippet snippet, @Nullable Variable old) {
+        Origin origin = shell.engine.sourceMap.origin(snippet);
         try {
             Field declared = shell.engine.loader.get(shell.wrapper(snippet)).getDeclaredField(snippet.name());
             return new Variable(
                     snippet,
                     shell.engine.slots.of(declared),
-                    declared.getGenericType().getTypeName());
+                    declared,
+                    origin != null ? origin.start() : old == null ? null : old.declaredAt);
         } catch (NoSuchFieldException e) {
             throw new LinkageError(snippet.name(), e);
         }

@@ -196,8 +196,9 @@ public final class DeviceMemory {
     }
 
     /**
-     * Runs code, and throws an {@link AssertionError} that says where they were made if tensors that it made are still
-     * alive or locked afterwards. Tensors that other threads make meanwhile count too.
+     * Runs code, and throws an {@link AssertionError} that says where they were made if its tensors take more memory
+     * afterwards. A tensor that replaces an older one, as a gradient does, is no leak. Only tensors made by the calling
+     * thread, and by threads that the code starts, are counted.
      */
     public static void assertNoLeaks(Runnable code) {
         assertNoLeaks(defaultDevice(), code);
@@ -205,10 +206,7 @@ public final class DeviceMemory {
 
     /** Like {@code assertNoLeaks(code)}, for tensors on this device. */
     public static void assertNoLeaks(Device device, Runnable code) {
-        LeakCheck.run(allocator(device), () -> {
-            code.run();
-            Backends.of(device).trim();
-        });
+        LeakCheck.run(Backends.of(device), code);
     }
 
     private static Allocator allocator(Device device) {

@@ -2,21 +2,26 @@ package dev.tensorrepl.tensor;
 
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.counting;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
-import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.memory.ThreadScope;
+import dev.tensorrepl.tensor.backend.Backend;
 import java.lang.ref.Reference;
+import java.util.ArrayList;
 import java.util.List;
-import java.util.function.Supplier;
+import java.util.Map;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
-/** Finds the buffers that a block of code leaves behind. */
+/** Compares what the calling thread's buffers take before and after a block of code, so other threads change nothing. */
 final class LeakCheck {
-    private static final int MOST_PLACES = 10;
+    private static final int MAX_PLACES = 10;
     private static final String OUR_PACKAGES = "dev.tensorrepl.";
     private static final StackWalker WALKER = StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
 
@@ -44,57 +49,81 @@ final class LeakCheck {
         }
     }
 
-    static void run(Allocator allocator, Runnable code) {
-        long before = allocator
-                .capture()
-                .blocks()
-                .mapToLong(Capture.BlockInfo::serial)
-                .max()
-                .orElse(0);
-        Supplier<@Nullable Place> usual = allocator.setLocator(LeakCheck::caller);
-        if (!usual.equals(Allocator.NOWHERE)) {
-            allocator.setLocator(usual);
-        }
-        try {
+    static void run(Backend backend, Runnable code) {
+        backend.allocator().setLocatorIfAbsent(LeakCheck::caller);
+        List<BlockInfo> before = alive(backend);
+        List<BlockInfo> after;
+        try (ThreadScope _ = ThreadScope.open()) {
             code.run();
-            allocator.collect();
+            after = alive(backend);
         } finally {
-            allocator.setLocator(usual);
             // What the code stored in the objects that it captured has leaked, even if this was their last use.
             Reference.reachabilityFence(code);
         }
-        List<Capture.BlockInfo> left = allocator
-                .capture()
-                .allocatedBlocks()
-                .filter(block -> block.serial() > before)
-                .toList();
-        if (!left.isEmpty()) {
-            throw new AssertionError(describe(left));
+        long growth = bytes(after) - bytes(before);
+        if (growth > 0) {
+            throw new AssertionError(describe(suspects(without(after, before), without(before, after)), growth));
         }
     }
 
-    private static String describe(List<Capture.BlockInfo> left) {
-        return left.stream()
-                .collect(groupingBy(block -> block.madeAt() == null
-                        ? "an unknown place"
-                        : block.madeAt().label() + "  " + block.madeAt().code()))
-                .entrySet()
-                .stream()
-                .sorted(comparingLong(place -> -bytes(place.getValue())))
-                .limit(MOST_PLACES)
-                .map(place -> "\n  " + amount(place.getValue()) + " made in " + place.getKey())
-                .collect(joining("", amount(left) + " left behind:", ""));
+    private static List<BlockInfo> alive(Backend backend) {
+        backend.trim();
+        backend.allocator().collect();
+        return backend.allocator().blocksOfThisThread();
     }
 
-    private static String amount(List<Capture.BlockInfo> blocks) {
+    private static List<BlockInfo> without(List<BlockInfo> blocks, List<BlockInfo> others) {
+        Set<Long> serials = others.stream().map(BlockInfo::serial).collect(toSet());
+        return blocks.stream()
+                .filter(block -> !serials.contains(block.serial()))
+                .toList();
+    }
+
+    /** The new buffers, less those that plainly took the place of freed ones. */
+    private static List<BlockInfo> suspects(List<BlockInfo> made, List<BlockInfo> freed) {
+        Map<Long, List<BlockInfo>> freedBySize = freed.stream().collect(groupingBy(BlockInfo::requested));
+        List<BlockInfo> suspects = new ArrayList<>();
+        made.stream().collect(groupingBy(BlockInfo::requested)).forEach((size, blocks) -> {
+            List<BlockInfo> old = freedBySize.getOrDefault(size, List.of());
+            if (blocks.size() > old.size()) {
+                Map<String, Long> freedAt = old.stream().collect(groupingBy(LeakCheck::place, counting()));
+                blocks.stream()
+                        .collect(groupingBy(LeakCheck::place))
+                        .forEach((place, here) -> here.stream()
+                                .skip(freedAt.getOrDefault(place, 0L))
+                                .forEach(suspects::add));
+            }
+        });
+        return suspects;
+    }
+
+    private static String describe(List<BlockInfo> left, long growth) {
+        String net = growth == bytes(left) ? "" : ", which is " + Bytes.format(growth) + " more than was freed";
+        return left.stream().collect(groupingBy(LeakCheck::place)).entrySet().stream()
+                .sorted(comparingLong(place -> -bytes(place.getValue())))
+                .limit(MAX_PLACES)
+                .map(place -> "\n  " + amount(place.getValue()) + " made in " + place.getKey())
+                .collect(joining("", amount(left) + " left behind" + net + ":", ""));
+    }
+
+    private static String place(BlockInfo block) {
+        Place place = block.madeAt();
+        return place == null ? "an unknown place" : place.label() + "  " + place.code();
+    }
+
+    private static String amount(List<BlockInfo> blocks) {
         return Bytes.format(bytes(blocks)) + " in " + blocks.size() + (blocks.size() == 1 ? " buffer" : " buffers");
     }
 
-    private static long bytes(List<Capture.BlockInfo> blocks) {
-        return blocks.stream().mapToLong(Capture.BlockInfo::requested).sum();
+    private static long bytes(List<BlockInfo> blocks) {
+        return blocks.stream().mapToLong(BlockInfo::requested).sum();
     }
 
+    /** A stack walk is dear, so only code under a check gets one. */
     private static @Nullable Place caller() {
+        if (!ThreadScope.isActive()) {
+            return null;
+        }
         return WALKER.walk(frames -> frames.filter(frame -> !isPlumbing(frame.getDeclaringClass()))
                         .findFirst())
                 .map(frame -> new Frame(frame.toStackTraceElement()))
