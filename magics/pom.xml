@@ -61,6 +61,13 @@
           <include>Prelude.java</include>
         </includes>
       </resource>
+      <resource>
+        <directory>src/main/java/dev/tensorrepl/magics/plot</directory>
+        <targetPath>META-INF/documented</targetPath>
+        <includes>
+          <include>Figure.java</include>
+        </includes>
+      </resource>
     </resources>
   </build>
 </project>

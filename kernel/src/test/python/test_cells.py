@@ -125,6 +125,13 @@ def test_a_closed_tensor_is_shown_as_closed(kernel):
     assert kernel.value("var t = ones(2, 2); t.close(); t").startswith("tensor(closed")
 
 
+def test_nested_progress_has_two_displays(kernel):
+    outcome = kernel.run("for (int epoch : progress(30)) for (int i : progress(ones(3).size(0))) {}")
+    assert len(outcome.shown) == 2
+    last = {part["transient"]["display_id"]: part["data"]["text/plain"] for part in outcome.of("update_display_data")}
+    assert [text.split()[1] for text in last.values()] == ["30/30", "3/3"]
+
+
 def test_progress_updates_one_display(kernel):
     outcome = kernel.run("for (int i : progress(3)) {}")
     assert len(outcome.shown) == 1

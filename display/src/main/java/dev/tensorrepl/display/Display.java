@@ -3,9 +3,10 @@ package dev.tensorrepl.display;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;
-import java.util.function.IntUnaryOperator;
 import java.util.function.LongFunction;
+import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
+import java.util.stream.LongStream;
 
 /** What a magic shows. Front ends draw it, and treat every string in it as plain text. */
 public sealed interface Display {
@@ -43,13 +44,54 @@ public sealed interface Display {
     /** What is better drawn than written. */
     sealed interface Drawing extends Display {}
 
-    /** Lines through points, with a gap where a y is not finite; or one row of equally wide columns. */
-    record Plot(Axis x, Axis y, List<List<Point>> lines, boolean columns) implements Drawing {}
+    /** The names of a drawing's axes, which may be empty. */
+    record Labels(String x, String y) {}
 
-    record Point(double x, double y) {}
+    /** Up to eight lines. */
+    record Plot(Axis x, Axis y, Labels labels, List<Line> lines) implements Drawing {
+        boolean hasLegend() {
+            return lines.stream().anyMatch(line -> !line.name().isEmpty());
+        }
 
-    /** Pixels by their index, row after row. */
-    record Picture(int width, int height, IntUnaryOperator argb) implements Drawing {}
+        /** A line's points as fractions of the axes. */
+        List<Point> placed(Line line) {
+            return line.points().stream()
+                    .map(point -> new Point(x.fraction(point.x()), y.fraction(point.y())))
+                    .toList();
+        }
+
+        /** Where a line has a gap, as fractions of the x axis. */
+        DoubleStream gaps() {
+            return lines.stream()
+                    .flatMap(line -> line.points().stream())
+                    .filter(point -> point.isGap() && !Double.isNaN(point.x()))
+                    .mapToDouble(point -> x.fraction(point.x()));
+        }
+    }
+
+    record Line(String name, List<Point> points) {}
+
+    /** It is a gap in its line if y is NaN. */
+    record Point(double x, double y) {
+        boolean isGap() {
+            return Double.isNaN(y);
+        }
+    }
+
+    /** The counts of equally wide bins. One that is not empty is always drawn high enough to be seen. */
+    record Histogram(Axis x, Axis y, Labels labels, List<Long> counts) implements Drawing {}
+
+    /**
+     * A heat map of one channel, or an image of red, green, blue and perhaps alpha.
+     *
+     * @param scale from the darkest value to the brightest
+     */
+    record Picture(List<Raster> channels, Axis scale, Labels labels) implements Drawing {
+        static final String MERGED = "merged pixels show the value that stands out most";
+    }
+
+    /** The heading of a drawing. */
+    record Title(String text) implements Drawing {}
 
     /** Lines of text. */
     record Text(String text) implements Display {}
@@ -88,7 +130,7 @@ public sealed interface Display {
     }
 
     /**
-     * Quantities over time, each drawn in front of the one before.
+     * Bytes over time, each drawn in front of the one before.
      *
      * @param unit formats a value for the axis
      */
@@ -103,6 +145,20 @@ public sealed interface Display {
                     .mapToLong(each -> Collections.max(each.values()))
                     .max()
                     .orElse(0);
+        }
+
+        /** A few round sizes at equal steps, from 0 to at least the top. */
+        List<Long> levels() {
+            long top = Math.max(1, top());
+            long step = LongStream.iterate(1, unit -> unit * 1024)
+                    .flatMap(unit ->
+                            LongStream.of(1, 2, 5, 10, 20, 50, 100, 200, 512).map(size -> size * unit))
+                    .filter(size -> Math.ceilDiv(top, size) <= 5)
+                    .findFirst()
+                    .orElseThrow();
+            return LongStream.rangeClosed(0, Math.ceilDiv(top, step))
+                    .mapToObj(i -> i * step)
+                    .toList();
         }
     }
 

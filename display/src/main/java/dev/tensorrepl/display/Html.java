@@ -46,8 +46,7 @@ public final class Html {
             case Display.Table table -> table(table);
             case Display.Findings findings -> findings.findings().forEach(this::finding);
             case Display.Progress progress -> progress(progress);
-            // Within HTML an SVG needs no namespace.
-            case Display.Drawing drawing -> html.addMarkup(Svg.element(drawing, "") + "\n");
+            case Display.Drawing drawing -> html.addMarkup(Svg.element(drawing) + "\n");
         }
     }
 
@@ -96,7 +95,7 @@ public final class Html {
         html.add("<div style=\"%s\">%s ", CODE, progress.label());
         if (progress.total() >= 0) {
             html.add(
-                    "<progress value=\"%s\" max=\"%s\" style=\"width:20em\"></progress> ",
+                    "<progress value=\"%s\" max=\"%s\" style=\"width:20em;max-width:50%%\"></progress> ",
                     progress.done(), Math.max(1, progress.total()));
         }
         html.add("%s</div>\n", progress.status());

@@ -1,32 +1,26 @@
 package dev.tensorrepl.display;
 
-import java.io.ByteArrayOutputStream;
-import java.io.IOException;
-import java.io.UncheckedIOException;
-import java.util.Base64;
+import static dev.tensorrepl.display.SvgCanvas.CHARACTER;
+import static dev.tensorrepl.display.SvgCanvas.LINE;
+import static dev.tensorrepl.display.SvgCanvas.WIDTH;
+
 import java.util.List;
 import java.util.function.IntPredicate;
-import java.util.function.IntToDoubleFunction;
 import java.util.stream.IntStream;
 
-/** Draws charts, and the lines of text around them, in colours that can be read on white and on black. */
+/** Draws charts, and the lines of text around them. They have no size of their own, so they fit any window. */
 public final class Svg {
-    private static final int WIDTH = 860;
-    private static final int LEFT = 90;
-    private static final int PLOT_WIDTH = 740;
-    private static final int PLOT_HEIGHT = 200;
-    private static final int LINE = 20;
-    private static final int BAR_LEFT = 200;
-    private static final int BAR_WIDTH = 340;
-    private static final int PICTURE_SIDE = 360;
-    private static final int NARROWEST_MARK = 28;
-    private static final String GRID = "stroke=\"#808080\" stroke-opacity=\".35\"";
+    private static final int PLOT_HEIGHT = 210;
+    private static final int MIN_COLUMN_HEIGHT = 3;
     private static final List<String> KINDS = List.of("#3b7dd8", "#e08a1e", "#8fa3bd", "#8fa3bd40");
     private static final List<String> LINES =
-            List.of("#3b7dd8", "#e08a1e", "#2e9e5b", "#d64550", "#9a6fd0", "#1fa5b5", "#b5891f", "#d86fb0");
+            List.of("#3b7dd8", "#e08a1e", "#2e9e5b", "#9a6fd0", "#1fa5b5", "#d86fb0", "#a0713a", "#8fa32a");
 
-    private final Markup svg = new Markup();
-    private int y;
+    /** An image is scaled as a whole, so its text makes up for that. In a page this would restyle the page. */
+    private static final String READABLE_TEXT = "<style>@media(max-width:700px){text{font-size:15px}}"
+            + "@media(max-width:560px){text{font-size:18px}}@media(min-width:1100px){text{font-size:11px}}</style>";
+
+    private final SvgCanvas canvas = new SvgCanvas();
 
     private Svg() {}
 
@@ -39,15 +33,19 @@ public final class Svg {
 
     /** An image of its own. */
     public static String document(Display display) {
-        return element(display, " xmlns=\"http://www.w3.org/2000/svg\"");
+        return svg(display, "xmlns=\"http://www.w3.org/2000/svg\"", READABLE_TEXT);
     }
 
-    static String element(Display display, String attributes) {
+    /** A part of an HTML page. */
+    static String element(Display display) {
+        return svg(display, "style=\"display:block;max-width:" + WIDTH + "px\"", "");
+    }
+
+    private static String svg(Display display, String attribute, String styles) {
         Svg drawn = new Svg();
         display.leaves().forEach(drawn::draw);
-        int height = drawn.y + 6;
-        return "<svg" + attributes + " role=\"img\" width=\"" + WIDTH + "\" height=\"" + height + "\" viewBox=\"0 0 "
-                + WIDTH + " " + height + "\" font-family=\"monospace\" font-size=\"12\" fill=\"#808080\">" + drawn.svg
+        return "<svg " + attribute + " role=\"img\" width=\"100%\" viewBox=\"0 0 " + WIDTH + " " + (drawn.canvas.y + 8)
+                + "\" font-family=\"monospace\" font-size=\"13\" fill=\"#808080\">" + styles + drawn.canvas.svg
                 + "</svg>";
     }
 
@@ -56,181 +54,125 @@ public final class Svg {
             case Display.Chart chart -> chart(chart);
             case Display.Bars bars -> bars(bars);
             case Display.Plot plot -> plot(plot);
-            case Display.Picture picture -> picture(picture);
-            case Display.Text text -> text.text().lines().forEach(line -> label(0, nextLine(), "start", line));
+            case Display.Histogram histogram -> histogram(histogram);
+            case Display.Picture picture -> SvgPicture.draw(canvas, picture);
+            case Display.Title title -> {
+                canvas.svg.add("<g font-weight=\"bold\">");
+                canvas.paragraph(title.text());
+                canvas.svg.add("</g>");
+            }
+            case Display.Text text -> canvas.paragraph(text.text());
             default -> throw new IllegalArgumentException("no drawing: " + display.getClass());
         }
     }
 
     private void chart(Display.Chart chart) {
-        long top = Math.max(1, chart.top());
-        y += LINE + PLOT_HEIGHT;
+        List<Long> levels = chart.levels();
+        double top = (double) levels.getLast();
+        List<Axis.Tick> ticks = levels.stream()
+                .map(level -> new Axis.Tick((double) level / top, chart.unit().apply(level)))
+                .toList();
+        SvgFrame frame = SvgFrame.open(canvas, ticks, "", WIDTH, PLOT_HEIGHT);
         for (Display.Series series : chart.series()) {
             List<Long> values = series.values();
-            svg.add(
+            canvas.svg.add(
                     "<path fill=\"%s\" d=\"M%s %s",
-                    KINDS.get(series.equals(chart.series().getLast()) ? 0 : 3), LEFT, y);
+                    KINDS.get(series.equals(chart.series().getLast()) ? 0 : 3), frame.x(0), frame.y(0));
             for (int step = 0; step < values.size(); step++) {
                 if (step == 0 || !values.get(step).equals(values.get(step - 1))) {
-                    svg.add("H%sV%s", across((double) step / values.size()), up((double) values.get(step) / top));
+                    canvas.svg.add(
+                            "H%sV%s", frame.x((double) step / values.size()), frame.y((double) values.get(step) / top));
                 }
             }
-            svg.add("H%sV%sZ\"/>", across(1), y);
+            canvas.svg.add("H%sV%sZ\"/>", frame.x(1), frame.y(0));
         }
-        IntStream.rangeClosed(0, 4)
-                .forEach(quarter -> level(quarter / 4.0, chart.unit().apply(top * quarter / 4)));
-        label(LEFT - 8, y + LINE, "end", chart.markTitle());
+        int baseline = canvas.nextLine();
+        canvas.label(frame.left() - 8, baseline, "end", chart.markTitle());
         double free = 0;
         for (Display.Mark mark : chart.marks()) {
-            double x = across((double) mark.step() / chart.steps());
+            double x = frame.x((double) mark.step() / chart.steps());
             if (x >= free) {
-                svg.add("<path " + GRID + " d=\"M%s %sv%s\"/>", x, up(1), PLOT_HEIGHT + LINE);
-                label(x + 3, y + LINE, "start", mark.label());
-                free = x + NARROWEST_MARK;
+                canvas.rule(x, frame.top(), 0, PLOT_HEIGHT + LINE);
+                canvas.label(x + 3, baseline, "start", mark.label());
+                free = x + CHARACTER * (mark.label().length() + 1);
             }
         }
-        y += LINE;
-        legend(
+        canvas.legend(
                 chart.series().reversed().stream().map(Display.Series::name).toList(),
                 List.of(KINDS.get(0), KINDS.get(3)));
     }
 
     private void bars(Display.Bars bars) {
         for (Display.Bar bar : bars.bars()) {
-            label(0, nextLine(), "start", bar.label());
+            canvas.paragraph(bar.label().strip() + "   " + PlainText.line(bar.remark()));
             double total = (double) bar.size();
             long start = 0;
             for (Display.Stretch stretch : bar.stretches()) {
-                double width = Math.max(1, (double) stretch.size() / total * BAR_WIDTH);
-                box(BAR_LEFT + (double) start / total * BAR_WIDTH, y - 12, width, 15, KINDS.get(stretch.kind()));
+                double width = Math.max(1, (double) stretch.size() / total * WIDTH);
+                canvas.box((double) start / total * WIDTH, canvas.y + 6, width, 10, KINDS.get(stretch.kind()));
                 start += stretch.size();
             }
-            label(BAR_LEFT + BAR_WIDTH + 10, y, "start", bar.remark());
+            canvas.y += 14;
         }
-        svg.add("<path " + GRID + " d=\"M%s %sh%s\"/>", BAR_LEFT, y + 7, BAR_WIDTH);
-        nextLine();
+        canvas.nextLine();
+        List<String> anchors = List.of("start", "middle", "end");
         IntStream.rangeClosed(0, 2)
-                .forEach(half -> label(BAR_LEFT + half * BAR_WIDTH / 2.0, y, "middle", half * 50 + "%"));
-        legend(bars.legend(), KINDS);
+                .forEach(half -> canvas.label(half * WIDTH / 2.0, canvas.y, anchors.get(half), half * 50 + "%"));
+        canvas.legend(bars.legend(), KINDS);
+    }
+
+    private void histogram(Display.Histogram histogram) {
+        SvgFrame frame =
+                SvgFrame.open(canvas, histogram.y().ticks(), histogram.labels().y(), WIDTH, PLOT_HEIGHT);
+        List<Long> counts = histogram.counts();
+        double width = (double) frame.width() / counts.size();
+        for (int bin = 0; bin < counts.size(); bin++) {
+            if (counts.get(bin) > 0) {
+                double height =
+                        Math.max(MIN_COLUMN_HEIGHT, PLOT_HEIGHT * histogram.y().fraction((double) counts.get(bin)));
+                canvas.box(
+                        frame.left() + bin * width,
+                        frame.y(0) - height,
+                        Math.max(2, width - 1),
+                        height,
+                        LINES.getFirst());
+            }
+        }
+        frame.close(histogram.x(), histogram.labels().x());
     }
 
     private void plot(Display.Plot plot) {
-        y += LINE + PLOT_HEIGHT;
-        plot.y().ticks().forEach(tick -> level(plot.y().fraction(tick), plot.y().label(tick)));
-        plot.x()
-                .ticks()
-                .forEach(tick -> label(
-                        across(plot.x().fraction(tick)),
-                        y + LINE,
-                        "middle",
-                        plot.x().label(tick)));
+        SvgFrame frame = SvgFrame.open(canvas, plot.y().ticks(), plot.labels().y(), WIDTH, PLOT_HEIGHT);
         for (int i = 0; i < plot.lines().size(); i++) {
-            List<Display.Point> points = plot.lines().get(i);
-            if (plot.columns()) {
-                double width = (double) PLOT_WIDTH / points.size();
-                for (Display.Point point : points) {
-                    double top = up(plot.y().fraction(point.y()));
-                    box(
-                            across(plot.x().fraction(point.x())) - width / 2,
-                            top,
-                            Math.max(1, width - 1),
-                            y - top,
-                            LINES.get(i));
-                }
-            } else {
-                line(plot, points, LINES.get(i % LINES.size()));
-            }
+            line(frame, plot.placed(plot.lines().get(i)), LINES.get(i));
         }
-        y += LINE;
-        if (plot.lines().size() > 1) {
-            legend(
-                    IntStream.range(0, plot.lines().size())
-                            .mapToObj(i -> "column " + i)
-                            .toList(),
-                    LINES);
+        // Inside a long line a gap is narrower than a pixel.
+        plot.gaps()
+                .mapToInt(gap -> (int) frame.x(gap))
+                .distinct()
+                .forEach(x -> canvas.box(x - 1, frame.y(0) - 4, 2, 8, SvgCanvas.ALARM));
+        frame.close(plot.x(), plot.labels().x());
+        if (plot.hasLegend()) {
+            canvas.legend(plot.lines().stream().map(Display.Line::name).toList(), LINES);
         }
     }
 
-    private void line(Display.Plot plot, List<Display.Point> points, String colour) {
-        svg.add(
+    private void line(SvgFrame frame, List<Display.Point> points, String colour) {
+        canvas.svg.add(
                 "<path fill=\"none\" stroke=\"%s\" stroke-width=\"1.5\" stroke-linecap=\"round\" stroke-linejoin=\"round\" d=\"",
                 colour);
-        IntPredicate drawn = i ->
-                i >= 0 && i < points.size() && Double.isFinite(points.get(i).y());
-        IntToDoubleFunction left = i -> across(plot.x().fraction(points.get(i).x()));
-        IntToDoubleFunction top = i -> up(plot.y().fraction(points.get(i).y()));
+        IntPredicate drawn = i -> i >= 0 && i < points.size() && !points.get(i).isGap();
         IntStream.range(0, points.size())
                 .filter(drawn)
-                .forEach(i ->
-                        svg.add(drawn.test(i - 1) ? "L%s %s" : "M%s %s", left.applyAsDouble(i), top.applyAsDouble(i)));
-        svg.add("\"/>");
+                .forEach(i -> canvas.svg.add(
+                        drawn.test(i - 1) ? "L%s %s" : "M%s %s",
+                        frame.x(points.get(i).x()),
+                        frame.y(points.get(i).y())));
+        canvas.svg.add("\"/>");
         IntStream.range(0, points.size())
                 .filter(i -> drawn.test(i) && !drawn.test(i - 1) && !drawn.test(i + 1))
-                .forEach(i -> svg.add(
+                .forEach(i -> canvas.svg.add(
                         "<circle cx=\"%s\" cy=\"%s\" r=\"3\" fill=\"%s\"/>",
-                        left.applyAsDouble(i), top.applyAsDouble(i), colour));
-    }
-
-    private void picture(Display.Picture picture) {
-        double scale = (double) PICTURE_SIDE / Math.max(picture.width(), picture.height());
-        double height = Math.max(8, picture.height() * scale);
-        java.awt.image.BufferedImage image = new java.awt.image.BufferedImage(
-                picture.width(), picture.height(), java.awt.image.BufferedImage.TYPE_INT_ARGB);
-        for (int i = 0; i < picture.width() * picture.height(); i++) {
-            image.setRGB(
-                    i % picture.width(), i / picture.width(), picture.argb().applyAsInt(i));
-        }
-        ByteArrayOutputStream png = new ByteArrayOutputStream();
-        try (var out = new javax.imageio.stream.MemoryCacheImageOutputStream(png)) {
-            javax.imageio.ImageIO.write(image, "png", out);
-        } catch (IOException e) {
-            throw new UncheckedIOException(e);
-        }
-        svg.add(
-                "<image y=\"%s\" width=\"%s\" height=\"%s\" preserveAspectRatio=\"none\" style=\"image-rendering:pixelated\" href=\"data:image/png;base64,%s\"/>",
-                y + 8,
-                Math.max(8, picture.width() * scale),
-                height,
-                Base64.getEncoder().encodeToString(png.toByteArray()));
-        y += 8 + (int) Math.ceil(height);
-    }
-
-    private void level(double fraction, String text) {
-        svg.add("<path " + GRID + " d=\"M%s %sh%s\"/>", LEFT, up(fraction), PLOT_WIDTH);
-        label(LEFT - 8, up(fraction) + 4, "end", text);
-    }
-
-    private void legend(List<String> names, List<String> colours) {
-        y += LINE + 4;
-        int x = 0;
-        for (int i = 0; i < names.size(); i++) {
-            box(x, y - 10, 12, 12, colours.get(i));
-            label(x + 18, y, "start", names.get(i));
-            x += 40 + 7 * names.get(i).length();
-        }
-    }
-
-    private void box(double x, double top, double width, double height, String colour) {
-        svg.add("<rect x=\"%s\" y=\"%s\" width=\"%s\" height=\"%s\" fill=\"%s\"/>", x, top, width, height, colour);
-    }
-
-    private void label(double x, double baseline, String anchor, String text) {
-        svg.add(
-                "<text x=\"%s\" y=\"%s\" text-anchor=\"%s\" xml:space=\"preserve\">%s</text>",
-                x, baseline, anchor, text);
-    }
-
-    private int nextLine() {
-        y += LINE;
-        return y;
-    }
-
-    private static double across(double fraction) {
-        return LEFT + fraction * PLOT_WIDTH;
-    }
-
-    /** Above the foot of the plot that is being drawn. */
-    private double up(double fraction) {
-        return y - fraction * PLOT_HEIGHT;
+                        frame.x(points.get(i).x()), frame.y(points.get(i).y()), colour));
     }
 }

@@ -6,12 +6,13 @@ import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
 import java.util.stream.IntStream;
-import java.util.stream.Stream;
 
 /** Draws charts with block characters, which need no colour to be told apart. */
 final class TextCharts {
-    private static final int HEIGHT = 10;
+    private static final int MIN_HEIGHT = 10;
     private static final int PROGRESS_WIDTH = 24;
+    private static final int MIN_PROGRESS_WIDTH = 6;
+    private static final int MIN_BAR_WIDTH = 16;
     private static final String EIGHTHS = " ▁▂▃▄▅▆▇█";
     private static final String BACKGROUND = "░";
     private static final String SHADES = "█▒░·";
@@ -20,26 +21,30 @@ final class TextCharts {
 
     /** The last series is solid, and those behind it are shaded. */
     static List<String> chart(Display.Chart chart, int width) {
-        long top = Math.max(1, chart.top());
-        int axis = TextRenderer.widest(Stream.of(top, top / 2).map(chart.unit()::apply));
+        List<Long> levels = chart.levels();
+        long top = levels.getLast();
+        int rowsPerLevel = Math.ceilDiv(MIN_HEIGHT, levels.size() - 1);
+        int height = rowsPerLevel * (levels.size() - 1);
+        int axis = TextRenderer.widest(levels.stream().map(chart.unit()::apply));
         int columns = width - axis - 2;
         List<List<Long>> series =
                 chart.series().stream().map(each -> each.resampled(columns)).toList();
         List<String> lines = new ArrayList<>();
-        for (int row = HEIGHT; row > 0; row--) {
-            String label = row % (HEIGHT / 2) == 0 ? chart.unit().apply(row == HEIGHT ? top : top / 2) : "";
+        for (int row = height; row > 0; row--) {
+            String label = row % rowsPerLevel == 0 ? chart.unit().apply(levels.get(row / rowsPerLevel)) : "";
             StringBuilder line =
                     new StringBuilder(TextRenderer.pad(label, axis, true) + (label.isEmpty() ? " │" : " ┤"));
             for (int column = 0; column < columns; column++) {
                 int at = column;
-                int front = eighths(series.getLast().get(at), top, row);
+                int front = eighths(series.getLast().get(at), top, row, height);
                 int behind = eighths(
                         series.stream()
                                 .mapToLong(values -> values.get(at))
                                 .max()
                                 .orElse(0),
                         top,
-                        row);
+                        row,
+                        height);
                 line.append(
                         behind >= 4 && front < 4 && front < behind ? BACKGROUND : EIGHTHS.substring(front, front + 1));
             }
@@ -67,12 +72,16 @@ final class TextCharts {
     static List<String> bars(Display.Bars bars, int width) {
         int labelWidth = TextRenderer.widest(bars.bars().stream().map(Display.Bar::label));
         int remarkWidth = TextRenderer.widest(bars.bars().stream().map(Display.Bar::remark));
-        int columns = Math.clamp(width - labelWidth - remarkWidth - 4L, 16, 48);
+        boolean stacked = labelWidth + 2 + MIN_BAR_WIDTH > width;
+        int columns = stacked ? width : Math.clamp(width - labelWidth - remarkWidth - 4L, MIN_BAR_WIDTH, 48);
         List<String> lines = new ArrayList<>();
         for (Display.Bar bar : bars.bars()) {
-            lines.add((TextRenderer.pad(bar.label(), labelWidth, false) + "  " + shade(bar, columns) + "  "
-                            + PlainText.line(bar.remark()))
-                    .stripTrailing());
+            String label = TextRenderer.pad(bar.label(), labelWidth, false) + "  ";
+            String remark = PlainText.line(bar.remark());
+            if (stacked) {
+                lines.add((label + remark).stripTrailing());
+            }
+            lines.add(stacked ? shade(bar, columns) : (label + shade(bar, columns) + "  " + remark).stripTrailing());
         }
         lines.add(IntStream.range(0, bars.legend().size())
                 .mapToObj(kind -> SHADES.charAt(kind) + " " + bars.legend().get(kind))
@@ -80,12 +89,18 @@ final class TextCharts {
         return lines;
     }
 
-    static String progress(Display.Progress progress) {
-        int full = progress.total() <= 0
-                ? 0
-                : Math.clamp(progress.done() * PROGRESS_WIDTH / progress.total(), 0, PROGRESS_WIDTH);
-        String bar = progress.total() < 0 ? "" : "█".repeat(full) + BACKGROUND.repeat(PROGRESS_WIDTH - full) + " ";
-        return (PlainText.line(progress.label()) + " " + bar + progress.status()).strip();
+    /** The bar gives way first, and then the end of the status. */
+    static String progress(Display.Progress progress, int width) {
+        String label = progress.label().isEmpty() ? "" : PlainText.line(progress.label()) + " ";
+        int cells = Math.clamp(
+                width - PlainText.columns(label + progress.status()) - 1L, MIN_PROGRESS_WIDTH, PROGRESS_WIDTH);
+        int full = progress.total() <= 0 ? 0 : Math.clamp(progress.done() * cells / progress.total(), 0, cells);
+        String bar = progress.total() < 0 ? "" : "█".repeat(full) + BACKGROUND.repeat(cells - full) + " ";
+        String line = label + bar + progress.status();
+        for (int length = Math.min(width, line.length()); PlainText.columns(line) > width && length >= 0; length--) {
+            line = PlainText.cut(line, length);
+        }
+        return line;
     }
 
     /** Each column shows the most solid kind in it, so that one small block in a free segment is seen. */
@@ -106,7 +121,7 @@ final class TextCharts {
                 .collect(joining());
     }
 
-    private static int eighths(long value, long top, int row) {
-        return Math.clamp(Math.ceilDiv(value * HEIGHT * 8, top) - 8L * (row - 1), 0, 8);
+    private static int eighths(long value, long top, int row, int height) {
+        return Math.clamp(Math.ceilDiv(value * height * 8, top) - 8L * (row - 1), 0, 8);
     }
 }

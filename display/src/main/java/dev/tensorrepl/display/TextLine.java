@@ -9,7 +9,13 @@ public record TextLine(List<Span> spans) {
     public enum Style {
         PLAIN,
         BOLD,
-        FAINT
+        FAINT,
+        BLUE,
+        YELLOW,
+        GREEN,
+        MAGENTA,
+        CYAN,
+        RED
     }
 
     public record Span(String text, Style style) {}

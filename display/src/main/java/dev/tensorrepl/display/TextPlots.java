@@ -1,108 +1,130 @@
 package dev.tensorrepl.display;
 
+import dev.tensorrepl.display.TextLine.Span;
+import dev.tensorrepl.display.TextLine.Style;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.IntStream;
 
-/** Draws plots with Braille dots, eight to a character, and pictures with shades. */
+/** Draws lines and histograms with Braille dots, eight to a character. */
 final class TextPlots {
-    private static final int ROWS = 12;
-    private static final int WIDEST_PLOT = 80;
-    private static final int PICTURE_COLUMNS = 64;
-    private static final int PICTURE_ROWS = 24;
+    private static final int USUAL_ROWS = 12;
+    private static final int MAX_COLUMNS = 80;
     private static final char NO_DOTS = '\u2800';
     private static final int[][] DOTS = {{0x01, 0x08}, {0x02, 0x10}, {0x04, 0x20}, {0x40, 0x80}};
-    private static final String SHADES = " .:-=+*#%@";
+    private static final List<Style> COLOURS = List.of(
+            Style.BLUE, Style.YELLOW, Style.GREEN, Style.MAGENTA, Style.CYAN, Style.RED, Style.PLAIN, Style.FAINT);
 
-    private final int[][] cells;
-    private final int dotsAcross;
+    private final List<Axis.Tick> ticks;
+    private final int rows;
+    private final int columns;
+    private final char[][] cells;
+    private final Style[][] styles;
+    private Style style = Style.PLAIN;
 
-    private TextPlots(int columns) {
-        this.cells = new int[ROWS][columns];
-        this.dotsAcross = 2 * columns;
+    private TextPlots(Axis y, int width) {
+        this.ticks = y.ticks().stream()
+                .map(tick -> new Axis.Tick(1 - tick.fraction(), tick.label()))
+                .toList();
+        // Equally many rows from each tick to the next.
+        int stretches = Math.max(1, ticks.size() - 1);
+        this.rows = Math.ceilDiv(USUAL_ROWS - 2, stretches) * stretches + 1;
+        this.columns = Math.min(MAX_COLUMNS, TextFrame.room(ticks, width));
+        this.cells = new char[rows][columns];
+        this.styles = new Style[rows][columns];
     }
 
-    static List<String> plot(Display.Plot plot, int width) {
-        String top = plot.y().label(plot.y().to());
-        String bottom = plot.y().label(plot.y().from());
-        int margin = Math.max(top.length(), bottom.length());
-        int columns = Math.min(WIDEST_PLOT, width - margin - 2);
-        TextPlots canvas = new TextPlots(columns);
-        plot.lines().forEach(points -> canvas.draw(plot, points));
-        List<String> lines = new ArrayList<>();
-        for (int row = 0; row < ROWS; row++) {
-            StringBuilder line = new StringBuilder(
-                    TextRenderer.pad(row == 0 ? top : row == ROWS - 1 ? bottom : "", margin, true) + " │");
-            IntStream.of(canvas.cells[row]).forEach(dots -> line.append(dots == 0 ? ' ' : (char) (NO_DOTS + dots)));
-            lines.add(line.toString().stripTrailing());
+    static List<TextLine> plot(Display.Plot plot, int width) {
+        TextPlots canvas = new TextPlots(plot.y(), width);
+        List<List<Display.Point>> placed =
+                plot.lines().stream().map(plot::placed).toList();
+        List<Span> legend = new ArrayList<>();
+        for (int i = 0; i < placed.size(); i++) {
+            canvas.style = plot.hasLegend() ? COLOURS.get(i) : Style.PLAIN;
+            canvas.line(placed.get(i));
+            legend.add(new Span(
+                    (i == 0 ? "" : "   ") + (i + 1) + " "
+                            + PlainText.line(plot.lines().get(i).name()),
+                    canvas.style));
         }
-        String left = plot.x().label(plot.x().from());
-        lines.add(" ".repeat(margin) + " └" + "─".repeat(columns));
-        lines.add(" ".repeat(margin + 2)
-                + left
-                + TextRenderer.pad(plot.x().label(plot.x().to()), columns - left.length(), true));
-        return lines;
-    }
-
-    /** A character is twice as high as it is wide. */
-    static List<String> picture(Display.Picture picture) {
-        double scale = Math.min(
-                4, Math.min((double) PICTURE_COLUMNS / picture.width(), 2.0 * PICTURE_ROWS / picture.height()));
-        int columns = (int) Math.max(1, Math.round(picture.width() * scale));
-        int rows = (int) Math.max(1, Math.round(picture.height() * scale / 2));
-        List<String> lines = new ArrayList<>();
-        for (int row = 0; row < rows; row++) {
-            StringBuilder line = new StringBuilder();
-            for (int column = 0; column < columns; column++) {
-                int[] xs = Display.share(column, columns, picture.width()).toArray();
-                double light = Display.share(row, rows, picture.height())
-                        .flatMap(y -> IntStream.of(xs).map(x -> y * picture.width() + x))
-                        .map(picture.argb())
-                        .mapToDouble(argb ->
-                                0.2126 * ((argb >> 16) & 255) + 0.7152 * ((argb >> 8) & 255) + 0.0722 * (argb & 255))
-                        .average()
-                        .orElseThrow();
-                line.append(SHADES.charAt((int) (light / 256 * SHADES.length())));
-            }
-            lines.add(line.toString().stripTrailing());
+        // Numbers tell the lines apart where there are no colours.
+        for (int i = 0; plot.hasLegend() && i < placed.size(); i++) {
+            canvas.style = COLOURS.get(i);
+            canvas.number(placed.get(i), i, placed.size());
+        }
+        int[] gaps =
+                plot.gaps().mapToInt(gap -> TextFrame.cell(gap, canvas.columns)).toArray();
+        List<TextLine> lines = canvas.framed(plot.x(), plot.labels(), gaps);
+        if (plot.hasLegend()) {
+            lines.add(new TextLine(legend));
         }
         return lines;
     }
 
-    private void draw(Display.Plot plot, List<Display.Point> points) {
-        if (plot.columns()) {
-            for (int across = 0; across < dotsAcross; across++) {
-                double height = Display.share(across, dotsAcross, points.size())
-                        .mapToDouble(i -> points.get(i).y())
-                        .max()
-                        .orElseThrow();
-                double x = across / (dotsAcross - 1.0);
-                if (height > 0) {
-                    join(x, 0, x, plot.y().fraction(height));
-                }
+    static List<TextLine> histogram(Display.Histogram histogram, int width) {
+        TextPlots canvas = new TextPlots(histogram.y(), width);
+        int dots = 2 * canvas.columns;
+        for (int dot = 0; dot < dots; dot++) {
+            long count = Display.share(dot, dots, histogram.counts().size())
+                    .mapToLong(histogram.counts()::get)
+                    .max()
+                    .orElseThrow();
+            double x = (dot + 0.5) / dots;
+            if (count > 0) {
+                canvas.join(
+                        new Display.Point(x, 0),
+                        new Display.Point(x, histogram.y().fraction((double) count)));
             }
-            return;
         }
+        return canvas.framed(histogram.x(), histogram.labels(), new int[0]);
+    }
+
+    private List<TextLine> framed(Axis x, Display.Labels labels, int[] gaps) {
+        return TextFrame.around(IntStream.range(0, rows).mapToObj(this::row).toList(), columns, ticks, x, labels, gaps);
+    }
+
+    private List<Span> row(int row) {
+        int end = columns;
+        while (end > 0 && cells[row][end - 1] == 0) {
+            end--;
+        }
+        return IntStream.range(0, end)
+                .mapToObj(column -> cells[row][column] == 0
+                        ? new Span(" ", Style.PLAIN)
+                        : new Span(String.valueOf(cells[row][column]), styles[row][column]))
+                .toList();
+    }
+
+    private void line(List<Display.Point> points) {
         for (int i = 0; i < points.size(); i++) {
-            Display.Point point = points.get(i);
-            Display.Point before = i > 0 && Double.isFinite(points.get(i - 1).y()) ? points.get(i - 1) : point;
-            if (Double.isFinite(point.y())) {
-                join(
-                        plot.x().fraction(before.x()),
-                        plot.y().fraction(before.y()),
-                        plot.x().fraction(point.x()),
-                        plot.y().fraction(point.y()));
+            if (!points.get(i).isGap()) {
+                join(points.get(i > 0 && !points.get(i - 1).isGap() ? i - 1 : i), points.get(i));
             }
         }
     }
 
-    /** Between two points, given as fractions of the axes. */
-    private void join(double x0, double y0, double x1, double y1) {
-        int steps = 1 + (int) Math.max(Math.abs(x1 - x0) * dotsAcross, Math.abs(y1 - y0) * 4 * ROWS);
+    /** Writes a line's number on it thrice, each line at other places. */
+    private void number(List<Display.Point> points, int line, int lines) {
+        List<Display.Point> drawn =
+                points.stream().filter(point -> !point.isGap()).toList();
+        for (int third = 0; third < 3 && !drawn.isEmpty(); third++) {
+            Display.Point point = drawn.get((int) ((third + (line + 0.5) / lines) / 3 * drawn.size()));
+            int row = TextFrame.cell(1 - point.y(), rows);
+            int column = TextFrame.cell(point.x(), columns);
+            cells[row][column] = (char) ('1' + line);
+            styles[row][column] = style;
+        }
+    }
+
+    private void join(Display.Point from, Display.Point to) {
+        double wide = to.x() - from.x();
+        double high = to.y() - from.y();
+        int steps = 1 + (int) Math.max(Math.abs(wide) * 2 * columns, Math.abs(high) * 4 * rows);
         for (int step = 0; step <= steps; step++) {
-            int across = Math.clamp(Math.round((x0 + (x1 - x0) * step / steps) * (dotsAcross - 1)), 0, dotsAcross - 1);
-            int down = Math.clamp(Math.round((1 - y0 - (y1 - y0) * step / steps) * (4 * ROWS - 1)), 0, 4 * ROWS - 1);
-            cells[down / 4][across / 2] |= DOTS[down % 4][across % 2];
+            int across = TextFrame.cell(from.x() + wide * step / steps, 2 * columns);
+            int down = TextFrame.cell(1 - from.y() - high * step / steps, 4 * rows);
+            cells[down / 4][across / 2] |= (char) (NO_DOTS | DOTS[down % 4][across % 2]);
+            styles[down / 4][across / 2] = style;
         }
     }
 }

@@ -18,10 +18,15 @@ public final class TextRenderer {
     private static final String GAP = "  ";
 
     private final int width;
+
+    /** Text can wrap in a narrow window, and a drawing cannot. */
+    private final int drawingWidth;
+
     private final List<TextLine> lines = new ArrayList<>();
 
     private TextRenderer(int width) {
         this.width = Math.clamp(width, 60, 160);
+        this.drawingWidth = Math.clamp(width, 20, 160);
     }
 
     public static List<TextLine> lines(Display display, int width) {
@@ -35,6 +40,11 @@ public final class TextRenderer {
         return lines(display, USUAL_WIDTH).stream().map(TextLine::text).collect(joining("\n"));
     }
 
+    /** A bar in at most so many columns. */
+    public static String progress(Display.Progress progress, int width) {
+        return TextCharts.progress(progress, width);
+    }
+
     private void render(Display display) {
         switch (display) {
             case Display.Text text ->
@@ -42,13 +52,15 @@ public final class TextRenderer {
             case Display.Group group -> group.parts().forEach(this::render);
             case Display.Rich rich -> render(Display.text(rich.text()));
             case Display.Bundle bundle -> render(Display.text(bundle.text()));
-            case Display.Progress progress -> add(TextCharts.progress(progress));
-            case Display.Plot plot -> TextPlots.plot(plot, width).forEach(this::add);
-            case Display.Picture picture -> TextPlots.picture(picture).forEach(this::add);
+            case Display.Progress progress -> add(progress(progress, drawingWidth));
+            case Display.Plot plot -> lines.addAll(TextPlots.plot(plot, drawingWidth));
+            case Display.Histogram histogram -> lines.addAll(TextPlots.histogram(histogram, drawingWidth));
+            case Display.Title title -> lines.add(TextLine.of(PlainText.line(title.text()), Style.BOLD));
+            case Display.Picture picture -> lines.addAll(TextPicture.draw(picture, drawingWidth));
             case Display.Table table -> table(table);
             case Display.Findings findings -> findings(findings.findings());
-            case Display.Chart chart -> TextCharts.chart(chart, width).forEach(this::add);
-            case Display.Bars bars -> TextCharts.bars(bars, width).forEach(this::add);
+            case Display.Chart chart -> TextCharts.chart(chart, drawingWidth).forEach(this::add);
+            case Display.Bars bars -> TextCharts.bars(bars, drawingWidth).forEach(this::add);
         }
     }
 

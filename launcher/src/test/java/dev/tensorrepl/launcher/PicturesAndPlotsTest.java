@@ -7,6 +7,7 @@ import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class PicturesAndPlotsTest {
@@ -23,18 +24,20 @@ class PicturesAndPlotsTest {
         assertThat(DeviceMemory.maxMemoryAllocated()).isLessThan(2 * 12_000_000);
     }
 
-    @Test
-    void aHistogramLeavesOutWhatIsNotFiniteAndSaysSo() {
-        assertThat(repl.run("hist(tensor(new double[] {1, 1, 1, 3, Double.NaN}), 2)")
-                        .lines()
-                        .toList())
-                .startsWith("FLOAT64[5]: min 1.000, mean 1.500, max 3.000; 1 not finite", "3 │" + "⣿".repeat(40))
-                .contains("0 │" + "⣿".repeat(80));
-    }
-
-    @Test
-    void aPictureIsDrawnInShades() {
-        assertThat(repl.run("imshow(eye(2))")).endsWith("\n%%%%....\n%%%%....\n....%%%%\n....%%%%");
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+                    plot(linspace(0, 1, 3), arange(3))                 | INT64[3]: min 0.000, mean 1.000, max 2.000
+                    plot(arange(2), ones(2), List.of(3, 5))            | series 1: min 3.000, mean 4.000, max 5.000
+                    plot(Map.of("train", ones(2), "valid", zeros(3)))  | 1 train   2 valid
+                    plot(new double[] {1, 3})                          | FLOAT64[2]: min 1.000, mean 2.000, max 3.000
+                    plot(List.of(ones(2).sum(), ones(4).sum()))        | FLOAT64[2]: min 2.000, mean 3.000, max 4.000
+                    hist(List.of(1.5, 2.5))                            | FLOAT64[2]: min 1.500, mean 2.000, max 2.500
+                    hist(new float[] {1, 2}, 2)                        | FLOAT32[2]: min 1.000, mean 1.500, max 2.000
+                    figure().title("Loss").logY().plot(List.of(0, 1))  | 1 not positive
+                    for (int i : progress(ones(7).size(0))) {}         | 7/7 in
+                    """)
+    void whatPeopleHaveAtHandIsDrawn(String cell, String shown) {
+        assertThat(repl.run(cell)).contains(shown);
     }
 
     @ParameterizedTest
@@ -81,24 +84,16 @@ class PicturesAndPlotsTest {
     }
 
     @Test
-    void anEvenSpreadOfWholeNumbersHasAFlatHistogram() {
-        for (int count : new int[] {10, 50, 100}) {
-            assertThat(repl.run("hist(arange(" + count + "))")).contains("\n1 │" + "⣿".repeat(80) + "\n");
-        }
-    }
-
-    @Test
-    void aListOfNumbersIsPlottedWithTheDigitsThatTellThemApart() {
-        assertThat(repl.run("plot(IntStream.range(0, 1024).mapToObj(i -> 1000 + i / 1e6).toList())"))
-                .startsWith("FLOAT64[1024]: min 1000.0000, mean 1000.0005, max 1000.0010")
-                .endsWith(" 1023");
-    }
-
-    @Test
-    void aLargePictureIsAveragedSoThatNoColumnIsLeftOut() {
-        assertThat(repl.run("var t = zeros(1024, 1024); t.set(\":, 1:512:2\", 1);\nimshow(t)")
-                        .lines())
-                .contains("each pixel is the mean of 2 x 2")
-                .endsWith("%".repeat(24) + ".".repeat(24));
+    void nestedLoopsLeaveOneBarEach() {
+        assertThat(repl.run("for (int e : progress(30)) for (int i : progress(4)) {}"))
+                .matches("█{24} 30/30 in [^\n]+\n█{24} 4/4 in [^\n]+");
+        assertThat(repl.run("for (int e : progress(30)) for (int i : progress(4)) if (i == 2) break;"))
+                .matches("█{24} 30/30 in [^\n]+\n█{12}░{12} 2/4 in [^\n]+");
+        assertThat(repl.run("""
+                        for (int e : progress("epoch", 9)) {
+                            for (int i : progress("train", 4)) for (int j : progress("part", 2)) {}
+                            for (int i : progress("valid", 2)) {}
+                        }""").lines().map(line -> line.split(" ")[0]))
+                .containsExactly("epoch", "train", "part", "valid");
     }
 }

@@ -16,6 +16,8 @@ import org.jline.builtins.ScreenTerminal;
 import org.junit.jupiter.api.AfterEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Drives the prompt in a real pseudo-terminal, made by util-linux's {@code script}, and reads its screen. */
 class PromptTest {
@@ -117,6 +119,28 @@ class PromptTest {
         expect("\nspinning");
         type(CTRL_C);
         expect("Interrupted\ntensor>");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"xterm", "dumb"})
+    void ctrlDRightAfterEnterLeavesOnceTheCellHasRun(String terminal) throws Exception {
+        start(Map.of("TERM", terminal));
+        type("6 * 7\r");
+        leave();
+        Await.until(() -> text().contains("42"));
+    }
+
+    @Test
+    void ctrlDWhileACellRunsLeavesAfterIt() throws Exception {
+        start(Map.of());
+        Path gate = state.resolve("gate");
+        type("{ println(\"waiting\"); while (!new File(\"" + gate + "\").exists()) Thread.sleep(10); }\r");
+        expect("\nwaiting");
+        type("\004");
+        expect("^D");
+        Files.createFile(gate);
+        assertThat(process.waitFor(Duration.ofMinutes(1))).isTrue();
+        assertThat(process.exitValue()).isZero();
     }
 
     @Test

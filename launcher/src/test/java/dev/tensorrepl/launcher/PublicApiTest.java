@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import dev.tensorrepl.magics.Prelude;
+import dev.tensorrepl.magics.plot.Figure;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.tensor.Tensor;
@@ -42,6 +43,8 @@ class PublicApiTest {
                 .filter(type -> Modifier.isPublic(type.getModifiers()))
                 .flatMap(PublicApiTest::members)
                 .forEach(now::add);
+        // Cells get one from figure(), so its constructor is no promise.
+        members(Figure.class).filter(line -> line.startsWith("Figure: ")).forEach(now::add);
         now.add(OutOfDeviceMemoryException.class + " extends "
                 + OutOfDeviceMemoryException.class.getSuperclass().getName());
         flags(new Main().commandLine().getCommandSpec()).forEach(now::add);

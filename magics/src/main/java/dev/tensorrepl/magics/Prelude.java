@@ -2,10 +2,10 @@ package dev.tensorrepl.magics;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.magics.plot.Figure;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Presenter;
 import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.Tensors;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;
@@ -68,32 +68,54 @@ public final class Prelude {
         presenter().clear();
     }
 
+    /** A chart to give a title, labels or a log scale: {@code figure().title("Loss").logY().plot(losses)}. */
+    public static Figure figure() {
+        return new Figure(presenter()::show);
+    }
+
     /** Draws a vector as a line, or each column of a matrix, of which there may be eight. */
     public static void plot(Tensor values) {
-        display(Plots.lines(values));
+        figure().plot(values);
     }
 
     /** Draws numbers as a line. */
     public static void plot(Collection<? extends Number> values) {
-        try (Tensor vector =
-                Tensors.tensor(values.stream().mapToDouble(Number::doubleValue).toArray())) {
-            plot(vector);
-        }
+        figure().plot(values);
+    }
+
+    /** Draws an array or a list of scalar tensors as a line; or several lines, from a list, or by name from a map. */
+    public static void plot(Object values) {
+        figure().plot(values);
+    }
+
+    /** Draws one or more series against x. Each is a tensor, an array or a list, or a map of them by name. */
+    public static void plot(Object x, Object y, Object... more) {
+        figure().plot(x, y, more);
     }
 
     /** Draws a histogram of the finite elements, in 40 bins, or in bins that suit whole numbers. */
     public static void hist(Tensor values) {
-        display(Plots.histogram(values));
+        figure().hist(values);
     }
 
     /** Draws a histogram of the finite elements. */
     public static void hist(Tensor values, int bins) {
-        display(Plots.histogram(values, bins));
+        figure().hist(values, bins);
+    }
+
+    /** Draws a histogram of an array, or of a list of numbers or scalar tensors. */
+    public static void hist(Object values) {
+        figure().hist(values);
+    }
+
+    /** Draws a histogram of an array, or of a list of numbers or scalar tensors. */
+    public static void hist(Object values, int bins) {
+        figure().hist(values, bins);
     }
 
     /** Draws a matrix as a heat map, or three or four channels, first or last, as a colour image. */
     public static void imshow(Tensor image) {
-        display(Pictures.of(image));
+        figure().imshow(image);
     }
 
     /** The numbers from 0 up to {@code count}, with a progress bar: {@code for (int i : progress(100))}. */
@@ -105,6 +127,19 @@ public final class Prelude {
     public static Iterable<Integer> progress(String label, int count) {
         return () ->
                 new ProgressIterator<>(label, IntStream.range(0, count).iterator(), Math.max(0, count), presenter());
+    }
+
+    /** The numbers from 0 up to a tensor's size, with a progress bar: {@code progress(x.size(0))}. */
+    public static Iterable<Integer> progress(long count) {
+        return progress("", count);
+    }
+
+    /** The numbers from 0 up to a tensor's size, with a labelled progress bar. */
+    public static Iterable<Integer> progress(String label, long count) {
+        if (count > Integer.MAX_VALUE) {
+            throw new IllegalArgumentException("progress: counts up to " + Integer.MAX_VALUE + ", not " + count);
+        }
+        return progress(label, (int) Math.max(0, count));
     }
 
     /** The same items, with a progress bar. */

@@ -14,8 +14,6 @@ final class ProgressIterator<T> implements Iterator<T> {
         String outOf = total < 0 ? "" : "/" + Words.number(total);
         this.items = items;
         this.bar = new ProgressBar(label, total, done -> Words.number(done) + outOf, System.nanoTime(), presenter);
-        // The loop may be left early.
-        presenter.whenCellEnds(bar::finish);
     }
 
     /** An item is done when the loop asks for the next. */

@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.io.PrintStream;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.function.IntSupplier;
 import org.jline.terminal.spi.SystemStream;
 import org.jline.terminal.spi.TerminalProvider;
@@ -26,7 +25,7 @@ public final class Console implements Frontend {
     private final PrintStream err;
     private final boolean interactive;
     private final boolean colours;
-    private final AtomicBoolean inProgressLine = new AtomicBoolean();
+    private final ProgressLine progressLine;
     private IntSupplier width = () -> TextRenderer.USUAL_WIDTH;
 
     /** An interactive console is the prompt's: results get their names, and output may have colours. */
@@ -34,6 +33,7 @@ public final class Console implements Frontend {
         this.out = out;
         this.err = err;
         this.interactive = interactive;
+        this.progressLine = new ProgressLine(err, interactive);
         this.colours = interactive && wantsColours();
     }
 
@@ -63,15 +63,11 @@ public final class Console implements Frontend {
     /** A terminal cannot go back, except on the line of a progress bar. */
     @Override
     public void update(String id, Display display) {
-        if (!(display instanceof Display.Progress progress)) {
-            show(display);
-        } else if (interactive || progress.finished()) {
+        if (display instanceof Display.Progress progress) {
             out.flush();
-            String line = TextRenderer.pad(
-                    TextRenderer.text(progress), interactive ? Math.min(80, width.getAsInt() - 1) : 0, false);
-            err.print((interactive ? "\r" : "") + line + (progress.finished() ? "\n" : ""));
-            err.flush();
-            inProgressLine.set(!progress.finished());
+            progressLine.update(id, progress, width.getAsInt());
+        } else {
+            show(display);
         }
     }
 
@@ -144,6 +140,12 @@ public final class Console implements Frontend {
                         case PLAIN -> AttributedStyle.DEFAULT;
                         case BOLD -> AttributedStyle.BOLD;
                         case FAINT -> FAINT;
+                        case BLUE -> AttributedStyle.DEFAULT.foreground(AttributedStyle.BLUE);
+                        case YELLOW -> AttributedStyle.DEFAULT.foreground(AttributedStyle.YELLOW);
+                        case GREEN -> AttributedStyle.DEFAULT.foreground(AttributedStyle.GREEN);
+                        case MAGENTA -> AttributedStyle.DEFAULT.foreground(AttributedStyle.MAGENTA);
+                        case CYAN -> AttributedStyle.DEFAULT.foreground(AttributedStyle.CYAN);
+                        case RED -> AttributedStyle.DEFAULT.foreground(AttributedStyle.RED);
                     },
                     span.text());
         }
@@ -163,9 +165,7 @@ public final class Console implements Frontend {
     }
 
     private void print(PrintStream stream, AttributedString line) {
-        if (inProgressLine.getAndSet(false)) {
-            err.println();
-        }
+        progressLine.clear();
         out.flush();
         // Stderr may be redirected although stdout is not.
         boolean styled = colours && (stream.equals(out) || stderrIsTerminal());

@@ -13,6 +13,7 @@ import org.jline.reader.EndOfFileException;
 import org.jline.reader.LineReader;
 import org.jline.reader.LineReaderBuilder;
 import org.jline.reader.UserInterruptException;
+import org.jline.terminal.Attributes;
 import org.jline.terminal.Terminal;
 import org.jline.terminal.TerminalBuilder;
 import org.jline.terminal.impl.DumbTerminal;
@@ -45,6 +46,7 @@ public final class Prompt {
                 // It gets no signals by itself, so Ctrl-C would end the process.
                 Signals.register("INT", () -> terminal.raise(Terminal.Signal.INT));
             }
+            keepKeysTypedAhead(terminal);
             console.setWidth(() -> terminal.getWidth() > 0 ? terminal.getWidth() : TextRenderer.USUAL_WIDTH);
             System.setIn(new TerminalInput(terminal, session));
             LineReader reader = newReader(terminal);
@@ -62,6 +64,15 @@ public final class Prompt {
                 }
             }
         }
+    }
+
+    /** While a cell runs, the terminal's own line editing would swallow a Ctrl-D. Closing the terminal restores it. */
+    private static void keepKeysTypedAhead(Terminal terminal) {
+        Attributes attributes = terminal.getAttributes();
+        attributes.setLocalFlag(Attributes.LocalFlag.ICANON, false);
+        attributes.setControlChar(Attributes.ControlChar.VMIN, 1);
+        attributes.setControlChar(Attributes.ControlChar.VTIME, 0);
+        terminal.setAttributes(attributes);
     }
 
     private void runAll(String input) {

@@ -111,6 +111,11 @@ public final class Assistant {
                         .toList();
     }
 
+    /** The type of an expression, without running it. Empty if it does not compile or has no value. */
+    public Optional<String> typeOf(String expression) {
+        return Optional.ofNullable(analysis.analyzeType(expression, expression.length()));
+    }
+
     public enum Completeness {
         COMPLETE,
         INCOMPLETE,
@@ -182,7 +187,14 @@ public final class Assistant {
         SourceCodeAnalysis.CompletionInfo unit = analysis.analyzeCompletion(text);
         boolean followed = unit.completeness() == SourceCodeAnalysis.Completeness.COMPLETE
                 && !unit.remaining().isBlank();
-        return followed ? text.length() - unit.remaining().length() : 0;
+        if (followed || !text.contains("\n")) {
+            return followed ? text.length() - unit.remaining().length() : 0;
+        }
+        // A line break ends a statement too. The letter stands for what is about to be typed.
+        List<Cell> cells = session.split(text + "a", null, 1);
+        return cells.size() < 2
+                ? 0
+                : Math.max(0, (text + "a").lastIndexOf(cells.getLast().source()));
     }
 
     private static boolean isMagic(String text) {

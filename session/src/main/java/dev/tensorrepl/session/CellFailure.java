@@ -61,6 +61,10 @@ public final class CellFailure extends RuntimeException {
         return (location == null || location.cell().file() == null ? "" : location + ": ") + getMessage();
     }
 
+    CellFailure withLine(String line) {
+        return new CellFailure(kind, location, getMessage() + "\n" + line);
+    }
+
     /** This failure, placed at a line unless it has a place already. */
     CellFailure orAt(Location fallback) {
         return location != null ? this : new CellFailure(kind, fallback, requireNonNull(getMessage()));

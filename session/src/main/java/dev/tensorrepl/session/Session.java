@@ -11,6 +11,7 @@ import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
 import java.util.TreeMap;
+import java.util.function.Function;
 import java.util.function.LongSupplier;
 import java.util.stream.Stream;
 import jdk.jshell.DeclarationSnippet;
@@ -31,6 +32,7 @@ public final class Session implements AutoCloseable {
     private final List<Path> classPath = new ArrayList<>();
     private final NavigableMap<Integer, Cell> succeeded = new TreeMap<>();
     private final SourceMap sourceMap = new SourceMap();
+    private Function<String, Optional<String>> hints = _ -> Optional.empty();
     private volatile Evaluator evaluator;
     private int number;
     private int nesting;
@@ -50,6 +52,11 @@ public final class Session implements AutoCloseable {
     /** Lets a magic answer to another name, which help does not list. */
     public void alias(String other, String name) {
         aliases.put(other, name);
+    }
+
+    /** Sets what may add a line to a compile error, given the source that failed. */
+    public void setHints(Function<String, Optional<String>> hints) {
+        this.hints = hints;
     }
 
     public void observe(CellObserver observer) {
@@ -187,9 +194,19 @@ public final class Session implements AutoCloseable {
                 runMagic(MagicCall.of(cell));
             } else {
                 presenter.forgetId();
-                evaluator.evaluate(origin, shown, keepsResults);
+                withHint(cell, () -> evaluator.evaluate(origin, shown, keepsResults));
             }
         });
+    }
+
+    private void withHint(Cell cell, Runnable work) {
+        try {
+            work.run();
+        } catch (CellFailure failure) {
+            throw failure.kind().equals("CompileError")
+                    ? hints.apply(cell.source()).map(failure::withLine).orElse(failure)
+                    : failure;
+        }
     }
 
     /** Turns whatever goes wrong into a failure at a cell. */
