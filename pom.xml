@@ -10,11 +10,13 @@
   <description>A Java REPL with tensors that tells you why memory didn't drop.</description>
 
   <modules>
-    <module>io</module>
+    <module>common</module>
     <module>memory</module>
     <module>tensor</module>
     <module>cuda</module>
     <module>display</module>
+    <module>holders</module>
+    <module>report</module>
     <module>session</module>
     <module>magics</module>
     <module>repl</module>

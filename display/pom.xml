@@ -10,4 +10,12 @@
 
   <artifactId>display</artifactId>
   <description>Text, tables and charts as values, drawn as text, HTML and SVG.</description>
+
+  <dependencies>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>common</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
 </project>

@@ -14,6 +14,11 @@
   <dependencies>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
+      <artifactId>report</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
       <artifactId>session</artifactId>
       <version>${project.version}</version>
     </dependency>
@@ -21,22 +26,6 @@
       <groupId>dev.tensorrepl</groupId>
       <artifactId>tensor</artifactId>
       <version>${project.version}</version>
-    </dependency>
-    <dependency>
-      <groupId>com.google.code.gson</groupId>
-      <artifactId>gson</artifactId>
-    </dependency>
-    <dependency>
-      <!-- Reads a heap dump, for what the stacks of other threads hold. -->
-      <groupId>com.squareup.leakcanary</groupId>
-      <artifactId>shark-graph</artifactId>
-      <version>2.14</version>
-    </dependency>
-    <dependency>
-      <!-- Shark's signatures name Kotlin's types. -->
-      <groupId>org.jetbrains.kotlin</groupId>
-      <artifactId>kotlin-stdlib</artifactId>
-      <version>1.9.25</version>
     </dependency>
     <dependency>
       <groupId>eu.maveniverse.maven.mima</groupId>

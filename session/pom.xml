@@ -19,7 +19,7 @@
     </dependency>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
-      <artifactId>io</artifactId>
+      <artifactId>common</artifactId>
       <version>${project.version}</version>
     </dependency>
   </dependencies>

@@ -18,7 +18,7 @@
   <dependencies>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
-      <artifactId>io</artifactId>
+      <artifactId>common</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

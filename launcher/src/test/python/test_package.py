@@ -125,7 +125,7 @@ def test_it_has_the_licence_of_each_library(place):
 
 def test_the_libraries_alone_keep_memory_bounded_under_the_default_collector(place, tmp_path):
     (tmp_path / "Program.java").write_text(PROGRAM)
-    jars = ":".join(str(jar) for name in ("tensor", "memory", "io") for jar in (place / "package/lib").glob(f"{name}-*.jar"))
+    jars = ":".join(str(jar) for name in ("tensor", "memory", "common") for jar in (place / "package/lib").glob(f"{name}-*.jar"))
     java = [Path(os.environ["JAVA_HOME"], "bin/java"), "--enable-native-access=ALL-UNNAMED", "-XX:+UseG1GC", "-cp", jars]
     mean, mebibytes = subprocess.run([*java, tmp_path / "Program.java"], check=True, stdout=subprocess.PIPE, text=True).stdout.split()
     assert float(mean) == 2 and int(mebibytes) <= 64

@@ -7,6 +7,7 @@ import java.util.function.LongFunction;
 import java.util.stream.DoubleStream;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
+import java.util.stream.Stream;
 
 /** What a magic shows. Front ends draw it, and treat every string in it as plain text. */
 public sealed interface Display {
@@ -17,6 +18,14 @@ public sealed interface Display {
     /** With no parts it shows nothing. */
     static Display group(Display... parts) {
         return new Group(List.of(parts));
+    }
+
+    /** With a blank line between them. */
+    static Display paragraphs(List<Display> parts) {
+        return new Group(parts.stream()
+                .flatMap(part -> Stream.of(text(""), part))
+                .skip(1)
+                .toList());
     }
 
     /** The indices that one of so many equal parts covers, which are at least one. */
@@ -120,12 +129,23 @@ public sealed interface Display {
     /** Amounts, each with what it is about and labelled details that a front end may fold away. */
     record Findings(List<Finding> findings) implements Display {}
 
-    record Finding(String amount, String subject, String remark, List<Detail> details) {}
+    record Finding(String amount, String subject, String remark, List<Detail> details) {
+        public Finding(String amount, String subject, String remark) {
+            this(amount, subject, remark, List.of());
+        }
+    }
 
-    /** An excerpt may be cut to fit a line, where other text is wrapped. */
-    record Detail(String label, String text, boolean excerpt) {
+    record Detail(String label, String text, Fit fit) {
+        /** What happens to a text that is too long for its line. */
+        public enum Fit {
+            WRAP,
+            CUT,
+            /** Nothing, since it is there to be pasted. */
+            WHOLE
+        }
+
         public Detail(String label, String text) {
-            this(label, text, false);
+            this(label, text, Fit.WRAP);
         }
     }
 

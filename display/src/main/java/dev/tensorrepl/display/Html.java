@@ -85,8 +85,13 @@ public final class Html {
         html.add(folds ? "</summary>" : "");
         for (Display.Detail detail : finding.details()) {
             html.add(
-                    "<div style=\"padding-left:9.56em;white-space:pre-wrap\"><span style=\"%s\">%s</span>%s</div>",
-                    SUBJECT, detail.label(), detail.text());
+                    "<div style=\"padding-left:9.56em;white-space:pre-wrap\"><span style=\"%s\">%s</span>",
+                    SUBJECT, detail.label());
+            html.add(
+                    detail.fit() == Display.Detail.Fit.WHOLE
+                            ? "<span style=\"user-select:all\">%s</span></div>"
+                            : "%s</div>",
+                    detail.text());
         }
         html.add(folds ? "</details>\n" : "</div>\n");
     }

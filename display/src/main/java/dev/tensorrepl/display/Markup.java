@@ -1,5 +1,6 @@
 package dev.tensorrepl.display;
 
+import dev.tensorrepl.common.PlainText;
 import java.util.Locale;
 import java.util.stream.Stream;
 

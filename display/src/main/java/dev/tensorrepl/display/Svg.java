@@ -4,6 +4,7 @@ import static dev.tensorrepl.display.SvgCanvas.CHARACTER;
 import static dev.tensorrepl.display.SvgCanvas.LINE;
 import static dev.tensorrepl.display.SvgCanvas.WIDTH;
 
+import dev.tensorrepl.common.PlainText;
 import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;

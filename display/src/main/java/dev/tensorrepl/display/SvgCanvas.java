@@ -1,5 +1,6 @@
 package dev.tensorrepl.display;
 
+import dev.tensorrepl.common.PlainText;
 import java.util.List;
 
 /** An SVG that is drawn from the top down, in colours that can be read on white and on black. */

@@ -3,6 +3,7 @@ package dev.tensorrepl.display;
 import static dev.tensorrepl.display.SvgCanvas.CHARACTER;
 import static dev.tensorrepl.display.SvgCanvas.LINE;
 
+import dev.tensorrepl.common.PlainText;
 import java.util.List;
 
 /** The area between a chart's axes. Places in it are fractions of its sides, from the bottom left. */

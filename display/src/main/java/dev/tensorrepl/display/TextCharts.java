@@ -2,6 +2,7 @@ package dev.tensorrepl.display;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.common.PlainText;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

@@ -1,5 +1,6 @@
 package dev.tensorrepl.display;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.TextLine.Span;
 import dev.tensorrepl.display.TextLine.Style;
 import java.util.ArrayList;

@@ -1,8 +1,9 @@
 package dev.tensorrepl.display;
 
-import static dev.tensorrepl.display.PlainText.columns;
+import static dev.tensorrepl.common.PlainText.columns;
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.TextLine.Span;
 import dev.tensorrepl.display.TextLine.Style;
 import java.util.ArrayList;
@@ -117,22 +118,28 @@ public final class TextRenderer {
                     pad(finding.amount(), amountWidth, true),
                     pad(finding.subject(), subjectWidth, false),
                     Style.BOLD,
-                    finding.remark());
+                    finding.remark(),
+                    true);
             for (Display.Detail detail : finding.details()) {
                 int room = Math.max(20, width - amountWidth - subjectWidth - 2 * GAP.length());
-                String text = detail.excerpt() ? PlainText.cut(PlainText.line(detail.text()), room) : detail.text();
-                entry(" ".repeat(amountWidth), pad(detail.label(), subjectWidth, false), Style.FAINT, text);
+                String text = PlainText.line(detail.text());
+                entry(
+                        " ".repeat(amountWidth),
+                        pad(detail.label(), subjectWidth, false),
+                        Style.FAINT,
+                        detail.fit() == Display.Detail.Fit.CUT ? PlainText.cut(text, room) : text,
+                        detail.fit() == Display.Detail.Fit.WRAP);
             }
         }
     }
 
     /** Wraps the text under its own start, at spaces that are not next to a number. */
-    private void entry(String amount, String label, Style style, String text) {
+    private void entry(String amount, String label, Style style, String text, boolean wraps) {
         int indent = Math.min(columns(amount + GAP + label + GAP), columns(amount) + WIDEST_SUBJECT + 4);
         List<String> wrapped = new ArrayList<>();
         String line = amount + GAP + label + GAP;
         for (String word : PlainText.line(text).split("(?<=\\D )(?![ \\d])")) {
-            if (columns(line) > indent && columns(line) + columns(word.strip()) > width) {
+            if (wraps && columns(line) > indent && columns(line) + columns(word.strip()) > width) {
                 wrapped.add(line.stripTrailing());
                 line = " ".repeat(indent);
             }

@@ -2,7 +2,7 @@ package dev.tensorrepl.kernel;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.Session;
 import java.util.Map;

@@ -2,9 +2,9 @@ package dev.tensorrepl.kernel;
 
 import com.google.gson.Gson;
 import com.google.gson.JsonParser;
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.Html;
-import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.display.Svg;
 import dev.tensorrepl.display.TextRenderer;
 import java.io.InputStream;

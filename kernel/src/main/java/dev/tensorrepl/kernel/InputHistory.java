@@ -1,6 +1,6 @@
 package dev.tensorrepl.kernel;
 
-import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.Wildcards;
 import java.util.ArrayDeque;
 import java.util.Arrays;

@@ -1,7 +1,7 @@
 package dev.tensorrepl.kernel;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Frontend;
 import java.util.ArrayList;

@@ -2,7 +2,7 @@ package dev.tensorrepl.launcher;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.repl.Console;
 import dev.tensorrepl.repl.Prompt;
 import dev.tensorrepl.repl.ScriptRunner;

@@ -2,8 +2,8 @@ package dev.tensorrepl.launcher;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.tensorrepl.magics.Settings;
 import dev.tensorrepl.magics.TensorSession;
+import dev.tensorrepl.magics.general.Settings;
 import dev.tensorrepl.repl.SlashCommands;
 import dev.tensorrepl.session.CellFailure;
 import dev.tensorrepl.session.Frontend;

@@ -20,29 +20,44 @@ class ModuleArrowsTest {
                 .consideringOnlyDependenciesInLayers()
                 .ensureAllClassesAreContainedInArchitecture();
         for (String module : List.of(
-                "io", "memory", "tensor", "cuda", "display", "session", "magics", "repl", "kernel", "launcher")) {
+                "common",
+                "holders",
+                "report",
+                "memory",
+                "tensor",
+                "cuda",
+                "display",
+                "session",
+                "magics",
+                "repl",
+                "kernel",
+                "launcher")) {
             layers = layers.layer(module).definedBy("dev.tensorrepl." + module + "..");
         }
         layers.whereLayer("memory")
                 .mayNotAccessAnyLayer()
-                .whereLayer("io")
+                .whereLayer("common")
                 .mayNotAccessAnyLayer()
                 .whereLayer("display")
-                .mayNotAccessAnyLayer()
+                .mayOnlyAccessLayers("common")
+                .whereLayer("holders")
+                .mayOnlyAccessLayers("common")
+                .whereLayer("report")
+                .mayOnlyAccessLayers("common", "memory", "holders", "display")
                 .whereLayer("session")
-                .mayOnlyAccessLayers("display", "io")
+                .mayOnlyAccessLayers("display", "common")
                 .whereLayer("tensor")
-                .mayOnlyAccessLayers("memory", "io")
+                .mayOnlyAccessLayers("memory", "common")
                 .whereLayer("cuda")
-                .mayOnlyAccessLayers("tensor", "memory")
+                .mayOnlyAccessLayers("tensor", "memory", "common")
                 .whereLayer("cuda")
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("repl")
-                .mayOnlyAccessLayers("display", "session")
+                .mayOnlyAccessLayers("common", "display", "session")
                 .whereLayer("kernel")
-                .mayOnlyAccessLayers("display", "session")
+                .mayOnlyAccessLayers("common", "display", "session")
                 .whereLayer("magics")
-                .mayOnlyAccessLayers("display", "session", "tensor", "memory")
+                .mayOnlyAccessLayers("display", "session", "tensor", "memory", "common", "holders", "report")
                 .whereLayer("launcher")
                 .mayNotBeAccessedByAnyLayer()
                 .check(CLASSES);

@@ -3,6 +3,7 @@ package dev.tensorrepl.magics;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.magics.plot.Figure;
+import dev.tensorrepl.magics.progress.ProgressIterator;
 import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Presenter;
 import dev.tensorrepl.tensor.Tensor;

@@ -1,5 +1,11 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.magics.cells.TensorOwnership;
+import dev.tensorrepl.magics.cells.TensorTable;
+import dev.tensorrepl.magics.classpath.ClassPathMagics;
+import dev.tensorrepl.magics.general.GeneralMagics;
+import dev.tensorrepl.magics.memory.MemoryMagics;
+import dev.tensorrepl.magics.progress.LoadProgress;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.session.Frontend;
@@ -10,13 +16,10 @@ import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.backend.Backends;
 import dev.tensorrepl.tensor.backend.Internals;
 import dev.tensorrepl.tensor.files.LoadListener;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Consumer;
-import java.util.stream.Stream;
 
 /** Makes sessions that have the tensor API and its magics. */
 public final class TensorSession {
@@ -38,7 +41,6 @@ public final class TensorSession {
         Internals.get().warmUp();
     }
 
-    /** The allocators are the process's, so they report to the session that was opened last. */
     public static Session open(Frontend frontend) {
         Session session = new Session(
                 frontend,
@@ -50,54 +52,9 @@ public final class TensorSession {
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);
         LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));
-        Libraries libraries = new Libraries();
-        Backends.forEach(backend -> {
-            backend.allocator().setLocator(new CellPlace.Locator(session));
-            backend.allocator().setExplainer(new OutOfMemoryReport(session, backend.allocator()));
-        });
-        Recorders recorders = new Recorders(session);
-        session.observe(recorders);
-        MemWatch watch = new MemWatch(recorders);
-        session.observe(watch);
-        session.observe(new HeapTrimmer());
-        MemMark mark = new MemMark();
-        Stream.of(
-                        new Why(),
-                        new MemInfo(),
-                        new Gc(),
-                        new Del("%del"),
-                        new Whos(),
-                        new MemSummary(),
-                        mark,
-                        new MemDiff(mark),
-                        new Memit("%memit", recorders),
-                        new Memit("%%memit", recorders),
-                        watch,
-                        new MemTimeline(recorders),
-                        new MemMap(),
-                        new MemSnapshot(recorders),
-                        new Config(),
-                        new Devices(),
-                        new Time("%time"),
-                        new Time("%%time"),
-                        new Timeit("%timeit"),
-                        new Timeit("%%timeit"),
-                        new Load("%load"),
-                        new Reset("%reset"),
-                        new Maven("%maven", libraries),
-                        new MavenRepo("%mavenRepo", libraries),
-                        new LoadFromPom("%loadFromPOM", libraries),
-                        new LoadFromPom("%%loadFromPOM", libraries),
-                        new Jars("%jars"),
-                        new Jars("%classpath"),
-                        new Help("%help"),
-                        new Help("/help"),
-                        new Del("/drop"),
-                        new Load("/open"),
-                        new Reset("/reset"))
-                .forEach(session::add);
-        Map.of("%addMavenDependency", "%maven", "%addMavenDependencies", "%maven", "%addMavenRepo", "%mavenRepo")
-                .forEach(session::alias);
+        MemoryMagics.addTo(session);
+        GeneralMagics.addTo(session);
+        ClassPathMagics.addTo(session);
         return session;
     }
 }

@@ -34,6 +34,11 @@ public final class Bytes {
         return String.format(Locale.ROOT, unit < 2 ? "%.1f %s" : "%.2f %s", value, UNITS.get(unit));
     }
 
+    /** The same with its sign. */
+    public static String formatChange(long bytes) {
+        return (bytes < 0 ? "" : "+") + format(bytes);
+    }
+
     /** Four significant digits, in binary KB or MB. */
     public static String formatLikeArrayFire(long bytes) {
         boolean large = bytes >= MIB;

@@ -111,6 +111,10 @@ public record Capture(
         return segments.stream().flatMap(segment -> segment.blocks().stream());
     }
 
+    public static long size(List<BlockInfo> blocks) {
+        return blocks.stream().mapToLong(BlockInfo::size).sum();
+    }
+
     public long reserved() {
         return segments.stream().mapToLong(SegmentInfo::size).sum();
     }

@@ -9,9 +9,9 @@ package dev.tensorrepl.memory;
 public record Shortage(
         String device, long requested, long needed, long allocated, long reserved, long limit, long available) {
 
-    /** Whether the allocator's limit refused, and not the device. */
+    /** Whether the allocator's limit refused what the device could give. */
     public boolean hitLimit() {
-        return needed > limit - reserved;
+        return needed > limit - reserved && needed <= available;
     }
 
     /** The free bytes that cannot be released, because their segments are partly in use. */

@@ -1,7 +1,7 @@
 package dev.tensorrepl.repl;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.display.TextLine;
 import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.session.CellFailure;

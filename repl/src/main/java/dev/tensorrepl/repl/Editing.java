@@ -2,7 +2,7 @@ package dev.tensorrepl.repl;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.session.Assistant;
 import dev.tensorrepl.session.Session;

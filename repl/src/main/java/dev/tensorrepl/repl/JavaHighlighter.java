@@ -1,6 +1,6 @@
 package dev.tensorrepl.repl;
 
-import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.Cell;
 import dev.tensorrepl.session.Token;
 import java.util.regex.Matcher;

@@ -2,8 +2,8 @@ package dev.tensorrepl.repl;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.display.TextRenderer;
 import java.io.PrintStream;
 import java.util.LinkedHashMap;

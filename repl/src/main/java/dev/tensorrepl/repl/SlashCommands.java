@@ -2,8 +2,8 @@ package dev.tensorrepl.repl;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.session.ExitRequest;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;

@@ -13,6 +13,10 @@ public final class CellSplitter {
     private static final Pattern CONTINUES_EXPRESSION = Pattern.compile(
             "\\s*(\\.(?!\\d)|[?:*&|^>=,]|!=|<(?![A-Z]\\w*(>|,| extends))|%[\\d(]|instanceof\\b|[-+/%](\\s|$))|\\s+[-+](?![-+])");
     private static final Pattern CONTINUES_STATEMENT = Pattern.compile("\\s*(else|catch|finally)\\b");
+
+    /** Selecting the line of a fix in a report takes its label along. */
+    private static final Pattern PASTED_LABEL = Pattern.compile("^\\s*(fix|or) {3,}(?=.*// .*frees \\d)");
+
     private static final Set<String> OPEN_ENDED = Set.of("if", "try", "for", "while");
 
     private final Function<String, SourceCodeAnalysis.CompletionInfo> analysis;
@@ -31,7 +35,8 @@ public final class CellSplitter {
 
     /** Takes one line without its line break, and returns the cells that are now certain. */
     public List<Cell> add(String whole) {
-        String line = whole.substring(finishComment(whole));
+        String line =
+                PASTED_LABEL.matcher(whole.substring(finishComment(whole))).replaceFirst("");
         List<Cell> cells = new ArrayList<>();
         if (inCellMagic ? bodyEndsAtBlankLine && line.isBlank() : startsAnew(line)) {
             cells.addAll(finish());

@@ -1,6 +1,6 @@
 package dev.tensorrepl.session;
 
-import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.common.PlainText;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

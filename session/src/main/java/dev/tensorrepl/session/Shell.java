@@ -4,6 +4,7 @@ import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
+import dev.tensorrepl.common.RawFields;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.HashSet;

@@ -1,5 +1,6 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.common.RawFields;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.HashMap;

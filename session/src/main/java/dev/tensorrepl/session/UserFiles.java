@@ -2,7 +2,7 @@ package dev.tensorrepl.session;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.io.AtomicFile;
+import dev.tensorrepl.common.AtomicFile;
 import java.io.IOException;
 import java.io.OutputStream;
 import java.io.UncheckedIOException;

@@ -1,6 +1,7 @@
 package dev.tensorrepl.session;
 
-import dev.tensorrepl.display.PlainText;
+import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.common.RawFields;
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
 import java.util.Collection;

@@ -1,7 +1,11 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.backend.Internals;
+import java.util.Arrays;
+import java.util.Optional;
 import java.util.concurrent.atomic.AtomicLongFieldUpdater;
+import java.util.function.Consumer;
 
 /** The side of {@link Internals} that can see inside tensors. */
 final class ReplSupport extends Internals {
@@ -41,8 +45,25 @@ final class ReplSupport extends Internals {
     }
 
     @Override
-    public boolean isOpen(Tensor tensor) {
-        return !tensor.buffer.isClosed();
+    public Buffer bufferOf(Tensor tensor) {
+        return tensor.buffer;
+    }
+
+    @Override
+    public boolean forEachReference(Object object, Consumer<Object> gradient, Consumer<Object> graph) {
+        if (object instanceof Tensor tensor) {
+            Optional.ofNullable(tensor.lineage.step).ifPresent(tensor.isLeaf() ? gradient : graph);
+            Optional.ofNullable(tensor.lineage.traced).ifPresent(graph);
+        } else if (object instanceof Step step) {
+            Optional.ofNullable(step.grad).ifPresent(gradient);
+            for (Object each : step.links.toArray()) {
+                if (each instanceof Step.Link link) {
+                    graph.accept(link.source());
+                    Arrays.stream(link.saved()).forEach(graph);
+                }
+            }
+        }
+        return object instanceof Tensor || object instanceof Step;
     }
 
     @Override

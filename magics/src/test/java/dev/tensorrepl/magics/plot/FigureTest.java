@@ -8,8 +8,8 @@ import static dev.tensorrepl.tensor.Tensors.zeros;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatIllegalArgumentException;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.display.PlainText;
 import dev.tensorrepl.display.Svg;
 import dev.tensorrepl.display.TextLine;
 import dev.tensorrepl.display.TextRenderer;

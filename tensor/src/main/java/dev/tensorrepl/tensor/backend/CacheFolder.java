@@ -2,7 +2,7 @@ package dev.tensorrepl.tensor.backend;
 
 import static java.util.Objects.requireNonNullElse;
 
-import dev.tensorrepl.io.AtomicFile;
+import dev.tensorrepl.common.AtomicFile;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,8 +1,10 @@
 package dev.tensorrepl.tensor.backend;
 
+import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.Tensor;
 import java.lang.reflect.Constructor;
 import java.util.Set;
+import java.util.function.Consumer;
 
 /** What the tensor package does for the REPL without having it in its API. */
 public abstract class Internals {
@@ -42,8 +44,17 @@ public abstract class Internals {
     /** Releases the former value of a variable, if this thread adopted it, and it was only read briefly and only here. */
     public abstract void replaced(Tensor old);
 
-    /** Whether its elements can be read. */
-    public abstract boolean isOpen(Tensor tensor);
+    /** Which may be closed. */
+    public abstract Buffer bufferOf(Tensor tensor);
+
+    /**
+     * Passes on what a tensor or a node of an autograd graph refers to, besides a buffer. Returns false for any other
+     * object. It is safe beside threads that change the graph, though it may then miss a reference.
+     *
+     * @param gradient gets a parameter's node, and that node's gradient
+     * @param graph gets all else
+     */
+    public abstract boolean forEachReference(Object object, Consumer<Object> gradient, Consumer<Object> graph);
 
     /** Gets the commonest kernels of the CPU compiled. It allocates no tensor, so it shows in no figure. */
     public abstract void warmUp();

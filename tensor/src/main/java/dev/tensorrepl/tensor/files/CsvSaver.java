@@ -2,7 +2,7 @@ package dev.tensorrepl.tensor.files;
 
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
-import dev.tensorrepl.io.AtomicFile;
+import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.Arrays;

@@ -3,7 +3,7 @@ package dev.tensorrepl.tensor.files;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tensorrepl.io.AtomicFile;
+import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.Tensor;
 import java.io.IOException;
 import java.io.InputStream;

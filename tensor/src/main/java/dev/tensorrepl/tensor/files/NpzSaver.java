@@ -2,7 +2,7 @@ package dev.tensorrepl.tensor.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
-import dev.tensorrepl.io.AtomicFile;
+import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.Tensor;
 import java.io.FilterOutputStream;
 import java.io.IOException;

@@ -3,7 +3,7 @@ package dev.tensorrepl.tensor.files;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.io.AtomicFile;
+import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.files.SafetensorsHeader.Entry;

@@ -1,0 +1,34 @@
+package dev.tensorrepl.holders;
+
+import java.lang.reflect.Field;
+import org.jspecify.annotations.Nullable;
+
+/** A reference: by a field, by an array's element, by a described link, or from a thread to its values. */
+public final class Edge {
+    static final int NO_INDEX = -1;
+    static final int THREAD_LOCAL = -2;
+    static final int THREAD_LOCAL_ELSEWHERE = -3;
+    static final int ON_STACK = -4;
+
+    public final Node source;
+    public final Node target;
+    public final @Nullable Field field;
+    public final Description.@Nullable Link link;
+
+    /** The array index, or one of the constants. */
+    final int index;
+
+    final @Nullable Edge nextIn;
+
+    @Nullable
+    Edge nextOut;
+
+    Edge(Node source, Node target, @Nullable Field field, Description.@Nullable Link link, int index) {
+        this.source = source;
+        this.target = target;
+        this.field = field;
+        this.link = link;
+        this.index = index;
+        this.nextIn = target.firstIn;
+    }
+}

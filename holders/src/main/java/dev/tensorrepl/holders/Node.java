@@ -1,0 +1,73 @@
+package dev.tensorrepl.holders;
+
+import java.util.ArrayList;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/** An object in the graph. Edges are linked lists, since there may be millions. */
+public final class Node {
+    /** Null for a root, and for a target. */
+    public final @Nullable Object object;
+
+    /** 0 unless this is a target. */
+    public final long targetId;
+
+    boolean described;
+
+    @Nullable
+    Object summary;
+
+    boolean leadsToTarget;
+
+    /** The last search that came here. */
+    int visit;
+
+    @Nullable
+    Edge firstOut;
+
+    @Nullable
+    Edge firstIn;
+
+    private @Nullable Edge lastOut;
+
+    Node(@Nullable Object object, long targetId) {
+        this.object = object;
+        this.targetId = targetId;
+    }
+
+    /** From its {@link Description}. */
+    public @Nullable Object summary() {
+        return summary;
+    }
+
+    public List<Edge> edges() {
+        List<Edge> edges = new ArrayList<>();
+        for (Edge edge = firstOut; edge != null; edge = edge.nextOut) {
+            edges.add(edge);
+        }
+        return edges;
+    }
+
+    public List<Edge> edgesIn() {
+        List<Edge> edges = new ArrayList<>();
+        for (Edge edge = firstIn; edge != null; edge = edge.nextIn) {
+            edges.add(edge);
+        }
+        return edges;
+    }
+
+    /** The target that this described object stands for. */
+    public @Nullable Node target() {
+        return described && firstOut != null && firstOut.link == null ? firstOut.target : null;
+    }
+
+    void add(Edge edge) {
+        edge.target.firstIn = edge;
+        if (lastOut == null) {
+            firstOut = edge;
+        } else {
+            lastOut.nextOut = edge;
+        }
+        lastOut = edge;
+    }
+}

@@ -1,0 +1,72 @@
+package dev.tensorrepl.holders;
+
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import java.util.Comparator;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+
+/** Writes paths of one pattern as one, such as {@code buffer[0..9999].state}. */
+public final class PathMerger {
+    private static final int KEYS_SHOWN = 3;
+
+    private PathMerger() {}
+
+    /** One text for each pattern, the most common first. */
+    public static List<String> merge(Stream<ReferencePath> paths) {
+        return paths
+                .collect(groupingBy(path -> path.pattern, LinkedHashMap::new, Collectors.toList()))
+                .values()
+                .stream()
+                .sorted(comparingInt(like -> -like.size()))
+                .map(PathMerger::mergeLike)
+                .distinct()
+                .toList();
+    }
+
+    private static String mergeLike(List<ReferencePath> paths) {
+        ReferencePath first = paths.getFirst();
+        if (paths.size() == 1 || first.parent == null) {
+            return first.toString();
+        }
+        if (paths.stream().anyMatch(path -> path.length != path.pattern.depth)) {
+            return first.pattern.toString();
+        }
+        List<ReferencePath> parents = paths.stream()
+                .map(path -> requireNonNull(path.parent))
+                .distinct()
+                .toList();
+        if (first.pattern.label.equals(PathPattern.ELEMENT)) {
+            return mergeLike(parents) + "[" + elements(paths) + "]";
+        }
+        return mergeLike(parents) + first.pattern.label.repeat(first.length - parents.getFirst().length);
+    }
+
+    private static String elements(List<ReferencePath> paths) {
+        if (paths.getFirst().index >= 0) {
+            int[] indices = paths.stream()
+                    .mapToInt(path -> path.index)
+                    .sorted()
+                    .distinct()
+                    .toArray();
+            return indices.length <= KEYS_SHOWN
+                            && (indices.length == 1 || indices[indices.length - 1] - indices[0] >= indices.length)
+                    ? IntStream.of(indices).mapToObj(String::valueOf).collect(joining(", "))
+                    : indices[0] + ".." + indices[indices.length - 1];
+        } else if (paths.getFirst().key == null) {
+            return "*";
+        }
+        List<String> keys = paths.stream()
+                .map(path -> requireNonNull(path.key))
+                .distinct()
+                .sorted(comparingInt(String::length).thenComparing(Comparator.naturalOrder()))
+                .toList();
+        return keys.size() <= KEYS_SHOWN ? String.join(", ", keys) : keys.getFirst() + ", " + keys.get(1) + ", ...";
+    }
+}

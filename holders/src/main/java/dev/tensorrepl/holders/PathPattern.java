@@ -1,0 +1,76 @@
+package dev.tensorrepl.holders;
+
+import java.lang.reflect.Field;
+import java.util.HashMap;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A path without its indices and keys. Like paths have the very same pattern object. */
+public final class PathPattern {
+    /** The label of every index and key. */
+    static final String ELEMENT = "[*]";
+
+    /** Elements that are found in different ways are not alike. */
+    enum Element {
+        BY_INDEX,
+        BY_KEY,
+        UNORDERED
+    }
+
+    private static final int MAX_DEPTH = 12;
+
+    final Root root;
+    final @Nullable PathPattern parent;
+    final String label;
+    final @Nullable Field field;
+    final int depth;
+
+    /** Whether some path passes this step more than once, as in a linked list or a tree. */
+    boolean repeats;
+
+    private final Map<Object, PathPattern> children = new HashMap<>();
+
+    PathPattern(Root root) {
+        this(root, null, root.name(), null);
+    }
+
+    private PathPattern(Root root, @Nullable PathPattern parent, String label, @Nullable Field field) {
+        this.root = root;
+        this.parent = parent;
+        this.label = label;
+        this.field = field;
+        this.depth = parent == null ? 0 : parent.depth + 1;
+    }
+
+    public Root root() {
+        return root;
+    }
+
+    PathPattern child(Element kind) {
+        return child(kind, ELEMENT, null);
+    }
+
+    PathPattern child(String label, @Nullable Field field) {
+        return child(field != null ? field : label, label, field);
+    }
+
+    private PathPattern child(Object key, String label, @Nullable Field field) {
+        for (PathPattern earlier = this; earlier != null; earlier = earlier.parent) {
+            if (depth == MAX_DEPTH || (field != null && field.equals(earlier.field))) {
+                earlier.repeats = true;
+                return earlier;
+            }
+        }
+        return children.computeIfAbsent(key, _ -> new PathPattern(root, this, label, field));
+    }
+
+    /** The field by which this leaves the root's own object, if it does so by a field. */
+    public @Nullable Field firstField() {
+        return parent == null || depth == 1 ? field : parent.firstField();
+    }
+
+    @Override
+    public String toString() {
+        return (parent == null ? "" : parent.toString()) + (repeats ? "(" + label + " ...)" : label);
+    }
+}

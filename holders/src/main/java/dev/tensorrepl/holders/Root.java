@@ -1,0 +1,74 @@
+package dev.tensorrepl.holders;
+
+import java.lang.reflect.Field;
+import java.lang.reflect.Type;
+import org.jspecify.annotations.Nullable;
+
+/** Where paths start: something that stays alive by itself. Told apart by identity; it does not refer to its value. */
+public final class Root {
+    public enum Kind {
+        VARIABLE,
+        /** A variable that goes by itself when the user next runs code. */
+        RESULT,
+        STATIC,
+        /** What a library keeps for reuse. */
+        CACHE,
+        THREAD,
+        OTHER
+    }
+
+    private final Kind kind;
+    private final String name;
+    private final String remark;
+    private final Type type;
+    private final @Nullable Field field;
+
+    /**
+     * @param remark what is special about it, or nothing
+     * @param type as it is declared
+     */
+    public Root(Kind kind, String name, String remark, Type type) {
+        this(kind, name, remark, type, null);
+    }
+
+    public Root(Kind kind, String name) {
+        this(kind, name, "", Object.class);
+    }
+
+    Root(String name, Field field) {
+        this(Kind.STATIC, name, "", field.getType(), field);
+    }
+
+    private Root(Kind kind, String name, String remark, Type type, @Nullable Field field) {
+        this.kind = kind;
+        this.name = name;
+        this.remark = remark;
+        this.type = type;
+        this.field = field;
+    }
+
+    public Kind kind() {
+        return kind;
+    }
+
+    public String name() {
+        return name;
+    }
+
+    public String remark() {
+        return remark;
+    }
+
+    public Type type() {
+        return field == null ? type : field.getGenericType();
+    }
+
+    /** Null unless this is a static field. */
+    public @Nullable Field field() {
+        return field;
+    }
+
+    public boolean isVariable() {
+        return kind == Kind.VARIABLE || kind == Kind.RESULT;
+    }
+}

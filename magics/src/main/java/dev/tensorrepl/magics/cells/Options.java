@@ -1,0 +1,94 @@
+package dev.tensorrepl.magics.cells;
+
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.report.view.Json;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Spelling;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.backend.Backends;
+import java.util.List;
+import java.util.regex.MatchResult;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/**
+ * The flags that memory reports share.
+ *
+ * @param rest the arguments without those flags
+ */
+public record Options(Device device, boolean deviceGiven, boolean json, boolean all, MagicCall rest) {
+    public static final String USUAL = "[--json] [--device D]";
+
+    /** Or a Java string, with no groups, so that nothing inside one is taken for a flag. */
+    private static final Pattern FLAG = Pattern.compile(
+            "\"(?:[^\"\\\\]|\\\\.)*+\"|(?<=^|\\s)--(json|all|device(?:=|\\s+|$)([^\\s;]*))(?=[\\s;]|$)");
+
+    public static Options of(MagicCall call) {
+        List<MatchResult> flags = FLAG.matcher(call.arguments())
+                .results()
+                .filter(match -> match.group(1) != null)
+                .toList();
+        Device device = flags.stream()
+                .filter(flag -> flag.group(2) != null)
+                .map(flag -> Device.of(flag.group(2)))
+                .reduce(Backends.defaultDevice(), (_, later) -> later);
+        String rest = FLAG.matcher(call.arguments())
+                .replaceAll(match -> match.group(1) == null ? "$0" : "")
+                .strip();
+        if (rest.matches("--[a-z].*")) {
+            String flag = rest.split("\\s")[0];
+            throw new IllegalArgumentException(
+                    "there is no flag " + flag + Spelling.suggestion(flag, List.of("--json", "--all", "--device")));
+        }
+        return new Options(
+                device,
+                flags.stream().anyMatch(flag -> flag.group(2) != null),
+                flags.stream().anyMatch(flag -> flag.group(1).equals("json")),
+                flags.stream().anyMatch(flag -> flag.group(1).equals("all")),
+                call.withArguments(rest));
+    }
+
+    /** For a report that takes nothing else. */
+    public static Options only(MagicCall call) {
+        Options options = of(call);
+        if (!options.rest.words().isEmpty()) {
+            throw new IllegalArgumentException(
+                    "does not take '" + options.rest.arguments() + "'; see %help " + call.name());
+        }
+        return options;
+    }
+
+    /** Reads a positive whole number. */
+    public static int count(String what, String text) {
+        if (!text.matches("[1-9]\\d{0,8}")) {
+            throw new IllegalArgumentException(what + " must be a whole number from 1 on, not '" + text + "'");
+        }
+        return Integer.parseInt(text);
+    }
+
+    public Allocator allocator() {
+        return Backends.of(device).allocator();
+    }
+
+    /** The start of a report as JSON. */
+    public Json report() {
+        return Json.about(device.toString());
+    }
+
+    /** This device, and unless it was named, the others that hold memory. */
+    public List<Device> devices() {
+        return Stream.concat(
+                        Stream.of(device),
+                        Backends.opened().stream()
+                                .filter(other -> !deviceGiven
+                                        && Backends.of(other).allocator().current(Stat.RESERVED_BYTES) > 0))
+                .distinct()
+                .toList();
+    }
+
+    /** Those to show a report for. JSON is about one. */
+    public List<Device> shownDevices() {
+        return json ? List.of(device) : devices();
+    }
+}

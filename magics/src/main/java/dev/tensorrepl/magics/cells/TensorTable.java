@@ -1,0 +1,73 @@
+package dev.tensorrepl.magics.cells;
+
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.backend.Internals;
+import java.util.Arrays;
+import java.util.List;
+import java.util.Locale;
+import java.util.Optional;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** The corners of a tensor's first matrix, as a table. */
+public final class TensorTable {
+    private static final int EDGE = 5;
+    private static final long GAP = -1;
+    private static final String DOTS = "…";
+
+    private TensorTable() {}
+
+    /** Empty for anything but an open tensor with dimensions and elements. */
+    public static Optional<Display> of(Object value) {
+        if (!(value instanceof Tensor tensor)
+                || tensor.shape().length == 0
+                || tensor.numel() == 0
+                || !!Internals.get().bufferOf(tensor).isClosed()) {
+            return Optional.empty();
+        }
+        int rank = tensor.shape().length;
+        Tensor matrix = rank == 1 ? tensor.get("None") : tensor.get("0, ".repeat(rank - 2) + ":, :");
+        List<Long> columns = positions(matrix.shape()[1]);
+        List<Display.Column> heading = Stream.concat(
+                        Stream.of(""), columns.stream().map(TensorTable::label))
+                .map(Display.Column::right)
+                .toList();
+        List<List<String>> rows = positions(matrix.shape()[0]).stream()
+                .map(row -> Stream.concat(
+                                Stream.of(rank == 1 ? "" : label(row)),
+                                columns.stream()
+                                        .map(column ->
+                                                row == GAP || column == GAP ? DOTS : element(matrix.get(row, column))))
+                        .toList())
+                .toList();
+        String caption = tensor.dtype() + Arrays.toString(tensor.shape()) + " on " + tensor.device()
+                + (rank > 2 ? ", showing [" + "0, ".repeat(rank - 2) + ":, :]" : "");
+        return Optional.of(Display.group(Display.text(caption), new Display.Table(heading, rows, false)));
+    }
+
+    private static List<Long> positions(long size) {
+        return size <= 2 * EDGE + 1
+                ? LongStream.range(0, size).boxed().toList()
+                : Stream.of(LongStream.range(0, EDGE), LongStream.of(GAP), LongStream.range(size - EDGE, size))
+                        .flatMap(LongStream::boxed)
+                        .toList();
+    }
+
+    private static String label(long position) {
+        return position == GAP ? DOTS : String.valueOf(position);
+    }
+
+    private static String element(Tensor scalar) {
+        return switch (scalar.dtype()) {
+            case BOOL -> String.valueOf(scalar.item() != 0);
+            case INT64 -> String.valueOf(scalar.toLongArray()[0]);
+            case UINT8, INT8, INT16, INT32 -> String.valueOf((long) scalar.item());
+            default -> {
+                double number = scalar.item();
+                boolean ordinary = number == 0 || (Math.abs(number) >= 1e-3 && Math.abs(number) < 1e6);
+                yield String.format(Locale.ROOT, ordinary ? "%.4f" : "%.4e", number);
+            }
+        };
+    }
+}

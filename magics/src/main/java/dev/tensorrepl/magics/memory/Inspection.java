@@ -1,0 +1,166 @@
+package dev.tensorrepl.magics.memory;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.holders.HolderSearch;
+import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.holders.ThreadPause;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
+import dev.tensorrepl.memory.FullCollection;
+import dev.tensorrepl.memory.Shortage;
+import dev.tensorrepl.report.Report;
+import dev.tensorrepl.report.diagnosis.Diagnosis;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import dev.tensorrepl.report.diagnosis.Holders;
+import dev.tensorrepl.report.view.OutOfMemoryView;
+import dev.tensorrepl.report.view.WhyView;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.backend.Backends;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * One look at a live session's memory, from which reports come. While it is open, other threads wait before they
+ * allocate, so that the collection, the capture and the search all see the same buffers.
+ */
+final class Inspection implements AutoCloseable {
+    /** What {@link WhyView#largest} needs. */
+    static final Scope IN_SHORT = Scope.OUTLINE.largest(WhyView.MAX_IN_SHORT);
+
+    /** A thread that keeps making thread-locals would never let this end. */
+    private static final int MAX_COLLECTIONS = 4;
+
+    private final SessionHeap heap;
+    private final ThreadPause pause;
+    private final List<Allocator> allocators = allocators(Backends.opened());
+
+    Inspection(Session session) {
+        heap = new SessionHeap(session);
+        pause = new ThreadPause(heap);
+        allocators.forEach(allocator -> allocator.setGate(pause::enter));
+        try {
+            pause.awaitThreads();
+        } catch (RuntimeException | Error e) {
+            close();
+            throw e;
+        }
+    }
+
+    /** A report for each device, after dead buffers have been freed. */
+    static List<Report> reports(Session session, List<Device> devices, Effort effort, Scope scope) {
+        try (Inspection inspection = new Inspection(session)) {
+            return inspection.diagnose(inspection.capture(devices), effort, scope);
+        }
+    }
+
+    /** Who holds what, without fixes. */
+    static Report outline(Session session, Device device) {
+        return reports(session, List.of(device), Effort.ONE_HOLDER, Scope.OUTLINE)
+                .getFirst();
+    }
+
+    static Capture capture(Session session, Device device) {
+        try (Inspection inspection = new Inspection(session)) {
+            return inspection.capture(List.of(device)).getFirst();
+        }
+    }
+
+    /** For any thread that has just run out of memory. It neither collects nor waits. */
+    static String explain(Session session, Allocator allocator, Shortage shortage) {
+        try {
+            SessionHeap heap = new SessionHeap(session);
+            Capture capture = allocator.capture();
+            HolderSearch.Result search =
+                    HolderSearch.run(heap, new ThreadPause(heap), serials(List.of(capture)), Set::of, Effort.QUICK);
+            Scope scope = new Scope(_ -> true, WhyView.MAX_IN_SHORT, !OutOfMemoryView.isHopeless(shortage));
+            return OutOfMemoryView.message(
+                    shortage,
+                    Diagnosis.of(capture, new Holders(search, List.of()), scope),
+                    Backends.defaultDevice().toString().equals(shortage.device()));
+        } catch (RuntimeException | VirtualMachineError e) {
+            // The error itself matters more than its explanation.
+            return shortage.describe();
+        }
+    }
+
+    /** Frees every buffer that no code can get at any more. */
+    static void collect(Session session, Allocator allocator) {
+        collect(new SessionHeap(session), allocator);
+    }
+
+    /** The serial numbers of the buffers that a value keeps alive. */
+    Set<Long> buffersOf(@Nullable Object value) {
+        return HolderSearch.targetsOf(value, heap);
+    }
+
+    /** Frees dead buffers first. */
+    List<Capture> capture(List<Device> devices) {
+        allocators(devices).forEach(allocator -> collect(heap, allocator));
+        return allocators(devices).stream().map(Allocator::capture).toList();
+    }
+
+    /** One search serves all devices. */
+    List<Report> diagnose(List<Capture> captures, Effort effort, Scope scope) {
+        List<Device> devices =
+                captures.stream().map(capture -> Device.of(capture.device())).toList();
+        HolderSearch.Result search =
+                HolderSearch.run(heap, pause, serials(captures), () -> serials(capture(devices)), effort);
+        Holders holders = new Holders(search, caveats(captures));
+        return captures.stream()
+                .map(capture -> Diagnosis.of(capture, holders, scope))
+                .toList();
+    }
+
+    @Override
+    public void close() {
+        allocators.forEach(allocator -> allocator.setGate(null));
+        pause.close();
+    }
+
+    private List<String> caveats(List<Capture> captures) {
+        List<String> caveats = new ArrayList<>(FullCollection.warning().stream().toList());
+        if (pause.count() > 0) {
+            caveats.add(Words.count(pause.count(), "thread") + " waited to allocate while this report was made.");
+        }
+        long later = captures.stream()
+                .mapToLong(capture ->
+                        allocations(Backends.named(capture.device()).allocator().stats())
+                                - allocations(capture.stats()))
+                .sum();
+        if (later > 0) {
+            caveats.add("It leaves out " + Words.count(later, "buffer") + " that other threads made meanwhile.");
+        }
+        return caveats;
+    }
+
+    private static long allocations(Map<String, Long> stats) {
+        return requireNonNull(stats.get("allocation.all.allocated"));
+    }
+
+    private static void collect(SessionHeap heap, Allocator allocator) {
+        int collections = 0;
+        do {
+            allocator.collect();
+        } while (++collections < MAX_COLLECTIONS && HolderSearch.clearOrphanedThreadLocals(heap));
+    }
+
+    private static List<Allocator> allocators(List<Device> devices) {
+        return devices.stream().map(device -> Backends.of(device).allocator()).toList();
+    }
+
+    private static Set<Long> serials(List<Capture> captures) {
+        return captures.stream()
+                .flatMap(Capture::blocks)
+                .filter(BlockInfo::owned)
+                .map(BlockInfo::serial)
+                .collect(toSet());
+    }
+}

@@ -1,0 +1,38 @@
+package dev.tensorrepl.magics.memory;
+
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.CellObserver;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.backend.Backends;
+import java.util.HashMap;
+import java.util.Map;
+
+/** A recorder for each device, from the cell in which it was opened on. */
+final class Recorders implements CellObserver {
+    private final Session session;
+    private final Map<Device, Recorder> recorders = new HashMap<>();
+    private int cellNumber;
+
+    Recorders(Session session) {
+        this.session = session;
+    }
+
+    Recorder of(Device device) {
+        return recorders.computeIfAbsent(
+                device, _ -> new Recorder(session, Backends.of(device).allocator(), cellNumber));
+    }
+
+    @Override
+    public void started(int number, Cell cell) {
+        cellNumber = number;
+        Backends.opened().forEach(device -> of(device).started(number, cell));
+    }
+
+    @Override
+    public Display ended(int number, Cell cell) {
+        Backends.opened().forEach(device -> of(device).record());
+        return Display.group();
+    }
+}

@@ -1,0 +1,36 @@
+package dev.tensorrepl.magics.memory;
+
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.magics.cells.Options;
+import dev.tensorrepl.report.view.WhyView;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.tensor.Device;
+import java.util.List;
+
+/** Starts afresh. */
+record Reset(String name) implements Magic {
+    @Override
+    public Usage usage() {
+        return new Usage(
+                name,
+                "",
+                "Forgets all variables, methods, classes and imports",
+                "Settings, user locks and running threads stay.");
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        // IPython asks before it resets unless given -f.
+        if (!call.words().equals(List.of("-f"))) {
+            call.requireNoArguments();
+        }
+        session.reset();
+        List<Device> devices = Options.of(call.withArguments("")).devices();
+        return Display.paragraphs(Inspection.reports(session, devices, Effort.ONE_HOLDER, Inspection.IN_SHORT).stream()
+                .map(report -> WhyView.inShort("Reset. ", report))
+                .toList());
+    }
+}

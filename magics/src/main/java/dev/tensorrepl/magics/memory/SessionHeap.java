@@ -1,0 +1,134 @@
+package dev.tensorrepl.magics.memory;
+
+import dev.tensorrepl.holders.Description;
+import dev.tensorrepl.holders.HeapModel;
+import dev.tensorrepl.holders.Origin;
+import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.memory.Buffer;
+import dev.tensorrepl.report.TensorInfo;
+import dev.tensorrepl.session.Agent;
+import dev.tensorrepl.session.Location;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.Variable;
+import dev.tensorrepl.session.Wrappers;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.backend.Internals;
+import java.lang.reflect.Field;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.BiConsumer;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** A session as a holder search sees it: variables are roots, buffers are targets, and the REPL itself is plumbing. */
+final class SessionHeap implements HeapModel {
+    private static final String TENSOR_PACKAGE = Tensor.class.getPackageName();
+
+    /** Those of ours whose objects keep what a user gave them, as an optimizer, a figure and a progress bar do. */
+    private static final Pattern LIBRARY_PACKAGES =
+            Pattern.compile("dev\\.tensorrepl\\.(tensor|magics(\\.plot|\\.progress)?)");
+
+    private final Session session;
+
+    SessionHeap(Session session) {
+        this.session = session;
+    }
+
+    @Override
+    public void forEachRoot(BiConsumer<Root, @Nullable Object> action) {
+        for (Variable variable : session.variables()) {
+            boolean fleeting = variable.isResult() && !session.keepsResults();
+            String remark = fleeting
+                    ? "a result, until the next Java cell ends"
+                    : variable.isResult() ? "a result, kept by history=all" : "";
+            Root.Kind kind = fleeting ? Root.Kind.RESULT : Root.Kind.VARIABLE;
+            action.accept(new Root(kind, variable.name(), remark, variable.genericType()), variable.value());
+        }
+        for (Device device : Backends.opened()) {
+            Backends.of(device)
+                    .workspaces()
+                    .forEach((name, buffer) -> action.accept(new Root(Root.Kind.CACHE, name), buffer));
+        }
+    }
+
+    @Override
+    public long targetId(Object object) {
+        return object instanceof Buffer buffer ? buffer.serial() : 0;
+    }
+
+    @Override
+    public Optional<Field> targetIdField() {
+        return Optional.of(Buffer.serialField());
+    }
+
+    @Override
+    public Origin originOf(Class<?> type) {
+        if (type.getClassLoader() != null
+                && !type.getClassLoader().equals(getClass().getClassLoader())) {
+            return Origin.USER;
+        }
+        return type != Device.class
+                        && LIBRARY_PACKAGES.matcher(type.getPackageName()).matches()
+                ? Origin.LIBRARY
+                : Origin.PLUMBING;
+    }
+
+    @Override
+    public @Nullable Description describe(Object object) {
+        List<Description.Reference> references = new ArrayList<>(0);
+        if (!Internals.get()
+                .forEachReference(
+                        object,
+                        value -> references.add(new Description.Reference(TensorInfo.GRADIENT, value)),
+                        value -> references.add(new Description.Reference(TensorInfo.GRAPH, value)))) {
+            return null;
+        } else if (object instanceof Tensor tensor) {
+            Buffer buffer = Internals.get().bufferOf(tensor);
+            TensorInfo.Role role = !tensor.requiresGrad()
+                    ? TensorInfo.Role.PLAIN
+                    : tensor.isLeaf() ? TensorInfo.Role.PARAMETER : TensorInfo.Role.COMPUTED;
+            TensorInfo info =
+                    new TensorInfo(tensor.dtype().name(), tensor.shape(), tensor.nbytes(), role, buffer.isClosed());
+            return new Description(info, buffer.isClosed() || buffer.serial() == 0 ? null : buffer, references);
+        }
+        return new Description(null, null, references);
+    }
+
+    @Override
+    public List<Class<?>> loadedClasses() {
+        return Agent.instrumentation().stream()
+                .flatMap(agent -> Stream.<Class<?>>of(agent.getAllLoadedClasses()))
+                .filter(type -> !Wrappers.isSlot(type))
+                .toList();
+    }
+
+    @Override
+    public String nameOf(Class<?> type) {
+        return type.getPackageName().equals(TENSOR_PACKAGE) ? type.getSimpleName() : Wrappers.hide(type.getName());
+    }
+
+    @Override
+    public boolean isInUsersPackage(Class<?> type) {
+        return Wrappers.isInCell(type);
+    }
+
+    @Override
+    public String locate(StackTraceElement frame) {
+        Location location = session.locate(frame);
+        return location != null ? location.toString() : HeapModel.super.locate(frame);
+    }
+
+    @Override
+    public Thread usersThread() {
+        return session.cellThread();
+    }
+
+    @Override
+    public void checkInterrupt() {
+        session.checkInterrupt();
+    }
+}

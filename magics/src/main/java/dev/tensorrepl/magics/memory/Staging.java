@@ -1,0 +1,30 @@
+package dev.tensorrepl.magics.memory;
+
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.tensor.backend.Backends;
+
+/** The pinned host memory that accelerators keep for transfers. */
+final class Staging {
+    private Staging() {}
+
+    static long reserved() {
+        return Backends.opened().stream()
+                .flatMap(device -> Backends.of(device).staging().stream())
+                .distinct()
+                .mapToLong(allocator -> allocator.current(Stat.RESERVED_BYTES))
+                .sum();
+    }
+
+    /** A report, and a line on this memory if there is any. */
+    static Display after(Display report) {
+        long bytes = reserved();
+        return bytes == 0
+                ? report
+                : Display.group(
+                        report,
+                        Display.text("\nThe host has " + Bytes.format(bytes)
+                                + " pinned for transfers; %gc returns it to the system."));
+    }
+}

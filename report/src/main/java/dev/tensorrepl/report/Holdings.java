@@ -1,0 +1,130 @@
+package dev.tensorrepl.report;
+
+import static java.util.stream.Collectors.toSet;
+
+import dev.tensorrepl.holders.Hold;
+import dev.tensorrepl.holders.PathMerger;
+import dev.tensorrepl.holders.ReferencePath;
+import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** The ways in which roots hold each buffer, by its serial number. */
+public record Holdings(Map<Long, List<Hold>> bySerial) {
+    /**
+     * The bytes of the blocks that a variable reaches.
+     *
+     * @param alone those that nothing else holds
+     */
+    public record Share(long alone, long shared) {
+        public Share plus(Share other) {
+            return new Share(alone + other.alone, shared + other.shared);
+        }
+    }
+
+    public List<Hold> of(BlockInfo block) {
+        return block.owned() ? bySerial.getOrDefault(block.serial(), List.of()) : List.of();
+    }
+
+    public Stream<Hold> of(List<BlockInfo> blocks) {
+        return blocks.stream().mapMulti((block, out) -> of(block).forEach(out));
+    }
+
+    public Set<Root> roots(BlockInfo block) {
+        Set<Root> roots = HashSet.newHashSet(1);
+        of(block).forEach(hold -> roots.add(hold.root()));
+        return roots;
+    }
+
+    public static boolean isByGraph(Hold hold) {
+        return TensorInfo.GRAPH.equals(hold.link());
+    }
+
+    /** The distinct tensors at the ends of some holds. */
+    public static Stream<TensorInfo> tensors(Stream<Hold> holds) {
+        return holds.flatMap(hold -> Stream.ofNullable((TensorInfo) hold.summary()))
+                .distinct();
+    }
+
+    /**
+     * The paths that keep some blocks, like ones merged, and those through autograd graphs last. Where a root has
+     * several graphs that share a node, only the first is named.
+     */
+    public List<String> paths(List<BlockInfo> blocks) {
+        return paths(blocks, of(blocks).filter(Holdings::isByGraph).map(Hold::path));
+    }
+
+    /** The same with given paths through graphs. */
+    public List<String> paths(List<BlockInfo> blocks, Stream<ReferencePath> throughGraphs) {
+        return Stream.of(of(blocks).filter(hold -> !isByGraph(hold)).map(Hold::path), throughGraphs)
+                .flatMap(paths -> PathMerger.merge(paths).stream())
+                .toList();
+    }
+
+    /** Such as {@code FLOAT32[3, 4]} if all tensors on some blocks are alike, and else nothing. */
+    public String describeTensors(List<BlockInfo> blocks) {
+        List<TensorInfo> unlike = new ArrayList<>();
+        of(blocks).forEach(hold -> {
+            if (hold.summary() instanceof TensorInfo tensor
+                    && unlike.size() < 3
+                    && unlike.stream().noneMatch(tensor::isLike)) {
+                unlike.add(tensor);
+            }
+        });
+        if (blocks.size() == 1 && unlike.size() > 1) {
+            return unlike.get(0) + ", " + unlike.get(1) + (unlike.size() > 2 ? ", ..." : "");
+        }
+        return unlike.size() == 1 ? unlike.getFirst().toString() : "";
+    }
+
+    /** The buffers at or below a path that a report has shown. */
+    public Set<Long> buffersAt(String path) {
+        Pattern below = Pattern.compile(Pattern.quote(path) + "([\\[. (].*)?");
+        return buffers(hold -> below.matcher(hold.path().toString()).matches());
+    }
+
+    public Set<Long> buffersOfVariables(Collection<String> names) {
+        return buffers(
+                hold -> hold.root().isVariable() && names.contains(hold.root().name()));
+    }
+
+    /** The results that {@code %del} releases along with these variables, since they share a buffer with one. */
+    public List<String> resultsSharingWith(Collection<String> names) {
+        return buffersOfVariables(names).stream()
+                .flatMap(serial -> bySerial.getOrDefault(serial, List.of()).stream())
+                .map(Hold::root)
+                .filter(root -> root.kind() == Root.Kind.RESULT && !names.contains(root.name()))
+                .map(Root::name)
+                .distinct()
+                .toList();
+    }
+
+    /** By name, for the variables that reach any block of a capture. */
+    public Map<String, Share> shares(Capture capture) {
+        Map<String, Share> shares = new HashMap<>();
+        capture.allocatedBlocks().forEach(block -> {
+            Set<Root> roots = roots(block);
+            boolean alone = roots.size() == 1 && !block.userLocked();
+            Share share = alone ? new Share(block.size(), 0) : new Share(0, block.size());
+            roots.stream().filter(Root::isVariable).forEach(root -> shares.merge(root.name(), share, Share::plus));
+        });
+        return shares;
+    }
+
+    private Set<Long> buffers(Predicate<Hold> chosen) {
+        return bySerial.entrySet().stream()
+                .filter(held -> held.getValue().stream().anyMatch(chosen))
+                .map(Map.Entry::getKey)
+                .collect(toSet());
+    }
+}

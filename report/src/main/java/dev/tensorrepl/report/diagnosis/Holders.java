@@ -1,0 +1,63 @@
+package dev.tensorrepl.report.diagnosis;
+
+import dev.tensorrepl.holders.HolderSearch;
+import dev.tensorrepl.holders.ObjectGraph;
+import dev.tensorrepl.holders.PathFinder;
+import dev.tensorrepl.holders.PathFinder.Branch;
+import dev.tensorrepl.memory.Capture.BlockInfo;
+import dev.tensorrepl.report.Holdings;
+import dev.tensorrepl.report.TensorInfo;
+import java.util.List;
+import java.util.stream.Stream;
+
+/** The outcome of a holder search, on any number of devices. While it lives it keeps all that it found alive. */
+public final class Holders {
+    final ObjectGraph graph;
+    final Holdings holdings;
+    final List<String> caveats;
+    private final PathFinder paths;
+    private final HolderSearch.Result search;
+
+    /** @param remarks caveats besides the search's own */
+    public Holders(HolderSearch.Result search, List<String> remarks) {
+        this.search = search;
+        this.graph = search.graph();
+        this.paths = new PathFinder(graph);
+        this.holdings = new Holdings(paths.holds());
+        this.caveats =
+                Stream.concat(search.caveats().stream(), remarks.stream()).toList();
+    }
+
+    public Holdings holdings() {
+        return holdings;
+    }
+
+    /** The tensors whose graph or gradient keeps some of these blocks, which costs a search. */
+    List<Branch> branchesTo(List<BlockInfo> blocks) {
+        return holdings.of(blocks).allMatch(hold -> hold.link() == null)
+                ? List.of()
+                : paths.branchesTo(serials(blocks));
+    }
+
+    /** Whether a parameter's node keeps a block as its gradient. */
+    boolean isGradient(BlockInfo block) {
+        return Stream.ofNullable(graph.target(block.serial()))
+                .flatMap(buffer -> buffer.edgesIn().stream())
+                .flatMap(fromTensor -> fromTensor.source.edgesIn().stream())
+                .anyMatch(edge -> TensorInfo.GRADIENT.equals(edge.link));
+    }
+
+    /** What stands in place of a path for a block that has none. */
+    String excuse(BlockInfo block) {
+        if (!block.owned()) {
+            return "user lock";
+        } else if (search.dropped().contains(block.serial())) {
+            return "dropped during the report";
+        }
+        return search.effort() == HolderSearch.Effort.QUICK ? "running code" : "no path found";
+    }
+
+    static List<Long> serials(List<BlockInfo> blocks) {
+        return blocks.stream().map(BlockInfo::serial).toList();
+    }
+}

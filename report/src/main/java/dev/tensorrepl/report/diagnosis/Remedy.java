@@ -1,0 +1,48 @@
+package dev.tensorrepl.report.diagnosis;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.holders.Description;
+import dev.tensorrepl.holders.Edge;
+import dev.tensorrepl.holders.Node;
+import dev.tensorrepl.report.Fix;
+import dev.tensorrepl.report.TensorInfo;
+import java.util.Objects;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
+
+/** A call on a tensor that frees memory and keeps its values. */
+enum Remedy {
+    COPY(Fix.Loss.NOTHING),
+    DETACH(Fix.Loss.GRAPH),
+    ZERO_GRAD(Fix.Loss.GRADIENTS);
+
+    final Fix.Loss loss;
+
+    Remedy(Fix.Loss loss) {
+        this.loss = loss;
+    }
+
+    /** The reference out of a tensor that the call does away with. */
+    Optional<Edge> severs(Node tensor) {
+        return out(tensor, this == COPY ? null : this == DETACH ? TensorInfo.GRAPH : TensorInfo.GRADIENT);
+    }
+
+    /** Notes what the call leaves and makes. */
+    void simulate(Node tensor, Outcome outcome) {
+        switch (this) {
+            case COPY -> {
+                outcome.allocateCopy((TensorInfo) requireNonNull(tensor.summary()));
+                out(tensor, TensorInfo.GRAPH).ifPresent(edge -> outcome.keep(edge.target));
+            }
+            case DETACH -> outcome.keep(tensor.target());
+            case ZERO_GRAD -> severs(tensor).ifPresent(edge -> outcome.cut.addAll(edge.target.edges()));
+        }
+    }
+
+    private static Optional<Edge> out(Node tensor, Description.@Nullable Link link) {
+        return tensor.edges().stream()
+                .filter(edge -> Objects.equals(edge.link, link))
+                .findFirst();
+    }
+}

@@ -1,0 +1,59 @@
+package dev.tensorrepl.report.view;
+
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.TextRenderer;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Shortage;
+import dev.tensorrepl.report.Report;
+import java.util.List;
+
+/** The message of an out-of-memory error: who holds the memory, the one cause, and only the advice that applies. */
+public final class OutOfMemoryView {
+    private OutOfMemoryView() {}
+
+    /** Whether freeing memory cannot help, so that fixes are not worth showing. */
+    public static boolean isHopeless(Shortage shortage) {
+        return shortage.needed() > Math.min(shortage.limit(), shortage.reserved() + shortage.available());
+    }
+
+    /** @param isDefault whether commands are about this device without being told */
+    public static String message(Shortage shortage, Report report, boolean isDefault) {
+        String flag = isDefault ? "" : " --device " + shortage.device();
+        return shortage.describe() + holders(report) + fragmentation(shortage, report, flag) + cause(shortage, flag);
+    }
+
+    private static String holders(Report report) {
+        List<Display.Finding> findings = WhyView.largest(report);
+        int width = findings.stream()
+                .mapToInt(finding -> finding.subject().length())
+                .max()
+                .orElse(0);
+        return findings.stream()
+                .map(finding -> "\n" + TextRenderer.pad(finding.amount(), 11, true) + "  "
+                        + TextRenderer.pad(finding.subject(), width + 2, false) + finding.remark())
+                .collect(joining("", findings.isEmpty() ? "" : "\nThe largest holders:", ""));
+    }
+
+    private static String fragmentation(Shortage shortage, Report report, String flag) {
+        if (isHopeless(shortage) || !shortage.isFragmentation()) {
+            return "";
+        }
+        return "\nEnough is free, but in pieces between live tensors; %mem_map" + flag + " shows them."
+                + (report.capture().policy().name().equals("default")
+                        ? ""
+                        : " The default allocator keeps small and large tensors apart.");
+    }
+
+    private static String cause(Shortage shortage, String flag) {
+        if (shortage.hitLimit()) {
+            long mebibytes = Math.ceilDiv(shortage.reserved() + shortage.needed(), Bytes.MIB);
+            return "\nThe limit refused this, not the device. %config" + flag + " limit=" + mebibytes
+                    + "MiB fits this one request; the work after it may need more.";
+        }
+        return shortage.needed() > shortage.reserved() + shortage.available()
+                ? "\nThis would not fit even with nothing else allocated."
+                : "";
+    }
+}

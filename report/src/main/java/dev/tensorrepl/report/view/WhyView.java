@@ -1,0 +1,175 @@
+package dev.tensorrepl.report.view;
+
+import static java.util.Comparator.comparingLong;
+
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.memory.Capture.BlockInfo;
+import dev.tensorrepl.report.Cause;
+import dev.tensorrepl.report.Fix;
+import dev.tensorrepl.report.Report;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.ToLongFunction;
+import java.util.stream.Stream;
+
+/** Who holds memory, in full or in short. */
+public final class WhyView {
+    /** How many entries are shown in full, and so need fixes, unless all are asked for. */
+    public static final int MAX_ENTRIES = 7;
+
+    public static final int MAX_IN_SHORT = 3;
+
+    private static final int MAX_PATHS = 8;
+    private static final int MAX_FIX_LENGTH = 400;
+
+    private WhyView() {}
+
+    /** Every byte of a report, the largest entry first. */
+    public static Display full(String heading, Report report, boolean all) {
+        if (report.bytes() == 0) {
+            return Display.text(heading);
+        }
+        record Sized(long bytes, Display.Finding finding) {}
+        List<Report.Entry> entries = report.entries();
+        int shown = all || entries.size() <= MAX_ENTRIES ? entries.size() : MAX_ENTRIES - 1;
+        List<Sized> sized = new ArrayList<>();
+        entries.subList(0, shown).forEach(entry -> sized.add(new Sized(entry.requested(), finding(entry, all))));
+        for (Cause cause : List.of(Cause.REUSABLE, Cause.TRAPPED, Cause.ROUNDING)) {
+            long bytes = report.bytes(cause);
+            if (bytes > 0) {
+                sized.add(new Sized(bytes, new Display.Finding(Bytes.format(bytes), cause.key(), explain(cause))));
+            }
+        }
+        sized.sort(comparingLong(each -> -each.bytes()));
+        List<Display.Finding> findings = Stream.concat(
+                        sized.stream().map(Sized::finding),
+                        others(entries, shown, Report.Entry::requested, "%why --all lists them"))
+                .toList();
+        return Display.group(
+                Display.text(heading + "\n"),
+                new Display.Findings(findings),
+                new Display.Group(report.caveats().stream().map(Display::text).toList()));
+    }
+
+    /** The totals after some words, and who holds most. */
+    public static Display inShort(String opening, Report report) {
+        return Display.group(
+                Display.text(opening + Totals.line(report.capture())), new Display.Findings(largest(report)));
+    }
+
+    /** The largest holders, one line each. With no line for rounding, each has its whole blocks. */
+    public static List<Display.Finding> largest(Report report) {
+        List<Report.Entry> entries = report.entries();
+        return Stream.concat(
+                        entries.stream()
+                                .limit(MAX_IN_SHORT)
+                                .map(entry -> new Display.Finding(
+                                        Bytes.format(entry.allocated()),
+                                        Words.some(entry.paths(), 2),
+                                        remarkOrFix(entry))),
+                        others(entries, MAX_IN_SHORT, Report.Entry::allocated, "see %why"))
+                .toList();
+    }
+
+    public static Json json(Report report) {
+        Json classes = new Json();
+        Stream.of(Cause.values()).forEach(cause -> classes.with(cause.key(), report.bytes(cause)));
+        return Totals.json(report.capture())
+                .with("classes", classes)
+                .with("entries", report.entries().stream().map(WhyView::json).toList())
+                .with("caveats", report.caveats());
+    }
+
+    public static List<Json> holdersJson(Report report) {
+        return report.entries().stream().map(WhyView::holderJson).toList();
+    }
+
+    private static Json holderJson(Report.Entry entry) {
+        return new Json()
+                .with("class", entry.cause().key())
+                .with("bytes", entry.requested())
+                .with("allocated", entry.allocated())
+                .with("buffers", entry.blocks().size())
+                .with("paths", entry.paths());
+    }
+
+    private static Json json(Report.Entry entry) {
+        List<Json> fixes = entry.fixes().stream()
+                .map(fix -> new Json()
+                        .with("commands", fix.commands())
+                        .with("advice", fix.advice())
+                        .with("frees", fix.frees())
+                        .with("loses", fix.loss().key()))
+                .toList();
+        return holderJson(entry)
+                .with("remark", entry.remark())
+                .with("made", made(entry).stream().map(Places.Share::json).toList())
+                .with("locked", locked(entry).stream().map(Places.Share::json).toList())
+                .with("fix", fixes.isEmpty() ? null : fixes.getFirst())
+                .with("other_fix", fixes.size() < 2 ? null : fixes.get(1));
+    }
+
+    private static String remarkOrFix(Report.Entry entry) {
+        return entry.fixes().stream()
+                .map(fix -> line(fix, false))
+                .findFirst()
+                .orElseGet(() -> entry.remark()
+                        + (entry.explained()
+                                ? ""
+                                : ", made in " + made(entry).getFirst().label()));
+    }
+
+    private static Display.Finding finding(Report.Entry entry, boolean all) {
+        List<String> paths = entry.paths();
+        List<Display.Detail> details = new ArrayList<>();
+        if (paths.size() > 1) {
+            details.add(new Display.Detail(
+                    "also held by", Words.some(paths.subList(1, paths.size()), all ? paths.size() : MAX_PATHS)));
+        }
+        details.addAll(Places.details("made in ", made(entry), all));
+        details.addAll(Places.details("locked in ", locked(entry), all));
+        for (int i = 0; i < entry.fixes().size(); i++) {
+            details.add(new Display.Detail(
+                    i == 0 ? "fix" : "or", line(entry.fixes().get(i), all), Display.Detail.Fit.WHOLE));
+        }
+        if (entry.cause() == Cause.AUTOGRAD_GRAPH
+                && entry.fixes().stream().anyMatch(fix -> fix.advice().isEmpty())) {
+            details.add(
+                    new Display.Detail("to avoid it", "keep only item() or detach(), or compute in noGrad(() -> ...)"));
+        }
+        return new Display.Finding(Bytes.format(entry.requested()), paths.getFirst(), entry.remark(), details);
+    }
+
+    /** Half a fix would run, and free nothing. */
+    private static String line(Fix fix, boolean all) {
+        String line = fix.line();
+        return all || line.length() <= MAX_FIX_LENGTH ? line : "%why --all  // prints a long fix that " + fix.effect();
+    }
+
+    private static Stream<Display.Finding> others(
+            List<Report.Entry> entries, int shown, ToLongFunction<Report.Entry> size, String advice) {
+        long bytes = entries.stream().skip(shown).mapToLong(size).sum();
+        return shown >= entries.size()
+                ? Stream.empty()
+                : Stream.of(new Display.Finding(
+                        Bytes.format(bytes), Words.count(entries.size() - shown, "smaller holder"), advice));
+    }
+
+    private static List<Places.Share> made(Report.Entry entry) {
+        return Places.of(entry.blocks(), BlockInfo::madeAt);
+    }
+
+    private static List<Places.Share> locked(Report.Entry entry) {
+        return entry.cause() == Cause.USER_LOCKED ? Places.of(entry.blocks(), BlockInfo::lockedAt) : List.of();
+    }
+
+    private static String explain(Cause cause) {
+        return switch (cause) {
+            case REUSABLE -> "no tensor holds it; %gc returns it to the system";
+            case TRAPPED -> "reusable, but in partly used segments, which %gc cannot return";
+            default -> "blocks are a little larger than what was asked for";
+        };
+    }
+}
