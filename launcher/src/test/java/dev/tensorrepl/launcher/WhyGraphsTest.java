@@ -25,7 +25,7 @@ class WhyGraphsTest {
         repl.run("var total = zeros(); for (int i = 0; i < 40; i++) total = total.add(loss());");
         assertThat(why())
                 .contains("40.0 MiB  total -> graph  1 autograd graph, 40 saved tensors  made in cell 2")
-                .contains("fix  total = total.detach()  frees 40.0 MiB")
+                .contains("fix  total = total.detach();  // frees 40.0 MiB, loses the graph")
                 .contains("item()", "noGrad");
         repl.run("total.backward();");
         assertThat(why()).doesNotContain("-> graph").contains("total  FLOAT32[], with an autograd graph");
@@ -37,13 +37,16 @@ class WhyGraphsTest {
         repl.run("for (int i = 0; i < 9; i++) log.add(new Entry(loss()));");
         assertThat(why())
                 .contains("9.0 MiB  log[0..8].loss -> graph  9 autograd graphs, 9 saved tensors")
-                .contains("fix  keep its item() or detach(), or use noGrad  frees 9.0 MiB");
+                .contains("fix  log.replaceAll(t -> new Entry(t.loss().detach()));  // frees 9.0 MiB");
     }
 
     @Test
     void aGradientIsNamedByItsTensor() {
         repl.run("var v = ones(1 << 20).requiresGrad_(); v.sum().backward();");
-        assertThat(why()).contains("4.0 MiB  v.grad()  FLOAT32[1048576]", "fix  v.zeroGrad()  frees 4.0 MiB");
+        assertThat(why())
+                .contains(
+                        "4.0 MiB  v.grad()  FLOAT32[1048576]",
+                        "fix  v.zeroGrad();  // frees 4.0 MiB, loses the gradients");
     }
 
     @Test
@@ -70,13 +73,13 @@ class WhyGraphsTest {
     @Test
     void aListOfLossesGetsAFixThatCanBePasted() {
         repl.run("var losses = new ArrayList<Tensor>(); for (int i = 0; i < 5; i++) losses.add(loss());");
-        assertThat(why()).contains("fix  losses.replaceAll(Tensor::detach)  frees 5.0 MiB");
+        assertThat(why()).contains("fix  losses.replaceAll(Tensor::detach);  // frees 5.0 MiB");
         assertThat(
                         repl.run(
                                 "long before = memoryAllocated(); losses.replaceAll(Tensor::detach);\nbefore - memoryAllocated()"))
                 .isEqualTo(String.valueOf(5 << 20));
 
         repl.run("losses.add(loss()); losses.add(w);");
-        assertThat(why()).contains("fix  keep its item() or detach(), or use noGrad  frees 1.0 MiB");
+        assertThat(why()).contains("fix  losses.replaceAll(t -> t.isLeaf() ? t : t.detach());  // frees 1.0 MiB");
     }
 }

@@ -33,12 +33,13 @@ class WhyTest {
         repl.run("Tensor big() { return empty(1024, 1024); }");
     }
 
-    /** The whole report on the one buffer from {@code big()}, with runs of spaces made alike. */
+    /** The whole report on the one buffer from {@code big()} but for its caller, with runs of spaces made alike. */
     private void assertReport(String path, String remark, String fix) {
-        assertThat(repl.run("%why").replaceAll("\\s{2,}", "  "))
+        String line = fix.startsWith("//") ? fix + ":" : fix + "  //";
+        assertThat(repl.run("%why").replaceFirst(" +called in .*\n", "").replaceAll("\\s{2,}", "  "))
                 .isEqualTo((TOTALS + "4.0 MiB  " + path + "  " + remark
-                                + "  made in cell 1  Tensor big() { return empty(1024, 1024); }  fix  " + fix
-                                + "  frees 4.0 MiB")
+                                + "  made in cell 1  Tensor big() { return empty(1024, 1024); }  fix  " + line
+                                + " frees 4.0 MiB, loses the data")
                         .replaceAll("\\s{2,}", "  "));
     }
 
@@ -88,7 +89,8 @@ class WhyTest {
         assertThat(repl.run("%why")).isEqualTo(TOTALS + """
                 4.0 MiB  head                 a 16 B view keeps this whole buffer
                          made in cell 1       Tensor big() { return empty(1024, 1024); }
-                         fix                  head = head.copy()    frees 4.0 MiB""");
+                         called in cell 2     var parent = big();
+                         fix                  head = head.copy();  // frees 4.0 MiB, keeps the data""");
     }
 
     @Test
@@ -106,26 +108,26 @@ class WhyTest {
 
                 6.0 MiB  steps[0..2].state    3 x FLOAT32[524288]
                          made in cell 4:2     steps.add(new Step(empty(1 << 19)));
-                         fix                  %del steps    frees 6.0 MiB
+                         fix                  %del steps  // frees 6.0 MiB, loses the data
                 2.0 MiB  steps[3].state       FLOAT32[524288]
                          also held by         last
                          made in cell 4:2     steps.add(new Step(empty(1 << 19)));
-                         fix                  %del steps last    frees 8.0 MiB""");
+                         fix                  %del steps last  // frees 8.0 MiB, loses the data""");
     }
 
     @Test
     void aFieldIsFixedWithoutLosingItsOwner() {
         repl.run(
                 "class Model { final List<Tensor> log = new ArrayList<>(); Tensor cache; } var m = new Model(); m.log.add(big());");
-        assertReport("m.log[0]", "FLOAT32[1024, 1024]", "m.log.clear()");
+        assertReport("m.log[0]", "FLOAT32[1024, 1024]", "m.log.clear();");
         repl.run("m.cache = m.log.removeLast();");
-        assertReport("m.cache", "FLOAT32[1024, 1024]", "m.cache = null");
+        assertReport("m.cache", "FLOAT32[1024, 1024]", "m.cache = null;");
     }
 
     @Test
     void aStaticFieldOfTheUsersClassIsNamed() {
         repl.run("class Model { static Tensor shared; } Model.shared = big();");
-        assertReport("Model.shared", "FLOAT32[1024, 1024]", "Model.shared = null");
+        assertReport("Model.shared", "FLOAT32[1024, 1024]", "Model.shared = null;");
     }
 
     @Test
@@ -138,7 +140,7 @@ class WhyTest {
                 .isZero();
         repl.session().addToClassPath(List.of(folder));
         repl.run("lib.Lib.keep(big());");
-        assertReport("lib.Lib.kept", "FLOAT32[1024, 1024]", "make lib.Lib.kept let go");
+        assertReport("lib.Lib.kept", "FLOAT32[1024, 1024]", "// make lib.Lib.kept let go");
         repl.run(
                 "lib.Lib.keep(null);\n%gc\nlib.Lib.keep(dev.tensorrepl.tensor.backend.Backends.of(cpu()).allocator().allocate(4 << 20));");
         assertThat(repl.run("%why")).contains("4.0 MiB  lib.Lib.kept         a library's workspace");
@@ -152,7 +154,7 @@ class WhyTest {
         repl.run("Thread.setDefaultUncaughtExceptionHandler(new Keeper(big()));");
         String root = "java.lang.Thread.defaultUncaughtExceptionHandler";
         try {
-            assertReport(root + ".t", "FLOAT32[1024, 1024]", "make " + root + " let go");
+            assertReport(root + ".t", "FLOAT32[1024, 1024]", "// make " + root + " let go");
         } finally {
             Thread.setDefaultUncaughtExceptionHandler(null);
         }
@@ -181,7 +183,7 @@ class WhyTest {
         assertReport(
                 "thread \"loader\\u001b\"",
                 "1 buffer, a local variable; the thread is in cell 4:4",
-                "let thread \"loader\\u001b\" end");
+                "// let thread \"loader\\u001b\" end");
         repl.run("done.release(); worker.join();");
     }
 
@@ -192,7 +194,7 @@ class WhyTest {
                 var worker = Thread.ofPlatform().name("w").start(() -> { var t = a; done.acquireUninterruptibly(); t.fill_(1); });
                 while (!done.hasQueuedThreads()) Thread.yield();""");
         assertThat(repl.run("%why"))
-                .contains("also held by         thread \"w\"", "%del a  and  let thread \"w\" end    frees 4.0 MiB");
+                .contains("also held by         thread \"w\"", "%del a  // and let thread \"w\" end: frees 4.0 MiB");
         repl.run("done.release(); worker.join();");
     }
 
@@ -211,8 +213,9 @@ class WhyTest {
         assertThat(repl.run("%why")).isEqualTo(TOTALS + """
                 4.0 MiB  user lock            1 buffer that no tensor holds
                          made in cell 1       Tensor big() { return empty(1024, 1024); }
+                         called in cell 2     var t = big();
                          locked in cell 3     t.lock();
-                         fix                  unlock(POINTERL)    frees 4.0 MiB""".replace("POINTER", pointer));
+                         fix                  unlock(POINTERL);  // frees 4.0 MiB, loses the data""".replace("POINTER", pointer));
         assertThat(repl.run("%why " + pointer))
                 .startsWith(pointer + " is in an allocated block of 4.0 MiB\n\n4.0 MiB  user lock");
         repl.run("unlock(" + pointer + "L)");
@@ -239,7 +242,7 @@ class WhyTest {
                      60 B  rounding             blocks are a little larger than what was asked for
                       4 B  small                FLOAT32[1]
                            made in cell 2       var small = empty(1);
-                           fix                  %del small    frees 64 B""");
+                           fix                  %del small  // frees 64 B, loses the data""");
     }
 
     @Test
@@ -274,7 +277,7 @@ class WhyTest {
                 class Link { Link next; Tensor value; }
                 var ring = new Link();
                 { var last = ring; for (int i = 1; i < 1_000_000; i++) last = last.next = new Link(); last.next = ring; last.value = big(); }""");
-        assertReport("ring(.next 999999 times).value", "FLOAT32[1024, 1024]", "ring.next = null");
+        assertReport("ring(.next 999999 times).value", "FLOAT32[1024, 1024]", "ring.next = null;");
     }
 
     @Test
@@ -318,10 +321,10 @@ class WhyTest {
                 .isEqualTo("""
                 OutOfDeviceMemoryException: cpu is out of memory: cannot allocate 2.0 MiB; 10.0 MiB is allocated and the limit is 10.0 MiB
                 The largest holders:
-                    4.0 MiB  a             %del a frees 4.0 MiB
+                    4.0 MiB  a             %del a  // frees 4.0 MiB, loses the data
                     4.0 MiB  running code  1 buffer, made in cell 1
                     2.0 MiB  running code  1 buffer, made in cell 4
-                The device has room: %config limit=12MiB would allow it.
+                The limit refused this, not the device. %config limit=12MiB fits this one request; the work after it may need more.
                     at cell 4    { var b = empty(1 << 19); b.add(big().get(":512").reshape(-1)); }""");
     }
 

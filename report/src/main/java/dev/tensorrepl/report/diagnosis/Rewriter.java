@@ -51,6 +51,10 @@ final class Rewriter {
     private final ObjectGraph graph;
     private final Set<Node> upstream;
     private final Set<Node> visited = new HashSet<>();
+
+    /** The containers that the statement being written loops over, which it must not change meanwhile. */
+    private final Set<Node> iterated = new HashSet<>();
+
     private final Plan nothing = new Plan(List.of(), null, this::keep);
     private String rootName = "";
 
@@ -94,7 +98,14 @@ final class Rewriter {
         if (container.isPresent()) {
             boolean alike =
                     values.stream().allMatch(value -> Container.of(value, type).equals(container));
-            return alike ? elements(container.get(), code, type, present(values), depth) : nothing;
+            if (!alike || values.stream().map(graph::nodeOf).anyMatch(iterated::contains)) {
+                return nothing;
+            }
+            List<Node> nodes = nodesOf(values);
+            iterated.addAll(nodes);
+            Plan plan = elements(container.get(), code, type, present(values), depth);
+            nodes.forEach(iterated::remove);
+            return plan;
         }
         Class<?> kind = first.getClass();
         while (kind != null && !Handle.isNameable(kind, graph)) {
@@ -135,9 +146,7 @@ final class Rewriter {
     }
 
     private Plan instances(String code, DeclaredType type, List<Object> values, int depth) {
-        List<Node> nodes = values.stream()
-                .flatMap(value -> Stream.ofNullable(graph.nodeOf(value)))
-                .toList();
+        List<Node> nodes = nodesOf(values);
         if (nodes.stream().anyMatch(node -> node.summary() instanceof TensorInfo)) {
             return tensors(code, nodes);
         }
@@ -192,7 +201,7 @@ final class Rewriter {
     }
 
     private Plan elements(Container kind, String code, DeclaredType type, List<Object> containers, int depth) {
-        containers.forEach(container -> visited.add(graph.nodeOf(container)));
+        visited.addAll(nodesOf(containers));
         String name = parameter(depth);
         List<@Nullable Object> all = new ArrayList<>();
         containers.forEach(container -> all.addAll(Container.elements(container)));
@@ -323,6 +332,12 @@ final class Rewriter {
                 .filter(next ->
                         upstream.contains(next) && (next.targetId != 0 || !outcome.cut.containsAll(next.edges())))
                 .isPresent();
+    }
+
+    private List<Node> nodesOf(List<? extends @Nullable Object> values) {
+        return values.stream()
+                .flatMap(value -> Stream.ofNullable(graph.nodeOf(value)))
+                .toList();
     }
 
     private void keep(@Nullable Object value) {
