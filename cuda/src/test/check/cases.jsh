@@ -37,6 +37,11 @@ long cached = memoryReserved();
 println("full cache: " + small.matmul(small).sum().item() + " " + (memoryReserved() < cached / 2));
 // expect ^full cache: 512.0 true$
 
+// A multiply and an add round one after the other, as on the CPU.
+var same = rand(1000);
+println("rounding: " + linspace(-1, 1, 21).get(10).item() + " " + fuse((a, b) -> a.mul(a).sub(b.mul(b)).sqrt()).apply(same, same.copy()).sum().item());
+// expect ^rounding: 0.0 0.0$
+
 // A tensor is freed, and its block written to again, while kernels that read it have yet to run.
 long count = quick ? 1 << 16 : 1 << 28;
 var sums = new ArrayList<Tensor>();

@@ -23,6 +23,8 @@ struct Event {
   uint64_t after;
 };
 
+long allocations;
+
 long setting(const char* name, long usual) { return getenv(name) ? atol(getenv(name)) : usual; }
 size_t total() { return setting("STANDIN_MIB", 8192) * MIB; }
 size_t pages(size_t size) { return (size + PAGE - 1) / PAGE * PAGE; }
@@ -80,14 +82,18 @@ int Device::run_until(uint64_t count) {
 
 extern "C" {
 
-// For tests: how often the host has waited for a whole device, and a fault for the current one.
+// For tests: how often the host has waited for a whole device or asked for memory, and a fault for the current one.
 long standin_waits() { return waits; }
+long standin_allocations() { return allocations; }
 void standin_fault() {
   Device* device = current;
-  device->enqueue([=] { device->fault = ILLEGAL_ADDRESS; });
+  device->enqueue([=] { device->fault = setting("STANDIN_FAULT", ILLEGAL_ADDRESS); });
 }
 
-int cuInit(unsigned) { return setting("STANDIN_DEVICES", 2) ? SUCCESS : NO_DEVICE; }
+int cuInit(unsigned) {
+  devices[0].architecture = setting("STANDIN_SM", devices[0].architecture);
+  return setting("STANDIN_DEVICES", 2) ? SUCCESS : NO_DEVICE;
+}
 // NVRTC asks for the driver's own cache of kernels, and does without.
 int cuGetExportTable(const void**, const void*) { return INVALID_VALUE; }
 int cuDriverGetVersion(int* version) { return *version = 13000, SUCCESS; }
@@ -130,6 +136,7 @@ int cuMemAlloc_v2(uintptr_t* address, size_t size) {
   ENTER
   if (size == 0) return violation(INVALID_VALUE, "an allocation of nothing");
   if (size > total() || pages(size) > current->free()) return OUT_OF_MEMORY;
+  allocations++;
   *address = (uintptr_t) map(size);
   current->allocations[*address] = size;
   return SUCCESS;

@@ -2,7 +2,11 @@
 
 import json
 import os
+import pickle
+import signal
+import struct
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -34,6 +38,10 @@ def run(env, script, *flags, status=0):
     assert "VIOLATION" not in done.stderr
     assert done.returncode == status, done.stderr
     return done
+
+
+def is_installed(library):
+    return library in subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True).stdout
 
 
 def reports(done):
@@ -129,17 +137,106 @@ def test_a_full_device_names_its_holders_and_goes_on(env):
     assert done.stderr.count("out of memory") == 1 and done.stdout == "3.0\n"
 
 
-def test_after_a_fault_it_asks_for_a_restart_and_all_else_works(env):
+def test_advice_and_snapshots_are_about_the_device_in_question(env, tmp_path):
+    script = f"""
+        %config --device cuda:1 limit=8MiB
+        var far = ones(1 << 20).to(cuda(1)); var near = ones(1 << 22);
+        near.to(cuda(1));
+        %mem_snapshot --device cuda:1 {tmp_path}/s.pickle
+    """
+    message = run(env, script, status=1).stderr
+    assert "%config --device cuda:1 limit=" in message and "%del far" in message and "%del near" not in message
+    snapshot = pickle.loads((tmp_path / "s.pickle").read_bytes())
+    assert {segment["device"] for segment in snapshot["segments"]} == {1}
+    assert [bool(trace) for trace in snapshot["device_traces"]] == [False, True]
+
+
+@pytest.mark.parametrize("allocator", ["default", "pytorch", "arrayfire"])
+def test_a_step_that_is_repeated_asks_the_driver_for_nothing(env, allocator):
+    script = """
+        void step() { var all = new ArrayList<Tensor>(); for (int i = 0; i < 50; i++) all.add(empty(UINT8, 100 << 20)); all.forEach(Tensor::close); }
+        step(); long calls = standIn("allocations"), waits = standIn("waits");
+        for (int i = 0; i < 3; i++) step();
+        println((calls > 0) + " " + (standIn("allocations") - calls) + " " + (standIn("waits") - waits));
+    """
+    assert run(env, STAND_IN + script, "--device=cuda", "--allocator", allocator).stdout == "true 0 0\n"
+
+
+def opcodes(cubin):
+    """Of the machine code in an ELF file: the low 9 bits of each 16-byte instruction, from Volta on."""
+    (start,), (size, count) = struct.unpack_from("<Q", cubin, 0x28), struct.unpack_from("<HH", cubin, 0x3A)
+    sections = [struct.unpack_from("<IIQQQQ", cubin, start + i * size) for i in range(count)]
+    code = b"".join(cubin[offset : offset + length] for _, _, flags, _, offset, length in sections if flags & 4)
+    return {word & 0x1FF for word, _ in struct.iter_unpack("<QQ", code)}
+
+
+def test_a_multiply_and_an_add_are_not_fused_and_the_options_are_in_the_cached_source(env, tmp_path):
+    script = "var a = empty(8); var b = empty(8); fuse((p, q) -> p.mul(p).sub(q.mul(q))).apply(a, b);"
+    run(env | {"XDG_CACHE_HOME": str(tmp_path)}, script, "--device=cuda")
+    [kernel] = tmp_path.rglob("map_*.sm_80.*")
+    FMUL, FFMA = 0x020, 0x023
+    assert opcodes(kernel.read_bytes()[32:]) & {FMUL, FFMA} == {FMUL}
+    assert "--fmad=false" in next(tmp_path.rglob("map_*.cu")).read_text()
+
+
+def test_a_long_function_has_one_copy_of_what_it_calls(env, tmp_path):
+    script = """
+        var f = fuse(t -> { for (int i = 0; i < 120; i++) t = t.sin().add(.5); return t; }); var x = rand(9);
+        f.apply(x.to(cuda(0))).to(cpu()).allClose(f.apply(x))
+    """
+    assert run(env | {"XDG_CACHE_HOME": str(tmp_path)}, script).stdout == "true\n"
+    # With every sine inlined it has over 600 KiB.
+    assert max(path.stat().st_size for path in tmp_path.rglob("map_*.sm_80.*")) < 150 << 10
+
+
+def other_nvrtc(folder, version, compile):
+    """A library that says it is NVRTC of this version, and does as told when asked to compile."""
+    (folder / "lib").mkdir()
+    source = f"""#include <stdio.h>
+        #include <unistd.h>
+        int nvrtcVersion(int* major, int* minor) {{ *major = {version}; *minor = 99; return 0; }}
+        int nvrtcCreateProgram() {{ return 0; }}
+        int nvrtcDestroyProgram() {{ return 0; }}
+        int nvrtcCompileProgram() {{ {compile} }}"""
+    subprocess.run(["gcc", "-shared", "-fPIC", "-xc", "-", "-o", folder / f"lib/libnvrtc.so.{version}"], input=source, text=True, check=True)
+    return {"XDG_CACHE_HOME": str(folder), "CUDA_PATH": str(folder)}
+
+
+@pytest.mark.skipif(is_installed("libnvrtc"), reason="this machine has CUDA")
+def test_a_card_before_sm_75_gets_nvrtc_12(env, tmp_path):
+    both = env | other_nvrtc(tmp_path, 12, "return 5;")
+    assert run(both, "ones(1).item()", "--device=cuda").stdout == "1.0\n"
+    assert "NVRTC 12.99 cannot compile" in run(both | {"STANDIN_SM": "70"}, "ones(1)", "--device=cuda", status=1).stderr
+
+
+@pytest.mark.skipif(is_installed("libnvrtc"), reason="this machine has CUDA")
+def test_ctrl_c_does_not_wait_for_the_compiler(env, tmp_path):
+    started = tmp_path / "started"
+    stuck = other_nvrtc(tmp_path, 13, f'fopen("{started}", "w"); for (;;) pause();') | {"CUDA_HOME": str(tmp_path)}
+    command = [ROOT / "tensor-repl", "--device=cuda", "-e", "ones(1)"]
+    with subprocess.Popen(command, env=env | stuck, stderr=subprocess.PIPE, text=True) as process:
+        while not started.exists() and process.poll() is None:
+            time.sleep(0.05)
+        process.send_signal(signal.SIGINT)
+        try:
+            assert process.communicate(timeout=60)[1].strip().endswith("Interrupted")
+        finally:
+            process.kill()
+
+
+@pytest.mark.parametrize("code", ["700", "810", "911"])
+def test_after_a_fault_it_asks_for_a_restart_and_the_cpu_works(env, code):
     script = """
         var x = ones(3).to(cuda(0)); standIn("fault");
         x.sum().item()
         x.add(1)
         %gc
-        %time ones(3).to(cuda(1)).sum().item() + ones(2).sum().item()
+        %time ones(5).sum().item()
         %device
     """
-    done = run(env, STAND_IN + script, status=1)
-    assert done.stderr.count("CUDA_ERROR_ILLEGAL_ADDRESS, which ruins the device's context and its tensors; restart") == 2
+    done = run(env | {"STANDIN_FAULT": code}, STAND_IN + script, status=1)
+    assert ("CUDA_ERROR_ILLEGAL_ADDRESS, which" in done.stderr) == (code == "700")
+    assert done.stderr.count(", which ruins the device's context and its tensors; restart") == 2
     assert "5.0\nWall time" in done.stdout and "unusable until a restart" in done.stdout
 
 
@@ -155,10 +252,6 @@ def test_after_a_fault_it_asks_for_a_restart_and_all_else_works(env):
 def test_bad_input_gets_one_line_and_the_cpu_keeps_working(env, change, code, message):
     done = run(env | change, f"{code}\nones(2).sum().item()", status=1)
     assert message in done.stderr.splitlines()[0] and done.stdout == "2.0\n"
-
-
-def is_installed(library):
-    return library in subprocess.run(["/sbin/ldconfig", "-p"], capture_output=True, text=True).stdout
 
 
 @pytest.mark.skipif(is_installed("libcuda.so") or is_installed("libnvrtc"), reason="this machine has CUDA")

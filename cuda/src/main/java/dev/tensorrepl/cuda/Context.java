@@ -6,7 +6,6 @@ import java.util.Set;
 import java.util.function.IntSupplier;
 import jcuda.driver.CUcontext;
 import jcuda.driver.CUdevice;
-import jcuda.driver.CUdevice_attribute;
 import jcuda.driver.CUdeviceptr;
 import jcuda.driver.CUresult;
 import jcuda.driver.JCudaDriver;
@@ -19,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 final class Context {
     /** The results after which every later call fails too. */
     private static final Set<Integer> RUINOUS =
-            Set.of(214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 999);
+            Set.of(214, 220, 226, 700, 702, 709, 710, 714, 715, 716, 717, 718, 719, 721, 810, 911, 999);
 
     final String name;
     final CUcontext handle = new CUcontext();
@@ -43,8 +42,7 @@ final class Context {
             throw new CudaException(name + " is not available: the driver refuses a context (" + Driver.nameOf(result)
                     + "); nvidia-smi shows who uses the device");
         }
-        this.architecture = 10 * attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR)
-                + attribute(CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR);
+        this.architecture = Driver.architecture(index);
         long[] free = {0};
         long[] all = {0};
         call("cuMemGetInfo", () -> JCudaDriver.cuMemGetInfo(free, all));
@@ -83,7 +81,7 @@ final class Context {
         String message = name + ": " + function + " failed with " + Driver.nameOf(result);
         if (RUINOUS.contains(result)) {
             message +=
-                    ", which ruins the device's context and its tensors; restart to use it again. The CPU still works";
+                    ", which ruins the device's context and its tensors; restart to use CUDA again. The CPU still works";
             ruin = message;
         }
         throw new CudaException(message);
@@ -115,11 +113,5 @@ final class Context {
 
     void release() {
         check("cuDevicePrimaryCtxRelease", JCudaDriver.cuDevicePrimaryCtxRelease(device));
-    }
-
-    private int attribute(int attribute) {
-        int[] value = {0};
-        check("cuDeviceGetAttribute", JCudaDriver.cuDeviceGetAttribute(value, attribute, device));
-        return value[0];
     }
 }

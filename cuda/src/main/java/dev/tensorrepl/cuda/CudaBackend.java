@@ -29,18 +29,18 @@ final class CudaBackend implements Backend {
     private final Allocator allocator;
     private final Launcher launcher;
     private final Transfers transfers;
-    private final int driverVersion;
+    private final Driver driver;
 
     private volatile @Nullable Cublas cublas;
     private boolean searchedForCublas;
 
-    CudaBackend(Context context, KernelCache kernels, Allocator pinned, int driverVersion) {
+    CudaBackend(Context context, KernelCache kernels, Allocator pinned, Driver driver) {
         this.context = context;
         this.allocator = new Allocator(
                 context.name, new DeviceSource(context), Policy.named("default", DeviceSource.PAGE), context.total);
         this.launcher = new Launcher(context, kernels, allocator);
         this.transfers = new Transfers(context, pinned);
-        this.driverVersion = driverVersion;
+        this.driver = driver;
     }
 
     @Override
@@ -211,13 +211,13 @@ final class CudaBackend implements Backend {
 
     private synchronized Optional<Cublas> findCublas() {
         if (!searchedForCublas) {
-            cublas = Library.find("cublas", "libcublasLt", driverVersion)
+            cublas = Library.find("cublas", "libcublasLt", driver)
                     .map(library -> new Cublas(library, context, launcher, allocator))
                     .orElse(null);
             searchedForCublas = true;
             if (cublas == null) {
-                sayOnce("cuBLAS was not found, so matmul is slow; install it (pip install nvidia-cublas"
-                        + (driverVersion > 12 ? "" : "-cu12") + ") or set CUDA_HOME.");
+                sayOnce("cuBLAS was not found, so matmul is slow; install it (pip install "
+                        + driver.pipPackage("cublas") + ") or set CUDA_HOME.");
             }
         }
         return started();

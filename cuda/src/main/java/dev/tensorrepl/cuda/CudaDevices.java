@@ -32,7 +32,7 @@ public final class CudaDevices implements Accelerators {
                 PinnedMemory source = new PinnedMemory();
                 Allocator pinned = new Allocator(
                         "pinned host memory", source, Policy.named("default", source.pageSize()), source.total());
-                tools = new Tools(driver, new KernelCache(Nvrtc.load(driver.majorVersion())), pinned, source);
+                tools = new Tools(driver, new KernelCache(Nvrtc.load(driver)), pinned, source);
             } catch (CudaException e) {
                 problem = e.getMessage();
             }
@@ -59,8 +59,7 @@ public final class CudaDevices implements Accelerators {
             Context context = new Context(index);
             contexts.put(index, context);
             ready.pinnedSource().allocateWith(context);
-            return new CudaBackend(
-                    context, ready.kernels(), ready.pinned(), ready.driver().majorVersion());
+            return new CudaBackend(context, ready.kernels(), ready.pinned(), ready.driver());
         } catch (CudaException e) {
             throw new IllegalArgumentException(e.getMessage(), e);
         }

@@ -5,12 +5,20 @@ import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.SymbolLookup;
 import java.net.URL;
+import java.util.stream.IntStream;
 import jcuda.LibUtils;
+import jcuda.driver.CUdevice;
+import jcuda.driver.CUdevice_attribute;
 import jcuda.driver.CUresult;
 import jcuda.driver.JCudaDriver;
 
-/** Loads and starts NVIDIA's driver, and JCuda on top of it. */
-record Driver(int majorVersion, int deviceCount) {
+/**
+ * Loads and starts NVIDIA's driver, and JCuda on top of it.
+ *
+ * @param hasOldCard whether a card is one that CUDA 13's libraries have dropped
+ */
+record Driver(int majorVersion, int deviceCount, boolean hasOldCard) {
+    private static final int OLDEST_CARD_OF_CUDA_13 = 75;
     private static final int OLDEST_MAJOR_VERSION = 12;
     private static final String BINDING = "/lib/libJCudaDriver-12.6.0-linux-x86_64.so";
 
@@ -40,7 +48,28 @@ record Driver(int majorVersion, int deviceCount) {
             throw new CudaException(
                     "the driver is for CUDA " + version[0] / 1000 + "; install one for CUDA 12 or later");
         }
-        return new Driver(version[0] / 1000, count[0]);
+        return new Driver(
+                version[0] / 1000,
+                count[0],
+                IntStream.range(0, count[0]).anyMatch(index -> architecture(index) < OLDEST_CARD_OF_CUDA_13));
+    }
+
+    /** The compute capability, such as 90. */
+    static int architecture(int index) {
+        CUdevice device = new CUdevice();
+        int[] major = {0};
+        int[] minor = {0};
+        require(JCudaDriver.cuDeviceGet(device, index));
+        require(JCudaDriver.cuDeviceGetAttribute(
+                major, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, device));
+        require(JCudaDriver.cuDeviceGetAttribute(
+                minor, CUdevice_attribute.CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, device));
+        return 10 * major[0] + minor[0];
+    }
+
+    /** Of one of NVIDIA's libraries, in the version that suits this machine. */
+    String pipPackage(String library) {
+        return "nvidia-" + library + (majorVersion > 12 && !hasOldCard ? "" : "-cu12");
     }
 
     static String nameOf(int result) {

@@ -15,7 +15,7 @@ import java.util.Arrays;
 import java.util.HexFormat;
 import org.jspecify.annotations.Nullable;
 
-/** Compiled kernels on disk, under a hash of their source. Each has that source beside it, for profilers and for people. */
+/** Compiled kernels on disk, under a hash of their source and options. Each has that source beside it, for profilers and for people. */
 final class KernelCache {
     private static final int DIGEST_BYTES = 32;
 
@@ -29,8 +29,9 @@ final class KernelCache {
         this.nvrtc = nvrtc;
     }
 
-    /** @param source which calls its function {@code KERNEL} */
-    Compiled get(String template, String source, int architecture) {
+    /** @param code which calls its function {@code KERNEL} */
+    Compiled get(String template, String code, int architecture) {
+        String source = "// " + String.join(" ", Nvrtc.OPTIONS) + "\n" + code;
         String name = template + "_" + HexFormat.of().formatHex(digest(source.getBytes(UTF_8)), 0, 12);
         String named = "#define KERNEL " + name + "\n" + source;
         String file = name + ".sm_" + architecture + ".nvrtc-" + nvrtc.version;

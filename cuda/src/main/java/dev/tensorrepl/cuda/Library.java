@@ -37,13 +37,19 @@ final class Library {
     }
 
     /**
-     * The newest version that the driver can serve, from the loader's path, a toolkit, conda or pip.
+     * The newest version that the driver and the cards can use, from the loader's path, a toolkit, conda or pip.
      *
      * @param helper how the file of another library starts, which this one opens by name and so must be loaded first
      */
-    static Optional<Library> find(String name, String helper, int driverVersion) {
+    static Optional<Library> find(String name, String helper, Driver driver) {
+        // Beside an old card, 13 is still good for the others.
+        return (driver.hasOldCard() ? find(name, helper, 12) : Optional.<Library>empty())
+                .or(() -> find(name, helper, driver.majorVersion()));
+    }
+
+    private static Optional<Library> find(String name, String helper, int newest) {
         List<String> files = MAJOR_VERSIONS.stream()
-                .filter(major -> major <= driverVersion)
+                .filter(major -> major <= newest)
                 .map(major -> "lib" + name + ".so." + major)
                 .toList();
         List<Supplier<Stream<Path>>> places = List.of(Library::toolkitFolders, Library::pipFolders);

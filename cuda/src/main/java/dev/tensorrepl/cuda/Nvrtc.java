@@ -3,11 +3,20 @@ package dev.tensorrepl.cuda;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.CancellationException;
+import java.util.concurrent.ExecutionException;
+import java.util.concurrent.FutureTask;
 
 /** NVIDIA's compiler for CUDA C++. */
 final class Nvrtc {
+    /** A multiply and an add that are fused round once, where the CPU rounds twice: a * a - a * a would not be 0. */
+    static final List<String> OPTIONS =
+            List.of("--std=c++17", "--device-as-default-execution-space", "--disable-warnings", "--fmad=false");
+
     private static final int INVALID_OPTION = 5;
+    private static final long STACK_BYTES = 16 << 20;
 
     private final Library library;
 
@@ -24,14 +33,30 @@ final class Nvrtc {
         }
     }
 
-    static Nvrtc load(int driverVersion) {
-        return new Nvrtc(Library.find("nvrtc", "libnvrtc-builtins", driverVersion)
-                .orElseThrow(() -> new CudaException("NVRTC was not found; install it (pip install nvidia-cuda-nvrtc"
-                        + (driverVersion > 12 ? "" : "-cu12") + ") or set CUDA_HOME")));
+    static Nvrtc load(Driver driver) {
+        return new Nvrtc(Library.find("nvrtc", "libnvrtc-builtins", driver)
+                .orElseThrow(() -> new CudaException("NVRTC was not found; install it (pip install "
+                        + driver.pipPackage("cuda-nvrtc") + ") or set CUDA_HOME")));
+    }
+
+    /** NVRTC cannot be stopped, so it runs on a thread that an interrupt leaves behind. */
+    byte[] compile(String source, int architecture) {
+        FutureTask<byte[]> task = new FutureTask<>(() -> cubin(source, architecture));
+        Thread.ofPlatform().daemon().name("nvrtc").stackSize(STACK_BYTES).start(task);
+        try {
+            return task.get();
+        } catch (InterruptedException e) {
+            Thread.currentThread().interrupt();
+            throw new CancellationException("the thread was interrupted while a kernel was compiled");
+        } catch (ExecutionException e) {
+            throw e.getCause() instanceof CudaException failure
+                    ? failure
+                    : new CudaException("NVRTC failed: " + e.getCause());
+        }
     }
 
     /** Machine code rather than PTX, which a driver that is older than the compiler would refuse. */
-    byte[] compile(String source, int architecture) {
+    private byte[] cubin(String source, int architecture) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment handle = arena.allocate(ValueLayout.ADDRESS);
             call(
@@ -44,11 +69,8 @@ final class Nvrtc {
                     MemorySegment.NULL);
             MemorySegment program = handle.get(ValueLayout.ADDRESS, 0);
             try {
-                List<String> options = List.of(
-                        "--gpu-architecture=sm_" + architecture,
-                        "--std=c++17",
-                        "--device-as-default-execution-space",
-                        "--disable-warnings");
+                List<String> options = new ArrayList<>(OPTIONS);
+                options.add("--gpu-architecture=sm_" + architecture);
                 MemorySegment pointers = arena.allocate(ValueLayout.ADDRESS, options.size());
                 for (int i = 0; i < options.size(); i++) {
                     pointers.setAtIndex(ValueLayout.ADDRESS, i, arena.allocateFrom(options.get(i)));

@@ -12,9 +12,11 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
 import java.util.EnumSet;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Locale;
+import java.util.Set;
 import java.util.function.Function;
 import java.util.stream.IntStream;
 
@@ -23,6 +25,14 @@ final class Source {
     private static final String HEADERS =
             resource("elements.cuh") + resource("primitives.cuh") + resource("operands.cuh");
 
+    /** Each call that is inlined, once for every lane, adds to the compile time, which then grows faster than the code. */
+    private static final int MAX_INLINED_CALLS = 12;
+
+    private static final Set<Primitive> SMALL =
+            EnumSet.of(Primitive.NEG, Primitive.ABS, Primitive.MAX, Primitive.MIN, Primitive.FLOOR, Primitive.RINT);
+
+    private final Set<String> outlined = new HashSet<>();
+    private int calls;
     private final StringBuilder text = new StringBuilder(HEADERS).append('\n');
     private DType compute = DType.INT64;
 
@@ -54,12 +64,12 @@ final class Source {
 
     /** A function of an array of values. */
     Source function(String name, Formula formula) {
-        text.append("inline Value ").append(name).append("(const Value* x) {\n");
+        StringBuilder body = new StringBuilder();
         IdentityHashMap<Expr, String> names = new IdentityHashMap<>();
         // Each node is rewritten to a new input that stands for its variable.
         Expr result = formula.expr().rewrite(node -> {
             String variable = "v" + names.size();
-            text.append("  const Value ")
+            body.append("  const Value ")
                     .append(variable)
                     .append(" = ")
                     .append(code(node, part -> requireNonNull(names.get(part))))
@@ -68,7 +78,8 @@ final class Source {
             names.put(standIn, variable);
             return standIn;
         });
-        text.append("  return ").append(names.get(result)).append(";\n}\n");
+        text.append(
+                "inline Value " + name + "(const Value* x) {\n" + body + "  return " + names.get(result) + ";\n}\n");
         return this;
     }
 
@@ -122,7 +133,19 @@ final class Source {
             case TO_EXPONENT, FROM_EXPONENT -> throw new IllegalArgumentException(primitive + " is the CPU's own");
             default -> lower.replace("_", "") + suffix;
         };
-        return function + "(" + String.join(", ", arguments) + ")";
+        boolean large = floats && !SMALL.contains(primitive) && ++calls > MAX_INLINED_CALLS;
+        return (large ? outline(function, arguments.size()) : function) + "(" + String.join(", ", arguments) + ")";
+    }
+
+    /** Defines a function that calls another and is never inlined, and returns its name. */
+    private String outline(String function, int arity) {
+        if (outlined.add(function)) {
+            text.append("__attribute__((noinline)) Value called_" + function
+                    + (arity == 1
+                            ? "(Value x) { return " + function + "(x); }\n"
+                            : "(Value x, Value y) { return " + function + "(x, y); }\n"));
+        }
+        return "called_" + function;
     }
 
     private static String loader(Port port) {

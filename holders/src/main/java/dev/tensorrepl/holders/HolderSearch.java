@@ -28,6 +28,8 @@ public final class HolderSearch {
     }
 
     /**
+     * What a search found.
+     *
      * @param dropped the wanted targets that died during the search
      * @param caveats what could not be looked at, in sentences
      */

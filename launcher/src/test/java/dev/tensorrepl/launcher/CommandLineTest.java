@@ -106,6 +106,29 @@ class CommandLineTest {
     }
 
     @Test
+    void aFlagThatDisablesCollectionDoesNotLeaveDeadTensorsCounted() throws Exception {
+        Command run = Command.run("-J-XX:+DisableExplicitGC", "-e", """
+                var kept = new ArrayList<>(List.of(ones(1 << 20)));
+                Object churn; for (int i = 0; i < 200_000; i++) churn = new byte[1000];
+                kept.clear();
+                memoryAllocated()
+                """);
+        assertThat(run).isEqualTo(new Command(0, "0\n", ""));
+    }
+
+    @Test
+    void gcReturnsTheJavaHeapThoughNoTensorIsAlive() throws Exception {
+        Command run = Command.run("-e", """
+                long rss() throws IOException { return Long.parseLong(Files.readString(Path.of("/proc/self/statm")).split(" ")[1]) * 4096; }
+                var b = new byte[400 << 20]; long before = rss();
+                %del b
+                %gc
+                before - rss() > 350 << 20
+                """);
+        assertThat(run.out()).endsWith("true\n");
+    }
+
+    @Test
     void aFullJavaHeapLeavesTheVariablesAndAWayOut() throws Exception {
         Command run = Command.run("-J-Xmx160m", "--keep-going", "-e", """
                 var a = ones(3);

@@ -132,6 +132,35 @@ class HistoryReportsTest {
     }
 
     @Test
+    void aLongPickleIsAppendedInBatchesAsPythonDoes() throws IOException {
+        Path file = folder.resolve("s.pickle");
+        repl.run("for (int i = 0; i < 3000; i++) empty(1).close();\n%mem_snapshot " + file);
+        int[] deepest = {0};
+        Unpickler unpickler = new Unpickler() {
+            @Override
+            protected Object dispatch(short opcode) throws IOException {
+                deepest[0] = Math.max(deepest[0], stack.size());
+                return super.dispatch(opcode);
+            }
+        };
+        Map<?, ?> snapshot = (Map<?, ?>) unpickler.loads(Files.readAllBytes(file));
+        assertThat((List<?>) ((List<?>) snapshot.get("device_traces")).getFirst())
+                .hasSizeGreaterThan(6000);
+        assertThat(deepest[0]).isLessThan(1100);
+    }
+
+    @Test
+    void aSnapshotOrAScriptGoesThroughADanglingLink() throws IOException {
+        for (String command : List.of("%mem_snapshot", "/save")) {
+            Path target = folder.resolve(command.substring(1) + ".json");
+            Path link = Files.createSymbolicLink(folder.resolve("to-" + target.getFileName()), target);
+            repl.run("var a = ones(1);\n" + command + " " + link);
+            assertThat(link).isSymbolicLink();
+            assertThat(target).content().contains("var a = ones(1);");
+        }
+    }
+
+    @Test
     void usersTextStaysTextInSnapshots() throws IOException {
         repl.run("var m = Map.of(\"<script>\\\"\\033\", ones(1)); // </td>");
         repl.run("%mem_snapshot " + folder.resolve("s.html") + "\n%mem_snapshot " + folder.resolve("s.json"));

@@ -169,6 +169,21 @@ class MagicsTest {
     }
 
     @Test
+    void whosAndGcAgreeOnASmallTensor() {
+        repl.run("var a = ones(200);");
+        assertThat(repl.run("%whos")).contains("832 B").doesNotContain("800 B");
+        assertThat(repl.run("%gc")).contains("832 B").doesNotContain("800 B");
+    }
+
+    @Test
+    void aLimitIsTheOneCauseAndTheAdvicePromisesOneRequest() {
+        repl.run("%config limit=8MiB\nvar a = ones(1 << 20);");
+        assertThat(repl.fail("ones(1 << 21)"))
+                .contains("The limit refused this, not the device.", "fits this one request")
+                .doesNotContain("would not fit");
+    }
+
+    @Test
     void theLimitsCanBeSetBack() {
         String before = repl.run("%config limit cache_limit");
         assertThat(repl.run("%config limit=100MiB cache_limit=0")).isNotEqualTo(before);

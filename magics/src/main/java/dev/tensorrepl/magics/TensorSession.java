@@ -6,6 +6,7 @@ import dev.tensorrepl.magics.classpath.ClassPathMagics;
 import dev.tensorrepl.magics.general.GeneralMagics;
 import dev.tensorrepl.magics.memory.MemoryMagics;
 import dev.tensorrepl.magics.progress.LoadProgress;
+import dev.tensorrepl.magics.python.PythonHints;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.session.Frontend;
@@ -52,6 +53,7 @@ public final class TensorSession {
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);
         LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));
+        session.setHints(source -> PythonHints.of(source, session.assistant()::typeOf));
         MemoryMagics.addTo(session);
         GeneralMagics.addTo(session);
         ClassPathMagics.addTo(session);

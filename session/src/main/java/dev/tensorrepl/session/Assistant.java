@@ -111,9 +111,13 @@ public final class Assistant {
                         .toList();
     }
 
-    /** The type of an expression, without running it. Empty if it does not compile or has no value. */
+    /** The type of an expression, without running it. Empty if it does not compile. */
     public Optional<String> typeOf(String expression) {
-        return Optional.ofNullable(analysis.analyzeType(expression, expression.length()));
+        imports.provideFor(expression);
+        String asStatement = "(Runnable) () -> " + expression;
+        return Optional.ofNullable(analysis.analyzeType(expression, expression.length()))
+                .or(() -> Optional.ofNullable(analysis.analyzeType(asStatement, asStatement.length()))
+                        .map(_ -> "void"));
     }
 
     public enum Completeness {

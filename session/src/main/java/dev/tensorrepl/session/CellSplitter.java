@@ -188,7 +188,14 @@ public final class CellSplitter {
         while (at >= 2 && tokens.get(at - 1).is(".")) {
             at -= 2;
         }
-        return at >= 1 && tokens.get(at - 1).is("@");
+        if (at < 1 || !tokens.get(at - 1).is("@")) {
+            return false;
+        }
+        // After an operand it is Python's matrix product, which deserves its error at once.
+        boolean afterOperand = at >= 2
+                && (tokens.get(at - 2).kind() == Token.Kind.NAME
+                        || tokens.get(at - 2).text().matches("[)\\]]"));
+        return !afterOperand || endsInAnnotation(tokens.subList(0, at - 1));
     }
 
     private static boolean isUnfinished(SourceCodeAnalysis.CompletionInfo unit) {

@@ -4,7 +4,9 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.tensor.files.Formats;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.stream.Stream;
 
 /**
  * Loads and saves tensors, in the format that the path's extension names. {@code ~/} is the home folder. These are
@@ -43,7 +45,16 @@ public final class TensorFiles {
 
     /** The tensors in a .npz or .safetensors file, by name, in the file's order. The map may be changed. */
     public static Map<String, Tensor> loadAll(String path) {
-        return Formats.loadAll(path);
+        return Formats.loadAll(path, List.of());
+    }
+
+    /** Only the tensors with these names, in this order. The rest of the file is not read. */
+    public static Map<String, Tensor> loadAll(String path, String... names) {
+        return Formats.loadAll(
+                path,
+                Stream.of(names)
+                        .map(name -> requireNonNull(name, "loadAll: a name is null"))
+                        .toList());
     }
 
     /** Writes a .npz or .safetensors file. If that fails, an old file stays whole. */

@@ -20,7 +20,7 @@ public final class Json {
         return new Json().with("format", FORMAT).with("device", device);
     }
 
-    /** @param value a string, number, boolean, object of this class, list of those, or null */
+    /** Adds a string, number, boolean, object of this class, list of those, or null. */
     public Json with(String key, @Nullable Object value) {
         members.put(key, plain(value));
         return this;

@@ -18,7 +18,7 @@ public final class OutOfMemoryView {
         return shortage.needed() > Math.min(shortage.limit(), shortage.reserved() + shortage.available());
     }
 
-    /** @param isDefault whether commands are about this device without being told */
+    /** The advice names the device in its commands, unless that is the default. */
     public static String message(Shortage shortage, Report report, boolean isDefault) {
         String flag = isDefault ? "" : " --device " + shortage.device();
         return shortage.describe() + holders(report) + fragmentation(shortage, report, flag) + cause(shortage, flag);

@@ -14,6 +14,7 @@ import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -108,8 +109,8 @@ final class Places {
     }
 
     private static Share share(List<BlockInfo> blocks, Function<BlockInfo, @Nullable Place> placeOf) {
-        Function<BlockInfo, @Nullable Place> callerOf =
-                block -> placeOf.apply(block) instanceof Place place ? place.caller() : null;
+        Function<BlockInfo, @Nullable Place> callerOf = block ->
+                Optional.ofNullable(placeOf.apply(block)).map(Place::caller).orElse(null);
         List<BlockInfo> called =
                 blocks.stream().filter(block -> callerOf.apply(block) != null).toList();
         return new Share(placeOf.apply(blocks.getFirst()), blocks, called.isEmpty() ? List.of() : of(called, callerOf));

@@ -17,7 +17,7 @@ public final class TimelineView {
 
     private TimelineView() {}
 
-    /** @param earlier how many phases to show before the last */
+    /** Shows the last phase, and as many before it as {@code earlier} says. */
     public static Display display(Capture capture, int earlier) {
         List<Long> allocated = new ArrayList<>();
         List<Long> reserved = new ArrayList<>();

@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.files;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.files.Refusal.Hint;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -9,6 +10,7 @@ import org.jspecify.annotations.Nullable;
 /** Turns numbers in Java's syntax into elements of a dtype, and refuses those that the dtype cannot hold. */
 final class CsvElements {
     private static final double EXACT_BELOW = 0x1p53;
+    private static final Hint AS_FLOATS = new Hint("to round to the nearest FLOAT64", "FLOAT64");
 
     final DType dtype;
     private final boolean mayRoundWholeNumbers;
@@ -47,36 +49,30 @@ final class CsvElements {
         requireNoOverflow(number, value);
         if (!mayRoundWholeNumbers
                 && Math.abs(value) >= EXACT_BELOW
-                && CsvNumbers.isWhole(number)
+                && CsvCells.isWhole(number)
                 && new BigDecimal(value).compareTo(new BigDecimal(number)) != 0) {
-            throw new Refusal("has more digits than FLOAT64 holds; use load(path, INT64) if all cells are whole"
-                    + " numbers, or load(path, FLOAT64) to round it");
+            throw new Refusal("has more digits than FLOAT64 holds", new Hint("to keep them", "INT64"), AS_FLOATS);
         }
         return value;
     }
 
     private void requireNoOverflow(String number, double value) {
         if (Double.isInfinite(value) && !number.endsWith("Infinity")) {
-            throw new Refusal("is too large for " + dtype + "; "
-                    + (dtype == DType.FLOAT64 ? "write inf for infinity" : "load it as FLOAT64"));
+            throw new Refusal("is too large for " + dtype + "; write inf for infinity", AS_FLOATS);
         }
     }
 
     private long whole(String number, long lowest, long highest) {
-        long value;
         try {
-            value = CsvNumbers.isWhole(number) ? Long.parseLong(number) : new BigDecimal(number).longValueExact();
+            long value = new BigDecimal(number).longValueExact();
+            if (value >= lowest && value <= highest) {
+                return value;
+            }
         } catch (ArithmeticException | NumberFormatException e) {
-            throw doesNotFit(lowest, highest);
+            // A fraction, NaN, or past any long.
         }
-        if (value < lowest || value > highest) {
-            throw doesNotFit(lowest, highest);
-        }
-        return value;
-    }
-
-    private Refusal doesNotFit(long lowest, long highest) {
-        return new Refusal("does not fit " + dtype + ", which holds the whole numbers from " + lowest + " to " + highest
-                + "; choose another dtype");
+        throw new Refusal(
+                "does not fit " + dtype + ", which holds the whole numbers from " + lowest + " to " + highest,
+                AS_FLOATS);
     }
 }

@@ -1,109 +1,132 @@
 package dev.tensorrepl.tensor.files;
 
-import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.files.Refusal.Hint;
 import java.io.IOException;
+import java.nio.ByteBuffer;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Arrays;
+import java.util.BitSet;
 import java.util.function.Consumer;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
-/**
- * Loads a table in two passes. The first checks and counts the cells, so that the second can write them straight into
- * a tensor of the right size.
- */
+/** Loads a table in two passes. The first finds its size and decimal mark, so that the second needs no copy. */
 final class CsvLoader {
-    private final CsvRows source;
+    private final CsvOptions options;
+    private final CsvSample sample;
     private final CsvHeading heading;
+    private final CsvElements elements;
     private final DecimalMark mark;
     private long rows;
-    private int columns;
+    private int width;
     private @Nullable CsvRow narrowest;
 
-    private CsvLoader(CsvSample sample) {
-        source = sample.source;
-        heading = CsvHeading.of(sample);
-        mark = new DecimalMark(source.options().decimal(), sample.isSplit() ? source.separator() : ',');
-        columns = Math.max(heading.namedColumns(), source.options().columns().cardinality());
+    private CsvLoader(Path file, CsvOptions options, Meter meter) throws IOException {
+        this.options = options;
+        sample = CsvSample.of(file, options, meter);
+        heading = new CsvHeading(sample);
+        elements = new CsvElements(options.dtype);
+        mark = new DecimalMark(options.decimal, sample.probe.size() > 1 && sample.source.separator() == ';');
+        width = options.columns.isEmpty() ? Math.max(1, heading.namedColumns()) : options.columns.length();
+        meter.expect(2 * Files.size(file));
+        forEachRow(this::survey);
     }
 
-    static Tensor load(Path file, @Nullable DType dtype, CsvOptions options, Meter meter) throws IOException {
-        long size = Formats.sizeOf(file);
+    /** @param path the file, as the user wrote it */
+    static Tensor load(Path file, String path, CsvOptions options, Meter meter) throws IOException {
+        Formats.sizeOf(file);
         try {
-            CsvLoader loader = new CsvLoader(CsvSample.best(file, options, meter));
-            meter.expect(2 * size);
-            loader.forEachRow(loader::survey);
-            return loader.fill(new CsvElements(dtype));
+            CsvLoader loader = new CsvLoader(file, options, meter);
+            int columns = loader.columns().cardinality();
+            long[] shape = columns == 1 ? new long[] {loader.rows} : new long[] {loader.rows, columns};
+            try (Filling filling = new Filling(loader.elements.dtype, shape)) {
+                loader.convert(filling::room);
+                return filling.finish();
+            }
         } catch (Refusal refusal) {
-            throw Signatures.explain(file, refusal);
+            CsvHints.Trial trial =
+                    tried -> new CsvLoader(file, tried, meter).convert(ByteBuffer.allocate(Long.BYTES)::clear);
+            throw CsvHints.complete(Signatures.explain(file, refusal), path, options, trial);
         }
     }
 
+    private BitSet columns() {
+        BitSet all = new BitSet();
+        all.set(0, width);
+        return options.columns.isEmpty() ? all : options.columns;
+    }
+
     private void forEachRow(Consumer<CsvRow> action) throws IOException {
-        source.read(row -> {
-            if (row.line() >= heading.firstLine()) {
-                action.accept(row.only(source.options().columns()));
+        sample.source.read(row -> {
+            if (heading.isData(row)) {
+                action.accept(row);
             }
             return true;
         });
     }
 
-    /** Empty cells at the end of every row, with no name above them, are left by a trailing separator. */
     private void survey(CsvRow row) {
         rows++;
-        for (int column = 0; column < row.size(); column++) {
-            mark.see(row, column);
-        }
-        columns = Math.max(columns, Math.max(1, row.filled()));
-        if (narrowest == null || row.size() < narrowest.size()) {
-            narrowest = row;
-        }
-        if (narrowest.size() < columns) {
-            throw ragged(row, narrowest);
+        mark.see(row, options.columns);
+        CsvRow other = narrowest == null ? row : narrowest;
+        narrowest = row.size() < other.size() ? row : other;
+        // Empty cells at the end of every row, with no name above them, are left by a trailing separator.
+        width = options.columns.isEmpty() ? Math.max(width, row.filled()) : width;
+        if (narrowest.size() < width
+                || (row.size() != other.size() && !options.columns.isEmpty() && isShifted(row, other))) {
+            String fault = row.size() > other.size()
+                    ? row.cite(other.size()) + " is past the end of row " + other.line()
+                            + "; give all rows the same number of cells"
+                    : row.cite(row.size()) + " is missing; complete the row, or remove it";
+            Hint[] hints = {CsvHints.heading((row.size() < other.size() ? row : other).line()), CsvHints.ONE_COLUMN};
+            throw new Refusal(
+                    fault,
+                    Arrays.copyOfRange(
+                            hints,
+                            rows == 1 || (rows == 2 && (other.size() < row.size() || row.size() == 1)) ? 0 : 1,
+                            2));
         }
     }
 
-    private Refusal ragged(CsvRow row, CsvRow shortest) {
-        String decimalCommas = columns == 2 && source.separator() == ','
-                ? ". For one column with decimal commas, use " + CsvOptions.usage("separator=;")
-                : "";
-        return shortest.line() == row.line()
-                ? new Refusal(row.place(row.size()) + " is missing from a table of " + columns
-                        + " columns; complete the row, or remove it" + decimalCommas)
-                : row.refuse(
-                        shortest.size(),
-                        "is past the end of row " + shortest.line() + "; give all rows the same number of cells"
-                                + decimalCommas);
+    /** Rows may differ in what follows the columns that are read, but not in where their numbers stand. */
+    private boolean isShifted(CsvRow row, CsvRow other) {
+        boolean belowATitle = rows == 2 && other.size() < row.size() && options.skip == null;
+        return row.reach(CsvCells::isWritten) != other.reach(CsvCells::isWritten)
+                && (row.count(CsvCells::isWritten) == other.count(CsvCells::isWritten) || belowATitle);
     }
 
-    private Tensor fill(CsvElements elements) throws IOException {
+    private void convert(Supplier<ByteBuffer> room) throws IOException {
         char decimal = mark.decide();
-        long[] shape = columns == 1 ? new long[] {rows} : new long[] {rows, columns};
-        try (Filling filling = new Filling(elements.dtype, shape)) {
-            forEachRow(row -> {
-                // The tensor has no room for a row that was added since the first pass.
-                if (--rows < 0 || row.size() < columns || row.filled() > columns) {
-                    throw changed();
+        int[] columns = columns().stream().toArray();
+        long[] done = {0};
+        forEachRow(row -> {
+            // The tensor has no room for a row that was added since the first pass.
+            requireUnchanged(
+                    ++done[0] <= rows && row.size() >= width && (row.filled() <= width || !options.columns.isEmpty()));
+            for (int column : columns) {
+                String cell = row.cells().get(column);
+                String number = CsvCells.inJavaSyntax(cell, decimal);
+                if (number == null && CsvCells.isNumber(cell)) {
+                    throw mark.contradictedBy(row.cite(column));
+                } else if (number == null) {
+                    boolean mayBeNames = done[0] == 1 || (done[0] == 2 && row.all(CsvCells::isWord));
+                    throw CsvHints.notANumber(sample, row, mayBeNames ? row.line() : 0);
                 }
-                for (int column = 0; column < columns; column++) {
-                    String number = CsvNumbers.inJavaSyntax(row.cells().get(column), decimal);
-                    if (number == null) {
-                        throw changed();
-                    }
-                    try {
-                        elements.put(number, filling.room());
-                    } catch (Refusal refusal) {
-                        throw row.refuse(column, String.valueOf(refusal.getMessage()));
-                    }
+                try {
+                    elements.put(number, room.get());
+                } catch (Refusal refusal) {
+                    throw new Refusal(row.cite(column) + " " + refusal.getMessage(), refusal.hints());
                 }
-            });
-            if (rows > 0) {
-                throw changed();
             }
-            return filling.finish();
-        }
+        });
+        requireUnchanged(done[0] == rows);
     }
 
-    private static Refusal changed() {
-        return new Refusal("it changed while it was being read; load it again once it is complete");
+    private static void requireUnchanged(boolean unchanged) {
+        if (!unchanged) {
+            throw new Refusal("it changed while it was being read; load it again once it is complete");
+        }
     }
 }

@@ -12,34 +12,27 @@ import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Set;
 import java.util.concurrent.CancellationException;
 import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /** The rows of a text file, split by FastCSV, without comments and blank rows. */
 record CsvRows(Path file, char separator, CsvOptions options, Meter meter) {
-    static final int MOST_COLUMNS = 1_000_000;
-    private static final int MOST_CELL_CHARACTERS = 1 << 20;
+    static final int MAX_COLUMNS = 1_000_000;
+    private static final int MAX_CELL_LENGTH = 1 << 20;
+    private static final Pattern BAD_VALUE = Pattern.compile(CsvCells.SPREADSHEET_ERROR + "|#{3,}[\t;|,]-?\\d");
 
-    /**
-     * Passes on rows for as long as the visitor returns true. A row of one empty cell is passed on only if it is
-     * {@code ""}, which is how a table of one column tells an empty cell from a blank line.
-     */
+    /** Joined files have a byte-order mark in the middle, and DOS ends a file with ^Z. */
+    private static final Pattern PADDING =
+            Pattern.compile("^[\\h\\v\\ufeff\\u200b\\x1a]++|(?<![\\h\\v])[\\h\\v\\ufeff\\u200b\\x1a]++$");
+
+    /** Passes on rows for as long as the visitor returns true. */
     void read(Predicate<CsvRow> visitor) throws IOException {
-        Cells cells = new Cells(separator, options.missing());
+        Cells cells = new Cells(this);
         try (InputStream in = meter.watch(Files.newInputStream(file));
-                CsvReader<CsvRow> reader = CsvReader.builder()
-                        .fieldSeparator(separator)
-                        .detectBomHeader(true)
-                        .commentStrategy(CommentStrategy.READ)
-                        .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
-                        .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
-                        .trimWhitespacesAroundQuotes(!Character.isWhitespace(separator))
-                        .allowUnclosedQuote(false)
-                        .maxBufferSize(MOST_CELL_CHARACTERS)
-                        .build(cells, in)) {
-            skip(reader, options.skip().orElse(0));
+                CsvReader<CsvRow> reader =
+                        parser().commentStrategy(CommentStrategy.READ).build(cells, in)) {
+            reader.skipLines(options.skip == null ? 0 : options.skip);
             for (CsvRow row : reader) {
                 if (row.size() > 0 && !visitor.test(row)) {
                     return;
@@ -48,111 +41,124 @@ record CsvRows(Path file, char separator, CsvOptions options, Meter meter) {
         } catch (UncheckedIOException e) {
             throw e.getCause();
         } catch (CsvParseException e) {
-            if (e.getCause() instanceof Refusal || e.getCause() instanceof CancellationException) {
-                throw (RuntimeException) e.getCause();
-            }
-            throw new Refusal(cells.place() + " has a stray or unclosed quote, or more than " + MOST_CELL_CHARACTERS
-                    + " characters; correct it, or pass over a heading with " + CsvOptions.usage("skip=LINES"));
+            throw switch (e.getCause()) {
+                case Refusal refusal -> refusal;
+                case CancellationException cancelled -> cancelled;
+                case null, default -> cells.unreadable(e);
+            };
         }
     }
 
-    /** Unparsed, so these lines may hold anything. */
-    private static void skip(CsvReader<CsvRow> reader, int lines) {
-        try {
-            reader.skipLines(lines);
-        } catch (CsvParseException e) {
-            throw new Refusal("it has no rows after the " + lines + " to skip; skip fewer");
-        }
+    private CsvReader.CsvReaderBuilder parser() {
+        return CsvReader.builder()
+                .fieldSeparator(separator)
+                .detectBomHeader(true)
+                .extraFieldStrategy(FieldMismatchStrategy.IGNORE)
+                .missingFieldStrategy(FieldMismatchStrategy.IGNORE)
+                .trimWhitespacesAroundQuotes(!Character.isWhitespace(separator))
+                .allowUnclosedQuote(false)
+                .maxBufferSize(MAX_CELL_LENGTH);
+    }
+
+    private static String strip(String cell) {
+        boolean plain = cell.isEmpty() || (isVisible(cell.charAt(0)) && isVisible(cell.charAt(cell.length() - 1)));
+        return plain ? cell : PADDING.matcher(cell).replaceAll("");
+    }
+
+    private static boolean isVisible(char c) {
+        return c > ' ' && c <= '~';
     }
 
     private static final class Cells extends AbstractBaseCsvCallbackHandler<CsvRow> {
-        private final char separator;
+        private final CsvRows source;
         private final boolean spaced;
-        private final Set<String> missing;
         private List<String> cells = new ArrayList<>();
         private boolean blank;
+        private boolean hashed;
         private boolean inComment;
 
-        Cells(char separator, Set<String> missing) {
-            this.separator = separator;
-            this.spaced = separator == ' ';
-            this.missing = missing;
-        }
-
-        String place() {
-            return "row " + getStartingLineNumber() + ", column " + (cells.size() + 1);
+        Cells(CsvRows source) {
+            this.source = source;
+            spaced = source.separator == ' ';
         }
 
         @Override
         protected void handleBegin(long line) {
             cells = new ArrayList<>(cells.size());
             blank = true;
+            hashed = false;
             inComment = false;
         }
 
         @Override
         protected void handleField(int index, char[] buffer, int offset, int length, boolean quoted) {
-            if (inComment) {
+            String cell = strip(new String(buffer, offset, length));
+            if (!inComment && !quoted && cell.contains("#")) {
+                cell = beforeComment(cell);
+            } else if (inComment) {
                 return;
             }
-            String cell = strip(new String(buffer, offset, length));
-            int hash = quoted ? -1 : cell.indexOf('#');
-            if (hash >= 0 && startsComment(cell, hash)) {
-                inComment = true;
-                cell = strip(cell.substring(0, hash));
-            }
-            if (cells.size() == MOST_COLUMNS) {
-                throw new Refusal(place() + " is past the limit of " + MOST_COLUMNS + " columns; use .npy");
+            if (cells.size() == MAX_COLUMNS) {
+                throw new Refusal("row " + getStartingLineNumber() + " is past the limit of " + MAX_COLUMNS
+                        + " columns; use .npy");
             } else if (!spaced || !cell.isEmpty()) {
-                blank = cell.isEmpty() && (index == 0 ? !quoted : blank || isOneEmptyCell());
-                cells.add(!missing.isEmpty() && missing.contains(cell) ? "nan" : cell);
+                // Alone, "" is how a table of one column tells an empty cell from a blank line.
+                blank = cell.isEmpty() && (index == 0 ? !quoted : blank || cells.equals(List.of("")));
+                cells.add(source.options.missing.contains(cell) ? "nan" : cell);
             }
         }
 
-        /** The library takes every line that starts with {@code #} for a comment. */
+        /** The library takes every line that starts with {@code #} for a comment, and leaves it unsplit. */
         @Override
         protected void handleComment(char[] buffer, int offset, int length) {
             String line = "#" + new String(buffer, offset, length);
-            if (CsvText.SPREADSHEET_ERROR.matcher(line).lookingAt()) {
-                for (String cell : line.split(Pattern.quote(String.valueOf(separator)), -1)) {
-                    handleField(cells.size(), cell.toCharArray(), 0, cell.length(), false);
+            boolean badValue = BAD_VALUE.matcher(line).lookingAt();
+            if (badValue
+                    || (mayBeLabel(line) && line.chars().filter(c -> c == '"').count() % 2 == 0)) {
+                // At each separator that has an even number of quotes behind it.
+                for (String cell : line.split("[" + source.separator + "](?=(?:[^\"]*+\"[^\"]*+\")*+[^\"]*+$)", -1)) {
+                    String text = cell.replaceFirst("^\\s*\"(.*)\"\\s*$", "$1");
+                    handleField(cells.size(), text.toCharArray(), 0, text.length(), badValue || !text.equals(cell));
                 }
             }
         }
 
         @Override
         protected CsvRow buildRecord() {
-            return new CsvRow(getStartingLineNumber(), blank ? List.of() : cells, CsvRow.ALL_COLUMNS);
+            return new CsvRow(getStartingLineNumber(), blank ? List.of() : cells, hashed);
         }
 
-        private boolean isOneEmptyCell() {
-            return cells.size() == 1 && cells.getFirst().isEmpty();
+        private boolean mayBeLabel(String start) {
+            return source.options.columns.nextSetBit(0) > 0
+                    && (start.length() == 1 ? !spaced : !Character.isWhitespace(start.charAt(1)));
         }
 
-        /** A later cell that starts with {@code #} is a bad value, such as the {@code ####} of a narrow column. */
-        private boolean startsComment(String cell, int hash) {
-            return hash > 0
-                    ? isSpace(cell.charAt(hash - 1))
-                    : (cells.isEmpty() || spaced)
-                            && !CsvText.SPREADSHEET_ERROR.matcher(cell).lookingAt();
-        }
-
-        private static String strip(String cell) {
-            int start = 0;
-            int end = cell.length();
-            while (start < end && isSpace(cell.charAt(start))) {
-                start++;
+        /** A comment is a whole line, or follows a number in or after the last column that is read. */
+        private String beforeComment(String cell) {
+            int hash = cell.indexOf('#');
+            String before = strip(cell.substring(0, hash));
+            if (hash == 0 && BAD_VALUE.matcher(cell).lookingAt()) {
+                return cell;
+            } else if (hash == 0 && cells.isEmpty()) {
+                hashed = mayBeLabel(cell);
+                inComment = !hashed;
+            } else if (cells.size() + (hash == 0 ? 0 : 1) >= source.options.columns.length()) {
+                inComment = (hash == 0 ? spaced : before.length() < hash)
+                        && (CsvCells.isNumber(before) || source.options.missing.contains(before));
             }
-            while (start < end && isSpace(cell.charAt(end - 1))) {
-                end--;
-            }
-            return cell.substring(start, end);
+            return inComment ? before : cell;
         }
 
-        /** With what cannot be seen: joined files have a byte-order mark in the middle, and DOS ends a file with ^Z. */
-        private static boolean isSpace(char c) {
-            return (c <= ' ' || c > '~')
-                    && (Character.isWhitespace(c) || Character.isSpaceChar(c) || "\ufeff\u200b\u001a".indexOf(c) >= 0);
+        Refusal unreadable(CsvParseException failure) {
+            long line = getStartingLineNumber();
+            String place = "row " + line + ", column " + (cells.size() + 1);
+            if (line == 0) {
+                return new Refusal("it has no rows after the " + source.options.skip + " to skip; skip fewer");
+            } else if ((failure + " " + failure.getCause()).contains("buffer size")) {
+                return new Refusal(
+                        place + " is past the limit of " + MAX_CELL_LENGTH + " characters, or a quote is left open");
+            }
+            return new Refusal(place + " has a stray or unclosed quote; correct it", CsvHints.heading(line));
         }
     }
 }

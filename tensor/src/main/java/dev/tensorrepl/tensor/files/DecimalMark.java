@@ -1,60 +1,50 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.Refusal.Hint;
+import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
-/** Checks that cells are numbers, and learns from them whether a file's decimal mark is a point or a comma. */
+/** A file's decimal mark: what the first clear cell has, or else a comma between semicolons and a point elsewhere. */
 final class DecimalMark {
-    private final char separator;
+    private final char usual;
     private @Nullable Character known;
     private String proof = "the option says";
 
-    // The first cells that are a number either way, such as 1.234 and 1,234.
-    private @Nullable String doubtfulPoint;
-    private @Nullable String doubtfulComma;
+    /** The first cell that has the unusual mark and is a number either way, as 1,234 is. */
+    private @Nullable String doubtful;
 
-    DecimalMark(@Nullable Character given, char separator) {
-        this.known = given;
-        this.separator = separator;
+    DecimalMark(@Nullable Character given, boolean semicolons) {
+        known = given;
+        usual = semicolons ? ',' : '.';
     }
 
-    void see(CsvRow row, int column) {
-        String cell = row.cells().get(column);
-        if (known != null) {
-            if (CsvNumbers.inJavaSyntax(cell, known) == null) {
-                throw CsvNumbers.isNumber(cell)
-                        ? row.refuse(
-                                column,
-                                "does not have the decimal mark '" + known + "' that " + proof
-                                        + "; use one mark throughout")
-                        : CsvText.notANumber(row, column);
+    void see(CsvRow row, BitSet columns) {
+        for (int column = 0; known == null && column < row.size(); column++) {
+            String cell = row.cells().get(column);
+            if ((columns.isEmpty() || columns.get(column)) && (cell.contains(".") || cell.contains(","))) {
+                boolean point = CsvCells.inJavaSyntax(cell, '.') != null;
+                if (point != (CsvCells.inJavaSyntax(cell, ',') != null)) {
+                    known = point ? '.' : ',';
+                    proof = "is in " + row.cite(column);
+                } else if (point && doubtful == null && cell.indexOf(usual) < 0) {
+                    doubtful = row.cite(column);
+                }
             }
-            return;
-        }
-        String withPoint = CsvNumbers.inJavaSyntax(cell, '.');
-        String withComma = CsvNumbers.inJavaSyntax(cell, ',');
-        if (withPoint == null && withComma == null) {
-            throw CsvText.notANumber(row, column);
-        } else if (withPoint == null || withComma == null) {
-            known = withPoint == null ? ',' : '.';
-            proof = "is in " + row.cite(column);
-        } else if (doubtfulPoint == null && cell.contains(".")) {
-            doubtfulPoint = row.cite(column);
-        } else if (doubtfulComma == null && cell.contains(",")) {
-            doubtfulComma = row.cite(column);
         }
     }
 
-    /** Where no cell has settled it, semicolons go with a decimal comma, and other separators with a point. */
     char decide() {
-        if (known != null) {
-            return known;
+        if (known == null && doubtful != null) {
+            throw new Refusal(
+                    doubtful + " may have a decimal mark or a thousands mark",
+                    new Hint("if the decimal mark is a point", "decimal=."),
+                    new Hint("if the decimal mark is a comma", "decimal=,"));
         }
-        boolean comma = separator == ';';
-        String doubtful = comma ? doubtfulPoint : doubtfulComma;
-        if (doubtful != null) {
-            throw new Refusal(doubtful + " may have a decimal mark or a thousands mark; name the decimal mark, with "
-                    + CsvOptions.usage("decimal=.") + " or \"decimal=,\"");
-        }
-        return comma ? ',' : '.';
+        return known == null ? usual : known;
+    }
+
+    Refusal contradictedBy(String cell) {
+        return new Refusal(cell + " does not have the decimal mark '" + decide() + "' that " + proof
+                + "; use one mark throughout");
     }
 }

@@ -14,6 +14,7 @@ import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.nio.file.attribute.BasicFileAttributes;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
@@ -42,15 +43,17 @@ public final class Formats {
                 }
                 yield Npy.load(file, meter);
             }
-            case "csv", "tsv" -> CsvLoader.load(file, dtype, CsvOptions.parse(options), meter);
+            case "csv", "tsv" -> CsvLoader.load(file, path, new CsvOptions(dtype, options), meter);
             default -> throw wrongExtension(extension(file), "load");
         });
     }
 
-    public static Map<String, Tensor> loadAll(String path) {
+    /** The wanted tensors of a file, or all if none is named. */
+    public static Map<String, Tensor> loadAll(String path, List<String> wanted) {
+        Names names = new Names(path, wanted);
         return read("loadAll", path, (file, meter) -> switch (extension(file)) {
-            case "npz" -> Npz.load(file, meter);
-            case "safetensors" -> Safetensors.load(file, meter);
+            case "npz" -> Npz.load(file, names, meter);
+            case "safetensors" -> Safetensors.load(file, names, meter);
             default -> throw wrongExtension(extension(file), "load");
         });
     }

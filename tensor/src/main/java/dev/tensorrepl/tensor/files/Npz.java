@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.files;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.tensor.Tensor;
 import java.io.EOFException;
@@ -7,7 +9,9 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.util.Collections;
+import java.util.HashMap;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.zip.CRC32;
 import java.util.zip.CheckedInputStream;
@@ -34,25 +38,34 @@ final class Npz {
         void from(InputStream in) throws IOException;
     }
 
-    static Map<String, Tensor> load(Path file, Meter meter) throws IOException {
+    static Map<String, Tensor> load(Path file, Names names, Meter meter) throws IOException {
         long size = Formats.sizeOf(file);
         try (ZipFile zip = new ZipFile(file.toFile())) {
-            return new Npz(zip, meter).readAll(size);
+            return new Npz(zip, meter).read(names, size);
         } catch (ZipException | EOFException e) {
             throw Signatures.explain(
                     file, new Refusal("it is cut short, damaged, or not a zip archive" + Refusal.GET_A_WHOLE_ONE));
         }
     }
 
-    private Map<String, Tensor> readAll(long fileSize) throws IOException {
-        Map<String, ZipEntry> members = members(fileSize);
+    private Map<String, Tensor> read(Names names, long fileSize) throws IOException {
+        Map<String, ZipEntry> all = members(fileSize);
+        Map<String, ZipEntry> members = new LinkedHashMap<>();
+        Map<String, Refusal> faults = new HashMap<>();
+        // Every header first, so that a bad last array is refused before the first is allocated.
+        for (String name : names.among(all.keySet())) {
+            ZipEntry entry = requireNonNull(all.get(name));
+            members.put(name, entry);
+            try {
+                open(entry, in -> Npy.readHeader(in, entry.getSize()));
+            } catch (Refusal refusal) {
+                faults.put(name, refusal);
+            }
+        }
+        names.requireSound(List.copyOf(members.keySet()), faults);
         meter.expect(members.values().stream()
                 .mapToLong(entry -> entry.getSize() * (needsProof(entry) ? 2 : 1))
                 .sum());
-        // Every header first, so that a bad last array is refused before the first is allocated.
-        for (ZipEntry entry : members.values()) {
-            open(entry, in -> Npy.readHeader(in, entry.getSize()));
-        }
         for (ZipEntry entry : members.values()) {
             if (needsProof(entry)) {
                 readChecked(entry, in -> discard(in, entry.getSize()));
@@ -82,7 +95,7 @@ final class Npz {
             long packed = entry.getCompressedSize();
             long size = entry.getSize();
             unclaimed -= packed;
-            if (name.endsWith(".pkl")) {
+            if (name.endsWith("/data.pkl")) {
                 throw new Refusal("it holds pickled objects, as torch.save writes; use .safetensors").of(name);
             } else if (packed < 0
                     || unclaimed < 0

@@ -7,8 +7,18 @@ final class Refusal extends RuntimeException {
     private static final long serialVersionUID = 1;
     private static final int MOST_QUOTED_CHARACTERS = 80;
 
-    Refusal(String reason) {
+    private final transient Hint[] hints;
+
+    /** An option of {@code load}, or a dtype's name, that may mend the fault. {@link CsvHints} finds out. */
+    record Hint(String purpose, String option) {}
+
+    Refusal(String reason, Hint... hints) {
         super(reason, null, false, false);
+        this.hints = hints;
+    }
+
+    Hint[] hints() {
+        return hints;
     }
 
     static Refusal damaged(String how) {

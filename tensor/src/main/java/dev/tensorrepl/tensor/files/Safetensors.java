@@ -2,9 +2,9 @@ package dev.tensorrepl.tensor.files;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.AtomicFile;
-import dev.tensorrepl.memory.Bytes;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.files.SafetensorsHeader.Entry;
 import java.io.IOException;
@@ -16,34 +16,51 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 
 /** Hugging Face's format for tensors by name: a header's length, the header, and the elements with no gaps. */
 final class Safetensors {
-    private static final long MOST_HEADER_BYTES = 16 * Bytes.MIB;
+    private static final long MOST_HEADER_BYTES = 100_000_000;
 
     private Safetensors() {}
 
-    static Map<String, Tensor> load(Path file, Meter meter) throws IOException {
+    static Map<String, Tensor> load(Path file, Names names, Meter meter) throws IOException {
         long size = Formats.sizeOf(file);
-        meter.expect(size);
         try (InputStream in = meter.watch(Files.newInputStream(file));
                 Loaded loaded = new Loaded()) {
             long length = Npy.next(in, Long.BYTES).getLong();
             String claim = "its header claims " + Long.toUnsignedString(length) + " bytes";
             if (Long.compareUnsigned(length, MOST_HEADER_BYTES) > 0) {
-                throw new Refusal(claim + ", and the limit is " + Bytes.format(MOST_HEADER_BYTES)
-                        + "; check that it is a .safetensors file");
+                throw new Refusal(claim + ", and the format's limit is 100 MB; check that it is a .safetensors file");
             } else if (length > size - Long.BYTES) {
                 throw Refusal.cutShort(claim + ", but the file has " + size);
             }
             List<Entry> entries =
                     SafetensorsHeader.parse(Npy.next(in, (int) length).array());
-            for (Entry entry : inDataOrder(entries, size - Long.BYTES - length)) {
-                loaded.add(entry.name(), entry.array().read(in));
+            List<Entry> ordered = inDataOrder(entries, size - Long.BYTES - length);
+            List<String> chosen =
+                    names.among(entries.stream().map(Entry::name).collect(toCollection(LinkedHashSet::new)));
+            Map<String, Refusal> faults = new HashMap<>();
+            entries.stream()
+                    .filter(entry -> Encoding.ofSafetensors(entry.dtype()).isEmpty())
+                    .forEach(entry -> faults.put(entry.name(), entry.foreign()));
+            names.requireSound(chosen, faults);
+            Set<String> wanted = Set.copyOf(chosen);
+            meter.expect(ordered.stream()
+                    .filter(entry -> wanted.contains(entry.name()))
+                    .mapToLong(Entry::bytes)
+                    .sum());
+            for (Entry entry : ordered) {
+                if (wanted.contains(entry.name())) {
+                    loaded.add(entry.name(), entry.array().read(in));
+                } else {
+                    in.skipNBytes(entry.bytes());
+                }
             }
-            return loaded.handOver(entries.stream().map(Entry::name).toList());
+            return loaded.handOver(chosen);
         } catch (Refusal refusal) {
             throw Signatures.explain(file, refusal);
         }
@@ -67,8 +84,8 @@ final class Safetensors {
                     .map(name -> requireNonNull(entries.get(name)))
                     .toList());
             if (header.length > MOST_HEADER_BYTES) {
-                throw new Refusal("the names and shapes take more than the header's limit of "
-                        + Bytes.format(MOST_HEADER_BYTES) + "; save the tensors in several files");
+                throw new Refusal(
+                        "the names and shapes take more than the header's limit of 100 MB; save the tensors in several files");
             }
             ByteBuffer length = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN);
             out.write(length.putLong(header.length).array());
@@ -84,8 +101,7 @@ final class Safetensors {
             throw new Refusal("a .safetensors file cannot hold that name; pick another").of(name);
         }
         List<Long> shape = Arrays.stream(tensor.shape()).boxed().toList();
-        return new Entry(
-                name, new StoredArray(Encoding.of(tensor.dtype()), shape, ByteOrder.LITTLE_ENDIAN, false), start);
+        return new Entry(name, Encoding.of(tensor.dtype()).name(), shape, start, start + tensor.nbytes());
     }
 
     /** Checks that the entries cover the data exactly once. */

@@ -24,9 +24,20 @@ final class SafetensorsHeader {
     private SafetensorsHeader() {}
 
     /** @param start counted from the end of the header */
-    record Entry(String name, StoredArray array, long start) {
-        long end() {
-            return start + array.bytes();
+    record Entry(String name, String dtype, List<Long> shape, long start, long end) {
+        long bytes() {
+            return end - start;
+        }
+
+        StoredArray array() {
+            return new StoredArray(
+                    Encoding.ofSafetensors(dtype).orElseThrow(this::foreign), shape, ByteOrder.LITTLE_ENDIAN, false);
+        }
+
+        Refusal foreign() {
+            return new Refusal("no dtype holds its " + Refusal.quote(dtype)
+                            + " elements; convert them to F32 or I64 before saving")
+                    .of(name);
         }
     }
 
@@ -65,9 +76,9 @@ final class SafetensorsHeader {
             json.beginObject();
             for (Entry entry : entries) {
                 json.name(entry.name()).beginObject();
-                json.name("dtype").value(entry.array().encoding().name());
+                json.name("dtype").value(entry.dtype());
                 json.name("shape").beginArray();
-                for (long size : entry.array().shape()) {
+                for (long size : entry.shape()) {
                     json.value(size);
                 }
                 json.endArray();
@@ -106,16 +117,14 @@ final class SafetensorsHeader {
         if (dtype == null || shape == null || offsets == null || offsets.size() != 2) {
             throw Refusal.damaged("it needs a dtype, a shape and two data_offsets");
         }
-        Encoding encoding = Encoding.ofSafetensors(dtype)
-                .orElseThrow(() -> new Refusal("no dtype holds its " + Refusal.quote(dtype)
-                        + " elements; convert them to F32 or I64 before saving"));
-        StoredArray array = new StoredArray(encoding, shape, ByteOrder.LITTLE_ENDIAN, false);
-        long start = offsets.getFirst();
-        if (start < 0 || offsets.getLast() < start || offsets.getLast() - start != array.bytes()) {
+        Entry entry = new Entry(name, dtype, shape, offsets.getFirst(), offsets.getLast());
+        // A tensor of a foreign dtype can still be passed over.
+        long bytes = Encoding.ofSafetensors(dtype).isPresent() ? entry.array().bytes() : entry.bytes();
+        if (entry.start() < 0 || entry.end() < entry.start() || entry.bytes() != bytes) {
             throw Refusal.damaged(
-                    "the shape " + shape + " takes " + array.bytes() + " bytes, but its data_offsets are " + offsets);
+                    "the shape " + shape + " takes " + bytes + " bytes, but its data_offsets are " + offsets);
         }
-        return new Entry(name, array, start);
+        return entry;
     }
 
     /** Keeps no more than it takes to refuse a list that is too long. */

@@ -6,6 +6,7 @@ import static dev.tensorrepl.tensor.Tensors.*;
 import static dev.tensorrepl.tensor.files.Fixtures.*;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tensorrepl.tensor.Tensor;
 import java.io.IOException;
@@ -95,6 +96,38 @@ class BinaryFormatsTest {
     }
 
     @Test
+    void theOtherMembersOfAFileCanBeLoadedByName() throws IOException {
+        Path npz = folder.resolve("a.npz");
+        Map<String, byte[]> members = Map.of(
+                "a.npy", npy("'|u1'", "(1,)", new byte[] {7}),
+                "labels.npy", npy("'<U1'", "(1,)", new byte[4]),
+                "notes.txt", new byte[] {'h', 'i'});
+        assertThat(refusal(npz, deflatedZip(new TreeMap<>(members))))
+                .startsWith("\"labels.npy\": it holds strings")
+                .endsWith("use loadAll(\"" + npz + "\", \"a\")");
+        Path safetensors = folder.resolve("a.safetensors");
+        String header =
+                "{'f':{'dtype':'F8_E4M3','shape':[2],'data_offsets':[0,2]},'a':{'dtype':'U8','shape':[1],'data_offsets':[2,3]}}";
+        assertThat(refusal(safetensors, safetensors(header, new byte[] {1, 2, 7})))
+                .endsWith("use loadAll(\"" + safetensors + "\", \"a\")");
+        for (Path file : new Path[] {npz, safetensors}) {
+            assertThat(loadAll(file.toString(), "a"))
+                    .hasSize(1)
+                    .hasEntrySatisfying("a", a -> assertThat(a.item()).isEqualTo(7));
+            assertThatThrownBy(() -> loadAll(file.toString(), "a", "b"))
+                    .hasMessageContainingAll("it has no \"b\"; it has", "\"a\"");
+        }
+    }
+
+    @Test
+    void aSafetensorsHeaderMayBeAsLargeAsTheFormatAllows() throws IOException {
+        String header = "{'__metadata__':{'log':'" + "x".repeat(20 << 20)
+                + "'},'a':{'dtype':'U8','shape':[],'data_offsets':[0,1]}}";
+        Path file = Files.write(folder.resolve("a.safetensors"), safetensors(header, new byte[] {7}));
+        assertThat(loadAll(file.toString()).get("a").item()).isEqualTo(7);
+    }
+
+    @Test
     void headersAndDimensionsHaveLimits() throws IOException {
         Path file = folder.resolve("a.npy");
         assertThat(loadNpy(npy("'|u1'", "(" + "1,".repeat(64) + ")", new byte[1]))
@@ -108,7 +141,7 @@ class BinaryFormatsTest {
                 .contains("header cannot be read");
         assertThat(refusal(file, npy(4, "{}", new byte[0]))).contains("version 4.0");
         assertThat(refusal(folder.resolve("a.safetensors"), bytesOf(little(9).putLong(-1))))
-                .contains("limit is 16");
+                .contains("limit is 100 MB");
     }
 
     @Test

@@ -8,6 +8,7 @@ import static java.nio.charset.StandardCharsets.UTF_16LE;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
@@ -86,6 +87,14 @@ class CsvTest {
             ,0,1 / 1,2,3¦              skip=0        ¦ [2, 3] [NaN, 0.0, 1.0, 1.0, 2.0, 3.0]
             `#N/A,1 / 2,?`¦ missing=#N/A missing=?   ¦ [2, 2] [NaN, 1.0, 2.0, NaN]
             Cats / Iris,,, / kind,x,note,y / a,,, / b,1,ok,2¦ columns=2,4 ¦ [2, 2] [NaN, NaN, 1.0, 2.0]
+            date,price / Mar 5 2021,10.5 / Apr 6 2021,11¦ columns=2 ¦ [2] [10.5, 11.0]
+            date,price / 5 Mar 2021,10.5 / 6 Apr 2021,11¦ columns=2 ¦ [2] [10.5, 11.0]
+            colour,a,b / red,1,2 / #ff0000,3,4¦ columns=2-3 ¦ [2, 2] [1.0, 2.0, 3.0, 4.0]
+            #made,2021,5 / c,a,b / #000000,1,2 / # red,5,6¦ columns=2-3 ¦ [1, 2] [1.0, 2.0]
+            day,a / 2021-03-05,1 / #2021-03-06,2¦ columns=2 ¦ [1] [1.0]
+            place,a,b / Flat #8,3,4 / 8 #2,5,6 # why¦ columns=2-3 ¦ [2, 2] [3.0, 4.0, 5.0, 6.0]
+            name,v / a,1 / c,2 / b;2;c,5¦ columns=2 ¦ [3] [1.0, 2.0, 5.0]
+            1.5D+00,2.5d-1¦                          ¦ [1, 2] [1.5, 0.25]
             day;x / 31.01.2024;1,5¦    columns=2     ¦ [1] [1.5]
             """)
     void cellsAndOptionsHaveTheirMeaning(String text, String options, String expected) throws IOException {
@@ -130,6 +139,28 @@ class CsvTest {
                 .contains(advice);
     }
 
+    @ParameterizedTest
+    @CsvSource(delimiter = '¦', textBlock = """
+            name,kind,a / Rex,dog,1 / Tom,cat,2¦ columns=3¦    [1.0, 2.0]
+            a,name,b / 1,Rex,2 / 3,Tom,4¦        columns=1,3¦  [1.0, 2.0, 3.0, 4.0]
+            2 / 1,2 / 3,4¦                       skip=1¦       [1.0, 2.0, 3.0, 4.0]
+            a,b / 1,*** / 3,4¦                   missing=***¦  [1.0, NaN, 3.0, 4.0]
+            n,a / x,NA / y,? / z,3¦              columns=2 missing=NA missing=?¦ [NaN, NaN, 3.0]
+            date,price / 5 3 2021,10 / 6 4 2021,11¦ separator=, columns=2¦ [10.0, 11.0]
+            """)
+    void theFirstHintLoadsWhatWasMeant(String text, String options, String values) throws IOException {
+        String path = write(text.replace(" / ", "\n"));
+        assertThat(catchThrowable(() -> load(path)).getMessage().split(", use ")[1])
+                .startsWith("load(\"" + path + "\", \"" + options + "\")");
+        assertThat(Arrays.toString(load(path, options).toDoubleArray())).isEqualTo(values);
+    }
+
+    @Test
+    void aRowWithTooManyColumnsNamesTheLimit() throws IOException {
+        String path = write("1,".repeat(1_000_001));
+        assertThatThrownBy(() -> load(path)).hasMessageContaining("limit of 1000000 columns");
+    }
+
     @Test
     void wrongOptionsAndEncodingsAreNamed() throws IOException {
         String path = write("x,y,z\n1,2,3\n4,5,a\n");
@@ -145,7 +176,8 @@ class CsvTest {
     @Test
     void wholeNumbersAreRoundedOnlyOnRequest() throws IOException {
         String path = write("id,ns\n1.0,1700000000123456789\n");
-        assertThatThrownBy(() -> load(path)).hasMessageContainingAll("row 2, column 2", "load(path, INT64)");
+        assertThatThrownBy(() -> load(path))
+                .hasMessageContainingAll("row 2, column 2", "load(\"" + path + "\", INT64)");
         assertThat(load(path, INT64).toLongArray()).containsExactly(1, 1700000000123456789L);
         assertThat(load(path, FLOAT64).toDoubleArray()).containsExactly(1, 1.7000000001234568e18);
         assertThatThrownBy(() -> load(path, INT32)).hasMessageContaining("does not fit INT32");
