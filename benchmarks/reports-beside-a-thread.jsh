@@ -1,5 +1,5 @@
 // How long %why takes on a queue of 200 tensors, while a thread adds 100 a second and drops the oldest, and after it ends.
-// The two take turns, so that neither gains from the JIT. The output of %why is left out by scripts/bench.
+// The two take turns, so that neither gains from the JIT.
 var q = new ArrayBlockingQueue<Tensor>(200);
 while (q.offer(randn(10_000))) {}
 Thread produce() {
@@ -10,15 +10,24 @@ Thread produce() {
     });
 }
 %why
+%why
 var producer = produce();
-println("== %why beside a producer");
-%timeit -n 1 -r 9 %why
+println("== %why beside the thread, three times");
+%time %why
+%time %why
+%time %why
 producer.interrupt(); producer.join();
-println("== %why alone");
-%timeit -n 1 -r 9 %why
+println("== %why alone, three times");
+%time %why
+%time %why
+%time %why
 var producer = produce();
-println("== %why beside a producer");
-%timeit -n 1 -r 9 %why
+println("== %why beside the thread, three times");
+%time %why
+%time %why
+%time %why
 producer.interrupt(); producer.join();
-println("== %why alone");
-%timeit -n 1 -r 9 %why
+println("== %why alone, three times");
+%time %why
+%time %why
+%time %why

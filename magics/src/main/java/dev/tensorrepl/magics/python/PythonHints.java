@@ -29,7 +29,7 @@ public final class PythonHints {
         translator = new Translator(types);
     }
 
-    /** @param types the type of a Java expression, "void" if it has no value, or nothing if it does not compile */
+    /** The hint, given a way to learn the type of a Java expression, which is nothing if that does not compile. */
     public static Optional<String> of(String source, Function<String, Optional<String>> types) {
         String line = source.strip().replaceAll("\\s*\n\\s*", " ");
         Matcher commented = COMMENTED.matcher(line);

@@ -6,7 +6,6 @@ import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;
 import java.nio.file.Path;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.function.Consumer;
 import java.util.function.Supplier;
@@ -80,13 +79,10 @@ final class CsvLoader {
                     ? row.cite(other.size()) + " is past the end of row " + other.line()
                             + "; give all rows the same number of cells"
                     : row.cite(row.size()) + " is missing; complete the row, or remove it";
-            Hint[] hints = {CsvHints.heading((row.size() < other.size() ? row : other).line()), CsvHints.ONE_COLUMN};
-            throw new Refusal(
-                    fault,
-                    Arrays.copyOfRange(
-                            hints,
-                            rows == 1 || (rows == 2 && (other.size() < row.size() || row.size() == 1)) ? 0 : 1,
-                            2));
+            Hint skip = CsvHints.heading((row.size() < other.size() ? row : other).line());
+            Hint separator = rows == 1 && row.size() == 1 ? CsvHints.separator(' ') : CsvHints.ONE_COLUMN;
+            boolean atTheTop = rows == 1 || (rows == 2 && (other.size() < row.size() || row.size() == 1));
+            throw atTheTop ? new Refusal(fault, skip, separator) : new Refusal(fault, separator);
         }
     }
 
