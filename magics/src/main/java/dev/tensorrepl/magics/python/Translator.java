@@ -136,14 +136,14 @@ record Translator(Function<String, Optional<String>> types) {
         Map<String, Expression> keywords = new HashMap<>(call.keywords());
         KEYWORDS.stream().filter(keywords::containsKey).forEach(keyword -> arguments.add(keywords.remove(keyword)));
         String after = "";
-        if (keywords.remove("dtype") instanceof Expression dtype) {
-            after += ".to(" + java(dtype) + ")";
+        if (keywords.containsKey("dtype")) {
+            after += ".to(" + java(keywords.remove("dtype")) + ")";
         }
-        if (keywords.remove("device") instanceof Expression device) {
-            after += ".to(" + java(device).replaceFirst("^\".*", "Device.of($0)") + ")";
+        if (keywords.containsKey("device")) {
+            after += ".to(" + java(keywords.remove("device")).replaceFirst("^\".*", "Device.of($0)") + ")";
         }
-        if (keywords.remove("requires_grad") instanceof Expression wanted) {
-            after += ".requiresGrad_(" + java(wanted).replace("true", "") + ")";
+        if (keywords.containsKey("requires_grad")) {
+            after += ".requiresGrad_(" + java(keywords.remove("requires_grad")).replace("true", "") + ")";
         }
         if (!keywords.isEmpty()) {
             throw new IllegalArgumentException("no such argument: " + keywords.keySet());
