@@ -128,7 +128,7 @@
           <configuration>
             <doclint>all,-missing</doclint>
             <quiet>true</quiet>
-            <excludePackageNames>*.backend:*.cpu:*.files</excludePackageNames>
+            <excludePackageNames>dev.tensorrepl.tensor.*</excludePackageNames>
           </configuration>
           <executions>
             <execution>

@@ -1,6 +1,6 @@
 // What recording events and places costs on 1 MiB ops. Short rounds with and without it take turns, so that noise
 // falls on both alike, and the medians are compared.
-var allocator = dev.tensorrepl.tensor.backend.Backends.of(cpu()).allocator();
+var allocator = dev.tensorrepl.tensor.repl.Internals.backend(cpu()).allocator();
 var x = rand(1 << 18);
 
 long round(boolean tracing) {

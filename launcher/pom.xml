@@ -87,8 +87,8 @@
               <addDefaultImplementationEntries>true</addDefaultImplementationEntries>
             </manifest>
             <manifestEntries>
-              <Launcher-Agent-Class>dev.tensorrepl.session.Agent</Launcher-Agent-Class>
-              <Premain-Class>dev.tensorrepl.session.Agent</Premain-Class>
+              <Launcher-Agent-Class>dev.tensorrepl.session.jshell.Agent</Launcher-Agent-Class>
+              <Premain-Class>dev.tensorrepl.session.jshell.Agent</Premain-Class>
               <Can-Redefine-Classes>true</Can-Redefine-Classes>
             </manifestEntries>
           </archive>

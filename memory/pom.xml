@@ -11,6 +11,14 @@
   <artifactId>memory</artifactId>
   <description>A caching allocator whose buffers are freed by the garbage collector.</description>
 
+  <dependencies>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>common</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+  </dependencies>
+
   <build>
     <plugins>
       <plugin>

@@ -110,6 +110,8 @@
           <include>DeviceMemory.java</include>
           <include>Device.java</include>
           <include>Optimizer.java</include>
+          <include>AbstractOptimizer.java</include>
+          <include>AutogradFunction.java</include>
           <include>SGD.java</include>
           <include>Adam.java</include>
           <include>DType.java</include>

@@ -1,5 +1,7 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.cuda.driver.CudaException;
+
 import dev.tensorrepl.tensor.backend.Grid;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -7,7 +9,7 @@ import java.util.Arrays;
 
 /** The one parameter of a kernel: a struct of 64-bit integers, as its template declares it. */
 final class Arguments {
-    static final int MOST_BYTES = 4096;
+    static final int MAX_BYTES = 4096;
 
     private long[] values = new long[32];
     private int count;
@@ -32,7 +34,7 @@ final class Arguments {
     }
 
     void copyTo(MemorySegment block) {
-        if (count > MOST_BYTES / Long.BYTES) {
+        if (count > MAX_BYTES / Long.BYTES) {
             throw new CudaException(
                     "a kernel cannot take this many operands and dimensions; fuse fewer tensors at once");
         }

@@ -1,12 +1,17 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.cuda.driver.Context;
+import dev.tensorrepl.cuda.driver.CudaException;
+import dev.tensorrepl.cuda.driver.Library;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
@@ -27,8 +32,8 @@ final class Cublas {
     private static final int COMPUTE_32F = 68;
     private static final int COMPUTE_64F = 70;
     private static final int DEFAULT_ALGORITHM = -1;
-    private static final Map<DType, Integer> TYPES =
-            Map.of(DType.FLOAT32, 0, DType.FLOAT64, 1, DType.FLOAT16, 2, DType.BFLOAT16, 14);
+    private static final Map<ScalarType, Integer> TYPES =
+            Map.of(ScalarType.FLOAT32, 0, ScalarType.FLOAT64, 1, ScalarType.FLOAT16, 2, ScalarType.BFLOAT16, 14);
 
     /** A full device also shows as "not initialized", "execution failed" or "internal error". No call is unsafe to repeat. */
     private static final Set<Integer> MAY_MEAN_FULL = Set.of(1, ALLOC_FAILED, 13, 14);
@@ -126,7 +131,7 @@ final class Cublas {
         Product.Storage b = product.storageOfB();
         int size = product.dtype().itemSize();
         int type = requireNonNull(TYPES.get(product.dtype()));
-        boolean wide = product.dtype() == DType.FLOAT64;
+        boolean wide = product.dtype() == ScalarType.FLOAT64;
         MemorySegment one = wide ? DOUBLE_FACTORS : FLOAT_FACTORS;
         call(
                 "cublasGemmStridedBatchedEx",

@@ -1,17 +1,23 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.cuda.driver.Context;
+import dev.tensorrepl.cuda.driver.DeviceSource;
+import dev.tensorrepl.cuda.driver.Driver;
+import dev.tensorrepl.cuda.driver.KernelCache;
+import dev.tensorrepl.cuda.driver.Library;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.memory.Policy;
-import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.tensor.backend.Backends;
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Backends;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
@@ -36,8 +42,10 @@ final class CudaBackend implements Backend {
 
     CudaBackend(Context context, KernelCache kernels, Allocator pinned, Driver driver) {
         this.context = context;
+        // A GPU writes the host's budget in microseconds. Writing this share of its memory takes longer than a search.
+        Collector collector = new Collector(context.total / 32);
         this.allocator = new Allocator(
-                context.name, new DeviceSource(context), Policy.named("default", DeviceSource.PAGE), context.total);
+                context.name, new DeviceSource(context), Policy.named("default", DeviceSource.PAGE), collector, context.total);
         this.launcher = new Launcher(context, kernels, allocator);
         this.transfers = new Transfers(context, pinned);
         this.driver = driver;
@@ -49,46 +57,46 @@ final class CudaBackend implements Backend {
     }
 
     @Override
-    public void map(Formula formula, DType compute, long[] shape, Operand output, Operand... inputs) {
-        Mapping.run(launcher, formula, compute, shape, output.followedBy(inputs));
+    public void map(Formula formula, ScalarType compute, long[] shape, Operand output, Operand... inputs) {
+        ElementwiseKernel.run(launcher, formula, compute, shape, output.followedBy(inputs));
     }
 
     @Override
     public void reduce(
             Fold fold,
-            DType compute,
+            ScalarType compute,
             Operand identity,
             long[] shape,
             boolean[] reduced,
             Operand output,
             Operand... inputs) {
-        Reducing.run(launcher, fold, compute, identity, shape, reduced, output.followedBy(inputs));
+        ReduceKernel.run(launcher, fold, compute, identity, shape, reduced, output.followedBy(inputs));
     }
 
     @Override
     public void scan(
-            Formula step, DType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
-        Scanning.run(launcher, step, compute, identity.base(), shape, dim, output, input);
+            Formula step, ScalarType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
+        ScanKernel.run(launcher, step, compute, identity.base(), shape, dim, output, input);
     }
 
     @Override
     public void gather(long[] shape, Operand output, Lookup source) {
-        Moving.run(launcher, "gather", shape, output, source);
+        IndexKernel.run(launcher, "gather", shape, output, source);
     }
 
     @Override
     public void scatter(long[] shape, Lookup target, Operand values, boolean adding) {
-        Moving.run(launcher, adding ? "scatter_add" : "scatter", shape, values, target);
+        IndexKernel.run(launcher, adding ? "scatter_add" : "scatter", shape, values, target);
     }
 
     @Override
     public void positions(long mask, long count, long output, long found) {
-        Positions.run(launcher, mask, count, output, found);
+        NonzeroKernel.run(launcher, mask, count, output, found);
     }
 
     @Override
     public void argsort(
-            DType dtype,
+            ScalarType dtype,
             long rows,
             long length,
             long wanted,
@@ -96,20 +104,20 @@ final class CudaBackend implements Backend {
             long keys,
             long indices,
             long scratch) {
-        Sorting.run(launcher, dtype, rows, length, descending, keys, indices);
+        SortKernel.run(launcher, dtype, rows, length, descending, keys, indices);
     }
 
     @Override
-    public void random(Distribution distribution, long key, DType dtype, long address, long count) {
-        Drawing.run(launcher, distribution, key, dtype, address, count);
+    public void random(Distribution distribution, long key, ScalarType dtype, long address, long count) {
+        RandomKernel.run(launcher, distribution, key, dtype, address, count);
     }
 
     @Override
-    public boolean softmax(DType dtype, long rows, long length, long input, long output) {
+    public boolean softmax(ScalarType dtype, long rows, long length, long input, long output) {
         // A few very long rows are better spread over all blocks.
-        boolean worthIt = length >= Softmaxing.SHORTEST_ROW && length <= rows * Softmaxing.SHORTEST_ROW * 8;
+        boolean worthIt = length >= SoftmaxKernel.SHORTEST_ROW && length <= rows * SoftmaxKernel.SHORTEST_ROW * 8;
         if (worthIt) {
-            launcher.launch(new Softmaxing(dtype), rows, 1, new Arguments().add(length, input, output));
+            launcher.launch(new SoftmaxKernel(dtype), rows, 1, new Arguments().add(length, input, output));
         }
         return worthIt;
     }
@@ -127,7 +135,7 @@ final class CudaBackend implements Backend {
 
     @Override
     @SuppressWarnings("restricted")
-    public boolean solve(DType dtype, int n, int columns, long a, long b, long pivots) {
+    public boolean solve(ScalarType dtype, int n, int columns, long a, long b, long pivots) {
         sayOnce("solve and inv copy CUDA tensors to the host and back.");
         Backend host = Backends.named("cpu");
         long matrix = (long) n * n * dtype.itemSize();

@@ -2,8 +2,15 @@ package dev.tensorrepl.cuda;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.cuda.driver.Context;
+import dev.tensorrepl.cuda.driver.CudaException;
+import dev.tensorrepl.cuda.driver.Driver;
+import dev.tensorrepl.cuda.driver.KernelCache;
+import dev.tensorrepl.cuda.driver.Nvrtc;
+import dev.tensorrepl.cuda.driver.PinnedMemory;
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Accelerators;
 import dev.tensorrepl.tensor.backend.Backend;
 import java.util.HashMap;
@@ -31,7 +38,7 @@ public final class CudaDevices implements Accelerators {
                 Driver driver = Driver.load();
                 PinnedMemory source = new PinnedMemory();
                 Allocator pinned = new Allocator(
-                        "pinned host memory", source, Policy.named("default", source.pageSize()), source.total());
+                        "pinned host memory", source, Policy.named("default", source.pageSize()), new Collector(), source.total());
                 tools = new Tools(driver, new KernelCache(Nvrtc.load(driver)), pinned, source);
             } catch (CudaException e) {
                 problem = e.getMessage();

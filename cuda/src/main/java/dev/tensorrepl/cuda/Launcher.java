@@ -1,8 +1,12 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.cuda.driver.Address;
+import dev.tensorrepl.cuda.driver.Context;
+import dev.tensorrepl.cuda.driver.KernelCache;
+
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.memory.Stat;
 import java.lang.foreign.Arena;
@@ -25,7 +29,7 @@ final class Launcher {
     static final int THREADS = 256;
 
     private static final ThreadLocal<MemorySegment> ARGUMENTS =
-            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(Arguments.MOST_BYTES, Long.BYTES));
+            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate(Arguments.MAX_BYTES, Long.BYTES));
 
     private final Context context;
     private final KernelCache cache;

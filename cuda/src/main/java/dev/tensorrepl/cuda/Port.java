@@ -1,12 +1,13 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.ScalarType;
+
 import dev.tensorrepl.tensor.backend.Operand;
 import java.util.Arrays;
 import java.util.List;
 
 /** What a kernel has built in about one operand. */
-record Port(Operand.Kind kind, DType dtype) {
+record Port(Operand.Kind kind, ScalarType dtype) {
     private static final int WIDEST_MOVE = 16;
 
     static List<Port> of(Operand[] operands) {

@@ -1,8 +1,11 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.cuda.driver.Address;
+import dev.tensorrepl.cuda.driver.Context;
+
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.IntSupplier;
@@ -13,12 +16,12 @@ import jcuda.driver.JCudaDriver;
 
 /** Copies between the host and a device. Large ones take turns between two pinned blocks, one filled while one travels. */
 record Transfers(Context context, Allocator pinned) {
-    private static final long LEAST_STAGED = 256 * Bytes.KIB;
+    private static final long MIN_STAGED = 256 * Bytes.KIB;
     private static final long PIECE = 4 * Bytes.MIB;
 
     void read(long address, MemorySegment host) {
         long size = host.byteSize();
-        if (size >= LEAST_STAGED) {
+        if (size >= MIN_STAGED) {
             readInPieces(address, host);
         } else if (size > 0) {
             try (Arena arena = Arena.ofConfined()) {
@@ -33,7 +36,7 @@ record Transfers(Context context, Allocator pinned) {
 
     void write(MemorySegment host, long address) {
         long size = host.byteSize();
-        if (size >= LEAST_STAGED) {
+        if (size >= MIN_STAGED) {
             writeInPieces(host, address);
         } else if (size > 0) {
             try (Arena arena = Arena.ofConfined()) {

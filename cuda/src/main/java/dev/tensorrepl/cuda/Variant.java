@@ -5,5 +5,5 @@ interface Variant {
     /** The name of the {@code .cu} file. */
     String template();
 
-    Source source();
+    KernelSource source();
 }

@@ -7,7 +7,7 @@ import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TopK;
-import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.core.Backends;
 import java.lang.reflect.InvocationTargetException;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;

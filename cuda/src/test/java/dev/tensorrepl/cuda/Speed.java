@@ -1,11 +1,15 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.cuda.driver.Context;
+import dev.tensorrepl.cuda.driver.Driver;
+
+import dev.tensorrepl.tensor.repl.Internals;
+
 import static dev.tensorrepl.tensor.Tensors.*;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;
@@ -63,7 +67,7 @@ public final class Speed {
         Tensor small = rand(1024);
         print("small.mul(.5)", micros(runNanos, () -> small.mul(.5)), "");
 
-        Allocator allocator = Backends.of(cuda(0)).allocator();
+        Allocator allocator = Internals.backend(cuda(0)).allocator();
         double cached = micros(runNanos, () -> allocator.allocate(x.nbytes()).close());
         double direct = micros(runNanos, () -> {
             CUdeviceptr pointer = new CUdeviceptr();

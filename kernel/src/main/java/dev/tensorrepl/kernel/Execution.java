@@ -1,7 +1,7 @@
 package dev.tensorrepl.kernel;
 
 import com.google.gson.JsonObject;
-import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Session;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,7 +1,7 @@
 package dev.tensorrepl.kernel;
 
 import dev.tensorrepl.common.PlainText;
-import dev.tensorrepl.session.Wildcards;
+import dev.tensorrepl.session.source.Wildcards;
 import java.util.ArrayDeque;
 import java.util.Arrays;
 import java.util.Deque;

@@ -3,8 +3,8 @@ package dev.tensorrepl.kernel;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.GsonBuilder;
-import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.source.CellFailure;
+import dev.tensorrepl.session.source.UserFiles;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Files;

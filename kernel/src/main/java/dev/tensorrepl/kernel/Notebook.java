@@ -2,7 +2,7 @@ package dev.tensorrepl.kernel;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Frontend;
 import java.util.ArrayList;
 import java.util.List;

@@ -14,12 +14,12 @@ import org.zeromq.ZMQ;
  * at a limit, so that memory stays bounded.
  */
 final class Publisher {
-    private static final long MOST_CHARACTERS_PER_CELL = 32 << 20;
+    private static final long MAX_CHARACTERS_PER_CELL = 32 << 20;
 
     /** What a message counts for besides its content. */
     private static final int OVERHEAD = 200;
 
-    private static final int LARGEST_BATCH = 1 << 20;
+    private static final int MAX_BATCH = 1 << 20;
     private static final long BATCH_MILLIS = 25;
 
     private sealed interface Pending {}
@@ -39,18 +39,18 @@ final class Publisher {
     private boolean sending;
     private Request cell = Request.NONE;
     private boolean muted;
-    private long room = MOST_CHARACTERS_PER_CELL;
+    private long room = MAX_CHARACTERS_PER_CELL;
 
     Publisher(Wire wire) {
         this.wire = wire;
         this.socket = wire.bind(SocketType.PUB, wire.connection.getIopubPort());
-        Kernel.start("jupyter-iopub", this::serve);
+        JupyterKernel.start("jupyter-iopub", this::serve);
     }
 
     /** Output from now on, of whichever thread, belongs to this request. */
     synchronized void beginCell(Request request) {
         cell = request;
-        room = MOST_CHARACTERS_PER_CELL;
+        room = MAX_CHARACTERS_PER_CELL;
     }
 
     synchronized void setMuted(boolean muted) {
@@ -76,7 +76,7 @@ final class Publisher {
                 && queue.getLast() instanceof Text last
                 && last.parent().equals(cell)
                 && last.stream().equals(stream)
-                && last.text().length() < LARGEST_BATCH) {
+                && last.text().length() < MAX_BATCH) {
             if (admits(text.length())) {
                 last.text().append(text);
             }
@@ -114,7 +114,7 @@ final class Publisher {
         room -= size;
         if (room < 0) {
             String notice = "\nThe rest of this cell's output is left out: a cell may show "
-                    + (MOST_CHARACTERS_PER_CELL >> 20) + " MiB.\n";
+                    + (MAX_CHARACTERS_PER_CELL >> 20) + " MiB.\n";
             add(new Message(cell, "stream", Map.of("name", "stderr", "text", notice)));
         }
         return room >= 0;

@@ -8,7 +8,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParseException;
 import com.google.gson.JsonParser;
 import dev.tensorrepl.common.PlainText;
-import dev.tensorrepl.session.ScriptText;
+import dev.tensorrepl.session.source.ScriptText;
 import java.io.PrintStream;
 import java.time.Instant;
 import java.util.ArrayList;
@@ -36,7 +36,7 @@ final class Wire {
             new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
 
     /** More than one cell can queue before its output is cut off, so that a slow client loses nothing. */
-    private static final int MOST_QUEUED_MESSAGES = 250_000;
+    private static final int MAX_QUEUED_MESSAGES = 250_000;
 
     final KernelConnectionProperties connection;
 
@@ -72,7 +72,7 @@ final class Wire {
         boolean ipv6 = connection.getIp().contains(":");
         String address = "tcp://" + (ipv6 ? "[" + connection.getIp() + "]" : connection.getIp()) + ":" + port;
         socket.setIPv6(ipv6);
-        socket.setSndHWM(MOST_QUEUED_MESSAGES);
+        socket.setSndHWM(MAX_QUEUED_MESSAGES);
         if (type == SocketType.ROUTER) {
             // A client that reconnects under its old identity takes over from its stale connection.
             socket.setRouterHandover(true);

@@ -4,8 +4,8 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.kernel.KernelSpec;
 import dev.tensorrepl.repl.Console;
-import dev.tensorrepl.session.CellFailure;
-import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.source.CellFailure;
+import dev.tensorrepl.session.source.UserFiles;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

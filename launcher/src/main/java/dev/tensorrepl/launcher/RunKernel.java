@@ -1,6 +1,6 @@
 package dev.tensorrepl.launcher;
 
-import dev.tensorrepl.kernel.Kernel;
+import dev.tensorrepl.kernel.JupyterKernel;
 import picocli.CommandLine.Command;
 import picocli.CommandLine.Parameters;
 
@@ -11,6 +11,6 @@ final class RunKernel {
     private String connectionFile = "";
 
     void run(SessionFlags flags) {
-        new Kernel(connectionFile, Main.version(), flags::open).serve();
+        new JupyterKernel(connectionFile, Main.version(), flags::open).serve();
     }
 }

@@ -1,16 +1,17 @@
 package dev.tensorrepl.launcher;
 
+import dev.tensorrepl.tensor.Tensors;
+
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.magics.TensorSession;
 import dev.tensorrepl.magics.general.Settings;
 import dev.tensorrepl.repl.SlashCommands;
-import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.source.UserFiles;
 import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;
@@ -69,7 +70,7 @@ final class SessionFlags {
         if (jvmFlag != null) {
             throw new IllegalArgumentException("write a JVM flag directly after -J, such as -J-Xmx8g");
         }
-        use("--device", device, name -> Backends.setDefaultDevice(Device.of(name)));
+        use("--device", device, name -> Tensors.setDefaultDevice(Device.of(name)));
         List<Path> libraries = libraries();
         Session session = TensorSession.open(frontend);
         SlashCommands.all().forEach(session::add);

@@ -4,7 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.tensor.DeviceMemory;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,7 +2,7 @@ package dev.tensorrepl.launcher;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.tensor.DeviceMemory;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -2,11 +2,18 @@ package dev.tensorrepl.launcher;
 
 import static com.tngtech.archunit.lang.syntax.ArchRuleDefinition.noClasses;
 import static com.tngtech.archunit.library.Architectures.layeredArchitecture;
+import static com.tngtech.archunit.library.dependencies.SlicesRuleDefinition.slices;
+import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.domain.JavaClasses;
 import com.tngtech.archunit.core.importer.ClassFileImporter;
 import com.tngtech.archunit.core.importer.ImportOption;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 
 class ModuleArrowsTest {
@@ -35,7 +42,7 @@ class ModuleArrowsTest {
             layers = layers.layer(module).definedBy("dev.tensorrepl." + module + "..");
         }
         layers.whereLayer("memory")
-                .mayNotAccessAnyLayer()
+                .mayOnlyAccessLayers("common")
                 .whereLayer("common")
                 .mayNotAccessAnyLayer()
                 .whereLayer("display")
@@ -60,6 +67,40 @@ class ModuleArrowsTest {
                 .mayOnlyAccessLayers("display", "session", "tensor", "memory", "common", "holders", "report")
                 .whereLayer("launcher")
                 .mayNotBeAccessedByAnyLayer()
+                .check(CLASSES);
+    }
+
+    @Test
+    void packagesFormNoCycle() {
+        slices().matching("dev.tensorrepl.(**)").should().beFreeOfCycles().check(CLASSES);
+    }
+
+    @Test
+    void eachPackageSaysItsJobAndCanBeScannedAtAGlance() throws IOException {
+        List<Path> sources;
+        try (Stream<Path> files = Files.find(
+                Path.of(".."),
+                12,
+                (file, _) -> file.toString().matches("\\.\\./\\w+/src/(main|test)/java/.*\\.java"))) {
+            sources = files.toList();
+        }
+        assertThat(sources).hasSizeGreaterThan(300);
+        sources.stream().collect(Collectors.groupingBy(Path::getParent)).forEach((folder, files) -> {
+            assertThat(files).as("%s", folder).hasSizeLessThanOrEqualTo(25);
+            if (folder.toString().contains("/src/main/")) {
+                assertThat(folder.resolve("package-info.java")).exists();
+            }
+        });
+    }
+
+    @Test
+    void theAllocatorKnowsNothingOfGarbageCollection() {
+        noClasses()
+                .that()
+                .resideInAPackage("dev.tensorrepl.memory")
+                .should()
+                .dependOnClassesThat()
+                .resideInAPackage("dev.tensorrepl.memory.gc")
                 .check(CLASSES);
     }
 

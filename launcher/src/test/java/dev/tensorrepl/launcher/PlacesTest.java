@@ -1,5 +1,7 @@
 package dev.tensorrepl.launcher;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -7,7 +9,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -102,6 +103,6 @@ class PlacesTest {
     }
 
     private static Stream<BlockInfo> blocks() {
-        return Backends.of(Tensors.cpu()).allocator().capture().allocatedBlocks();
+        return Internals.backend(Tensors.cpu()).allocator().capture().allocatedBlocks();
     }
 }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.launcher;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -7,15 +9,14 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.tensorrepl.magics.TensorSession;
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.repl.Console;
 import dev.tensorrepl.repl.SlashCommands;
-import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.util.List;
@@ -26,7 +27,7 @@ import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** A fresh session for each test, typed at as a user would, with a clean allocator before and after. */
 final class Repl implements BeforeEachCallback, AfterEachCallback {
-    private static final Allocator ALLOCATOR = Backends.of(Tensors.cpu()).allocator();
+    private static final Allocator ALLOCATOR = Internals.backend(Tensors.cpu()).allocator();
     private static final long LIMIT = ALLOCATOR.limit();
 
     private final ByteArrayOutputStream output = new ByteArrayOutputStream();

@@ -142,7 +142,7 @@ class WhyTest {
         repl.run("lib.Lib.keep(big());");
         assertReport("lib.Lib.kept", "FLOAT32[1024, 1024]", "// make lib.Lib.kept let go");
         repl.run(
-                "lib.Lib.keep(null);\n%gc\nlib.Lib.keep(dev.tensorrepl.tensor.backend.Backends.of(cpu()).allocator().allocate(4 << 20));");
+                "lib.Lib.keep(null);\n%gc\nlib.Lib.keep(dev.tensorrepl.tensor.repl.Internals.backend(cpu()).allocator().allocate(4 << 20));");
         assertThat(repl.run("%why")).contains("4.0 MiB  lib.Lib.kept         a library's workspace");
         repl.run("lib.Lib.keep(null);");
     }

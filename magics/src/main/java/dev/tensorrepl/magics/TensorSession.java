@@ -1,5 +1,7 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.tensor.ops.WarmUp;
+
 import dev.tensorrepl.magics.cells.TensorOwnership;
 import dev.tensorrepl.magics.cells.TensorTable;
 import dev.tensorrepl.magics.classpath.ClassPathMagics;
@@ -17,8 +19,7 @@ import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.backend.Internals;
-import dev.tensorrepl.tensor.files.LoadListener;
+import dev.tensorrepl.tensor.files.io.LoadListener;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -39,7 +40,7 @@ public final class TensorSession {
     private static void warmUp(Consumer<String> compiler) {
         List.of("var a = randn(3, 4);", "a.mul(.5).add(1).sum(0)", "for (int i = 0; i < 2; i++) a = a.exp();")
                 .forEach(compiler);
-        Internals.get().warmUp();
+        WarmUp.run();
     }
 
     public static Session open(Frontend frontend) {

@@ -2,6 +2,10 @@ package dev.tensorrepl.memory;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.Reclaimer.Urgency;
+import dev.tensorrepl.memory.policy.Policy;
+import dev.tensorrepl.memory.policy.Pool;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -21,7 +25,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Allocator {
     /** Beyond any device, and small enough that rounding cannot overflow. */
-    private static final long LARGEST_REQUEST = 1L << 62;
+    private static final long MAX_REQUEST = 1L << 62;
 
     /** Each allocator numbers its buffers in a range of its own. */
     private static final AtomicLong FIRST_SERIALS = new AtomicLong();
@@ -30,7 +34,7 @@ public final class Allocator {
     private final MemorySource source;
     private final Counters counters = new Counters();
     private final Leases leases = new Leases();
-    private final Collector collector = new Collector();
+    private final Reclaimer reclaimer;
     private final History history = new History(counters);
     private final Cache cache;
     private final Consumer<Lease> endLease;
@@ -46,14 +50,15 @@ public final class Allocator {
     private boolean changing;
 
     /** An allocator that reserves at most {@code limit} bytes. */
-    public Allocator(String device, MemorySource source, Policy policy, long limit) {
+    public Allocator(String device, MemorySource source, Policy policy, Reclaimer reclaimer, long limit) {
         this.device = device;
+        this.reclaimer = reclaimer;
         this.source = source;
         this.cache = new Cache(source, policy, counters, leases, history);
         this.endLease = cache::endLease;
         this.limit = limit;
         this.defaultLimit = limit;
-        collector.setBudget(source.garbageBudget(), limit);
+        reclaimer.limited(limit);
     }
 
     /**
@@ -76,12 +81,12 @@ public final class Allocator {
         Shortage shortage;
         synchronized (this) {
             beginChange();
-            long size = cache.policy().blockSize(Math.min(bytes, LARGEST_REQUEST));
+            long size = cache.policy().blockSize(Math.min(bytes, MAX_REQUEST));
             Block block = findBlock(size);
             if (block != null) {
                 Buffer buffer = new Buffer(this, block, bytes, ++lastSerial);
                 cache.take(block, size, buffer, place);
-                collector.handedOut(block.size);
+                reclaimer.handedOut(block.size);
                 endChange();
                 return buffer;
             }
@@ -99,7 +104,7 @@ public final class Allocator {
     public synchronized void collect() {
         beginChange();
         if (!leases.isEmpty()) {
-            FullCollection.run();
+            reclaimer.searchForReport();
         }
         sweepAll(0);
         endChange();
@@ -216,11 +221,6 @@ public final class Allocator {
         this.gate = gate;
     }
 
-    /** The time spent in provoking young collections, besides their pauses, which the JVM counts. For the benchmarks. */
-    public synchronized long fillingNanos() {
-        return collector.fillingNanos;
-    }
-
     public String device() {
         return device;
     }
@@ -254,7 +254,7 @@ public final class Allocator {
             endChange();
         }
         this.limit = limit;
-        collector.setBudget(source.garbageBudget(), limit);
+        reclaimer.limited(limit);
     }
 
     /** The cap that was set, or else the policy's, which may be {@link Policy#UNLIMITED}. */
@@ -345,19 +345,18 @@ public final class Allocator {
         if (leases.isEmpty() || (!grows(block, size) && !placementMatters)) {
             return block;
         }
-        if (collector.ranByItself()) {
+        if (reclaimer.searchedByItself()) {
             leases.sweepRecent(endLease);
             block = cache.bestFit(size);
         }
-        if (placementMatters || (grows(block, size) && collector.youngIsDue(size, imitating && block == null))) {
-            collector.collectYoung();
+        if ((placementMatters || grows(block, size))
+                && reclaimer.searchRecent(size, placementMatters ? Urgency.NOW : urgency(imitating && block == null))) {
             leases.sweepRecent(endLease);
             block = cache.bestFit(size);
         }
         if (grows(block, size)
                 && !leases.isEmpty()
-                && collector.fullIsDue(allocated(), size, imitating && (block == null || placementMatters))) {
-            collector.collectFull();
+                && reclaimer.searchAll(allocated(), size, urgency(imitating && (block == null || placementMatters)))) {
             sweepAll(size);
             block = cache.bestFit(size);
         }
@@ -368,13 +367,16 @@ public final class Allocator {
         return block;
     }
 
+    private static Urgency urgency(boolean high) {
+        return high ? Urgency.HIGH : Urgency.LOW;
+    }
+
     private boolean grows(@Nullable Block block, long size) {
         return block == null || allocated() + size > Math.min(counters.peak(Stat.ALLOCATED_BYTES), history.curvePeak());
     }
 
     private @Nullable Block collectBeforeFailing(long size) {
-        if (!leases.isEmpty()) {
-            collector.collectFull();
+        if (!leases.isEmpty() && reclaimer.searchAll(allocated(), size, Urgency.NOW)) {
             sweepAll(size);
         }
         Block block = cache.bestFit(size);
@@ -388,7 +390,7 @@ public final class Allocator {
 
     private void sweepAll(long request) {
         leases.sweepAll(endLease);
-        collector.measured(allocated(), request);
+        reclaimer.measured(allocated(), request);
     }
 
     private long cacheLimitInForce() {

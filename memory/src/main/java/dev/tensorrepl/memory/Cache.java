@@ -1,5 +1,8 @@
 package dev.tensorrepl.memory;
 
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.policy.Policy;
+import dev.tensorrepl.memory.policy.Pool;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

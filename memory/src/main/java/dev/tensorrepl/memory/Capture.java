@@ -1,5 +1,8 @@
 package dev.tensorrepl.memory;
 
+import dev.tensorrepl.memory.policy.Policy;
+import dev.tensorrepl.memory.policy.Pool;
+
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -1,5 +1,7 @@
 package dev.tensorrepl.memory;
 
+import dev.tensorrepl.memory.policy.Pool;
+
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;

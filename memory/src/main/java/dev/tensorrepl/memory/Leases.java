@@ -8,10 +8,10 @@ import org.jspecify.annotations.Nullable;
 
 /** All current leases, kept so that looking for dead ones costs about as much as there are new ones. */
 final class Leases {
-    private static final int SMALLEST = 256;
+    private static final int MIN_CAPACITY = 256;
 
     /** Leases before {@link #settled} were alive at a full collection, and seldom die in a young one. */
-    private @Nullable Lease[] leases = new Lease[SMALLEST];
+    private @Nullable Lease[] leases = new Lease[MIN_CAPACITY];
 
     private int settled;
     private int count;
@@ -39,7 +39,7 @@ final class Leases {
     }
 
     void clear() {
-        leases = new Lease[SMALLEST];
+        leases = new Lease[MIN_CAPACITY];
         settled = 0;
         count = 0;
     }
@@ -52,8 +52,8 @@ final class Leases {
     void sweepAll(Consumer<Lease> end) {
         sweep(0, end);
         settled = count;
-        if (leases.length > 4 * Math.max(count, SMALLEST)) {
-            leases = Arrays.copyOf(leases, 2 * Math.max(count, SMALLEST));
+        if (leases.length > 4 * Math.max(count, MIN_CAPACITY)) {
+            leases = Arrays.copyOf(leases, 2 * Math.max(count, MIN_CAPACITY));
         }
     }
 

@@ -23,11 +23,6 @@ public interface MemorySource {
     /** The unit in which this source hands out memory: a power of two. */
     long pageSize();
 
-    /** How many bytes may be handed out between two looks for dead buffers. A look takes about half a millisecond. */
-    default long garbageBudget() {
-        return Collector.LEAST_BUDGET;
-    }
-
     /** The bytes that the device has in all. */
     long total();
 

@@ -1,5 +1,7 @@
 package dev.tensorrepl.memory;
 
+import dev.tensorrepl.common.Bytes;
+
 /**
  * A request that could not be served, after dead buffers were collected and the cache was released.
  *

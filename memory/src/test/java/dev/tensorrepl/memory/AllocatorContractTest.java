@@ -1,10 +1,11 @@
 package dev.tensorrepl.memory;
 
-import static dev.tensorrepl.memory.Bytes.GIB;
-import static dev.tensorrepl.memory.Bytes.MIB;
+import static dev.tensorrepl.common.Bytes.GIB;
+import static dev.tensorrepl.common.Bytes.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tensorrepl.memory.policy.Pool;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -23,7 +24,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What holds under every policy. */
 @ParameterizedClass
 @ValueSource(strings = {"default", "pytorch", "arrayfire", "none"})
-class AllocatorContractTest {
+public class AllocatorContractTest {
     private final FakeSource source = new FakeSource(64 * GIB);
     private final Allocator allocator;
 
@@ -181,7 +182,7 @@ class AllocatorContractTest {
         }
     }
 
-    static void assertConsistent(Allocator allocator) {
+    public static void assertConsistent(Allocator allocator) {
         Capture capture;
         Map<String, Long> stats;
         synchronized (allocator) {

@@ -1,9 +1,10 @@
 package dev.tensorrepl.memory;
 
-import static dev.tensorrepl.memory.Bytes.GIB;
-import static dev.tensorrepl.memory.Bytes.MIB;
+import static dev.tensorrepl.common.Bytes.GIB;
+import static dev.tensorrepl.common.Bytes.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.memory.policy.Policy;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;

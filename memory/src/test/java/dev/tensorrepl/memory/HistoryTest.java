@@ -4,12 +4,16 @@ import static java.util.Comparator.comparingLong;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.host.HostMemory;
+import dev.tensorrepl.memory.policy.Policy;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
 class HistoryTest {
     private final HostMemory host = new HostMemory();
-    private final Allocator allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), Bytes.GIB);
+    private final Allocator allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), Bytes.GIB);
 
     @Test
     void eventsComeInOrder() {

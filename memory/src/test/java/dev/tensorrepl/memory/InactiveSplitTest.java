@@ -1,7 +1,7 @@
 package dev.tensorrepl.memory;
 
-import static dev.tensorrepl.memory.Bytes.GIB;
-import static dev.tensorrepl.memory.Bytes.KIB;
+import static dev.tensorrepl.common.Bytes.GIB;
+import static dev.tensorrepl.common.Bytes.KIB;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.ArrayList;

@@ -1,11 +1,12 @@
 package dev.tensorrepl.memory;
 
-import static dev.tensorrepl.memory.Bytes.GIB;
-import static dev.tensorrepl.memory.Bytes.KIB;
-import static dev.tensorrepl.memory.Bytes.MIB;
+import static dev.tensorrepl.common.Bytes.GIB;
+import static dev.tensorrepl.common.Bytes.KIB;
+import static dev.tensorrepl.common.Bytes.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
+import dev.tensorrepl.memory.policy.Policy;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.LongStream;

@@ -4,7 +4,7 @@ import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextLine;
 import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Frontend;
 import java.io.IOException;
 import java.io.PrintStream;

@@ -20,8 +20,8 @@ import org.jline.utils.AttributedString;
 
 /** Tells JLine when input is complete, and what Tab and Shift-Tab offer. */
 final class Editing implements Parser, Completer {
-    private static final int MOST_SIGNATURES = 12;
-    private static final int MOST_DOCUMENTATION_LINES = 24;
+    private static final int MAX_SIGNATURES = 12;
+    private static final int MAX_DOCUMENTATION_LINES = 24;
 
     private final Session session;
 
@@ -115,16 +115,16 @@ final class Editing implements Parser, Completer {
         List<Assistant.Documentation> found = session.assistant().document(before, before.length(), withText);
         List<AttributedString> lines = new ArrayList<>();
         int room = Math.clamp(reader.getTerminal().getWidth() - 5L, 40, TextRenderer.USUAL_WIDTH);
-        for (Assistant.Documentation each : found.subList(0, Math.min(MOST_SIGNATURES, found.size()))) {
+        for (Assistant.Documentation each : found.subList(0, Math.min(MAX_SIGNATURES, found.size()))) {
             lines.add(new AttributedString(PlainText.line(each.signature())));
             PlainText.lines(each.text())
                     .replaceAll("(.{1," + room + "})( |\\n|$)", "$1\n")
                     .lines()
-                    .limit(Math.max(1, MOST_DOCUMENTATION_LINES / found.size()))
+                    .limit(Math.max(1, MAX_DOCUMENTATION_LINES / found.size()))
                     .forEach(line -> lines.add(new AttributedString("    " + line)));
         }
-        if (found.size() > MOST_SIGNATURES) {
-            lines.add(new AttributedString("... " + (found.size() - MOST_SIGNATURES) + " more"));
+        if (found.size() > MAX_SIGNATURES) {
+            lines.add(new AttributedString("... " + (found.size() - MAX_SIGNATURES) + " more"));
         }
         if (!lines.isEmpty()) {
             reader.printAbove(AttributedString.join(AttributedString.NEWLINE, lines));

@@ -3,9 +3,9 @@ package dev.tensorrepl.repl;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Frontend;
-import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.source.UserFiles;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

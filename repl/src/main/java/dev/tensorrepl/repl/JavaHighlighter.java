@@ -1,8 +1,8 @@
 package dev.tensorrepl.repl;
 
 import dev.tensorrepl.common.PlainText;
-import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.Token;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.Token;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import org.jline.reader.LineReader;

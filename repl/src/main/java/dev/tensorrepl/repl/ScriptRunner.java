@@ -1,8 +1,8 @@
 package dev.tensorrepl.repl;
 
-import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.CellSplitter;
-import dev.tensorrepl.session.ScriptText;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.CellSplitter;
+import dev.tensorrepl.session.source.ScriptText;
 import dev.tensorrepl.session.Session;
 import java.io.IOException;
 import java.io.InputStream;

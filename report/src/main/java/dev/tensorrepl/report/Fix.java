@@ -3,7 +3,7 @@ package dev.tensorrepl.report;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.common.Words;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import java.util.List;
 import java.util.Locale;
 

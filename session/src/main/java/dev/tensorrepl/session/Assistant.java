@@ -1,5 +1,12 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.CellSplitter;
+import dev.tensorrepl.session.source.Declaration;
+import dev.tensorrepl.session.jshell.Imports;
+import dev.tensorrepl.session.source.Token;
+import dev.tensorrepl.session.source.UserFiles;
+
 import static java.util.stream.Collectors.joining;
 
 import java.util.ArrayList;

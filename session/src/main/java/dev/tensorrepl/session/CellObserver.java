@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.source.Cell;
+
 import dev.tensorrepl.display.Display;
 
 /** Is told of each cell that a session numbers. */

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.source.CellFailure;
+
 import dev.tensorrepl.display.Display;
 import java.util.List;
 import java.util.Optional;

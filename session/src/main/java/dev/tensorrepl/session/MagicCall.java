@@ -1,5 +1,8 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.Token;
+
 import static java.util.Objects.requireNonNullElse;
 
 import java.util.ArrayList;

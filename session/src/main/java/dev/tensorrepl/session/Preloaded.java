@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.runtime.Ownership;
+
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;

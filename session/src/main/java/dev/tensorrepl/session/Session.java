@@ -1,5 +1,22 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.source.CallSite;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.CellFailure;
+import dev.tensorrepl.session.source.CellSplitter;
+import dev.tensorrepl.session.source.Declaration;
+import dev.tensorrepl.session.jshell.Imports;
+import dev.tensorrepl.session.source.Location;
+import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.runtime.Safepoint;
+import dev.tensorrepl.session.source.SavedScript;
+import dev.tensorrepl.session.jshell.Shell;
+import dev.tensorrepl.session.runtime.SourceMap;
+import dev.tensorrepl.session.source.Spelling;
+import dev.tensorrepl.session.jshell.Types;
+import dev.tensorrepl.session.source.UserFiles;
+import dev.tensorrepl.session.jshell.Variable;
+
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -217,7 +234,7 @@ public final class Session implements AutoCloseable {
         } catch (CellFailure failure) {
             throw failure.orAt(origin.start());
         } catch (ExitRequest exit) {
-            if (Checkpoint.keepsProcess()) {
+            if (Safepoint.keepsProcess()) {
                 throw new CellFailure(origin.start(), "a cell cannot end the kernel; shut it down from Jupyter");
             }
             throw exit;
@@ -297,7 +314,7 @@ public final class Session implements AutoCloseable {
 
     /** Makes {@code System.exit} in the code of any cell end that cell, and not the process. */
     public static void keepProcessOnExit() {
-        Checkpoint.keepProcess();
+        Safepoint.keepProcess();
     }
 
     public Thread cellThread() {

@@ -1,5 +1,7 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.source.Wrappers;
+
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.RawFields;
 import java.lang.reflect.Method;
@@ -16,7 +18,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Writes a value for a reader, at a cost that does not grow with the size of an array, collection or string. */
 public final class Values {
-    private static final int MOST_CHARACTERS = 20_000;
+    private static final int MAX_CHARACTERS = 20_000;
 
     /** No further element is started beyond this length. */
     private static final int ENOUGH_CHARACTERS = 1_000;
@@ -35,7 +37,7 @@ public final class Values {
     }
 
     private void write(@Nullable Object value, int depth) {
-        int room = depth == 0 ? MOST_CHARACTERS : 2 * ENOUGH_CHARACTERS;
+        int room = depth == 0 ? MAX_CHARACTERS : 2 * ENOUGH_CHARACTERS;
         if (value == null || depth > DEEPEST) {
             text.append(value == null ? "null" : "...");
         } else if (value.getClass().isArray()) {
@@ -82,7 +84,7 @@ public final class Values {
         String separator = "";
         for (RecordComponent component : record.getClass().getRecordComponents()) {
             text.append(separator).append(component.getName()).append('=');
-            if (text.length() > MOST_CHARACTERS) {
+            if (text.length() > MAX_CHARACTERS) {
                 text.append("...");
                 break;
             }

@@ -1,5 +1,11 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.core.TensorImpl;
+
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Scratch;
+
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -29,8 +35,8 @@ public final class Adam extends Optimizer {
         final Tensor square;
         long steps;
 
-        Moments(Tensor grad) {
-            this.mean = Creation.filled("step", grad, grad.dtype.arithmetic(), grad.layout.shape, 0);
+        Moments(TensorImpl grad) {
+            this.mean = Tensor.wrap(Creation.filled("step", grad, grad.dtype.arithmetic(), grad.layout.shape, 0));
             this.square = mean.copy();
         }
     }
@@ -61,13 +67,13 @@ public final class Adam extends Optimizer {
     }
 
     @Override
-    void update(int index, Tensor parameter, Tensor grad) {
+    protected void update(int index, Tensor parameter, Tensor grad) {
         Moments own = moments[index];
         if (own == null) {
-            own = moments[index] = new Moments(grad);
+            own = moments[index] = new Moments(TensorImpl.unwrap(grad));
         }
         try (Scratch scratch = new Scratch("step")) {
-            Tensor direction = SGD.decayed(grad, parameter, weightDecay, scratch);
+            TensorImpl direction = decayed(grad, parameter, weightDecay, scratch);
             change(own.mean, TOWARD, direction, Literal.of(1 - beta1));
             change(own.square, TOWARD_SQUARE, direction, Literal.of(1 - beta2));
         }
@@ -75,7 +81,7 @@ public final class Adam extends Optimizer {
         double steps = (double) ++own.steps;
         Literal rate = Literal.of(learningRate() / (1 - Math.pow(beta1, steps)));
         Literal scale = Literal.of(1 / Math.sqrt(1 - Math.pow(beta2, steps)));
-        change(parameter, DESCEND, own.mean, own.square, rate, scale, Literal.of(epsilon));
+        change(parameter, DESCEND, TensorImpl.unwrap(own.mean), TensorImpl.unwrap(own.square), rate, scale, Literal.of(epsilon));
     }
 
     private static Formula descend(Expr rate, Expr scale, Expr epsilon) {

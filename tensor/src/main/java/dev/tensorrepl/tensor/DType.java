@@ -1,52 +1,39 @@
 package dev.tensorrepl.tensor;
 
+import org.jspecify.annotations.Nullable;
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import static java.util.Objects.requireNonNull;
+
 /** The type of a tensor's elements. */
 public enum DType {
-    BOOL(1, 0, 1),
-    UINT8(1, 0, 255),
-    INT8(1, Byte.MIN_VALUE, Byte.MAX_VALUE),
-    INT16(2, Short.MIN_VALUE, Short.MAX_VALUE),
-    INT32(4, Integer.MIN_VALUE, Integer.MAX_VALUE),
-    INT64(8, Long.MIN_VALUE, Long.MAX_VALUE),
-    FLOAT16(2, -(1L << 11), 1L << 11),
+    BOOL,
+    UINT8,
+    INT8,
+    INT16,
+    INT32,
+    INT64,
+    FLOAT16,
     /** FLOAT32's range, with 8 bits of precision. */
-    BFLOAT16(2, -(1L << 8), 1L << 8),
+    BFLOAT16,
     /** The default. */
-    FLOAT32(4, -(1L << Float.PRECISION), 1L << Float.PRECISION),
-    FLOAT64(8, -(1L << Double.PRECISION), 1L << Double.PRECISION);
+    FLOAT32,
+    FLOAT64;
 
-    private final int itemSize;
-
-    @SuppressWarnings("ImmutableEnumChecker") // Never written.
-    final long[] flatStrides;
-
-    // Every whole number from lowest to highest has an exact value of this type.
-    final long lowest;
-    final long highest;
-
-    DType(int itemSize, long lowest, long highest) {
-        this.itemSize = itemSize;
-        this.flatStrides = new long[] {itemSize};
-        this.lowest = lowest;
-        this.highest = highest;
-    }
+    final ScalarType type = ScalarType.valueOf(name());
 
     /** The bytes in one element. */
     public int itemSize() {
-        return itemSize;
+        return type.itemSize();
     }
 
     /** Whether elements can have fractions. */
     public boolean isFloatingPoint() {
-        return isHalf() || this == FLOAT32 || this == FLOAT64;
+        return type.isFloatingPoint();
     }
 
-    boolean isHalf() {
-        return this == FLOAT16 || this == BFLOAT16;
-    }
-
-    /** The dtype that arithmetic on this one is done in. */
-    DType arithmetic() {
-        return isHalf() ? FLOAT32 : this;
+    /** For a dtype that a user passed to {@code op}. */
+    static ScalarType unwrap(String op, @Nullable DType dtype) {
+        return requireNonNull(dtype, () -> op + ": the dtype is null").type;
     }
 }

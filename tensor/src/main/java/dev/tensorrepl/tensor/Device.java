@@ -1,9 +1,10 @@
 package dev.tensorrepl.tensor;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.core.Backends;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;
 
@@ -37,8 +38,9 @@ public final class Device {
         return requireNonNullElse(KNOWN.putIfAbsent(full, made), made);
     }
 
-    boolean isHost() {
-        return equals(CPU);
+    /** For a device that a user passed. */
+    static Backend unwrap(Device device) {
+        return requireNonNull(device, "the device is null").backend;
     }
 
     /** The name that {@link #of} takes. */

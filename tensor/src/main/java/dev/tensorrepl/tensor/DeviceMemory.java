@@ -1,13 +1,12 @@
 package dev.tensorrepl.tensor;
 
-import static dev.tensorrepl.tensor.backend.Backends.defaultDevice;
 
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.FullCollection;
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.core.Backends;
 import java.util.Map;
 import java.util.stream.Stream;
 
@@ -147,7 +146,7 @@ public final class DeviceMemory {
 
     /** Gives reusable memory back to the system, except in segments that are partly in use. */
     public static void emptyCache(Device device) {
-        Backends.of(device).trim();
+        Device.unwrap(device).trim();
         collected(device).releaseCache();
     }
 
@@ -184,7 +183,7 @@ public final class DeviceMemory {
 
     /** Clears the user lock of the buffer that a pointer is in. Throws if that has none. */
     public static void unlock(long pointer) {
-        if (Backends.opened().stream().noneMatch(device -> allocator(device).unlock(pointer))) {
+        if (Backends.opened().stream().noneMatch(device -> device.allocator().unlock(pointer))) {
             throw new IllegalArgumentException("unlock: there is no user-locked buffer at " + Bytes.pointer(pointer));
         }
     }
@@ -206,16 +205,20 @@ public final class DeviceMemory {
 
     /** Like {@code assertNoLeaks(code)}, for tensors on this device. */
     public static void assertNoLeaks(Device device, Runnable code) {
-        LeakCheck.run(Backends.of(device), code);
+        LeakCheck.run(Device.unwrap(device), code);
     }
 
     private static Allocator allocator(Device device) {
-        return Backends.of(device).allocator();
+        return Device.unwrap(device).allocator();
     }
 
     private static Allocator collected(Device device) {
         Allocator allocator = allocator(device);
         allocator.collect();
         return allocator;
+    }
+
+    private static Device defaultDevice() {
+        return Device.of(Backends.defaultDevice().name());
     }
 }

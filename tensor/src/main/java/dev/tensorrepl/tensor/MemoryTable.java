@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import java.util.Comparator;
 

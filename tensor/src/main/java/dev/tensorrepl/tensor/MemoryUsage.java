@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 
 /** A device's memory as its driver or operating system sees it, which includes other processes. */
 public final class MemoryUsage {

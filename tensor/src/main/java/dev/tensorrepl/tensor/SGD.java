@@ -1,5 +1,11 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.core.TensorImpl;
+
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Scratch;
+
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -10,7 +16,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Gradient descent, as PyTorch's {@code optim.SGD}: {@code new SGD(List.of(w, b), 0.1).momentum(0.9)}. */
 public final class SGD extends Optimizer {
-    private static final Formula ADD_SCALED = new Formula(X.plus(Y.times(Z)));
     private static final Formula SCALE_AND_ADD = new Formula(X.times(Y).plus(Z));
 
     private final @Nullable Tensor[] velocities;
@@ -36,25 +41,19 @@ public final class SGD extends Optimizer {
     }
 
     @Override
-    void update(int index, Tensor parameter, Tensor grad) {
+    protected void update(int index, Tensor parameter, Tensor grad) {
         try (Scratch scratch = new Scratch("step")) {
-            Tensor direction = decayed(grad, parameter, weightDecay, scratch);
+            TensorImpl direction = decayed(grad, parameter, weightDecay, scratch);
             if (momentum != 0) {
                 Tensor velocity = velocities[index];
                 if (velocity == null) {
-                    velocity = velocities[index] = Copies.copy("step", direction, direction.dtype);
+                    velocity = velocities[index] = Tensor.wrap(Copies.copy("step", direction, direction.dtype));
                 } else {
                     change(velocity, SCALE_AND_ADD, Literal.of(momentum), direction);
                 }
-                direction = velocity;
+                direction = TensorImpl.unwrap(velocity);
             }
             change(parameter, ADD_SCALED, direction, Literal.of(-learningRate()));
         }
-    }
-
-    static Tensor decayed(Tensor grad, Tensor parameter, double decay, Scratch scratch) {
-        return decay == 0
-                ? grad
-                : scratch.add(Kernels.like("step", grad, ADD_SCALED, grad, parameter, Literal.of(decay)));
     }
 }

@@ -1,13 +1,43 @@
 package dev.tensorrepl.tensor;
 
-import static java.util.Objects.requireNonNull;
+import java.util.ArrayList;
 
-import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Backward;
+import dev.tensorrepl.tensor.ops.Closeness;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.ops.Elementwise;
+import dev.tensorrepl.tensor.ops.Gathering;
+import dev.tensorrepl.tensor.core.Handle;
+import dev.tensorrepl.tensor.core.Indexing;
+import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.ops.Joining;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.ops.Op;
+import dev.tensorrepl.tensor.ops.Ordering;
+import dev.tensorrepl.tensor.convert.Printer;
+import dev.tensorrepl.tensor.ops.Products;
+import dev.tensorrepl.tensor.ops.Rearranging;
+import dev.tensorrepl.tensor.ops.Reduction;
+import dev.tensorrepl.tensor.core.Reshaping;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.ops.Scans;
+import dev.tensorrepl.tensor.ops.Searching;
+import dev.tensorrepl.tensor.ops.Selection;
+import dev.tensorrepl.tensor.ops.Softmax;
+import dev.tensorrepl.tensor.ops.Solving;
+import dev.tensorrepl.tensor.ops.Statistics;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Transfers;
+import dev.tensorrepl.tensor.core.Views;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toCollection;
+
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
 import java.util.Collections;
 import java.util.List;
-import java.util.function.UnaryOperator;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -17,125 +47,104 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Tensors may be read from many threads. Methods that end in {@code _}, and {@code set}, write in place.
  */
-public final class Tensor implements AutoCloseable, Term {
-    final Buffer buffer;
-    final Layout layout;
-    final DType dtype;
-    private final Device device;
-    Lineage lineage;
-
-    /** Whether no other tensor has ever been on the buffer. */
-    boolean alone;
-
-    /** The only thread that has seen this in a variable of the REPL, if any. See {@link ReplSupport}. */
-    volatile long owner;
-
-    /** Where the elements are in the lineage's whole. Mostly the very same object as the layout. */
-    Layout place;
-
-    private Tensor(Buffer buffer, Layout layout, DType dtype, Device device, Lineage lineage, Layout place) {
-        this.lineage = lineage;
-        this.place = place;
-        this.buffer = buffer;
-        this.layout = layout;
-        this.dtype = dtype;
-        this.device = device;
+public final class Tensor extends Handle implements AutoCloseable {
+    private Tensor(TensorImpl impl) {
+        super(impl);
     }
 
     /** The size of each dimension. */
     public long[] shape() {
-        return layout.shape.clone();
+        return impl.layout.shape.clone();
     }
 
     /** The size of one dimension. */
     public long size(int dim) {
-        return layout.shape[Layout.dimension("size", dim, Views.requireDimensions("size", this, 1))];
+        return impl.size(dim);
     }
 
     /** The number of dimensions. */
     public int dim() {
-        return layout.rank();
+        return impl.layout.rank();
     }
 
     /** The type of the elements. */
     public DType dtype() {
-        return dtype;
+        return DType.valueOf(impl.dtype.name());
     }
 
     /** Where the elements are. */
     public Device device() {
-        return device;
+        return Device.of(impl.device.name());
     }
 
     /** The number of elements. */
     public long numel() {
-        return layout.count;
+        return impl.layout.count;
     }
 
     /** The bytes in this tensor's own elements. A view's buffer may be larger. */
     public long nbytes() {
-        return layout.count * dtype.itemSize();
+        return impl.nbytes();
     }
 
     /** The address of the first element. It takes no lock: see {@link #lock}. */
     public long pointer() {
-        return open("pointer").address();
+        return impl.open("pointer").address();
     }
 
     /** The value of a tensor that has one element. */
     public double item() {
-        return JavaArrays.item(this);
+        return JavaArrays.item(impl);
     }
 
     /** All elements as doubles, in row-major order. */
     public double[] toDoubleArray() {
-        return JavaArrays.toArray("toDoubleArray", this, DType.FLOAT64, double[]::new);
+        return JavaArrays.toArray("toDoubleArray", impl, ScalarType.FLOAT64, double[]::new);
     }
 
     /** All elements as floats, in row-major order. */
     public float[] toFloatArray() {
-        return JavaArrays.toArray("toFloatArray", this, DType.FLOAT32, float[]::new);
+        return JavaArrays.toArray("toFloatArray", impl, ScalarType.FLOAT32, float[]::new);
     }
 
     /** All elements as longs, in row-major order. */
     public long[] toLongArray() {
-        return JavaArrays.toArray("toLongArray", this, DType.INT64, long[]::new);
+        return JavaArrays.toArray("toLongArray", impl, ScalarType.INT64, long[]::new);
     }
 
     /** A view chosen with NumPy's syntax, such as {@code "1:3, ::2, -1"} or {@code "..., None"}. */
     public Tensor get(String index) {
-        return Indexing.select("get", this, index);
+        return wrap(Indexing.select("get", impl, index));
     }
 
     /** A view with one position picked in each of the leading dimensions. Negative ones count from the end. */
     public Tensor get(long... indices) {
-        return Indexing.select("get", this, indices);
+        return wrap(Indexing.select("get", impl, indices));
     }
 
     /** A copy of what masks and index tensors pick in the leading dimensions, as {@code x[mask]} and {@code x[i, j]} do. */
     public Tensor get(Tensor index, Tensor... more) {
-        return Selection.get(
-                this, Stream.concat(Stream.of(index), Stream.of(more)).toList());
+        return wrap(Selection.get(impl, unwrapAll(Stream.concat(Stream.of(index), Stream.of(more)).toList())));
     }
 
     /** Writes a number to every element that {@code get(index)} views. */
     public void set(String index, long value) {
-        Copies.assign("set", Literal.of(value), Indexing.select("set", this, index));
+        Copies.assign("set", Literal.of(value), Indexing.select("set", impl, index));
     }
 
     /** Writes a number to every element that {@code get(index)} views. */
     public void set(String index, double value) {
-        Copies.assign("set", Literal.of(value), Indexing.select("set", this, index));
+        Copies.assign("set", Literal.of(value), Indexing.select("set", impl, index));
     }
 
     /** Writes values, broadcast and converted, to the elements that {@code get(index)} views. */
     public void set(String index, Tensor values) {
-        Copies.assign("set", values, Indexing.select("set", this, index));
+        Copies.assign("set", unwrap(values), Indexing.select("set", impl, index));
     }
 
     /** Writes a number to the elements that a mask or an index tensor picks. */
     public void set(Tensor index, Number value) {
-        Selection.set(this, index, value);
+        Selection.set(impl, unwrap(index), value);
     }
 
     /** Writes values, broadcast and converted, to the elements that a mask or an index tensor picks. */
@@ -145,37 +154,37 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** Writes values, broadcast and converted, to the elements that several masks or index tensors pick. */
     public void set(List<Tensor> indices, Tensor values) {
-        Selection.set(this, indices, values);
+        Selection.set(impl, unwrapAll(indices), unwrap(values));
     }
 
     /** Writes values, broadcast and converted, to all elements, and returns this tensor. */
     public Tensor copy_(Tensor values) {
-        return Copies.assign("copy_", values, this);
+        return wrap(Copies.assign("copy_", unwrap(values), impl));
     }
 
     /** Writes 0 to every element, and returns this tensor. */
     public Tensor zero_() {
-        return Copies.assign("zero_", Literal.of(0), this);
+        return wrap(Copies.assign("zero_", Literal.of(0), impl));
     }
 
     /** Writes a number to every element, and returns this tensor. */
     public Tensor fill_(long value) {
-        return Copies.assign("fill_", Literal.of(value), this);
+        return wrap(Copies.assign("fill_", Literal.of(value), impl));
     }
 
     /** Writes a number to every element, and returns this tensor. */
     public Tensor fill_(double value) {
-        return Copies.assign("fill_", Literal.of(value), this);
+        return wrap(Copies.assign("fill_", Literal.of(value), impl));
     }
 
     /** The same elements in another shape, of which one size may be -1. A view where possible, or else a copy. */
     public Tensor reshape(long... shape) {
-        return Reshaping.reshape("reshape", this, shape, true);
+        return wrap(Reshaping.reshape("reshape", impl, shape, true));
     }
 
     /** Like {@code reshape}, but always a view. Throws where that would take a copy. */
     public Tensor view(long... shape) {
-        return Reshaping.reshape("view", this, shape, false);
+        return wrap(Reshaping.reshape("view", impl, shape, false));
     }
 
     /** All elements as a vector. A view where possible, or else a copy. */
@@ -190,57 +199,57 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** With these two dimensions and those between them as one. */
     public Tensor flatten(int from, int to) {
-        return Reshaping.flatten(this, from, to);
+        return wrap(Reshaping.flatten(impl, from, to));
     }
 
     /** A view with two dimensions swapped. */
     public Tensor transpose(int first, int second) {
-        return Views.transpose(this, first, second);
+        return wrap(Views.transpose(impl, first, second));
     }
 
     /** A view of a matrix with rows and columns swapped. */
     public Tensor t() {
-        return Views.transposeMatrix(this);
+        return wrap(Views.transposeMatrix(impl));
     }
 
     /** A view with the last two dimensions swapped. */
     public Tensor mT() {
-        return transpose(Views.requireDimensions("mT", this, 2) - 2, -1);
+        return wrap(impl.mT());
     }
 
     /** A view with the dimensions in this order. */
     public Tensor permute(int... dims) {
-        return Views.permute(this, dims);
+        return wrap(Views.permute(impl, dims));
     }
 
     /** A view with one dimension moved to another place. */
     public Tensor moveDim(int from, int to) {
-        return Views.moveDim(this, from, to);
+        return wrap(Views.moveDim(impl, from, to));
     }
 
     /** A view without those of these dimensions that have size 1, or without all that do if none is given. */
     public Tensor squeeze(int... dims) {
-        return Views.squeeze(this, dims);
+        return wrap(Views.squeeze(impl, dims));
     }
 
     /** A view with a new dimension of size 1 at this place. */
     public Tensor unsqueeze(int dim) {
-        return Views.unsqueeze(this, dim);
+        return wrap(Views.unsqueeze(impl, dim));
     }
 
     /** A view that is broadcast to a shape, in which -1 keeps a size. It takes no memory. */
     public Tensor expand(long... shape) {
-        return Views.expand(this, shape);
+        return wrap(Views.expand(impl, shape));
     }
 
     /** A view of a stretch of one dimension. */
     public Tensor narrow(int dim, long start, long length) {
-        return Views.narrow(this, dim, start, length);
+        return wrap(Views.narrow(impl, dim, start, length));
     }
 
     /** A view with one position picked in one dimension. */
     public Tensor select(int dim, long index) {
-        return Views.select(this, dim, index);
+        return wrap(Views.select(impl, dim, index));
     }
 
     /** A view of the diagonal of the last two dimensions. */
@@ -250,7 +259,7 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** A view of the diagonal that is this far above the main one, in the last two dimensions. */
     public Tensor diagonal(long offset) {
-        return Views.diagonal(this, offset);
+        return wrap(Views.diagonal(impl, offset));
     }
 
     /** Views of this size along the first dimension. The last may be smaller. */
@@ -260,42 +269,42 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** Views of this size along a dimension. The last may be smaller. */
     public List<Tensor> split(long size, int dim) {
-        return Joining.split(this, size, dim);
+        return wrapAll(Joining.split(impl, size, dim));
     }
 
     /** Views of these sizes along a dimension. */
     public List<Tensor> split(long[] sizes, int dim) {
-        return Joining.split(this, sizes, dim);
+        return wrapAll(Joining.split(impl, sizes, dim));
     }
 
     /** At most this many views along a dimension, of one size but for the last. */
     public List<Tensor> chunk(int count, int dim) {
-        return Joining.chunk(this, count, dim);
+        return wrapAll(Joining.chunk(impl, count, dim));
     }
 
     /** A view for each position in a dimension. */
     public List<Tensor> unbind(int dim) {
-        return Joining.unbind(this, dim);
+        return wrapAll(Joining.unbind(impl, dim));
     }
 
     /** A copy in reverse order along these dimensions, or along all if none is given. */
     public Tensor flip(int... dims) {
-        return Rearranging.flip(this, dims);
+        return wrap(Rearranging.flip(impl, dims));
     }
 
     /** A copy with elements moved on along a dimension. The last ones come round to the start. */
     public Tensor roll(long shift, int dim) {
-        return Rearranging.roll(this, shift, dim);
+        return wrap(Rearranging.roll(impl, shift, dim));
     }
 
     /** The whole tensor, this many times along each dimension. PyTorch also calls it {@code repeat}. */
     public Tensor tile(long... counts) {
-        return Rearranging.tile(this, counts);
+        return wrap(Rearranging.tile(impl, counts));
     }
 
     /** Each element this many times in a row, along a dimension. */
     public Tensor repeatInterleave(long count, int dim) {
-        return Rearranging.repeatInterleave(this, count, dim);
+        return wrap(Rearranging.repeatInterleave(impl, count, dim));
     }
 
     /** A copy with 0 above the diagonal. */
@@ -305,7 +314,7 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** A copy with 0 above the diagonal that is this far above the main one. */
     public Tensor tril(long diagonal) {
-        return Rearranging.triangle("tril", this, diagonal, true);
+        return wrap(Rearranging.triangle("tril", impl, diagonal, true));
     }
 
     /** A copy with 0 below the diagonal. */
@@ -315,47 +324,47 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** A copy with 0 below the diagonal that is this far above the main one. */
     public Tensor triu(long diagonal) {
-        return Rearranging.triangle("triu", this, diagonal, false);
+        return wrap(Rearranging.triangle("triu", impl, diagonal, false));
     }
 
     /** The matrix that has this vector as its diagonal, or a copy of the diagonal of this matrix. */
     public Tensor diag() {
-        return Rearranging.diag(this);
+        return wrap(Rearranging.diag(impl));
     }
 
     /** Whether the elements are in row-major order without gaps. */
     public boolean isContiguous() {
-        return layout.isDense();
+        return impl.layout.isDense();
     }
 
     /** This tensor if its elements are in row-major order without gaps, or else such a copy. */
     public Tensor contiguous() {
-        return open("contiguous").layout.isDense() ? this : copy();
+        return wrap(impl.contiguous());
     }
 
     /** This tensor if it has that dtype, or else a converted copy. Floats are cut toward zero. */
     public Tensor to(DType dtype) {
-        return Elementwise.convert(this, requireNonNull(dtype, "to: the dtype is null"));
+        return wrap(Elementwise.convert(impl, DType.unwrap("to", dtype)));
     }
 
     /** This tensor if it is on that device, or else a copy there. */
     public Tensor to(Device device) {
-        return Transfers.to("to", this, requireNonNull(device, "to: the device is null"));
+        return wrap(Transfers.to("to", impl, requireNonNull(device, "to: the device is null").backend));
     }
 
     /** The elements in a new buffer of exactly their size. This is how a small view lets go of a large buffer. */
     public Tensor copy() {
-        return Copies.convert("copy", this, dtype);
+        return wrap(impl.copy());
     }
 
     /** Another tensor on the same buffer, which needs no gradient and keeps no autograd graph alive. */
     public Tensor detach() {
-        return open("detach").alias(layout);
+        return wrap(impl.detach());
     }
 
     /** Whether the shapes and all values are the same. NaN equals nothing. */
     public boolean equal(Tensor other) {
-        return Closeness.equal(this, other);
+        return Closeness.equal(impl, unwrap(other));
     }
 
     /** Whether all elements are within {@code 1e-8 + 1e-5 * abs(other)} of the matching ones. */
@@ -365,7 +374,7 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** Whether all elements are within {@code atol + rtol * abs(other)} of the matching ones. */
     public boolean allClose(Tensor other, double rtol, double atol) {
-        return Closeness.allClose(this, other, rtol, atol);
+        return Closeness.allClose(impl, unwrap(other), rtol, atol);
     }
 
     /** Whether each element is within {@code 1e-8 + 1e-5 * abs(other)} of the matching one. */
@@ -375,717 +384,717 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** Whether each element is within {@code atol + rtol * abs(other)} of the matching one. */
     public Tensor isClose(Tensor other, double rtol, double atol) {
-        return Closeness.isClose("isClose", this, other, rtol, atol);
+        return wrap(Closeness.isClose("isClose", impl, unwrap(other), rtol, atol));
     }
 
     /** The sum, element by element, with broadcasting. */
     public Tensor add(Tensor other) {
-        return Elementwise.apply(Op.ADD, this, other);
+        return wrap(Elementwise.apply(Op.ADD, impl, unwrap(other)));
     }
 
     /** The sum of each element and a whole number. */
     public Tensor add(long number) {
-        return Elementwise.apply(Op.ADD, this, Literal.of(number));
+        return wrap(Elementwise.apply(Op.ADD, impl, Literal.of(number)));
     }
 
     /** The sum of each element and a number. Integers give FLOAT32. */
     public Tensor add(double number) {
-        return Elementwise.apply(Op.ADD, this, Literal.of(number));
+        return wrap(Elementwise.apply(Op.ADD, impl, Literal.of(number)));
     }
 
     /** Adds a tensor in place, and returns this one. */
     public Tensor add_(Tensor other) {
-        return Elementwise.applyInPlace(Op.ADD, this, other);
+        return wrap(Elementwise.applyInPlace(Op.ADD, impl, unwrap(other)));
     }
 
     /** Adds a number in place, and returns this tensor. */
     public Tensor add_(long number) {
-        return Elementwise.applyInPlace(Op.ADD, this, Literal.of(number));
+        return wrap(Elementwise.applyInPlace(Op.ADD, impl, Literal.of(number)));
     }
 
     /** Adds a number in place, and returns this tensor. */
     public Tensor add_(double number) {
-        return Elementwise.applyInPlace(Op.ADD, this, Literal.of(number));
+        return wrap(Elementwise.applyInPlace(Op.ADD, impl, Literal.of(number)));
     }
 
     /** The difference, element by element, with broadcasting. */
     public Tensor sub(Tensor other) {
-        return Elementwise.apply(Op.SUB, this, other);
+        return wrap(Elementwise.apply(Op.SUB, impl, unwrap(other)));
     }
 
     /** The difference of each element and a whole number. */
     public Tensor sub(long number) {
-        return Elementwise.apply(Op.SUB, this, Literal.of(number));
+        return wrap(Elementwise.apply(Op.SUB, impl, Literal.of(number)));
     }
 
     /** The difference of each element and a number. Integers give FLOAT32. */
     public Tensor sub(double number) {
-        return Elementwise.apply(Op.SUB, this, Literal.of(number));
+        return wrap(Elementwise.apply(Op.SUB, impl, Literal.of(number)));
     }
 
     /** Subtracts a tensor in place, and returns this one. */
     public Tensor sub_(Tensor other) {
-        return Elementwise.applyInPlace(Op.SUB, this, other);
+        return wrap(Elementwise.applyInPlace(Op.SUB, impl, unwrap(other)));
     }
 
     /** Subtracts a number in place, and returns this tensor. */
     public Tensor sub_(long number) {
-        return Elementwise.applyInPlace(Op.SUB, this, Literal.of(number));
+        return wrap(Elementwise.applyInPlace(Op.SUB, impl, Literal.of(number)));
     }
 
     /** Subtracts a number in place, and returns this tensor. */
     public Tensor sub_(double number) {
-        return Elementwise.applyInPlace(Op.SUB, this, Literal.of(number));
+        return wrap(Elementwise.applyInPlace(Op.SUB, impl, Literal.of(number)));
     }
 
     /** The product, element by element, with broadcasting. */
     public Tensor mul(Tensor other) {
-        return Elementwise.apply(Op.MUL, this, other);
+        return wrap(Elementwise.apply(Op.MUL, impl, unwrap(other)));
     }
 
     /** The product of each element and a whole number. */
     public Tensor mul(long number) {
-        return Elementwise.apply(Op.MUL, this, Literal.of(number));
+        return wrap(Elementwise.apply(Op.MUL, impl, Literal.of(number)));
     }
 
     /** The product of each element and a number. Integers give FLOAT32. */
     public Tensor mul(double number) {
-        return Elementwise.apply(Op.MUL, this, Literal.of(number));
+        return wrap(Elementwise.apply(Op.MUL, impl, Literal.of(number)));
     }
 
     /** Multiplies by a tensor in place, and returns this one. */
     public Tensor mul_(Tensor other) {
-        return Elementwise.applyInPlace(Op.MUL, this, other);
+        return wrap(Elementwise.applyInPlace(Op.MUL, impl, unwrap(other)));
     }
 
     /** Multiplies by a number in place, and returns this tensor. */
     public Tensor mul_(long number) {
-        return Elementwise.applyInPlace(Op.MUL, this, Literal.of(number));
+        return wrap(Elementwise.applyInPlace(Op.MUL, impl, Literal.of(number)));
     }
 
     /** Multiplies by a number in place, and returns this tensor. */
     public Tensor mul_(double number) {
-        return Elementwise.applyInPlace(Op.MUL, this, Literal.of(number));
+        return wrap(Elementwise.applyInPlace(Op.MUL, impl, Literal.of(number)));
     }
 
     /** The quotient, element by element, with broadcasting. Integers give FLOAT32. */
     public Tensor div(Tensor other) {
-        return Elementwise.apply(Op.DIV, this, other);
+        return wrap(Elementwise.apply(Op.DIV, impl, unwrap(other)));
     }
 
     /** The quotient of each element and a whole number. Integers give FLOAT32. */
     public Tensor div(long number) {
-        return Elementwise.apply(Op.DIV, this, Literal.of(number));
+        return wrap(Elementwise.apply(Op.DIV, impl, Literal.of(number)));
     }
 
     /** The quotient of each element and a number. Integers give FLOAT32. */
     public Tensor div(double number) {
-        return Elementwise.apply(Op.DIV, this, Literal.of(number));
+        return wrap(Elementwise.apply(Op.DIV, impl, Literal.of(number)));
     }
 
     /** Divides by a tensor in place, and returns this one. */
     public Tensor div_(Tensor other) {
-        return Elementwise.applyInPlace(Op.DIV, this, other);
+        return wrap(Elementwise.applyInPlace(Op.DIV, impl, unwrap(other)));
     }
 
     /** Divides by a number in place, and returns this tensor. */
     public Tensor div_(long number) {
-        return Elementwise.applyInPlace(Op.DIV, this, Literal.of(number));
+        return wrap(Elementwise.applyInPlace(Op.DIV, impl, Literal.of(number)));
     }
 
     /** Divides by a number in place, and returns this tensor. */
     public Tensor div_(double number) {
-        return Elementwise.applyInPlace(Op.DIV, this, Literal.of(number));
+        return wrap(Elementwise.applyInPlace(Op.DIV, impl, Literal.of(number)));
     }
 
     /** Each element to the power of the matching one, with broadcasting. */
     public Tensor pow(Tensor exponents) {
-        return Elementwise.apply(Op.POW, this, exponents);
+        return wrap(Elementwise.apply(Op.POW, impl, unwrap(exponents)));
     }
 
     /** Each element to a whole power. */
     public Tensor pow(long exponent) {
-        return Elementwise.power(this, Literal.of(exponent));
+        return wrap(Elementwise.power(impl, Literal.of(exponent)));
     }
 
     /** Each element to a power. Integers give FLOAT32. */
     public Tensor pow(double exponent) {
-        return Elementwise.power(this, Literal.of(exponent));
+        return wrap(Elementwise.power(impl, Literal.of(exponent)));
     }
 
     /** Each element negated. */
     public Tensor neg() {
-        return Elementwise.apply(Op.NEG, this);
+        return wrap(Elementwise.apply(Op.NEG, impl));
     }
 
     /** The absolute value of each element. */
     public Tensor abs() {
-        return Elementwise.apply(Op.ABS, this);
+        return wrap(Elementwise.apply(Op.ABS, impl));
     }
 
     /** Each element, or 0 where it is negative. */
     public Tensor relu() {
-        return Elementwise.apply(Op.RELU, this);
+        return wrap(Elementwise.apply(Op.RELU, impl));
     }
 
     /** The square root of each element. */
     public Tensor sqrt() {
-        return Elementwise.apply(Op.SQRT, this);
+        return wrap(Elementwise.apply(Op.SQRT, impl));
     }
 
     /** e to the power of each element. */
     public Tensor exp() {
-        return Elementwise.apply(Op.EXP, this);
+        return wrap(Elementwise.apply(Op.EXP, impl));
     }
 
     /** The natural logarithm of each element. */
     public Tensor log() {
-        return Elementwise.apply(Op.LOG, this);
+        return wrap(Elementwise.apply(Op.LOG, impl));
     }
 
     /** The hyperbolic tangent of each element. */
     public Tensor tanh() {
-        return Elementwise.apply(Op.TANH, this);
+        return wrap(Elementwise.apply(Op.TANH, impl));
     }
 
     /** {@code 1 / (1 + exp(-x))} of each element. */
     public Tensor sigmoid() {
-        return Elementwise.apply(Op.SIGMOID, this);
+        return wrap(Elementwise.apply(Op.SIGMOID, impl));
     }
 
     /** Each element divided by the matching element, rounded down. */
     public Tensor floorDiv(Tensor other) {
-        return Elementwise.apply(Op.FLOOR_DIV, this, other);
+        return wrap(Elementwise.apply(Op.FLOOR_DIV, impl, unwrap(other)));
     }
 
     /** Each element divided by a number, rounded down. */
     public Tensor floorDiv(Number number) {
-        return Elementwise.withNumber(Op.FLOOR_DIV, this, number);
+        return wrap(Elementwise.withNumber(Op.FLOOR_DIV, impl, number));
     }
 
     /** What is left of each element after {@code floorDiv} by the matching element. It has the divisor's sign. */
     public Tensor remainder(Tensor other) {
-        return Elementwise.apply(Op.REMAINDER, this, other);
+        return wrap(Elementwise.apply(Op.REMAINDER, impl, unwrap(other)));
     }
 
     /** What is left of each element after {@code floorDiv} by a number. It has the divisor's sign. */
     public Tensor remainder(Number number) {
-        return Elementwise.withNumber(Op.REMAINDER, this, number);
+        return wrap(Elementwise.withNumber(Op.REMAINDER, impl, number));
     }
 
     /** What is left of each element after division by the matching element, with the element's sign, as in Java. */
     public Tensor fmod(Tensor other) {
-        return Elementwise.apply(Op.FMOD, this, other);
+        return wrap(Elementwise.apply(Op.FMOD, impl, unwrap(other)));
     }
 
     /** What is left of each element after division by a number, with the element's sign, as in Java. */
     public Tensor fmod(Number number) {
-        return Elementwise.withNumber(Op.FMOD, this, number);
+        return wrap(Elementwise.withNumber(Op.FMOD, impl, number));
     }
 
     /** The larger of each element and the matching element. NaN wins. */
     public Tensor maximum(Tensor other) {
-        return Elementwise.apply(Op.MAXIMUM, this, other);
+        return wrap(Elementwise.apply(Op.MAXIMUM, impl, unwrap(other)));
     }
 
     /** The smaller of each element and the matching element. NaN wins. */
     public Tensor minimum(Tensor other) {
-        return Elementwise.apply(Op.MINIMUM, this, other);
+        return wrap(Elementwise.apply(Op.MINIMUM, impl, unwrap(other)));
     }
 
     /** Each element, or the bound that it is beyond. */
     public Tensor clamp(Number min, Number max) {
-        return Elementwise.apply(Op.CLAMP, this, Literal.of("clamp", min), Literal.of("clamp", max));
+        return wrap(Elementwise.apply(Op.CLAMP, impl, Literal.of("clamp", min), Literal.of("clamp", max)));
     }
 
     /** Moves each element within the bounds in place, and returns this tensor. */
     public Tensor clamp_(Number min, Number max) {
-        return Elementwise.applyInPlace(Op.CLAMP, this, Literal.of("clamp_", min), Literal.of("clamp_", max));
+        return wrap(Elementwise.applyInPlace(Op.CLAMP, impl, Literal.of("clamp_", min), Literal.of("clamp_", max)));
     }
 
     /** Each element, or the bound where it is smaller. */
     public Tensor clampMin(Number min) {
-        return Elementwise.withNumber(Op.CLAMP_MIN, this, min);
+        return wrap(Elementwise.withNumber(Op.CLAMP_MIN, impl, min));
     }
 
     /** Each element, or the bound where it is larger. */
     public Tensor clampMax(Number max) {
-        return Elementwise.withNumber(Op.CLAMP_MAX, this, max);
+        return wrap(Elementwise.withNumber(Op.CLAMP_MAX, impl, max));
     }
 
     /** A copy with a number wherever the mask is true. */
     public Tensor maskedFill(Tensor mask, Number value) {
-        return Elementwise.maskedFill("maskedFill", this, mask, value);
+        return wrap(Elementwise.maskedFill("maskedFill", impl, unwrap(mask), value));
     }
 
     /** The angle of each point whose y is in this tensor and whose x is in the other. */
     public Tensor atan2(Tensor other) {
-        return Elementwise.apply(Op.ATAN2, this, other);
+        return wrap(Elementwise.apply(Op.ATAN2, impl, unwrap(other)));
     }
 
     /** {@code sqrt(x * x + y * y)} of each pair, without overflow. */
     public Tensor hypot(Tensor other) {
-        return Elementwise.apply(Op.HYPOT, this, other);
+        return wrap(Elementwise.apply(Op.HYPOT, impl, unwrap(other)));
     }
 
     /** {@code log(exp(x) + exp(y))} of each pair, without overflow. */
     public Tensor logAddExp(Tensor other) {
-        return Elementwise.apply(Op.LOG_ADD_EXP, this, other);
+        return wrap(Elementwise.apply(Op.LOG_ADD_EXP, impl, unwrap(other)));
     }
 
     /** Each element with the sign of the matching element. */
     public Tensor copySign(Tensor other) {
-        return Elementwise.apply(Op.COPY_SIGN, this, other);
+        return wrap(Elementwise.apply(Op.COPY_SIGN, impl, unwrap(other)));
     }
 
     /** The float that follows each element, toward the matching element. */
     public Tensor nextAfter(Tensor other) {
-        return Elementwise.apply(Op.NEXT_AFTER, this, other);
+        return wrap(Elementwise.apply(Op.NEXT_AFTER, impl, unwrap(other)));
     }
 
     /** Each element times itself. */
     public Tensor square() {
-        return Elementwise.apply(Op.SQUARE, this, Literal.of(2));
+        return wrap(Elementwise.apply(Op.SQUARE, impl, Literal.of(2)));
     }
 
     /** 1 over the square root of each element. */
     public Tensor rsqrt() {
-        return Elementwise.apply(Op.RSQRT, this);
+        return wrap(Elementwise.apply(Op.RSQRT, impl));
     }
 
     /** 1 over each element. */
     public Tensor reciprocal() {
-        return Elementwise.apply(Op.RECIPROCAL, this);
+        return wrap(Elementwise.apply(Op.RECIPROCAL, impl));
     }
 
     /** -1, 0 or 1 for each element. NaN gives 0. */
     public Tensor sign() {
-        return Elementwise.apply(Op.SIGN, this);
+        return wrap(Elementwise.apply(Op.SIGN, impl));
     }
 
     /** Each element rounded down. */
     public Tensor floor() {
-        return Elementwise.apply(Op.FLOOR, this);
+        return wrap(Elementwise.apply(Op.FLOOR, impl));
     }
 
     /** Each element rounded up. */
     public Tensor ceil() {
-        return Elementwise.apply(Op.CEIL, this);
+        return wrap(Elementwise.apply(Op.CEIL, impl));
     }
 
     /** Each element rounded toward 0. */
     public Tensor trunc() {
-        return Elementwise.apply(Op.TRUNC, this);
+        return wrap(Elementwise.apply(Op.TRUNC, impl));
     }
 
     /** Each element rounded to the nearest whole number, with halves to the even one. */
     public Tensor round() {
-        return Elementwise.apply(Op.ROUND, this);
+        return wrap(Elementwise.apply(Op.ROUND, impl));
     }
 
     /** {@code exp(x) - 1} of each element, accurate near 0. */
     public Tensor expm1() {
-        return Elementwise.apply(Op.EXPM1, this);
+        return wrap(Elementwise.apply(Op.EXPM1, impl));
     }
 
     /** {@code log(1 + x)} of each element, accurate near 0. */
     public Tensor log1p() {
-        return Elementwise.apply(Op.LOG1P, this);
+        return wrap(Elementwise.apply(Op.LOG1P, impl));
     }
 
     /** The logarithm of each element to base 2. */
     public Tensor log2() {
-        return Elementwise.apply(Op.LOG2, this);
+        return wrap(Elementwise.apply(Op.LOG2, impl));
     }
 
     /** The logarithm of each element to base 10. */
     public Tensor log10() {
-        return Elementwise.apply(Op.LOG10, this);
+        return wrap(Elementwise.apply(Op.LOG10, impl));
     }
 
     /** The sine of each element. */
     public Tensor sin() {
-        return Elementwise.apply(Op.SIN, this);
+        return wrap(Elementwise.apply(Op.SIN, impl));
     }
 
     /** The cosine of each element. */
     public Tensor cos() {
-        return Elementwise.apply(Op.COS, this);
+        return wrap(Elementwise.apply(Op.COS, impl));
     }
 
     /** The tangent of each element. */
     public Tensor tan() {
-        return Elementwise.apply(Op.TAN, this);
+        return wrap(Elementwise.apply(Op.TAN, impl));
     }
 
     /** The arcsine of each element. */
     public Tensor asin() {
-        return Elementwise.apply(Op.ASIN, this);
+        return wrap(Elementwise.apply(Op.ASIN, impl));
     }
 
     /** The arccosine of each element. */
     public Tensor acos() {
-        return Elementwise.apply(Op.ACOS, this);
+        return wrap(Elementwise.apply(Op.ACOS, impl));
     }
 
     /** The arctangent of each element. */
     public Tensor atan() {
-        return Elementwise.apply(Op.ATAN, this);
+        return wrap(Elementwise.apply(Op.ATAN, impl));
     }
 
     /** The hyperbolic sine of each element. */
     public Tensor sinh() {
-        return Elementwise.apply(Op.SINH, this);
+        return wrap(Elementwise.apply(Op.SINH, impl));
     }
 
     /** The hyperbolic cosine of each element. */
     public Tensor cosh() {
-        return Elementwise.apply(Op.COSH, this);
+        return wrap(Elementwise.apply(Op.COSH, impl));
     }
 
     /** The inverse hyperbolic sine of each element. */
     public Tensor asinh() {
-        return Elementwise.apply(Op.ASINH, this);
+        return wrap(Elementwise.apply(Op.ASINH, impl));
     }
 
     /** The inverse hyperbolic cosine of each element. */
     public Tensor acosh() {
-        return Elementwise.apply(Op.ACOSH, this);
+        return wrap(Elementwise.apply(Op.ACOSH, impl));
     }
 
     /** The inverse hyperbolic tangent of each element. */
     public Tensor atanh() {
-        return Elementwise.apply(Op.ATANH, this);
+        return wrap(Elementwise.apply(Op.ATANH, impl));
     }
 
     /** The error function of each element. */
     public Tensor erf() {
-        return Elementwise.apply(Op.ERF, this);
+        return wrap(Elementwise.apply(Op.ERF, impl));
     }
 
     /** Each element times the normal distribution function of it. */
     public Tensor gelu() {
-        return Elementwise.apply(Op.GELU, this);
+        return wrap(Elementwise.apply(Op.GELU, impl));
     }
 
     /** Each element times its sigmoid. */
     public Tensor silu() {
-        return Elementwise.apply(Op.SILU, this);
+        return wrap(Elementwise.apply(Op.SILU, impl));
     }
 
     /** Each element, times the slope where it is negative. */
     public Tensor leakyRelu(double slope) {
-        return Elementwise.apply(Op.LEAKY_RELU, this, Literal.of(slope));
+        return wrap(Elementwise.apply(Op.LEAKY_RELU, impl, Literal.of(slope)));
     }
 
     /** Writes 0 over the negative elements, and returns this tensor. */
     public Tensor relu_() {
-        return Elementwise.applyInPlace(Op.RELU, this);
+        return wrap(Elementwise.applyInPlace(Op.RELU, impl));
     }
 
     /** Whether each element equals the matching element. */
     public Tensor eq(Tensor other) {
-        return Elementwise.apply(Op.EQ, this, other);
+        return wrap(Elementwise.apply(Op.EQ, impl, unwrap(other)));
     }
 
     /** Whether each element equals a number. */
     public Tensor eq(Number number) {
-        return Elementwise.withNumber(Op.EQ, this, number);
+        return wrap(Elementwise.withNumber(Op.EQ, impl, number));
     }
 
     /** Whether each element differs from the matching element. */
     public Tensor ne(Tensor other) {
-        return Elementwise.apply(Op.NE, this, other);
+        return wrap(Elementwise.apply(Op.NE, impl, unwrap(other)));
     }
 
     /** Whether each element differs from a number. */
     public Tensor ne(Number number) {
-        return Elementwise.withNumber(Op.NE, this, number);
+        return wrap(Elementwise.withNumber(Op.NE, impl, number));
     }
 
     /** Whether each element is less than the matching element. */
     public Tensor lt(Tensor other) {
-        return Elementwise.apply(Op.LT, this, other);
+        return wrap(Elementwise.apply(Op.LT, impl, unwrap(other)));
     }
 
     /** Whether each element is less than a number. */
     public Tensor lt(Number number) {
-        return Elementwise.withNumber(Op.LT, this, number);
+        return wrap(Elementwise.withNumber(Op.LT, impl, number));
     }
 
     /** Whether each element is at most the matching element. */
     public Tensor le(Tensor other) {
-        return Elementwise.apply(Op.LE, this, other);
+        return wrap(Elementwise.apply(Op.LE, impl, unwrap(other)));
     }
 
     /** Whether each element is at most a number. */
     public Tensor le(Number number) {
-        return Elementwise.withNumber(Op.LE, this, number);
+        return wrap(Elementwise.withNumber(Op.LE, impl, number));
     }
 
     /** Whether each element is greater than the matching element. */
     public Tensor gt(Tensor other) {
-        return Elementwise.apply(Op.GT, this, other);
+        return wrap(Elementwise.apply(Op.GT, impl, unwrap(other)));
     }
 
     /** Whether each element is greater than a number. */
     public Tensor gt(Number number) {
-        return Elementwise.withNumber(Op.GT, this, number);
+        return wrap(Elementwise.withNumber(Op.GT, impl, number));
     }
 
     /** Whether each element is at least the matching element. */
     public Tensor ge(Tensor other) {
-        return Elementwise.apply(Op.GE, this, other);
+        return wrap(Elementwise.apply(Op.GE, impl, unwrap(other)));
     }
 
     /** Whether each element is at least a number. */
     public Tensor ge(Number number) {
-        return Elementwise.withNumber(Op.GE, this, number);
+        return wrap(Elementwise.withNumber(Op.GE, impl, number));
     }
 
     /** Whether each element is NaN. */
     public Tensor isNaN() {
-        return Elementwise.apply(Op.IS_NAN, this);
+        return wrap(Elementwise.apply(Op.IS_NAN, impl));
     }
 
     /** Whether each element is infinite. */
     public Tensor isInf() {
-        return Elementwise.apply(Op.IS_INF, this);
+        return wrap(Elementwise.apply(Op.IS_INF, impl));
     }
 
     /** Whether each element is neither NaN nor infinite. */
     public Tensor isFinite() {
-        return Elementwise.apply(Op.IS_FINITE, this);
+        return wrap(Elementwise.apply(Op.IS_FINITE, impl));
     }
 
     /** Whether each element has its sign bit set, as negative numbers and -0.0 do. */
     public Tensor signBit() {
-        return dtype.isFloatingPoint() ? Elementwise.apply(Op.SIGN_BIT, this) : lt(0);
+        return impl.dtype.isFloatingPoint() ? wrap(Elementwise.apply(Op.SIGN_BIT, impl)) : lt(0);
     }
 
     /** Whether both of each pair are not 0. */
     public Tensor logicalAnd(Tensor other) {
-        return Elementwise.apply(Op.LOGICAL_AND, this, other);
+        return wrap(Elementwise.apply(Op.LOGICAL_AND, impl, unwrap(other)));
     }
 
     /** Whether either of each pair is not 0. */
     public Tensor logicalOr(Tensor other) {
-        return Elementwise.apply(Op.LOGICAL_OR, this, other);
+        return wrap(Elementwise.apply(Op.LOGICAL_OR, impl, unwrap(other)));
     }
 
     /** Whether exactly one of each pair is not 0. */
     public Tensor logicalXor(Tensor other) {
-        return Elementwise.apply(Op.LOGICAL_XOR, this, other);
+        return wrap(Elementwise.apply(Op.LOGICAL_XOR, impl, unwrap(other)));
     }
 
     /** Whether each element is 0. */
     public Tensor logicalNot() {
-        return Elementwise.apply(Op.LOGICAL_NOT, this);
+        return wrap(Elementwise.apply(Op.LOGICAL_NOT, impl));
     }
 
     /** Each element {@code &} the matching element. */
     public Tensor bitwiseAnd(Tensor other) {
-        return Elementwise.apply(Op.BITWISE_AND, this, other);
+        return wrap(Elementwise.apply(Op.BITWISE_AND, impl, unwrap(other)));
     }
 
     /** Each element {@code &} a number. */
     public Tensor bitwiseAnd(Number number) {
-        return Elementwise.withNumber(Op.BITWISE_AND, this, number);
+        return wrap(Elementwise.withNumber(Op.BITWISE_AND, impl, number));
     }
 
     /** Each element {@code |} the matching element. */
     public Tensor bitwiseOr(Tensor other) {
-        return Elementwise.apply(Op.BITWISE_OR, this, other);
+        return wrap(Elementwise.apply(Op.BITWISE_OR, impl, unwrap(other)));
     }
 
     /** Each element {@code |} a number. */
     public Tensor bitwiseOr(Number number) {
-        return Elementwise.withNumber(Op.BITWISE_OR, this, number);
+        return wrap(Elementwise.withNumber(Op.BITWISE_OR, impl, number));
     }
 
     /** Each element {@code ^} the matching element. */
     public Tensor bitwiseXor(Tensor other) {
-        return Elementwise.apply(Op.BITWISE_XOR, this, other);
+        return wrap(Elementwise.apply(Op.BITWISE_XOR, impl, unwrap(other)));
     }
 
     /** Each element {@code ^} a number. */
     public Tensor bitwiseXor(Number number) {
-        return Elementwise.withNumber(Op.BITWISE_XOR, this, number);
+        return wrap(Elementwise.withNumber(Op.BITWISE_XOR, impl, number));
     }
 
     /** Each element with its bits inverted. */
     public Tensor bitwiseNot() {
-        return Elementwise.apply(dtype == DType.BOOL ? Op.LOGICAL_NOT : Op.BITWISE_NOT, this);
+        return wrap(Elementwise.apply(impl.dtype == ScalarType.BOOL ? Op.LOGICAL_NOT : Op.BITWISE_NOT, impl));
     }
 
     /** Each element {@code <<} the matching element. */
     public Tensor shiftLeft(Tensor other) {
-        return Elementwise.apply(Op.SHIFT_LEFT, this, other);
+        return wrap(Elementwise.apply(Op.SHIFT_LEFT, impl, unwrap(other)));
     }
 
     /** Each element {@code <<} a number. */
     public Tensor shiftLeft(Number number) {
-        return Elementwise.withNumber(Op.SHIFT_LEFT, this, number);
+        return wrap(Elementwise.withNumber(Op.SHIFT_LEFT, impl, number));
     }
 
     /** Each element {@code >>} the matching element. */
     public Tensor shiftRight(Tensor other) {
-        return Elementwise.apply(Op.SHIFT_RIGHT, this, other);
+        return wrap(Elementwise.apply(Op.SHIFT_RIGHT, impl, unwrap(other)));
     }
 
     /** Each element {@code >>} a number. */
     public Tensor shiftRight(Number number) {
-        return Elementwise.withNumber(Op.SHIFT_RIGHT, this, number);
+        return wrap(Elementwise.withNumber(Op.SHIFT_RIGHT, impl, number));
     }
 
     /** The sum along these dimensions, or of all elements if none is given. Integers give INT64. */
     public Tensor sum(int... dims) {
-        return Reduction.SUM.apply(this, false, dims);
+        return wrap(Reduction.SUM.apply(impl, false, dims));
     }
 
     /** The sum along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor sum(int dim, boolean keepdim) {
-        return Reduction.SUM.apply(this, keepdim, dim);
+        return wrap(Reduction.SUM.apply(impl, keepdim, dim));
     }
 
     /** The sum along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor sum(int[] dims, boolean keepdim) {
-        return Reduction.SUM.apply(this, keepdim, dims);
+        return wrap(Reduction.SUM.apply(impl, keepdim, dims));
     }
 
     /** The mean along these dimensions, or of all elements if none is given. Needs a float dtype. */
     public Tensor mean(int... dims) {
-        return Reduction.MEAN.apply(this, false, dims);
+        return wrap(Reduction.MEAN.apply(impl, false, dims));
     }
 
     /** The mean along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor mean(int dim, boolean keepdim) {
-        return Reduction.MEAN.apply(this, keepdim, dim);
+        return wrap(Reduction.MEAN.apply(impl, keepdim, dim));
     }
 
     /** The mean along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor mean(int[] dims, boolean keepdim) {
-        return Reduction.MEAN.apply(this, keepdim, dims);
+        return wrap(Reduction.MEAN.apply(impl, keepdim, dims));
     }
 
     /** The product along these dimensions, or of all elements if none is given. Integers give INT64. */
     public Tensor prod(int... dims) {
-        return Reduction.PROD.apply(this, false, dims);
+        return wrap(Reduction.PROD.apply(impl, false, dims));
     }
 
     /** The product along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor prod(int dim, boolean keepdim) {
-        return Reduction.PROD.apply(this, keepdim, dim);
+        return wrap(Reduction.PROD.apply(impl, keepdim, dim));
     }
 
     /** The product along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor prod(int[] dims, boolean keepdim) {
-        return Reduction.PROD.apply(this, keepdim, dims);
+        return wrap(Reduction.PROD.apply(impl, keepdim, dims));
     }
 
     /** The largest value along these dimensions, or of all elements if none is given. NaN wins. */
     public Tensor max(int... dims) {
-        return Reduction.MAX.apply(this, false, dims);
+        return wrap(Reduction.MAX.apply(impl, false, dims));
     }
 
     /** The largest value along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor max(int dim, boolean keepdim) {
-        return Reduction.MAX.apply(this, keepdim, dim);
+        return wrap(Reduction.MAX.apply(impl, keepdim, dim));
     }
 
     /** The largest value along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor max(int[] dims, boolean keepdim) {
-        return Reduction.MAX.apply(this, keepdim, dims);
+        return wrap(Reduction.MAX.apply(impl, keepdim, dims));
     }
 
     /** The smallest value along these dimensions, or of all elements if none is given. NaN wins. */
     public Tensor min(int... dims) {
-        return Reduction.MIN.apply(this, false, dims);
+        return wrap(Reduction.MIN.apply(impl, false, dims));
     }
 
     /** The smallest value along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor min(int dim, boolean keepdim) {
-        return Reduction.MIN.apply(this, keepdim, dim);
+        return wrap(Reduction.MIN.apply(impl, keepdim, dim));
     }
 
     /** The smallest value along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor min(int[] dims, boolean keepdim) {
-        return Reduction.MIN.apply(this, keepdim, dims);
+        return wrap(Reduction.MIN.apply(impl, keepdim, dims));
     }
 
     /** The logical or along these dimensions, or of all elements if none is given. */
     public Tensor any(int... dims) {
-        return Reduction.ANY.apply(this, false, dims);
+        return wrap(Reduction.ANY.apply(impl, false, dims));
     }
 
     /** The logical or along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor any(int dim, boolean keepdim) {
-        return Reduction.ANY.apply(this, keepdim, dim);
+        return wrap(Reduction.ANY.apply(impl, keepdim, dim));
     }
 
     /** The logical or along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor any(int[] dims, boolean keepdim) {
-        return Reduction.ANY.apply(this, keepdim, dims);
+        return wrap(Reduction.ANY.apply(impl, keepdim, dims));
     }
 
     /** The logical and along these dimensions, or of all elements if none is given. */
     public Tensor all(int... dims) {
-        return Reduction.ALL.apply(this, false, dims);
+        return wrap(Reduction.ALL.apply(impl, false, dims));
     }
 
     /** The logical and along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor all(int dim, boolean keepdim) {
-        return Reduction.ALL.apply(this, keepdim, dim);
+        return wrap(Reduction.ALL.apply(impl, keepdim, dim));
     }
 
     /** The logical and along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor all(int[] dims, boolean keepdim) {
-        return Reduction.ALL.apply(this, keepdim, dims);
+        return wrap(Reduction.ALL.apply(impl, keepdim, dims));
     }
 
     /** How many elements are not 0, along these dimensions or in all. */
     public Tensor countNonzero(int... dims) {
-        return Reduction.COUNT_NONZERO.apply(this, false, dims);
+        return wrap(Reduction.COUNT_NONZERO.apply(impl, false, dims));
     }
 
     /** The sample variance along these dimensions, or of all elements if none is given. */
     public Tensor var(int... dims) {
-        return Statistics.variance(this, 1, false, dims);
+        return wrap(Statistics.variance(impl, 1, false, dims));
     }
 
     /** The sample variance along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor var(int dim, boolean keepdim) {
-        return Statistics.variance(this, 1, keepdim, dim);
+        return wrap(Statistics.variance(impl, 1, keepdim, dim));
     }
 
     /** The sample variance along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor var(int[] dims, boolean keepdim) {
-        return Statistics.variance(this, 1, keepdim, dims);
+        return wrap(Statistics.variance(impl, 1, keepdim, dims));
     }
 
     /** Like {@code var(dims, keepdim)}, dividing by {@code n - correction}. NumPy's default is 0, and ours 1. */
     public Tensor var(int[] dims, long correction, boolean keepdim) {
-        return Statistics.variance(this, correction, keepdim, dims);
+        return wrap(Statistics.variance(impl, correction, keepdim, dims));
     }
 
     /** The sample standard deviation along these dimensions, or of all elements if none is given. */
     public Tensor std(int... dims) {
-        return Statistics.deviation(this, 1, false, dims);
+        return wrap(Statistics.deviation(impl, 1, false, dims));
     }
 
     /** The sample standard deviation along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor std(int dim, boolean keepdim) {
-        return Statistics.deviation(this, 1, keepdim, dim);
+        return wrap(Statistics.deviation(impl, 1, keepdim, dim));
     }
 
     /** The sample standard deviation along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor std(int[] dims, boolean keepdim) {
-        return Statistics.deviation(this, 1, keepdim, dims);
+        return wrap(Statistics.deviation(impl, 1, keepdim, dims));
     }
 
     /** Like {@code std(dims, keepdim)}, dividing by {@code n - correction}. NumPy's default is 0, and ours 1. */
     public Tensor std(int[] dims, long correction, boolean keepdim) {
-        return Statistics.deviation(this, correction, keepdim, dims);
+        return wrap(Statistics.deviation(impl, correction, keepdim, dims));
     }
 
     /** The Euclidean norm of all elements. */
@@ -1095,32 +1104,32 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** The p-norm along these dimensions, or of all elements if none is given. */
     public Tensor norm(double p, int... dims) {
-        return Statistics.norm(this, p, false, dims);
+        return wrap(Statistics.norm(impl, p, false, dims));
     }
 
     /** The p-norm along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor norm(double p, int dim, boolean keepdim) {
-        return Statistics.norm(this, p, keepdim, dim);
+        return wrap(Statistics.norm(impl, p, keepdim, dim));
     }
 
     /** The p-norm along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor norm(double p, int[] dims, boolean keepdim) {
-        return Statistics.norm(this, p, keepdim, dims);
+        return wrap(Statistics.norm(impl, p, keepdim, dims));
     }
 
     /** The logarithm of the sum of exponentials along these dimensions, or of all elements if none is given. */
     public Tensor logSumExp(int... dims) {
-        return Softmax.logSumExp(this, false, dims);
+        return wrap(Softmax.logSumExp(impl, false, dims));
     }
 
     /** The logarithm of the sum of exponentials along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor logSumExp(int dim, boolean keepdim) {
-        return Softmax.logSumExp(this, keepdim, dim);
+        return wrap(Softmax.logSumExp(impl, keepdim, dim));
     }
 
     /** The logarithm of the sum of exponentials along dimensions, which stay with size 1 if {@code keepdim} is true. */
     public Tensor logSumExp(int[] dims, boolean keepdim) {
-        return Softmax.logSumExp(this, keepdim, dims);
+        return wrap(Softmax.logSumExp(impl, keepdim, dims));
     }
 
     /** The middle of all elements, or the lower of the two in the middle. */
@@ -1135,12 +1144,12 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** The median along a dimension, which stays with size 1 if {@code keepdim} is true. */
     public Tensor median(int dim, boolean keepdim) {
-        return Ordering.median(this, dim, keepdim);
+        return wrap(Ordering.median(impl, dim, keepdim));
     }
 
     /** The row-major position of the first largest element. */
     public Tensor argmax() {
-        return Ordering.positionOf("argmax", Reduction.MAX, this, false);
+        return wrap(Ordering.positionOf("argmax", Reduction.MAX, impl, false));
     }
 
     /** The index of the first largest element along a dimension. */
@@ -1150,12 +1159,12 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** The index of the first largest element along a dimension, which stays if {@code keepdim} is true. */
     public Tensor argmax(int dim, boolean keepdim) {
-        return Ordering.positionOf("argmax", Reduction.MAX, this, keepdim, dim);
+        return wrap(Ordering.positionOf("argmax", Reduction.MAX, impl, keepdim, dim));
     }
 
     /** The row-major position of the first smallest element. */
     public Tensor argmin() {
-        return Ordering.positionOf("argmin", Reduction.MIN, this, false);
+        return wrap(Ordering.positionOf("argmin", Reduction.MIN, impl, false));
     }
 
     /** The index of the first smallest element along a dimension. */
@@ -1165,32 +1174,32 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** The index of the first smallest element along a dimension, which stays if {@code keepdim} is true. */
     public Tensor argmin(int dim, boolean keepdim) {
-        return Ordering.positionOf("argmin", Reduction.MIN, this, keepdim, dim);
+        return wrap(Ordering.positionOf("argmin", Reduction.MIN, impl, keepdim, dim));
     }
 
     /** Exponentials that add up to 1 along a dimension. */
     public Tensor softmax(int dim) {
-        return Softmax.softmax(this, dim);
+        return wrap(Softmax.softmax(impl, dim));
     }
 
     /** The logarithm of {@code softmax}, without its underflow. */
     public Tensor logSoftmax(int dim) {
-        return Softmax.logSoftmax("logSoftmax", this, dim);
+        return wrap(Softmax.logSoftmax("logSoftmax", impl, dim));
     }
 
     /** The running sum along a dimension. Integers give INT64. */
     public Tensor cumsum(int dim) {
-        return Scans.cumsum(this, dim);
+        return wrap(Scans.cumsum(impl, dim));
     }
 
     /** The running product along a dimension. Integers give INT64. */
     public Tensor cumprod(int dim) {
-        return Scans.cumprod(this, dim);
+        return wrap(Scans.cumprod(impl, dim));
     }
 
     /** Each element less the one before it, along a dimension. */
     public Tensor diff(int dim) {
-        return Scans.diff(this, dim);
+        return wrap(Scans.diff(impl, dim));
     }
 
     /** The values in rising order along a dimension, with NaN last. */
@@ -1200,7 +1209,7 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** The values in order along a dimension. NaN counts as the largest. */
     public Tensor sort(int dim, boolean descending) {
-        return Ordering.sort(this, dim, descending);
+        return wrap(Ordering.sort(impl, dim, descending));
     }
 
     /** The indices that sort a dimension in rising order. Equal elements keep their order. */
@@ -1210,7 +1219,7 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** The indices that sort a dimension. Equal elements keep their order. */
     public Tensor argsort(int dim, boolean descending) {
-        return Ordering.argsort("argsort", this, dim, descending);
+        return wrap(Ordering.argsort("argsort", impl, dim, descending));
     }
 
     /** The k largest elements along the last dimension, the largest first. */
@@ -1225,22 +1234,23 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** The k largest or smallest elements along a dimension, the most extreme first. */
     public TopK topk(long k, int dim, boolean largest) {
-        return Ordering.topk(this, k, dim, largest);
+        List<Tensor> both = wrapAll(Ordering.topk(impl, k, dim, largest));
+        return new TopK(both.getFirst(), both.getLast());
     }
 
     /** The distinct elements, in rising order. */
     public Tensor unique() {
-        return Searching.unique(this);
+        return wrap(Searching.unique(impl));
     }
 
     /** How often each element of {@code unique()} occurs. */
     public Tensor uniqueCounts() {
-        return Searching.uniqueCounts(this);
+        return wrap(Searching.uniqueCounts(impl));
     }
 
     /** Each element's index in {@code unique()}. */
     public Tensor uniqueInverse() {
-        return Searching.uniqueInverse(this);
+        return wrap(Searching.uniqueInverse(impl));
     }
 
     /** For each value, the first place in this sorted vector where it could be inserted. */
@@ -1250,62 +1260,62 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** For each value, the first or the last place in this sorted vector where it could be inserted. */
     public Tensor searchSorted(Tensor values, boolean last) {
-        return Searching.searchSorted(this, values, last);
+        return wrap(Searching.searchSorted(impl, unwrap(values), last));
     }
 
     /** Whether each element is among the candidates. */
     public Tensor isIn(Tensor candidates) {
-        return Searching.isIn(this, candidates);
+        return wrap(Searching.isIn(impl, unwrap(candidates)));
     }
 
     /** A row of indices for each element that is not 0. */
     public Tensor nonzero() {
-        return Selection.nonzero(this);
+        return wrap(Selection.nonzero(impl));
     }
 
     /** For each element of the index, the one of this tensor that it names along a dimension. */
     public Tensor gather(int dim, Tensor index) {
-        return Gathering.gather(this, dim, index);
+        return wrap(Gathering.gather(impl, dim, unwrap(index)));
     }
 
     /** The slices along a dimension that a vector of indices names. */
     public Tensor indexSelect(int dim, Tensor index) {
-        return Gathering.indexSelect(this, dim, index);
+        return wrap(Gathering.indexSelect(impl, dim, unwrap(index)));
     }
 
     /** A copy with values written where the index names along a dimension: the reverse of {@code gather}. */
     public Tensor scatter(int dim, Tensor index, Tensor values) {
-        return Gathering.scatter("scatter", this, dim, index, values, false);
+        return wrap(Gathering.scatter("scatter", impl, dim, unwrap(index), unwrap(values), false));
     }
 
     /** A copy with values added where the index names along a dimension. Indices may repeat. */
     public Tensor scatterAdd(int dim, Tensor index, Tensor values) {
-        return Gathering.scatter("scatterAdd", this, dim, index, values, true);
+        return wrap(Gathering.scatter("scatterAdd", impl, dim, unwrap(index), unwrap(values), true));
     }
 
     /** The matrix product, of vectors, matrices, or batches of them that broadcast. */
     public Tensor matmul(Tensor other) {
-        return Products.matmul("matmul", this, other);
+        return wrap(Products.matmul("matmul", impl, unwrap(other)));
     }
 
     /** The inner product of two vectors. */
     public Tensor dot(Tensor other) {
-        return Products.dot(this, other);
+        return wrap(Products.dot(impl, unwrap(other)));
     }
 
     /** The matrix of the products of each pair from two vectors. */
     public Tensor outer(Tensor other) {
-        return Products.outer(this, other);
+        return wrap(Products.outer(impl, unwrap(other)));
     }
 
     /** The x for which {@code matmul(x)} is b. This is a square matrix, or a batch of them. */
     public Tensor solve(Tensor b) {
-        return Solving.solve(this, b);
+        return wrap(Solving.solve(impl, unwrap(b)));
     }
 
     /** The inverse of a square matrix, or of each in a batch. */
     public Tensor inv() {
-        return Solving.inverse(this);
+        return wrap(Solving.inverse(impl));
     }
 
     /** Makes {@code backward()} collect a gradient for this tensor, and returns it. */
@@ -1315,17 +1325,17 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** Starts or stops collecting a gradient for this tensor, and returns it. */
     public Tensor requiresGrad_(boolean required) {
-        return Autograd.setRequired(this, required);
+        return wrap(Autograd.setRequired(impl, required));
     }
 
     /** Whether this collects a gradient, or was computed from a tensor that does and so keeps a graph alive. */
     public boolean requiresGrad() {
-        return lineage.step != null;
+        return impl.requiresGrad();
     }
 
     /** Whether this has no autograd graph behind it: it needs no gradient, or {@code requiresGrad_()} marked it. */
     public boolean isLeaf() {
-        return lineage.step == null || Autograd.leaf(this) != null;
+        return impl.autograd.node == null || Autograd.leaf(impl) != null;
     }
 
     /** Adds this single value's gradient to every {@code grad()} that it depends on, and frees what the graph saved. */
@@ -1335,177 +1345,53 @@ public final class Tensor implements AutoCloseable, Term {
 
     /** Like {@code backward()}. If the graph is retained, it keeps what it saved, for another pass. */
     public void backward(boolean retainGraph) {
-        Backward.run(this, null, retainGraph);
+        Backward.run(impl, null, retainGraph);
     }
 
     /** Like {@code backward()}, for a tensor of any shape whose own gradient is given. */
     public void backward(Tensor gradient) {
-        Backward.run(beside("backward", gradient), gradient, false);
+        Backward.run(impl.beside("backward", unwrap(gradient)), unwrap(gradient), false);
     }
 
     /** The gradient that {@code backward()} has collected, or null if there is none. */
     public @Nullable Tensor grad() {
-        return Autograd.grad(this);
+        TensorImpl grad = Autograd.grad(impl);
+        return grad == null ? null : wrap(grad);
     }
 
     /** Drops the gradient, and with it its memory. {@code grad()} is null until the next {@code backward()}. */
     public void zeroGrad() {
-        Autograd.dropGrad(this);
+        Autograd.dropGrad(impl);
     }
 
     /** Sets the user lock, which keeps the buffer after every tensor on it is gone. Returns this tensor. */
     public Tensor lock() {
-        return setUserLock("lock", true);
+        return wrap(impl.setUserLock("lock", true));
     }
 
     /** Clears the user lock, and returns this tensor. With no tensor left, use {@code unlock(pointer)}. */
     public Tensor unlock() {
-        return setUserLock("unlock", false);
+        return wrap(impl.setUserLock("unlock", false));
     }
 
     /** Frees the buffer now, for its views too; later use throws. Optional: unreachable tensors are freed anyway. */
     @Override
     public void close() {
-        buffer.close();
+        impl.close();
     }
 
     /** The elements as NumPy prints them, cut short if there are more than 1,000, with shape and dtype. */
     @Override
     public String toString() {
-        return Printer.print(this);
+        return Printer.print(impl);
     }
 
-    static Tensor allocate(String op, Device device, DType dtype, long[] shape) {
-        return allocate(device, dtype, Layout.dense(op, shape));
+    /** The same object each time, so an op that returns its input gives the caller's own tensor back. */
+    static Tensor wrap(TensorImpl impl) {
+        return impl.handle() instanceof Tensor known ? known : new Tensor(impl);
     }
 
-    private static Tensor allocate(Device device, DType dtype, Layout layout) {
-        Buffer buffer = device.backend.allocator().allocate(layout.count * dtype.itemSize());
-        Tensor tensor = new Tensor(buffer, layout, dtype, device, new Lineage(layout), layout);
-        tensor.alone = true;
-        return tensor;
-    }
-
-    /** Checks a tensor that a user passed to {@code op}. */
-    static Tensor argument(String op, @Nullable Tensor tensor) {
-        if (tensor == null) {
-            throw new NullPointerException(op + ": the tensor is null");
-        }
-        return tensor.open(op);
-    }
-
-    Tensor open(String op) {
-        if (buffer.isClosed()) {
-            throw usedAfterClose(op);
-        }
-        return this;
-    }
-
-    IllegalStateException usedAfterClose(String op) {
-        if (lineage.traced != null) {
-            return Trace.refusal(op, lineage.traced);
-        }
-        return new IllegalStateException(op + ": this " + dtype + layout
-                + " tensor is closed: close() was called on it, or on a view of its buffer");
-    }
-
-    /** A new tensor on the same device, with undefined elements. */
-    @SuppressWarnings("ReferenceEquality")
-    Tensor blank(String op, DType dtype, long[] shape) {
-        return allocate(device, dtype, shape == layout.shape && layout.isRowMajor ? layout : Layout.dense(op, shape));
-    }
-
-    /** Checks a second tensor that a user passed to {@code op}, and returns this one. */
-    Tensor beside(String op, @Nullable Tensor other) {
-        return onOneDeviceWith(op, argument(op, other));
-    }
-
-    Tensor onOneDeviceWith(String op, Tensor other) {
-        Device elsewhere = other.device;
-        if (!device.equals(elsewhere)) {
-            throw new IllegalArgumentException(
-                    op + ": one tensor is on " + device + " and another on " + elsewhere + "; move one, as with to("
-                            + (device.isHost() ? elsewhere : device).toString().replaceAll(":(.*)", "($1)") + ")");
-        }
-        return this;
-    }
-
-    /** A view that autograd knows as part of this tensor, unless it is made inside {@code noGrad}. */
-    @SuppressWarnings("ReferenceEquality")
-    Tensor view(UnaryOperator<Layout> change) {
-        Layout changed = change.apply(layout);
-        alone = false;
-        return lineage.step != null && !Autograd.tracks(this)
-                ? alias(changed)
-                : new Tensor(buffer, changed, dtype, device, lineage, place == layout ? changed : change.apply(place));
-    }
-
-    /** A view that takes the place of a new tensor, which the caller then forgets. */
-    Tensor succeededBy(UnaryOperator<Layout> change) {
-        boolean wasAlone = alone;
-        Tensor successor = view(change);
-        successor.alone = wasAlone;
-        return successor;
-    }
-
-    /** A tensor on the same buffer that autograd does not connect with this one. */
-    Tensor alias(Layout layout) {
-        Layout whole = layout.packed();
-        alone = false;
-        return new Tensor(buffer, layout, dtype, device, new Lineage(whole), whole);
-    }
-
-    /** Its buffer is closed, so every op refuses it but those that know of tracing. */
-    Tensor standIn(DType dtype, long[] shape, Trace.Value value) {
-        Tensor standIn = new Tensor(
-                Buffer.closed(buffer.allocator()),
-                Layout.dense("fuse", shape),
-                dtype,
-                device,
-                new Lineage(layout),
-                layout);
-        standIn.lineage.traced = value;
-        return standIn;
-    }
-
-    /** For code that keeps an argument after its call has returned. */
-    Tensor shared() {
-        alone = false;
-        return this;
-    }
-
-    /** Parts this tensor, as autograd sees it, from the views that it has had so far. */
-    void startLineage() {
-        place = layout.packed();
-        lineage = new Lineage(place);
-    }
-
-    Backend backend() {
-        return device.backend;
-    }
-
-    long address() {
-        return buffer.address() + layout.offset * dtype.itemSize();
-    }
-
-    Operand flatOperand() {
-        return new Operand(Operand.Kind.MEMORY, dtype, address(), dtype.flatStrides);
-    }
-
-    void pin(String op) {
-        if (!buffer.pin()) {
-            throw usedAfterClose(op);
-        }
-    }
-
-    Operand operand(int rank) {
-        return new Operand(Operand.Kind.MEMORY, dtype, address(), layout.byteStrides(rank, dtype.itemSize()));
-    }
-
-    private Tensor setUserLock(String op, boolean locked) {
-        try (var _ = new Pins(op, this)) {
-            buffer.setUserLock(locked);
-        }
-        return this;
+    static List<Tensor> wrapAll(List<TensorImpl> impls) {
+        return impls.stream().map(Tensor::wrap).collect(toCollection(ArrayList::new));
     }
 }

@@ -1,7 +1,9 @@
 package dev.tensorrepl.tensor;
 
-import static dev.tensorrepl.memory.Bytes.GIB;
-import static dev.tensorrepl.memory.Bytes.MIB;
+import dev.tensorrepl.tensor.repl.Internals;
+
+import static dev.tensorrepl.common.Bytes.GIB;
+import static dev.tensorrepl.common.Bytes.MIB;
 import static dev.tensorrepl.tensor.DType.UINT8;
 import static dev.tensorrepl.tensor.DeviceMemory.emptyCache;
 import static dev.tensorrepl.tensor.DeviceMemory.maxMemoryReserved;
@@ -18,7 +20,6 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CountDownLatch;
@@ -30,7 +31,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 class LifetimeTest {
-    private final Allocator allocator = Backends.of(cpu()).allocator();
+    private final Allocator allocator = Internals.backend(cpu()).allocator();
     private final long defaultLimit = allocator.limit();
 
     @BeforeEach

@@ -28,7 +28,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import static org.assertj.core.api.Assertions.within;
 
-import dev.tensorrepl.tensor.cpu.Workers;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.util.Arrays;
 import java.util.LinkedHashMap;
 import java.util.List;

@@ -1,6 +1,6 @@
 package dev.tensorrepl.magics.cells;
 
-import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import java.util.List;

@@ -1,12 +1,13 @@
 package dev.tensorrepl.magics.cells;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.session.Spelling;
+import dev.tensorrepl.session.source.Spelling;
 import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
@@ -32,7 +33,7 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
         Device device = flags.stream()
                 .filter(flag -> flag.group(2) != null)
                 .map(flag -> Device.of(flag.group(2)))
-                .reduce(Backends.defaultDevice(), (_, later) -> later);
+                .reduce(Internals.defaultDevice(), (_, later) -> later);
         String rest = FLAG.matcher(call.arguments())
                 .replaceAll(match -> match.group(1) == null ? "$0" : "")
                 .strip();
@@ -68,7 +69,7 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
     }
 
     public Allocator allocator() {
-        return Backends.of(device).allocator();
+        return Internals.backend(device).allocator();
     }
 
     /** The start of a report as JSON. */
@@ -80,9 +81,9 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
     public List<Device> devices() {
         return Stream.concat(
                         Stream.of(device),
-                        Backends.opened().stream()
+                        Internals.openDevices().stream()
                                 .filter(other -> !deviceGiven
-                                        && Backends.of(other).allocator().current(Stat.RESERVED_BYTES) > 0))
+                                        && Internals.backend(other).allocator().current(Stat.RESERVED_BYTES) > 0))
                 .distinct()
                 .toList();
     }

@@ -1,11 +1,13 @@
 package dev.tensorrepl.magics.cells;
 
-import dev.tensorrepl.session.Ownership;
+import dev.tensorrepl.tensor.repl.DeadTensors;
+import dev.tensorrepl.tensor.repl.Internals;
+
+import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.backend.Internals;
 import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.constant.ClassDesc;
 import java.util.Set;
@@ -42,7 +44,8 @@ public final class TensorOwnership implements Ownership {
 
     @Override
     public boolean mayCallBack(InvokeInstruction call, int boxes) {
-        return !(isApi(call)
+        // An AutogradFunction's backward is the user's.
+        return call.name().equalsString("backward") || !(isApi(call)
                         || ARITHMETIC.matcher(call.owner().asInternalName()).matches())
                 || call.typeSymbol().parameterList().stream()
                                 .filter(type -> !isInert(type))

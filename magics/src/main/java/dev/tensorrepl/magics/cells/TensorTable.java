@@ -1,8 +1,9 @@
 package dev.tensorrepl.magics.cells;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.backend.Internals;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;
@@ -23,7 +24,7 @@ public final class TensorTable {
         if (!(value instanceof Tensor tensor)
                 || tensor.shape().length == 0
                 || tensor.numel() == 0
-                || !!Internals.get().bufferOf(tensor).isClosed()) {
+                || Internals.isClosed(tensor)) {
             return Optional.empty();
         }
         int rank = tensor.shape().length;

@@ -5,7 +5,7 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.source.UserFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.source.UserFiles;
 import eu.maveniverse.maven.mima.context.Context;
 import eu.maveniverse.maven.mima.context.ContextOverrides;
 import eu.maveniverse.maven.mima.context.Runtimes;

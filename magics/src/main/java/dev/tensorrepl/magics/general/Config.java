@@ -1,16 +1,17 @@
 package dev.tensorrepl.magics.general;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.Spelling;
+import dev.tensorrepl.session.source.Spelling;
 import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
@@ -50,7 +51,7 @@ final class Config implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.of(call);
-        Backend backend = Backends.of(options.device());
+        Backend backend = Internals.backend(options.device());
         // Also as people write it: limit = 2 GiB
         String tight = String.join(" ", options.rest().words())
                 .replaceAll(" ?= ?", "=")

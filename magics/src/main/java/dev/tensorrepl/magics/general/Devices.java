@@ -1,9 +1,11 @@
 package dev.tensorrepl.magics.general;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.session.Magic;
@@ -12,7 +14,7 @@ import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.backend.Accelerators;
-import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.core.Backends;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -44,13 +46,13 @@ final class Devices implements Magic {
         Options options = Options.of(call);
         boolean choosing = !options.rest().words().isEmpty();
         if (choosing) {
-            Backends.setDefaultDevice(Device.of(options.rest().onlyWord("a device")));
+            Tensors.setDefaultDevice(Device.of(options.rest().onlyWord("a device")));
         }
-        String chosen = Backends.defaultDevice().toString();
+        String chosen = Internals.defaultDevice().toString();
         if (choosing && !options.json()) {
             return Display.text("New tensors go to " + chosen + ".");
         }
-        MemorySource host = Backends.of(Tensors.cpu()).allocator().source();
+        MemorySource host = Internals.backend(Tensors.cpu()).allocator().source();
         List<Accelerators.Description> devices = new ArrayList<>(Backends.describeCuda());
         devices.addFirst(new Accelerators.Description(
                 "cpu",

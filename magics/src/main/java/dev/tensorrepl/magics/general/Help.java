@@ -4,7 +4,7 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.Spelling;
+import dev.tensorrepl.session.source.Spelling;
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;

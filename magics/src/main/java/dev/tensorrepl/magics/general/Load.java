@@ -3,9 +3,9 @@ package dev.tensorrepl.magics.general;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.session.ScriptText;
+import dev.tensorrepl.session.source.ScriptText;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.source.UserFiles;
 import java.util.List;
 
 /** Runs a file. */

@@ -1,12 +1,12 @@
 package dev.tensorrepl.magics.general;
 
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.Policy;
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.tensor.backend.Backends;
-import dev.tensorrepl.tensor.cpu.Workers;
+import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.util.Locale;
 
 /** What {@code %config} and the command line can set. */
@@ -99,7 +99,7 @@ public enum Settings {
 
     /** For the default device. Throws an {@link IllegalArgumentException} with a message for the user if the value is wrong. */
     public void set(Session session, String value) {
-        set(session, Backends.of(Backends.defaultDevice()), value);
+        set(session, Backends.defaultDevice(), value);
     }
 
     boolean isFirst(String value, String first, String second) {

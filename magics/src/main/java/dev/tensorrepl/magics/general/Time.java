@@ -3,7 +3,7 @@ package dev.tensorrepl.magics.general;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Code;
-import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

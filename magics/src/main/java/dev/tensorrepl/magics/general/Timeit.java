@@ -5,8 +5,8 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Code;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.cells.Probe;
-import dev.tensorrepl.session.Cell;
-import dev.tensorrepl.session.CellFailure;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -25,7 +25,7 @@ record Timeit(String name) implements Magic {
     private static final Pattern FLAG = Pattern.compile("-([nr]) *(-?\\d\\S*)\\s*(.*)");
     private static final long RUN_NANOS = Duration.ofMillis(200).toNanos();
     private static final long WARM_UP_NANOS = Duration.ofSeconds(1).toNanos();
-    private static final long MOST_LOOPS = 10_000_000_000L;
+    private static final long MAX_LOOPS = 10_000_000_000L;
     private static final int USUAL_RUNS = 7;
     private static final String FINISH = " " + Tensors.class.getName() + ".synchronize();";
     private static final String LOOP =
@@ -83,7 +83,7 @@ record Timeit(String name) implements Magic {
     private static long calibrate(LongSupplier loop) {
         long loops = 1;
         long steadyNanos = 0;
-        while (loops < MOST_LOOPS && steadyNanos < WARM_UP_NANOS) {
+        while (loops < MAX_LOOPS && steadyNanos < WARM_UP_NANOS) {
             Probe.setLoops(loops);
             long nanos = loop.getAsLong();
             // Code that is still getting faster falls under the mark again, and the warm-up starts anew.

@@ -1,14 +1,16 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.memory.FullCollection;
+import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.report.view.WhyView;
@@ -16,7 +18,6 @@ import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -39,10 +40,10 @@ final class Gc implements Magic {
         session.releaseResults();
         List<Device> devices = options.shownDevices();
         List<Long> before = devices.stream()
-                .map(device -> returned(Backends.of(device).allocator().stats()))
+                .map(device -> returned(Internals.backend(device).allocator().stats()))
                 .toList();
-        (options.deviceGiven() ? devices : Backends.opened())
-                .forEach(device -> Backends.of(device).trim());
+        (options.deviceGiven() ? devices : Internals.openDevices())
+                .forEach(device -> Internals.backend(device).trim());
         List<Report> reports = collect(devices, session);
         Display report = Display.paragraphs(IntStream.range(0, devices.size())
                 .mapToObj(i -> display(reports.get(i), before.get(i), options.json()))
@@ -55,7 +56,7 @@ final class Gc implements Magic {
 
     private static List<Report> collect(List<Device> devices, Session session) {
         List<Allocator> allocators =
-                devices.stream().map(device -> Backends.of(device).allocator()).toList();
+                devices.stream().map(device -> Internals.backend(device).allocator()).toList();
         try (Inspection inspection = new Inspection(session)) {
             // An allocator with no buffers sees no reason to collect, but the Java heap may shrink.
             if (allocators.stream().allMatch(allocator -> allocator.used() == 0)) {

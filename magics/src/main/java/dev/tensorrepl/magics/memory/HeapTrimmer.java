@@ -1,9 +1,9 @@
 package dev.tensorrepl.magics.memory;
 
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.memory.FullCollection;
-import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.gc.FullCollection;
+import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.CellObserver;
 
 /** Gives back the Java heap that a report on many objects took, so that looking at memory does not cost any. */

@@ -1,5 +1,7 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -10,7 +12,7 @@ import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
-import dev.tensorrepl.memory.FullCollection;
+import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.memory.Shortage;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
@@ -20,7 +22,7 @@ import dev.tensorrepl.report.view.OutOfMemoryView;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.core.Backends;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -40,7 +42,7 @@ final class Inspection implements AutoCloseable {
 
     private final SessionHeap heap;
     private final ThreadPause pause;
-    private final List<Allocator> allocators = allocators(Backends.opened());
+    private final List<Allocator> allocators = allocators(Internals.openDevices());
 
     Inspection(Session session) {
         heap = new SessionHeap(session);
@@ -84,7 +86,7 @@ final class Inspection implements AutoCloseable {
             return OutOfMemoryView.message(
                     shortage,
                     Diagnosis.of(capture, new Holders(search, List.of()), scope),
-                    Backends.defaultDevice().toString().equals(shortage.device()));
+                    Internals.defaultDevice().toString().equals(shortage.device()));
         } catch (RuntimeException | VirtualMachineError e) {
             // The error itself matters more than its explanation.
             return shortage.describe();
@@ -153,7 +155,7 @@ final class Inspection implements AutoCloseable {
     }
 
     private static List<Allocator> allocators(List<Device> devices) {
-        return devices.stream().map(device -> Backends.of(device).allocator()).toList();
+        return devices.stream().map(device -> Internals.backend(device).allocator()).toList();
     }
 
     private static Set<Long> serials(List<Capture> captures) {

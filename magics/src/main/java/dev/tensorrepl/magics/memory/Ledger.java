@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics.memory;
 
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.MemorySource;
-import dev.tensorrepl.memory.SystemMemory;
+import dev.tensorrepl.memory.host.SystemMemory;
 import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.tensor.backend.Backend;
 import java.io.IOException;

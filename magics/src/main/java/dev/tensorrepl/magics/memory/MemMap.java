@@ -11,7 +11,7 @@ import dev.tensorrepl.session.Session;
 
 /** Draws segments and their blocks. */
 final class MemMap implements Magic {
-    private static final int MOST_SEGMENTS = 20;
+    private static final int MAX_SEGMENTS = 20;
 
     @Override
     public Usage usage() {
@@ -30,6 +30,6 @@ final class MemMap implements Magic {
                 ? Totals.json(report.capture())
                         .with("segments", SegmentsView.json(report))
                         .display()
-                : SegmentsView.display(report, options.all() ? Integer.MAX_VALUE : MOST_SEGMENTS);
+                : SegmentsView.display(report, options.all() ? Integer.MAX_VALUE : MAX_SEGMENTS);
     }
 }

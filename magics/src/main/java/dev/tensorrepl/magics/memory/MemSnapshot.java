@@ -10,7 +10,7 @@ import dev.tensorrepl.report.snapshot.SnapshotFormat;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.UserFiles;
+import dev.tensorrepl.session.source.UserFiles;
 import java.util.List;
 
 /** Saves the allocator's state and history. */

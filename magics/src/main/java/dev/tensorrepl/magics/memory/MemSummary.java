@@ -1,5 +1,7 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.memory.Capture;
@@ -8,7 +10,6 @@ import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.util.List;
 import java.util.Optional;
 
@@ -33,7 +34,7 @@ final class MemSummary implements Magic {
             capture = inspection.capture(List.of(options.device())).getFirst();
             ledger = options.device().equals(Tensors.cpu())
                     ? Ledger.ofHost(capture, options.allocator().source().pageSize())
-                    : Optional.of(Ledger.ofAccelerator(capture, Backends.of(options.device())));
+                    : Optional.of(Ledger.ofAccelerator(capture, Internals.backend(options.device())));
         }
         if (options.json()) {
             return options.report()

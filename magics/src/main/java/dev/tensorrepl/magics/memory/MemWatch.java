@@ -2,9 +2,9 @@ package dev.tensorrepl.magics.memory;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Curve;
-import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;

@@ -2,7 +2,7 @@ package dev.tensorrepl.magics.memory;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.tensor.backend.Backends;
+import dev.tensorrepl.tensor.core.Backends;
 import java.util.stream.Stream;
 
 /** Gives a session its memory magics, and has the allocators report to it. */

@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics.memory;
 
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.Session;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -20,13 +20,13 @@ final class Recorder {
     private static final int KEPT_CELLS = 1_000;
 
     /** Collections between cells may take a tenth of the time, saved up to this much. */
-    private static final long MOST_CREDIT_NANOS = Duration.ofMillis(500).toNanos();
+    private static final long MAX_CREDIT_NANOS = Duration.ofMillis(500).toNanos();
 
     private final Session session;
     private final Allocator allocator;
     private final NavigableMap<Integer, List<Curve>> curves = new TreeMap<>();
     private final Set<Peak> open = new HashSet<>();
-    private long creditNanos = MOST_CREDIT_NANOS;
+    private long creditNanos = MAX_CREDIT_NANOS;
     private long creditedAt = System.nanoTime();
 
     /** The most allocated and reserved bytes between {@link #start} and {@link Peak#stop}. */
@@ -103,7 +103,7 @@ final class Recorder {
     /** So that what a cell let go of is gone from the next one's curve. */
     private void collectIfCheap() {
         long now = System.nanoTime();
-        creditNanos = Math.min(MOST_CREDIT_NANOS, creditNanos + (now - creditedAt) / 10);
+        creditNanos = Math.min(MAX_CREDIT_NANOS, creditNanos + (now - creditedAt) / 10);
         creditedAt = now;
         if (creditNanos > 0 && allocator.current(Stat.ALLOCATED_BYTES) >= Bytes.MIB) {
             allocator.collect();

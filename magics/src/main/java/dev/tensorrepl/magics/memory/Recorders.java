@@ -1,11 +1,12 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.session.Cell;
+import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -21,18 +22,18 @@ final class Recorders implements CellObserver {
 
     Recorder of(Device device) {
         return recorders.computeIfAbsent(
-                device, _ -> new Recorder(session, Backends.of(device).allocator(), cellNumber));
+                device, _ -> new Recorder(session, Internals.backend(device).allocator(), cellNumber));
     }
 
     @Override
     public void started(int number, Cell cell) {
         cellNumber = number;
-        Backends.opened().forEach(device -> of(device).started(number, cell));
+        Internals.openDevices().forEach(device -> of(device).started(number, cell));
     }
 
     @Override
     public Display ended(int number, Cell cell) {
-        Backends.opened().forEach(device -> of(device).record());
+        Internals.openDevices().forEach(device -> of(device).record());
         return Display.group();
     }
 }

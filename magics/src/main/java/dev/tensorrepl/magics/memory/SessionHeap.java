@@ -1,20 +1,22 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.tensor.repl.Internals;
+import dev.tensorrepl.tensor.repl.TensorFacts;
+import dev.tensorrepl.tensor.core.TensorImpl;
+
 import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.HeapModel;
 import dev.tensorrepl.holders.Origin;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.report.TensorInfo;
-import dev.tensorrepl.session.Agent;
-import dev.tensorrepl.session.Location;
+import dev.tensorrepl.session.jshell.Agent;
+import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.Variable;
-import dev.tensorrepl.session.Wrappers;
+import dev.tensorrepl.session.jshell.Variable;
+import dev.tensorrepl.session.source.Wrappers;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.backend.Backends;
-import dev.tensorrepl.tensor.backend.Internals;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +32,7 @@ final class SessionHeap implements HeapModel {
 
     /** Those of ours whose objects keep what a user gave them, as an optimizer, a figure and a progress bar do. */
     private static final Pattern LIBRARY_PACKAGES =
-            Pattern.compile("dev\\.tensorrepl\\.(tensor|magics(\\.plot|\\.progress)?)");
+            Pattern.compile("dev\\.tensorrepl\\.(tensor(\\.core|\\.ops)?|magics(\\.plot|\\.progress)?)");
 
     private final Session session;
 
@@ -48,8 +50,8 @@ final class SessionHeap implements HeapModel {
             Root.Kind kind = fleeting ? Root.Kind.RESULT : Root.Kind.VARIABLE;
             action.accept(new Root(kind, variable.name(), remark, variable.genericType()), variable.value());
         }
-        for (Device device : Backends.opened()) {
-            Backends.of(device)
+        for (Device device : Internals.openDevices()) {
+            Internals.backend(device)
                     .workspaces()
                     .forEach((name, buffer) -> action.accept(new Root(Root.Kind.CACHE, name), buffer));
         }
@@ -79,23 +81,23 @@ final class SessionHeap implements HeapModel {
 
     @Override
     public @Nullable Description describe(Object object) {
-        List<Description.Reference> references = new ArrayList<>(0);
-        if (!Internals.get()
-                .forEachReference(
-                        object,
-                        value -> references.add(new Description.Reference(TensorInfo.GRADIENT, value)),
-                        value -> references.add(new Description.Reference(TensorInfo.GRAPH, value)))) {
+        TensorFacts facts = TensorFacts.of(object);
+        if (facts == null) {
             return null;
-        } else if (object instanceof Tensor tensor) {
-            Buffer buffer = Internals.get().bufferOf(tensor);
-            TensorInfo.Role role = !tensor.requiresGrad()
-                    ? TensorInfo.Role.PLAIN
-                    : tensor.isLeaf() ? TensorInfo.Role.PARAMETER : TensorInfo.Role.COMPUTED;
-            TensorInfo info =
-                    new TensorInfo(tensor.dtype().name(), tensor.shape(), tensor.nbytes(), role, buffer.isClosed());
-            return new Description(info, buffer.isClosed() || buffer.serial() == 0 ? null : buffer, references);
         }
-        return new Description(null, null, references);
+        List<Description.Reference> references = new ArrayList<>(0);
+        facts.gradient().forEach(value -> references.add(new Description.Reference(TensorInfo.GRADIENT, value)));
+        facts.graph().forEach(value -> references.add(new Description.Reference(TensorInfo.GRAPH, value)));
+        TensorImpl tensor = facts.tensor();
+        if (tensor == null) {
+            return new Description(null, null, references);
+        }
+        Buffer buffer = tensor.buffer;
+        TensorInfo.Role role = !tensor.requiresGrad()
+                ? TensorInfo.Role.PLAIN
+                : facts.gradient().isEmpty() ? TensorInfo.Role.COMPUTED : TensorInfo.Role.PARAMETER;
+        TensorInfo info = new TensorInfo(tensor.dtype.name(), tensor.layout.shape.clone(), tensor.nbytes(), role, buffer.isClosed());
+        return new Description(info, buffer.isClosed() || buffer.serial() == 0 ? null : buffer, references);
     }
 
     @Override

@@ -1,17 +1,18 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.tensor.backend.Backends;
 
 /** The pinned host memory that accelerators keep for transfers. */
 final class Staging {
     private Staging() {}
 
     static long reserved() {
-        return Backends.opened().stream()
-                .flatMap(device -> Backends.of(device).staging().stream())
+        return Internals.openDevices().stream()
+                .flatMap(device -> Internals.backend(device).staging().stream())
                 .distinct()
                 .mapToLong(allocator -> allocator.current(Stat.RESERVED_BYTES))
                 .sum();

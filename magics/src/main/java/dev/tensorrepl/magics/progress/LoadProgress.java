@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics.progress;
 
 import dev.tensorrepl.session.Presenter;
-import dev.tensorrepl.tensor.files.LoadListener;
+import dev.tensorrepl.tensor.files.io.LoadListener;
 
 /** Shows a long load of a file on a progress bar. */
 public final class LoadProgress implements LoadListener.Progress {

@@ -7,7 +7,7 @@ import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathFinder.Branch;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Cause;

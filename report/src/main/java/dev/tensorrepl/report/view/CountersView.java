@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Stat;
 import java.util.ArrayList;

@@ -1,6 +1,6 @@
 package dev.tensorrepl.report.view;
 
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import java.util.List;
 import java.util.Locale;

@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Shortage;
 import dev.tensorrepl.report.Report;
 import java.util.List;

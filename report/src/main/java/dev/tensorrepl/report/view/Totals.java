@@ -1,6 +1,6 @@
 package dev.tensorrepl.report.view;
 
-import dev.tensorrepl.memory.Bytes;
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 
 /** The sum that heads most reports. */

@@ -2,25 +2,35 @@ package dev.tensorrepl.tensor.backend;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.tensor.DType;
 import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
 /**
- * The kernels of one device. Broadcasting, promotion and allocation have been done above; a kernel allocates only scratch blocks. Kernels may run after the call returns, but in the order of the calls.
- * The caller keeps the operands' buffers pinned. A long kernel throws {@link CancellationException} when the calling
+ * The kernels of one device. Broadcasting, promotion and allocation have been done above; a kernel allocates only
+ * scratch blocks. Kernels may run after the call returns, but in the order of the calls.
+ *
+ * <p>The caller keeps the operands' buffers pinned. A long kernel throws {@link CancellationException} when the calling
  * thread is interrupted.
  */
 public interface Backend {
     Allocator allocator();
 
+    /** Such as {@code cuda:0}. */
+    default String name() {
+        return allocator().device();
+    }
+
+    default boolean isHost() {
+        return name().equals("cpu");
+    }
+
     /**
      * Casts the inputs to {@code compute}, evaluates the formula, and casts the result to the output, everywhere. No kernel
      * computes in a 16-bit float.
      */
-    void map(Formula formula, DType compute, long[] shape, Operand output, Operand... inputs);
+    void map(Formula formula, ScalarType compute, long[] shape, Operand output, Operand... inputs);
 
     /**
      * Folds the inputs along the dimensions marked in {@code reduced}, with accumulators of type {@code compute} that
@@ -28,7 +38,7 @@ public interface Backend {
      */
     void reduce(
             Fold fold,
-            DType compute,
+            ScalarType compute,
             Operand identity,
             long[] shape,
             boolean[] reduced,
@@ -36,7 +46,7 @@ public interface Backend {
             Operand... inputs);
 
     /** Writes every intermediate result of folding along one dimension. The step takes the total and an element. */
-    void scan(Formula step, DType compute, Operand identity, long[] shape, int dim, Operand output, Operand input);
+    void scan(Formula step, ScalarType compute, Operand identity, long[] shape, int dim, Operand output, Operand input);
 
     /** Copies picked elements to an output of the same dtype. */
     void gather(long[] shape, Operand output, Lookup source);
@@ -52,7 +62,7 @@ public interface Backend {
      * and NaN is the largest. The keys are overwritten, and the host's scratch memory is twice their size. Only the first {@code wanted} indices of a row have to be right.
      */
     void argsort(
-            DType dtype,
+            ScalarType dtype,
             long rows,
             long length,
             long wanted,
@@ -62,7 +72,7 @@ public interface Backend {
             long scratch);
 
     /** A softmax of contiguous rows in one go. Returns false, having done nothing, where several ops are as good. */
-    boolean softmax(DType dtype, long rows, long length, long input, long output);
+    boolean softmax(ScalarType dtype, long rows, long length, long input, long output);
 
     /** Not for BOOL. */
     void matmul(Product product);
@@ -76,10 +86,10 @@ public interface Backend {
      * Overwrites the contiguous, column-major {@code b} with the solution of {@code a x = b}, in FLOAT32 or FLOAT64.
      * Also overwrites {@code a}, and {@code n} INT32 pivots. Returns false if {@code a} is singular.
      */
-    boolean solve(DType dtype, int n, int columns, long a, long b, long pivots);
+    boolean solve(ScalarType dtype, int n, int columns, long a, long b, long pivots);
 
     /** Fills contiguous memory. Element {@code i} depends on the key and on {@code i} alone. */
-    void random(Distribution distribution, long key, DType dtype, long address, long count);
+    void random(Distribution distribution, long key, ScalarType dtype, long address, long count);
 
     /** Copies from the device until {@code host} is full. */
     void read(long address, MemorySegment host);

@@ -1,6 +1,5 @@
 package dev.tensorrepl.tensor.backend;
 
-import dev.tensorrepl.tensor.DType;
 
 /** The 16-bit floats, which are stored but never computed in. Generated loops call these by name. */
 public final class Halves {
@@ -8,22 +7,22 @@ public final class Halves {
 
     private Halves() {}
 
-    public static boolean includes(DType dtype) {
-        return dtype == DType.FLOAT16 || dtype == DType.BFLOAT16;
+    public static boolean includes(ScalarType dtype) {
+        return dtype == ScalarType.FLOAT16 || dtype == ScalarType.BFLOAT16;
     }
 
     /** The bits in the mantissa, with the implicit one. */
-    public static int precision(DType dtype) {
-        return dtype == DType.FLOAT16 ? 11 : 8;
+    public static int precision(ScalarType dtype) {
+        return dtype == ScalarType.FLOAT16 ? 11 : 8;
     }
 
-    public static float widen(DType dtype, short bits) {
-        return dtype == DType.FLOAT16 ? fromFloat16(bits) : fromBfloat16(bits);
+    public static float widen(ScalarType dtype, short bits) {
+        return dtype == ScalarType.FLOAT16 ? fromFloat16(bits) : fromBfloat16(bits);
     }
 
     /** The nearest value, with ties to even. */
-    public static short narrow(DType dtype, float value) {
-        return dtype == DType.FLOAT16 ? toFloat16(value) : toBfloat16(value);
+    public static short narrow(ScalarType dtype, float value) {
+        return dtype == ScalarType.FLOAT16 ? toFloat16(value) : toBfloat16(value);
     }
 
     public static float fromFloat16(short bits) {

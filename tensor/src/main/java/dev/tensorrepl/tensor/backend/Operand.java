@@ -1,13 +1,12 @@
 package dev.tensorrepl.tensor.backend;
 
-import dev.tensorrepl.tensor.DType;
 
 /**
  * An input or the output of a kernel. The element at an index is found at {@code base} plus the index times {@code
  * strides}, in bytes; the {@link Kind} says what that number means.
  */
 @SuppressWarnings("ArrayRecordComponent") // Made for one call, and never compared.
-public record Operand(Kind kind, DType dtype, long base, long[] strides) {
+public record Operand(Kind kind, ScalarType dtype, long base, long[] strides) {
     private static final long[] NO_STRIDES = {};
 
     public enum Kind {
@@ -20,11 +19,11 @@ public record Operand(Kind kind, DType dtype, long base, long[] strides) {
     }
 
     public static Operand of(long value) {
-        return new Operand(Kind.IMMEDIATE, DType.INT64, value, NO_STRIDES);
+        return new Operand(Kind.IMMEDIATE, ScalarType.INT64, value, NO_STRIDES);
     }
 
     public static Operand of(double value) {
-        return new Operand(Kind.IMMEDIATE, DType.FLOAT64, Double.doubleToRawLongBits(value), NO_STRIDES);
+        return new Operand(Kind.IMMEDIATE, ScalarType.FLOAT64, Double.doubleToRawLongBits(value), NO_STRIDES);
     }
 
     public Operand[] followedBy(Operand[] others) {

@@ -2,7 +2,6 @@ package dev.tensorrepl.tensor.backend;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.tensor.DType;
 import java.util.Arrays;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -37,7 +36,7 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
         }
     }
 
-    public DType dtype() {
+    public ScalarType dtype() {
         return output.dtype();
     }
 
@@ -69,7 +68,7 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
                 LongStream.concat(LongStream.of(batch), LongStream.of(m, k, n)).toArray();
         boolean[] reduced = new boolean[shape.length];
         reduced[batch.length + 1] = true;
-        DType compute = Halves.includes(dtype()) ? DType.FLOAT32 : dtype();
+        ScalarType compute = Halves.includes(dtype()) ? ScalarType.FLOAT32 : dtype();
         backend.reduce(
                 DOT,
                 compute,

@@ -1,6 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.backend.ScalarType;
+
 import dev.tensorrepl.tensor.backend.Operand;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
@@ -23,7 +24,7 @@ final class Accumulators {
     }
 
     /** For choosing kernels, which get the address when they run. */
-    static Operand operand(DType dtype, int rank) {
+    static Operand operand(ScalarType dtype, int rank) {
         return new Operand(Operand.Kind.MEMORY, dtype, 0, new long[rank]);
     }
 }

@@ -1,9 +1,9 @@
 package dev.tensorrepl.tensor.cpu;
 
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.HostMemory;
-import dev.tensorrepl.memory.Policy;
-import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.host.HostMemory;
+import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Fold;
@@ -12,6 +12,9 @@ import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.lang.foreign.MemorySegment;
 
 /** Kernels on the host. */
@@ -20,7 +23,7 @@ public final class CpuBackend implements Backend {
 
     public CpuBackend() {
         HostMemory host = new HostMemory();
-        allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), host.defaultLimit());
+        allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), host.defaultLimit());
     }
 
     @Override
@@ -29,46 +32,46 @@ public final class CpuBackend implements Backend {
     }
 
     @Override
-    public void map(Formula formula, DType compute, long[] shape, Operand output, Operand... inputs) {
-        Mapping.run(formula, compute, shape, output, inputs);
+    public void map(Formula formula, ScalarType compute, long[] shape, Operand output, Operand... inputs) {
+        ElementwiseKernel.run(formula, compute, shape, output, inputs);
     }
 
     @Override
     public void reduce(
             Fold fold,
-            DType compute,
+            ScalarType compute,
             Operand identity,
             long[] shape,
             boolean[] reduced,
             Operand output,
             Operand... inputs) {
-        new Reducing(fold, compute, identity, shape, reduced, output, inputs).run();
+        new ReduceKernel(fold, compute, identity, shape, reduced, output, inputs).run();
     }
 
     @Override
     public void scan(
-            Formula step, DType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
-        new Scanning(step, compute, identity, shape, dim, output, input).run();
+            Formula step, ScalarType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
+        new ScanKernel(step, compute, identity, shape, dim, output, input).run();
     }
 
     @Override
     public void gather(long[] shape, Operand output, Lookup source) {
-        new Moving(shape, output, source).gather();
+        new IndexKernel(shape, output, source).gather();
     }
 
     @Override
     public void scatter(long[] shape, Lookup target, Operand values, boolean adding) {
-        new Moving(shape, values, target).scatter(adding);
+        new IndexKernel(shape, values, target).scatter(adding);
     }
 
     @Override
     public void positions(long mask, long count, long output, long found) {
-        Moving.positions(mask, count, output, found);
+        IndexKernel.positions(mask, count, output, found);
     }
 
     @Override
     public void argsort(
-            DType dtype,
+            ScalarType dtype,
             long rows,
             long length,
             long wanted,
@@ -76,33 +79,33 @@ public final class CpuBackend implements Backend {
             long keys,
             long indices,
             long scratch) {
-        Sorting.run(dtype, rows, length, wanted, descending, keys, indices, scratch);
+        SortKernel.run(dtype, rows, length, wanted, descending, keys, indices, scratch);
     }
 
     @Override
-    public boolean softmax(DType dtype, long rows, long length, long input, long output) {
-        boolean worthIt = !Halves.includes(dtype) && length >= Softmaxing.SHORTEST_ROW && length <= 8L * Workers.CHUNK;
+    public boolean softmax(ScalarType dtype, long rows, long length, long input, long output) {
+        boolean worthIt = !Halves.includes(dtype) && length >= SoftmaxKernel.SHORTEST_ROW && length <= 8L * Workers.CHUNK;
         if (worthIt) {
-            Softmaxing.run(dtype, rows, (int) length, input, output);
+            SoftmaxKernel.run(dtype, rows, (int) length, input, output);
         }
         return worthIt;
     }
 
     @Override
     public void matmul(Product product) {
-        Multiplying.run(product, this);
+        MatmulKernel.run(product, this);
     }
 
     @Override
-    public boolean solve(DType dtype, int n, int columns, long a, long b, long pivots) {
+    public boolean solve(ScalarType dtype, int n, int columns, long a, long b, long pivots) {
         return OpenBlas.get()
                 .map(blas -> blas.solve(dtype, n, columns, a, b, pivots))
-                .orElseGet(() -> new Elimination(dtype, n, columns, a, b).solve());
+                .orElseGet(() -> new SolveKernel(dtype, n, columns, a, b).solve());
     }
 
     @Override
-    public void random(Distribution distribution, long key, DType dtype, long address, long count) {
-        RandomFill.run(distribution, key, dtype, address, count);
+    public void random(Distribution distribution, long key, ScalarType dtype, long address, long count) {
+        RandomKernel.run(distribution, key, dtype, address, count);
     }
 
     @Override

@@ -5,8 +5,8 @@ import static java.lang.foreign.ValueLayout.JAVA_FLOAT;
 import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
-import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.SymbolLookup;
@@ -19,7 +19,7 @@ import java.util.Optional;
 
 /**
  * OpenBLAS and its LAPACK, loaded on first use. It runs on the calling thread alone: its own threads would spin beside
- * {@link Workers}, and could not be interrupted.
+ * {@code Workers}, and could not be interrupted.
  */
 final class OpenBlas {
     private static final int ROW_MAJOR = 101;
@@ -58,8 +58,8 @@ final class OpenBlas {
         return "false".equals(System.getProperty("tensorrepl.openblas")) ? Optional.empty() : Holder.LOADED;
     }
 
-    Multiplying.Tile tiles(Product product) {
-        Routines routines = product.dtype() == DType.FLOAT32 ? floats : doubles;
+    MatmulKernel.Tile tiles(Product product) {
+        Routines routines = product.dtype() == ScalarType.FLOAT32 ? floats : doubles;
         Product.Storage a = product.storageOfA();
         Product.Storage b = product.storageOfB();
         int k = (int) product.k();
@@ -90,8 +90,8 @@ final class OpenBlas {
     }
 
     /** Returns false if the matrix is singular. */
-    boolean solve(DType dtype, int n, int columns, long a, long b, long pivots) {
-        MethodHandle gesv = (dtype == DType.FLOAT32 ? floats : doubles).gesv();
+    boolean solve(ScalarType dtype, int n, int columns, long a, long b, long pivots) {
+        MethodHandle gesv = (dtype == ScalarType.FLOAT32 ? floats : doubles).gesv();
         return call(() -> (int) gesv.invokeExact(COLUMN_MAJOR, n, columns, a, n, pivots, b, n)) == 0;
     }
 

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.cpu.loop.Pass;
+
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -12,8 +14,8 @@ import dev.tensorrepl.tensor.backend.Product;
 import java.util.Arrays;
 
 /** Matrix products on generated loops: for integers, and for machines where OpenBLAS does not load. */
-final class PortableProduct implements Multiplying.Tile {
-    private static final double MOST_WORK = 0x1p27;
+final class PortableProduct implements MatmulKernel.Tile {
+    private static final double MAX_WORK = 0x1p27;
     private static final int FEWEST_COLUMNS = 16;
 
     // A block of b that stays in the second-level cache while every row of a passes it.
@@ -42,7 +44,7 @@ final class PortableProduct implements Multiplying.Tile {
 
     static void run(Product product, Backend backend) {
         if (product.n() >= FEWEST_COLUMNS && !product.storageOfB().transposed()) {
-            Multiplying.inTiles(product, MOST_WORK, new PortableProduct(product));
+            MatmulKernel.inTiles(product, MAX_WORK, new PortableProduct(product));
         } else {
             product.runAsReduction(backend);
         }

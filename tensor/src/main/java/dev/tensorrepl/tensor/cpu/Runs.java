@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.cpu.loop.Workers;
+
 import dev.tensorrepl.tensor.backend.Grid;
 
 /** Cuts a grid into runs along its inner dimension. */

@@ -1,11 +1,14 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.cpu.loop.Pass;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
-import static dev.tensorrepl.tensor.cpu.Reducing.FIRST_INPUT;
+import static dev.tensorrepl.tensor.cpu.ReduceKernel.FIRST_INPUT;
 
-import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -22,15 +25,15 @@ interface Steps {
     void run(int length, long[] at);
 
     /** The operands and strides are those of one step. */
-    static Steps of(Formula step, DType compute, long[] strides, Operand[] operands) {
+    static Steps of(Formula step, ScalarType compute, long[] strides, Operand[] operands) {
         int inputs = operands.length - FIRST_INPUT;
         IntUnaryOperator role = k -> k < FIRST_INPUT ? k : FIRST_INPUT + (k - FIRST_INPUT) % inputs;
         long[] allStrides = new long[FIRST_INPUT + COUNT * inputs];
         Operand[] all = new Operand[allStrides.length];
         Arrays.setAll(allStrides, k -> strides[role.applyAsInt(k)]);
         Arrays.setAll(all, k -> operands[role.applyAsInt(k)]);
-        if (compute != DType.FLOAT64
-                || operands[FIRST_INPUT].dtype() != DType.FLOAT32
+        if (compute != ScalarType.FLOAT64
+                || operands[FIRST_INPUT].dtype() != ScalarType.FLOAT32
                 || !step.expr().equals(Formulas.SUM)) {
             return new Pass(Formulas.repeated(step, inputs), compute, allStrides, all)::run;
         }
@@ -39,7 +42,7 @@ interface Steps {
         all[0] = all[FIRST_INPUT];
         allStrides[0] = Float.BYTES;
         all[1] = Operand.of(0L);
-        Pass fours = new Pass(Formulas.SUM_OF_FOUR, DType.FLOAT32, allStrides, all);
+        Pass fours = new Pass(Formulas.SUM_OF_FOUR, ScalarType.FLOAT32, allStrides, all);
         Pass widen = new Pass(
                 step, compute, new long[] {Double.BYTES, Double.BYTES, Float.BYTES}, operands[0], operands[0], all[0]);
         return (length, at) -> {

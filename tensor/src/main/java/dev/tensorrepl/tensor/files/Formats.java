@@ -1,10 +1,17 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.csv.CsvLoader;
+import dev.tensorrepl.tensor.files.csv.CsvOptions;
+import dev.tensorrepl.tensor.files.csv.CsvSaver;
+import dev.tensorrepl.tensor.files.io.Meter;
+import dev.tensorrepl.tensor.files.io.Refusal;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.TensorImpl;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.AtomicFile;
-import dev.tensorrepl.tensor.DType;
-import dev.tensorrepl.tensor.Tensor;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
@@ -21,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Picks a format by a path's extension, and words every failure with the function's name and the path. */
 public final class Formats {
-    private static final int MOST_SHOWN_CHARACTERS = 500;
+    private static final int MAX_SHOWN_CHARACTERS = 500;
 
     private Formats() {}
 
@@ -34,7 +41,7 @@ public final class Formats {
     }
 
     /** A null dtype leaves the choice to the format. */
-    public static Tensor load(String path, @Nullable DType dtype, String options) {
+    public static TensorImpl load(String path, @Nullable ScalarType dtype, String options) {
         requireNonNull(options, "load: the options are null");
         return read("load", path, (file, meter) -> switch (extension(file)) {
             case "npy" -> {
@@ -49,7 +56,7 @@ public final class Formats {
     }
 
     /** The wanted tensors of a file, or all if none is named. */
-    public static Map<String, Tensor> loadAll(String path, List<String> wanted) {
+    public static Map<String, TensorImpl> loadAll(String path, List<String> wanted) {
         Names names = new Names(path, wanted);
         return read("loadAll", path, (file, meter) -> switch (extension(file)) {
             case "npz" -> Npz.load(file, names, meter);
@@ -58,7 +65,7 @@ public final class Formats {
         });
     }
 
-    public static void save(Tensor tensor, String path) {
+    public static void save(TensorImpl tensor, String path) {
         write("save", path, extension -> switch (extension) {
             case "npy" -> Npy.content(tensor);
             case "csv" -> CsvSaver.content(tensor, ',');
@@ -67,7 +74,7 @@ public final class Formats {
         });
     }
 
-    public static void saveAll(Map<String, Tensor> tensors, String path) {
+    public static void saveAll(Map<String, TensorImpl> tensors, String path) {
         write("saveAll", path, extension -> switch (extension) {
             case "npz" -> NpzSaver.content(tensors);
             case "safetensors" -> Safetensors.content(tensors);
@@ -75,7 +82,7 @@ public final class Formats {
         });
     }
 
-    static String extension(Path file) {
+    public static String extension(Path file) {
         String name = String.valueOf(file.getFileName());
         return name.contains(".") ? name.substring(name.lastIndexOf('.') + 1).toLowerCase(Locale.ROOT) : "";
     }
@@ -99,7 +106,7 @@ public final class Formats {
     }
 
     /** The size of a file that is about to be read. A pipe has none to check a header against, and may never end. */
-    static long sizeOf(Path file) throws IOException {
+    public static long sizeOf(Path file) throws IOException {
         BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
         if (!attributes.isRegularFile()) {
             throw new Refusal(
@@ -132,7 +139,7 @@ public final class Formats {
 
     private static String opening(String function, String verb, String path) {
         requireNonNull(path, function + ": the path is null");
-        return function + ": cannot " + verb + " " + Refusal.printable(path, MOST_SHOWN_CHARACTERS) + ": ";
+        return function + ": cannot " + verb + " " + Refusal.printable(path, MAX_SHOWN_CHARACTERS) + ": ";
     }
 
     private static Path resolve(String path) {
@@ -151,7 +158,7 @@ public final class Formats {
                 opening
                         + (cause instanceof AccessDeniedException
                                 ? "permission denied"
-                                : Refusal.printable(String.valueOf(reason), MOST_SHOWN_CHARACTERS)),
+                                : Refusal.printable(String.valueOf(reason), MAX_SHOWN_CHARACTERS)),
                 cause);
     }
 

@@ -1,6 +1,7 @@
 package dev.tensorrepl.tensor.files;
 
-import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.TensorImpl;
+
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -8,20 +9,20 @@ import java.util.Map;
 
 /** The tensors read so far from a file that has many. Closing this frees them, unless they were handed over. */
 final class Loaded implements AutoCloseable {
-    private final Map<String, Tensor> tensors = new HashMap<>();
+    private final Map<String, TensorImpl> tensors = new HashMap<>();
 
-    void add(String name, Tensor tensor) {
+    void add(String name, TensorImpl tensor) {
         tensors.put(name, tensor);
     }
 
-    Map<String, Tensor> handOver(Collection<String> namesInOrder) {
-        Map<String, Tensor> ordered = new LinkedHashMap<>();
+    Map<String, TensorImpl> handOver(Collection<String> namesInOrder) {
+        Map<String, TensorImpl> ordered = new LinkedHashMap<>();
         namesInOrder.forEach(name -> ordered.put(name, tensors.remove(name)));
         return ordered;
     }
 
     @Override
     public void close() {
-        tensors.values().forEach(Tensor::close);
+        tensors.values().forEach(TensorImpl::close);
     }
 }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.io.Refusal;
+
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.common.PlainText;

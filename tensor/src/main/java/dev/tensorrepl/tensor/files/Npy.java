@@ -1,10 +1,18 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.io.Encoding;
+import dev.tensorrepl.tensor.files.io.Meter;
+import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.Signatures;
+import dev.tensorrepl.tensor.files.io.Slices;
+import dev.tensorrepl.tensor.files.io.StoredArray;
+
+import dev.tensorrepl.tensor.core.TensorImpl;
+
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.common.AtomicFile;
-import dev.tensorrepl.tensor.Tensor;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -19,12 +27,12 @@ import java.util.stream.Collectors;
 /** NumPy's format for one array: a signature, a version, a header's length, the header, and the elements. */
 final class Npy {
     private static final byte[] SIGNATURE = "\u0093NUMPY".getBytes(ISO_8859_1);
-    private static final int MOST_HEADER_BYTES = 65_535;
+    private static final int MAX_HEADER_BYTES = 65_535;
     private static final int ALIGNMENT = 64;
 
     private Npy() {}
 
-    static Tensor load(Path file, Meter meter) throws IOException {
+    static TensorImpl load(Path file, Meter meter) throws IOException {
         long size = Formats.sizeOf(file);
         meter.expect(size);
         try (InputStream in = meter.watch(Files.newInputStream(file))) {
@@ -48,8 +56,8 @@ final class Npy {
         }
         ByteBuffer field = next(in, major == 1 ? Short.BYTES : Integer.BYTES);
         long length = major == 1 ? Short.toUnsignedLong(field.getShort()) : Integer.toUnsignedLong(field.getInt());
-        if (length > MOST_HEADER_BYTES) {
-            throw Refusal.damaged("its header claims " + length + " bytes, and the limit is " + MOST_HEADER_BYTES);
+        if (length > MAX_HEADER_BYTES) {
+            throw Refusal.damaged("its header claims " + length + " bytes, and the limit is " + MAX_HEADER_BYTES);
         }
         StoredArray array = describe(new String(next(in, (int) length).array(), major == 3 ? UTF_8 : ISO_8859_1));
         long rest = size - SIGNATURE.length - version.capacity() - field.capacity() - length;
@@ -62,12 +70,12 @@ final class Npy {
         return array;
     }
 
-    static AtomicFile.Content content(Tensor tensor) {
-        Encoding encoding = Encoding.of(tensor.dtype());
+    static AtomicFile.Content content(TensorImpl tensor) {
+        Encoding encoding = Encoding.of(tensor.dtype);
         if (encoding.numpyCode == null) {
-            throw new Refusal("NumPy has no " + tensor.dtype() + "; use saveAll with .safetensors, or t.to(FLOAT32)");
+            throw new Refusal("NumPy has no " + tensor.dtype + "; use saveAll with .safetensors, or t.to(FLOAT32)");
         }
-        long[] shape = tensor.shape();
+        long[] shape = tensor.layout.shape;
         String sizes = Arrays.stream(shape).mapToObj(Long::toString).collect(Collectors.joining(", "));
         String text = "{'descr': '" + (encoding.size == 1 ? '|' : '<') + encoding.numpyCode
                 + "', 'fortran_order': False, 'shape': (" + sizes + (shape.length == 1 ? "," : "") + "), }";

@@ -1,9 +1,15 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.io.Filling;
+import dev.tensorrepl.tensor.files.io.Meter;
+import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.Signatures;
+
+import dev.tensorrepl.tensor.core.TensorImpl;
+
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.memory.Bytes;
-import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.common.Bytes;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -38,7 +44,7 @@ final class Npz {
         void from(InputStream in) throws IOException;
     }
 
-    static Map<String, Tensor> load(Path file, Names names, Meter meter) throws IOException {
+    static Map<String, TensorImpl> load(Path file, Names names, Meter meter) throws IOException {
         long size = Formats.sizeOf(file);
         try (ZipFile zip = new ZipFile(file.toFile())) {
             return new Npz(zip, meter).read(names, size);
@@ -48,7 +54,7 @@ final class Npz {
         }
     }
 
-    private Map<String, Tensor> read(Names names, long fileSize) throws IOException {
+    private Map<String, TensorImpl> read(Names names, long fileSize) throws IOException {
         Map<String, ZipEntry> all = members(fileSize);
         Map<String, ZipEntry> members = new LinkedHashMap<>();
         Map<String, Refusal> faults = new HashMap<>();

@@ -1,9 +1,12 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.io.Refusal;
+
+import dev.tensorrepl.tensor.core.TensorImpl;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.common.AtomicFile;
-import dev.tensorrepl.tensor.Tensor;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -15,17 +18,17 @@ import java.util.zip.ZipOutputStream;
 
 /** Writes a .npz file without compression, as {@code numpy.savez} does. */
 final class NpzSaver {
-    private static final int MOST_NAME_BYTES = 65_000;
+    private static final int MAX_NAME_BYTES = 65_000;
 
     private NpzSaver() {}
 
-    static AtomicFile.Content content(Map<String, Tensor> tensors) {
+    static AtomicFile.Content content(Map<String, TensorImpl> tensors) {
         Map<String, AtomicFile.Content> members = new LinkedHashMap<>();
         tensors.forEach((name, tensor) -> {
             try {
                 if (name.contains("\0")
                         || !UTF_8.newEncoder().canEncode(name)
-                        || name.getBytes(UTF_8).length > MOST_NAME_BYTES) {
+                        || name.getBytes(UTF_8).length > MAX_NAME_BYTES) {
                     throw new Refusal("a zip archive cannot hold that name; pick another");
                 }
                 members.put(name + Npz.SUFFIX, Npy.content(tensor));

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.io.Refusal;
+
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -9,7 +11,7 @@ import java.util.regex.Pattern;
 
 /** Reads the part of Python's syntax that .npy headers are written in. Nothing is evaluated. */
 final class PythonLiteral {
-    private static final int MOST_NESTING = 32;
+    private static final int MAX_NESTING = 32;
 
     /** Python 2 wrote {@code 3L} and {@code u'text'}. */
     private static final Pattern ATOM = Pattern.compile(
@@ -33,7 +35,7 @@ final class PythonLiteral {
     }
 
     private Object value(int depth) {
-        if (depth > MOST_NESTING) {
+        if (depth > MAX_NESTING) {
             throw unexpected();
         } else if (take('{')) {
             Map<Object, Object> entries = new HashMap<>();

@@ -1,11 +1,18 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.io.Encoding;
+import dev.tensorrepl.tensor.files.io.Meter;
+import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.Signatures;
+import dev.tensorrepl.tensor.files.io.Slices;
+
+import dev.tensorrepl.tensor.core.TensorImpl;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.AtomicFile;
-import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.files.SafetensorsHeader.Entry;
 import java.io.IOException;
 import java.io.InputStream;
@@ -23,17 +30,17 @@ import java.util.Set;
 
 /** Hugging Face's format for tensors by name: a header's length, the header, and the elements with no gaps. */
 final class Safetensors {
-    private static final long MOST_HEADER_BYTES = 100_000_000;
+    private static final long MAX_HEADER_BYTES = 100_000_000;
 
     private Safetensors() {}
 
-    static Map<String, Tensor> load(Path file, Names names, Meter meter) throws IOException {
+    static Map<String, TensorImpl> load(Path file, Names names, Meter meter) throws IOException {
         long size = Formats.sizeOf(file);
         try (InputStream in = meter.watch(Files.newInputStream(file));
                 Loaded loaded = new Loaded()) {
             long length = Npy.next(in, Long.BYTES).getLong();
             String claim = "its header claims " + Long.toUnsignedString(length) + " bytes";
-            if (Long.compareUnsigned(length, MOST_HEADER_BYTES) > 0) {
+            if (Long.compareUnsigned(length, MAX_HEADER_BYTES) > 0) {
                 throw new Refusal(claim + ", and the format's limit is 100 MB; check that it is a .safetensors file");
             } else if (length > size - Long.BYTES) {
                 throw Refusal.cutShort(claim + ", but the file has " + size);
@@ -66,11 +73,11 @@ final class Safetensors {
         }
     }
 
-    static AtomicFile.Content content(Map<String, Tensor> tensors) {
+    static AtomicFile.Content content(Map<String, TensorImpl> tensors) {
         // Wide elements first, so that each tensor is aligned for readers that map the file.
-        List<Map.Entry<String, Tensor>> widestFirst = tensors.entrySet().stream()
+        List<Map.Entry<String, TensorImpl>> widestFirst = tensors.entrySet().stream()
                 .sorted(Comparator.comparingInt(
-                        named -> -named.getValue().dtype().itemSize()))
+                        named -> -named.getValue().dtype.itemSize()))
                 .toList();
         Map<String, Entry> entries = new HashMap<>();
         long start = 0;
@@ -83,7 +90,7 @@ final class Safetensors {
             byte[] header = SafetensorsHeader.format(tensors.keySet().stream()
                     .map(name -> requireNonNull(entries.get(name)))
                     .toList());
-            if (header.length > MOST_HEADER_BYTES) {
+            if (header.length > MAX_HEADER_BYTES) {
                 throw new Refusal(
                         "the names and shapes take more than the header's limit of 100 MB; save the tensors in several files");
             }
@@ -96,12 +103,12 @@ final class Safetensors {
         };
     }
 
-    private static Entry entry(String name, Tensor tensor, long start) {
+    private static Entry entry(String name, TensorImpl tensor, long start) {
         if (name.equals(SafetensorsHeader.METADATA) || !UTF_8.newEncoder().canEncode(name)) {
             throw new Refusal("a .safetensors file cannot hold that name; pick another").of(name);
         }
-        List<Long> shape = Arrays.stream(tensor.shape()).boxed().toList();
-        return new Entry(name, Encoding.of(tensor.dtype()).name(), shape, start, start + tensor.nbytes());
+        List<Long> shape = Arrays.stream(tensor.layout.shape).boxed().toList();
+        return new Entry(name, Encoding.of(tensor.dtype).name(), shape, start, start + tensor.nbytes());
     }
 
     /** Checks that the entries cover the data exactly once. */

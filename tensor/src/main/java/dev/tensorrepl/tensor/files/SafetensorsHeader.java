@@ -1,5 +1,9 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.io.Encoding;
+import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.StoredArray;
+
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import com.google.gson.Strictness;
@@ -76,7 +80,7 @@ final class SafetensorsHeader {
             json.beginObject();
             for (Entry entry : entries) {
                 json.name(entry.name()).beginObject();
-                json.name("dtype").value(entry.dtype());
+                json.name("dtype").value(entry.dtype);
                 json.name("shape").beginArray();
                 for (long size : entry.shape()) {
                     json.value(size);
@@ -133,7 +137,7 @@ final class SafetensorsHeader {
         json.beginArray();
         while (json.peek() == JsonToken.NUMBER) {
             long number = Long.parseLong(json.nextString());
-            if (numbers.size() <= StoredArray.MOST_DIMENSIONS) {
+            if (numbers.size() <= StoredArray.MAX_DIMENSIONS) {
                 numbers.add(number);
             }
         }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.repl.Internals;
+
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,7 +12,6 @@ import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.backend.Backends;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;
@@ -25,7 +26,7 @@ final class Fixtures {
     /** More than a small file's tensors take, and less than any claim in a test. */
     static final long SMALL = 1 << 20;
 
-    private static final Allocator ALLOCATOR = Backends.of(Tensors.cpu()).allocator();
+    private static final Allocator ALLOCATOR = Internals.backend(Tensors.cpu()).allocator();
 
     private Fixtures() {}
 

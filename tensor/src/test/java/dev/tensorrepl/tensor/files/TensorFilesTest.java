@@ -1,5 +1,8 @@
 package dev.tensorrepl.tensor.files;
 
+import dev.tensorrepl.tensor.files.io.LoadListener;
+import dev.tensorrepl.tensor.files.io.Meter;
+
 import static dev.tensorrepl.tensor.DType.*;
 import static dev.tensorrepl.tensor.TensorFiles.*;
 import static dev.tensorrepl.tensor.Tensors.*;
@@ -155,7 +158,7 @@ class TensorFilesTest {
             save(ones(1), path("quick.npy"));
             assertSame(load(path("quick.npy")), ones(1));
         } finally {
-            Meter.listener = null;
+            LoadListener.install(null);
         }
         assertThat(events.stream().distinct()).containsExactly("slow.npy", 25, 100, "closed");
     }

@@ -1,0 +1,41 @@
+package dev.tensorrepl.cuda;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Grid;
+import dev.tensorrepl.tensor.backend.Operand;
+import java.util.List;
+
+/** An elementwise formula. */
+record ElementwiseKernel(Formula formula, ScalarType compute, List<Port> ports, int rank) implements Variant {
+    /** Operand 0 is the output. */
+    static void run(Launcher launcher, Formula formula, ScalarType compute, long[] shape, Operand[] operands) {
+        Grid grid = new Grid(shape, _ -> true, operands, 0);
+        if (grid.count() == 0) {
+            return;
+        }
+        List<Port> ports = Port.of(operands);
+        long steps = Math.ceilDiv(grid.innerSize(), Port.width(ports));
+        long threads = grid.count() / grid.innerSize() * steps;
+        launcher.launch(
+                new ElementwiseKernel(formula, compute, ports, grid.rank()),
+                threads,
+                new Arguments().add(threads, steps).add(Grid.bases(operands)).add(grid));
+    }
+
+    @Override
+    public String template() {
+        return "map";
+    }
+
+    @Override
+    public KernelSource source() {
+        return new KernelSource()
+                .define("RANK", rank)
+                .define("WIDTH", Port.width(ports))
+                .operands(ports)
+                .computeIn(compute)
+                .function("formula", formula);
+    }
+}

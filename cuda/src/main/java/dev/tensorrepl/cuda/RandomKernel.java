@@ -1,0 +1,46 @@
+package dev.tensorrepl.cuda;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Distribution;
+import dev.tensorrepl.tensor.backend.Halves;
+
+/** Random elements. The draw is a function in {@code random.cu}. */
+record RandomKernel(String draw, ScalarType dtype) implements Variant {
+    private static final int WIDTH = 4;
+
+    static void run(Launcher launcher, Distribution distribution, long key, ScalarType dtype, long address, long count) {
+        Arguments arguments = new Arguments().add(count, address, key);
+        String draw = switch (distribution) {
+            case Distribution.Uniform _ -> {
+                arguments.add(
+                        0,
+                        0,
+                        dtype == ScalarType.FLOAT64
+                                ? Double.PRECISION
+                                : dtype == ScalarType.FLOAT32 ? Float.PRECISION : Halves.precision(dtype));
+                yield "uniform";
+            }
+            case Distribution.Normal _ -> "normal";
+            case Distribution.Integers(long low, long high) -> {
+                arguments.add(low, high - low);
+                yield "integer";
+            }
+        };
+        launcher.launch(new RandomKernel(draw, dtype), Math.ceilDiv(count, WIDTH), arguments);
+    }
+
+    @Override
+    public String template() {
+        return "random";
+    }
+
+    @Override
+    public KernelSource source() {
+        return new KernelSource()
+                .define("DRAW", draw)
+                .define("WIDTH", WIDTH)
+                .type("Output", dtype)
+                .computeIn(dtype == ScalarType.FLOAT64 ? dtype : ScalarType.FLOAT32);
+    }
+}

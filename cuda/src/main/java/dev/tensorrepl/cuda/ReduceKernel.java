@@ -1,0 +1,128 @@
+package dev.tensorrepl.cuda;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Grid;
+import dev.tensorrepl.tensor.backend.Operand;
+import java.util.List;
+import java.util.function.LongConsumer;
+
+/**
+ * A reduction. Where the outputs are too few to fill a GPU, parts of each are folded first, and then merged. How the
+ * work is split depends on shapes alone, so results are the same on every run.
+ */
+record ReduceKernel(Fold fold, ScalarType compute, ScalarType identity, List<Port> ports, int keptRank, int foldedRank)
+        implements Variant {
+    /** Enough to keep the largest GPU busy. */
+    private static final int WANTED_BLOCKS = 4096;
+
+    private static final int FEWEST_STEPS_PER_THREAD = 4;
+    private static final int WARP = 32;
+
+    /** Operand 0 is the output. */
+    static void run(
+            Launcher launcher,
+            Fold fold,
+            ScalarType compute,
+            Operand identity,
+            long[] shape,
+            boolean[] reduced,
+            Operand[] operands) {
+        Grid kept = new Grid(shape, dim -> !reduced[dim], operands, 1);
+        Grid folded = new Grid(shape, dim -> reduced[dim], operands, 1);
+        if (kept.count() > 0) {
+            new Job(launcher, fold, compute, identity, folded.count()).run(kept, folded, operands);
+        }
+    }
+
+    /** @param elements how many become one output */
+    private record Job(Launcher launcher, Fold fold, ScalarType compute, Operand identity, long elements) {
+        void run(Grid kept, Grid folded, Operand[] operands) {
+            List<Port> ports = Port.of(operands);
+            long outputs = kept.count();
+            long rowSteps = Math.ceilDiv(folded.innerSize(), Port.width(ports));
+            long steps = folded.count() == 0 ? 0 : folded.count() / folded.innerSize() * rowSteps;
+            boolean along = outputs == 1 || Math.abs(folded.innerStrides()[1]) <= Math.abs(kept.innerStrides()[1]);
+            long most = along ? Launcher.THREADS : Launcher.THREADS / Math.min(WARP, Long.highestOneBit(outputs));
+            long lanes = Math.clamp(
+                    Long.highestOneBit(steps / FEWEST_STEPS_PER_THREAD),
+                    along ? Math.clamp(Long.highestOneBit(steps), 1, WARP) : 1,
+                    most);
+            long blocks = Math.ceilDiv(outputs, Launcher.THREADS / lanes);
+            int parts = Math.clamp(
+                    steps / (4 * FEWEST_STEPS_PER_THREAD * lanes), 1, (int) Math.max(1, WANTED_BLOCKS / blocks));
+            ReduceKernel variant = new ReduceKernel(fold, compute, identity.dtype(), ports, kept.rank(), folded.rank());
+            LongConsumer launch = partials -> launcher.launch(
+                    variant,
+                    blocks,
+                    parts,
+                    new Arguments()
+                            .add(
+                                    outputs,
+                                    lanes,
+                                    along ? 1 : 0,
+                                    steps,
+                                    rowSteps,
+                                    Math.ceilDiv(steps, parts * lanes) * lanes)
+                            .add(partials, identity.base(), elements)
+                            .add(Grid.bases(operands))
+                            .add(kept)
+                            .add(folded));
+            if (parts == 1) {
+                launch.accept(0);
+            } else {
+                launcher.withScratch(parts * outputs * compute.itemSize(), partials -> {
+                    launch.accept(partials);
+                    merge(kept, operands[0], partials, parts);
+                });
+            }
+        }
+
+        /** The accumulators lie by part, and then in the order of the kept grid. */
+        private void merge(Grid kept, Operand output, long partials, int parts) {
+            int rank = kept.rank() + 1;
+            long[] shape = new long[rank];
+            long[] outputStrides = new long[rank];
+            long[] strides = new long[rank];
+            long stride = compute.itemSize();
+            for (int dim = rank - 1; dim >= 0; dim--) {
+                shape[dim] = dim == 0 ? parts : kept.size(dim - 1);
+                outputStrides[dim] = dim == 0 ? 0 : kept.strides(dim - 1)[0];
+                strides[dim] = stride;
+                stride *= shape[dim];
+            }
+            Operand[] operands = {
+                new Operand(Operand.Kind.MEMORY, output.dtype(), output.base(), outputStrides),
+                new Operand(Operand.Kind.MEMORY, compute, partials, strides)
+            };
+            new Job(launcher, new Fold(fold.merge(), fold.merge(), fold.finish()), compute, identity, elements)
+                    .run(
+                            new Grid(shape, dim -> dim > 0, operands, 1),
+                            new Grid(shape, dim -> dim == 0, operands, 1),
+                            operands);
+        }
+    }
+
+    @Override
+    public String template() {
+        return "reduce";
+    }
+
+    @Override
+    public KernelSource source() {
+        KernelSource source = new KernelSource();
+        if (ports.size() == 2 && foldedRank == 1) {
+            source.type("Input", ports.getLast().dtype()).define("ONLY_INPUT", "Input");
+        }
+        return source.define("KEPT_RANK", keptRank)
+                .define("FOLDED_RANK", foldedRank)
+                .define("WIDTH", Port.width(ports))
+                .type("Identity", identity)
+                .operands(ports)
+                .computeIn(compute)
+                .function("step", fold.step())
+                .function("merge", fold.merge())
+                .function("finish", fold.finish());
+    }
+}

@@ -1,0 +1,27 @@
+package dev.tensorrepl.cuda;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Operand;
+import java.util.List;
+
+/** A softmax of long rows, in one kernel. */
+record SoftmaxKernel(ScalarType dtype) implements Variant {
+    /** A shorter row would leave most of its block idle. */
+    static final int SHORTEST_ROW = 512;
+
+    @Override
+    public String template() {
+        return "softmax";
+    }
+
+    @Override
+    public KernelSource source() {
+        boolean wide = dtype == ScalarType.FLOAT64;
+        return new KernelSource()
+                .define("WIDTH", Port.width(List.of(new Port(Operand.Kind.MEMORY, dtype))))
+                .define("EXP", wide ? "exp" : "expf")
+                .type("Output", dtype)
+                .computeIn(wide ? dtype : ScalarType.FLOAT32);
+    }
+}

@@ -1,0 +1,46 @@
+package dev.tensorrepl.memory;
+
+/**
+ * How an {@link Allocator} has dead buffers found. A buffer that nobody closed counts as allocated until the weak
+ * reference to it is cleared, and a reclaimer brings that about. It serves one allocator, under that allocator's lock.
+ */
+public interface Reclaimer {
+    /** For an allocator whose every buffer is closed by hand, as in the replay of a trace. */
+    Reclaimer NONE = new Reclaimer() {};
+
+    /** How much the allocator needs a search. */
+    enum Urgency {
+        /** A figure would grow, which is worth a small share of the time. */
+        LOW,
+        /** The policy imitates reference counting, which is worth a large share. */
+        HIGH,
+        /** The request would fail, or land in the wrong place. */
+        NOW
+    }
+
+    /** The allocator's limit, at the start and whenever it changes. */
+    default void limited(long limit) {}
+
+    default void handedOut(long bytes) {}
+
+    /** Whether dead buffers may have been found since the last search, at no cost. */
+    default boolean searchedByItself() {
+        return false;
+    }
+
+    /** Searches among recent buffers, which is cheap, if that is due. Returns whether it did. */
+    default boolean searchRecent(long request, Urgency urgency) {
+        return false;
+    }
+
+    /** Searches among all buffers if that is due. Returns whether it did. */
+    default boolean searchAll(long allocated, long request, Urgency urgency) {
+        return false;
+    }
+
+    /** Searches among all buffers because a user wants true figures. */
+    default void searchForReport() {}
+
+    /** After a search of all buffers, {@code live} bytes were left. {@code request} is 0 after one for a report. */
+    default void measured(long live, long request) {}
+}

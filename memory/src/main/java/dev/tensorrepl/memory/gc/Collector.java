@@ -1,0 +1,202 @@
+package dev.tensorrepl.memory.gc;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.Reclaimer;
+import java.lang.ref.WeakReference;
+import java.time.Duration;
+import java.util.concurrent.atomic.LongAdder;
+import org.jspecify.annotations.Nullable;
+
+/** Finds dead buffers by making the JVM's collector run, and decides when that is worth its time. */
+public final class Collector implements Reclaimer {
+    private static final long MIN_BUDGET = 24 * Bytes.MIB;
+    private static final LongAdder FILLING_NANOS = new LongAdder();
+
+    /** Spread over this many ops, a young collection costs each about as much as starting it on a GPU does. */
+    private static final long REQUESTS_PER_YOUNG = 64;
+
+    private static final long UNLIMITED = Long.MAX_VALUE / 2;
+    private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
+    private static final long EARLY_FULL_BYTES = 16 * Bytes.MIB;
+    private static final int THROWAWAY_LENGTH = 64 << 10;
+    private static final int MAX_THROWAWAYS = 256;
+    private static final int FULL_COLLECTIONS_BETWEEN_YOUNG_TRIALS = 16;
+
+    /** Written so that the compiler cannot remove the allocations. */
+    @SuppressWarnings("unused")
+    private static volatile byte @Nullable [] throwaway;
+
+    private final TimeBudget youngTime = new TimeBudget(50, Duration.ofMillis(5));
+    private final TimeBudget fullTime = new TimeBudget(12, Duration.ofMillis(400));
+    private final TimeBudget promptTime = new TimeBudget(2, Duration.ofSeconds(4));
+    private WeakReference<Object> canary = new WeakReference<>(new Object());
+
+    /** A young collection is due after at most this many bytes, whatever it costs. */
+    private long budget = MIN_BUDGET;
+
+    private final long wantedBudget;
+    private long sinceYoung;
+    private long sinceFull;
+    private long need;
+
+    /** Handed out since the allocator's own last full collection, unless a user has asked for one since. */
+    private long sinceOwnFull = UNLIMITED;
+
+    private int youngPause;
+
+    /** Lets collections take one part in {@code share} of the time, saved up to a burst. */
+    private static final class TimeBudget {
+        private final int share;
+        private final long burst;
+        private long nanos;
+        private long updated = System.nanoTime();
+
+        TimeBudget(int share, Duration burst) {
+            this.share = share;
+            this.burst = burst.toNanos();
+            this.nanos = this.burst;
+        }
+
+        boolean hasTime() {
+            long now = System.nanoTime();
+            nanos = Math.min(burst, nanos + (now - updated) / share);
+            updated = now;
+            return nanos > 0;
+        }
+
+        void spentSince(long start) {
+            nanos = Math.max(-burst, nanos - (System.nanoTime() - start));
+        }
+    }
+
+    /** For the host's memory. */
+    public Collector() {
+        this(MIN_BUDGET);
+    }
+
+    /** Lets {@code budget} bytes be handed out between two young collections, which take about half a millisecond. */
+    public Collector(long budget) {
+        this.wantedBudget = budget;
+    }
+
+    /** The time spent in provoking young collections, besides their pauses, which the JVM counts. For the benchmarks. */
+    public static long fillingNanos() {
+        return FILLING_NANOS.sum();
+    }
+
+    /** Under a low limit, a large budget would leave only the dear collection before failing. */
+    @Override
+    public void limited(long limit) {
+        budget = Math.max(MIN_BUDGET, Math.min(wantedBudget, limit / 8));
+    }
+
+    @Override
+    public void handedOut(long bytes) {
+        sinceYoung += bytes;
+        sinceFull += bytes;
+        sinceOwnFull = Math.min(UNLIMITED, sinceOwnFull + bytes);
+    }
+
+    @Override
+    public boolean searchedByItself() {
+        if (!canary.refersTo(null)) {
+            return false;
+        }
+        looked();
+        return true;
+    }
+
+    @Override
+    public boolean searchRecent(long request, Urgency urgency) {
+        boolean due = urgency == Urgency.NOW || youngIsDue(request, urgency == Urgency.HIGH);
+        if (due) {
+            collectYoung();
+        }
+        return due;
+    }
+
+    @Override
+    public boolean searchAll(long allocated, long request, Urgency urgency) {
+        boolean due = urgency == Urgency.NOW || fullIsDue(allocated, request, urgency == Urgency.HIGH);
+        if (due) {
+            collectFull();
+        }
+        return due;
+    }
+
+    @Override
+    public void searchForReport() {
+        FullCollection.run();
+    }
+
+    private boolean youngIsDue(long request, boolean promptly) {
+        long stake = sinceYoung + request;
+        long patience = Math.clamp(Math.min(request, budget) * REQUESTS_PER_YOUNG, MIN_BUDGET, budget);
+        return youngPause == 0
+                && (promptly || stake >= patience || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
+    }
+
+    /**
+     * A full collection moves the survivors to where only another one finds them dead. The factor of two leaves a loop
+     * room to get past those, and on to young collections alone.
+     */
+    private boolean fullIsDue(long allocated, long request, boolean promptly) {
+        need = Math.min(need, allocated + request);
+        if (allocated + request > 2 * Math.max(need, request) + budget * 4 / 3) {
+            return true;
+        }
+        if (promptly && promptTime.hasTime()) {
+            return true;
+        }
+        // Not before a young collection, which costs a hundredth, has had its try.
+        boolean youngHasTried = sinceYoung == 0 || youngPause > 0;
+        // One after another would each make the live result old, and so call for the next.
+        boolean spaced = sinceOwnFull / 4 >= request;
+        return youngHasTried
+                && spaced
+                && Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES
+                && fullTime.hasTime();
+    }
+
+    /** There is no call for a young collection, so this fills the young generation until one happens. */
+    private void collectYoung() {
+        long start = System.nanoTime();
+        long filled = start;
+        WeakReference<Object> witness = new WeakReference<>(new Object());
+        for (int i = 0; i < MAX_THROWAWAYS && !witness.refersTo(null); i++) {
+            filled = System.nanoTime();
+            throwaway = new byte[THROWAWAY_LENGTH];
+        }
+        FILLING_NANOS.add(filled - start);
+        throwaway = null;
+        if (!witness.refersTo(null)) {
+            // This JVM's young generation is too large for the trick to pay.
+            youngPause = FULL_COLLECTIONS_BETWEEN_YOUNG_TRIALS;
+        }
+        youngTime.spentSince(start);
+        looked();
+    }
+
+    /** Collects for the allocator's own sake, against its time budget. */
+    private void collectFull() {
+        long start = System.nanoTime();
+        FullCollection.run();
+        fullTime.spentSince(start);
+        promptTime.spentSince(start);
+        sinceOwnFull = 0;
+    }
+
+    @Override
+    public void measured(long live, long request) {
+        need = live + request;
+        sinceOwnFull = request == 0 ? UNLIMITED : sinceOwnFull;
+        youngPause = Math.max(0, youngPause - 1);
+        sinceFull = 0;
+        looked();
+    }
+
+    private void looked() {
+        sinceYoung = 0;
+        canary = new WeakReference<>(new Object());
+    }
+}

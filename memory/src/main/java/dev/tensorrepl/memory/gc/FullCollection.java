@@ -1,0 +1,65 @@
+package dev.tensorrepl.memory.gc;
+
+import com.sun.management.HotSpotDiagnosticMXBean;
+import java.lang.management.ManagementFactory;
+import java.lang.ref.WeakReference;
+import java.util.Optional;
+import javax.management.JMException;
+import javax.management.MBeanServer;
+import javax.management.ObjectName;
+
+/** A collection of the whole Java heap, also where the JVM's flags make {@link System#gc} do less. */
+public final class FullCollection {
+    private static final String WARNING =
+            "This JVM does not collect garbage on request, so memory figures include dead tensors.";
+
+    private static final boolean DISABLED = isOn("DisableExplicitGC");
+
+    /** A concurrent cycle takes whatever young objects refer to as alive. */
+    private static final boolean CONCURRENT = isOn("ExplicitGCInvokesConcurrent");
+
+    private static volatile boolean failed;
+
+    private FullCollection() {}
+
+    /** Warns on stderr, once, if nothing could be collected. */
+    public static void run() {
+        WeakReference<Object> witness = new WeakReference<>(new Object());
+        if (DISABLED || CONCURRENT) {
+            runDiagnosticCommand();
+        } else {
+            System.gc();
+        }
+        if (!witness.refersTo(null) && !failed) {
+            failed = true;
+            System.err.println("Warning: " + WARNING);
+        }
+    }
+
+    /** What a report must say once a collection has failed. */
+    public static Optional<String> warning() {
+        return failed ? Optional.of(WARNING) : Optional.empty();
+    }
+
+    /** As {@code jcmd} would. A class histogram starts with a collection that stops the world. */
+    private static void runDiagnosticCommand() {
+        MBeanServer server = ManagementFactory.getPlatformMBeanServer();
+        try {
+            ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
+            server.invoke(commands, "gcRun", null, null);
+            if (CONCURRENT) {
+                server.invoke(commands, "gcClassHistogram", new Object[] {new String[0]}, new String[] {
+                    String[].class.getName()
+                });
+            }
+        } catch (JMException e) {
+            // The witness tells.
+        }
+    }
+
+    private static boolean isOn(String flag) {
+        return Boolean.parseBoolean(ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
+                .getVMOption(flag)
+                .getValue());
+    }
+}

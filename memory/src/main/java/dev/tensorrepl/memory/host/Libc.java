@@ -1,0 +1,73 @@
+package dev.tensorrepl.memory.host;
+
+import static java.lang.foreign.ValueLayout.JAVA_INT;
+import static java.lang.foreign.ValueLayout.JAVA_LONG;
+
+import java.lang.foreign.FunctionDescriptor;
+import java.lang.foreign.Linker;
+import java.lang.foreign.MemorySegment;
+import java.lang.invoke.MethodHandle;
+
+/** The system calls behind host memory. */
+@SuppressWarnings("restricted")
+final class Libc {
+    static final boolean LINUX = System.getProperty("os.name", "").startsWith("Linux");
+    static final long FAILED = -1;
+
+    private static final int PROT_READ_WRITE = 3;
+    private static final int MAP_PRIVATE_ANONYMOUS = 2 | (LINUX ? 0x20 : 0x1000);
+    private static final int MADV_DONTNEED = 4;
+    private static final int MADV_HUGEPAGE = 14;
+    private static final int MREMAP_MAYMOVE = 1;
+
+    // Linking costs milliseconds per distinct signature, so all calls share one. On every 64-bit ABI that we run on,
+    // these six arguments travel in registers, and a function ignores those that it does not declare.
+    private static final MethodHandle CALL = Linker.nativeLinker()
+            .downcallHandle(
+                    FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_LONG));
+    private static final MemorySegment MMAP = find("mmap");
+    private static final MemorySegment MUNMAP = find("munmap");
+    private static final MemorySegment MADVISE = find("madvise");
+    private static final MemorySegment MREMAP = LINUX ? find("mremap") : MemorySegment.NULL;
+
+    private Libc() {}
+
+    static long pageSize() {
+        return (int) call(find("getpagesize"), 0, 0, 0, 0, 0);
+    }
+
+    static long map(long size) {
+        return call(MMAP, 0, size, PROT_READ_WRITE, MAP_PRIVATE_ANONYMOUS, -1);
+    }
+
+    static long remap(long address, long size, long newSize) {
+        return LINUX ? call(MREMAP, address, size, newSize, MREMAP_MAYMOVE, 0) : FAILED;
+    }
+
+    static void unmap(long address, long size) {
+        // Unmapping fails when it would split a mapping past the kernel's count. The pages can still go back.
+        if ((int) call(MUNMAP, address, size, 0, 0, 0) != 0) {
+            call(MADVISE, address, size, MADV_DONTNEED, 0, 0);
+        }
+    }
+
+    static void adviseHugePages(long address, long size) {
+        if (LINUX) {
+            call(MADVISE, address, size, MADV_HUGEPAGE, 0, 0);
+        }
+    }
+
+    private static MemorySegment find(String name) {
+        return Linker.nativeLinker().defaultLookup().findOrThrow(name);
+    }
+
+    private static long call(MemorySegment function, long first, long second, long third, int fourth, int fifth) {
+        try {
+            return (long) CALL.invokeExact(function, first, second, third, fourth, fifth, 0L);
+        } catch (RuntimeException | Error e) {
+            throw e;
+        } catch (Throwable e) {
+            throw new IllegalStateException(e);
+        }
+    }
+}

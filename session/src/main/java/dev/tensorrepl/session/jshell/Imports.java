@@ -1,0 +1,135 @@
+package dev.tensorrepl.session.jshell;
+
+import dev.tensorrepl.session.source.Token;
+
+import static java.util.stream.Collectors.joining;
+
+import java.io.IOException;
+import java.lang.reflect.Modifier;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.TreeSet;
+import java.util.stream.Stream;
+import jdk.jshell.Snippet;
+
+/**
+ * The preloaded imports. With {@code import module java.base}, every cell takes half as long again to compile. So its
+ * classes are imported one by one as cells name them, until that could mean something else than the module import.
+ */
+public final class Imports {
+    private static final String MODULE = "module java.base";
+    private static final Module BASE = Object.class.getModule();
+
+    private static final List<String> PACKAGES = BASE.getPackages().stream()
+            .filter(BASE::isExported)
+            .filter(name -> !name.equals("java.lang"))
+            .toList();
+
+    private final Shell shell;
+    private final List<String> preloaded;
+    private final Map<String, List<String>> classesBySimpleName = new HashMap<>();
+    private final Set<String> named = new TreeSet<>();
+    private boolean wholeModule;
+
+    public Imports(Shell shell, List<String> preloaded) {
+        this.shell = shell;
+        this.preloaded = preloaded;
+        declare();
+    }
+
+    /** As the user should think of them, one statement each. */
+    public List<String> list() {
+        Stream<String> users = shell.jshell
+                .imports()
+                .map(Snippet::source)
+                .filter(source -> !source.startsWith(statement(preloaded.getFirst())));
+        return Stream.concat(
+                        Stream.concat(Stream.of(MODULE), preloaded.stream()).map(Imports::statement), users)
+                .map(String::strip)
+                .toList();
+    }
+
+    /** Imports what some source needs. */
+    public void provideFor(String source) {
+        if (wholeModule) {
+            return;
+        }
+        List<Token> tokens = Token.code(source);
+        int before = named.size();
+        wholeModule = !tokens.isEmpty() && tokens.getFirst().is("import") && mayShadow(tokens);
+        for (int i = 0; i < tokens.size(); i++) {
+            List<String> classes = i > 0 && tokens.get(i - 1).is(".") ? List.of() : classesNamed(tokens.get(i));
+            wholeModule |= classes.size() > 1
+                    || (!classes.isEmpty() && i > 0 && tokens.get(i - 1).declaresAType());
+            named.addAll(classes);
+        }
+        if (wholeModule || named.size() > before) {
+            declare();
+        }
+    }
+
+    /** The simple names of the module's classes that start with a prefix. */
+    public static List<String> startingWith(String prefix) {
+        try (var reader = java.lang.module.ModuleFinder.ofSystem()
+                .find(BASE.getName())
+                .orElseThrow()
+                .open()) {
+            return reader.list()
+                    .filter(file -> file.endsWith(".class")
+                            && !file.contains("$")
+                            && file.startsWith(prefix, file.lastIndexOf('/') + 1))
+                    .map(file ->
+                            file.substring(0, file.length() - ".class".length()).replace('/', '.'))
+                    .filter(name -> name.contains(".")
+                            && PACKAGES.contains(name.substring(0, name.lastIndexOf('.')))
+                            && isPublicClass(name))
+                    .map(name -> name.substring(name.lastIndexOf('.') + 1))
+                    .toList();
+        } catch (IOException e) {
+            return List.of();
+        }
+    }
+
+    /** Any other import wins over a module import, but none over the import of a single class. */
+    private boolean mayShadow(List<Token> tokens) {
+        String imported =
+                tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
+        if (imported.endsWith(".*")) {
+            return !PACKAGES.contains(imported.substring(0, imported.length() - 2));
+        }
+        List<String> classes =
+                classesNamed(tokens.get(tokens.size() - (tokens.getLast().is(";") ? 2 : 1)));
+        return imported.startsWith("module") || !(classes.isEmpty() || classes.equals(List.of(imported)));
+    }
+
+    private List<String> classesNamed(Token token) {
+        if (token.kind() != Token.Kind.NAME
+                || !Character.isUpperCase(token.text().charAt(0))) {
+            return List.of();
+        }
+        return classesBySimpleName.computeIfAbsent(
+                token.text(),
+                simple -> PACKAGES.stream()
+                        .map(name -> name + "." + simple)
+                        .filter(Imports::isPublicClass)
+                        .toList());
+    }
+
+    private static boolean isPublicClass(String name) {
+        Class<?> type = Class.forName(BASE, name);
+        return type != null && Modifier.isPublic(type.getModifiers()) && type.getEnclosingClass() == null;
+    }
+
+    /** One snippet, which takes the place of the last, since each costs a run of the compiler. */
+    private void declare() {
+        Stream<String> base = wholeModule ? Stream.of(MODULE) : named.stream();
+        shell.compile(
+                Stream.concat(preloaded.stream(), base).map(Imports::statement).collect(joining("\n")), null);
+    }
+
+    private static String statement(String name) {
+        return "import " + name + ";";
+    }
+}

@@ -1,0 +1,75 @@
+package dev.tensorrepl.session.jshell;
+
+import dev.tensorrepl.session.source.Declaration;
+import dev.tensorrepl.session.source.Location;
+import dev.tensorrepl.session.runtime.Slot;
+
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Field;
+import java.lang.reflect.Type;
+import jdk.jshell.VarSnippet;
+import org.jspecify.annotations.Nullable;
+
+/** A variable of the session. This object does not keep its value alive. */
+public final class Variable {
+    final VarSnippet snippet;
+    final Slot slot;
+
+    /** With its type arguments, and naming the very wrappers that declare the user's classes. */
+    final String compiledType;
+
+    private final Field declared;
+
+    /** Where the user declared it. The snippet may be a later one of ours. */
+    final @Nullable Location declaredAt;
+
+    Variable(VarSnippet snippet, Slot slot, Field declared, @Nullable Location declaredAt) {
+        this.declaredAt = declaredAt;
+        this.snippet = snippet;
+        this.slot = slot;
+        this.declared = declared;
+        this.compiledType = genericType().getTypeName();
+    }
+
+    public String name() {
+        return snippet.name();
+    }
+
+    /** Without the packages that need no import. */
+    public String type() {
+        return Declaration.shorten(snippet.typeName());
+    }
+
+    /** The class that its type erases to. */
+    public Class<?> declaredClass() {
+        return declared.getType();
+    }
+
+    /** Its type, with any type arguments. */
+    public Type genericType() {
+        return declared.getGenericType();
+    }
+
+    /** False if its initializer threw, or it was reset. */
+    public boolean hasValue() {
+        return slot.isFilled();
+    }
+
+    /** Null if it has none. */
+    public @Nullable Object value() {
+        return slot.get();
+    }
+
+    /** Whether this is a {@code $N}. */
+    public boolean isResult() {
+        return name().matches("\\$\\d+(_\\d+)?");
+    }
+
+    /** Whether the value is of a kind that cannot hold on to anything. */
+    public boolean isPlain() {
+        Object value = value();
+        return value == null
+                || value instanceof String
+                || MethodType.methodType(value.getClass()).hasWrappers();
+    }
+}

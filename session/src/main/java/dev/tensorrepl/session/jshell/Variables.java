@@ -1,0 +1,213 @@
+package dev.tensorrepl.session.jshell;
+
+import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.runtime.Slot;
+import dev.tensorrepl.session.source.Wrappers;
+
+import dev.tensorrepl.session.runtime.Slot.Vacancy;
+import java.lang.reflect.Array;
+import java.lang.reflect.Field;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import jdk.jshell.Snippet;
+import jdk.jshell.VarSnippet;
+import org.jspecify.annotations.Nullable;
+
+/** Keeps the values of variables in step with JShell's declarations: none is lost unannounced, and none is left over. */
+public final class Variables {
+    private final Shell shell;
+
+    /** What to say of each variable that lost its value, unless the same cell declares it again. */
+    private final Map<String, String> resets = new LinkedHashMap<>();
+
+    /** What became of each variable that is not declared any more. */
+    private final Map<String, Vacancy> gone = new HashMap<>();
+
+    private volatile Map<String, Variable> byName = Map.of();
+
+    public Variables(Shell shell) {
+        this.shell = shell;
+    }
+
+    public List<String> takeResets() {
+        List<String> notices = List.copyOf(resets.values());
+        resets.clear();
+        return notices;
+    }
+
+    /** In the order of their first declarations. Safe on any thread. */
+    public List<Variable> all() {
+        return List.copyOf(byName.values());
+    }
+
+    public Optional<Variable> find(String name) {
+        return Optional.ofNullable(byName.get(name));
+    }
+
+    /**
+     * Catches up after JShell has changed anything.
+     *
+     * @param assigned the variables that are about to get a value, and so need none carried over
+     */
+    void reconcile(Set<String> assigned) {
+        for (Variable variable : all()) {
+            if (shell.jshell.status(variable.snippet) == Snippet.Status.RECOVERABLE_NOT_DEFINED) {
+                redeclare(variable);
+            }
+        }
+        Map<String, Variable> before = byName;
+        Map<String, Variable> now = new LinkedHashMap<>(before);
+        Set<String> undefined = new HashSet<>(before.keySet());
+        for (VarSnippet snippet : shell.jshell.variables().toList()) {
+            Variable old = before.get(snippet.name());
+            if (shell.isDefined(snippet) && !snippet.name().isEmpty()) {
+                Variable fresh = bind(snippet, old);
+                undefined.remove(fresh.name());
+                now.put(fresh.name(), fresh);
+                settle(old, fresh, assigned.contains(fresh.name()));
+            } else if (old != null) {
+                String fate = "was reset, because its type " + old.type() + " is no longer declared";
+                if (assigned.contains(old.name())) {
+                    forget(old.name(), "was declared again, with something that is not declared");
+                } else {
+                    forget(old.name(), fate);
+                    resets.put(old.name(), old.name() + " " + fate);
+                }
+            }
+        }
+        resets.keySet().removeAll(assigned);
+        now.keySet().removeAll(undefined);
+        byName = now;
+        vacateUnusedSlots();
+    }
+
+    /** Lets go of the value of a variable that is about to be undeclared. */
+    void forget(String name, String fate) {
+        find(name).ifPresent(variable -> {
+            Vacancy vacancy = new Vacancy(Vacancy.Kind.GONE, name + " " + fate, null);
+            gone.put(name, vacancy);
+            variable.slot.vacate(vacancy);
+        });
+    }
+
+    /** All of them each time, since a write by another thread may have been under way when one was vacated. */
+    public void vacateUnusedSlots() {
+        for (Slot slot : shell.engine.slots.all()) {
+            Variable current = byName.get(slot.name());
+            if (current == null) {
+                slot.vacate(gone.computeIfAbsent(
+                        slot.name(), name -> new Vacancy(Vacancy.Kind.GONE, name + " is not declared", null)));
+            } else if (!current.slot.equals(slot)) {
+                slot.vacate(new Vacancy(
+                        Vacancy.Kind.RETYPED,
+                        slot.name() + " has another type than when this code was compiled: it is now " + current.type(),
+                        null));
+            }
+        }
+    }
+
+    public void clear() {
+        byName.keySet().forEach(name -> forget(name, "was deleted when the session was reset"));
+        byName = Map.of();
+        vacateUnusedSlots();
+    }
+
+    /**
+     * JShell fails on expressions that involve an inferred intersection type, such as that of the values of
+     * {@code Map.of("a", 1, "b", "c")}. So a variable with one is declared again with the type that it was compiled to.
+     */
+    public void simplifyType(String name) {
+        find(name)
+                .filter(variable ->
+                        variable.type().contains("&") && !variable.type().contains("<anonymous"))
+                .ifPresent(variable -> {
+                    shell.compile(writable(variable) + " " + name + ";", null);
+                    reconcile(Set.of());
+                });
+    }
+
+    private static String writable(Variable variable) {
+        return variable.compiledType.contains("$JShell$anonymous")
+                ? "java.lang.Object"
+                : Wrappers.hide(variable.compiledType).replace('$', '.');
+    }
+
+    /** JShell gives up a variable whose initializer no longer compiles, although that has long since run. */
+    private void redeclare(Variable variable) {
+
+        // An inferred type may be one that cannot be written.
+        for (String type : List.of(variable.snippet.typeName(), writable(variable))) {
+            List<Snippet> made = Shell.made(shell.compile(type + " " + variable.name() + ";", null));
+            if (made.getFirst() instanceof VarSnippet snippet
+                    && shell.jshell.status(snippet).isActive()) {
+                return;
+            }
+        }
+    }
+
+    /** Gives the slot of a variable that is declared now either the value that it keeps, or the reason why it has none. */
+    private void settle(@Nullable Variable old, Variable fresh, boolean assigned) {
+        Vacancy unassigned = fresh.slot.unassigned(fresh.declaredAt);
+        boolean wasGone = gone.remove(fresh.name()) != null;
+        if (old == null) {
+            fresh.slot.explain(unassigned);
+            // JShell runs nothing for a declaration that had to wait for its type.
+            if (!assigned && !wasGone && fresh.snippet.subKind() == Snippet.SubKind.VAR_DECLARATION_SUBKIND) {
+                fresh.slot.fill(Array.get(Array.newInstance(fresh.declaredClass(), 1), 0));
+            }
+        } else if (old.compiledType.equals(fresh.compiledType)) {
+            if (assigned) {
+                fresh.slot.explain(unassigned);
+            }
+        } else if (assigned) {
+            fresh.slot.vacate(unassigned);
+        } else {
+            carryOver(old, fresh);
+        }
+    }
+
+    private void carryOver(Variable old, Variable fresh) {
+        Object value = old.value();
+        if (!old.hasValue()) {
+            fresh.slot.vacate(old.slot.vacancy());
+        } else if (value == null || fits(value, old, fresh)) {
+            fresh.slot.fill(value);
+        } else {
+            String reason = fresh.name() + " was reset to null, because its type " + fresh.type()
+                    + " was replaced by a new version";
+            fresh.slot.vacate(new Vacancy(Vacancy.Kind.RESET, reason, fresh.declaredAt));
+            if (!fresh.isResult()) {
+                resets.put(fresh.name(), reason);
+            }
+        }
+    }
+
+    /** Type arguments cannot be checked, so they fit only if there is nothing that they describe. */
+    private static boolean fits(Object value, Variable old, Variable fresh) {
+        boolean empty = value.getClass().getClassLoader() == null
+                && ((value instanceof Collection<?> items && items.isEmpty())
+                        || (value instanceof Map<?, ?> map && map.isEmpty()));
+        boolean sameClasses = !fresh.compiledType.contains("<") || !old.compiledType.contains("$JShell$");
+        return fresh.declaredClass().isInstance(value) && (sameClasses || empty);
+    }
+
+    private Variable bind(VarSnippet snippet, @Nullable Variable old) {
+        Origin origin = shell.engine.sourceMap.origin(snippet);
+        try {
+            Field declared = shell.engine.loader.get(shell.wrapper(snippet)).getDeclaredField(snippet.name());
+            return new Variable(
+                    snippet,
+                    shell.engine.slots.of(declared),
+                    declared,
+                    origin != null ? origin.start() : old == null ? null : old.declaredAt);
+        } catch (NoSuchFieldException e) {
+            throw new LinkageError(snippet.name(), e);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+package dev.tensorrepl.session.runtime;
+
+import java.net.MalformedURLException;
+import java.net.URL;
+import java.net.URLClassLoader;
+import java.nio.file.Path;
+import java.util.Map;
+import java.util.Optional;
+import java.util.concurrent.ConcurrentHashMap;
+
+/** Loads the classes of cells, and of what the user added to the class path. */
+public final class CellLoader extends URLClassLoader {
+    /** Here, so that code which outlives a reset still finds its own. */
+    public final Vacancies vacancies;
+
+    private final Map<String, byte[]> undefined = new ConcurrentHashMap<>();
+
+    /** Passes on the JDK's classes and our own, and hides our libraries, so that users can load other versions. */
+    private static final class Screen extends ClassLoader {
+        Screen() {
+            super(getPlatformClassLoader());
+        }
+
+        @Override
+        protected Class<?> findClass(String name) throws ClassNotFoundException {
+            if (!name.startsWith("dev.tensorrepl.")) {
+                throw new ClassNotFoundException(name);
+            }
+            return CellLoader.class.getClassLoader().loadClass(name);
+        }
+    }
+
+    public CellLoader(SourceMap sourceMap) {
+        super(sourceMap.startOver(), new URL[0], new Screen());
+        vacancies = new Vacancies(sourceMap);
+    }
+
+    public void add(String className, byte[] bytes) {
+        undefined.put(className, bytes);
+    }
+
+    public void add(Path classPathEntry) throws MalformedURLException {
+        addURL(classPathEntry.toUri().toURL());
+    }
+
+    /** A class that was added, not yet initialized. */
+    public Class<?> get(String className) {
+        try {
+            return Class.forName(className, false, this);
+        } catch (ClassNotFoundException e) {
+            throw new LinkageError(className, e);
+        }
+    }
+
+    Optional<Class<?>> ifLoaded(String className) {
+        return Optional.ofNullable(findLoadedClass(className));
+    }
+
+    @Override
+    protected Class<?> findClass(String name) throws ClassNotFoundException {
+        byte[] bytes = undefined.get(name);
+        if (bytes == null) {
+            return super.findClass(name);
+        }
+        Class<?> defined = defineClass(name, bytes, 0, bytes.length);
+        undefined.remove(name);
+        return defined;
+    }
+}

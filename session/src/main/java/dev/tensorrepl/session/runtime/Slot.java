@@ -1,0 +1,142 @@
+package dev.tensorrepl.session.runtime;
+
+import dev.tensorrepl.session.source.Location;
+
+import static java.util.Objects.requireNonNull;
+
+import java.lang.invoke.VarHandle;
+import java.lang.reflect.Field;
+import java.lang.reflect.InvocationTargetException;
+import org.jspecify.annotations.Nullable;
+
+/** The place of one variable of one type. It holds a value that the variable was given, or is vacant: never a default. */
+public final class Slot {
+    /**
+     * Why a slot has no value.
+     *
+     * @param reason such as {@code k was deleted}
+     * @param declaredAt where the variable was declared, if it still is this slot's
+     */
+    public record Vacancy(Kind kind, String reason, @Nullable Location declaredAt) {
+        public enum Kind {
+            /** The variable waits for a value. */
+            UNASSIGNED,
+            /** The same, and a note has told the user that it is null. */
+            RESET,
+            /** There is no such variable any more. */
+            GONE,
+            /** The variable now has another slot. */
+            RETYPED
+        }
+
+        boolean acceptsAValue() {
+            return kind == Kind.UNASSIGNED || kind == Kind.RESET;
+        }
+    }
+
+    final SlotClass code;
+    private final CellLoader loader;
+    private volatile Vacancy vacancy;
+    private volatile @Nullable Fields fields;
+
+    private record Fields(Field value, Field filled) {}
+
+    Slot(SlotClass code, CellLoader loader) {
+        this.code = code;
+        this.loader = loader;
+        this.vacancy = unassigned(null);
+    }
+
+    public String name() {
+        return code.name();
+    }
+
+    /** Means something only while this is not filled. */
+    public Vacancy vacancy() {
+        return vacancy;
+    }
+
+    public Vacancy unassigned(@Nullable Location declaredAt) {
+        return new Vacancy(
+                Vacancy.Kind.UNASSIGNED,
+                name() + " has no value, because its declaration has not completed",
+                declaredAt);
+    }
+
+    public boolean isFilled() {
+        return (boolean) requireNonNull(read(fields().filled));
+    }
+
+    /** Null if this is vacant. */
+    public @Nullable
+    Object get() {
+        Field field = fields().value;
+        if (!isFilled()) {
+            return null;
+        } else if (code.hooks() == null) {
+            return read(field);
+        }
+        try {
+            return field.getDeclaringClass().getMethod(code.getter(false)).invoke(null);
+        } catch (InvocationTargetException vacatedMeanwhile) {
+            return null;
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(name(), e);
+        }
+    }
+
+    public void fill(@Nullable Object value) {
+        write(fields().value, value);
+        VarHandle.releaseFence();
+        write(fields().filled, true);
+    }
+
+    /** Gives a slot that is vacant, or is about to be, its reason. */
+    public void explain(Vacancy why) {
+        vacancy = why;
+    }
+
+    public void vacate(Vacancy why) {
+        explain(why);
+        if (loader.ifLoaded(code.className()).isEmpty()) {
+            return;
+        }
+        write(fields().filled, false);
+        VarHandle.fullFence();
+        // A primitive holds no memory, and a thread that has just found the slot filled must not get 0.
+        if (!code.type().isPrimitive()) {
+            write(fields().value, null);
+        }
+    }
+
+    /** Not at once, since the variable's type may be loaded after the code that uses it. */
+    private Fields fields() {
+        Fields known = fields;
+        if (known == null) {
+            try {
+                Class<?> type = loader.get(code.className());
+                known = new Fields(type.getField(SlotClass.VALUE), type.getField(SlotClass.FILLED));
+                fields = known;
+            } catch (NoSuchFieldException e) {
+                throw new LinkageError(name(), e);
+            }
+        }
+        return known;
+    }
+
+    private @Nullable Object read(Field field) {
+        try {
+            return field.get(null);
+        } catch (IllegalAccessException e) {
+            throw new LinkageError(name(), e);
+        }
+    }
+
+    private void write(Field field, @Nullable Object value) {
+        try {
+            field.set(null, value);
+        } catch (IllegalAccessException e) {
+            throw new LinkageError(name(), e);
+        }
+    }
+}

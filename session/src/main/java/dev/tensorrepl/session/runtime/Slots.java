@@ -1,0 +1,56 @@
+package dev.tensorrepl.session.runtime;
+
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.constant.ClassDesc;
+import java.lang.reflect.Field;
+import java.util.Collection;
+import java.util.HashMap;
+import java.util.Map;
+
+/**
+ * Where variables' values really are: one {@link Slot} for each name and type. JShell's own fields stay empty, so a
+ * value survives when JShell replaces a wrapper, and old lambdas and threads go on seeing the variable.
+ */
+public final class Slots {
+    public static final String PREFIX = "REPL.$Slot$";
+
+    private record Key(String name, ClassDesc type) {}
+
+    private final Map<Key, Slot> slots = new HashMap<>();
+    private final CellLoader loader;
+    private final Ownership ownership;
+
+    public Slots(CellLoader loader, Ownership ownership) {
+        this.loader = loader;
+        this.ownership = ownership;
+    }
+
+    /**
+     * Emits what stands in for reading or writing a wrapper's field.
+     *
+     * @param alone whether the variable stays the only one that refers to the value
+     */
+    public void access(FieldInstruction access, boolean alone, CodeBuilder out) {
+        of(access.name().stringValue(), access.typeSymbol()).code.access(access.opcode(), alone, out);
+    }
+
+    /** The slot that stands in for a wrapper's field. */
+    public Slot of(Field declared) {
+        return of(declared.getName(), ClassDesc.ofDescriptor(declared.getType().descriptorString()));
+    }
+
+    public Collection<Slot> all() {
+        return slots.values();
+    }
+
+    private Slot of(String name, ClassDesc type) {
+        return slots.computeIfAbsent(new Key(name, type), _ -> {
+            Hooks hooks = type.equals(ownership.type()) ? new Hooks(ownership) : null;
+            Slot slot = new Slot(new SlotClass(PREFIX + slots.size(), name, type, hooks), loader);
+            loader.vacancies.watch(slot);
+            loader.add(slot.code.className(), slot.code.build());
+            return slot;
+        });
+    }
+}

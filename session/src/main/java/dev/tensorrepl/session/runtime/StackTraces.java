@@ -1,0 +1,120 @@
+package dev.tensorrepl.session.runtime;
+
+import dev.tensorrepl.session.source.CellFailure;
+import dev.tensorrepl.session.source.Location;
+import dev.tensorrepl.session.source.Wrappers;
+
+import dev.tensorrepl.common.PlainText;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Writes what a cell threw, with cells for frames and without our own frames. */
+public final class StackTraces {
+    private static final int MAX_FRAMES = 16;
+    private static final int MAX_CAUSES = 5;
+    private static final int MAX_MESSAGE_CHARACTERS = 4_000;
+
+    private static final Pattern JDK_PLUMBING = Pattern.compile(
+            "jdk\\.internal\\.|java\\.lang\\.invoke\\.|java\\.util\\.(stream\\.|concurrent\\.(ForkJoin|CountedCompleter)|.*Spliterator)");
+
+    private final SourceMap sourceMap;
+
+    public StackTraces(SourceMap sourceMap) {
+        this.sourceMap = sourceMap;
+    }
+
+    public CellFailure describe(Throwable thrown) {
+        StringBuilder report = new StringBuilder();
+        Throwable current = thrown;
+        for (int causes = 0; current != null && causes <= MAX_CAUSES; causes++) {
+            report.append(causes == 0 ? "" : "\nCaused by ").append(headline(current));
+            frames(current).forEach(frame -> report.append("\n    ").append(frame));
+            current = current.getCause();
+        }
+        Location outermost = Stream.of(thrown.getStackTrace())
+                .filter(frame -> Wrappers.isTopLevel(frame.getMethodName()))
+                .flatMap(frame -> Stream.ofNullable(locate(frame)))
+                .findFirst()
+                .orElse(null);
+        return new CellFailure(thrown.getClass().getSimpleName(), outermost, report.toString());
+    }
+
+    private String headline(Throwable thrown) {
+        if (thrown instanceof Vacancies.MissingValueException) {
+            return "error: " + thrown.getMessage();
+        }
+        if (thrown instanceof Safepoint.Exit) {
+            return thrown.getMessage() + " ended the cell. The kernel keeps running.";
+        }
+        String type = thrown.getClass().getSimpleName();
+        String message = thrown.getMessage();
+        String headline = (type.isEmpty() ? thrown.getClass().getName() : type)
+                + (message == null ? "" : ": " + PlainText.cut(message, MAX_MESSAGE_CHARACTERS));
+        if (thrown instanceof OutOfMemoryError && "Java heap space".equals(message)) {
+            headline += "\nThe Java heap is full. %del what holds it, or start with a larger one, such as -J-Xmx8g.";
+        }
+        return Wrappers.hide(headline);
+    }
+
+    private List<String> frames(Throwable thrown) {
+        List<String> frames = new ArrayList<>();
+        int belowLastCell = 0;
+        boolean inOurCode = false;
+        for (StackTraceElement frame : thrown.getStackTrace()) {
+            Location location = locate(frame);
+            if (location != null) {
+                frames.add(describe(frame, location));
+                belowLastCell = frames.size();
+                inOurCode = false;
+            } else if (frame.getClassName().startsWith("dev.tensorrepl.")) {
+                // What our code called is plumbing too.
+                frames.subList(belowLastCell, frames.size()).clear();
+                inOurCode = true;
+            } else if (!inOurCode && !JDK_PLUMBING.matcher(frame.getClassName()).lookingAt()) {
+                frames.add("at " + Wrappers.hide(frame.toString().replaceFirst("^[^(]*/", "")));
+            }
+            if (Wrappers.isTopLevel(frame.getMethodName())) {
+                break;
+            }
+        }
+        return shorten(belowLastCell == 0 ? frames : frames.subList(0, belowLastCell));
+    }
+
+    private static List<String> shorten(List<String> frames) {
+        List<String> lines = new ArrayList<>();
+        int start = 0;
+        while (start < frames.size()) {
+            int end = start + 1;
+            while (end < frames.size() && frames.get(end).equals(frames.get(start))) {
+                end++;
+            }
+            lines.add(frames.get(start));
+            if (end - start > 1) {
+                lines.add("... the same " + (end - start - 1) + " more times");
+            }
+            start = end;
+        }
+        if (lines.size() > MAX_FRAMES) {
+            List<String> middle = lines.subList(MAX_FRAMES - 5, lines.size() - 4);
+            int omitted = middle.size();
+            middle.clear();
+            middle.add("... " + omitted + " more");
+        }
+        return lines;
+    }
+
+    private static String describe(StackTraceElement frame, Location location) {
+        String owner = Wrappers.isWrapper(frame.getClassName()) ? "" : Wrappers.hide(frame.getClassName()) + ".";
+        String method = frame.getMethodName();
+        String name = method.startsWith("lambda$") ? "a lambda" : owner + method;
+        String where = Wrappers.isTopLevel(method) ? location.toString() : name + " (" + location + ")";
+        return "at " + where + "    " + PlainText.cut(location.text(), 80);
+    }
+
+    private @Nullable Location locate(StackTraceElement frame) {
+        return sourceMap.locate(frame);
+    }
+}

@@ -1,0 +1,130 @@
+package dev.tensorrepl.session.runtime;
+
+import dev.tensorrepl.session.source.CallSite;
+import dev.tensorrepl.session.source.Location;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.session.runtime.Slot.Vacancy;
+import java.lang.constant.ClassDesc;
+import java.lang.reflect.Field;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.IntFunction;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Stops code that has outlived something that it uses, where it would otherwise see 0 or null. The static methods are
+ * public only because woven code calls them, which it may do on any thread.
+ */
+public final class Vacancies {
+    public static final ClassDesc CLASS = ClassDesc.of(Vacancies.class.getName());
+
+    private final SourceMap sourceMap;
+    private final Map<String, Slot> slots = new ConcurrentHashMap<>();
+
+    /** By name: the classes in which such a static field was emptied. */
+    private final Map<String, Set<Class<?>>> clearedStatics = new ConcurrentHashMap<>();
+
+    private volatile @Nullable IntFunction<String> whyUnusable;
+
+    /** Its message is all that the user needs. */
+    static final class MissingValueException extends IllegalStateException {
+        private static final long serialVersionUID = 1;
+
+        MissingValueException(String message) {
+            super(message);
+        }
+    }
+
+    Vacancies(SourceMap sourceMap) {
+        this.sourceMap = sourceMap;
+    }
+
+    /** Called for a read of a vacant slot. Returns only to a cell's own statement that was told to expect null. */
+    public static void read(Class<?> slot) {
+        Vacancies vacancies = of(slot);
+        Vacancy vacancy = vacancies.vacancyOf(slot);
+        if (vacancy.kind() != Vacancy.Kind.RESET || !SourceMap.isInTopLevelCode()) {
+            throw vacancies.refusal(slot);
+        }
+    }
+
+    /** Called for a write to a vacant slot. Nothing could read or free a value whose variable is gone. */
+    public static void write(Class<?> slot) {
+        if (!of(slot).vacancyOf(slot).acceptsAValue()) {
+            throw of(slot).refusal(slot);
+        }
+    }
+
+    /** Called with what was read from a static field of a cell's class. */
+    public static void readStatic(@Nullable Object value, Class<?> owner, String field) {
+        if (value == null) {
+            of(owner).requireNotCleared(owner, field);
+        }
+    }
+
+    /** Called in place of a body that JShell could not compile. Its own exception would name nothing. */
+    public static void unusable(int snippetId, Class<?> caller) {
+        IntFunction<String> why = of(caller).whyUnusable;
+        throw new MissingValueException(
+                why != null ? why.apply(snippetId) : "this uses something that is not declared");
+    }
+
+    void watch(Slot slot) {
+        slots.put(slot.code.className(), slot);
+    }
+
+    public void cleared(Field staticField) {
+        clearedStatics
+                .computeIfAbsent(staticField.getName(), _ -> ConcurrentHashMap.newKeySet())
+                .add(staticField.getDeclaringClass());
+    }
+
+    /** @param why by the id of a snippet; null once JShell is closed, so that old code does not keep it alive */
+    public void explainUnusable(@Nullable IntFunction<String> why) {
+        whyUnusable = why;
+    }
+
+    private static Vacancies of(Class<?> inCell) {
+        return ((CellLoader) inCell.getClassLoader()).vacancies;
+    }
+
+    private Vacancy vacancyOf(Class<?> slot) {
+        return requireNonNull(slots.get(slot.getName())).vacancy();
+    }
+
+    private MissingValueException refusal(Class<?> slotClass) {
+        Slot slot = requireNonNull(slots.get(slotClass.getName()));
+        Vacancy vacancy = slot.vacancy();
+        String remedy = switch (vacancy.kind()) {
+            case UNASSIGNED, RESET ->
+                "Assign to " + slot.name() + ", or run " + cell(vacancy.declaredAt(), "its declaration") + " again";
+            case GONE -> "Declare " + slot.name() + ", then run " + rerunThisCode();
+            case RETYPED -> "Run " + rerunThisCode();
+        };
+        return new MissingValueException(vacancy.reason() + ". " + remedy);
+    }
+
+    private void requireNotCleared(Class<?> owner, String field) {
+        for (Class<?> type : clearedStatics.getOrDefault(field, Set.of())) {
+            if (type.isAssignableFrom(owner)) {
+                throw new MissingValueException(
+                        type.getSimpleName() + "." + field + " is gone, because this version of " + type.getSimpleName()
+                                + " was replaced or deleted. Run " + rerunThisCode());
+            }
+        }
+    }
+
+    /** Running a method's or a class's cell again does nothing for the lambdas and objects that it has made. */
+    private String rerunThisCode() {
+        CallSite reader = sourceMap.walk();
+        return cell(reader == null ? null : reader.location(), "the cell of this code")
+                + " again, and remake any object or thread that came from it";
+    }
+
+    private static String cell(@Nullable Location location, String otherwise) {
+        return location == null ? otherwise : location.cellName();
+    }
+}

@@ -1,0 +1,184 @@
+package dev.tensorrepl.session.weaving;
+
+import static java.lang.constant.ConstantDescs.CD_Class;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.CD_String;
+import static java.lang.constant.ConstantDescs.CD_int;
+import static java.lang.constant.ConstantDescs.CD_void;
+import static java.lang.constant.ConstantDescs.MTD_void;
+
+import dev.tensorrepl.session.runtime.Hooks;
+import dev.tensorrepl.session.runtime.Ownership;
+import dev.tensorrepl.session.runtime.Safepoint;
+import dev.tensorrepl.session.runtime.Slots;
+import dev.tensorrepl.session.runtime.Vacancies;
+import dev.tensorrepl.session.source.Wrappers;
+import java.lang.classfile.Attributes;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassModel;
+import java.lang.classfile.ClassTransform;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.CodeElement;
+import java.lang.classfile.CodeModel;
+import java.lang.classfile.Label;
+import java.lang.classfile.MethodModel;
+import java.lang.classfile.MethodTransform;
+import java.lang.classfile.Opcode;
+import java.lang.classfile.attribute.CodeAttribute;
+import java.lang.classfile.attribute.NestMembersAttribute;
+import java.lang.classfile.attribute.StackMapFrameInfo;
+import java.lang.classfile.attribute.StackMapTableAttribute;
+import java.lang.classfile.instruction.BranchInstruction;
+import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.classfile.instruction.LabelTarget;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+import java.util.function.IntUnaryOperator;
+import jdk.jshell.spi.SPIResolutionException;
+import org.jspecify.annotations.Nullable;
+
+/** Rewrites the code of cells: variables go to {@link Slots}, calls to {@link Safepoint} are added, and dead results are released. */
+public final class Weaver {
+    private static final ClassDesc CHECKPOINT = ClassDesc.of(Safepoint.class.getName());
+    private static final ClassDesc UNRESOLVED = ClassDesc.of(SPIResolutionException.class.getName());
+    private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
+
+    /** What is added leaves the stack as it was, so the compiler's own frames need no recomputing. */
+    private static final ClassFile FILES =
+            ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
+
+    private final Slots slots;
+    private final Ownership ownership;
+    private final Hooks hooks;
+
+    public Weaver(Slots slots, Ownership ownership) {
+        this.slots = slots;
+        this.ownership = ownership;
+        this.hooks = new Hooks(ownership);
+    }
+
+    public static ClassModel parse(byte[] bytes) {
+        return FILES.parse(bytes);
+    }
+
+    /**
+     * @param shape what earlier versions of the class had, which this one is given too
+     * @param siteOfLine numbers the lines of this class from which calls are made
+     */
+    public byte[] weave(ClassModel original, ClassShape shape, IntUnaryOperator siteOfLine) {
+        try {
+            return transform(original, shape, siteOfLine);
+        } catch (IllegalArgumentException tooLarge) {
+            return transform(original, shape, null);
+        }
+    }
+
+    private byte[] transform(ClassModel original, ClassShape shape, @Nullable IntUnaryOperator siteOfLine) {
+        MethodTransform weaving = (method, element) -> {
+            if (element instanceof CodeModel code) {
+                method.withCode(out -> rewrite(code, out, siteOfLine));
+            } else {
+                method.with(element);
+            }
+        };
+        ClassTransform keeping = ClassTransform.endHandler(type -> {
+            shape.missingFrom(original).forEach(method -> type.transformMethod(method, weaving));
+            List<ClassDesc> members = shape.nestMembersWith(original);
+            if (!members.isEmpty()) {
+                type.with(NestMembersAttribute.ofSymbols(members));
+            }
+        });
+        return FILES.transformClass(
+                original, ClassTransform.transformingMethods(weaving).andThen(keeping));
+    }
+
+    /** Without {@code siteOfLine} it adds no checkpoints and releases nothing, for a method that they make too long. */
+    private void rewrite(CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
+        MethodModel method = code.parent().orElseThrow();
+        ClassDesc self = method.parent().orElseThrow().thisClass().asSymbol();
+        StackUses uses = new StackUses(code, ownership);
+        List<StackMapFrameInfo> frames = code.findAttribute(Attributes.stackMapTable())
+                .map(StackMapTableAttribute::entries)
+                .orElse(List.of());
+        if (siteOfLine == null) {
+            for (int position = 0; position < uses.code.size(); position++) {
+                replace(uses, position, self, out);
+            }
+        } else {
+            int freeLocal = ((CodeAttribute) code).maxLocals();
+            SiteTracking sites = new SiteTracking(method, uses.code, freeLocal, siteOfLine);
+            LastUses lastUses = new LastUses(uses, freeLocal + 2, hooks);
+            LocalOwners locals = new LocalOwners(uses, hooks);
+            Set<Label> passed = new HashSet<>();
+            out.invokestatic(CHECKPOINT, "poll", MTD_void);
+            sites.begin(out);
+            for (int position = 0; position < uses.code.size(); position++) {
+                CodeElement element = uses.code.get(position);
+                if (element instanceof LabelTarget target) {
+                    passed.add(target.label());
+                } else if (element instanceof BranchInstruction jump && passed.contains(jump.target())) {
+                    out.invokestatic(CHECKPOINT, "poll", MTD_void);
+                }
+                sites.before(element, out);
+                locals.before(position, out);
+                replace(uses, position, self, out);
+                checkStaticRead(element, out);
+                lastUses.after(position, element, out);
+            }
+            frames = sites.end(frames, out);
+        }
+        if (!frames.isEmpty()) {
+            out.with(StackMapTableAttribute.of(frames));
+        }
+    }
+
+    /** Emits an element, or what stands in for it. */
+    private void replace(StackUses uses, int position, ClassDesc self, CodeBuilder out) {
+        switch (uses.code.get(position)) {
+            case FieldInstruction access
+            when Wrappers.isVariable(access) ->
+                slots.access(
+                        access,
+                        access.opcode() == Opcode.GETSTATIC ? uses.isLentBriefly(position) : uses.storesNew(position),
+                        out);
+            case InvokeInstruction call
+            when isExit(call) ->
+                out.invokestatic(
+                        CHECKPOINT,
+                        "exit",
+                        call.opcode() == Opcode.INVOKESTATIC
+                                ? TAKES_INT
+                                : TAKES_INT.insertParameterTypes(0, call.owner().asSymbol()));
+            case InvokeInstruction call
+            when call.owner().matches(UNRESOLVED) && call.opcode() == Opcode.INVOKESPECIAL ->
+                out.dup()
+                        .ldc(self)
+                        .invokestatic(Vacancies.CLASS, "unusable", MethodTypeDesc.of(CD_void, CD_int, CD_Class))
+                        .with(call);
+            case CodeElement other -> out.with(other);
+        }
+    }
+
+    /** {@code Types} empties the static fields of a replaced class, which older code still reads. */
+    private static void checkStaticRead(CodeElement element, CodeBuilder out) {
+        if (element instanceof FieldInstruction field
+                && field.opcode() == Opcode.GETSTATIC
+                && !field.typeSymbol().isPrimitive()
+                && !Wrappers.isVariable(field)
+                && Wrappers.around(field.owner().asInternalName().replace('/', '.')) != null) {
+            out.dup()
+                    .ldc(field.owner().asSymbol())
+                    .ldc(field.name().stringValue())
+                    .invokestatic(
+                            Vacancies.CLASS, "readStatic", MethodTypeDesc.of(CD_void, CD_Object, CD_Class, CD_String));
+        }
+    }
+
+    private static boolean isExit(InvokeInstruction call) {
+        return call.name().equalsString("exit") && call.owner().asInternalName().matches("java/lang/(System|Runtime)");
+    }
+}

@@ -1,0 +1,89 @@
+package dev.tensorrepl.tensor;
+
+import dev.tensorrepl.tensor.core.TensorImpl;
+
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Copies;
+
+import java.util.HashSet;
+import java.util.List;
+import java.util.Set;
+
+/**
+ * Updates parameters in place from their gradients. To write an optimizer, extend this and implement {@link #update}.
+ * Its state is tensors like any other, which the reports show.
+ */
+public abstract class AbstractOptimizer {
+    private final List<Tensor> parameters;
+    private double learningRate;
+
+    /** For tensors that were marked with {@code requiresGrad_()}. */
+    protected AbstractOptimizer(List<Tensor> parameters, double learningRate) {
+        String name = getClass().getSimpleName();
+        if (parameters.isEmpty()) {
+            throw new IllegalArgumentException(name + ": there are no parameters");
+        }
+        Set<Tensor> seen = new HashSet<>();
+        for (Tensor parameter : parameters) {
+            TensorImpl impl = TensorImpl.argument(name, TensorImpl.unwrap(parameter));
+            if (Autograd.leaf(impl) == null) {
+                throw new IllegalArgumentException(name + ": parameter " + seen.size() + ", " + impl.dtype
+                        + impl.layout + ", collects no gradient; make requiresGrad_() the last call on it");
+            }
+            if (!seen.add(parameter)) {
+                throw new IllegalArgumentException(name + ": parameter " + seen.size() + " is given twice");
+            }
+        }
+        this.parameters = List.copyOf(parameters);
+        this.learningRate = setting("learning rate", learningRate, Double.POSITIVE_INFINITY);
+    }
+
+    /** Updates each parameter that has a gradient. */
+    public final void step() {
+        for (int i = 0; i < parameters.size(); i++) {
+            Tensor grad = parameters.get(i).grad();
+            if (grad != null) {
+                TensorImpl values = TensorImpl.unwrap(parameters.get(i)).detach();
+                Copies.requireWritable("step", values);
+                values.buffer.countWrite();
+                update(i, Tensor.wrap(values), grad);
+            }
+        }
+    }
+
+    /** Drops each parameter's gradient. */
+    public final void zeroGrad() {
+        parameters.forEach(Tensor::zeroGrad);
+    }
+
+    /** The size of the steps. */
+    public final double learningRate() {
+        return learningRate;
+    }
+
+    /** Changes the size of the steps that follow. */
+    public final void setLearningRate(double learningRate) {
+        this.learningRate = setting("learning rate", learningRate, Double.POSITIVE_INFINITY);
+    }
+
+    @Override
+    public final String toString() {
+        return getClass().getSimpleName() + "(parameters=" + parameters.size() + ", learningRate=" + learningRate + ")";
+    }
+
+    /**
+     * Changes one parameter in place, as with {@code parameter.sub_(grad.mul(learningRate()))}.
+     *
+     * @param index its position in the list, under which to keep its state
+     * @param parameter its elements, detached, so that nothing done with them is recorded
+     */
+    protected abstract void update(int index, Tensor parameter, Tensor grad);
+
+    final double setting(String name, double value, double bound) {
+        if (!(value >= 0 && value < bound)) {
+            throw new IllegalArgumentException(getClass().getSimpleName() + ": the " + name + " must be 0 or more"
+                    + (Double.isFinite(bound) ? " and under " + bound : "") + ", not " + value);
+        }
+        return value;
+    }
+}

@@ -1,0 +1,84 @@
+package dev.tensorrepl.tensor.core;
+
+import dev.tensorrepl.tensor.backend.Accelerators;
+import dev.tensorrepl.tensor.backend.Backend;
+
+
+import dev.tensorrepl.tensor.cpu.CpuBackend;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.ServiceLoader;
+import java.util.concurrent.ConcurrentSkipListMap;
+import java.util.function.Consumer;
+
+/** The devices of this process, and the backend of each. An accelerator is opened when it is first named. */
+public final class Backends {
+    public static final Backend CPU = new CpuBackend();
+
+    private static final Map<String, Backend> OPEN = new ConcurrentSkipListMap<>(Map.of("cpu", CPU));
+    private static volatile Backend chosen = CPU;
+    private static Consumer<Backend> onOpen = _ -> {};
+
+    private static final class Installed {
+        static final Optional<Accelerators> CUDA = ServiceLoader.load(
+                        Accelerators.class, Backends.class.getClassLoader())
+                .findFirst();
+
+        private Installed() {}
+    }
+
+    private Backends() {}
+
+    /** Where new tensors go. */
+    public static Backend defaultDevice() {
+        return chosen;
+    }
+
+    public static void setDefaultDevice(Backend device) {
+        chosen = device;
+    }
+
+    /** For {@code cpu} or {@code cuda:N}. */
+    public static Backend named(String name) {
+        Backend backend = OPEN.get(name);
+        return backend != null ? backend : openCuda(name);
+    }
+
+    /** The host first. */
+    public static List<Backend> opened() {
+        return List.copyOf(OPEN.values());
+    }
+
+    /** Passes on every backend that is open, and from now on each that is opened. Replaces the earlier listener. */
+    public static synchronized void forEach(Consumer<Backend> listener) {
+        onOpen = listener;
+        OPEN.values().forEach(listener);
+    }
+
+    /** Why CUDA cannot be used, in one line. Empty if it can. */
+    public static Optional<String> cudaProblem() {
+        return Installed.CUDA
+                .map(Accelerators::problem)
+                .orElse(Optional.of("the module dev.tensorrepl:cuda is not on the class path; add it"));
+    }
+
+    public static List<Accelerators.Description> describeCuda() {
+        return cudaProblem().isPresent()
+                ? List.of()
+                : Installed.CUDA.orElseThrow().describe();
+    }
+
+    private static synchronized Backend openCuda(String name) {
+        Backend backend = OPEN.get(name);
+        if (backend == null) {
+            cudaProblem().ifPresent(problem -> {
+                throw new IllegalArgumentException(name + " is not available: " + problem);
+            });
+            backend = Installed.CUDA.orElseThrow().open(Integer.parseInt(name.substring(name.indexOf(':') + 1)));
+            onOpen.accept(backend);
+            OPEN.put(name, backend);
+        }
+        return backend;
+    }
+}

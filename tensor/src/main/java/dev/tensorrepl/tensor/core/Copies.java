@@ -1,0 +1,106 @@
+package dev.tensorrepl.tensor.core;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Formula;
+import java.util.Arrays;
+
+/** Ops that move elements unchanged but for their dtype, and what every write in place has to check. */
+public final class Copies {
+    private Copies() {}
+
+    /** A dense copy, unseen by autograd. */
+    public static TensorImpl copy(String op, TensorImpl source, ScalarType dtype) {
+        return write(op, source, source.open(op).blank(op, dtype, source.layout.shape));
+    }
+
+    /** A copy in a packed layout, unseen by autograd. */
+    static TensorImpl copy(String op, TensorImpl source, Layout packed) {
+        return write(op, source, source.blank(op, source.dtype, packed.shape).alias(packed));
+    }
+
+    public static TensorImpl convert(String op, TensorImpl source, ScalarType dtype) {
+        return Autograd.link(op, copy(op, source, dtype), source, Autograd.SAME);
+    }
+
+    /** A write that a user asked for. */
+    public static TensorImpl assign(String op, TensorImpl source, TensorImpl target) {
+        return assign(op, source, target, false);
+    }
+
+    /** @param derived whether the source was computed from the target, so that autograd has the old values already */
+    public static TensorImpl assign(String op, TensorImpl given, TensorImpl target, boolean derived) {
+        TensorImpl source = withoutLeadingOnes(
+                Transfers.to(op, TensorImpl.argument(op, given), target.open(op).device), target.layout.rank());
+        requireWritable(op, target);
+        requireFits(op, source, target);
+        try (Scratch scratch = new Scratch(op)) {
+            target.buffer.countWrite();
+            write(op, apartFrom(target, source, scratch), target);
+        }
+        Autograd.overwritten(op, target, source, derived);
+        return target;
+    }
+
+    /** A write that a user asked for. Repeated elements do no harm here. */
+    public static TensorImpl assign(String op, Literal number, TensorImpl target) {
+        Autograd.requireNoLeaf(op, target);
+        TensorImpl distinct = target.view(Layout::withoutRepeats);
+        fill(op, distinct, number).buffer.countWrite();
+        Autograd.overwritten(op, distinct, number, false);
+        return target;
+    }
+
+    /** Into a tensor that is the caller's own. */
+    public static TensorImpl write(String op, TensorImpl source, TensorImpl target) {
+        return Kernels.map(op, Formula.COPY, source.dtype, target, source);
+    }
+
+    /** Into a tensor that is the caller's own. */
+    public static TensorImpl fill(String op, TensorImpl target, Literal number) {
+        ScalarType dtype = target.dtype;
+        boolean fits = number.isWhole()
+                ? !number.overflows(dtype)
+                : number.value() >= (double) dtype.lowest && number.value() < (double) dtype.highest + 1;
+        if (!fits && dtype != ScalarType.BOOL && !dtype.isFloatingPoint()) {
+            throw doesNotFit(op, number, dtype);
+        }
+        return Kernels.map(op, Formula.COPY, dtype, target, number);
+    }
+
+    /** As in NumPy, leading dimensions of size 1 do not count against a target's rank. */
+    public static TensorImpl withoutLeadingOnes(TensorImpl source, int rank) {
+        TensorImpl trimmed = source;
+        while (trimmed.layout.rank() > rank && trimmed.layout.shape[0] == 1) {
+            trimmed = trimmed.select(0, 0);
+        }
+        return trimmed;
+    }
+
+    public static void requireWritable(String op, TensorImpl target) {
+        Autograd.requireNoLeaf(op, target);
+        if (target.layout.withoutRepeats().count < target.layout.count) {
+            throw new IllegalArgumentException(op + ": this " + target.layout
+                    + " view repeats elements, as expand makes it do; write to a copy()");
+        }
+    }
+
+    public static void requireFits(String op, TensorImpl source, TensorImpl target) {
+        if (!Arrays.equals(Layout.broadcast(op, target.layout.shape, source.layout.shape), target.layout.shape)) {
+            throw new IllegalArgumentException(op + ": cannot write " + source.layout + " into " + target.layout);
+        }
+    }
+
+    /** The source of a write, or a copy if writing the target would change it midway. */
+    public static TensorImpl apartFrom(TensorImpl target, TensorImpl source, Scratch scratch) {
+        return source.buffer.equals(target.buffer) && source.layout.clashesWith(target.layout)
+                ? scratch.copy(source, source.dtype)
+                : source;
+    }
+
+    public static IllegalArgumentException doesNotFit(String op, Literal number, ScalarType dtype) {
+        return new IllegalArgumentException(op + ": "
+                + (number.isWhole() ? String.valueOf(number.operand().base()) : String.valueOf(number.value()))
+                + " does not fit " + dtype + ", which holds " + dtype.lowest + " to " + dtype.highest);
+    }
+}

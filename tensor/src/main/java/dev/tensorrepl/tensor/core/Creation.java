@@ -1,0 +1,149 @@
+package dev.tensorrepl.tensor.core;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import static dev.tensorrepl.tensor.backend.Expr.Input.X;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+
+import dev.tensorrepl.tensor.backend.Distribution;
+import dev.tensorrepl.tensor.backend.Formula;
+import java.math.BigDecimal;
+import java.math.BigInteger;
+import java.math.RoundingMode;
+import java.util.SplittableRandom;
+import java.util.concurrent.ThreadLocalRandom;
+import java.util.concurrent.atomic.AtomicLong;
+
+/** New tensors, on the default device or beside a model. */
+public final class Creation {
+    private static final Formula RAMP = new Formula(X.times(Y).plus(Z));
+
+    /** Advances once for each random tensor. */
+    private static final AtomicLong KEY =
+            new AtomicLong(ThreadLocalRandom.current().nextLong());
+
+    private Creation() {}
+
+    public static TensorImpl empty(String op, ScalarType dtype, long... shape) {
+        return TensorImpl.allocate(op, Backends.defaultDevice(), dtype, shape.clone());
+    }
+
+    /** With a model's shape, dtype and device. */
+    public static TensorImpl emptyLike(String op, TensorImpl model) {
+        return TensorImpl.argument(op, model).blank(op, model.dtype, model.layout.shape);
+    }
+
+    /** With a model's dtype and device. */
+    public static TensorImpl zerosLike(String op, TensorImpl model, long[] shape) {
+        return filled(op, model, model.dtype, shape, 0);
+    }
+
+    /** On a model's device. */
+    public static TensorImpl filled(String op, TensorImpl model, ScalarType dtype, long[] shape, long value) {
+        return Copies.fill(op, model.blank(op, dtype, shape), Literal.of(value));
+    }
+
+    public static void seed(long seed) {
+        // Scrambled, so that seed 1 is not seed 0 one tensor later.
+        KEY.set(new SplittableRandom(seed).nextLong());
+    }
+
+    public static long randomState() {
+        return KEY.get();
+    }
+
+    public static void setRandomState(long state) {
+        KEY.set(state);
+    }
+
+    public static TensorImpl randomFloats(String op, Distribution distribution, TensorImpl blank) {
+        if (!blank.dtype.isFloatingPoint()) {
+            throw new IllegalArgumentException(
+                    op + ": needs a float dtype, not " + blank.dtype + "; randint makes integers");
+        }
+        return random(distribution, op, blank);
+    }
+
+    public static TensorImpl randomIntegers(long low, long high, ScalarType dtype, long[] shape) {
+        if (low >= high) {
+            throw new IllegalArgumentException("randint: low (" + low + ") must be less than high (" + high + ")");
+        }
+        if (low < dtype.lowest || high - 1 > dtype.highest) {
+            throw new IllegalArgumentException("randint: " + low + " to " + (high - 1) + " does not fit " + dtype
+                    + ", which holds " + dtype.lowest + " to " + dtype.highest);
+        }
+        return random(new Distribution.Integers(low, high), "randint", empty("randint", dtype, shape));
+    }
+
+    public static TensorImpl range(long start, long end, long step) {
+        if (step == 0 || (step > 0 ? end < start : end > start)) {
+            throw neverEnds(start, end, step);
+        }
+        BigInteger count = new BigDecimal(end)
+                .subtract(new BigDecimal(start))
+                .divide(new BigDecimal(step), 0, RoundingMode.CEILING)
+                .toBigInteger();
+        TensorImpl result = empty(
+                "arange",
+                ScalarType.INT64,
+                count.min(BigInteger.valueOf(Long.MAX_VALUE)).longValue());
+        return Kernels.map("arange", Formula.COPY, ScalarType.INT64, result, Literal.counting(start, step));
+    }
+
+    public static TensorImpl range(double start, double end, double step) {
+        double count = Math.ceil((end - start) / step);
+        if (!(count >= 0) || Double.isInfinite(count) || (end - start) / step < 0) {
+            throw neverEnds(start, end, step);
+        }
+        return ramp("arange", empty("arange", ScalarType.FLOAT32, (long) count), 0, step, start);
+    }
+
+    /** The INT64 numbers up to {@code count}, on a model's device. */
+    public static TensorImpl positions(String op, TensorImpl model, long count) {
+        return Kernels.map(
+                op,
+                Formula.COPY,
+                ScalarType.INT64,
+                model.blank(op, ScalarType.INT64, new long[] {count}),
+                Literal.counting(0, 1));
+    }
+
+    public static TensorImpl evenlySpaced(double from, double to, long count) {
+        TensorImpl result = empty("linspace", ScalarType.FLOAT32, count);
+        double step = count > 1 ? (to - from) / (double) (count - 1) : 0;
+        // Each half counts from its own end, so that both ends are exact.
+        long half = Math.ceilDiv(count, 2);
+        ramp("linspace", result.narrow(0, 0, half), 0, step, from);
+        ramp("linspace", result.narrow(0, half, count - half), half + 1 - count, step, to);
+        return result;
+    }
+
+    public static TensorImpl identity(long rows, long columns) {
+        TensorImpl result = Copies.fill("eye", empty("eye", ScalarType.FLOAT32, rows, columns), Literal.of(0));
+        Copies.fill("eye", Views.diagonal(result, 0), Literal.of(1));
+        return result;
+    }
+
+    /** Distinct but for a chance too small to matter. */
+    public static TensorImpl randomKeys(String op, long count) {
+        return random(new Distribution.Integers(0, Long.MAX_VALUE), op, empty(op, ScalarType.INT64, count));
+    }
+
+    private static TensorImpl ramp(String op, TensorImpl target, long first, double step, double origin) {
+        return Kernels.map(
+                op, RAMP, ScalarType.FLOAT64, target, Literal.counting(first, 1), Literal.of(step), Literal.of(origin));
+    }
+
+    private static IllegalArgumentException neverEnds(Number start, Number end, Number step) {
+        return new IllegalArgumentException("arange: steps of " + step + " never get from " + start + " to " + end);
+    }
+
+    private static TensorImpl random(Distribution distribution, String op, TensorImpl result) {
+        try (var _ = new Pins(op, result)) {
+            result.device
+                    .random(distribution, KEY.getAndIncrement(), result.dtype, result.address(), result.layout.count);
+        }
+        return result;
+    }
+}

@@ -1,0 +1,90 @@
+package dev.tensorrepl.tensor.core;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+
+/** Runs formulas over tensors, for the op families. Nothing here is seen by autograd. */
+public final class Kernels {
+    /** Stands for a rank where all dimensions are read as one. */
+    private static final int FLAT = -1;
+
+    private Kernels() {}
+
+    /** Overwrites a tensor with a formula's results, and returns it. The inputs are broadcast to its shape. */
+    public static TensorImpl map(String op, Formula formula, ScalarType compute, TensorImpl output, Term... inputs) {
+        int rank = output.layout.rank();
+        output.pin(op);
+        try (var _ = new Pins(op, inputs)) {
+            if (isFlat(output, inputs)) {
+                output.device
+                        .map(
+                                formula,
+                                compute.arithmetic(),
+                                output.layout.flatShape(),
+                                output.flatOperand(),
+                                operands(FLAT, inputs));
+            } else {
+                output.device
+                        .map(
+                                formula,
+                                compute.arithmetic(),
+                                output.layout.shape,
+                                output.operand(rank),
+                                operands(rank, inputs));
+            }
+        } finally {
+            output.buffer.unpin();
+        }
+        return output;
+    }
+
+    /** A formula's results in a new tensor with the shape and dtype of a model. */
+    public static TensorImpl like(String op, TensorImpl model, Formula formula, Term... inputs) {
+        return map(op, formula, model.dtype, model.blank(op, model.dtype, model.layout.shape), inputs);
+    }
+
+    /** Folds inputs, which broadcast to the first, into a new tensor that has the folded dimensions with size 1. */
+    public static TensorImpl fold(String op, Fold fold, ScalarType compute, Literal identity, ScalarType dtype, Axes axes, Term... inputs) {
+        TensorImpl first = (TensorImpl) inputs[0];
+        int rank = first.layout.rank();
+        TensorImpl result = first.blank(op, dtype, axes.keptShape());
+        try (var _ = new Pins(op, result);
+                var _ = new Pins(op, inputs)) {
+            result.device
+                    .reduce(
+                            fold,
+                            compute.arithmetic(),
+                            identity.operand(),
+                            first.layout.shape,
+                            axes.reduced,
+                            result.operand(rank),
+                            operands(rank, inputs));
+        }
+        return result;
+    }
+
+    /** The commonest case, which needs no strides worked out. */
+    private static boolean isFlat(TensorImpl output, Term[] inputs) {
+        for (Term input : inputs) {
+            if (input instanceof TensorImpl tensor
+                    ? !tensor.layout.isRowMajor || tensor.layout.count != output.layout.count
+                    : ((Literal) input).operand().kind() != Operand.Kind.IMMEDIATE) {
+                return false;
+            }
+        }
+        return output.layout.isRowMajor;
+    }
+
+    private static Operand[] operands(int rank, Term[] inputs) {
+        Operand[] operands = new Operand[inputs.length];
+        for (int k = 0; k < inputs.length; k++) {
+            operands[k] = inputs[k] instanceof TensorImpl tensor
+                    ? rank == FLAT ? tensor.flatOperand() : tensor.operand(rank)
+                    : ((Literal) inputs[k]).operand();
+        }
+        return operands;
+    }
+}

@@ -1,0 +1,70 @@
+package dev.tensorrepl.tensor.core;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import static java.util.Objects.requireNonNull;
+
+import org.jspecify.annotations.Nullable;
+
+/** PyTorch's rules for the dtype of a result. */
+public final class Promotion {
+    private Promotion() {}
+
+    /** The smallest dtype for the values of both. */
+    public static ScalarType common(ScalarType a, ScalarType b) {
+        if (category(a) != category(b)) {
+            return category(a) > category(b) ? a : b;
+        }
+        if (a != b && a.itemSize() == b.itemSize()) {
+            return a.isFloatingPoint() ? ScalarType.FLOAT32 : ScalarType.INT16;
+        }
+        return a.itemSize() > b.itemSize() ? a : b;
+    }
+
+    /**
+     * Of the terms from one on. Tensors with dimensions decide. One with none counts only where its category is higher,
+     * and a Java number, which stands for its category's default dtype, only where it is higher still.
+     */
+    public static ScalarType of(Term[] terms, int first) {
+        ScalarType shaped = null;
+        ScalarType single = null;
+        ScalarType number = null;
+        for (int k = first; k < terms.length; k++) {
+            switch (terms[k]) {
+                case TensorImpl tensor when tensor.layout.rank() > 0 -> shaped = with(shaped, tensor.dtype);
+                case TensorImpl tensor -> single = with(single, tensor.dtype);
+                case Literal literal -> number = with(number, literal.isWhole() ? ScalarType.INT64 : ScalarType.FLOAT32);
+            }
+        }
+        return requireNonNull(unlessOutranked(shaped, unlessOutranked(single, number)));
+    }
+
+    public static TensorImpl requireFloat(String op, TensorImpl x) {
+        if (!x.dtype.isFloatingPoint()) {
+            throw notDefined(op, x.dtype, ScalarType.FLOAT32);
+        }
+        return x;
+    }
+
+    public static IllegalArgumentException notDefined(String op, ScalarType dtype, ScalarType suggested) {
+        return new IllegalArgumentException(
+                op + ": not defined for " + dtype + "; convert first, as with to(" + suggested + ")");
+    }
+
+    /** Whether a result may be written in place: a float never goes into an integer, nor an integer into a BOOL. */
+    public static boolean canWrite(ScalarType result, ScalarType target) {
+        return category(result) <= category(target);
+    }
+
+    private static ScalarType with(@Nullable ScalarType earlier, ScalarType dtype) {
+        return earlier == null ? dtype : common(earlier, dtype);
+    }
+
+    private static @Nullable ScalarType unlessOutranked(@Nullable ScalarType strong, @Nullable ScalarType weak) {
+        return strong == null || (weak != null && category(weak) > category(strong)) ? weak : strong;
+    }
+
+    private static int category(ScalarType dtype) {
+        return dtype == ScalarType.BOOL ? 0 : dtype.isFloatingPoint() ? 2 : 1;
+    }
+}

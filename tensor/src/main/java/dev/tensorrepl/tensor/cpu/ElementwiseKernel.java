@@ -1,0 +1,121 @@
+package dev.tensorrepl.tensor.cpu;
+
+import dev.tensorrepl.tensor.cpu.loop.CompiledLoop;
+import dev.tensorrepl.tensor.cpu.loop.Signature;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Grid;
+import dev.tensorrepl.tensor.backend.Operand;
+
+/** Runs an elementwise kernel over a grid, in tiles of its two innermost dimensions. */
+final class ElementwiseKernel {
+    /** So few rows of a transposed input stay in the cache even where their distance is a power of two. */
+    private static final int TRANSPOSE_TILE = 32;
+
+    private static final int NARROW_TILE = 1024;
+
+    private final Grid grid;
+    private final CompiledLoop kernel;
+    private final long[] bases;
+    private final long rows;
+    private final long columns;
+    private final int tileRows;
+    private final int tileColumns;
+
+    static void run(Formula formula, ScalarType compute, long[] shape, Operand output, Operand[] inputs) {
+        if (shape.length == 1 && shape[0] > 1 && shape[0] <= Workers.CHUNK) {
+            runOnce(formula, compute, (int) shape[0], output, inputs);
+            return;
+        }
+        Operand[] operands = output.followedBy(inputs);
+        Grid grid = new Grid(shape, _ -> true, operands, 0);
+        long count = grid.count();
+        if (count == 0) {
+            return;
+        }
+        if (grid.rank() == 1 && count <= Workers.CHUNK) {
+            CompiledLoop.of(formula, compute, operands, grid.innerStrides())
+                    .run(Grid.bases(operands), grid.innerStrides(), (int) count);
+        } else {
+            new ElementwiseKernel(formula, compute, grid, operands).runTiles();
+        }
+    }
+
+    /** Small ops are many, so this makes as little garbage as it can. */
+    private static void runOnce(Formula formula, ScalarType compute, int count, Operand output, Operand[] inputs) {
+        long[] bases = new long[inputs.length + 1];
+        long[] strides = new long[bases.length];
+        long key = Signature.start(compute);
+        for (int k = 0; k < bases.length; k++) {
+            Operand operand = k == 0 ? output : inputs[k - 1];
+            bases[k] = operand.base();
+            strides[k] = operand.stride(0);
+            key = Signature.extend(key, operand, strides[k]);
+        }
+        CompiledLoop kernel = CompiledLoop.recent(formula, key);
+        (kernel != null ? kernel : CompiledLoop.of(formula, compute, output.followedBy(inputs), strides))
+                .run(bases, strides, count);
+    }
+
+    private ElementwiseKernel(Formula formula, ScalarType compute, Grid grid, Operand[] operands) {
+        int widest = grid.lengthenRuns() ? NARROW_TILE : pairTransposed(grid) ? TRANSPOSE_TILE : Workers.CHUNK;
+        this.grid = grid;
+        this.kernel = CompiledLoop.of(formula, compute, operands, grid.innerStrides());
+        this.bases = Grid.bases(operands);
+        this.columns = grid.innerSize();
+        this.rows = grid.rank() > 1 ? grid.size(grid.rank() - 2) : 1;
+        this.tileColumns = (int) Math.min(columns, widest);
+        this.tileRows = (int) Math.min(rows, Workers.CHUNK / tileColumns);
+    }
+
+    /** If an input is dense along an outer dimension, makes that the rows, so that a tile uses whole cache lines. */
+    private static boolean pairTransposed(Grid grid) {
+        long[] inner = grid.innerStrides();
+        for (int k = 1; k < inner.length; k++) {
+            int densest = grid.rank() - 1;
+            for (int dim = 0; dim < grid.rank() - 1; dim++) {
+                long stride = Math.abs(grid.strides(dim)[k]);
+                if (stride != 0 && stride < Math.abs(grid.strides(densest)[k])) {
+                    densest = dim;
+                }
+            }
+            if (densest != grid.rank() - 1) {
+                grid.swap(densest, grid.rank() - 2);
+                return true;
+            }
+        }
+        return false;
+    }
+
+    private void runTiles() {
+        long count = grid.count();
+        long tiles = count / rows / columns * Math.ceilDiv(rows, tileRows) * Math.ceilDiv(columns, tileColumns);
+        int perTask = Math.max(1, Workers.CHUNK / (tileRows * tileColumns));
+        Workers.run(Math.ceilDiv(tiles, perTask), count, task -> {
+            long[] at = new long[bases.length];
+            for (long tile = task * perTask; tile < Math.min(tiles, (task + 1) * perTask); tile++) {
+                runTile(tile, at);
+            }
+        });
+    }
+
+    private void runTile(long tile, long[] at) {
+        long across = Math.ceilDiv(columns, tileColumns);
+        long down = Math.ceilDiv(rows, tileRows);
+        long column = tile % across * tileColumns;
+        long row = tile / across % down * tileRows;
+        long[] rowStrides = grid.strides(Math.max(0, grid.rank() - 2));
+        System.arraycopy(bases, 0, at, 0, at.length);
+        grid.seek(at, grid.rank() - 2, tile / across / down);
+        Grid.advance(at, rowStrides, row);
+        Grid.advance(at, grid.innerStrides(), column);
+        int length = (int) Math.min(tileColumns, columns - column);
+        for (long left = Math.min(tileRows, rows - row); left > 0; left--) {
+            kernel.run(at, grid.innerStrides(), length);
+            Grid.advance(at, rowStrides, 1);
+        }
+    }
+}

@@ -1,0 +1,134 @@
+package dev.tensorrepl.tensor.cpu;
+
+import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import java.lang.foreign.MemorySegment;
+import java.util.Arrays;
+
+/** A stable argsort of one row: by insertion if few indices are wanted, and else by the digits in which its keys differ. */
+final class SortKernel {
+    private static final int LONGEST_BY_INSERTION = 48;
+    private static final int INTERRUPT_MASK = (1 << 20) - 1;
+
+    private final Thread caller;
+    private final long length;
+    private long keys;
+    private long indices;
+    private long spareKeys;
+    private long spareIndices;
+
+    private SortKernel(Thread caller, long length, long keys, long indices, long spare) {
+        this.caller = caller;
+        this.length = length;
+        this.keys = keys;
+        this.indices = indices;
+        this.spareKeys = spare;
+        this.spareIndices = spare + length * Long.BYTES;
+    }
+
+    static void run(
+            ScalarType dtype,
+            long rows,
+            long length,
+            long wanted,
+            boolean descending,
+            long keys,
+            long indices,
+            long scratch) {
+        Thread caller = Thread.currentThread();
+        Workers.forEach(rows, 16 * length, row -> {
+            long start = row * length * Long.BYTES;
+            new SortKernel(caller, length, keys + start, indices + start, scratch + 2 * start)
+                    .sort(dtype.isFloatingPoint(), wanted, descending);
+        });
+    }
+
+    private void sort(boolean floats, long wanted, boolean descending) {
+        if (wanted <= LONGEST_BY_INSERTION) {
+            insertEach(floats, wanted, descending);
+            return;
+        }
+        long lowest = Long.MAX_VALUE;
+        long highest = Long.MIN_VALUE;
+        long differing = 0;
+        for (long i = 0; i < length; i++) {
+            long key = key(i, floats, descending);
+            put(keys, i, key);
+            put(indices, i, i);
+            lowest = Math.min(lowest, key);
+            highest = Math.max(highest, key);
+            differing |= key ^ get(keys, 0);
+        }
+
+        long result = indices;
+        int bits = length < 1 << 12 ? 8 : 12;
+        int end = Long.SIZE - Long.numberOfLeadingZeros(highest - lowest);
+        long[] starts = new long[1 << bits];
+        for (int shift = Long.numberOfTrailingZeros(differing); shift < end && !caller.isInterrupted(); shift += bits) {
+            distribute(lowest, shift, starts);
+        }
+        if (indices != result) {
+            MemorySegment.copy(Raw.ALL, indices, Raw.ALL, result, length * Long.BYTES);
+        }
+    }
+
+    /** An integer that compares as the double with these bits does. Both zeros are equal, and NaN is the largest. */
+    private static long ordered(long bits) {
+        long magnitude = Double.doubleToLongBits(Math.abs(Double.longBitsToDouble(bits)));
+        return bits < 0 && !Double.isNaN(Double.longBitsToDouble(bits)) ? -magnitude : magnitude;
+    }
+
+    private long key(long index, boolean floats, boolean descending) {
+        return (floats ? ordered(get(keys, index)) : get(keys, index)) ^ (descending ? -1 : 0);
+    }
+
+    /** Keeps the best so far in order at the front. The place after them takes what falls out. */
+    private void insertEach(boolean floats, long wanted, boolean descending) {
+        for (long next = 0; next < length; next++) {
+            long key = key(next, floats, descending);
+            long at = Math.min(next, wanted);
+            for (; at > 0 && get(keys, at - 1) > key; at--) {
+                put(keys, at, get(keys, at - 1));
+                put(indices, at, get(indices, at - 1));
+            }
+            put(keys, at, key);
+            put(indices, at, next);
+        }
+    }
+
+    private void distribute(long lowest, int shift, long[] starts) {
+        int mask = starts.length - 1;
+        Arrays.fill(starts, 0);
+        for (long i = 0; i < length; i++) {
+            starts[(int) ((get(keys, i) - lowest) >>> shift) & mask]++;
+        }
+        long total = 0;
+        for (int digit = 0; digit <= mask; digit++) {
+            total += starts[digit];
+            starts[digit] = total - starts[digit];
+        }
+        for (long i = 0; i < length && ((i & INTERRUPT_MASK) != 0 || !caller.isInterrupted()); i++) {
+            long key = get(keys, i);
+            long to = starts[(int) ((key - lowest) >>> shift) & mask]++;
+            put(spareKeys, to, key);
+            put(spareIndices, to, get(indices, i));
+        }
+        long oldKeys = keys;
+        long oldIndices = indices;
+        keys = spareKeys;
+        indices = spareIndices;
+        spareKeys = oldKeys;
+        spareIndices = oldIndices;
+    }
+
+    private static long get(long array, long index) {
+        return Raw.MEMORY.getLong(array + index * Long.BYTES);
+    }
+
+    private static void put(long array, long index, long value) {
+        Raw.MEMORY.putLong(array + index * Long.BYTES, value);
+    }
+}

@@ -1,0 +1,26 @@
+package dev.tensorrepl.tensor.cpu.loop;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Operand;
+
+/** A kernel with the strides that it was made for. Operand 0 is the output. */
+public final class Pass {
+    private final CompiledLoop kernel;
+    private final long[] strides;
+
+    public Pass(Formula formula, ScalarType compute, long[] strides, Operand... operands) {
+        this.kernel = CompiledLoop.of(formula, compute, operands, strides);
+        this.strides = strides;
+    }
+
+    public void run(int count, long... bases) {
+        kernel.run(bases, strides, count);
+    }
+
+    /** Lets each element read what the one before it wrote. */
+    public void runInOrder(int count, long... bases) {
+        kernel.runInOrder(bases, strides, count);
+    }
+}

@@ -1,0 +1,81 @@
+package dev.tensorrepl.tensor.files.csv;
+
+import dev.tensorrepl.tensor.files.io.Refusal;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.files.io.Refusal.Hint;
+import java.math.BigDecimal;
+import java.nio.ByteBuffer;
+import org.jspecify.annotations.Nullable;
+
+/** Turns numbers in Java's syntax into elements of a dtype, and refuses those that the dtype cannot hold. */
+final class CsvElements {
+    private static final double EXACT_BELOW = 0x1p53;
+    private static final Hint AS_FLOATS = new Hint("to round to the nearest FLOAT64", "FLOAT64");
+
+    final ScalarType dtype;
+    private final boolean mayRoundWholeNumbers;
+
+    /** @param chosen null for FLOAT64, but with no rounding of whole numbers, which are IDs and timestamps */
+    CsvElements(@Nullable ScalarType chosen) {
+        dtype = chosen == null ? ScalarType.FLOAT64 : chosen;
+        mayRoundWholeNumbers = chosen != null;
+    }
+
+    /** The message of a refusal goes on from the cell's text. */
+    void put(String number, ByteBuffer out) {
+        switch (dtype) {
+            case BOOL -> out.put((byte) whole(number, 0, 1));
+            case UINT8 -> out.put((byte) whole(number, 0, 255));
+            case INT8 -> out.put((byte) whole(number, Byte.MIN_VALUE, Byte.MAX_VALUE));
+            case INT16 -> out.putShort((short) whole(number, Short.MIN_VALUE, Short.MAX_VALUE));
+            case INT32 -> out.putInt((int) whole(number, Integer.MIN_VALUE, Integer.MAX_VALUE));
+            case INT64 -> out.putLong(whole(number, Long.MIN_VALUE, Long.MAX_VALUE));
+            case FLOAT16, BFLOAT16 -> {
+                short bits = Halves.narrow(dtype, Float.parseFloat(number));
+                requireNoOverflow(number, Halves.widen(dtype, bits));
+                out.putShort(bits);
+            }
+            case FLOAT32 -> {
+                float value = Float.parseFloat(number);
+                requireNoOverflow(number, value);
+                out.putFloat(value);
+            }
+            case FLOAT64 -> out.putDouble(float64(number));
+        }
+    }
+
+    private double float64(String number) {
+        double value = Double.parseDouble(number);
+        requireNoOverflow(number, value);
+        if (!mayRoundWholeNumbers
+                && Math.abs(value) >= EXACT_BELOW
+                && CsvCells.isWhole(number)
+                && new BigDecimal(value).compareTo(new BigDecimal(number)) != 0) {
+            throw new Refusal("has more digits than FLOAT64 holds", new Hint("to keep them", "INT64"), AS_FLOATS);
+        }
+        return value;
+    }
+
+    private void requireNoOverflow(String number, double value) {
+        if (Double.isInfinite(value) && !number.endsWith("Infinity")) {
+            throw new Refusal("is too large for " + dtype + "; write inf for infinity", AS_FLOATS);
+        }
+    }
+
+    private long whole(String number, long lowest, long highest) {
+        try {
+            long value = new BigDecimal(number).longValueExact();
+            if (value >= lowest && value <= highest) {
+                return value;
+            }
+        } catch (ArithmeticException | NumberFormatException e) {
+            // A fraction, NaN, or past any long.
+        }
+        throw new Refusal(
+                "does not fit " + dtype + ", which holds the whole numbers from " + lowest + " to " + highest,
+                AS_FLOATS);
+    }
+}

@@ -1,0 +1,61 @@
+package dev.tensorrepl.tensor.files.io;
+
+import dev.tensorrepl.tensor.core.Creation;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.TensorImpl;
+
+import java.lang.foreign.MemorySegment;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** A new tensor that is filled from first element to last. Closing this frees the tensor, unless it was finished. */
+public final class Filling implements AutoCloseable {
+    /** Fits the processor's cache, and the JVM's small young generation. */
+    public static final int CHUNK_BYTES = 1 << 18;
+
+    private final ByteBuffer staged;
+    private final TensorImpl tensor;
+    private long written;
+    private boolean finished;
+
+    public Filling(ScalarType dtype, long... shape) {
+        long bytes = dtype.itemSize();
+        for (long size : shape) {
+            bytes *= size;
+        }
+        staged = ByteBuffer.allocate((int) Math.min(CHUNK_BYTES, bytes)).order(ByteOrder.nativeOrder());
+        tensor = Creation.empty("load", dtype, shape);
+    }
+
+    /** Where the next elements go. There is room for at least one. */
+    public ByteBuffer room() {
+        if (!staged.hasRemaining()) {
+            flush();
+        }
+        return staged;
+    }
+
+    public TensorImpl finish() {
+        flush();
+        finished = true;
+        return tensor;
+    }
+
+    @Override
+    public void close() {
+        if (!finished) {
+            tensor.close();
+        }
+    }
+
+    private void flush() {
+        int count = staged.flip().remaining();
+        if (count > 0) {
+            // The tensor stays reachable, since close() is still to come.
+            tensor.device.write(MemorySegment.ofBuffer(staged), tensor.address() + written);
+        }
+        written += count;
+        staged.clear();
+    }
+}

@@ -1,0 +1,69 @@
+package dev.tensorrepl.tensor.files.io;
+
+import java.io.FilterInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.nio.file.Path;
+import java.time.Duration;
+import java.util.concurrent.CancellationException;
+import org.jspecify.annotations.Nullable;
+
+/** Counts the bytes that one load reads. It reports a long load, and stops an interrupted one. */
+public final class Meter implements AutoCloseable {
+    private static final long QUIET_NANOS = Duration.ofMillis(500).toNanos();
+
+    static volatile @Nullable LoadListener listener;
+
+    private final Path file;
+    private final long start = System.nanoTime();
+    private long expected;
+    private long done;
+    private LoadListener.@Nullable Progress progress;
+
+    public Meter(Path file) {
+        this.file = file;
+    }
+
+    public static void stopIfInterrupted() {
+        if (Thread.currentThread().isInterrupted()) {
+            throw new CancellationException("the thread was interrupted while a file was being loaded or saved");
+        }
+    }
+
+    /** Says how many bytes will be read from now on. Until then nothing is reported. */
+    public void expect(long bytes) {
+        expected = bytes;
+        done = 0;
+    }
+
+    /** The same bytes, counted when they are read into an array. */
+    public InputStream watch(InputStream source) {
+        return new FilterInputStream(source) {
+            @Override
+            public int read(byte[] bytes, int offset, int length) throws IOException {
+                stopIfInterrupted();
+                int count = super.read(bytes, offset, length);
+                advance(Math.max(0, count));
+                return count;
+            }
+        };
+    }
+
+    @Override
+    public void close() {
+        if (progress != null) {
+            progress.close();
+        }
+    }
+
+    private void advance(int bytes) {
+        done += bytes;
+        LoadListener current = listener;
+        if (progress == null && current != null && expected > 0 && System.nanoTime() - start >= QUIET_NANOS) {
+            progress = current.tookLong(String.valueOf(file.getFileName()), start);
+        }
+        if (progress != null) {
+            progress.accept((int) Math.min(100, 100.0 * (double) done / (double) expected));
+        }
+    }
+}

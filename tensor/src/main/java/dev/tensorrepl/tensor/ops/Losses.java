@@ -1,0 +1,69 @@
+package dev.tensorrepl.tensor.ops;
+
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Promotion;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.TensorImpl;
+
+import java.util.Arrays;
+
+/** Loss functions, and labels. */
+public final class Losses {
+    /** PyTorch's label for a sample that does not count. */
+    private static final long IGNORED = -100;
+
+    private Losses() {}
+
+    public static TensorImpl crossEntropy(TensorImpl logits, TensorImpl labels) {
+        String op = "crossEntropy";
+        Layout layout = TensorImpl.argument(op, logits).beside(op, labels).layout;
+        int classes = layout.rank() == 1 ? 0 : 1;
+        boolean probabilities = labels.dtype.isFloatingPoint();
+        if (layout.rank() == 0
+                || labels.dtype == ScalarType.BOOL
+                || !Arrays.equals(
+                        labels.layout.shape, (probabilities ? layout : layout.without(dim -> dim == classes)).shape)) {
+            throw new IllegalArgumentException(
+                    op + ": cannot score the logits " + layout + " against the labels " + labels.dtype + labels.layout
+                            + "; for logits [n, classes], give n integers, as with to(INT64), or probabilities of that shape");
+        }
+        TensorImpl scores = Softmax.logSoftmax(op, logits, classes);
+        if (probabilities) {
+            return negatedMean(Reduction.SUM.apply(Op.MUL.of(scores, labels), false, classes));
+        }
+        TensorImpl index = labels.to(ScalarType.INT64).unsqueeze(classes);
+        if (index.layout.count == 0 || Reduction.MIN.whole(index) != IGNORED) {
+            Gathering.requireInRange(op, "label", index, 0, layout.shape[classes]);
+            return negatedMean(Gathering.pick(op, scores, classes, index));
+        }
+        TensorImpl ignored = Op.EQ.of(index, IGNORED);
+        TensorImpl usable = Elementwise.maskedFill(op, index, ignored, 0);
+        Gathering.requireInRange(op, "label", usable, 0, layout.shape[classes]);
+        long counted = index.layout.count - Reduction.SUM.whole(ignored);
+        TensorImpl picked = Elementwise.maskedFill(op, Gathering.pick(op, scores, classes, usable), ignored, 0);
+        return Op.DIV.of(Reduction.SUM.apply(picked, false), -counted);
+    }
+
+    private static TensorImpl negatedMean(TensorImpl x) {
+        return Op.NEG.of(Reduction.MEAN.apply(x, false));
+    }
+
+    public static TensorImpl meanSquaredError(TensorImpl predictions, TensorImpl targets) {
+        String op = "mseLoss";
+        if (!Arrays.equals(TensorImpl.argument(op, predictions).beside(op, targets).layout.shape, targets.layout.shape)) {
+            throw new IllegalArgumentException(op + ": the shapes " + predictions.layout + " and " + targets.layout
+                    + " differ; reshape one, since broadcasting would compare every pair");
+        }
+        return Reduction.MEAN.apply(Op.SQUARE.of(Promotion.requireFloat(op, Op.SUB.of(predictions, targets)), 2), false);
+    }
+
+    public static TensorImpl oneHot(TensorImpl labels, long classes) {
+        Gathering.requireInRange(
+                "oneHot", "label", Gathering.asIndex("oneHot", TensorImpl.argument("oneHot", labels)), 0, classes);
+        try (TensorImpl each = Creation.positions("oneHot", labels, classes);
+                TensorImpl hot = Op.EQ.of(labels.unsqueeze(-1), each)) {
+            return hot.to(ScalarType.INT64);
+        }
+    }
+}

@@ -1,0 +1,152 @@
+package dev.tensorrepl.tensor.ops;
+
+import dev.tensorrepl.tensor.core.Reshaping;
+import dev.tensorrepl.tensor.core.Views;
+
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Pins;
+import dev.tensorrepl.tensor.core.Promotion;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.TensorImpl;
+
+import dev.tensorrepl.tensor.backend.Product;
+import java.util.Arrays;
+import org.jspecify.annotations.Nullable;
+
+/** Matrix products, and the products that are written with them. */
+public final class Products {
+    private Products() {}
+
+    public static TensorImpl matmul(String op, TensorImpl a, TensorImpl b) {
+        Layout left = a.open(op).beside(op, b).layout;
+        Layout right = b.layout;
+        if (left.rank() == 0 || right.rank() == 0) {
+            throw cannotMultiply(op, a, b, "one has no dimensions; use mul");
+        }
+        long inner = right.shape[Math.max(0, right.rank() - 2)];
+        if (a.size(-1) != inner) {
+            throw cannotMultiply(op, a, b, "the inner sizes " + a.size(-1) + " and " + inner + " differ");
+        }
+        if (a.dtype != b.dtype || a.dtype == ScalarType.BOOL) {
+            throw a.dtype == b.dtype
+                    ? Promotion.notDefined(op, a.dtype, ScalarType.INT32)
+                    : cannotMultiply(
+                            op,
+                            a,
+                            b,
+                            "the dtypes " + a.dtype + " and " + b.dtype + " differ; convert one, as with to("
+                                    + Promotion.common(a.dtype, b.dtype) + ")");
+        }
+        if (right.rank() == 1) {
+            return Views.squeeze(matmul(op, a, b.unsqueeze(1)), -1);
+        } else if (left.rank() == 1) {
+            return Views.squeeze(multiply(op, a.unsqueeze(0), b), -2);
+        } else if (left.rank() > 2 && right.rank() == 2) {
+            // One tall product is faster than a batch, and its gradient needs no sum over the batch.
+            return multiply(op, Reshaping.flatten(a, 0, -2), b).reshape(left.narrow(left.rank() - 1, 0, right.shape[1]).shape);
+        }
+        return multiply(op, a, b);
+    }
+
+    public static TensorImpl dot(TensorImpl a, TensorImpl b) {
+        return matmul("dot", requireVectors("dot", a, b), b);
+    }
+
+    public static TensorImpl outer(TensorImpl a, TensorImpl b) {
+        return Elementwise.apply("outer", Op.MUL, requireVectors("outer", a, b).unsqueeze(1), b);
+    }
+
+    public static TensorImpl tensordot(TensorImpl a, TensorImpl b, int dims) {
+        String op = "tensordot";
+        long[] left = TensorImpl.argument(op, a).beside(op, b).layout.shape;
+        long[] right = b.layout.shape;
+        if (dims < 0
+                || dims > Math.min(left.length, right.length)
+                || !Arrays.equals(left, left.length - dims, left.length, right, 0, dims)) {
+            throw cannotMultiply(op, a, b, "the last " + dims + " sizes of one must be the first of the other");
+        }
+        long[] front = Arrays.copyOf(left, left.length - dims);
+        long[] back = Arrays.copyOfRange(right, dims, right.length);
+        long inner = Layout.count(Arrays.copyOf(right, dims));
+        return matmul(op, a.reshape(Layout.count(front), inner), b.reshape(inner, Layout.count(back)))
+                .reshape(Layout.join(front, back));
+    }
+
+    /** The shape that the dimensions before the matrices broadcast to. */
+    static long[] batch(String op, Layout a, Layout b) {
+        return Layout.broadcast(op, Arrays.copyOf(a.shape, a.rank() - 2), Arrays.copyOf(b.shape, b.rank() - 2));
+    }
+
+    private static TensorImpl multiply(String op, TensorImpl a, TensorImpl b) {
+        long[] batch = batch(op, a.layout, b.layout);
+        long[] shape = Layout.join(batch, a.size(-2), b.size(-1));
+        TensorImpl result = a.layout.count == 0 || b.layout.count == 0
+                ? Creation.zerosLike(op, a, shape)
+                : compute(op, a, b, batch, shape);
+        // A gradient that is laid out as its input is needs no transposed copy afterwards.
+        if (Autograd.tracks(a)) {
+            boolean transposed = isColumnMajor(a.place);
+            Autograd.link(op, result, a, (grad, saved) -> multiplyAs(op, transposed, grad, saved[0].mT()), b);
+        }
+        if (Autograd.tracks(b)) {
+            boolean transposed = isColumnMajor(b.place);
+            Autograd.link(op, result, b, (grad, saved) -> multiplyAs(op, transposed, saved[0].mT(), grad), a);
+        }
+        return result;
+    }
+
+    private static TensorImpl multiplyAs(String op, boolean columnMajor, TensorImpl a, TensorImpl b) {
+        return columnMajor ? multiply(op, b.mT(), a.mT()).mT() : multiply(op, a, b);
+    }
+
+    private static TensorImpl compute(String op, TensorImpl a, TensorImpl b, long[] batch, long[] shape) {
+        try (Scratch scratch = new Scratch(op)) {
+            TensorImpl left = forBlas(a, scratch);
+            TensorImpl right = forBlas(b, scratch);
+            TensorImpl result = a.blank(op, left.dtype, shape);
+            int rank = shape.length;
+            try (var _ = new Pins(op, result, left, right)) {
+                a.device
+                        .matmul(new Product(
+                                batch,
+                                a.size(-2),
+                                b.size(-1),
+                                a.size(-1),
+                                result.operand(rank),
+                                left.operand(rank),
+                                right.operand(rank)));
+            }
+            return scratch.result(result, a.dtype);
+        }
+    }
+
+    private static TensorImpl forBlas(TensorImpl x, Scratch scratch) {
+        ScalarType dtype = x.device.multipliesHalves() ? x.dtype : x.dtype.arithmetic();
+        return storage(x.layout) == null || dtype != x.dtype ? scratch.copy(x, dtype) : x;
+    }
+
+    private static boolean isColumnMajor(Layout layout) {
+        Product.Storage storage = storage(layout);
+        return storage != null && storage.transposed();
+    }
+
+    private static Product.@Nullable Storage storage(Layout layout) {
+        int rows = layout.rank() - 2;
+        return Product.Storage.of(
+                layout.shape[rows], layout.shape[rows + 1], layout.strides[rows], layout.strides[rows + 1]);
+    }
+
+    private static TensorImpl requireVectors(String op, TensorImpl a, TensorImpl b) {
+        if (a.open(op).beside(op, b).layout.rank() != 1 || b.layout.rank() != 1) {
+            throw cannotMultiply(op, a, b, "both must be vectors" + (op.equals("dot") ? "; use matmul" : ""));
+        }
+        return a;
+    }
+
+    private static IllegalArgumentException cannotMultiply(String op, TensorImpl a, TensorImpl b, String reason) {
+        return new IllegalArgumentException(op + ": cannot multiply " + a.layout + " by " + b.layout + ": " + reason);
+    }
+}

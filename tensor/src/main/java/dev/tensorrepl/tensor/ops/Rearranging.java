@@ -1,0 +1,87 @@
+package dev.tensorrepl.tensor.ops;
+
+import dev.tensorrepl.tensor.core.Reshaping;
+
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Views;
+
+import java.util.Arrays;
+import java.util.List;
+
+/** Copies in which elements have other places, or are left out. */
+public final class Rearranging {
+    private Rearranging() {}
+
+    public static TensorImpl flip(TensorImpl x, int... dims) {
+        return Views.reversed("flip", x, dims).copy();
+    }
+
+    public static TensorImpl roll(TensorImpl x, long shift, int given) {
+        int dim = Layout.dimension("roll", given, Views.requireDimensions("roll", x, 1));
+        long size = x.layout.shape[dim];
+        long moved = size == 0 ? 0 : Math.floorMod(shift, size);
+        return Joining.concatenate(
+                "roll", dim, List.of(x.narrow(dim, size - moved, moved), x.narrow(dim, 0, size - moved)));
+    }
+
+    /** Missing counts, and missing sizes, are leading ones. */
+    public static TensorImpl tile(TensorImpl x, long[] counts) {
+        int rank = Math.max(x.open("tile").layout.rank(), counts.length);
+        long[] spaced = new long[2 * rank];
+        long[] repeated = new long[2 * rank];
+        long[] shape = new long[rank];
+        for (int back = 1; back <= rank; back++) {
+            int dim = rank - back;
+            spaced[2 * dim] = 1;
+            repeated[2 * dim] = requireCount("tile", back <= counts.length ? counts[counts.length - back] : 1);
+            spaced[2 * dim + 1] = repeated[2 * dim + 1] = back <= x.layout.rank() ? x.size(-back) : 1;
+            shape[dim] = Math.multiplyExact(repeated[2 * dim], repeated[2 * dim + 1]);
+        }
+        return x.reshape(spaced).expand(repeated).copy().reshape(shape);
+    }
+
+    public static TensorImpl repeatInterleave(TensorImpl x, long count, int given) {
+        String op = "repeatInterleave";
+        int dim = Layout.dimension(op, given, Views.requireDimensions(op, x, 1));
+        TensorImpl spaced = x.unsqueeze(dim + 1);
+        TensorImpl repeated = spaced.expand(spaced.layout.narrow(dim + 1, 0, requireCount(op, count)).shape);
+        return Reshaping.flatten(repeated.copy(), dim, dim + 1);
+    }
+
+    public static TensorImpl triangle(String op, TensorImpl x, long diagonal, boolean lower) {
+        int rank = Views.requireDimensions(op, x, 2);
+        TensorImpl dropped = x.blank(op, ScalarType.BOOL, Arrays.copyOfRange(x.layout.shape, rank - 2, rank));
+        Kernels.map(
+                op,
+                (lower ? Op.GT : Op.LT).formula,
+                ScalarType.INT64,
+                dropped,
+                Literal.counting(0, -1, 1),
+                Literal.of(diagonal));
+        return Elementwise.maskedFill(op, x, dropped, 0);
+    }
+
+    public static TensorImpl diag(TensorImpl x) {
+        if (x.open("diag").layout.rank() == 2) {
+            return Views.diagonal(x, 0).copy();
+        } else if (x.layout.rank() != 1) {
+            throw new IllegalArgumentException("diag: " + x.layout + " is neither a vector nor a matrix");
+        }
+        TensorImpl matrix = Creation.zerosLike("diag", x, new long[] {x.layout.count, x.layout.count});
+        Copies.assign("diag", x, Views.diagonal(matrix, 0));
+        return matrix;
+    }
+
+    private static long requireCount(String op, long count) {
+        if (count < 0) {
+            throw new IllegalArgumentException(op + ": cannot repeat " + count + " times");
+        }
+        return count;
+    }
+}

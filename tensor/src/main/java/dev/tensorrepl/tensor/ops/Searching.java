@@ -1,0 +1,91 @@
+package dev.tensorrepl.tensor.ops;
+
+import dev.tensorrepl.tensor.core.Indexing;
+import java.util.List;
+
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.TensorImpl;
+
+/** What sorted elements make easy to find: the distinct ones, and where others belong. Each NaN is distinct. */
+public final class Searching {
+    private Searching() {}
+
+    public static TensorImpl unique(TensorImpl x) {
+        try (TensorImpl sorted = sorted("unique", x);
+                TensorImpl starts = starts(sorted)) {
+            return Selection.get(sorted, List.of(starts));
+        }
+    }
+
+    public static TensorImpl uniqueCounts(TensorImpl x) {
+        try (TensorImpl sorted = sorted("uniqueCounts", x);
+                TensorImpl starts = starts(sorted);
+                TensorImpl positions = Selection.positions("uniqueCounts", starts);
+                TensorImpl end = Creation.filled("uniqueCounts", x, ScalarType.INT64, new long[] {1}, x.layout.count);
+                TensorImpl bounds = Joining.concatenate("cat", 0, List.of(positions, end))) {
+            return Scans.diff(bounds, 0);
+        }
+    }
+
+    public static TensorImpl uniqueInverse(TensorImpl x) {
+        String op = "uniqueInverse";
+        TensorImpl flat = x.open(op).detach().flatten();
+        try (TensorImpl order = Ordering.argsort(op, flat, 0, false);
+                TensorImpl sorted = Gathering.pick(op, flat, 0, order);
+                TensorImpl starts = starts(sorted);
+                TensorImpl ranks = Op.SUB.inPlace(Scans.cumsum(starts, 0), 1)) {
+            return Gathering.write(op, x.blank(op, ScalarType.INT64, flat.layout.shape), 0, order, ranks, false)
+                    .reshape(x.layout.shape);
+        }
+    }
+
+    /** A binary search for all values at once: each pass settles one bit of the answers. */
+    public static TensorImpl searchSorted(TensorImpl sorted, TensorImpl values, boolean right) {
+        String op = "searchSorted";
+        if (sorted.open(op).beside(op, values).layout.rank() != 1) {
+            throw new IllegalArgumentException(op + ": the sorted tensor " + sorted.layout + " is not a vector");
+        }
+        long size = sorted.layout.count;
+        TensorImpl wanted = values.detach().flatten();
+        TensorImpl passed = Creation.filled(op, values, ScalarType.INT64, wanted.layout.shape, 0);
+        for (long step = Long.highestOneBit(size); step > 0; step >>= 1) {
+            try (Scratch scratch = new Scratch(op)) {
+                TensorImpl further = Op.CLAMP_MAX.inPlace(scratch.add(Op.ADD.of(passed, step)), size);
+                TensorImpl last = scratch.add(Gathering.pick(op, sorted.detach(), 0, scratch.add(Op.SUB.of(further, 1))));
+                TensorImpl tooFar = scratch.add((right ? Op.GT : Op.GE).of(last, wanted));
+                if (last.dtype.isFloatingPoint()) {
+                    // A NaN at the end of the sorted ones is beyond every number.
+                    TensorImpl beyond = scratch.add(Op.GT.of(scratch.add(Op.IS_NAN.of(last)), scratch.add(Op.IS_NAN.of(wanted))));
+                    tooFar = scratch.add(Op.LOGICAL_OR.of(tooFar, beyond));
+                }
+                Kernels.map(op, Op.WHERE.formula, ScalarType.INT64, passed, tooFar, passed, further);
+            }
+        }
+        return passed.reshape(values.layout.shape);
+    }
+
+    public static TensorImpl isIn(TensorImpl x, TensorImpl candidates) {
+        if (x.open("isIn").beside("isIn", candidates).layout.count == 0 || candidates.layout.count == 0) {
+            return Creation.filled("isIn", x, ScalarType.BOOL, x.layout.shape, 0);
+        }
+        try (TensorImpl sorted = sorted("isIn", candidates);
+                TensorImpl places = Op.CLAMP_MAX.inPlace(searchSorted(sorted, x, false), sorted.layout.count - 1);
+                TensorImpl found = Gathering.pick("isIn", sorted, 0, places.flatten())) {
+            return Op.EQ.of(found, x.flatten()).reshape(x.layout.shape);
+        }
+    }
+
+    private static TensorImpl sorted(String op, TensorImpl x) {
+        return Ordering.sort(x.open(op).detach().flatten(), 0, false);
+    }
+
+    /** Whether each element differs from the one before it. */
+    private static TensorImpl starts(TensorImpl sorted) {
+        TensorImpl starts = Creation.filled("unique", sorted, ScalarType.BOOL, sorted.layout.shape, 1);
+        Kernels.map("unique", Op.NE.formula, sorted.dtype, Indexing.select("unique", starts, "1:"), Indexing.select("unique", sorted, "1:"), Indexing.select("unique", sorted, ":-1"));
+        return starts;
+    }
+}

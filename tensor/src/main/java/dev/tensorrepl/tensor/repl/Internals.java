@@ -1,0 +1,40 @@
+package dev.tensorrepl.tensor.repl;
+
+import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.Device;
+import java.util.List;
+import java.util.Set;
+import dev.tensorrepl.tensor.Tensor;
+
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
+/** What a REPL needs to see of tensors and devices. */
+public final class Internals {
+    /** Besides those that end in {@code _}. */
+    private static final Set<String> RETURN_OLD = Set.of("to", "contiguous", "lock", "unlock", "grad");
+
+    private Internals() {}
+
+    /** Whether a public method of this name may return a tensor that existed before. Any other returns a new object. */
+    public static boolean mayReturnOld(String method) {
+        return method.endsWith("_") || RETURN_OLD.contains(method);
+    }
+
+    public static boolean isClosed(Tensor tensor) {
+        return unwrap(tensor).buffer.isClosed();
+    }
+
+    public static Backend backend(Device device) {
+        return Backends.named(device.toString());
+    }
+
+    public static Device defaultDevice() {
+        return Device.of(Backends.defaultDevice().name());
+    }
+
+    /** The host first. */
+    public static List<Device> openDevices() {
+        return Backends.opened().stream().map(backend -> Device.of(backend.name())).toList();
+    }
+}
