@@ -1,7 +1,6 @@
 package dev.tensorrepl.cuda;
 
 import dev.tensorrepl.cuda.driver.CudaException;
-
 import dev.tensorrepl.tensor.backend.Grid;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;

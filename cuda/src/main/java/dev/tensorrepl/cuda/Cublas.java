@@ -1,20 +1,18 @@
 package dev.tensorrepl.cuda;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.cuda.driver.Context;
 import dev.tensorrepl.cuda.driver.CudaException;
 import dev.tensorrepl.cuda.driver.Library;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
-import static java.util.Objects.requireNonNull;
-
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;

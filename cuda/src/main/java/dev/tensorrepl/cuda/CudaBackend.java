@@ -45,7 +45,11 @@ final class CudaBackend implements Backend {
         // A GPU writes the host's budget in microseconds. Writing this share of its memory takes longer than a search.
         Collector collector = new Collector(context.total / 32);
         this.allocator = new Allocator(
-                context.name, new DeviceSource(context), Policy.named("default", DeviceSource.PAGE), collector, context.total);
+                context.name,
+                new DeviceSource(context),
+                Policy.named("default", DeviceSource.PAGE),
+                collector,
+                context.total);
         this.launcher = new Launcher(context, kernels, allocator);
         this.transfers = new Transfers(context, pinned);
         this.driver = driver;

@@ -38,7 +38,11 @@ public final class CudaDevices implements Accelerators {
                 Driver driver = Driver.load();
                 PinnedMemory source = new PinnedMemory();
                 Allocator pinned = new Allocator(
-                        "pinned host memory", source, Policy.named("default", source.pageSize()), new Collector(), source.total());
+                        "pinned host memory",
+                        source,
+                        Policy.named("default", source.pageSize()),
+                        new Collector(),
+                        source.total());
                 tools = new Tools(driver, new KernelCache(Nvrtc.load(driver)), pinned, source);
             } catch (CudaException e) {
                 problem = e.getMessage();

@@ -1,10 +1,9 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 
 /** A gather or a scatter. The move is a function in {@code move.cu}. */
 record IndexKernel(String move, ScalarType dtype, int rank) implements Variant {

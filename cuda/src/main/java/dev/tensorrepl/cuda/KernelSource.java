@@ -1,7 +1,5 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -9,6 +7,7 @@ import static java.util.stream.Collectors.joining;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;

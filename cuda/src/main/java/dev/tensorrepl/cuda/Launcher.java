@@ -1,12 +1,11 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.cuda.driver.Address;
 import dev.tensorrepl.cuda.driver.Context;
 import dev.tensorrepl.cuda.driver.KernelCache;
-
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.memory.Stat;
 import java.lang.foreign.Arena;

@@ -1,10 +1,9 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 
 /** Where a mask is true. */
 record NonzeroKernel() implements Variant {

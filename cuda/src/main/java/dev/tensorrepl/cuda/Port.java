@@ -1,8 +1,7 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.Arrays;
 import java.util.List;
 

@@ -1,15 +1,15 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.ScalarType;
 
 /** Random elements. The draw is a function in {@code random.cu}. */
 record RandomKernel(String draw, ScalarType dtype) implements Variant {
     private static final int WIDTH = 4;
 
-    static void run(Launcher launcher, Distribution distribution, long key, ScalarType dtype, long address, long count) {
+    static void run(
+            Launcher launcher, Distribution distribution, long key, ScalarType dtype, long address, long count) {
         Arguments arguments = new Arguments().add(count, address, key);
         String draw = switch (distribution) {
             case Distribution.Uniform _ -> {

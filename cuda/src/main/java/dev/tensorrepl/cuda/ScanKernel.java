@@ -1,10 +1,9 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.function.BiConsumer;
 
 /** Running totals. Where lines are few, they are cut into stretches, whose totals are scanned in turn and carried in. */

@@ -1,12 +1,12 @@
 package dev.tensorrepl.cuda;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
-
 import java.util.function.LongConsumer;
 
 /** An argsort, as the passes of a bitonic network. */
 record SortKernel(ScalarType key) implements Variant {
-    static void run(Launcher launcher, ScalarType key, long rows, long length, boolean descending, long keys, long indices) {
+    static void run(
+            Launcher launcher, ScalarType key, long rows, long length, boolean descending, long keys, long indices) {
         long count = rows * length;
         LongConsumer pass = partner -> launcher.launch(
                 new SortKernel(key),

@@ -1,11 +1,10 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.cuda.driver.Address;
 import dev.tensorrepl.cuda.driver.Context;
-
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.common.Bytes;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.util.function.IntSupplier;

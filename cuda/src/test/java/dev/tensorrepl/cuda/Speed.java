@@ -1,15 +1,13 @@
 package dev.tensorrepl.cuda;
 
-import dev.tensorrepl.cuda.driver.Context;
-import dev.tensorrepl.cuda.driver.Driver;
-
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static dev.tensorrepl.tensor.Tensors.*;
 
+import dev.tensorrepl.cuda.driver.Context;
+import dev.tensorrepl.cuda.driver.Driver;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.time.Duration;
 import java.util.List;
 import java.util.Locale;

@@ -1,8 +1,8 @@
 package dev.tensorrepl.kernel;
 
 import com.google.gson.JsonObject;
-import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.CellFailure;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;

@@ -2,8 +2,8 @@ package dev.tensorrepl.kernel;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.source.CellFailure;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;

@@ -1,17 +1,16 @@
 package dev.tensorrepl.launcher;
 
-import dev.tensorrepl.tensor.Tensors;
-
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.magics.TensorSession;
 import dev.tensorrepl.magics.general.Settings;
 import dev.tensorrepl.repl.SlashCommands;
-import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.UserFiles;
 import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensors;
 import java.io.File;
 import java.io.IOException;
 import java.nio.file.Path;

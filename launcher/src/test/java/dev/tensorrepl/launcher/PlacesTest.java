@@ -1,7 +1,5 @@
 package dev.tensorrepl.launcher;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -9,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

@@ -1,7 +1,5 @@
 package dev.tensorrepl.launcher;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,11 +10,12 @@ import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.repl.Console;
 import dev.tensorrepl.repl.SlashCommands;
+import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellFailure;
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.util.List;

@@ -1,7 +1,5 @@
 package dev.tensorrepl.magics;
 
-import dev.tensorrepl.tensor.ops.WarmUp;
-
 import dev.tensorrepl.magics.cells.TensorOwnership;
 import dev.tensorrepl.magics.cells.TensorTable;
 import dev.tensorrepl.magics.classpath.ClassPathMagics;
@@ -20,6 +18,7 @@ import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.files.io.LoadListener;
+import dev.tensorrepl.tensor.ops.WarmUp;
 import java.util.List;
 import java.util.function.Consumer;
 

@@ -2,7 +2,6 @@ package dev.tensorrepl.memory;
 
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
-
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

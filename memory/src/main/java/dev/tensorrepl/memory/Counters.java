@@ -1,7 +1,6 @@
 package dev.tensorrepl.memory;
 
 import dev.tensorrepl.memory.policy.Pool;
-
 import java.util.Collections;
 import java.util.List;
 import java.util.Map;

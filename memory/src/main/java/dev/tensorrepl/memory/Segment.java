@@ -1,7 +1,6 @@
 package dev.tensorrepl.memory;
 
 import dev.tensorrepl.memory.policy.Pool;
-
 import org.jspecify.annotations.Nullable;
 
 /** One piece of memory from the source, divided into a chain of blocks. */

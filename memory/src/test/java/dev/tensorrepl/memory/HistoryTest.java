@@ -13,7 +13,8 @@ import org.junit.jupiter.api.Test;
 
 class HistoryTest {
     private final HostMemory host = new HostMemory();
-    private final Allocator allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), Bytes.GIB);
+    private final Allocator allocator =
+            new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), Bytes.GIB);
 
     @Test
     void eventsComeInOrder() {

@@ -3,8 +3,8 @@ package dev.tensorrepl.repl;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Frontend;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.UserFiles;
 import java.io.IOException;
 import java.nio.file.Files;

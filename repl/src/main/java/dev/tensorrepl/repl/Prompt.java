@@ -4,8 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.Cell;
 import java.io.IOError;
 import java.io.IOException;
 import java.util.stream.Stream;

@@ -1,9 +1,9 @@
 package dev.tensorrepl.repl;
 
+import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellSplitter;
 import dev.tensorrepl.session.source.ScriptText;
-import dev.tensorrepl.session.Session;
 import java.io.IOException;
 import java.io.InputStream;
 import java.time.Duration;

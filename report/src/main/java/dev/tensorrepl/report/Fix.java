@@ -2,8 +2,8 @@ package dev.tensorrepl.report;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.common.Words;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.Words;
 import java.util.List;
 import java.util.Locale;
 

@@ -1,14 +1,13 @@
 package dev.tensorrepl.session;
 
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.session.jshell.Imports;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellSplitter;
 import dev.tensorrepl.session.source.Declaration;
-import dev.tensorrepl.session.jshell.Imports;
 import dev.tensorrepl.session.source.Token;
 import dev.tensorrepl.session.source.UserFiles;
-
-import static java.util.stream.Collectors.joining;
-
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;

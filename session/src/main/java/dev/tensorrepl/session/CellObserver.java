@@ -1,8 +1,7 @@
 package dev.tensorrepl.session;
 
-import dev.tensorrepl.session.source.Cell;
-
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.session.source.Cell;
 
 /** Is told of each cell that a session numbers. */
 public interface CellObserver {

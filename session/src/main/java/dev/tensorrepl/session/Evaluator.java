@@ -1,20 +1,19 @@
 package dev.tensorrepl.session;
 
-import dev.tensorrepl.session.source.CellFailure;
-import dev.tensorrepl.session.source.Declaration;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.jshell.Declarer;
 import dev.tensorrepl.session.jshell.Imports;
-import dev.tensorrepl.session.source.Origin;
-import dev.tensorrepl.session.runtime.Runner;
 import dev.tensorrepl.session.jshell.Shell;
-import dev.tensorrepl.session.runtime.SourceMap;
-import dev.tensorrepl.session.runtime.StackTraces;
-import dev.tensorrepl.session.source.Token;
 import dev.tensorrepl.session.jshell.Types;
 import dev.tensorrepl.session.jshell.Variable;
 import dev.tensorrepl.session.jshell.Variables;
-
-import dev.tensorrepl.display.Display;
+import dev.tensorrepl.session.runtime.Runner;
+import dev.tensorrepl.session.runtime.SourceMap;
+import dev.tensorrepl.session.runtime.StackTraces;
+import dev.tensorrepl.session.source.CellFailure;
+import dev.tensorrepl.session.source.Declaration;
+import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.Token;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.reflect.Method;

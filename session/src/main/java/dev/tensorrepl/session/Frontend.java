@@ -1,8 +1,7 @@
 package dev.tensorrepl.session;
 
-import dev.tensorrepl.session.source.CellFailure;
-
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.session.source.CellFailure;
 import java.util.List;
 import java.util.Optional;
 

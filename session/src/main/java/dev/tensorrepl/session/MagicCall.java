@@ -1,10 +1,9 @@
 package dev.tensorrepl.session;
 
-import dev.tensorrepl.session.source.Cell;
-import dev.tensorrepl.session.source.Token;
-
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.Token;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Matcher;

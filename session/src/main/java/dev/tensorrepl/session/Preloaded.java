@@ -1,7 +1,6 @@
 package dev.tensorrepl.session;
 
 import dev.tensorrepl.session.runtime.Ownership;
-
 import java.net.URI;
 import java.nio.file.Path;
 import java.util.List;

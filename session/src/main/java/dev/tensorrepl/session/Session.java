@@ -1,22 +1,21 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.jshell.Imports;
+import dev.tensorrepl.session.jshell.Shell;
+import dev.tensorrepl.session.jshell.Types;
+import dev.tensorrepl.session.jshell.Variable;
+import dev.tensorrepl.session.runtime.Safepoint;
+import dev.tensorrepl.session.runtime.SourceMap;
 import dev.tensorrepl.session.source.CallSite;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.CellSplitter;
 import dev.tensorrepl.session.source.Declaration;
-import dev.tensorrepl.session.jshell.Imports;
 import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.source.Origin;
-import dev.tensorrepl.session.runtime.Safepoint;
 import dev.tensorrepl.session.source.SavedScript;
-import dev.tensorrepl.session.jshell.Shell;
-import dev.tensorrepl.session.runtime.SourceMap;
 import dev.tensorrepl.session.source.Spelling;
-import dev.tensorrepl.session.jshell.Types;
 import dev.tensorrepl.session.source.UserFiles;
-import dev.tensorrepl.session.jshell.Variable;
-
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;

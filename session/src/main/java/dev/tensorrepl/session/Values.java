@@ -1,9 +1,8 @@
 package dev.tensorrepl.session;
 
-import dev.tensorrepl.session.source.Wrappers;
-
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.reflect.Method;
 import java.lang.reflect.RecordComponent;
 import java.util.Collection;

@@ -1,10 +1,8 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Copies;
-
+import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
@@ -27,8 +25,8 @@ public abstract class AbstractOptimizer {
         for (Tensor parameter : parameters) {
             TensorImpl impl = TensorImpl.argument(name, TensorImpl.unwrap(parameter));
             if (Autograd.leaf(impl) == null) {
-                throw new IllegalArgumentException(name + ": parameter " + seen.size() + ", " + impl.dtype
-                        + impl.layout + ", collects no gradient; make requiresGrad_() the last call on it");
+                throw new IllegalArgumentException(name + ": parameter " + seen.size() + ", " + impl.dtype + impl.layout
+                        + ", collects no gradient; make requiresGrad_() the last call on it");
             }
             if (!seen.add(parameter)) {
                 throw new IllegalArgumentException(name + ": parameter " + seen.size() + " is given twice");

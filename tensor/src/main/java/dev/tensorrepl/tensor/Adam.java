@@ -1,11 +1,5 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.core.TensorImpl;
-
-import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Scratch;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -13,6 +7,10 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -81,7 +79,14 @@ public final class Adam extends Optimizer {
         double steps = (double) ++own.steps;
         Literal rate = Literal.of(learningRate() / (1 - Math.pow(beta1, steps)));
         Literal scale = Literal.of(1 / Math.sqrt(1 - Math.pow(beta2, steps)));
-        change(parameter, DESCEND, TensorImpl.unwrap(own.mean), TensorImpl.unwrap(own.square), rate, scale, Literal.of(epsilon));
+        change(
+                parameter,
+                DESCEND,
+                TensorImpl.unwrap(own.mean),
+                TensorImpl.unwrap(own.square),
+                rate,
+                scale,
+                Literal.of(epsilon));
     }
 
     private static Formula descend(Expr rate, Expr scale, Expr epsilon) {

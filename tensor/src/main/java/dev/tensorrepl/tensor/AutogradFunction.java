@@ -1,19 +1,19 @@
 package dev.tensorrepl.tensor;
 
-import java.util.ArrayList;
-import java.util.Arrays;
-import dev.tensorrepl.tensor.core.Autograd;
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.common.Words;
 import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.GradFunction;
 import dev.tensorrepl.tensor.core.Layout;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.stream.Stream;
-import java.util.function.Supplier;
 import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.common.Words;
-
-import static java.util.Objects.requireNonNull;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /**
  * An op of your own with its gradient, as PyTorch's {@code autograd.Function}. Neither half is recorded, so the graph
@@ -46,14 +46,16 @@ public abstract class AutogradFunction {
         /** Keeps tensors until {@code backward()} has used them, which fails if they were changed meanwhile. */
         public void save(Tensor... tensors) {
             for (Tensor tensor : tensors) {
-                saved.add(Tensor.wrap(TensorImpl.argument("save", TensorImpl.unwrap(tensor)).detach()));
+                saved.add(Tensor.wrap(
+                        TensorImpl.argument("save", TensorImpl.unwrap(tensor)).detach()));
             }
         }
 
         /** A tensor that was saved, counted from 0. */
         public Tensor saved(int index) {
             if (index < 0 || index >= saved.size()) {
-                throw new IllegalArgumentException("saved: there is no tensor " + index + ", since forward saved " + saved.size());
+                throw new IllegalArgumentException(
+                        "saved: there is no tensor " + index + ", since forward saved " + saved.size());
             }
             return saved.get(index);
         }
@@ -75,22 +77,36 @@ public abstract class AutogradFunction {
 
     /** Runs the op, and records it if an input needs a gradient. */
     public final Tensor apply(Tensor... inputs) {
-        List<TensorImpl> impls = Stream.of(inputs).map(input -> TensorImpl.argument(name(), TensorImpl.unwrap(input))).toList();
+        List<TensorImpl> impls = Stream.of(inputs)
+                .map(input -> TensorImpl.argument(name(), TensorImpl.unwrap(input)))
+                .toList();
         Context context = new Context(impls.stream().map(Autograd::tracks).toList(), new ArrayList<>());
         Tensor result = unrecorded("forward", "an input", impls, () -> forward(context, inputs));
-        Call call = new Call(this, context.needsGrad, impls.stream().map(input -> input.layout).toList(), impls.stream().map(input -> input.device).toList());
+        Call call = new Call(
+                this,
+                context.needsGrad,
+                impls.stream().map(input -> input.layout).toList(),
+                impls.stream().map(input -> input.device).toList());
         // Detached, since it may be an input, or any other tensor with a history of its own.
-        TensorImpl fresh = TensorImpl.argument(name() + ".forward", TensorImpl.unwrap(result)).detach();
-        return Tensor.wrap(Autograd.record(name(), fresh, impls, call, TensorImpl.unwrapAll(context.saved).toArray(TensorImpl[]::new)));
+        TensorImpl fresh = TensorImpl.argument(name() + ".forward", TensorImpl.unwrap(result))
+                .detach();
+        return Tensor.wrap(Autograd.record(
+                name(), fresh, impls, call, TensorImpl.unwrapAll(context.saved).toArray(TensorImpl[]::new)));
     }
 
-    private record Call(AutogradFunction function, List<Boolean> needsGrad, List<Layout> shapes, List<Backend> devices) implements GradFunction {
+    private record Call(AutogradFunction function, List<Boolean> needsGrad, List<Layout> shapes, List<Backend> devices)
+            implements GradFunction {
         @Override
         public List<@Nullable TensorImpl> gradients(TensorImpl grad, TensorImpl[] saved) {
             Context context = new Context(needsGrad, Tensor.wrapAll(List.of(saved)));
-            List<? extends @Nullable Tensor> given = function.unrecorded("backward", "its gradient", List.of(grad), () -> function.backward(context, Tensor.wrap(grad.detach())));
+            List<? extends @Nullable Tensor> given = function.unrecorded(
+                    "backward",
+                    "its gradient",
+                    List.of(grad),
+                    () -> function.backward(context, Tensor.wrap(grad.detach())));
             if (given.size() != shapes.size()) {
-                throw fault("gave " + Words.count(given.size(), "gradient") + " for " + Words.count(shapes.size(), "input") + "; give null for none");
+                throw fault("gave " + Words.count(given.size(), "gradient") + " for "
+                        + Words.count(shapes.size(), "input") + "; give null for none");
             }
             List<@Nullable TensorImpl> gradients = new ArrayList<>();
             for (Tensor gradient : given) {
@@ -105,8 +121,11 @@ public abstract class AutogradFunction {
         }
 
         private TensorImpl checked(TensorImpl gradient, int input) {
-            if (!Arrays.equals(gradient.layout.shape, shapes.get(input).shape) || !gradient.device.equals(devices.get(input))) {
-                throw fault("gave a gradient " + gradient.layout + " on " + gradient.device.name() + " for input " + input + ", which is " + shapes.get(input) + " on " + devices.get(input).name());
+            if (!Arrays.equals(gradient.layout.shape, shapes.get(input).shape)
+                    || !gradient.device.equals(devices.get(input))) {
+                throw fault("gave a gradient " + gradient.layout + " on " + gradient.device.name() + " for input "
+                        + input + ", which is " + shapes.get(input) + " on "
+                        + devices.get(input).name());
             }
             return gradient.open(function.name() + ".backward").detach();
         }
@@ -118,10 +137,13 @@ public abstract class AutogradFunction {
 
     /** A write to one of the tensors would make other gradients wrong in silence. */
     private <T> T unrecorded(String half, String what, List<TensorImpl> unchanged, Supplier<T> code) {
-        List<Integer> writes = unchanged.stream().map(tensor -> tensor.buffer.writes()).toList();
+        List<Integer> writes =
+                unchanged.stream().map(tensor -> tensor.buffer.writes()).toList();
         T result = requireNonNull(Autograd.paused(code), () -> name() + "." + half + ": it returned null");
-        if (!writes.equals(unchanged.stream().map(tensor -> tensor.buffer.writes()).toList())) {
-            throw new IllegalStateException(name() + "." + half + ": it changed " + what + " in place; work on a copy()");
+        if (!writes.equals(
+                unchanged.stream().map(tensor -> tensor.buffer.writes()).toList())) {
+            throw new IllegalStateException(
+                    name() + "." + half + ": it changed " + what + " in place; work on a copy()");
         }
         return result;
     }

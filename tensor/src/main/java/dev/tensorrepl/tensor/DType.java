@@ -1,9 +1,9 @@
 package dev.tensorrepl.tensor;
 
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
+import org.jspecify.annotations.Nullable;
 
 /** The type of a tensor's elements. */
 public enum DType {

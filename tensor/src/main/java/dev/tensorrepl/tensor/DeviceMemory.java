@@ -1,11 +1,10 @@
 package dev.tensorrepl.tensor;
 
-
-import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.memory.gc.FullCollection;
+import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.tensor.core.Backends;
 import java.util.Map;
 import java.util.stream.Stream;

@@ -1,18 +1,18 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.core.Kernels;
-import java.util.List;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Scratch;
-import java.util.stream.Stream;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.core.Term;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Term;
+import java.util.List;
+import java.util.stream.Stream;
 
 /** One of the built-in optimizers. Your own extends {@link AbstractOptimizer}. */
 public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Adam {
@@ -33,6 +33,11 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
     /** Writes a formula of a tensor and further terms over that tensor. */
     static void change(Tensor target, Formula formula, Term... more) {
         TensorImpl values = unwrap(target);
-        Kernels.map("step", formula, values.dtype, values, Stream.concat(Stream.of(values), Stream.of(more)).toArray(Term[]::new));
+        Kernels.map(
+                "step",
+                formula,
+                values.dtype,
+                values,
+                Stream.concat(Stream.of(values), Stream.of(more)).toArray(Term[]::new));
     }
 }

@@ -1,16 +1,14 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.core.TensorImpl;
-
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Scratch;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,41 +1,39 @@
 package dev.tensorrepl.tensor;
 
-import java.util.ArrayList;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toCollection;
 
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.convert.Printer;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Backward;
-import dev.tensorrepl.tensor.ops.Closeness;
 import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.ops.Elementwise;
-import dev.tensorrepl.tensor.ops.Gathering;
 import dev.tensorrepl.tensor.core.Handle;
 import dev.tensorrepl.tensor.core.Indexing;
-import dev.tensorrepl.tensor.convert.JavaArrays;
-import dev.tensorrepl.tensor.ops.Joining;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Reshaping;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Transfers;
+import dev.tensorrepl.tensor.core.Views;
+import dev.tensorrepl.tensor.ops.Closeness;
+import dev.tensorrepl.tensor.ops.Elementwise;
+import dev.tensorrepl.tensor.ops.Gathering;
+import dev.tensorrepl.tensor.ops.Joining;
 import dev.tensorrepl.tensor.ops.Op;
 import dev.tensorrepl.tensor.ops.Ordering;
-import dev.tensorrepl.tensor.convert.Printer;
 import dev.tensorrepl.tensor.ops.Products;
 import dev.tensorrepl.tensor.ops.Rearranging;
 import dev.tensorrepl.tensor.ops.Reduction;
-import dev.tensorrepl.tensor.core.Reshaping;
-import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.ops.Scans;
 import dev.tensorrepl.tensor.ops.Searching;
 import dev.tensorrepl.tensor.ops.Selection;
 import dev.tensorrepl.tensor.ops.Softmax;
 import dev.tensorrepl.tensor.ops.Solving;
 import dev.tensorrepl.tensor.ops.Statistics;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.core.Transfers;
-import dev.tensorrepl.tensor.core.Views;
-
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toCollection;
-
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.stream.Stream;
@@ -124,7 +122,8 @@ public final class Tensor extends Handle implements AutoCloseable {
 
     /** A copy of what masks and index tensors pick in the leading dimensions, as {@code x[mask]} and {@code x[i, j]} do. */
     public Tensor get(Tensor index, Tensor... more) {
-        return wrap(Selection.get(impl, unwrapAll(Stream.concat(Stream.of(index), Stream.of(more)).toList())));
+        return wrap(Selection.get(
+                impl, unwrapAll(Stream.concat(Stream.of(index), Stream.of(more)).toList())));
     }
 
     /** Writes a number to every element that {@code get(index)} views. */

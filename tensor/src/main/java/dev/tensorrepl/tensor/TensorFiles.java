@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.Formats;
 import java.util.LinkedHashMap;
 import java.util.Map;
@@ -53,10 +52,11 @@ public final class TensorFiles {
     public static Map<String, Tensor> loadAll(String path, String... names) {
         Map<String, Tensor> tensors = new LinkedHashMap<>();
         Formats.loadAll(
-                path,
-                Stream.of(names)
-                        .map(name -> requireNonNull(name, "loadAll: a name is null"))
-                        .toList()).forEach((name, impl) -> tensors.put(name, Tensor.wrap(impl)));
+                        path,
+                        Stream.of(names)
+                                .map(name -> requireNonNull(name, "loadAll: a name is null"))
+                                .toList())
+                .forEach((name, impl) -> tensors.put(name, Tensor.wrap(impl)));
         return tensors;
     }
 

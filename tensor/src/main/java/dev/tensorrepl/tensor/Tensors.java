@@ -1,24 +1,24 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.core.Autograd;
-import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.ops.Elementwise;
-import dev.tensorrepl.tensor.convert.JavaArrays;
-import dev.tensorrepl.tensor.ops.Joining;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.ops.Losses;
-import dev.tensorrepl.tensor.ops.Ordering;
-import dev.tensorrepl.tensor.ops.Products;
-import dev.tensorrepl.tensor.ops.Trace;
-
 import static dev.tensorrepl.tensor.Tensor.wrap;
 import static dev.tensorrepl.tensor.Tensor.wrapAll;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
-import dev.tensorrepl.tensor.core.Backends;
+
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
+import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.ops.Elementwise;
+import dev.tensorrepl.tensor.ops.Joining;
+import dev.tensorrepl.tensor.ops.Losses;
+import dev.tensorrepl.tensor.ops.Ordering;
+import dev.tensorrepl.tensor.ops.Products;
+import dev.tensorrepl.tensor.ops.Trace;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;
@@ -69,7 +69,8 @@ public final class Tensors {
 
     /** A tensor of uniform random numbers in [0, 1). */
     public static Tensor rand(DType dtype, long... shape) {
-        return wrap(Creation.randomFloats("rand", new Distribution.Uniform(), Creation.empty("rand", DType.unwrap("rand", dtype), shape)));
+        return wrap(Creation.randomFloats(
+                "rand", new Distribution.Uniform(), Creation.empty("rand", DType.unwrap("rand", dtype), shape)));
     }
 
     /** A FLOAT32 tensor of uniform random numbers in [0, 1), under ArrayFire's name. */
@@ -79,7 +80,8 @@ public final class Tensors {
 
     /** A tensor of uniform random numbers in [0, 1), under ArrayFire's name. */
     public static Tensor randu(DType dtype, long... shape) {
-        return wrap(Creation.randomFloats("randu", new Distribution.Uniform(), Creation.empty("randu", DType.unwrap("randu", dtype), shape)));
+        return wrap(Creation.randomFloats(
+                "randu", new Distribution.Uniform(), Creation.empty("randu", DType.unwrap("randu", dtype), shape)));
     }
 
     /** A FLOAT32 tensor of normal random numbers with mean 0 and variance 1. */
@@ -89,7 +91,8 @@ public final class Tensors {
 
     /** A tensor of normal random numbers with mean 0 and variance 1. */
     public static Tensor randn(DType dtype, long... shape) {
-        return wrap(Creation.randomFloats("randn", new Distribution.Normal(), Creation.empty("randn", DType.unwrap("randn", dtype), shape)));
+        return wrap(Creation.randomFloats(
+                "randn", new Distribution.Normal(), Creation.empty("randn", DType.unwrap("randn", dtype), shape)));
     }
 
     /** A FLOAT32 tensor with one value everywhere. */
@@ -119,7 +122,8 @@ public final class Tensors {
 
     /** One value everywhere, with the shape, dtype and device of a model. */
     public static Tensor fullLike(Tensor model, Number value) {
-        return wrap(Copies.fill("fullLike", Creation.emptyLike("fullLike", unwrap(model)), Literal.of("fullLike", value)));
+        return wrap(
+                Copies.fill("fullLike", Creation.emptyLike("fullLike", unwrap(model)), Literal.of("fullLike", value)));
     }
 
     /** Undefined elements with the shape, dtype and device of a model. */
@@ -129,12 +133,14 @@ public final class Tensors {
 
     /** Uniform random numbers with the shape, dtype and device of a model. */
     public static Tensor randLike(Tensor model) {
-        return wrap(Creation.randomFloats("randLike", new Distribution.Uniform(), Creation.emptyLike("randLike", unwrap(model))));
+        return wrap(Creation.randomFloats(
+                "randLike", new Distribution.Uniform(), Creation.emptyLike("randLike", unwrap(model))));
     }
 
     /** Normal random numbers with the shape, dtype and device of a model. */
     public static Tensor randnLike(Tensor model) {
-        return wrap(Creation.randomFloats("randnLike", new Distribution.Normal(), Creation.emptyLike("randnLike", unwrap(model))));
+        return wrap(Creation.randomFloats(
+                "randnLike", new Distribution.Normal(), Creation.emptyLike("randnLike", unwrap(model))));
     }
 
     /** An INT64 tensor of random whole numbers in [low, high). */
@@ -284,8 +290,7 @@ public final class Tensors {
 
     /** An elementwise function of three tensors as one loop. Tensors that a fused function captures are inputs too. */
     public static TernaryOperator fuse(TernaryOperator function) {
-        return (a, b, c) ->
-                fused(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c));
+        return (a, b, c) -> fused(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c));
     }
 
     /** An elementwise function of any number of tensors as one loop. */

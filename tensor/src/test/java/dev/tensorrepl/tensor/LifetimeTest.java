@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static dev.tensorrepl.common.Bytes.GIB;
 import static dev.tensorrepl.common.Bytes.MIB;
 import static dev.tensorrepl.tensor.DType.UINT8;
@@ -20,6 +18,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CountDownLatch;

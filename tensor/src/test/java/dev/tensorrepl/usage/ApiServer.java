@@ -1,7 +1,5 @@
 package dev.tensorrepl.usage;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingInt;
 import static java.util.stream.Collectors.joining;
@@ -20,6 +18,7 @@ import dev.tensorrepl.tensor.SGD;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.TopK;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;

@@ -2,8 +2,8 @@ package dev.tensorrepl.cuda.driver;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.memory.host.HostMemory;
 import dev.tensorrepl.memory.MemorySource;
+import dev.tensorrepl.memory.host.HostMemory;
 import java.lang.foreign.MemorySegment;
 import java.util.HashMap;
 import java.util.List;

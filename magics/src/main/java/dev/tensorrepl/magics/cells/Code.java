@@ -1,8 +1,8 @@
 package dev.tensorrepl.magics.cells;
 
-import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.Cell;
 import java.util.List;
 
 /** The code that a magic is given: the rest of its line, or for a {@code %%} magic its body. */

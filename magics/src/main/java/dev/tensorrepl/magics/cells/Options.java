@@ -1,13 +1,12 @@
 package dev.tensorrepl.magics.cells;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.source.Spelling;
 import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.List;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;

@@ -1,13 +1,12 @@
 package dev.tensorrepl.magics.cells;
 
-import dev.tensorrepl.tensor.repl.DeadTensors;
-import dev.tensorrepl.tensor.repl.Internals;
-
 import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.repl.DeadTensors;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.constant.ClassDesc;
 import java.util.Set;
@@ -45,7 +44,8 @@ public final class TensorOwnership implements Ownership {
     @Override
     public boolean mayCallBack(InvokeInstruction call, int boxes) {
         // An AutogradFunction's backward is the user's.
-        return call.name().equalsString("backward") || !(isApi(call)
+        return call.name().equalsString("backward")
+                || !(isApi(call)
                         || ARITHMETIC.matcher(call.owner().asInternalName()).matches())
                 || call.typeSymbol().parameterList().stream()
                                 .filter(type -> !isInert(type))

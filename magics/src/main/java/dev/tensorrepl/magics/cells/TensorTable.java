@@ -1,9 +1,8 @@
 package dev.tensorrepl.magics.cells;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.Arrays;
 import java.util.List;
 import java.util.Locale;

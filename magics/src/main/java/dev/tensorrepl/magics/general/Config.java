@@ -1,7 +1,5 @@
 package dev.tensorrepl.magics.general;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.display.Display;
@@ -12,6 +10,7 @@ import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.Spelling;
 import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;

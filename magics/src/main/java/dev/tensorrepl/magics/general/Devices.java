@@ -1,11 +1,9 @@
 package dev.tensorrepl.magics.general;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.session.Magic;
@@ -15,6 +13,7 @@ import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.backend.Accelerators;
 import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.ArrayList;
 import java.util.List;
 

@@ -3,8 +3,8 @@ package dev.tensorrepl.magics.general;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
-import dev.tensorrepl.session.source.ScriptText;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.ScriptText;
 import dev.tensorrepl.session.source.UserFiles;
 import java.util.List;
 

@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics.general;
 
-import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.backend.Backend;

@@ -3,10 +3,10 @@ package dev.tensorrepl.magics.general;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Code;
-import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.tensor.Tensors;
 import java.util.function.LongSupplier;
 

@@ -3,9 +3,9 @@ package dev.tensorrepl.magics.memory;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.CallSite;
 import dev.tensorrepl.session.source.Location;
-import dev.tensorrepl.session.Session;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 

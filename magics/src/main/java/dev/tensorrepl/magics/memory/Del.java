@@ -2,10 +2,10 @@ package dev.tensorrepl.magics.memory;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Holdings;

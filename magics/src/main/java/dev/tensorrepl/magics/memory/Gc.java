@@ -1,14 +1,12 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.report.Report;
@@ -18,6 +16,7 @@ import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.List;
 import java.util.Map;
 import java.util.stream.IntStream;
@@ -55,8 +54,9 @@ final class Gc implements Magic {
     }
 
     private static List<Report> collect(List<Device> devices, Session session) {
-        List<Allocator> allocators =
-                devices.stream().map(device -> Internals.backend(device).allocator()).toList();
+        List<Allocator> allocators = devices.stream()
+                .map(device -> Internals.backend(device).allocator())
+                .toList();
         try (Inspection inspection = new Inspection(session)) {
             // An allocator with no buffers sees no reason to collect, but the Java heap may shrink.
             if (allocators.stream().allMatch(allocator -> allocator.used() == 0)) {

@@ -1,10 +1,10 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.display.Display;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.gc.FullCollection;
-import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.CellObserver;
+import dev.tensorrepl.session.source.Cell;
 
 /** Gives back the Java heap that a report on many objects took, so that looking at memory does not cost any. */
 final class HeapTrimmer implements CellObserver {

@@ -1,7 +1,5 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -12,8 +10,8 @@ import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
-import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.memory.Shortage;
+import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
@@ -23,6 +21,7 @@ import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -155,7 +154,9 @@ final class Inspection implements AutoCloseable {
     }
 
     private static List<Allocator> allocators(List<Device> devices) {
-        return devices.stream().map(device -> Internals.backend(device).allocator()).toList();
+        return devices.stream()
+                .map(device -> Internals.backend(device).allocator())
+                .toList();
     }
 
     private static Set<Long> serials(List<Capture> captures) {

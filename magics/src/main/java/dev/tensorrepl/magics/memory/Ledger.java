@@ -1,7 +1,7 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.display.Display;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.MemorySource;

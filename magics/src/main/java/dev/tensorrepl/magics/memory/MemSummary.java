@@ -1,7 +1,5 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.memory.Capture;
@@ -10,6 +8,7 @@ import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.List;
 import java.util.Optional;
 

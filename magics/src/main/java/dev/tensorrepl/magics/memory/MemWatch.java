@@ -1,14 +1,14 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Curve;
-import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.Cell;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;

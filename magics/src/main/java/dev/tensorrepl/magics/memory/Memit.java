@@ -1,16 +1,16 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Code;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.report.view.DifferenceView;
 import dev.tensorrepl.report.view.Json;
-import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.Cell;
 import java.util.List;
 
 /** Measures the memory of some code. */

@@ -1,12 +1,12 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.Cell;
 import java.time.Duration;
 import java.util.ArrayList;
 import java.util.HashSet;

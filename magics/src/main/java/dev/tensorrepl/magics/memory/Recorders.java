@@ -1,12 +1,11 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.HashMap;
 import java.util.Map;
 

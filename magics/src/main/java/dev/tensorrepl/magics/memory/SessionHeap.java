@@ -1,22 +1,21 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.tensor.repl.Internals;
-import dev.tensorrepl.tensor.repl.TensorFacts;
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.HeapModel;
 import dev.tensorrepl.holders.Origin;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.report.TensorInfo;
-import dev.tensorrepl.session.jshell.Agent;
-import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.jshell.Agent;
 import dev.tensorrepl.session.jshell.Variable;
+import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.source.Wrappers;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.repl.Internals;
+import dev.tensorrepl.tensor.repl.TensorFacts;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
@@ -96,7 +95,8 @@ final class SessionHeap implements HeapModel {
         TensorInfo.Role role = !tensor.requiresGrad()
                 ? TensorInfo.Role.PLAIN
                 : facts.gradient().isEmpty() ? TensorInfo.Role.COMPUTED : TensorInfo.Role.PARAMETER;
-        TensorInfo info = new TensorInfo(tensor.dtype.name(), tensor.layout.shape.clone(), tensor.nbytes(), role, buffer.isClosed());
+        TensorInfo info = new TensorInfo(
+                tensor.dtype.name(), tensor.layout.shape.clone(), tensor.nbytes(), role, buffer.isClosed());
         return new Description(info, buffer.isClosed() || buffer.serial() == 0 ? null : buffer, references);
     }
 

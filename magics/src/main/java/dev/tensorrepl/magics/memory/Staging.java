@@ -1,10 +1,9 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
-import dev.tensorrepl.display.Display;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.tensor.repl.Internals;
 
 /** The pinned host memory that accelerators keep for transfers. */
 final class Staging {

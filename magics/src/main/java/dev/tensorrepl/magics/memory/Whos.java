@@ -2,11 +2,11 @@ package dev.tensorrepl.magics.memory;
 
 import static java.util.Comparator.comparingLong;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;

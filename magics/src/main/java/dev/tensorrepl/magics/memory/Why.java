@@ -1,22 +1,22 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.cells.Probe;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.report.view.WhyView;
-import dev.tensorrepl.session.source.Cell;
-import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.jshell.Variable;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.CellFailure;
 import java.util.List;
 import java.util.Set;
 import java.util.function.Function;

@@ -1,7 +1,6 @@
 package dev.tensorrepl.memory.host;
 
 import dev.tensorrepl.memory.MemorySource;
-
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Segments mapped straight from the operating system, so that releasing one lowers the process's RSS. */

@@ -99,7 +99,8 @@ class HostMemoryTest {
     @Test
     void aStackOverflowInsideTheAllocatorLeavesItSound() throws InterruptedException {
         HostMemory host = new HostMemory();
-        Allocator allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), GIB);
+        Allocator allocator =
+                new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), GIB);
         List<Buffer> kept = new ArrayList<>();
         // The same work with room to spare first, so that no class has to initialize on a full stack.
         IntStream.range(0, 3000).forEach(i -> churn(allocator, kept, i));

@@ -4,12 +4,12 @@ import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathFinder.Branch;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Cause;

@@ -3,11 +3,11 @@ package dev.tensorrepl.report.diagnosis;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathFinder.Branch;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Cause;

@@ -2,9 +2,9 @@ package dev.tensorrepl.report.view;
 
 import static java.util.stream.Collectors.toSet;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Holdings;

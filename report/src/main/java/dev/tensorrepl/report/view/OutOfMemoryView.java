@@ -2,9 +2,9 @@ package dev.tensorrepl.report.view;
 
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Shortage;
 import dev.tensorrepl.report.Report;
 import java.util.List;

@@ -2,10 +2,10 @@ package dev.tensorrepl.report.view;
 
 import static java.util.Comparator.comparingLong;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Report;

@@ -1,7 +1,7 @@
 package dev.tensorrepl.report.view;
 
-import dev.tensorrepl.display.Display;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Curve;
 import java.util.ArrayList;

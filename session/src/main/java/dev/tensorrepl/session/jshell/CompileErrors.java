@@ -1,11 +1,10 @@
 package dev.tensorrepl.session.jshell;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.Declaration;
 import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.source.Origin;
-
-import dev.tensorrepl.common.PlainText;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;

@@ -1,10 +1,9 @@
 package dev.tensorrepl.session.jshell;
 
-import dev.tensorrepl.session.source.Origin;
-import dev.tensorrepl.session.source.Token;
-
 import static java.util.stream.Collectors.toSet;
 
+import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.Token;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
@@ -37,8 +36,7 @@ public final class Declarer {
      * The name in a declaration such as {@code var a = a.add(1)}, whose initializer means the variable that it
      * replaces. Null for any other source, and where Java's own reading comes to the same.
      */
-    public @Nullable
-    Token selfReference(String source) {
+    public @Nullable Token selfReference(String source) {
         List<Token> tokens = Token.code(source);
         List<Token> names = redeclaredNames(tokens);
         if (names.size() != 1

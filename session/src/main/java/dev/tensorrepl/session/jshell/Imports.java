@@ -1,9 +1,8 @@
 package dev.tensorrepl.session.jshell;
 
-import dev.tensorrepl.session.source.Token;
-
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.session.source.Token;
 import java.io.IOException;
 import java.lang.reflect.Modifier;
 import java.util.HashMap;

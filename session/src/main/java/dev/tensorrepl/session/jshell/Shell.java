@@ -1,16 +1,15 @@
 package dev.tensorrepl.session.jshell;
 
-import dev.tensorrepl.session.source.Declaration;
-import dev.tensorrepl.session.source.Origin;
-import dev.tensorrepl.session.runtime.Ownership;
-import dev.tensorrepl.session.runtime.SourceMap;
-import dev.tensorrepl.session.source.Token;
-
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.session.runtime.Ownership;
+import dev.tensorrepl.session.runtime.SourceMap;
+import dev.tensorrepl.session.source.Declaration;
+import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.Token;
 import java.io.File;
 import java.nio.file.Path;
 import java.util.HashSet;

@@ -1,8 +1,7 @@
 package dev.tensorrepl.session.jshell;
 
-import dev.tensorrepl.session.source.Token;
-
 import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.session.source.Token;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.HashMap;

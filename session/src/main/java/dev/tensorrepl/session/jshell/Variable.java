@@ -1,9 +1,8 @@
 package dev.tensorrepl.session.jshell;
 
+import dev.tensorrepl.session.runtime.Slot;
 import dev.tensorrepl.session.source.Declaration;
 import dev.tensorrepl.session.source.Location;
-import dev.tensorrepl.session.runtime.Slot;
-
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
 import java.lang.reflect.Type;

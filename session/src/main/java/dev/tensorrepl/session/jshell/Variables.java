@@ -1,10 +1,9 @@
 package dev.tensorrepl.session.jshell;
 
-import dev.tensorrepl.session.source.Origin;
 import dev.tensorrepl.session.runtime.Slot;
-import dev.tensorrepl.session.source.Wrappers;
-
 import dev.tensorrepl.session.runtime.Slot.Vacancy;
+import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.util.Collection;

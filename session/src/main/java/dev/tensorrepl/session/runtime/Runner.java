@@ -2,7 +2,6 @@ package dev.tensorrepl.session.runtime;
 
 import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.Wrappers;
-
 import java.time.Duration;
 import java.util.Optional;
 import java.util.concurrent.CompletableFuture;

@@ -1,9 +1,8 @@
 package dev.tensorrepl.session.runtime;
 
-import dev.tensorrepl.session.source.Location;
-
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.session.source.Location;
 import java.lang.invoke.VarHandle;
 import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
@@ -17,7 +16,8 @@ public final class Slot {
      * @param reason such as {@code k was deleted}
      * @param declaredAt where the variable was declared, if it still is this slot's
      */
-    public record Vacancy(Kind kind, String reason, @Nullable Location declaredAt) {
+    public record Vacancy(
+            Kind kind, String reason, @Nullable Location declaredAt) {
         public enum Kind {
             /** The variable waits for a value. */
             UNASSIGNED,
@@ -68,8 +68,7 @@ public final class Slot {
     }
 
     /** Null if this is vacant. */
-    public @Nullable
-    Object get() {
+    public @Nullable Object get() {
         Field field = fields().value;
         if (!isFilled()) {
             return null;

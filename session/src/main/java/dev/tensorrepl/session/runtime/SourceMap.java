@@ -1,13 +1,12 @@
 package dev.tensorrepl.session.runtime;
 
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.session.source.CallSite;
 import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.source.Origin;
 import dev.tensorrepl.session.source.Wrappers;
-
-import static java.util.Comparator.comparingInt;
-import static java.util.Objects.requireNonNull;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -99,8 +98,7 @@ public final class SourceMap {
         origins.put(snippet, origin);
     }
 
-    public @Nullable
-    Origin origin(Snippet snippet) {
+    public @Nullable Origin origin(Snippet snippet) {
         return origins.get(snippet);
     }
 
@@ -119,15 +117,13 @@ public final class SourceMap {
         cache = new Cache();
     }
 
-    public @Nullable
-    Location locate(StackTraceElement frame) {
+    public @Nullable Location locate(StackTraceElement frame) {
         Version version = latest.get(new Wrapper(frame.getClassLoaderName(), Wrappers.around(frame.getClassName())));
         return version == null ? null : version.lines.get(frame.getLineNumber());
     }
 
     /** The innermost lines of cells that the calling thread is in. */
-    public @Nullable
-    CallSite here() {
+    public @Nullable CallSite here() {
         if (!(Thread.currentThread() instanceof CellThread thread)) {
             CallSite site = walk();
             return site == null ? null : cache.walked.computeIfAbsent(site, same -> same);

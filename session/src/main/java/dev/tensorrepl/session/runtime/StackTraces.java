@@ -1,10 +1,9 @@
 package dev.tensorrepl.session.runtime;
 
+import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.source.Wrappers;
-
-import dev.tensorrepl.common.PlainText;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.Pattern;

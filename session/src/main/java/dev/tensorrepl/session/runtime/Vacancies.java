@@ -1,11 +1,10 @@
 package dev.tensorrepl.session.runtime;
 
-import dev.tensorrepl.session.source.CallSite;
-import dev.tensorrepl.session.source.Location;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.session.runtime.Slot.Vacancy;
+import dev.tensorrepl.session.source.CallSite;
+import dev.tensorrepl.session.source.Location;
 import java.lang.constant.ClassDesc;
 import java.lang.reflect.Field;
 import java.util.Map;

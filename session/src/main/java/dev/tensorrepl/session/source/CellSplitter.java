@@ -27,7 +27,8 @@ public final class CellSplitter {
     private boolean inCellMagic;
     private boolean bodyEndsAtBlankLine = true;
 
-    public CellSplitter(Function<String, SourceCodeAnalysis.CompletionInfo> analysis, @Nullable String file, int firstLine) {
+    public CellSplitter(
+            Function<String, SourceCodeAnalysis.CompletionInfo> analysis, @Nullable String file, int firstLine) {
         this.analysis = analysis;
         this.file = file;
         this.nextLine = firstLine;

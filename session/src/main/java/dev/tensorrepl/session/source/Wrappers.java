@@ -1,7 +1,6 @@
 package dev.tensorrepl.session.source;
 
 import dev.tensorrepl.session.runtime.Slots;
-
 import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.constant.ConstantDescs;
 import java.util.regex.Matcher;

@@ -1,7 +1,6 @@
 package dev.tensorrepl.session.weaving;
 
 import dev.tensorrepl.session.runtime.Hooks;
-
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.Label;

@@ -1,9 +1,8 @@
 package dev.tensorrepl.session.weaving;
 
-import dev.tensorrepl.session.runtime.Hooks;
-
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.session.runtime.Hooks;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.Label;

@@ -1,13 +1,12 @@
 package dev.tensorrepl.session.weaving;
 
-import dev.tensorrepl.session.runtime.Safepoint;
-import dev.tensorrepl.session.source.Wrappers;
-
 import static java.lang.constant.ConstantDescs.CD_Throwable;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
 
+import dev.tensorrepl.session.runtime.Safepoint;
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.Label;

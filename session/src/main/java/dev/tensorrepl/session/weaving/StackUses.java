@@ -2,7 +2,6 @@ package dev.tensorrepl.session.weaving;
 
 import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.session.source.Wrappers;
-
 import java.lang.classfile.Attributes;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.CodeModel;

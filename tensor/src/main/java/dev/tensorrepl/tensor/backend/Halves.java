@@ -1,6 +1,5 @@
 package dev.tensorrepl.tensor.backend;
 
-
 /** The 16-bit floats, which are stored but never computed in. Generated loops call these by name. */
 public final class Halves {
     private static final short BFLOAT16_NAN = 0x7fc0;

@@ -1,6 +1,5 @@
 package dev.tensorrepl.tensor.backend;
 
-
 /**
  * An input or the output of a kernel. The element at an index is found at {@code base} plus the index times {@code
  * strides}, in bytes; the {@link Kind} says what that number means.

@@ -1,8 +1,7 @@
 package dev.tensorrepl.tensor.convert;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.math.BigDecimal;
 import java.math.MathContext;
 import java.math.RoundingMode;

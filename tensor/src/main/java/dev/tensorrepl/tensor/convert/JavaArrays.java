@@ -1,17 +1,15 @@
 package dev.tensorrepl.tensor.convert;
 
-import dev.tensorrepl.tensor.core.Handle;
-
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.core.Layout;
-import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Handle;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Pins;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.lang.invoke.MethodType;

@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.convert;
 
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Iterator;

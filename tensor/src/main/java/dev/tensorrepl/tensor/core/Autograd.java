@@ -1,10 +1,9 @@
 package dev.tensorrepl.tensor.core;
 
-import java.util.ArrayList;
-import java.util.List;
-
 import static java.util.Objects.requireNonNull;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -31,12 +30,14 @@ public final class Autograd {
     }
 
     /** {@link #record} for one input. */
-    public static TensorImpl link(String op, TensorImpl result, TensorImpl input, GradFunction.Derivative derivative, TensorImpl... saved) {
+    public static TensorImpl link(
+            String op, TensorImpl result, TensorImpl input, GradFunction.Derivative derivative, TensorImpl... saved) {
         return tracks(input) ? record(op, result, List.of(input), derivative, saved) : result;
     }
 
     /** Notes that a fresh result depends on those of some inputs that need a gradient. Returns the result. */
-    public static TensorImpl record(String op, TensorImpl result, List<TensorImpl> inputs, GradFunction function, TensorImpl... saved) {
+    public static TensorImpl record(
+            String op, TensorImpl result, List<TensorImpl> inputs, GradFunction function, TensorImpl... saved) {
         List<GradNode.Edge> edges = new ArrayList<>(inputs.size());
         for (int k = 0; k < inputs.size(); k++) {
             TensorImpl input = inputs.get(k);

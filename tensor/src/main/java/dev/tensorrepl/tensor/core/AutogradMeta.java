@@ -17,8 +17,7 @@ public final class AutogradMeta {
     final Layout whole;
 
     /** What last computed the values. Null while they need no gradient. */
-    public @Nullable
-    GradNode node;
+    public @Nullable GradNode node;
 
     /** Set for a tensor with no elements that stands in for one inside {@code fuse}. */
     public @Nullable Traced traced;

@@ -2,8 +2,6 @@ package dev.tensorrepl.tensor.core;
 
 import dev.tensorrepl.tensor.backend.Accelerators;
 import dev.tensorrepl.tensor.backend.Backend;
-
-
 import dev.tensorrepl.tensor.cpu.CpuBackend;
 import java.util.List;
 import java.util.Map;

@@ -1,18 +1,15 @@
 package dev.tensorrepl.tensor.core;
 
-import java.util.Collections;
-import dev.tensorrepl.tensor.backend.Expr;
-import dev.tensorrepl.tensor.backend.Fold;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import java.util.stream.Stream;
-
-
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Buffer;
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.ArrayDeque;
 import java.util.Arrays;
+import java.util.Collections;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
@@ -20,6 +17,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.WeakHashMap;
 import java.util.concurrent.CancellationException;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One pass through a graph, from its end to the leaves. It uses no recursion, so graphs may be of any depth. */
@@ -209,7 +207,8 @@ public final class Backward {
         for (int dim = 0; dim < reduced.length; dim++) {
             reduced[dim] = dim < added || shape[dim - added] != x.layout.shape[dim];
         }
-        return Kernels.fold(OP, SUM, ScalarType.FLOAT64, Literal.of(0), x.dtype, new Axes(x.layout.shape, reduced), x).reshape(shape);
+        return Kernels.fold(OP, SUM, ScalarType.FLOAT64, Literal.of(0), x.dtype, new Axes(x.layout.shape, reduced), x)
+                .reshape(shape);
     }
 
     private TensorImpl replace(TensorImpl held, TensorImpl successor) {
@@ -224,7 +223,8 @@ public final class Backward {
     }
 
     private void release(TensorImpl tensor) {
-        if (uses.compute(tensor.buffer, (_, count) -> requireNonNull(count) == 1 ? null : count - 1) == null && !escaped.contains(tensor.buffer)) {
+        if (uses.compute(tensor.buffer, (_, count) -> requireNonNull(count) == 1 ? null : count - 1) == null
+                && !escaped.contains(tensor.buffer)) {
             tensor.close();
         }
     }

@@ -1,8 +1,7 @@
 package dev.tensorrepl.tensor.core;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.Arrays;
 
 /** Ops that move elements unchanged but for their dtype, and what every write in place has to check. */

@@ -1,13 +1,12 @@
 package dev.tensorrepl.tensor.core;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.math.BigDecimal;
 import java.math.BigInteger;
 import java.math.RoundingMode;
@@ -141,8 +140,8 @@ public final class Creation {
 
     private static TensorImpl random(Distribution distribution, String op, TensorImpl result) {
         try (var _ = new Pins(op, result)) {
-            result.device
-                    .random(distribution, KEY.getAndIncrement(), result.dtype, result.address(), result.layout.count);
+            result.device.random(
+                    distribution, KEY.getAndIncrement(), result.dtype, result.address(), result.layout.count);
         }
         return result;
     }

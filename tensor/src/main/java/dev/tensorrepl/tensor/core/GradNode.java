@@ -1,13 +1,11 @@
 package dev.tensorrepl.tensor.core;
 
-import java.util.Arrays;
-import java.util.function.Consumer;
-import java.util.Optional;
-
 import dev.tensorrepl.tensor.backend.ScalarType;
-
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
+import java.util.Optional;
+import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** A node of an autograd graph: an op's result, or a leaf that collects its gradient. */

@@ -1,10 +1,9 @@
 package dev.tensorrepl.tensor.core;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 
 /** Runs formulas over tensors, for the op families. Nothing here is seen by autograd. */
 public final class Kernels {
@@ -19,21 +18,19 @@ public final class Kernels {
         output.pin(op);
         try (var _ = new Pins(op, inputs)) {
             if (isFlat(output, inputs)) {
-                output.device
-                        .map(
-                                formula,
-                                compute.arithmetic(),
-                                output.layout.flatShape(),
-                                output.flatOperand(),
-                                operands(FLAT, inputs));
+                output.device.map(
+                        formula,
+                        compute.arithmetic(),
+                        output.layout.flatShape(),
+                        output.flatOperand(),
+                        operands(FLAT, inputs));
             } else {
-                output.device
-                        .map(
-                                formula,
-                                compute.arithmetic(),
-                                output.layout.shape,
-                                output.operand(rank),
-                                operands(rank, inputs));
+                output.device.map(
+                        formula,
+                        compute.arithmetic(),
+                        output.layout.shape,
+                        output.operand(rank),
+                        operands(rank, inputs));
             }
         } finally {
             output.buffer.unpin();
@@ -47,21 +44,21 @@ public final class Kernels {
     }
 
     /** Folds inputs, which broadcast to the first, into a new tensor that has the folded dimensions with size 1. */
-    public static TensorImpl fold(String op, Fold fold, ScalarType compute, Literal identity, ScalarType dtype, Axes axes, Term... inputs) {
+    public static TensorImpl fold(
+            String op, Fold fold, ScalarType compute, Literal identity, ScalarType dtype, Axes axes, Term... inputs) {
         TensorImpl first = (TensorImpl) inputs[0];
         int rank = first.layout.rank();
         TensorImpl result = first.blank(op, dtype, axes.keptShape());
         try (var _ = new Pins(op, result);
                 var _ = new Pins(op, inputs)) {
-            result.device
-                    .reduce(
-                            fold,
-                            compute.arithmetic(),
-                            identity.operand(),
-                            first.layout.shape,
-                            axes.reduced,
-                            result.operand(rank),
-                            operands(rank, inputs));
+            result.device.reduce(
+                    fold,
+                    compute.arithmetic(),
+                    identity.operand(),
+                    first.layout.shape,
+                    axes.reduced,
+                    result.operand(rank),
+                    operands(rank, inputs));
         }
         return result;
     }

@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.core;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.tensor.backend.ScalarType;
 import org.jspecify.annotations.Nullable;
 
 /** PyTorch's rules for the dtype of a result. */
@@ -33,7 +32,8 @@ public final class Promotion {
             switch (terms[k]) {
                 case TensorImpl tensor when tensor.layout.rank() > 0 -> shaped = with(shaped, tensor.dtype);
                 case TensorImpl tensor -> single = with(single, tensor.dtype);
-                case Literal literal -> number = with(number, literal.isWhole() ? ScalarType.INT64 : ScalarType.FLOAT32);
+                case Literal literal ->
+                    number = with(number, literal.isWhole() ? ScalarType.INT64 : ScalarType.FLOAT32);
             }
         }
         return requireNonNull(unlessOutranked(shaped, unlessOutranked(single, number)));

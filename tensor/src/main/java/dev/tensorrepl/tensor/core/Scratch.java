@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.core;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
-
 import java.util.ArrayList;
 import java.util.List;
 

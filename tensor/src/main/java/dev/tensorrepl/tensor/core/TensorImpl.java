@@ -1,12 +1,12 @@
 package dev.tensorrepl.tensor.core;
 
-import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.memory.Buffer;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import java.util.List;
 import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a tensor is: elements of a dtype, laid out in a buffer. Ops work on these, and users hold a {@link Handle}.
@@ -25,12 +25,14 @@ public final class TensorImpl implements AutoCloseable, Term {
     public volatile long owner;
 
     /** Null until a user gets this tensor. */
-    @Nullable Handle handle;
+    @Nullable
+    Handle handle;
 
     /** Where the elements are in the whole that autograd knows. Mostly the very same object as the layout. */
     public Layout place;
 
-    private TensorImpl(Buffer buffer, Layout layout, ScalarType dtype, Backend device, AutogradMeta autograd, Layout place) {
+    private TensorImpl(
+            Buffer buffer, Layout layout, ScalarType dtype, Backend device, AutogradMeta autograd, Layout place) {
         this.autograd = autograd;
         this.place = place;
         this.buffer = buffer;
@@ -101,9 +103,9 @@ public final class TensorImpl implements AutoCloseable, Term {
     public TensorImpl onOneDeviceWith(String op, TensorImpl other) {
         Backend elsewhere = other.device;
         if (!device.equals(elsewhere)) {
-            throw new IllegalArgumentException(
-                    op + ": one tensor is on " + device.name() + " and another on " + elsewhere.name() + "; move one, as with to("
-                            + (device.isHost() ? elsewhere : device).name().replaceAll(":(.*)", "($1)") + ")");
+            throw new IllegalArgumentException(op + ": one tensor is on " + device.name() + " and another on "
+                    + elsewhere.name() + "; move one, as with to("
+                    + (device.isHost() ? elsewhere : device).name().replaceAll(":(.*)", "($1)") + ")");
         }
         return this;
     }
@@ -115,7 +117,8 @@ public final class TensorImpl implements AutoCloseable, Term {
         alone = false;
         return autograd.node != null && !Autograd.tracks(this)
                 ? alias(changed)
-                : new TensorImpl(buffer, changed, dtype, device, autograd, place == layout ? changed : change.apply(place));
+                : new TensorImpl(
+                        buffer, changed, dtype, device, autograd, place == layout ? changed : change.apply(place));
     }
 
     /** A view that takes the place of a new tensor, which the caller then forgets. */

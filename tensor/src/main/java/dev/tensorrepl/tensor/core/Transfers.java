@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.core;
 
 import dev.tensorrepl.tensor.backend.Backend;
-
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 

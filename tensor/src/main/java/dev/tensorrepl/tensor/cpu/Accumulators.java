@@ -1,8 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 

@@ -23,7 +23,8 @@ public final class CpuBackend implements Backend {
 
     public CpuBackend() {
         HostMemory host = new HostMemory();
-        allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), host.defaultLimit());
+        allocator = new Allocator(
+                "cpu", host, Policy.named("default", host.pageSize()), new Collector(), host.defaultLimit());
     }
 
     @Override
@@ -84,7 +85,8 @@ public final class CpuBackend implements Backend {
 
     @Override
     public boolean softmax(ScalarType dtype, long rows, long length, long input, long output) {
-        boolean worthIt = !Halves.includes(dtype) && length >= SoftmaxKernel.SHORTEST_ROW && length <= 8L * Workers.CHUNK;
+        boolean worthIt =
+                !Halves.includes(dtype) && length >= SoftmaxKernel.SHORTEST_ROW && length <= 8L * Workers.CHUNK;
         if (worthIt) {
             SoftmaxKernel.run(dtype, rows, (int) length, input, output);
         }

@@ -1,14 +1,12 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.CompiledLoop;
-import dev.tensorrepl.tensor.cpu.loop.Signature;
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.loop.CompiledLoop;
+import dev.tensorrepl.tensor.cpu.loop.Signature;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Runs an elementwise kernel over a grid, in tiles of its two innermost dimensions. */
 final class ElementwiseKernel {

@@ -1,11 +1,10 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.util.Optional;
 
 /** Cuts matrix products into tiles, which the workers hand to OpenBLAS or to generated loops. */

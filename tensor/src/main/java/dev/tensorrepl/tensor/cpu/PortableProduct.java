@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.Pass;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -11,6 +9,7 @@ import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.cpu.loop.Pass;
 import java.util.Arrays;
 
 /** Matrix products on generated loops: for integers, and for machines where OpenBLAS does not load. */

@@ -1,19 +1,17 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.Lane;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
-import dev.tensorrepl.tensor.cpu.loop.Raw;
-import dev.tensorrepl.tensor.cpu.loop.Series;
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.loop.Lane;
+import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.Series;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Random elements from a counter: element i is made from a hash of the key and i, whichever thread computes it. */
 final class RandomKernel {
@@ -119,7 +117,8 @@ final class RandomKernel {
                 .times(sine));
     }
 
-    private static void integers(Distribution.Integers range, long counter, ScalarType dtype, long address, int length) {
+    private static void integers(
+            Distribution.Integers range, long counter, ScalarType dtype, long address, int length) {
         long span = range.high() - range.low();
         // Scaling 64 bits to the span is fair once the draws whose low product falls under this are rejected.
         long unfair = Long.remainderUnsigned(-span, span);

@@ -1,15 +1,13 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.Pass;
-import dev.tensorrepl.tensor.cpu.loop.Raw;
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.lang.foreign.MemorySegment;
 import org.jspecify.annotations.Nullable;
 

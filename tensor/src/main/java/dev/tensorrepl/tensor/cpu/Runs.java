@@ -1,8 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-
 import dev.tensorrepl.tensor.backend.Grid;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Cuts a grid into runs along its inner dimension. */
 final class Runs {

@@ -1,14 +1,12 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.Pass;
-import dev.tensorrepl.tensor.cpu.loop.Raw;
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Running totals along one dimension, kept in accumulators that may be wider than the output. */
 final class ScanKernel {
@@ -29,7 +27,14 @@ final class ScanKernel {
     private final Pass step;
     private final Pass store;
 
-    ScanKernel(Formula formula, ScalarType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
+    ScanKernel(
+            Formula formula,
+            ScalarType compute,
+            Operand identity,
+            long[] shape,
+            int dim,
+            Operand output,
+            Operand input) {
         Operand[] operands = {output, input};
         this.lines = new Grid(shape, other -> other != dim, operands, 0);
         this.bases = Grid.bases(operands);

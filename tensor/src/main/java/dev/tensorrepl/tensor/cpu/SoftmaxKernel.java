@@ -1,11 +1,5 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.Pass;
-import dev.tensorrepl.tensor.cpu.loop.Raw;
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 
@@ -13,6 +7,10 @@ import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Takes all steps of a softmax on one row before the next, so that only the first waits for memory. */
 final class SoftmaxKernel {
@@ -40,8 +38,8 @@ final class SoftmaxKernel {
                 all,
                 row,
                 inputs);
-        ReduceKernel total =
-                new ReduceKernel(new Fold(SUM, SUM, Formula.COPY), ScalarType.FLOAT64, Operand.of(0L), shape, all, row, inputs);
+        ReduceKernel total = new ReduceKernel(
+                new Fold(SUM, SUM, Formula.COPY), ScalarType.FLOAT64, Operand.of(0L), shape, all, row, inputs);
         Pass powers = new Pass(SHIFTED_EXP, dtype, new long[] {size, size, 0}, row, row, row);
         Pass scale = new Pass(SCALED, dtype, new long[] {size, size, 0}, row, row, Operand.of(1.0));
         Workers.forEach(rows, 4L * length, index -> {

@@ -1,10 +1,8 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 

@@ -1,9 +1,5 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.cpu.loop.Pass;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -12,6 +8,8 @@ import static dev.tensorrepl.tensor.cpu.ReduceKernel.FIRST_INPUT;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.loop.Pass;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.concurrent.ConcurrentHashMap;

@@ -1,17 +1,15 @@
 package dev.tensorrepl.tensor.files;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.common.AtomicFile;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.csv.CsvLoader;
 import dev.tensorrepl.tensor.files.csv.CsvOptions;
 import dev.tensorrepl.tensor.files.csv.CsvSaver;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.TensorImpl;
-
-import static java.util.Objects.requireNonNull;
-
-import dev.tensorrepl.common.AtomicFile;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;

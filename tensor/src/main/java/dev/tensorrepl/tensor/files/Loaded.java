@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.files;
 
 import dev.tensorrepl.tensor.core.TensorImpl;
-
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.LinkedHashMap;

@@ -1,11 +1,10 @@
 package dev.tensorrepl.tensor.files;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
-
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
+import dev.tensorrepl.tensor.files.io.Refusal;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;

@@ -1,18 +1,16 @@
 package dev.tensorrepl.tensor.files;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.nio.charset.StandardCharsets.UTF_8;
+
+import dev.tensorrepl.common.AtomicFile;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.io.Encoding;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Signatures;
 import dev.tensorrepl.tensor.files.io.Slices;
 import dev.tensorrepl.tensor.files.io.StoredArray;
-
-import dev.tensorrepl.tensor.core.TensorImpl;
-
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import static java.nio.charset.StandardCharsets.UTF_8;
-
-import dev.tensorrepl.common.AtomicFile;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;

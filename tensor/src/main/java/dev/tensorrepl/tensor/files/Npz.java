@@ -1,15 +1,13 @@
 package dev.tensorrepl.tensor.files;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.io.Filling;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Signatures;
-
-import dev.tensorrepl.tensor.core.TensorImpl;
-
-import static java.util.Objects.requireNonNull;
-
-import dev.tensorrepl.common.Bytes;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,12 +1,10 @@
 package dev.tensorrepl.tensor.files;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
-
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.common.AtomicFile;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.files.io.Refusal;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;

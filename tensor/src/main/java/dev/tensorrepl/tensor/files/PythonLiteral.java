@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.files;
 
 import dev.tensorrepl.tensor.files.io.Refusal;
-
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

@@ -1,19 +1,17 @@
 package dev.tensorrepl.tensor.files;
 
-import dev.tensorrepl.tensor.files.io.Encoding;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signatures;
-import dev.tensorrepl.tensor.files.io.Slices;
-
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.AtomicFile;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.SafetensorsHeader.Entry;
+import dev.tensorrepl.tensor.files.io.Encoding;
+import dev.tensorrepl.tensor.files.io.Meter;
+import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.Signatures;
+import dev.tensorrepl.tensor.files.io.Slices;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -76,8 +74,7 @@ final class Safetensors {
     static AtomicFile.Content content(Map<String, TensorImpl> tensors) {
         // Wide elements first, so that each tensor is aligned for readers that map the file.
         List<Map.Entry<String, TensorImpl>> widestFirst = tensors.entrySet().stream()
-                .sorted(Comparator.comparingInt(
-                        named -> -named.getValue().dtype.itemSize()))
+                .sorted(Comparator.comparingInt(named -> -named.getValue().dtype.itemSize()))
                 .toList();
         Map<String, Entry> entries = new HashMap<>();
         long start = 0;

@@ -1,15 +1,5 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.convert.JavaArrays;
-
-import dev.tensorrepl.tensor.core.Axes;
-import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Layout;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Promotion;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -18,6 +8,14 @@ import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.core.Axes;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Promotion;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.Arrays;
 
 /** Whether tensors are the same, exactly or within a tolerance. */
@@ -36,7 +34,8 @@ public final class Closeness {
             return false;
         }
         ScalarType compute = Promotion.common(a.dtype, b.dtype);
-        try (TensorImpl all = Kernels.fold("equal", EQUAL, compute, Literal.of(1), ScalarType.BOOL, Axes.of("equal", a), a, b)) {
+        try (TensorImpl all =
+                Kernels.fold("equal", EQUAL, compute, Literal.of(1), ScalarType.BOOL, Axes.of("equal", a), a, b)) {
             return JavaArrays.item(all) != 0;
         }
     }

@@ -1,16 +1,15 @@
 package dev.tensorrepl.tensor.ops;
 
+import dev.tensorrepl.tensor.backend.Lookup;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
-
-import dev.tensorrepl.tensor.backend.Lookup;
 import java.util.stream.IntStream;
 
 /** Reads and writes along one dimension, at positions that a tensor gives. */
@@ -35,7 +34,8 @@ public final class Gathering {
         return pick(op, x, dim, spread(index, x.layout, dim));
     }
 
-    public static TensorImpl scatter(String op, TensorImpl x, int given, TensorImpl indices, TensorImpl values, boolean adding) {
+    public static TensorImpl scatter(
+            String op, TensorImpl x, int given, TensorImpl indices, TensorImpl values, boolean adding) {
         int dim =
                 Layout.dimension(op, given, x.open(op).beside(op, values).layout.rank());
         TensorImpl target = Views.atLeastVector(x);
@@ -86,14 +86,11 @@ public final class Gathering {
     }
 
     /** Scatters in place, unseen by autograd. */
-    static TensorImpl write(String op, TensorImpl target, int dim, TensorImpl index, TensorImpl values, boolean adding) {
+    static TensorImpl write(
+            String op, TensorImpl target, int dim, TensorImpl index, TensorImpl values, boolean adding) {
         try (var _ = new Pins(op, target, index, values)) {
-            target.device
-                    .scatter(
-                            index.layout.shape,
-                            lookup(target, dim, index),
-                            values.operand(target.layout.rank()),
-                            adding);
+            target.device.scatter(
+                    index.layout.shape, lookup(target, dim, index), values.operand(target.layout.rank()), adding);
         }
         return target;
     }

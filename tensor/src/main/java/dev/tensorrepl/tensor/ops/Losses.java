@@ -1,11 +1,10 @@
 package dev.tensorrepl.tensor.ops;
 
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Promotion;
-import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.TensorImpl;
-
 import java.util.Arrays;
 
 /** Loss functions, and labels. */
@@ -51,11 +50,13 @@ public final class Losses {
 
     public static TensorImpl meanSquaredError(TensorImpl predictions, TensorImpl targets) {
         String op = "mseLoss";
-        if (!Arrays.equals(TensorImpl.argument(op, predictions).beside(op, targets).layout.shape, targets.layout.shape)) {
+        if (!Arrays.equals(
+                TensorImpl.argument(op, predictions).beside(op, targets).layout.shape, targets.layout.shape)) {
             throw new IllegalArgumentException(op + ": the shapes " + predictions.layout + " and " + targets.layout
                     + " differ; reshape one, since broadcasting would compare every pair");
         }
-        return Reduction.MEAN.apply(Op.SQUARE.of(Promotion.requireFloat(op, Op.SUB.of(predictions, targets)), 2), false);
+        return Reduction.MEAN.apply(
+                Op.SQUARE.of(Promotion.requireFloat(op, Op.SUB.of(predictions, targets)), 2), false);
     }
 
     public static TensorImpl oneHot(TensorImpl labels, long classes) {

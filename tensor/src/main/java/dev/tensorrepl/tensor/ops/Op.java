@@ -1,9 +1,11 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.core.Term;
-
+import static dev.tensorrepl.tensor.backend.Expr.Input.X;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
+import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+import static dev.tensorrepl.tensor.backend.Expr.ONE;
+import static dev.tensorrepl.tensor.backend.Expr.ZERO;
+import static dev.tensorrepl.tensor.backend.Expr.constant;
 import static dev.tensorrepl.tensor.ops.Partial.G;
 import static dev.tensorrepl.tensor.ops.Partial.OUT;
 import static dev.tensorrepl.tensor.ops.Rule.ANY;
@@ -11,16 +13,13 @@ import static dev.tensorrepl.tensor.ops.Rule.FLOAT;
 import static dev.tensorrepl.tensor.ops.Rule.LOGIC;
 import static dev.tensorrepl.tensor.ops.Rule.NUMBER;
 import static dev.tensorrepl.tensor.ops.Rule.TEST;
-import static dev.tensorrepl.tensor.backend.Expr.Input.X;
-import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
-import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
-import static dev.tensorrepl.tensor.backend.Expr.ONE;
-import static dev.tensorrepl.tensor.backend.Expr.ZERO;
-import static dev.tensorrepl.tensor.backend.Expr.constant;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Term;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 

@@ -1,17 +1,5 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.core.Axes;
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Layout;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.Scratch;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.core.Views;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -20,6 +8,17 @@ import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Axes;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Pins;
+import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Views;
 import java.util.List;
 
 /** Sorting, and the positions of extremes. NaN counts as larger than any number, and equal elements keep their order. */
@@ -131,19 +130,18 @@ public final class Ordering {
             return;
         }
         try (TensorImpl keys = Copies.copy(op, lines, keyType(lines));
-                TensorImpl spare =
-                        lines.blank(op, ScalarType.INT64, new long[] {lines.device.isHost() ? 2 : 0, keys.layout.count});
+                TensorImpl spare = lines.blank(
+                        op, ScalarType.INT64, new long[] {lines.device.isHost() ? 2 : 0, keys.layout.count});
                 var _ = new Pins(op, keys, spare, order)) {
-            lines.device
-                    .argsort(
-                            keys.dtype,
-                            keys.layout.count / length,
-                            length,
-                            Math.min(wanted, length),
-                            descending,
-                            keys.address(),
-                            order.address(),
-                            spare.address());
+            lines.device.argsort(
+                    keys.dtype,
+                    keys.layout.count / length,
+                    length,
+                    Math.min(wanted, length),
+                    descending,
+                    keys.address(),
+                    order.address(),
+                    spare.address());
         }
     }
 

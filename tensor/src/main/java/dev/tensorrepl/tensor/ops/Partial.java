@@ -1,14 +1,13 @@
 package dev.tensorrepl.tensor.ops;
 
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;
-
-import dev.tensorrepl.tensor.backend.Expr;
-import dev.tensorrepl.tensor.backend.Formula;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.stream.Stream;

@@ -1,18 +1,16 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.core.Reshaping;
-import dev.tensorrepl.tensor.core.Views;
-
+import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Pins;
 import dev.tensorrepl.tensor.core.Promotion;
-import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Reshaping;
 import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
-
-import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.core.Views;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
@@ -46,7 +44,8 @@ public final class Products {
             return Views.squeeze(multiply(op, a.unsqueeze(0), b), -2);
         } else if (left.rank() > 2 && right.rank() == 2) {
             // One tall product is faster than a batch, and its gradient needs no sum over the batch.
-            return multiply(op, Reshaping.flatten(a, 0, -2), b).reshape(left.narrow(left.rank() - 1, 0, right.shape[1]).shape);
+            return multiply(op, Reshaping.flatten(a, 0, -2), b)
+                    .reshape(left.narrow(left.rank() - 1, 0, right.shape[1]).shape);
         }
         return multiply(op, a, b);
     }
@@ -109,15 +108,14 @@ public final class Products {
             TensorImpl result = a.blank(op, left.dtype, shape);
             int rank = shape.length;
             try (var _ = new Pins(op, result, left, right)) {
-                a.device
-                        .matmul(new Product(
-                                batch,
-                                a.size(-2),
-                                b.size(-1),
-                                a.size(-1),
-                                result.operand(rank),
-                                left.operand(rank),
-                                right.operand(rank)));
+                a.device.matmul(new Product(
+                        batch,
+                        a.size(-2),
+                        b.size(-1),
+                        a.size(-1),
+                        result.operand(rank),
+                        left.operand(rank),
+                        right.operand(rank)));
             }
             return scratch.result(result, a.dtype);
         }

@@ -1,15 +1,5 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.convert.JavaArrays;
-
-import dev.tensorrepl.tensor.core.Autograd;
-import dev.tensorrepl.tensor.core.Axes;
-import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Promotion;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -20,6 +10,14 @@ import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Axes;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Promotion;
+import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** The table of reductions that take one pass: a name, then a fold's step, merge and finish. */
 @SuppressWarnings("ImmutableEnumChecker") // Formulas are immutable.
@@ -114,7 +112,10 @@ public enum Reduction {
             case SUM -> Autograd.link(title, result, x, (grad, _) -> grad.expand(axes.shape));
             case MEAN ->
                 Autograd.link(
-                        title, result, x, (grad, _) -> Op.DIV.of(grad, axes.count()).expand(axes.shape));
+                        title,
+                        result,
+                        x,
+                        (grad, _) -> Op.DIV.of(grad, axes.count()).expand(axes.shape));
             case MAX, MIN ->
                 Autograd.link(
                         title, result, x, (grad, saved) -> shareAmongTies(grad, saved[0], saved[1], axes), x, result);
@@ -124,7 +125,8 @@ public enum Reduction {
     }
 
     private static TensorImpl shareAmongTies(TensorImpl grad, TensorImpl x, TensorImpl best, Axes axes) {
-        try (TensorImpl ties = Kernels.fold("backward", TIES, ScalarType.FLOAT64, Literal.of(0), ScalarType.FLOAT64, axes, x, best);
+        try (TensorImpl ties = Kernels.fold(
+                        "backward", TIES, ScalarType.FLOAT64, Literal.of(0), ScalarType.FLOAT64, axes, x, best);
                 TensorImpl share = Op.DIV.of(grad, ties)) {
             return Kernels.like("backward", x, SHARE_OF_TIES, x, best, share);
         }

@@ -1,15 +1,13 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.core.Literal;
-
+import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
-
-import dev.tensorrepl.tensor.backend.Operand;
 
 /** Running sums and products, and the differences that undo a sum. */
 public final class Scans {
@@ -41,15 +39,14 @@ public final class Scans {
         TensorImpl result = x.blank(op, isFloat ? x.dtype : ScalarType.INT64, x.layout.shape);
         long[] shape = x.layout.rank() == 0 ? new long[] {1} : x.layout.shape;
         try (var _ = new Pins(op, result, x)) {
-            x.device
-                    .scan(
-                            step.formula,
-                            isFloat ? ScalarType.FLOAT64 : ScalarType.INT64,
-                            Operand.of(identity),
-                            shape,
-                            dim,
-                            result.operand(shape.length),
-                            x.operand(shape.length));
+            x.device.scan(
+                    step.formula,
+                    isFloat ? ScalarType.FLOAT64 : ScalarType.INT64,
+                    Operand.of(identity),
+                    shape,
+                    dim,
+                    result.operand(shape.length),
+                    x.operand(shape.length));
         }
         return result;
     }

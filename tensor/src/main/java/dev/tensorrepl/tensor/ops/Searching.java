@@ -1,13 +1,12 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.core.Indexing;
-import java.util.List;
-
-import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Indexing;
+import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import java.util.List;
 
 /** What sorted elements make easy to find: the distinct ones, and where others belong. Each NaN is distinct. */
 public final class Searching {
@@ -54,11 +53,13 @@ public final class Searching {
         for (long step = Long.highestOneBit(size); step > 0; step >>= 1) {
             try (Scratch scratch = new Scratch(op)) {
                 TensorImpl further = Op.CLAMP_MAX.inPlace(scratch.add(Op.ADD.of(passed, step)), size);
-                TensorImpl last = scratch.add(Gathering.pick(op, sorted.detach(), 0, scratch.add(Op.SUB.of(further, 1))));
+                TensorImpl last =
+                        scratch.add(Gathering.pick(op, sorted.detach(), 0, scratch.add(Op.SUB.of(further, 1))));
                 TensorImpl tooFar = scratch.add((right ? Op.GT : Op.GE).of(last, wanted));
                 if (last.dtype.isFloatingPoint()) {
                     // A NaN at the end of the sorted ones is beyond every number.
-                    TensorImpl beyond = scratch.add(Op.GT.of(scratch.add(Op.IS_NAN.of(last)), scratch.add(Op.IS_NAN.of(wanted))));
+                    TensorImpl beyond =
+                            scratch.add(Op.GT.of(scratch.add(Op.IS_NAN.of(last)), scratch.add(Op.IS_NAN.of(wanted))));
                     tooFar = scratch.add(Op.LOGICAL_OR.of(tooFar, beyond));
                 }
                 Kernels.map(op, Op.WHERE.formula, ScalarType.INT64, passed, tooFar, passed, further);
@@ -85,7 +86,13 @@ public final class Searching {
     /** Whether each element differs from the one before it. */
     private static TensorImpl starts(TensorImpl sorted) {
         TensorImpl starts = Creation.filled("unique", sorted, ScalarType.BOOL, sorted.layout.shape, 1);
-        Kernels.map("unique", Op.NE.formula, sorted.dtype, Indexing.select("unique", starts, "1:"), Indexing.select("unique", sorted, "1:"), Indexing.select("unique", sorted, ":-1"));
+        Kernels.map(
+                "unique",
+                Op.NE.formula,
+                sorted.dtype,
+                Indexing.select("unique", starts, "1:"),
+                Indexing.select("unique", sorted, "1:"),
+                Indexing.select("unique", sorted, ":-1"));
         return starts;
     }
 }

@@ -1,16 +1,5 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.core.Autograd;
-import dev.tensorrepl.tensor.core.Axes;
-import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Promotion;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.Scratch;
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
@@ -19,6 +8,16 @@ import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Axes;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.Pins;
+import dev.tensorrepl.tensor.core.Promotion;
+import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** Sums of exponentials. Each takes the largest element out first, so that nothing overflows. */
 public final class Softmax {
@@ -44,7 +43,8 @@ public final class Softmax {
         TensorImpl result = x.blank(op, x.dtype, x.layout.shape);
         if (!tryInOneGo(x, axes, result)) {
             try (Scratch scratch = new Scratch(op)) {
-                TensorImpl powers = x.dtype.isHalf() ? scratch.add(x.blank(op, ScalarType.FLOAT32, x.layout.shape)) : result;
+                TensorImpl powers =
+                        x.dtype.isHalf() ? scratch.add(x.blank(op, ScalarType.FLOAT32, x.layout.shape)) : result;
                 Kernels.map(op, SHIFTED_EXP, x.dtype, powers, x, scratch.add(largest(op, x, axes)));
                 Kernels.map(op, Op.DIV.formula, x.dtype, result, powers, scratch.add(Reduction.SUM.run(powers, axes)));
             }
@@ -55,7 +55,14 @@ public final class Softmax {
                 x,
                 (grad, saved) -> {
                     try (TensorImpl dot = Kernels.fold(
-                            op, DOT, ScalarType.FLOAT64, Literal.of(0), grad.dtype.arithmetic(), axes, grad, saved[0])) {
+                            op,
+                            DOT,
+                            ScalarType.FLOAT64,
+                            Literal.of(0),
+                            grad.dtype.arithmetic(),
+                            axes,
+                            grad,
+                            saved[0])) {
                         return Kernels.like(op, grad, SOFTMAX_SLOPE, grad, saved[0], dot);
                     }
                 },
@@ -67,8 +74,8 @@ public final class Softmax {
             return false;
         }
         try (var _ = new Pins("softmax", x, result)) {
-            return x.device
-                    .softmax(x.dtype, x.layout.count / axes.count(), axes.count(), x.address(), result.address());
+            return x.device.softmax(
+                    x.dtype, x.layout.count / axes.count(), axes.count(), x.address(), result.address());
         }
     }
 
@@ -96,7 +103,8 @@ public final class Softmax {
         Axes axes = Axes.of(op, given, dims);
         TensorImpl x = given.dtype.isFloatingPoint() ? given : given.to(ScalarType.FLOAT32);
         try (TensorImpl largest = largest(op, x, axes);
-                TensorImpl sum = sumOfPowers(op, x, Kernels.map(op, UNLESS_INFINITE, x.dtype, largest, largest), axes)) {
+                TensorImpl sum =
+                        sumOfPowers(op, x, Kernels.map(op, UNLESS_INFINITE, x.dtype, largest, largest), axes)) {
             TensorImpl result = Kernels.like(op, largest, LOG_PLUS, sum, largest);
             Autograd.link(
                     op,

@@ -1,17 +1,15 @@
 package dev.tensorrepl.tensor.ops;
 
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Views;
-
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
-
+import dev.tensorrepl.tensor.core.Views;
 import java.util.Arrays;
 
 /** Systems of linear equations, and inverses. */
@@ -30,14 +28,7 @@ public final class Solving {
                     + " needs a right-hand side of that dtype with " + n + " rows, not " + b.dtype + b.layout);
         }
         TensorImpl x = run(op, a, sides);
-        Autograd.link(
-                op,
-                x,
-                a,
-                (grad, saved) ->
-                        negatedProduct(run(op, saved[0].mT(), grad), saved[1].mT()),
-                a,
-                x);
+        Autograd.link(op, x, a, (grad, saved) -> negatedProduct(run(op, saved[0].mT(), grad), saved[1].mT()), a, x);
         Autograd.link(op, x, sides, (grad, saved) -> run(op, saved[0].mT(), grad), a);
         return vectors ? Views.squeeze(x, -1) : x;
     }
@@ -51,8 +42,7 @@ public final class Solving {
                     "inv",
                     x,
                     a,
-                    (grad, saved) ->
-                            negatedProduct(Products.matmul("matmul", saved[0].mT(), grad), saved[0].mT()),
+                    (grad, saved) -> negatedProduct(Products.matmul("matmul", saved[0].mT(), grad), saved[0].mT()),
                     x);
         }
     }
@@ -73,14 +63,13 @@ public final class Solving {
             long size = a.dtype.itemSize();
             try (var _ = new Pins(op, factors, x, pivots)) {
                 for (long i = 0; i < Layout.count(batch) && x.layout.count > 0; i++) {
-                    if (!a.device
-                            .solve(
-                                    a.dtype,
-                                    n,
-                                    columns,
-                                    factors.address() + i * n * n * size,
-                                    x.address() + i * n * columns * size,
-                                    pivots.address())) {
+                    if (!a.device.solve(
+                            a.dtype,
+                            n,
+                            columns,
+                            factors.address() + i * n * n * size,
+                            x.address() + i * n * columns * size,
+                            pivots.address())) {
                         throw new ArithmeticException(
                                 op + ": " + (batch.length == 0 ? "the matrix" : "matrix " + i + " of the batch")
                                         + " is singular");

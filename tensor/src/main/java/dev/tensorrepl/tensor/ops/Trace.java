@@ -1,15 +1,14 @@
 package dev.tensorrepl.tensor.ops;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.AutogradMeta;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;
-
-import static java.util.Objects.requireNonNull;
-
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.BitSet;
@@ -33,9 +32,9 @@ public final class Trace {
         @Override
         public IllegalStateException refusal(String op) {
             return new IllegalStateException(
-                trace.ended
-                        ? op + ": this tensor is from inside a fused function, where tensors have no elements"
-                        : "fuse: " + op + " cannot be fused; call it outside the function");
+                    trace.ended
+                            ? op + ": this tensor is from inside a fused function, where tensors have no elements"
+                            : "fuse: " + op + " cannot be fused; call it outside the function");
         }
     }
 
@@ -62,7 +61,8 @@ public final class Trace {
                     .map(input -> trace.enter(requireNonNull(input, "fuse: a tensor is null")))
                     .toList();
             boolean nested = inputs.stream().anyMatch(input -> input.autograd.traced != null);
-            TensorImpl result = requireNonNull(function.apply(nested ? inputs : given), "fuse: the function returned null");
+            TensorImpl result =
+                    requireNonNull(function.apply(nested ? inputs : given), "fuse: the function returned null");
             Value value = Value.of(result);
             return nested || value == null || !value.trace().equals(trace)
                     ? result
@@ -86,15 +86,17 @@ public final class Trace {
     }
 
     /** @param op null for a change of dtype alone */
-    TensorImpl record(String name, @Nullable Op op, ScalarType compute, long[] shape, TensorImpl model, Term... arguments) {
+    TensorImpl record(
+            String name, @Nullable Op op, ScalarType compute, long[] shape, TensorImpl model, Term... arguments) {
         List<Integer> sources = new ArrayList<>(arguments.length);
         for (Term given : arguments) {
             // The loop's type might turn a fraction, or a large integer, into 0 before it is tested.
-            Term argument = compute == ScalarType.BOOL && given instanceof TensorImpl other && other.dtype != ScalarType.BOOL
-                    ? record(name, Op.NE, other.dtype, other.layout.shape, model, other, Literal.of(0))
-                    : given instanceof Literal number && op != null && compute.isFloatingPoint()
-                            ? number.roundedTo(op.rule == Rule.TEST ? compute : compute.arithmetic())
-                            : given;
+            Term argument =
+                    compute == ScalarType.BOOL && given instanceof TensorImpl other && other.dtype != ScalarType.BOOL
+                            ? record(name, Op.NE, other.dtype, other.layout.shape, model, other, Literal.of(0))
+                            : given instanceof Literal number && op != null && compute.isFloatingPoint()
+                                    ? number.roundedTo(op.rule == Rule.TEST ? compute : compute.arithmetic())
+                                    : given;
             Value value = Value.of(argument);
             if (value != null && (value.trace().ended || !value.trace().equals(this))) {
                 throw new IllegalStateException(
@@ -106,7 +108,10 @@ public final class Trace {
             // Rounding keeps a value on its side of a number that is not rounded itself.
             boolean testsNumber = op != null
                     && op.rule == Rule.TEST
-                    && Arrays.stream(arguments).filter(TensorImpl.class::isInstance).count() == 1;
+                    && Arrays.stream(arguments)
+                                    .filter(TensorImpl.class::isInstance)
+                                    .count()
+                            == 1;
             for (int source : sources) {
                 if (lines.get(source) instanceof Program.Input(int term)
                         && !(testsNumber && terms.get(term) instanceof TensorImpl)) {

@@ -1,11 +1,11 @@
 package dev.tensorrepl.tensor.repl;
 
-import java.util.concurrent.atomic.AtomicLongFieldUpdater;
-import org.jspecify.annotations.Nullable;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.TensorImpl;
-
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+import java.util.concurrent.atomic.AtomicLongFieldUpdater;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Frees the tensors that a cell's code is provably done with at once, while their memory is still in the processor's
@@ -18,7 +18,8 @@ public final class DeadTensors {
     // Any other owner is a thread's id.
     private static final long SHARED = 0;
     private static final long REPLACED = -1;
-    private static final AtomicLongFieldUpdater<TensorImpl> OWNER = AtomicLongFieldUpdater.newUpdater(TensorImpl.class, "owner");
+    private static final AtomicLongFieldUpdater<TensorImpl> OWNER =
+            AtomicLongFieldUpdater.newUpdater(TensorImpl.class, "owner");
 
     private DeadTensors() {}
 
@@ -55,7 +56,8 @@ public final class DeadTensors {
 
     /** Releases the former value of a variable, if this thread adopted it, and it was only read briefly and only here. */
     public static void replaced(@Nullable Object value) {
-        if (value instanceof Tensor tensor && OWNER.compareAndSet(unwrap(tensor), Thread.currentThread().threadId(), REPLACED)) {
+        if (value instanceof Tensor tensor
+                && OWNER.compareAndSet(unwrap(tensor), Thread.currentThread().threadId(), REPLACED)) {
             release(null, tensor);
         }
     }

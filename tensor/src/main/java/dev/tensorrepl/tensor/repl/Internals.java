@@ -1,13 +1,13 @@
 package dev.tensorrepl.tensor.repl;
 
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.core.Backends;
-import dev.tensorrepl.tensor.Device;
 import java.util.List;
 import java.util.Set;
-import dev.tensorrepl.tensor.Tensor;
-
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 
 /** What a REPL needs to see of tensors and devices. */
 public final class Internals {
@@ -35,6 +35,8 @@ public final class Internals {
 
     /** The host first. */
     public static List<Device> openDevices() {
-        return Backends.opened().stream().map(backend -> Device.of(backend.name())).toList();
+        return Backends.opened().stream()
+                .map(backend -> Device.of(backend.name()))
+                .toList();
     }
 }

@@ -1,13 +1,13 @@
 package dev.tensorrepl.tensor.repl;
 
-import java.util.ArrayList;
+import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.GradNode;
-import java.util.List;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import org.jspecify.annotations.Nullable;
 
 /**
  * What a tensor or a node of an autograd graph is and refers to, for a search for holders. It is safe to take beside
@@ -20,7 +20,9 @@ import dev.tensorrepl.tensor.core.TensorImpl;
 public record TensorFacts(@Nullable TensorImpl tensor, List<Object> gradient, List<Object> graph) {
     /** Null for any other object. */
     public static @Nullable TensorFacts of(Object object) {
-        TensorImpl tensor = object instanceof Tensor handle ? TensorImpl.unwrap(handle) : object instanceof TensorImpl impl ? impl : null;
+        TensorImpl tensor = object instanceof Tensor handle
+                ? TensorImpl.unwrap(handle)
+                : object instanceof TensorImpl impl ? impl : null;
         if (tensor == null && !(object instanceof GradNode)) {
             return null;
         }
@@ -28,7 +30,8 @@ public record TensorFacts(@Nullable TensorImpl tensor, List<Object> gradient, Li
         if (tensor == null) {
             ((GradNode) object).forEachReference(facts.gradient::add, facts.graph::add);
         } else {
-            Optional.ofNullable(tensor.autograd.node).ifPresent((Autograd.leaf(tensor) != null ? facts.gradient : facts.graph)::add);
+            Optional.ofNullable(tensor.autograd.node)
+                    .ifPresent((Autograd.leaf(tensor) != null ? facts.gradient : facts.graph)::add);
             Optional.ofNullable(tensor.autograd.traced).ifPresent(facts.graph::add);
         }
         return facts;

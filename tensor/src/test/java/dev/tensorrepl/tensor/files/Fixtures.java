@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor.files;
 
-import dev.tensorrepl.tensor.repl.Internals;
-
 import static java.nio.ByteOrder.LITTLE_ENDIAN;
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -12,6 +10,7 @@ import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.nio.ByteBuffer;

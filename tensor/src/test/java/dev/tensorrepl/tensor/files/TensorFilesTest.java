@@ -1,8 +1,5 @@
 package dev.tensorrepl.tensor.files;
 
-import dev.tensorrepl.tensor.files.io.LoadListener;
-import dev.tensorrepl.tensor.files.io.Meter;
-
 import static dev.tensorrepl.tensor.DType.*;
 import static dev.tensorrepl.tensor.TensorFiles.*;
 import static dev.tensorrepl.tensor.Tensors.*;
@@ -12,6 +9,8 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.files.io.LoadListener;
+import dev.tensorrepl.tensor.files.io.Meter;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;

@@ -1,10 +1,9 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;

@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.classfile.TypeKind;
 import java.util.List;
 
@@ -28,5 +27,10 @@ interface Dialect {
     void apply(Primitive primitive, ScalarType dtype, List<Runnable> arguments);
 
     void select(
-            Expr.Comparison comparison, ScalarType dtype, Runnable left, Runnable right, Runnable ifTrue, Runnable ifFalse);
+            Expr.Comparison comparison,
+            ScalarType dtype,
+            Runnable left,
+            Runnable right,
+            Runnable ifTrue,
+            Runnable ifFalse);
 }

@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
-
 import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
 

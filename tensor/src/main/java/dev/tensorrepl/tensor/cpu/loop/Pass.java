@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 
 /** A kernel with the strides that it was made for. Operand 0 is the output. */
 public final class Pass {

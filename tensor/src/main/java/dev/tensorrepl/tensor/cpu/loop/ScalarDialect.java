@@ -1,10 +1,9 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.Label;
 import java.lang.classfile.Opcode;
@@ -135,7 +134,12 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
 
     @Override
     public void select(
-            Expr.Comparison comparison, ScalarType dtype, Runnable left, Runnable right, Runnable ifTrue, Runnable ifFalse) {
+            Expr.Comparison comparison,
+            ScalarType dtype,
+            Runnable left,
+            Runnable right,
+            Runnable ifTrue,
+            Runnable ifFalse) {
         Label holds = code.newLabel();
         Label end = code.newLabel();
         left.run();

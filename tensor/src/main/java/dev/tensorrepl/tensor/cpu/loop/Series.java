@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import static dev.tensorrepl.tensor.backend.Expr.constant;
 import static dev.tensorrepl.tensor.backend.Primitive.ABS;
 import static dev.tensorrepl.tensor.backend.Primitive.BITS_AND;
@@ -12,6 +10,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.io.BufferedReader;
 import java.io.FileReader;
 import java.io.IOException;

@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.List;
 
 /** Everything that a generated loop has built in. Operand 0 is the output. */

@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_long;
 import static java.lang.constant.ConstantDescs.CD_void;
@@ -9,6 +7,7 @@ import static java.lang.constant.ConstantDescs.CD_void;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
@@ -149,7 +148,12 @@ record VectorDialect(CodeBuilder code, int lanes) implements Dialect {
 
     @Override
     public void select(
-            Expr.Comparison comparison, ScalarType dtype, Runnable left, Runnable right, Runnable ifTrue, Runnable ifFalse) {
+            Expr.Comparison comparison,
+            ScalarType dtype,
+            Runnable left,
+            Runnable right,
+            Runnable ifTrue,
+            Runnable ifFalse) {
         ifFalse.run();
         ifTrue.run();
         left.run();

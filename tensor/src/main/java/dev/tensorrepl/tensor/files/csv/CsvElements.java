@@ -1,10 +1,8 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Refusal.Hint;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;

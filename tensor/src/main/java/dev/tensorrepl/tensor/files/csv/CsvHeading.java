@@ -1,10 +1,9 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.Formats;
-import dev.tensorrepl.tensor.files.io.Refusal;
-
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.tensor.files.Formats;
+import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Refusal.Hint;
 import java.util.BitSet;
 import java.util.List;

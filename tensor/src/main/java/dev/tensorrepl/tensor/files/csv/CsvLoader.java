@@ -1,14 +1,12 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.io.Filling;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.Formats;
+import dev.tensorrepl.tensor.files.io.Filling;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signatures;
-
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import dev.tensorrepl.tensor.files.io.Refusal.Hint;
+import dev.tensorrepl.tensor.files.io.Signatures;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Files;

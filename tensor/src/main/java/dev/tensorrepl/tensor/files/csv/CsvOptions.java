@@ -1,10 +1,8 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-
 import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.files.io.Refusal;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashSet;

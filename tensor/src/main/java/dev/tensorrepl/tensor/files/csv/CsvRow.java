@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.files.csv;
 
 import dev.tensorrepl.tensor.files.io.Refusal;
-
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.Predicate;

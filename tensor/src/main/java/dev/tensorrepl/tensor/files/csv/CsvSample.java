@@ -1,12 +1,11 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
-
 import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.tensor.files.io.Meter;
+import dev.tensorrepl.tensor.files.io.Refusal;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;

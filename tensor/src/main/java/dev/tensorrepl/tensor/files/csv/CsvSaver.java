@@ -1,16 +1,13 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Slices;
-
-import dev.tensorrepl.tensor.convert.JavaArrays;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 import static java.nio.charset.StandardCharsets.US_ASCII;
 
 import dev.tensorrepl.common.AtomicFile;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.Slices;
 import java.util.Arrays;
 import java.util.stream.Stream;
 
@@ -50,8 +47,10 @@ public final class CsvSaver {
 
     private static Stream<String> cells(TensorImpl slice) {
         return slice.dtype.isFloatingPoint()
-                ? Arrays.stream(JavaArrays.toArray("save", slice, ScalarType.FLOAT64, double[]::new)).mapToObj(value -> cell(value, slice.dtype))
-                : Arrays.stream(JavaArrays.toArray("save", slice, ScalarType.INT64, long[]::new)).mapToObj(Long::toString);
+                ? Arrays.stream(JavaArrays.toArray("save", slice, ScalarType.FLOAT64, double[]::new))
+                        .mapToObj(value -> cell(value, slice.dtype))
+                : Arrays.stream(JavaArrays.toArray("save", slice, ScalarType.INT64, long[]::new))
+                        .mapToObj(Long::toString);
     }
 
     private static String cell(double value, ScalarType dtype) {

@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.files.csv;
 
 import dev.tensorrepl.tensor.files.io.Refusal;
-
 import dev.tensorrepl.tensor.files.io.Refusal.Hint;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;

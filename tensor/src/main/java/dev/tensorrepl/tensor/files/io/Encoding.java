@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.files.io;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
-
 import java.util.Arrays;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;

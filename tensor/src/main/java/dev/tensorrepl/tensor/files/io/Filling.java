@@ -1,10 +1,8 @@
 package dev.tensorrepl.tensor.files.io;
 
-import dev.tensorrepl.tensor.core.Creation;
-
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.TensorImpl;
-
 import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;

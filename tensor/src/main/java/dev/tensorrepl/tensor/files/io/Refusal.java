@@ -1,6 +1,5 @@
 package dev.tensorrepl.tensor.files.io;
 
-
 /** What is wrong with a file or a request, and what to do. {@code Formats} adds the function's and the file's name. */
 public final class Refusal extends RuntimeException {
     public static final String GET_A_WHOLE_ONE = "; copy, download or save it again";

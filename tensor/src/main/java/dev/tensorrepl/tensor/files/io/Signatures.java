@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.files.io;
 
-import dev.tensorrepl.tensor.files.Formats;
-
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
+import dev.tensorrepl.tensor.files.Formats;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;

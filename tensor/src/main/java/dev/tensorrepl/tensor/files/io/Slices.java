@@ -1,7 +1,6 @@
 package dev.tensorrepl.tensor.files.io;
 
 import dev.tensorrepl.tensor.core.TensorImpl;
-
 import java.io.IOException;
 import java.io.OutputStream;
 import java.lang.foreign.MemorySegment;

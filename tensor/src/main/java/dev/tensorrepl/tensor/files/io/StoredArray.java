@@ -1,9 +1,7 @@
 package dev.tensorrepl.tensor.files.io;
 
-import dev.tensorrepl.tensor.core.Views;
-
 import dev.tensorrepl.tensor.core.TensorImpl;
-
+import dev.tensorrepl.tensor.core.Views;
 import java.io.IOException;
 import java.io.InputStream;
 import java.lang.foreign.MemorySegment;

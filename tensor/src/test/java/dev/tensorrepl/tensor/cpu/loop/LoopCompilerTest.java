@@ -1,21 +1,19 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.DType;
-
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.Tensor;
-
-import static dev.tensorrepl.tensor.backend.ScalarType.BOOL;
-import static dev.tensorrepl.tensor.backend.ScalarType.FLOAT32;
-import static dev.tensorrepl.tensor.backend.ScalarType.FLOAT64;
 import static dev.tensorrepl.tensor.Tensors.tensor;
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
+import static dev.tensorrepl.tensor.backend.ScalarType.BOOL;
+import static dev.tensorrepl.tensor.backend.ScalarType.FLOAT32;
+import static dev.tensorrepl.tensor.backend.ScalarType.FLOAT64;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.cpu.loop.Signature.Access;
 import dev.tensorrepl.tensor.cpu.loop.Signature.Port;
 import java.util.ArrayList;
