@@ -2,6 +2,7 @@ package dev.tensorrepl.launcher;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.launcher.support.Command;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.List;

@@ -4,6 +4,8 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.launcher.support.Await;
+import dev.tensorrepl.launcher.support.Command;
 import java.io.IOException;
 import java.io.Reader;
 import java.io.StringWriter;

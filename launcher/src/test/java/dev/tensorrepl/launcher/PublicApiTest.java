@@ -3,6 +3,7 @@ package dev.tensorrepl.launcher;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.tngtech.archunit.core.importer.ClassFileImporter;
+import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.magics.Prelude;
 import dev.tensorrepl.magics.plot.Figure;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;

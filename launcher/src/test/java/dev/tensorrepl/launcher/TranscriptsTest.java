@@ -3,6 +3,8 @@ package dev.tensorrepl.launcher;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.launcher.support.Command;
+import dev.tensorrepl.launcher.support.Repl;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;

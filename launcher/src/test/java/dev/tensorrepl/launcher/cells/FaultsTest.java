@@ -1,7 +1,9 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.cells;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.launcher.support.Await;
+import dev.tensorrepl.launcher.support.Command;
 import dev.tensorrepl.tensor.TensorFiles;
 import java.nio.file.Path;
 import java.util.List;

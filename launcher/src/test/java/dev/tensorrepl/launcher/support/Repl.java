@@ -1,4 +1,4 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.support;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -25,7 +25,7 @@ import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
 /** A fresh session for each test, typed at as a user would, with a clean allocator before and after. */
-final class Repl implements BeforeEachCallback, AfterEachCallback {
+public final class Repl implements BeforeEachCallback, AfterEachCallback {
     private static final Allocator ALLOCATOR = Internals.backend(Tensors.cpu()).allocator();
     private static final long LIMIT = ALLOCATOR.limit();
 
@@ -34,11 +34,11 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
     private Session session;
     private final boolean interactive;
 
-    Repl() {
+    public Repl() {
         this(false);
     }
 
-    Repl(boolean interactive) {
+    public Repl(boolean interactive) {
         this.interactive = interactive;
     }
 
@@ -66,12 +66,12 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
         DeviceMemory.resetPeakMemoryStats();
     }
 
-    Session session() {
+    public Session session() {
         return session;
     }
 
     /** All that some cells print and show. None of them may fail. */
-    String run(String cells) {
+    public String run(String cells) {
         output.reset();
         for (Cell cell : session.split(cells, null, 1)) {
             assertThat(session.run(cell).map(CellFailure::report))
@@ -82,18 +82,18 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
     }
 
     /** All that some cells show, failures too, without colours. */
-    String type(String cells) {
+    public String type(String cells) {
         return printedBy(() -> session.split(cells, null, 1).forEach(session::run));
     }
 
-    String printedBy(Runnable work) {
+    public String printedBy(Runnable work) {
         output.reset();
         work.run();
         return output.toString(UTF_8).replaceAll("\033\\[[\\d;]*m", "");
     }
 
     /** The report of a cell that must fail. */
-    String fail(String source) {
+    public String fail(String source) {
         List<Cell> cells = session.split(source, null, 1);
         assertThat(cells).hasSize(1);
         return session.run(cells.getFirst())
@@ -101,12 +101,12 @@ final class Repl implements BeforeEachCallback, AfterEachCallback {
                 .report();
     }
 
-    JsonObject json(String magic) {
+    public JsonObject json(String magic) {
         return JsonParser.parseString(run(magic + " --json")).getAsJsonObject();
     }
 
     /** Runs a cell that prints "running", interrupts it then, and returns its report. */
-    String interrupt(String source) {
+    public String interrupt(String source) {
         output.reset();
         CompletableFuture<Void> interrupter = CompletableFuture.runAsync(
                 () -> {

@@ -1,8 +1,9 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.cells;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.tensor.DeviceMemory;
 import java.io.IOException;
 import java.nio.file.Files;

@@ -1,4 +1,4 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.support;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -10,20 +10,20 @@ import java.time.Duration;
 import java.util.stream.Stream;
 
 /** What a run of {@code ./tensor-repl} gave. */
-record Command(int status, String out, String err) {
-    static final Path ROOT = Path.of("..").toAbsolutePath().normalize();
-    static final String SCRIPT = ROOT.resolve("tensor-repl").toString();
+public record Command(int status, String out, String err) {
+    public static final Path ROOT = Path.of("..").toAbsolutePath().normalize();
+    public static final String SCRIPT = ROOT.resolve("tensor-repl").toString();
 
-    static Command run(String... arguments) throws Exception {
+    public static Command run(String... arguments) throws Exception {
         return run(builder(arguments), "");
     }
 
-    static ProcessBuilder builder(String... arguments) {
+    public static ProcessBuilder builder(String... arguments) {
         return new ProcessBuilder(
                 Stream.concat(Stream.of(SCRIPT), Stream.of(arguments)).toList());
     }
 
-    static Command run(ProcessBuilder builder, String input) throws Exception {
+    public static Command run(ProcessBuilder builder, String input) throws Exception {
         Path out = Files.createTempFile("out", null);
         Path err = Files.createTempFile("err", null);
         Process process =

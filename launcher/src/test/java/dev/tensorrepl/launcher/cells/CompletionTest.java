@@ -1,7 +1,8 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.cells;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.session.Assistant;
 import java.util.List;
 import org.junit.jupiter.api.Test;

@@ -1,10 +1,11 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.reports;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.tensor.DeviceMemory;
 import java.io.IOException;
 import java.nio.file.Files;

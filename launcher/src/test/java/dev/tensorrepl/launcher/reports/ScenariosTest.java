@@ -1,8 +1,9 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.reports;
 
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.launcher.support.Command;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;

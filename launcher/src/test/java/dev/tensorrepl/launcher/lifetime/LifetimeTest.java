@@ -1,8 +1,9 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.lifetime;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.tensor.DeviceMemory;
 import java.nio.file.Path;
 import java.util.List;

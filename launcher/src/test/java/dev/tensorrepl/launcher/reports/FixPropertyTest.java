@@ -1,10 +1,12 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.reports;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
+import dev.tensorrepl.launcher.support.Repl;
+import dev.tensorrepl.launcher.support.Seeds;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.extension.RegisterExtension;

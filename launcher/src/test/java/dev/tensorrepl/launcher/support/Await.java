@@ -1,4 +1,4 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.support;
 
 import java.time.Duration;
 import java.util.concurrent.locks.LockSupport;
@@ -6,14 +6,14 @@ import java.util.function.BooleanSupplier;
 import java.util.function.Supplier;
 
 /** Waits for something that is sure to happen; the deadline only keeps a broken build from hanging. */
-final class Await {
+public final class Await {
     private Await() {}
 
-    static void until(BooleanSupplier condition) {
+    public static void until(BooleanSupplier condition) {
         until(condition, () -> "it never happened");
     }
 
-    static void until(BooleanSupplier condition, Supplier<String> state) {
+    public static void until(BooleanSupplier condition, Supplier<String> state) {
         long deadline = System.nanoTime() + Duration.ofSeconds(90).toNanos();
         while (!condition.getAsBoolean()) {
             if (System.nanoTime() - deadline > 0) {

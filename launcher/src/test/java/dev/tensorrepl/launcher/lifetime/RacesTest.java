@@ -1,7 +1,9 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.lifetime;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.launcher.support.Repl;
+import dev.tensorrepl.launcher.support.Seeds;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;

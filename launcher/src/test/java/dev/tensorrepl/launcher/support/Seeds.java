@@ -1,12 +1,12 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.support;
 
 import java.util.stream.IntStream;
 
 /** For the random tests in which each seed costs many full collections. {@code -Dseeds=N} runs more. */
-final class Seeds {
+public final class Seeds {
     private Seeds() {}
 
-    static IntStream usually(int count) {
+    public static IntStream usually(int count) {
         return IntStream.rangeClosed(1, Integer.getInteger("seeds", count));
     }
 }

@@ -1,8 +1,9 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.reports;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;

@@ -1,7 +1,8 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.reports;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.launcher.support.Repl;
 import org.junit.jupiter.api.BeforeEach;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;

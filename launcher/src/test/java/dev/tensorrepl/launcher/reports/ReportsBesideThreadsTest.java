@@ -1,10 +1,12 @@
-package dev.tensorrepl.launcher;
+package dev.tensorrepl.launcher.reports;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import dev.tensorrepl.launcher.support.Repl;
+import dev.tensorrepl.launcher.support.Seeds;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
