@@ -21,11 +21,10 @@ find_jdk() {
     home=${home%/bin/javac}
     if is_jdk_25 "$home"; then export JAVA_HOME=$home; return; fi
   done < <(type -aP javac)
-  local usual="/usr/lib/jvm:/usr/lib64/jvm:/usr/java:/opt:/opt/java:/Library/Java/JavaVirtualMachines"
-  usual+=":${HOME:-}/.sdkman/candidates/java:${HOME:-}/.jdks:${HOME:-}/Library/Java/JavaVirtualMachines"
+  local usual="/usr/lib/jvm:/usr/lib64/jvm:/usr/java:/opt:/opt/java:${HOME:-}/.sdkman/candidates/java:${HOME:-}/.jdks"
   IFS=: read -ra folders <<<"${TENSOR_REPL_JDK_FOLDERS-$usual}"
-  for folder in ${folders[@]+"${folders[@]}"}; do
-    for home in "$folder"/* "$folder"/*/Contents/Home; do
+  for folder in "${folders[@]}"; do
+    for home in "$folder"/*; do
       if is_jdk_25 "$home"; then export JAVA_HOME=$home; return; fi
     done
   done

@@ -139,7 +139,7 @@ def test_a_full_device_names_its_holders_and_goes_on(env):
 
 def test_advice_and_snapshots_are_about_the_device_in_question(env, tmp_path):
     script = f"""
-        %config --device cuda:1 limit=8MiB
+        %config --device cuda:1 limit=18MiB
         var far = ones(1 << 20).to(cuda(1)); var near = ones(1 << 22);
         near.to(cuda(1));
         %mem_snapshot --device cuda:1 {tmp_path}/s.pickle

@@ -129,7 +129,7 @@ def test_nested_progress_has_two_displays(kernel):
     outcome = kernel.run("for (int epoch : progress(30)) for (int i : progress(ones(3).size(0))) {}")
     assert len(outcome.shown) == 2
     last = {part["transient"]["display_id"]: part["data"]["text/plain"] for part in outcome.of("update_display_data")}
-    assert [text.split()[1] for text in last.values()] == ["30/30", "3/3"]
+    assert [last[part["transient"]["display_id"]].split()[1] for part in outcome.of("display_data")] == ["30/30", "3/3"]
 
 
 def test_progress_updates_one_display(kernel):

@@ -22,7 +22,7 @@ WE_ALSO_TAKE = re.compile("not implemented for|Subtraction, the `-` operator|doe
 NO_OPS = {"device()", "pointer()", "lock()", "unlock()", "close()", "toString()", "to(Device)", "tensor(Object)"}
 NO_OPS |= {"cpu()", "cuda(int)", "cudaAvailable()", "setDefaultDevice(Device)", "synchronize()", "synchronize(Device)"}
 NO_OPS |= {"fuse(UnaryOperator)", "fuse(BinaryOperator)", "fuse(TernaryOperator)", "fuseAll(Function)"}
-NO_OPS |= {"noGrad(Runnable)", "noGrad(Supplier)"}
+NO_OPS |= {"noGrad(Runnable)", "noGrad(Supplier)", "getRngState()", "setRngState(long)"}
 
 
 @pytest.fixture(scope="module")

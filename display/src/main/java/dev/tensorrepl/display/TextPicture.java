@@ -22,8 +22,8 @@ final class TextPicture {
         List<Axis.Tick> ticks = whole.down().ticks();
         int room = Math.min(MAX_COLUMNS, TextFrame.room(ticks, width));
         double zoom = Math.min(MAX_ZOOM, Math.min(room / (double) whole.columns, 2.0 * MAX_ROWS / (double) whole.rows));
-        int columns = side(whole.columns, zoom, MIN_COLUMNS, room);
-        int height = side(whole.rows, zoom / 2, MIN_ROWS, MAX_ROWS);
+        int columns = side(whole.columns, zoom, Math.min(MIN_COLUMNS, whole.columns * MAX_ZOOM), room);
+        int height = side(whole.rows, zoom / 2, Math.min(MIN_ROWS, whole.rows * MAX_ZOOM / 2), MAX_ROWS);
         Raster raster = whole.shrunk(height, columns);
         Axis scale = picture.scale();
         List<List<Span>> rows = new ArrayList<>();
@@ -50,8 +50,8 @@ final class TextPicture {
     }
 
     /** Where values get a character or more, all get equally many. */
-    private static int side(long values, double zoom, int min, int max) {
-        long wanted = Math.min(max, Math.max(Math.min(min, values * MAX_ZOOM), Math.round((double) values * zoom)));
+    private static int side(long values, double zoom, long min, int max) {
+        long wanted = Math.min(max, Math.max(min, Math.round((double) values * zoom)));
         return (int) (wanted < values ? wanted : wanted / values * values);
     }
 

@@ -28,10 +28,6 @@ public record KernelSpec(String name, String displayName, List<String> command, 
     /** Jupyter's data folder for this user. */
     public static Path userFolder() {
         Path home = Path.of(variable("HOME").orElse(System.getProperty("user.home")));
-        if (variable("JUPYTER_DATA_DIR").isEmpty()
-                && System.getProperty("os.name").startsWith("Mac")) {
-            return home.resolve("Library/Jupyter");
-        }
         return variable("JUPYTER_DATA_DIR")
                 .map(Path::of)
                 .orElse(variable("XDG_DATA_HOME")

@@ -11,6 +11,7 @@ import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.tensor.Tensor;
 import java.io.IOException;
 import java.lang.reflect.Constructor;
+import java.lang.reflect.Executable;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.nio.file.Files;
@@ -79,6 +80,11 @@ class PublicApiTest {
                                 .filter(face -> Modifier.isPublic(face.getModifiers()))
                                 .map(face -> type + " is " + face.getName()),
                         Stream.of(type.getFields()).map(Field::toGenericString),
+                        // What a user's subclass calls or implements.
+                        Stream.concat(Stream.of(type.getDeclaredConstructors()), Stream.of(type.getDeclaredMethods()))
+                                .filter(member -> Modifier.isProtected(member.getModifiers())
+                                        && !Modifier.isFinal(type.getModifiers()))
+                                .map(Executable::toGenericString),
                         Stream.of(type.getConstructors()).map(Constructor::toGenericString),
                         Stream.of(type.getMethods())
                                 .filter(method ->

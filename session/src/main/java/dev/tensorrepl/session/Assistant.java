@@ -13,6 +13,7 @@ import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
 import java.util.regex.Pattern;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import jdk.jshell.SourceCodeAnalysis;
 
@@ -72,8 +73,11 @@ public final class Assistant {
                 .map(SourceCodeAnalysis.Suggestion::continuation);
         anchor[0] -= context.length();
         String prefix = statement.substring(anchor[0]);
-        boolean mayBeAClass = prefix.matches("[A-Z]\\w*")
-                && !statement.substring(0, anchor[0]).stripTrailing().endsWith(".");
+        boolean isMember = statement.substring(0, anchor[0]).stripTrailing().endsWith(".");
+        if (!isMember && !prefix.isEmpty()) {
+            suggested = Stream.concat(suggested, assigned(typed).filter(name -> name.startsWith(prefix)));
+        }
+        boolean mayBeAClass = !isMember && prefix.matches("[A-Z]\\w*");
         List<String> words = Stream.concat(
                         suggested, mayBeAClass ? Imports.startingWith(prefix).stream() : Stream.empty())
                 .sorted()
@@ -164,6 +168,14 @@ public final class Assistant {
                 .filter(cell -> !cell.isMagic() && fitsInABlock(cell.source()))
                 .map(cell -> cell.source() + ";\n")
                 .collect(joining("", "{", ""));
+    }
+
+    /** The variables that some text gives a value, since JShell offers none that has not run yet. */
+    private static Stream<String> assigned(String text) {
+        List<Token> tokens = Token.code(text);
+        return IntStream.range(1, tokens.size())
+                .filter(at -> tokens.get(at).is("=") && tokens.get(at - 1).kind() == Token.Kind.NAME)
+                .mapToObj(at -> tokens.get(at - 1).text());
     }
 
     private static boolean fitsInABlock(String source) {

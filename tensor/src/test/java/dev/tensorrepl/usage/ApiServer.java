@@ -10,6 +10,7 @@ import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import dev.tensorrepl.tensor.AbstractOptimizer;
 import dev.tensorrepl.tensor.Adam;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Device;
@@ -45,7 +46,7 @@ import java.util.stream.Stream;
  */
 public final class ApiServer {
     private static final List<Class<?>> API =
-            List.of(Tensor.class, Tensors.class, SGD.class, Adam.class, Optimizer.class);
+            List.of(Tensor.class, Tensors.class, SGD.class, Adam.class, AbstractOptimizer.class);
     private static final List<Executable> MEMBERS = API.stream()
             .<Executable>flatMap(
                     type -> Stream.concat(Stream.of(type.getDeclaredMethods()), Stream.of(type.getConstructors())))

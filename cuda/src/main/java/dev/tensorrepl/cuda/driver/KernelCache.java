@@ -29,7 +29,7 @@ public final class KernelCache {
         this.nvrtc = nvrtc;
     }
 
-    /** @param code which calls its function {@code KERNEL} */
+    /** Compiles {@code code}, which calls its function {@code KERNEL}, unless that was done before. */
     public Compiled get(String template, String code, int architecture) {
         String source = "// " + String.join(" ", Nvrtc.OPTIONS) + "\n" + code;
         String name = template + "_" + HexFormat.of().formatHex(digest(source.getBytes(UTF_8)), 0, 12);

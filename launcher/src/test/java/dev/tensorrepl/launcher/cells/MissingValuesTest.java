@@ -138,8 +138,17 @@ class MissingValuesTest {
                 watch(() -> t != null); watch(() -> name != null); watch(() -> k != 0); watch(() -> viaMethod() != 0);
                 var t = ones(2); var name = "b"; long k = 2;""");
         assertThat(repl.run("ends.size()")).isEqualTo("0");
-        assertThat(repl.run("%del t k\nvar name = 1;\nfor (int i = 0; i < 4; i++) println(ends.take());"))
-                .contains("t was deleted", "k was deleted", "name has another type")
-                .contains("viaMethod cannot be used until variable k is declared");
+        repl.run("%del t k\nvar name = 1;");
+        // The method's thread meets the vacant variable, or the method that JShell recompiles just after.
+        assertThat(repl.run("for (int i = 0; i < 4; i++) println(ends.take());")
+                        .lines()
+                        .sorted())
+                .satisfiesExactlyInAnyOrder(
+                        end -> assertThat(end).startsWith("t was deleted"),
+                        end -> assertThat(end).startsWith("name has another type"),
+                        end -> assertThat(end).startsWith("k was deleted. Declare k, then run cell 9"),
+                        end -> assertThat(end)
+                                .matches(
+                                        "(k was deleted.*cell 4|viaMethod cannot be used until variable k is declared).*"));
     }
 }

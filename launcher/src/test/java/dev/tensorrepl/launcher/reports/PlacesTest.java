@@ -5,13 +5,16 @@ import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
+import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture.BlockInfo;
+import dev.tensorrepl.memory.Event;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.repl.Internals;
 import java.io.IOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.List;
 import java.util.Objects;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
@@ -22,6 +25,25 @@ import org.junit.jupiter.api.io.TempDir;
 class PlacesTest {
     @RegisterExtension
     final Repl repl = new Repl();
+
+    @Test
+    void withTracingOffHoldersAreStillNamedButNoLinesOrEvents() {
+        repl.run("var before = ones(4096);");
+        try {
+            repl.run("%config trace=off");
+            Allocator allocator = Internals.backend(Tensors.cpu()).allocator();
+            List<Event> events = allocator.captureWithEvents().events();
+            repl.run("var during = ones(2048);");
+            assertThat(repl.run("%why during"))
+                    .contains("8.0 KiB  during", "fix")
+                    .doesNotContain("ones(2048)");
+            assertThat(repl.run("%why before")).contains("var before = ones(4096);");
+            assertThat(allocator.captureWithEvents().events()).isEqualTo(events);
+        } finally {
+            repl.run("%config trace=on");
+        }
+        assertThat(repl.run("var after = ones(1024);\n%why after")).contains("var after = ones(1024);");
+    }
 
     @Test
     void whatALibraryMakesAfterACallbackBelongsToTheLineThatCalledIt() {

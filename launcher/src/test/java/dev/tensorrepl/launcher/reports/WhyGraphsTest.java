@@ -22,6 +22,19 @@ class WhyGraphsTest {
     }
 
     @Test
+    void whatAUsersOpSavesIsItsGraphs() {
+        repl.run("""
+                class Cube extends AutogradFunction {
+                    protected Tensor forward(Context c, Tensor... in) { c.save(in[0].square()); return in[0].pow(3); }
+                    protected List<Tensor> backward(Context c, Tensor grad) { return List.of(c.saved(0).mul(3).mul(grad)); }
+                }
+                var w = ones(1 << 18).requiresGrad_();
+                var loss = new Cube().apply(w).sum();""");
+        assertThat(repl.run("%why")).contains("1.0 MiB  loss -> graph", "1 saved tensor", "loss = loss.detach();");
+        assertThat(repl.run("loss.backward();\n%why")).contains("w.grad()").doesNotContain("saved tensor");
+    }
+
+    @Test
     void anAccumulatedLossIsNamedWithItsGraph() {
         repl.run("var total = zeros(); for (int i = 0; i < 40; i++) total = total.add(loss());");
         assertThat(why())

@@ -165,11 +165,15 @@ public final class Shell implements AutoCloseable {
         Set<String> mentioned =
                 Token.code(unusable.source()).stream().map(Token::text).collect(toSet());
         return jshell.variables()
-                        .filter(variable -> mentioned.contains(variable.name())
-                                && Integer.parseInt(variable.id()) > Integer.parseInt(unusable.id()))
+                        .filter(variable -> mentioned.contains(variable.name()) && isLater(variable, origin))
                         .map(variable -> ". " + variable.name() + " is now " + Declaration.shorten(variable.typeName()))
                         .collect(joining())
                 + ". Change " + origin.start().cellName() + " and run it again";
+    }
+
+    private boolean isLater(Snippet snippet, Origin than) {
+        Origin origin = engine.sourceMap.origin(snippet);
+        return origin != null && origin.number() > than.number();
     }
 
     @Override

@@ -81,7 +81,7 @@ public final class Vacancies {
                 .add(staticField.getDeclaringClass());
     }
 
-    /** @param why by the id of a snippet; null once JShell is closed, so that old code does not keep it alive */
+    /** Sets the reasons, by the id of a snippet. Null once JShell is closed, so that old code does not keep it alive. */
     public void explainUnusable(@Nullable IntFunction<String> why) {
         whyUnusable = why;
     }

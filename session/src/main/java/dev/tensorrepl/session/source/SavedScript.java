@@ -17,7 +17,7 @@ import java.util.Set;
  */
 public record SavedScript(List<String> sources, List<String> unnamed) {
 
-    /** @param results the name of every result that there has been */
+    /** The script for some cells, given the name of every result that there has been. */
     public static SavedScript of(Map<Integer, Cell> cells, Set<String> results) {
         Set<String> words = cells.values().stream()
                 .flatMap(cell -> Token.code(cell.source()).stream())

@@ -34,7 +34,7 @@ import org.jspecify.annotations.Nullable;
  * ends: what called it may be a library that goes on to allocate.
  */
 final class SiteTracking {
-    private static final ClassDesc CHECKPOINT = ClassDesc.of(Safepoint.class.getName());
+    private static final ClassDesc SAFEPOINT = ClassDesc.of(Safepoint.class.getName());
     private static final Pattern VALUE_CLASS = Pattern.compile(
             "java/lang/(Math|StrictMath|Integer|Long|Float|Double|Short|Byte|Boolean|Character|String|StringBuilder)");
 
@@ -61,7 +61,7 @@ final class SiteTracking {
 
     void begin(CodeBuilder out) {
         if (restores) {
-            out.invokestatic(CHECKPOINT, "enter", MethodTypeDesc.of(CD_long)).lstore(callers);
+            out.invokestatic(SAFEPOINT, "enter", MethodTypeDesc.of(CD_long)).lstore(callers);
             start = out.newBoundLabel();
         }
     }
@@ -75,9 +75,9 @@ final class SiteTracking {
         } else if (tracks && mayAllocate(element)) {
             out.loadConstant(siteOfLine.applyAsInt(line));
             if (hasCaller) {
-                out.lload(callers).invokestatic(CHECKPOINT, "at", MethodTypeDesc.of(CD_void, CD_int, CD_long));
+                out.lload(callers).invokestatic(SAFEPOINT, "at", MethodTypeDesc.of(CD_void, CD_int, CD_long));
             } else {
-                out.invokestatic(CHECKPOINT, "at", MethodTypeDesc.of(CD_void, CD_int));
+                out.invokestatic(SAFEPOINT, "at", MethodTypeDesc.of(CD_void, CD_int));
             }
         }
     }
@@ -100,7 +100,7 @@ final class SiteTracking {
     }
 
     private void restore(CodeBuilder out) {
-        out.lload(callers).invokestatic(CHECKPOINT, "leave", MethodTypeDesc.of(CD_void, CD_long));
+        out.lload(callers).invokestatic(SAFEPOINT, "leave", MethodTypeDesc.of(CD_void, CD_long));
     }
 
     private StackMapFrameInfo frame(Label target, List<VerificationTypeInfo> locals, List<VerificationTypeInfo> stack) {

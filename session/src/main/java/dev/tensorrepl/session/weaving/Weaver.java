@@ -43,7 +43,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Rewrites the code of cells: variables go to {@link Slots}, calls to {@link Safepoint} are added, and dead results are released. */
 public final class Weaver {
-    private static final ClassDesc CHECKPOINT = ClassDesc.of(Safepoint.class.getName());
+    private static final ClassDesc SAFEPOINT = ClassDesc.of(Safepoint.class.getName());
     private static final ClassDesc UNRESOLVED = ClassDesc.of(SPIResolutionException.class.getName());
     private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
 
@@ -66,6 +66,8 @@ public final class Weaver {
     }
 
     /**
+     * Rewrites one class of a cell.
+     *
      * @param shape what earlier versions of the class had, which this one is given too
      * @param siteOfLine numbers the lines of this class from which calls are made
      */
@@ -96,7 +98,7 @@ public final class Weaver {
                 original, ClassTransform.transformingMethods(weaving).andThen(keeping));
     }
 
-    /** Without {@code siteOfLine} it adds no checkpoints and releases nothing, for a method that they make too long. */
+    /** Without {@code siteOfLine} it adds no safepoints and releases nothing, for a method that they make too long. */
     private void rewrite(CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
         MethodModel method = code.parent().orElseThrow();
         ClassDesc self = method.parent().orElseThrow().thisClass().asSymbol();
@@ -114,14 +116,14 @@ public final class Weaver {
             LastUses lastUses = new LastUses(uses, freeLocal + 2, hooks);
             LocalOwners locals = new LocalOwners(uses, hooks);
             Set<Label> passed = new HashSet<>();
-            out.invokestatic(CHECKPOINT, "poll", MTD_void);
+            out.invokestatic(SAFEPOINT, "poll", MTD_void);
             sites.begin(out);
             for (int position = 0; position < uses.code.size(); position++) {
                 CodeElement element = uses.code.get(position);
                 if (element instanceof LabelTarget target) {
                     passed.add(target.label());
                 } else if (element instanceof BranchInstruction jump && passed.contains(jump.target())) {
-                    out.invokestatic(CHECKPOINT, "poll", MTD_void);
+                    out.invokestatic(SAFEPOINT, "poll", MTD_void);
                 }
                 sites.before(element, out);
                 locals.before(position, out);
@@ -148,7 +150,7 @@ public final class Weaver {
             case InvokeInstruction call
             when isExit(call) ->
                 out.invokestatic(
-                        CHECKPOINT,
+                        SAFEPOINT,
                         "exit",
                         call.opcode() == Opcode.INVOKESTATIC
                                 ? TAKES_INT

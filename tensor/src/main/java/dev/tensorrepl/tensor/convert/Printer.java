@@ -41,7 +41,7 @@ public final class Printer {
 
     public static String print(TensorImpl tensor) {
         String facts = "shape=" + tensor.layout + ", dtype=" + tensor.dtype
-                + (tensor.device.isHost() ? "" : ", device=" + tensor.device)
+                + (tensor.device.isHost() ? "" : ", device=" + tensor.device.name())
                 + (tensor.requiresGrad() ? ", requiresGrad)" : ")");
         if (!tensor.buffer.pin()) {
             return OPENING + (tensor.autograd.traced == null ? "closed, " : "being fused, ") + facts;

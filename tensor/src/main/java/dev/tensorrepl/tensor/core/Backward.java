@@ -46,7 +46,7 @@ public final class Backward {
 
     private Backward() {}
 
-    /** @param seed null for 1 */
+    /** Sends {@code seed}, or 1 if it is null, back through the graph that computed {@code end}. */
     public static void run(TensorImpl end, @Nullable TensorImpl seed, boolean keepGraph) {
         GradNode last = end.open(OP).autograd.node;
         if (last == null) {

@@ -27,7 +27,7 @@ public final class Copies {
         return assign(op, source, target, false);
     }
 
-    /** @param derived whether the source was computed from the target, so that autograd has the old values already */
+    /** Writes in place. A source is {@code derived} if it came from the target, so that autograd has the old values. */
     public static TensorImpl assign(String op, TensorImpl given, TensorImpl target, boolean derived) {
         TensorImpl source = withoutLeadingOnes(
                 Transfers.to(op, TensorImpl.argument(op, given), target.open(op).device), target.layout.rank());

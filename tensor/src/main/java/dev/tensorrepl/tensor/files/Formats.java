@@ -8,6 +8,7 @@ import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.csv.CsvLoader;
 import dev.tensorrepl.tensor.files.csv.CsvOptions;
 import dev.tensorrepl.tensor.files.csv.CsvSaver;
+import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
 import java.io.IOException;
@@ -18,9 +19,7 @@ import java.nio.file.Files;
 import java.nio.file.InvalidPathException;
 import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
-import java.nio.file.attribute.BasicFileAttributes;
 import java.util.List;
-import java.util.Locale;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
@@ -41,7 +40,7 @@ public final class Formats {
     /** A null dtype leaves the choice to the format. */
     public static TensorImpl load(String path, @Nullable ScalarType dtype, String options) {
         requireNonNull(options, "load: the options are null");
-        return read("load", path, (file, meter) -> switch (extension(file)) {
+        return read("load", path, (file, meter) -> switch (FileFacts.extension(file)) {
             case "npy" -> {
                 if (dtype != null || !options.isBlank()) {
                     throw new Refusal("a dtype and options are for .csv and .tsv; use load(path).to(dtype)");
@@ -49,17 +48,17 @@ public final class Formats {
                 yield Npy.load(file, meter);
             }
             case "csv", "tsv" -> CsvLoader.load(file, path, new CsvOptions(dtype, options), meter);
-            default -> throw wrongExtension(extension(file), "load");
+            default -> throw wrongExtension(FileFacts.extension(file), "load");
         });
     }
 
     /** The wanted tensors of a file, or all if none is named. */
     public static Map<String, TensorImpl> loadAll(String path, List<String> wanted) {
         Names names = new Names(path, wanted);
-        return read("loadAll", path, (file, meter) -> switch (extension(file)) {
+        return read("loadAll", path, (file, meter) -> switch (FileFacts.extension(file)) {
             case "npz" -> Npz.load(file, names, meter);
             case "safetensors" -> Safetensors.load(file, names, meter);
-            default -> throw wrongExtension(extension(file), "load");
+            default -> throw wrongExtension(FileFacts.extension(file), "load");
         });
     }
 
@@ -80,11 +79,6 @@ public final class Formats {
         });
     }
 
-    public static String extension(Path file) {
-        String name = String.valueOf(file.getFileName());
-        return name.contains(".") ? name.substring(name.lastIndexOf('.') + 1).toLowerCase(Locale.ROOT) : "";
-    }
-
     private static <T> T read(String function, String path, Reading<T> reading) {
         String opening = opening(function, "read", path);
         try {
@@ -103,25 +97,11 @@ public final class Formats {
         }
     }
 
-    /** The size of a file that is about to be read. A pipe has none to check a header against, and may never end. */
-    public static long sizeOf(Path file) throws IOException {
-        BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
-        if (!attributes.isRegularFile()) {
-            throw new Refusal(
-                    attributes.isDirectory() ? "it is a folder" : "it is a pipe or a device; copy it to a file");
-        } else if (!Files.isReadable(file)) {
-            throw new AccessDeniedException(file.toString());
-        } else if (attributes.size() == 0) {
-            throw new Refusal("it is empty" + Refusal.GET_A_WHOLE_ONE);
-        }
-        return attributes.size();
-    }
-
     private static void write(String function, String path, Writing writing) {
         String opening = opening(function, "write", path);
         try {
             Path file = resolve(path);
-            AtomicFile.Content content = writing.contentFor(extension(file));
+            AtomicFile.Content content = writing.contentFor(FileFacts.extension(file));
             if (Files.isDirectory(file)) {
                 throw new Refusal("it is a folder");
             }

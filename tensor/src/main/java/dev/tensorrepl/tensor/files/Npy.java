@@ -6,6 +6,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.io.Encoding;
+import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Signatures;
@@ -31,7 +32,7 @@ final class Npy {
     private Npy() {}
 
     static TensorImpl load(Path file, Meter meter) throws IOException {
-        long size = Formats.sizeOf(file);
+        long size = FileFacts.sizeOf(file);
         meter.expect(size);
         try (InputStream in = meter.watch(Files.newInputStream(file))) {
             return readHeader(in, size).read(in);

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Filling;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
@@ -43,7 +44,7 @@ final class Npz {
     }
 
     static Map<String, TensorImpl> load(Path file, Names names, Meter meter) throws IOException {
-        long size = Formats.sizeOf(file);
+        long size = FileFacts.sizeOf(file);
         try (ZipFile zip = new ZipFile(file.toFile())) {
             return new Npz(zip, meter).read(names, size);
         } catch (ZipException | EOFException e) {

@@ -8,6 +8,7 @@ import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.SafetensorsHeader.Entry;
 import dev.tensorrepl.tensor.files.io.Encoding;
+import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Signatures;
@@ -33,7 +34,7 @@ final class Safetensors {
     private Safetensors() {}
 
     static Map<String, TensorImpl> load(Path file, Names names, Meter meter) throws IOException {
-        long size = Formats.sizeOf(file);
+        long size = FileFacts.sizeOf(file);
         try (InputStream in = meter.watch(Files.newInputStream(file));
                 Loaded loaded = new Loaded()) {
             long length = Npy.next(in, Long.BYTES).getLong();

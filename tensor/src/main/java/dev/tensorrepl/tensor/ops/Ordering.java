@@ -33,7 +33,7 @@ public final class Ordering {
 
     private Ordering() {}
 
-    /** @param dims one dimension, or none for the position among all elements */
+    /** Where the extreme is along one dimension or, given none, among all elements. */
     public static TensorImpl positionOf(String op, Reduction extreme, TensorImpl x, boolean keepdim, int... dims) {
         Axes axes = Axes.of(op, x, dims).requireElements(op);
         long[] steps = new long[axes.shape.length];

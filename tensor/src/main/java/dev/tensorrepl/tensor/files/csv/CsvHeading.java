@@ -2,7 +2,7 @@ package dev.tensorrepl.tensor.files.csv;
 
 import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.tensor.files.Formats;
+import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Refusal.Hint;
 import java.util.BitSet;
@@ -121,7 +121,7 @@ final class CsvHeading {
                 : heading.getLast().size();
         char separator = sample.source.separator();
         boolean oneColumn =
-                names == 1 || Formats.extension(sample.source.file()).equals("tsv");
+                names == 1 || FileFacts.extension(sample.source.file()).equals("tsv");
         if ((separator == ' ' || (separator == ',' && oneColumn))
                 && split.size() > 1
                 && table.stream().allMatch(row -> CsvCells.isNumber(row.joined(separator)))) {

@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.files.csv;
 
 import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.files.Formats;
+import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Filling;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
@@ -38,9 +38,9 @@ public final class CsvLoader {
         forEachRow(this::survey);
     }
 
-    /** @param path the file, as the user wrote it */
+    /** Reads a table. Errors call the file {@code path}, as the user wrote it. */
     public static TensorImpl load(Path file, String path, CsvOptions options, Meter meter) throws IOException {
-        Formats.sizeOf(file);
+        FileFacts.sizeOf(file);
         try {
             CsvLoader loader = new CsvLoader(file, options, meter);
             int columns = loader.columns().cardinality();

@@ -2,7 +2,6 @@ package dev.tensorrepl.tensor.files.io;
 
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
-import dev.tensorrepl.tensor.files.Formats;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Files;
@@ -34,7 +33,7 @@ public final class Signatures {
                             .matcher(start)
                             .lookingAt())
                     .map(Map.Entry::getValue)
-                    .filter(reason -> !reason.contains("." + Formats.extension(file) + " "))
+                    .filter(reason -> !reason.contains("." + FileFacts.extension(file) + " "))
                     .findFirst()
                     .map(Refusal::new)
                     .orElse(otherwise);

@@ -1,0 +1,107 @@
+package dev.tensorrepl.holders;
+
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import dev.tensorrepl.holders.HolderSearch.Effort;
+import java.lang.ref.SoftReference;
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.BiConsumer;
+import org.junit.jupiter.api.Test;
+
+/** The search on plain objects. */
+class HolderSearchTest {
+    record Photo(long id) {}
+
+    record Album(List<Photo> photos, Map<String, Photo> covers) {}
+
+    record Framework(Object kept) {}
+
+    private final Map<Root, Object> roots = new LinkedHashMap<>();
+
+    private final HeapModel model = new HeapModel() {
+        @Override
+        public void forEachRoot(BiConsumer<Root, Object> action) {
+            roots.forEach(action);
+        }
+
+        @Override
+        public long targetId(Object object) {
+            return object instanceof Photo photo ? photo.id : 0;
+        }
+
+        @Override
+        public Origin originOf(Class<?> type) {
+            return type == Album.class ? Origin.USER : Origin.PLUMBING;
+        }
+    };
+
+    @Test
+    void noTensorOrSessionIsOnTheClassPath() {
+        for (String name : List.of("tensor.Tensor", "memory.Buffer", "session.Session")) {
+            assertThatThrownBy(() -> Class.forName("dev.tensorrepl." + name))
+                    .isInstanceOf(ClassNotFoundException.class);
+        }
+    }
+
+    @Test
+    void aPathReadsAsItsUserWouldWriteIt() {
+        root("album", new Album(new ArrayList<>(List.of(new Photo(1), new Photo(2))), Map.of("back", new Photo(3))));
+        ObjectGraph graph = search(Effort.QUICK, 1L, 2L, 3L);
+        assertThat(paths(graph, 2)).containsExactly("album.photos[1]");
+        assertThat(paths(graph, 3)).containsExactly("album.covers[\"back\"]");
+    }
+
+    @Test
+    void aCutFreesOnlyWhatNoOtherRootReaches() {
+        Photo shared = new Photo(1);
+        Root album = root("album", new Album(List.of(shared, new Photo(2)), Map.of()));
+        root("favourite", new Object[] {null, shared});
+        ObjectGraph graph = search(Effort.QUICK, 1L, 2L);
+        assertThat(paths(graph, 1)).containsExactly("album.photos[0]", "favourite[1]");
+        assertThat(graph.reachable(root -> !root.equals(album))).containsExactly(1L);
+    }
+
+    @Test
+    void aWeakReferenceHoldsNothingButASoftOneDoes() {
+        Photo photo = new Photo(1);
+        root("weak", new WeakReference<>(photo));
+        root("soft", new SoftReference<>(photo));
+        assertThat(paths(search(Effort.QUICK, photo.id), photo.id))
+                .singleElement()
+                .asString()
+                .startsWith("soft");
+    }
+
+    @Test
+    void plumbingIsNotNamedAsAHolder() {
+        Photo photo = new Photo(1);
+        root("framework", new Framework(photo));
+        assertThat(paths(search(Effort.QUICK, 1L), 1)).isEmpty();
+        root("photo", photo);
+        assertThat(paths(search(Effort.ONE_HOLDER, 1L), 1)).containsExactly("photo");
+    }
+
+    private Root root(String name, Object value) {
+        Root root = new Root(Root.Kind.VARIABLE, name);
+        roots.put(root, value);
+        return root;
+    }
+
+    private ObjectGraph search(Effort effort, Long... wanted) {
+        return HolderSearch.run(model, new ThreadPause(model), Set.of(wanted), () -> Set.of(wanted), effort)
+                .graph();
+    }
+
+    private static List<String> paths(ObjectGraph graph, long id) {
+        return new PathFinder(graph)
+                .holds().getOrDefault(id, List.of()).stream()
+                        .map(hold -> hold.path().toString())
+                        .toList();
+    }
+}
