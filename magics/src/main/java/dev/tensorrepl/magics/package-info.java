@@ -1,4 +1,4 @@
-/** One class for each magic, and what is preloaded in a session. It knows nothing of terminals or Jupyter. */
+/** What is preloaded in a session. The magics are in the packages below, one class each. It knows nothing of terminals or Jupyter. */
 @NullMarked
 package dev.tensorrepl.magics;
 

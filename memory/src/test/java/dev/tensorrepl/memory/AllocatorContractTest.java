@@ -17,6 +17,7 @@ import java.util.concurrent.Executors;
 import java.util.concurrent.Future;
 import java.util.function.ObjLongConsumer;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedClass;
 import org.junit.jupiter.params.provider.ValueSource;
@@ -24,6 +25,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What holds under every policy. */
 @ParameterizedClass
 @ValueSource(strings = {"default", "pytorch", "arrayfire", "none"})
+@Tag("slow")
 public class AllocatorContractTest {
     private final FakeSource source = new FakeSource(64 * GIB);
     private final Allocator allocator;

@@ -16,11 +16,13 @@ import java.util.function.UnaryOperator;
 import java.util.stream.DoubleStream;
 import java.util.stream.LongStream;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Sizes at which ops are cut into tiles, rows and threads, which the comparison with PyTorch does not reach. */
+@Tag("slow")
 class LargeInputsTest {
     @BeforeEach
     void seed() {

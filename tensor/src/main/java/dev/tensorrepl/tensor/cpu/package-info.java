@@ -1,4 +1,4 @@
-/** The CPU backend: loops generated from formulas, and the threads that run them. Internal: not stable API. */
+/** The CPU backend: one class for each kind of kernel. Internal: not stable API. */
 @NullMarked
 package dev.tensorrepl.tensor.cpu;
 

@@ -25,7 +25,7 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * The table of elementwise ops: a name, a dtype rule, a formula of X, Y and Z, and the gradient for each of those,
- * which may also use the result OUT and its gradient G. A new op is a row here and a method on {@link TensorImpl}.
+ * which may also use the result OUT and its gradient G. A new op is a row here and a method on {@code Tensor}.
  */
 @SuppressWarnings("ImmutableEnumChecker") // Formulas are immutable.
 public enum Op {

@@ -19,10 +19,12 @@ import java.util.List;
 import java.util.Random;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Writes random tables in the many ways that people do. Each loads as itself or is refused, and every hint loads. */
+@Tag("slow")
 class CsvPropertyTest {
     private static final Pattern HINT =
             Pattern.compile("use load\\(\"[^\"]+\"(?:, ([A-Z]\\w+))?(?:, \"([^\"]*)\")?\\)");

@@ -20,10 +20,12 @@ import java.util.Random;
 import java.util.TreeMap;
 import java.util.function.BiConsumer;
 import java.util.function.Function;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
 
 /** Damages files at random. Each must load correctly or be refused clearly, at no cost in memory either way. */
+@Tag("slow")
 class FuzzTest {
     private static final int ROUNDS = Integer.getInteger("fuzz.rounds", 1500);
     private static final byte[] DATA = {1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12};
