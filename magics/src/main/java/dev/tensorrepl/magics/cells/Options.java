@@ -9,6 +9,7 @@ import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.repl.Internals;
 import java.util.List;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
@@ -24,6 +25,9 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
     private static final Pattern FLAG = Pattern.compile(
             "\"(?:[^\"\\\\]|\\\\.)*+\"|(?<=^|\\s)--(json|all|device(?:=|\\s+|$)([^\\s;]*))(?=[\\s;]|$)");
 
+    /** After plain words at most, since in Java it could be a decrement. */
+    private static final Pattern UNKNOWN_FLAG = Pattern.compile("(?:[\\w./:]++\\s++)*+(--[a-z]\\S*)");
+
     public static Options of(MagicCall call) {
         List<MatchResult> flags = FLAG.matcher(call.arguments())
                 .results()
@@ -36,8 +40,9 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
         String rest = FLAG.matcher(call.arguments())
                 .replaceAll(match -> match.group(1) == null ? "$0" : "")
                 .strip();
-        if (rest.matches("--[a-z].*")) {
-            String flag = rest.split("\\s")[0];
+        Matcher unknown = UNKNOWN_FLAG.matcher(rest);
+        if (unknown.lookingAt()) {
+            String flag = unknown.group(1);
             throw new IllegalArgumentException(
                     "there is no flag " + flag + Spelling.suggestion(flag, List.of("--json", "--all", "--device")));
         }

@@ -2,6 +2,7 @@ package dev.tensorrepl.magics.memory;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
+import dev.tensorrepl.magics.inspection.Recorders;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.report.view.TimelineView;
 import dev.tensorrepl.session.Magic;

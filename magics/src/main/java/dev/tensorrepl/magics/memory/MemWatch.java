@@ -3,6 +3,8 @@ package dev.tensorrepl.magics.memory;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
+import dev.tensorrepl.magics.inspection.Recorder;
+import dev.tensorrepl.magics.inspection.Recorders;
 import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Magic;

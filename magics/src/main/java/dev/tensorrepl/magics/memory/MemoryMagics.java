@@ -1,5 +1,8 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.magics.inspection.CellPlace;
+import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.Recorders;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.core.Backends;

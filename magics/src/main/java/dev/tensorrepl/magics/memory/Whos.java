@@ -7,6 +7,7 @@ import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
+import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;

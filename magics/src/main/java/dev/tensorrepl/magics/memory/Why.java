@@ -6,6 +6,7 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.cells.Probe;
+import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;

@@ -19,7 +19,7 @@ class OptionsTest {
 
     @Test
     void javaThatLooksLikeAFlagIsNone() {
-        for (String java : List.of("cache.get(\"a --json b\")", "list.get(--all)", "n --allowed")) {
+        for (String java : List.of("cache.get(\"a --json b\")", "list.get(--all)", "n + --allowed")) {
             Options options = Options.of(call(java));
             assertThat(options.json() || options.all()).isFalse();
             assertThat(options.rest().arguments()).isEqualTo(java);
@@ -29,6 +29,7 @@ class OptionsTest {
     @Test
     void mistakesAreNamed() {
         assertThatThrownBy(() -> Options.of(call("--jsn"))).hasMessageContainingAll("no flag --jsn", "--json");
+        assertThatThrownBy(() -> Options.of(call("2 --jsno"))).hasMessageContainingAll("no flag --jsno", "--json");
         assertThatThrownBy(() -> Options.only(call("x --all"))).hasMessage("does not take 'x'; see %help %why");
         assertThatThrownBy(() -> Options.count("rows", "0"))
                 .hasMessage("rows must be a whole number from 1 on, not '0'");

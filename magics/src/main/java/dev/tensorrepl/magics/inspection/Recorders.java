@@ -1,4 +1,4 @@
-package dev.tensorrepl.magics.memory;
+package dev.tensorrepl.magics.inspection;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.CellObserver;
@@ -10,16 +10,16 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** A recorder for each device, from the cell in which it was opened on. */
-final class Recorders implements CellObserver {
+public final class Recorders implements CellObserver {
     private final Session session;
     private final Map<Device, Recorder> recorders = new HashMap<>();
     private int cellNumber;
 
-    Recorders(Session session) {
+    public Recorders(Session session) {
         this.session = session;
     }
 
-    Recorder of(Device device) {
+    public Recorder of(Device device) {
         return recorders.computeIfAbsent(
                 device, _ -> new Recorder(session, Internals.backend(device).allocator(), cellNumber));
     }

@@ -1,4 +1,4 @@
-package dev.tensorrepl.magics.memory;
+package dev.tensorrepl.magics.inspection;
 
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
@@ -32,9 +32,9 @@ import org.jspecify.annotations.Nullable;
  * One look at a live session's memory, from which reports come. While it is open, other threads wait before they
  * allocate, so that the collection, the capture and the search all see the same buffers.
  */
-final class Inspection implements AutoCloseable {
+public final class Inspection implements AutoCloseable {
     /** What {@link WhyView#largest} needs. */
-    static final Scope IN_SHORT = Scope.OUTLINE.largest(WhyView.MAX_IN_SHORT);
+    public static final Scope IN_SHORT = Scope.OUTLINE.largest(WhyView.MAX_IN_SHORT);
 
     /** A thread that keeps making thread-locals would never let this end. */
     private static final int MAX_COLLECTIONS = 4;
@@ -43,7 +43,7 @@ final class Inspection implements AutoCloseable {
     private final ThreadPause pause;
     private final List<Allocator> allocators = allocators(Internals.openDevices());
 
-    Inspection(Session session) {
+    public Inspection(Session session) {
         heap = new SessionHeap(session);
         pause = new ThreadPause(heap);
         allocators.forEach(allocator -> allocator.setGate(pause::enter));
@@ -56,26 +56,26 @@ final class Inspection implements AutoCloseable {
     }
 
     /** A report for each device, after dead buffers have been freed. */
-    static List<Report> reports(Session session, List<Device> devices, Effort effort, Scope scope) {
+    public static List<Report> reports(Session session, List<Device> devices, Effort effort, Scope scope) {
         try (Inspection inspection = new Inspection(session)) {
             return inspection.diagnose(inspection.capture(devices), effort, scope);
         }
     }
 
     /** Who holds what, without fixes. */
-    static Report outline(Session session, Device device) {
+    public static Report outline(Session session, Device device) {
         return reports(session, List.of(device), Effort.ONE_HOLDER, Scope.OUTLINE)
                 .getFirst();
     }
 
-    static Capture capture(Session session, Device device) {
+    public static Capture capture(Session session, Device device) {
         try (Inspection inspection = new Inspection(session)) {
             return inspection.capture(List.of(device)).getFirst();
         }
     }
 
     /** For any thread that has just run out of memory. It neither collects nor waits. */
-    static String explain(Session session, Allocator allocator, Shortage shortage) {
+    public static String explain(Session session, Allocator allocator, Shortage shortage) {
         try {
             SessionHeap heap = new SessionHeap(session);
             Capture capture = allocator.capture();
@@ -93,23 +93,23 @@ final class Inspection implements AutoCloseable {
     }
 
     /** Frees every buffer that no code can get at any more. */
-    static void collect(Session session, Allocator allocator) {
+    public static void collect(Session session, Allocator allocator) {
         collect(new SessionHeap(session), allocator);
     }
 
     /** The serial numbers of the buffers that a value keeps alive. */
-    Set<Long> buffersOf(@Nullable Object value) {
+    public Set<Long> buffersOf(@Nullable Object value) {
         return HolderSearch.targetsOf(value, heap);
     }
 
     /** Frees dead buffers first. */
-    List<Capture> capture(List<Device> devices) {
+    public List<Capture> capture(List<Device> devices) {
         allocators(devices).forEach(allocator -> collect(heap, allocator));
         return allocators(devices).stream().map(Allocator::capture).toList();
     }
 
     /** One search serves all devices. */
-    List<Report> diagnose(List<Capture> captures, Effort effort, Scope scope) {
+    public List<Report> diagnose(List<Capture> captures, Effort effort, Scope scope) {
         List<Device> devices =
                 captures.stream().map(capture -> Device.of(capture.device())).toList();
         HolderSearch.Result search =

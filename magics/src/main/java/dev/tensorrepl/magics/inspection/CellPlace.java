@@ -1,4 +1,4 @@
-package dev.tensorrepl.magics.memory;
+package dev.tensorrepl.magics.inspection;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -10,13 +10,13 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** A line of a cell, as the allocator records it. */
-record CellPlace(CallSite site) implements Place {
+public record CellPlace(CallSite site) implements Place {
     /** Gives a loop the same object each time, since the allocator's history keeps what it is given. */
-    static final class Locator implements Supplier<@Nullable Place> {
+    public static final class Locator implements Supplier<@Nullable Place> {
         private final Session session;
         private final @Nullable CellPlace[] recent = new CellPlace[64];
 
-        Locator(Session session) {
+        public Locator(Session session) {
             this.session = session;
         }
 

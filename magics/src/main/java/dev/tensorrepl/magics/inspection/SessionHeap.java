@@ -1,4 +1,4 @@
-package dev.tensorrepl.magics.memory;
+package dev.tensorrepl.magics.inspection;
 
 import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.HeapModel;

@@ -1,4 +1,4 @@
-package dev.tensorrepl.magics.memory;
+package dev.tensorrepl.magics.inspection;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Allocator;
@@ -16,7 +16,7 @@ import java.util.Set;
 import java.util.TreeMap;
 
 /** Keeps the allocator's curve for each of the latest cells. */
-final class Recorder {
+public final class Recorder {
     private static final int KEPT_CELLS = 1_000;
 
     /** Collections between cells may take a tenth of the time, saved up to this much. */
@@ -30,13 +30,13 @@ final class Recorder {
     private long creditedAt = System.nanoTime();
 
     /** The most allocated and reserved bytes between {@link #start} and {@link Peak#stop}. */
-    final class Peak {
-        long allocatedAtStart;
-        long allocated;
-        long reserved;
+    public final class Peak {
+        public long allocatedAtStart;
+        public long allocated;
+        public long reserved;
 
         /** Returns the curve's last piece, which ends at the true figures of now. */
-        Curve stop() {
+        public Curve stop() {
             Inspection.collect(session, allocator);
             Curve last = record();
             open.remove(this);
@@ -69,7 +69,7 @@ final class Recorder {
     }
 
     /** One for each cell, up to this moment. Dead buffers are freed first. */
-    List<Capture.Phase> phases() {
+    public List<Capture.Phase> phases() {
         Inspection.collect(session, allocator);
         record();
         return curves.entrySet().stream()
@@ -77,7 +77,7 @@ final class Recorder {
                 .toList();
     }
 
-    Peak start() {
+    public Peak start() {
         Inspection.collect(session, allocator);
         Peak peak = new Peak();
         peak.allocatedAtStart = record().allocatedAtEnd();
