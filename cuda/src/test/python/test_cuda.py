@@ -3,10 +3,8 @@
 import json
 import os
 import pickle
-import signal
 import struct
 import subprocess
-import time
 from pathlib import Path
 
 import pytest
@@ -213,15 +211,13 @@ def test_a_card_before_sm_75_gets_nvrtc_12(env, tmp_path):
 def test_ctrl_c_does_not_wait_for_the_compiler(env, tmp_path):
     started = tmp_path / "started"
     stuck = other_nvrtc(tmp_path, 13, f'fopen("{started}", "w"); for (;;) pause();') | {"CUDA_HOME": str(tmp_path)}
-    command = [ROOT / "tensor-repl", "--device=cuda", "-e", "ones(1)"]
-    with subprocess.Popen(command, env=env | stuck, stderr=subprocess.PIPE, text=True) as process:
-        while not started.exists() and process.poll() is None:
-            time.sleep(0.05)
-        process.send_signal(signal.SIGINT)
-        try:
-            assert process.communicate(timeout=60)[1].strip().endswith("Interrupted")
-        finally:
-            process.kill()
+    # At the prompt, Ctrl-C interrupts the cell's thread. A script would just be killed by it.
+    script = f"""
+        var cell = Thread.currentThread();
+        Thread.startVirtualThread(() -> {{ while (!Files.exists(Path.of("{started}"))) Thread.yield(); cell.interrupt(); }});
+        ones(1)
+    """
+    assert "interrupted" in run(env | stuck, script, "--device=cuda", status=1).stderr.lower()
 
 
 @pytest.mark.parametrize("code", ["700", "810", "911"])
