@@ -1,5 +1,7 @@
 package dev.tensorrepl.memory;
 
+import java.util.ArrayList;
+import java.time.Duration;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Bytes;
@@ -20,8 +22,8 @@ import org.jspecify.annotations.Nullable;
 /**
  * The caching allocator of one device. Thread-safe.
  *
- * <p>It collects dead buffers before it grows and before it fails. Its figures count dead buffers that it has not found
- * yet, so call {@link #collect} before showing one to a user.
+ * <p>A buffer that has escaped may die without being closed. The allocator collects those before it grows and before it
+ * fails. Its figures count the ones that it has not found yet, so call {@link #collect} before showing one to a user.
  */
 public final class Allocator {
     /** Beyond any device, and small enough that rounding cannot overflow. */
@@ -36,6 +38,9 @@ public final class Allocator {
     private final Leases leases = new Leases();
     private final Reclaimer reclaimer;
     private final History history = new History(counters);
+    /** The first is that of the counters. */
+    private final List<PeakWatch> watches = new ArrayList<>(List.of(new PeakWatch(Duration.ZERO)));
+
     private final Cache cache;
     private final Consumer<Lease> endLease;
     private final long defaultLimit;
@@ -49,24 +54,36 @@ public final class Allocator {
     /** Set during a change, and still set afterwards if an Error cut it short. */
     private boolean changing;
 
+    /** Whether the current request has had a full collection. */
+    private boolean measured;
+
     /** An allocator that reserves at most {@code limit} bytes. */
     public Allocator(String device, MemorySource source, Policy policy, Reclaimer reclaimer, long limit) {
         this.device = device;
         this.reclaimer = reclaimer;
         this.source = source;
-        this.cache = new Cache(source, policy, counters, leases, history);
-        this.endLease = cache::endLease;
+        this.cache = new Cache(source, policy, counters, leases, history, watches);
+        this.endLease = lease -> cache.endLease(lease, true);
         this.limit = limit;
         this.defaultLimit = limit;
         reclaimer.limited(limit);
     }
 
     /**
-     * Returns a buffer with undefined contents.
+     * Returns a buffer with undefined contents, which has escaped.
      *
      * @throws OutOfDeviceMemoryException if there is no room even after collecting and releasing the cache
      */
     public Buffer allocate(long bytes) {
+        return allocate(bytes, here(), true);
+    }
+
+    /** The same for users that will release the buffer, or else say that it has escaped. */
+    public Buffer allocateCounted(long bytes, @Nullable Place place) {
+        return allocate(bytes, place, false);
+    }
+
+    private Buffer allocate(long bytes, @Nullable Place place, boolean escaped) {
         if (bytes < 0) {
             throw new IllegalArgumentException("cannot allocate " + bytes + " bytes");
         }
@@ -77,16 +94,23 @@ public final class Allocator {
         if (waiting != null) {
             waiting.run();
         }
-        Place place = history.tracing ? here() : null;
         Shortage shortage;
         synchronized (this) {
             beginChange();
             long size = cache.policy().blockSize(Math.min(bytes, MAX_REQUEST));
+            measured = false;
+            collectForWatches(size);
             Block block = findBlock(size);
             if (block != null) {
                 Buffer buffer = new Buffer(this, block, bytes, ++lastSerial);
                 cache.take(block, size, buffer, place);
                 reclaimer.handedOut(block.size);
+                for (int i = 0; i < watches.size(); i++) {
+                    watches.get(i).allocated(block, allocated(), measured || !leases.anyEscaped());
+                }
+                if (escaped) {
+                    escape(buffer, block);
+                }
                 endChange();
                 return buffer;
             }
@@ -100,14 +124,21 @@ public final class Allocator {
         throw new OutOfDeviceMemoryException(explainer.apply(shortage));
     }
 
-    /** Frees every buffer that is unreachable now. Costs a full collection, unless there is no buffer. */
+    /** Frees every buffer that is unreachable now. Costs a full collection if any has escaped. */
     public synchronized void collect() {
         beginChange();
-        if (!leases.isEmpty()) {
+        if (leases.anyEscaped()) {
             reclaimer.searchForReport();
+            leases.sweepAll(endLease);
         }
-        sweepAll(0);
+        measured(0);
         endChange();
+    }
+
+    /** For when counts may have been lost: from now on, any buffer that exists may die without being closed. */
+    public synchronized void escapeAll() {
+        repair();
+        leases.escapeAll();
     }
 
     /** Gives wholly free segments back to the source, and returns their bytes. */
@@ -140,10 +171,35 @@ public final class Allocator {
         return counters.peak(stat);
     }
 
-    /** Sets one family's peaks to their current values. */
+    /** Sets one family's peaks to their current values. Call {@link #collect} first. */
     public synchronized void resetPeak(Stat stat) {
         repair();
         counters.resetPeak(stat);
+        if (stat == Stat.ALLOCATED_BYTES || stat == Stat.ACTIVE_BYTES) {
+            watches.getFirst().reset(allocated(), lastSerial);
+        }
+    }
+
+    /** What made up the counters' peak of allocated bytes. It collects. */
+    public synchronized Peak describePeak() {
+        collect();
+        return watches.getFirst().peak(device, allocatedBlocks());
+    }
+
+    /** Starts to follow another peak, which collections may take some time to keep exact. Call {@link #collect} first. */
+    public synchronized PeakWatch watchPeak(Duration budget) {
+        repair();
+        PeakWatch watch = new PeakWatch(budget);
+        watch.reset(allocated(), lastSerial);
+        watches.add(watch);
+        return watch;
+    }
+
+    /** Call {@link #collect} first. */
+    public synchronized Peak endWatch(PeakWatch watch) {
+        repair();
+        watches.remove(watch);
+        return watch.peak(device, allocatedBlocks());
     }
 
     /** The bytes that buffers asked for, before rounding, and without blocks that only a user lock holds. */
@@ -183,9 +239,7 @@ public final class Allocator {
     public synchronized List<Capture.BlockInfo> blocksOfThisThread() {
         repair();
         long thread = ThreadScope.currentOwner();
-        return cache.segments().stream()
-                .flatMap(segment -> Stream.iterate(segment.first, Objects::nonNull, block -> block.next))
-                .filter(block -> !block.isFree() && block.thread == thread)
+        return allocatedBlocks().filter(block -> block.thread == thread)
                 .map(Capture::describe)
                 .toList();
     }
@@ -199,6 +253,11 @@ public final class Allocator {
     /** Whether events and places of allocation are recorded. */
     public boolean isTracing() {
         return history.tracing;
+    }
+
+    /** Where the calling thread is, if that is known and being recorded. */
+    public @Nullable Place here() {
+        return history.tracing ? locate() : null;
     }
 
     public void setTracing(boolean tracing) {
@@ -304,17 +363,43 @@ public final class Allocator {
 
     synchronized void free(Block block) {
         beginChange();
-        cache.endLease(requireNonNull(block.lease));
+        cache.endLease(requireNonNull(block.lease), false);
         endChange();
+    }
+
+    synchronized void escape(Buffer buffer, Block block) {
+        // A buffer that was closed has no lease, and its block may be another's.
+        if (block.lease != null && block.serial == buffer.serial()) {
+            leases.escape(block.lease);
+        }
     }
 
     synchronized void setUserLock(Block block, boolean locked) {
         beginChange();
-        cache.setUserLock(block, locked, here());
+        cache.setUserLock(block, locked, locate());
         endChange();
     }
 
-    private @Nullable Place here() {
+    private Stream<Block> allocatedBlocks() {
+        return cache.segments().stream()
+                .flatMap(segment -> Stream.iterate(segment.first, Objects::nonNull, block -> block.next))
+                .filter(block -> !block.isFree());
+    }
+
+    private void collectForWatches(long size) {
+        for (int i = 1; i < watches.size() && leases.anyEscaped(); i++) {
+            PeakWatch watch = watches.get(i);
+            if (!measured && watch.wantsCollection(allocated() + size)) {
+                long start = System.nanoTime();
+                if (reclaimer.searchAll(allocated(), size, Urgency.NOW)) {
+                    sweepAll(size);
+                }
+                watch.budgetNanos -= System.nanoTime() - start;
+            }
+        }
+    }
+
+    private @Nullable Place locate() {
         Supplier<@Nullable Place> current = locator;
         return current == null ? null : current.get();
     }
@@ -342,7 +427,7 @@ public final class Allocator {
         Block block = cache.bestFit(size);
         // Which large blocks are free decides where the next one lands, so an imitation must know even on a hit.
         boolean placementMatters = imitating && Pool.of(size) == Pool.LARGE;
-        if (leases.isEmpty() || (!grows(block, size) && !placementMatters)) {
+        if (measured || !leases.anyEscaped() || (!grows(block, size) && !placementMatters)) {
             return block;
         }
         if (reclaimer.searchedByItself()) {
@@ -355,7 +440,7 @@ public final class Allocator {
             block = cache.bestFit(size);
         }
         if (grows(block, size)
-                && !leases.isEmpty()
+                && leases.anyEscaped()
                 && reclaimer.searchAll(allocated(), size, urgency(imitating && (block == null || placementMatters)))) {
             sweepAll(size);
             block = cache.bestFit(size);
@@ -376,7 +461,7 @@ public final class Allocator {
     }
 
     private @Nullable Block collectBeforeFailing(long size) {
-        if (!leases.isEmpty() && reclaimer.searchAll(allocated(), size, Urgency.NOW)) {
+        if (leases.anyEscaped() && reclaimer.searchAll(allocated(), size, Urgency.NOW)) {
             sweepAll(size);
         }
         Block block = cache.bestFit(size);
@@ -390,6 +475,12 @@ public final class Allocator {
 
     private void sweepAll(long request) {
         leases.sweepAll(endLease);
+        measured(request);
+    }
+
+    private void measured(long request) {
+        measured = true;
+        watches.forEach(watch -> watch.measured(allocated()));
         reclaimer.measured(allocated(), request);
     }
 

@@ -28,6 +28,10 @@ final class Block {
     @Nullable
     Place madeAt;
 
+    /** Written without the lock, by whoever has the buffer pinned. */
+    @Nullable
+    Place usedAt;
+
     @Nullable
     Place lockedAt;
 

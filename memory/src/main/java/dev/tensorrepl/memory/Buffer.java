@@ -6,7 +6,8 @@ import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The owner of a block of memory. The block is freed when this object becomes unreachable or is closed.
+ * The owner of a block of memory. The block is freed when this is closed, when its last user releases it, or when it
+ * becomes unreachable.
  *
  * <p>Code that touches the memory brackets that with {@link #pin} and {@link #unpin}. That keeps the buffer reachable,
  * and makes a {@link #close} from another thread wait for it.
@@ -15,6 +16,9 @@ public final class Buffer {
     private static final int CLOSED = Integer.MIN_VALUE;
     private static final AtomicIntegerFieldUpdater<Buffer> STATE =
             AtomicIntegerFieldUpdater.newUpdater(Buffer.class, "state");
+
+    private static final AtomicIntegerFieldUpdater<Buffer> USERS =
+            AtomicIntegerFieldUpdater.newUpdater(Buffer.class, "users");
 
     private final Allocator allocator;
     private final @Nullable Block block;
@@ -25,6 +29,8 @@ public final class Buffer {
     /** The number of pins, and the {@link #CLOSED} bit. */
     private volatile int state;
 
+    private volatile int users = 1;
+    private boolean escaped;
     private int writes;
 
     Buffer(Allocator allocator, @Nullable Block block, long size, long serial) {
@@ -77,6 +83,39 @@ public final class Buffer {
 
     public void countWrite() {
         writes++;
+    }
+
+    /** Adds a user. There is one at first, and the caller must be one. */
+    public void retain() {
+        USERS.incrementAndGet(this);
+    }
+
+    /** Takes a user away. The last one closes this. */
+    public void release() {
+        // Nobody can join a user that is alone.
+        if (users == 1 || USERS.decrementAndGet(this) == 0) {
+            close();
+        }
+    }
+
+    public boolean isShared() {
+        return users != 1;
+    }
+
+    /** Notes that some user may never release this, so that only the collector can tell when it is dead. */
+    public void escape() {
+        if (!escaped && block != null) {
+            allocator.escape(this, block);
+            escaped = true;
+        }
+    }
+
+    /** Notes where the memory is being read or written. The buffer must be pinned. */
+    @SuppressWarnings("ReferenceEquality") // Each young collection has to look at the references that were written.
+    public void touch(@Nullable Place place) {
+        if (block != null && place != null && block.usedAt != place) {
+            block.usedAt = place;
+        }
     }
 
     public boolean isClosed() {

@@ -18,6 +18,7 @@ final class Cache {
     private final Counters counters;
     private final Leases leases;
     private final History history;
+    private final List<PeakWatch> watches;
     private Policy policy;
     private FreeBlocks free;
     private Spares spares = new Spares();
@@ -26,7 +27,8 @@ final class Cache {
     /** The requested bytes of blocks that only a user lock holds. */
     private long lockedOnlyBytes;
 
-    Cache(MemorySource source, Policy policy, Counters counters, Leases leases, History history) {
+    Cache(MemorySource source, Policy policy, Counters counters, Leases leases, History history, List<PeakWatch> watches) {
+        this.watches = watches;
         this.history = history;
         this.source = source;
         this.policy = policy;
@@ -146,6 +148,7 @@ final class Cache {
         block.serial = buffer.serial();
         block.thread = ThreadScope.currentOwner();
         block.madeAt = place;
+        block.usedAt = place;
         block.lease = lease;
         leases.add(lease);
         count(block, 1);
@@ -153,14 +156,14 @@ final class Cache {
         history.add(Event.Action.ALLOC, block.address, block.requested, place);
     }
 
-    void endLease(Lease lease) {
+    void endLease(Lease lease, boolean byCollector) {
         Block block = lease.block;
         block.lease = null;
         leases.remove(lease);
         if (block.userLocked) {
             lockedOnlyBytes += block.requested;
         } else {
-            putBack(block);
+            putBack(block, byCollector);
         }
     }
 
@@ -170,7 +173,7 @@ final class Cache {
         block.userLocked = locked;
         if (wasLocked && block.isFree()) {
             lockedOnlyBytes -= block.requested;
-            putBack(block);
+            putBack(block, false);
         }
     }
 
@@ -258,7 +261,10 @@ final class Cache {
         }
     }
 
-    private void putBack(Block freed) {
+    private void putBack(Block freed, boolean byCollector) {
+        for (int i = 0; i < watches.size(); i++) {
+            watches.get(i).freed(freed, byCollector);
+        }
         countInactiveSplit(freed, -1);
         count(freed, -1);
         history.add(Event.Action.FREE, freed.address, freed.requested, freed.madeAt);

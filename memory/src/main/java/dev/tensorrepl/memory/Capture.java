@@ -67,6 +67,7 @@ public record Capture(
             boolean userLocked,
             long serial,
             @Nullable Place madeAt,
+            @Nullable Place usedAt,
             @Nullable Place lockedAt) {
         public boolean isFree() {
             return !owned && !userLocked;
@@ -91,7 +92,7 @@ public record Capture(
 
     static BlockInfo describe(Block block) {
         if (block.isFree()) {
-            return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null);
+            return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null, null);
         }
         return new BlockInfo(
                 block.address,
@@ -101,6 +102,7 @@ public record Capture(
                 block.userLocked,
                 block.serial,
                 block.madeAt,
+ block.usedAt,
                 block.lockedAt);
     }
 

@@ -9,6 +9,9 @@ final class Lease extends WeakReference<Buffer> {
     /** Where this is in {@link Leases}. */
     int index;
 
+    /** Whether the buffer may die without being closed. */
+    boolean escaped;
+
     Lease(Buffer buffer, Block block) {
         super(buffer);
         this.block = block;

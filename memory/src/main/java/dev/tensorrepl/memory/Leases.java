@@ -15,9 +15,24 @@ final class Leases {
 
     private int settled;
     private int count;
+    private int escaped;
 
-    boolean isEmpty() {
-        return count == 0;
+    /** Whether a collection could find any dead. */
+    boolean anyEscaped() {
+        return escaped > 0;
+    }
+
+    void escape(Lease lease) {
+        if (!lease.escaped) {
+            escaped++;
+            lease.escaped = true;
+        }
+    }
+
+    void escapeAll() {
+        for (int i = 0; i < count; i++) {
+            escape(requireNonNull(leases[i]));
+        }
     }
 
     void add(Lease lease) {
@@ -26,6 +41,7 @@ final class Leases {
         }
         leases[count] = lease;
         lease.index = count++;
+        escaped += lease.escaped ? 1 : 0;
     }
 
     void remove(Lease lease) {
@@ -36,12 +52,14 @@ final class Leases {
         }
         move(--count, gap);
         leases[count] = null;
+        escaped -= lease.escaped ? 1 : 0;
     }
 
     void clear() {
         leases = new Lease[MIN_CAPACITY];
         settled = 0;
         count = 0;
+        escaped = 0;
     }
 
     /** Passes each dead lease made since the last {@link #sweepAll} to {@code end}, which must remove it. */

@@ -181,9 +181,13 @@ final class Evaluator implements AutoCloseable {
         List<Display> display = new ArrayList<>();
         try {
             runner.run(() -> {
-                Object value = invoke(body);
-                if (shown) {
-                    presenter.result(value).ifPresent(display::add);
+                try {
+                    Object value = invoke(body);
+                    if (shown) {
+                        presenter.result(value).ifPresent(display::add);
+                    }
+                } finally {
+                    shell.engine.ownership.releaseResult();
                 }
             });
         } finally {

@@ -87,6 +87,9 @@ public final class Session implements AutoCloseable {
                 .toList();
         added.stream().filter(Files::isRegularFile).forEach(UserFiles::requireArchive);
         classPath.addAll(added);
+        if (!added.isEmpty()) {
+            evaluator.shell.engine.ownership.weaveLibraries();
+        }
         evaluator.shell.addToClassPath(added);
         return added;
     }

@@ -1,5 +1,9 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.counting.Calls;
+import dev.tensorrepl.tensor.core.OpScope;
+import java.lang.invoke.MethodType;
+import java.util.function.Function;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -12,6 +16,9 @@ import java.util.Set;
  * Its state is tensors like any other, which the reports show.
  */
 public abstract class AbstractOptimizer {
+    private static final String UPDATE =
+ "update" + MethodType.methodType(void.class, int.class, Tensor.class, Tensor.class).descriptorString();
+
     private final List<Tensor> parameters;
     private double learningRate;
 
@@ -38,14 +45,20 @@ public abstract class AbstractOptimizer {
 
     /** Updates each parameter that has a gradient. */
     public final void step() {
+        boolean borrows = this instanceof Optimizer || Calls.lends(Calls.modeOf(getClass(), UPDATE));
+        Function<TensorImpl, Tensor> give = borrows ? Tensor::lend : Tensor::wrap;
         for (int i = 0; i < parameters.size(); i++) {
-            Tensor grad = parameters.get(i).grad();
-            if (grad != null) {
-                TensorImpl values = TensorImpl.unwrap(parameters.get(i)).detach();
-                Copies.requireWritable("step", values);
-                values.buffer.countWrite();
-                update(i, Tensor.wrap(values), grad);
-            }
+            int index = i;
+            OpScope.run(() -> {
+                TensorImpl parameter = TensorImpl.unwrap(parameters.get(index));
+                TensorImpl grad = Autograd.grad(parameter);
+                if (grad != null) {
+                    TensorImpl values = parameter.detach();
+                    Copies.requireWritable("step", values);
+                    values.buffer.countWrite();
+                    update(index, give.apply(values), give.apply(grad));
+                }
+            });
         }
     }
 

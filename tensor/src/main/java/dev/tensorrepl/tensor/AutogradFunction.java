@@ -77,6 +77,10 @@ public abstract class AutogradFunction {
 
     /** Runs the op, and records it if an input needs a gradient. */
     public final Tensor apply(Tensor... inputs) {
+        return Tensor.op(() -> record(inputs));
+    }
+
+    private TensorImpl record(Tensor... inputs) {
         List<TensorImpl> impls = Stream.of(inputs)
                 .map(input -> TensorImpl.argument(name(), TensorImpl.unwrap(input)))
                 .toList();
@@ -90,8 +94,8 @@ public abstract class AutogradFunction {
         // Detached, since it may be an input, or any other tensor with a history of its own.
         TensorImpl fresh = TensorImpl.argument(name() + ".forward", TensorImpl.unwrap(result))
                 .detach();
-        return Tensor.wrap(Autograd.record(
-                name(), fresh, impls, call, TensorImpl.unwrapAll(context.saved).toArray(TensorImpl[]::new)));
+        return Autograd.record(
+                name(), fresh, impls, call, TensorImpl.unwrapAll(context.saved).toArray(TensorImpl[]::new));
     }
 
     private record Call(AutogradFunction function, List<Boolean> needsGrad, List<Layout> shapes, List<Backend> devices)

@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.core.CodePlace;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.counting;
@@ -26,28 +27,6 @@ final class LeakCheck {
     private static final StackWalker WALKER = StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE);
 
     private LeakCheck() {}
-
-    private record Frame(StackTraceElement element) implements Place {
-        @Override
-        public String label() {
-            return file() + ":" + line();
-        }
-
-        @Override
-        public String file() {
-            return requireNonNullElse(element.getFileName(), element.getClassName());
-        }
-
-        @Override
-        public int line() {
-            return element.getLineNumber();
-        }
-
-        @Override
-        public String code() {
-            return element.getClassName() + "." + element.getMethodName();
-        }
-    }
 
     static void run(Backend backend, Runnable code) {
         backend.allocator().setLocatorIfAbsent(LeakCheck::caller);
@@ -126,7 +105,11 @@ final class LeakCheck {
         }
         return WALKER.walk(frames -> frames.filter(frame -> !isPlumbing(frame.getDeclaringClass()))
                         .findFirst())
-                .map(frame -> new Frame(frame.toStackTraceElement()))
+                .map(frame -> new CodePlace(
+                        requireNonNullElse(frame.getFileName(), frame.getClassName()),
+                        frame.getLineNumber(),
+                        frame.getClassName() + "." + frame.getMethodName(),
+                        null))
                 .orElse(null);
     }
 

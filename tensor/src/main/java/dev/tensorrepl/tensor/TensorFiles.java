@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.tensor.core.OpScope;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -17,7 +18,7 @@ public final class TensorFiles {
 
     /** The tensor in a .npy, .csv or .tsv file. A table is FLOAT64: a matrix, or a vector if it has one column. */
     public static Tensor load(String path) {
-        return Tensor.wrap(Formats.load(path, null, ""));
+        return Tensor.op(() -> Formats.load(path, null, ""));
     }
 
     /** The table in a .csv or .tsv file, as a dtype. Floats are rounded; a number that does not fit is refused. */
@@ -30,17 +31,17 @@ public final class TensorFiles {
      * {@code "separator=; decimal=, skip=1 missing=NA columns=1-4,6"}.
      */
     public static Tensor load(String path, String options) {
-        return Tensor.wrap(Formats.load(path, null, options));
+        return Tensor.op(() -> Formats.load(path, null, options));
     }
 
     /** The table in a .csv or .tsv file, as a dtype, with options such as {@code "decimal=, skip=1"}. */
     public static Tensor load(String path, DType dtype, String options) {
-        return Tensor.wrap(Formats.load(path, DType.unwrap("load", dtype), options));
+        return Tensor.op(() -> Formats.load(path, DType.unwrap("load", dtype), options));
     }
 
     /** Writes a .npy, .csv or .tsv file. If that fails, an old file stays whole. */
     public static void save(Tensor tensor, String path) {
-        Formats.save(TensorImpl.argument("save", TensorImpl.unwrap(tensor)), path);
+        OpScope.run(() -> Formats.save(TensorImpl.argument("save", TensorImpl.unwrap(tensor)), path));
     }
 
     /** The tensors in a .npz or .safetensors file, by name, in the file's order. The map may be changed. */
@@ -67,6 +68,6 @@ public final class TensorFiles {
             requireNonNull(name, "saveAll: a name is null");
             checked.put(name, TensorImpl.argument("saveAll: \"" + name + "\"", TensorImpl.unwrap(tensor)));
         });
-        Formats.saveAll(checked, path);
+        OpScope.run(() -> Formats.saveAll(checked, path));
     }
 }

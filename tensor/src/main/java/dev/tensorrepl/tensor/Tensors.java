@@ -1,6 +1,8 @@
 package dev.tensorrepl.tensor;
 
-import static dev.tensorrepl.tensor.Tensor.wrap;
+import dev.tensorrepl.tensor.counting.Calls;
+import dev.tensorrepl.tensor.core.OpScope;
+import static dev.tensorrepl.tensor.Tensor.op;
 import static dev.tensorrepl.tensor.Tensor.wrapAll;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
@@ -39,7 +41,7 @@ public final class Tensors {
 
     /** A tensor of zeros. */
     public static Tensor zeros(DType dtype, long... shape) {
-        return wrap(Copies.fill("zeros", Creation.empty("zeros", DType.unwrap("zeros", dtype), shape), Literal.of(0)));
+        return op(() -> Copies.fill("zeros", Creation.empty("zeros", DType.unwrap("zeros", dtype), shape), Literal.of(0)));
     }
 
     /** A FLOAT32 tensor of ones. */
@@ -49,7 +51,7 @@ public final class Tensors {
 
     /** A tensor of ones. */
     public static Tensor ones(DType dtype, long... shape) {
-        return wrap(Copies.fill("ones", Creation.empty("ones", DType.unwrap("ones", dtype), shape), Literal.of(1)));
+        return op(() -> Copies.fill("ones", Creation.empty("ones", DType.unwrap("ones", dtype), shape), Literal.of(1)));
     }
 
     /** A FLOAT32 tensor of undefined elements. */
@@ -59,7 +61,7 @@ public final class Tensors {
 
     /** A tensor of undefined elements. */
     public static Tensor empty(DType dtype, long... shape) {
-        return wrap(Creation.empty("empty", DType.unwrap("empty", dtype), shape));
+        return op(() -> Creation.empty("empty", DType.unwrap("empty", dtype), shape));
     }
 
     /** A FLOAT32 tensor of uniform random numbers in [0, 1). */
@@ -69,7 +71,7 @@ public final class Tensors {
 
     /** A tensor of uniform random numbers in [0, 1). */
     public static Tensor rand(DType dtype, long... shape) {
-        return wrap(Creation.randomFloats(
+        return op(() -> Creation.randomFloats(
                 "rand", new Distribution.Uniform(), Creation.empty("rand", DType.unwrap("rand", dtype), shape)));
     }
 
@@ -80,7 +82,7 @@ public final class Tensors {
 
     /** A tensor of uniform random numbers in [0, 1), under ArrayFire's name. */
     public static Tensor randu(DType dtype, long... shape) {
-        return wrap(Creation.randomFloats(
+        return op(() -> Creation.randomFloats(
                 "randu", new Distribution.Uniform(), Creation.empty("randu", DType.unwrap("randu", dtype), shape)));
     }
 
@@ -91,7 +93,7 @@ public final class Tensors {
 
     /** A tensor of normal random numbers with mean 0 and variance 1. */
     public static Tensor randn(DType dtype, long... shape) {
-        return wrap(Creation.randomFloats(
+        return op(() -> Creation.randomFloats(
                 "randn", new Distribution.Normal(), Creation.empty("randn", DType.unwrap("randn", dtype), shape)));
     }
 
@@ -102,44 +104,44 @@ public final class Tensors {
 
     /** A tensor with one value everywhere. */
     public static Tensor full(double value, DType dtype, long... shape) {
-        return wrap(Copies.fill("full", Creation.empty("full", DType.unwrap("full", dtype), shape), Literal.of(value)));
+        return op(() -> Copies.fill("full", Creation.empty("full", DType.unwrap("full", dtype), shape), Literal.of(value)));
     }
 
     /** A tensor with one whole number everywhere. */
     public static Tensor full(long value, DType dtype, long... shape) {
-        return wrap(Copies.fill("full", Creation.empty("full", DType.unwrap("full", dtype), shape), Literal.of(value)));
+        return op(() -> Copies.fill("full", Creation.empty("full", DType.unwrap("full", dtype), shape), Literal.of(value)));
     }
 
     /** Zeros with the shape, dtype and device of a model. */
     public static Tensor zerosLike(Tensor model) {
-        return wrap(Copies.fill("zerosLike", Creation.emptyLike("zerosLike", unwrap(model)), Literal.of(0)));
+        return op(() -> Copies.fill("zerosLike", Creation.emptyLike("zerosLike", unwrap(model)), Literal.of(0)));
     }
 
     /** Ones with the shape, dtype and device of a model. */
     public static Tensor onesLike(Tensor model) {
-        return wrap(Copies.fill("onesLike", Creation.emptyLike("onesLike", unwrap(model)), Literal.of(1)));
+        return op(() -> Copies.fill("onesLike", Creation.emptyLike("onesLike", unwrap(model)), Literal.of(1)));
     }
 
     /** One value everywhere, with the shape, dtype and device of a model. */
     public static Tensor fullLike(Tensor model, Number value) {
-        return wrap(
+        return op(() -> 
                 Copies.fill("fullLike", Creation.emptyLike("fullLike", unwrap(model)), Literal.of("fullLike", value)));
     }
 
     /** Undefined elements with the shape, dtype and device of a model. */
     public static Tensor emptyLike(Tensor model) {
-        return wrap(Creation.emptyLike("emptyLike", unwrap(model)));
+        return op(() -> Creation.emptyLike("emptyLike", unwrap(model)));
     }
 
     /** Uniform random numbers with the shape, dtype and device of a model. */
     public static Tensor randLike(Tensor model) {
-        return wrap(Creation.randomFloats(
+        return op(() -> Creation.randomFloats(
                 "randLike", new Distribution.Uniform(), Creation.emptyLike("randLike", unwrap(model))));
     }
 
     /** Normal random numbers with the shape, dtype and device of a model. */
     public static Tensor randnLike(Tensor model) {
-        return wrap(Creation.randomFloats(
+        return op(() -> Creation.randomFloats(
                 "randnLike", new Distribution.Normal(), Creation.emptyLike("randnLike", unwrap(model))));
     }
 
@@ -150,12 +152,12 @@ public final class Tensors {
 
     /** A tensor of random whole numbers in [low, high). */
     public static Tensor randint(long low, long high, DType dtype, long... shape) {
-        return wrap(Creation.randomIntegers(low, high, DType.unwrap("randint", dtype), shape));
+        return op(() -> Creation.randomIntegers(low, high, DType.unwrap("randint", dtype), shape));
     }
 
     /** The INT64 numbers from 0 up to, and without, {@code n}, in random order. */
     public static Tensor randperm(long n) {
-        return wrap(Ordering.permutation(n));
+        return op(() -> Ordering.permutation(n));
     }
 
     /** Makes the random tensors that follow repeatable, whatever the number of threads. */
@@ -175,27 +177,27 @@ public final class Tensors {
 
     /** The INT64 numbers from 0 up to, and without, {@code end}. */
     public static Tensor arange(long end) {
-        return wrap(Creation.range(0, end, 1));
+        return op(() -> Creation.range(0, end, 1));
     }
 
     /** The INT64 numbers from {@code start} up to, and without, {@code end}. */
     public static Tensor arange(long start, long end) {
-        return wrap(Creation.range(start, end, 1));
+        return op(() -> Creation.range(start, end, 1));
     }
 
     /** The INT64 numbers from {@code start} in steps toward, and without, {@code end}. */
     public static Tensor arange(long start, long end, long step) {
-        return wrap(Creation.range(start, end, step));
+        return op(() -> Creation.range(start, end, step));
     }
 
     /** The FLOAT32 numbers from {@code start} in steps toward, and without, {@code end}. */
     public static Tensor arange(double start, double end, double step) {
-        return wrap(Creation.range(start, end, step));
+        return op(() -> Creation.range(start, end, step));
     }
 
     /** {@code n} evenly spaced FLOAT32 numbers, with both ends. */
     public static Tensor linspace(double from, double to, long n) {
-        return wrap(Creation.evenlySpaced(from, to, n));
+        return op(() -> Creation.evenlySpaced(from, to, n));
     }
 
     /** The FLOAT32 identity matrix with {@code n} rows. */
@@ -205,12 +207,12 @@ public final class Tensors {
 
     /** A FLOAT32 matrix with 1 on the diagonal and 0 elsewhere. */
     public static Tensor eye(long rows, long columns) {
-        return wrap(Creation.identity(rows, columns));
+        return op(() -> Creation.identity(rows, columns));
     }
 
     /** A copy of a rectangular primitive array, a list of numbers, or one number, that keeps its element type. */
     public static Tensor tensor(Object data) {
-        return wrap(JavaArrays.toTensor(data));
+        return op(() -> JavaArrays.toTensor(data));
     }
 
     /** Joins tensors along a dimension that they have. */
@@ -220,7 +222,7 @@ public final class Tensors {
 
     /** Joins tensors along a dimension that they have. */
     public static Tensor cat(int dim, List<Tensor> tensors) {
-        return wrap(Joining.concatenate("cat", dim, unwrapAll(tensors)));
+        return op(() -> Joining.concatenate("cat", dim, unwrapAll(tensors)));
     }
 
     /** Joins tensors of one shape along a new dimension. */
@@ -230,72 +232,72 @@ public final class Tensors {
 
     /** Joins tensors of one shape along a new dimension. */
     public static Tensor stack(int dim, List<Tensor> tensors) {
-        return wrap(Joining.stack(dim, unwrapAll(tensors)));
+        return op(() -> Joining.stack(dim, unwrapAll(tensors)));
     }
 
     /** For each vector, a view that spreads it along its own dimension of the grid that they span. */
     public static List<Tensor> meshgrid(Tensor... vectors) {
-        return wrapAll(Joining.meshgrid(unwrapAll(Arrays.asList(vectors))));
+        return OpScope.call(() -> wrapAll(Joining.meshgrid(unwrapAll(Arrays.asList(vectors)))));
     }
 
     /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */
     public static Tensor where(Tensor mask, Tensor a, Tensor b) {
-        return wrap(Elementwise.where("where", unwrap(mask), unwrap(a), unwrap(b)));
+        return op(() -> Elementwise.where("where", unwrap(mask), unwrap(a), unwrap(b)));
     }
 
     /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */
     public static Tensor where(Tensor mask, Tensor a, Number b) {
-        return wrap(Elementwise.where("where", unwrap(mask), unwrap(a), Literal.of("where", b)));
+        return op(() -> Elementwise.where("where", unwrap(mask), unwrap(a), Literal.of("where", b)));
     }
 
     /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */
     public static Tensor where(Tensor mask, Number a, Tensor b) {
-        return wrap(Elementwise.where("where", unwrap(mask), Literal.of("where", a), unwrap(b)));
+        return op(() -> Elementwise.where("where", unwrap(mask), Literal.of("where", a), unwrap(b)));
     }
 
     /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */
     public static Tensor where(Tensor mask, Number a, Number b) {
-        return wrap(Elementwise.where("where", unwrap(mask), Literal.of("where", a), Literal.of("where", b)));
+        return op(() -> Elementwise.where("where", unwrap(mask), Literal.of("where", a), Literal.of("where", b)));
     }
 
     /** The sum of products over the last {@code dims} dimensions of a and the first of b. */
     public static Tensor tensordot(Tensor a, Tensor b, int dims) {
-        return wrap(Products.tensordot(unwrap(a), unwrap(b), dims));
+        return op(() -> Products.tensordot(unwrap(a), unwrap(b), dims));
     }
 
     /** The labels with one more dimension, which has 1 at the label and 0 elsewhere, as INT64. */
     public static Tensor oneHot(Tensor labels, long classes) {
-        return wrap(Losses.oneHot(unwrap(labels), classes));
+        return op(() -> Losses.oneHot(unwrap(labels), classes));
     }
 
     /** The mean loss of logits [n, classes] against n integer labels, or against probabilities of their shape. */
     public static Tensor crossEntropy(Tensor logits, Tensor labels) {
-        return wrap(Losses.crossEntropy(unwrap(logits), unwrap(labels)));
+        return op(() -> Losses.crossEntropy(unwrap(logits), unwrap(labels)));
     }
 
     /** The mean of the squared differences of two tensors of one shape. */
     public static Tensor mseLoss(Tensor predictions, Tensor targets) {
-        return wrap(Losses.meanSquaredError(unwrap(predictions), unwrap(targets)));
+        return op(() -> Losses.meanSquaredError(unwrap(predictions), unwrap(targets)));
     }
 
     /** An elementwise function as one loop, with no temporaries: {@code fuse(x -> x.mul(x).add(1).tanh())}. */
     public static UnaryOperator<Tensor> fuse(UnaryOperator<Tensor> function) {
-        return x -> fused(all -> function.apply(all.getFirst()), Collections.singletonList(x));
+        return Calls.op(x -> fused(all -> function.apply(all.getFirst()), Collections.singletonList(x)));
     }
 
     /** An elementwise function of two tensors, which broadcast, as one loop. */
     public static BinaryOperator<Tensor> fuse(BinaryOperator<Tensor> function) {
-        return (a, b) -> fused(all -> function.apply(all.get(0), all.get(1)), Arrays.asList(a, b));
+        return Calls.op((a, b) -> fused(all -> function.apply(all.get(0), all.get(1)), Arrays.asList(a, b)));
     }
 
     /** An elementwise function of three tensors as one loop. Tensors that a fused function captures are inputs too. */
     public static TernaryOperator fuse(TernaryOperator function) {
-        return (a, b, c) -> fused(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c));
+        return Calls.op((a, b, c) -> fused(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c)));
     }
 
     /** An elementwise function of any number of tensors as one loop. */
     public static Function<List<Tensor>, Tensor> fuseAll(Function<List<Tensor>, Tensor> function) {
-        return all -> fused(function, all);
+        return Calls.op(all -> fused(function, all));
     }
 
     /** Runs code on this thread with no autograd graph recorded, and returns its result. */
@@ -342,6 +344,6 @@ public final class Tensors {
     }
 
     private static Tensor fused(Function<List<Tensor>, Tensor> function, List<Tensor> inputs) {
-        return wrap(Trace.run(standIns -> unwrap(function.apply(wrapAll(standIns))), unwrapAll(inputs)));
+        return op(() -> Trace.run(standIns -> unwrap(function.apply(wrapAll(standIns))), unwrapAll(inputs)));
     }
 }

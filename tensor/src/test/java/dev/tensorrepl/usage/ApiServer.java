@@ -145,9 +145,6 @@ public final class ApiServer {
                 ? method.invoke(receiver, values)
                 : ((Constructor<?>) chosen).newInstance(values);
         called.add(chosen);
-        if (result instanceof Tensor && objects.contains(result) && !Internals.mayReturnOld(name)) {
-            throw new AssertionError(name + " returned an old tensor, which cells would free as a temporary");
-        }
         return result;
     }
 

@@ -1,5 +1,9 @@
 package dev.tensorrepl.magics.cells;
 
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.core.Indexing;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.repl.Internals;
@@ -26,24 +30,29 @@ public final class TensorTable {
                 || Internals.isClosed(tensor)) {
             return Optional.empty();
         }
-        int rank = tensor.shape().length;
-        Tensor matrix = rank == 1 ? tensor.get("None") : tensor.get("0, ".repeat(rank - 2) + ":, :");
-        List<Long> columns = positions(matrix.shape()[1]);
+        // Views made through the public API would escape, and the tensor would no longer be freed on time.
+        return Optional.of(OpScope.call(() -> table(tensor)));
+    }
+
+    private static Display table(Tensor tensor) {
+        int rank = tensor.dim();
+        TensorImpl matrix = Indexing.select("display", TensorImpl.unwrap(tensor), rank == 1 ? "None" : "0, ".repeat(rank - 2) + ":, :");
+        List<Long> columns = positions(matrix.size(1));
         List<Display.Column> heading = Stream.concat(
                         Stream.of(""), columns.stream().map(TensorTable::label))
                 .map(Display.Column::right)
                 .toList();
-        List<List<String>> rows = positions(matrix.shape()[0]).stream()
+        List<List<String>> rows = positions(matrix.size(0)).stream()
                 .map(row -> Stream.concat(
                                 Stream.of(rank == 1 ? "" : label(row)),
                                 columns.stream()
                                         .map(column ->
-                                                row == GAP || column == GAP ? DOTS : element(matrix.get(row, column))))
+                                                row == GAP || column == GAP ? DOTS : element(matrix.select(0, row).select(0, column))))
                         .toList())
                 .toList();
         String caption = tensor.dtype() + Arrays.toString(tensor.shape()) + " on " + tensor.device()
                 + (rank > 2 ? ", showing [" + "0, ".repeat(rank - 2) + ":, :]" : "");
-        return Optional.of(Display.group(Display.text(caption), new Display.Table(heading, rows, false)));
+        return Display.group(Display.text(caption), new Display.Table(heading, rows, false));
     }
 
     private static List<Long> positions(long size) {
@@ -58,13 +67,13 @@ public final class TensorTable {
         return position == GAP ? DOTS : String.valueOf(position);
     }
 
-    private static String element(Tensor scalar) {
-        return switch (scalar.dtype()) {
-            case BOOL -> String.valueOf(scalar.item() != 0);
-            case INT64 -> String.valueOf(scalar.toLongArray()[0]);
-            case UINT8, INT8, INT16, INT32 -> String.valueOf((long) scalar.item());
+    private static String element(TensorImpl scalar) {
+        return switch (scalar.dtype) {
+            case BOOL -> String.valueOf(JavaArrays.item(scalar) != 0);
+            case INT64 -> String.valueOf(JavaArrays.toArray("display", scalar, scalar.dtype, long[]::new)[0]);
+            case UINT8, INT8, INT16, INT32 -> String.valueOf((long) JavaArrays.item(scalar));
             default -> {
-                double number = scalar.item();
+                double number = JavaArrays.item(scalar);
                 boolean ordinary = number == 0 || (Math.abs(number) >= 1e-3 && Math.abs(number) < 1e6);
                 yield String.format(Locale.ROOT, ordinary ? "%.4f" : "%.4e", number);
             }

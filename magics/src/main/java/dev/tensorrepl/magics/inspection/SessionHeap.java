@@ -47,7 +47,7 @@ final class SessionHeap implements HeapModel {
                     ? "a result, until the next Java cell ends"
                     : variable.isResult() ? "a result, kept by history=all" : "";
             Root.Kind kind = fleeting ? Root.Kind.RESULT : Root.Kind.VARIABLE;
-            action.accept(new Root(kind, variable.name(), remark, variable.genericType()), variable.value());
+            action.accept(new Root(kind, variable.name(), remark, variable.genericType()), variable.peek());
         }
         for (Device device : Internals.openDevices()) {
             Internals.backend(device)

@@ -83,7 +83,7 @@ final class Whos implements Magic {
     private static List<String> row(Variable variable, Holdings.Share share) {
         List<String> row = new ArrayList<>(List.of(variable.name(), PlainText.cut(variable.type(), 32)));
         row.addAll(
-                variable.value() instanceof Tensor tensor
+                variable.peek() instanceof Tensor tensor
                         ? List.of(
                                 Arrays.toString(tensor.shape()),
                                 tensor.dtype().toString(),
@@ -96,7 +96,7 @@ final class Whos implements Magic {
 
     private static Json json(Variable variable, Holdings.Share share) {
         Json json = new Json().with("name", variable.name()).with("type", variable.type());
-        if (variable.value() instanceof Tensor tensor) {
+        if (variable.peek() instanceof Tensor tensor) {
             json.with("shape", LongStream.of(tensor.shape()).boxed().toList())
                     .with("dtype", tensor.dtype().toString())
                     .with("device", tensor.device().toString());

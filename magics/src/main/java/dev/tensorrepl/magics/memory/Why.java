@@ -97,7 +97,7 @@ final class Why implements Magic {
     private static Function<Inspection, Set<Long>> lookup(Cell expression, Options options, Session session) {
         for (Variable variable : session.variables()) {
             if (variable.name().equals(expression.source())) {
-                return inspection -> inspection.buffersOf(variable.value());
+                return inspection -> inspection.buffersOf(variable.peek());
             }
         }
         LongSupplier evaluation;

@@ -27,7 +27,7 @@ public final class Collector implements Reclaimer {
     private static volatile byte @Nullable [] throwaway;
 
     private final TimeBudget youngTime = new TimeBudget(50, Duration.ofMillis(5));
-    private final TimeBudget fullTime = new TimeBudget(12, Duration.ofMillis(400));
+    private final TimeBudget fullTime = new TimeBudget(16, Duration.ofMillis(400));
     private final TimeBudget promptTime = new TimeBudget(2, Duration.ofSeconds(4));
     private WeakReference<Object> canary = new WeakReference<>(new Object());
 
@@ -38,6 +38,7 @@ public final class Collector implements Reclaimer {
     private long sinceYoung;
     private long sinceFull;
     private long need;
+    private long limit;
 
     /** Handed out since the allocator's own last full collection, unless a user has asked for one since. */
     private long sinceOwnFull = UNLIMITED;
@@ -65,7 +66,8 @@ public final class Collector implements Reclaimer {
         }
 
         void spentSince(long start) {
-            nanos = Math.max(-burst, nanos - (System.nanoTime() - start));
+            long spent = System.nanoTime() - start;
+            nanos = Math.max(-Math.max(burst, spent), nanos - spent);
         }
     }
 
@@ -87,6 +89,7 @@ public final class Collector implements Reclaimer {
     /** Under a low limit, a large budget would leave only the dear collection before failing. */
     @Override
     public void limited(long limit) {
+        this.limit = limit;
         budget = Math.max(MIN_BUDGET, Math.min(wantedBudget, limit / 8));
     }
 
@@ -143,7 +146,8 @@ public final class Collector implements Reclaimer {
     private boolean fullIsDue(long allocated, long request, boolean promptly) {
         need = Math.min(need, allocated + request);
         if (allocated + request > 2 * Math.max(need, request) + budget * 4 / 3) {
-            return true;
+            // Where young collections cannot be had, this would come at every step of a loop.
+            return youngPause == 0 || allocated + request > limit / 4 || fullTime.hasTime();
         }
         if (promptly && promptTime.hasTime()) {
             return true;

@@ -156,11 +156,11 @@ class ViewsTest {
     }
 
     private static BlockInfo used(long address, long size, long serial, Place place) {
-        return new BlockInfo(address * MIB, size * MIB, size * MIB, true, false, serial, place, null);
+        return new BlockInfo(address * MIB, size * MIB, size * MIB, true, false, serial, place, place, null);
     }
 
     private static BlockInfo free(long address, long size) {
-        return new BlockInfo(address * MIB, size * MIB, 0, false, false, 0, null, null);
+        return new BlockInfo(address * MIB, size * MIB, 0, false, false, 0, null, null, null);
     }
 
     private static Capture.Phase phase(int number, long allocated, long reserved) {

@@ -35,6 +35,7 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
     final Slots slots;
     public final SourceMap sourceMap;
 
+    public final Ownership ownership;
     private final Weaver weaver;
     private final Map<String, Set<String>> classesByWrapper = new HashMap<>();
 
@@ -48,7 +49,8 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
         this.sourceMap = sourceMap;
         this.loader = new CellLoader(sourceMap);
         this.slots = new Slots(loader, ownership);
-        this.weaver = new Weaver(slots, ownership);
+        this.weaver = new Weaver(slots);
+        this.ownership = ownership;
     }
 
     /** The classes that are, or are nested in, a wrapper. */
@@ -163,8 +165,9 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
     }
 
     private byte[] weave(ClassBytecodes compiled) {
-        return weaver.weave(
+        byte[] woven = weaver.weave(
                 Weaver.parse(compiled.bytecodes()), shapeOf(compiled), sourceMap.sitesOf(wrapperOf(compiled)));
+        return ownership.weave(woven, loader);
     }
 
     private boolean mayChangeInPlace(ClassBytecodes compiled) {

@@ -59,6 +59,11 @@ public final class Variable {
         return slot.get();
     }
 
+    /** The same for a caller that reads no tensor's elements and keeps nothing, which leaves it freed on time. */
+    public @Nullable Object peek() {
+        return slot.peek();
+    }
+
     /** Whether this is a {@code $N}. */
     public boolean isResult() {
         return name().matches("\\$\\d+(_\\d+)?");
@@ -66,7 +71,7 @@ public final class Variable {
 
     /** Whether the value is of a kind that cannot hold on to anything. */
     public boolean isPlain() {
-        Object value = value();
+        Object value = peek();
         return value == null
                 || value instanceof String
                 || MethodType.methodType(value.getClass()).hasWrappers();

@@ -9,31 +9,26 @@ import java.lang.constant.ClassDesc;
 import java.lang.constant.MethodTypeDesc;
 
 /** Emits calls to the static methods of {@link Ownership#hooks}. Each takes its arguments from the stack, and allows nulls. */
-public record Hooks(ClassDesc owner) {
-    public Hooks(Ownership rules) {
+record Hooks(ClassDesc owner) {
+    Hooks(Ownership rules) {
         this(ClassDesc.of(rules.hooks().getName()));
     }
 
-    /** {@code release(Object result, Object dead)}: nothing refers to the second, unless it is the first. */
-    public void release(CodeBuilder out) {
-        out.invokestatic(owner, "release", MethodTypeDesc.of(CD_void, CD_Object, CD_Object));
-    }
-
-    /** {@code adopt(Object value)}: a variable is about to be the only one that refers to it. */
-    void adopt(CodeBuilder out) {
-        out.invokestatic(owner, "adopt", MethodTypeDesc.of(CD_void, CD_Object));
+    /** {@code Object retain(Object value)}, which returns it. */
+    void retain(CodeBuilder out) {
+        out.invokestatic(owner, "retain", MethodTypeDesc.of(CD_Object, CD_Object));
     }
 
     /**
-     * {@code boolean read(Object value, boolean briefly)}: it was read from a variable. False means that it has just
-     * been replaced there and released, and the variable must be read again.
+     * {@code boolean read(Object value)}: it is being read from a variable. False means that it has just been replaced
+     * there and freed, and the variable must be read again.
      */
     void read(CodeBuilder out) {
-        out.invokestatic(owner, "read", MethodTypeDesc.of(CD_boolean, CD_Object, CD_boolean));
+        out.invokestatic(owner, "read", MethodTypeDesc.of(CD_boolean, CD_Object));
     }
 
-    /** {@code replaced(Object value)}: it is no longer in the variable that held it. */
-    void replaced(CodeBuilder out) {
-        out.invokestatic(owner, "replaced", MethodTypeDesc.of(CD_void, CD_Object));
+    /** {@code release(Object value)}: it is no longer in the variable that held it. */
+    void release(CodeBuilder out) {
+        out.invokestatic(owner, "release", MethodTypeDesc.of(CD_void, CD_Object));
     }
 }

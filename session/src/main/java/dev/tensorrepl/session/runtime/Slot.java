@@ -76,7 +76,7 @@ public final class Slot {
             return read(field);
         }
         try {
-            return field.getDeclaringClass().getMethod(code.getter(false)).invoke(null);
+            return field.getDeclaringClass().getMethod(code.getter()).invoke(null);
         } catch (InvocationTargetException vacatedMeanwhile) {
             return null;
         } catch (ReflectiveOperationException e) {
@@ -84,8 +84,13 @@ public final class Slot {
         }
     }
 
+    /** The same for a caller that only looks, so that the value is still freed on time. It may be at any moment. */
+    public @Nullable Object peek() {
+        return isFilled() ? read(fields().value) : null;
+    }
+
     public void fill(@Nullable Object value) {
-        write(fields().value, value);
+        store(value);
         VarHandle.releaseFence();
         write(fields().filled, true);
     }
@@ -104,7 +109,20 @@ public final class Slot {
         VarHandle.fullFence();
         // A primitive holds no memory, and a thread that has just found the slot filled must not get 0.
         if (!code.type().isPrimitive()) {
-            write(fields().value, null);
+            store(null);
+        }
+    }
+
+    private void store(@Nullable Object value) {
+        Field field = fields().value;
+        if (code.hooks() == null) {
+            write(field, value);
+            return;
+        }
+        try {
+            field.getDeclaringClass().getMethod(SlotClass.STORE, field.getType()).invoke(null, value);
+        } catch (ReflectiveOperationException e) {
+            throw new LinkageError(name(), e);
         }
     }
 

@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * Generates the class behind a {@link Slot}: a static field, a flag that says whether it is filled, and accessors that
  * are small enough to be inlined. The flag is a plain field, so that the JIT takes its test out of loops.
  *
- * @param hooks for a value that is released when it is replaced, unless anything else may have come to refer to it
+ * @param hooks for a value of which the variable has a count
  */
 record SlotClass(
         String className,
@@ -28,54 +28,50 @@ record SlotClass(
         @Nullable Hooks hooks) {
     static final String VALUE = "value";
     static final String FILLED = "filled";
+    static final String STORE = "store";
 
     private static final int FLAGS = ClassFile.ACC_PUBLIC | ClassFile.ACC_STATIC;
     private static final String HOLDS_NULL = "holdsNull";
     private static final String FILL = "fill";
     private static final String SET = "set";
-    private static final String ADOPT = "adopt";
     private static final MethodTypeDesc TEST = MethodTypeDesc.of(CD_boolean);
     private static final MethodTypeDesc TAKES_CLASS = MethodTypeDesc.of(CD_void, CD_Class);
 
-    /**
-     * Emits what stands in for reading or writing the variable's field.
-     *
-     * @param alone whether the variable stays the only one that refers to the value
-     */
-    void access(Opcode opcode, boolean alone, CodeBuilder out) {
-        boolean owned = alone && hooks != null;
+    /** Emits what stands in for reading or writing the variable's field. */
+    void access(Opcode opcode, CodeBuilder out) {
         if (opcode == Opcode.GETSTATIC) {
-            out.invokestatic(self(), getter(owned), MethodTypeDesc.of(type));
+            out.invokestatic(self(), getter(), MethodTypeDesc.of(type));
         } else {
-            out.invokestatic(self(), owned ? ADOPT : SET, setter());
+            out.invokestatic(self(), SET, setter());
         }
     }
 
     /** Named after the variable, since the JVM's message for a null quotes it. */
-    String getter(boolean briefly) {
-        return (briefly ? "lend$" : "get$") + name;
+    String getter() {
+        return "get$" + name;
     }
 
     byte[] build() {
         return ClassFile.of().build(self(), out -> {
-            // Volatile, so that no thread sees a value before it sees that it is adopted.
+            // Volatile, so that a thread which finds its value freed finds the next one.
             out.withFlags(ClassFile.ACC_PUBLIC | ClassFile.ACC_FINAL)
                     .withField(VALUE, type, FLAGS | (hooks == null ? 0 : ClassFile.ACC_VOLATILE))
                     .withField(FILLED, CD_boolean, FLAGS)
                     .withMethodBody(SET, setter(), FLAGS, this::set)
                     .withMethodBody(FILL, setter(), FLAGS, this::fill);
             if (type.isPrimitive()) {
-                out.withMethodBody(getter(false), MethodTypeDesc.of(type), FLAGS, this::getPrimitive);
+                out.withMethodBody(getter(), MethodTypeDesc.of(type), FLAGS, this::getPrimitive);
             } else {
-                out.withMethodBody(getter(false), MethodTypeDesc.of(type), FLAGS, code -> getReference(code, false))
+                out.withMethodBody(getter(), MethodTypeDesc.of(type), FLAGS, this::getReference)
                         .withMethodBody(HOLDS_NULL, TEST, FLAGS, this::holdsNull);
             }
             if (hooks != null) {
-                out.withMethodBody(getter(true), MethodTypeDesc.of(type), FLAGS, code -> getReference(code, true))
-                        .withMethodBody(ADOPT, setter(), FLAGS, code -> {
-                            hooks.adopt(code.aload(0));
-                            set(code);
-                        });
+                // Synchronized, so that two writers do not both release the old value.
+                out.withMethodBody(STORE, setter(), FLAGS | ClassFile.ACC_SYNCHRONIZED, code -> {
+                    hooks.retain(code.getstatic(self(), VALUE, type).aload(0));
+                    hooks.release(code.checkcast(type).putstatic(self(), VALUE, type));
+                    code.return_();
+                });
             }
         });
     }
@@ -86,12 +82,12 @@ record SlotClass(
     }
 
     /** Only a null can be a default, so any other value is read without the flag. */
-    private void getReference(CodeBuilder code, boolean briefly) {
+    private void getReference(CodeBuilder code) {
         Label again = code.newBoundLabel();
         Label found = code.newLabel();
         code.getstatic(self(), VALUE, type).astore(0);
         if (hooks != null) {
-            hooks.read(code.aload(0).loadConstant(briefly ? 1 : 0));
+            hooks.read(code.aload(0));
             code.ifeq(again);
         }
         code.aload(0).ifnonnull(found).invokestatic(self(), HOLDS_NULL, TEST).ifeq(again);
@@ -121,17 +117,15 @@ record SlotClass(
                         vacant -> argument(vacant)
                                 .invokestatic(self(), FILL, setter())
                                 .return_());
-        if (hooks == null) {
-            argument(code).putstatic(self(), VALUE, type);
-        } else {
-            hooks.replaced(argument(code.getstatic(self(), VALUE, type)).putstatic(self(), VALUE, type));
-        }
-        code.return_();
+        store(code).return_();
+    }
+
+    private CodeBuilder store(CodeBuilder code) {
+        return hooks == null ? argument(code).putstatic(self(), VALUE, type) : argument(code).invokestatic(self(), STORE, setter());
     }
 
     private void fill(CodeBuilder code) {
-        argument(code.ldc(self()).invokestatic(Vacancies.CLASS, "write", TAKES_CLASS))
-                .putstatic(self(), VALUE, type)
+        store(code.ldc(self()).invokestatic(Vacancies.CLASS, "write", TAKES_CLASS))
                 .invokestatic(CD_VarHandle, "releaseFence", MTD_void)
                 .iconst_1()
                 .putstatic(self(), FILLED, CD_boolean)

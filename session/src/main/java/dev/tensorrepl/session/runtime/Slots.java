@@ -26,13 +26,9 @@ public final class Slots {
         this.ownership = ownership;
     }
 
-    /**
-     * Emits what stands in for reading or writing a wrapper's field.
-     *
-     * @param alone whether the variable stays the only one that refers to the value
-     */
-    public void access(FieldInstruction access, boolean alone, CodeBuilder out) {
-        of(access.name().stringValue(), access.typeSymbol()).code.access(access.opcode(), alone, out);
+    /** Emits what stands in for reading or writing a wrapper's field. */
+    public void access(FieldInstruction access, CodeBuilder out) {
+        of(access.name().stringValue(), access.typeSymbol()).code.access(access.opcode(), out);
     }
 
     /** The slot that stands in for a wrapper's field. */

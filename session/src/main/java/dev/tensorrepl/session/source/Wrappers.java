@@ -13,7 +13,7 @@ public final class Wrappers {
     private static final Pattern QUALIFIER = Pattern.compile("(REPL\\.)?\\$JShell\\$[0-9A-Z_]+[.$]");
 
     /** How the JVM's message for a null quotes the read of a variable. */
-    private static final String GETTER = "REPL\\.\\$Slot\\$\\d+\\.(?:get|lend)\\$([^(]+)\\(\\)";
+    private static final String GETTER = "REPL\\.\\$Slot\\$\\d+\\.get\\$([^(]+)\\(\\)";
 
     private static final Pattern READ = Pattern.compile(GETTER);
     private static final Pattern RESULT_OF_READ = Pattern.compile("the return value of (?=\"" + GETTER + "\")");

@@ -105,11 +105,15 @@ final class SiteTracking {
 
     private StackMapFrameInfo frame(Label target, List<VerificationTypeInfo> locals, List<VerificationTypeInfo> stack) {
         List<VerificationTypeInfo> all = new ArrayList<>(locals);
-        for (int slot = locals.stream().mapToInt(StackUses::slots).sum(); slot < callers; slot++) {
+        for (int slot = locals.stream().mapToInt(SiteTracking::slots).sum(); slot < callers; slot++) {
             all.add(SimpleVerificationTypeInfo.TOP);
         }
         all.add(SimpleVerificationTypeInfo.LONG);
         return StackMapFrameInfo.of(target, all, stack);
+    }
+
+    private static int slots(VerificationTypeInfo type) {
+        return type == SimpleVerificationTypeInfo.LONG || type == SimpleVerificationTypeInfo.DOUBLE ? 2 : 1;
     }
 
     /** Loops over {@code Math}, strings and boxing stay as fast as in plain Java. */

@@ -7,7 +7,6 @@ import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.MTD_void;
 
-import dev.tensorrepl.session.runtime.Hooks;
 import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.session.runtime.Safepoint;
 import dev.tensorrepl.session.runtime.Slots;
@@ -41,7 +40,7 @@ import java.util.function.IntUnaryOperator;
 import jdk.jshell.spi.SPIResolutionException;
 import org.jspecify.annotations.Nullable;
 
-/** Rewrites the code of cells: variables go to {@link Slots}, calls to {@link Safepoint} are added, and dead results are released. */
+/** Rewrites the code of cells: variables go to {@link Slots}, and calls to {@link Safepoint} are added. */
 public final class Weaver {
     private static final ClassDesc SAFEPOINT = ClassDesc.of(Safepoint.class.getName());
     private static final ClassDesc UNRESOLVED = ClassDesc.of(SPIResolutionException.class.getName());
@@ -52,13 +51,9 @@ public final class Weaver {
             ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
 
     private final Slots slots;
-    private final Ownership ownership;
-    private final Hooks hooks;
 
-    public Weaver(Slots slots, Ownership ownership) {
+    public Weaver(Slots slots) {
         this.slots = slots;
-        this.ownership = ownership;
-        this.hooks = new Hooks(ownership);
     }
 
     public static ClassModel parse(byte[] bytes) {
@@ -98,38 +93,31 @@ public final class Weaver {
                 original, ClassTransform.transformingMethods(weaving).andThen(keeping));
     }
 
-    /** Without {@code siteOfLine} it adds no safepoints and releases nothing, for a method that they make too long. */
+    /** Without {@code siteOfLine} it adds no safepoints, for a method that they make too long. */
     private void rewrite(CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
         MethodModel method = code.parent().orElseThrow();
         ClassDesc self = method.parent().orElseThrow().thisClass().asSymbol();
-        StackUses uses = new StackUses(code, ownership);
+        List<CodeElement> elements = code.elementList();
         List<StackMapFrameInfo> frames = code.findAttribute(Attributes.stackMapTable())
                 .map(StackMapTableAttribute::entries)
                 .orElse(List.of());
         if (siteOfLine == null) {
-            for (int position = 0; position < uses.code.size(); position++) {
-                replace(uses, position, self, out);
-            }
+            elements.forEach(element -> replace(element, self, out));
         } else {
             int freeLocal = ((CodeAttribute) code).maxLocals();
-            SiteTracking sites = new SiteTracking(method, uses.code, freeLocal, siteOfLine);
-            LastUses lastUses = new LastUses(uses, freeLocal + 2, hooks);
-            LocalOwners locals = new LocalOwners(uses, hooks);
+            SiteTracking sites = new SiteTracking(method, elements, freeLocal, siteOfLine);
             Set<Label> passed = new HashSet<>();
             out.invokestatic(SAFEPOINT, "poll", MTD_void);
             sites.begin(out);
-            for (int position = 0; position < uses.code.size(); position++) {
-                CodeElement element = uses.code.get(position);
+            for (CodeElement element : elements) {
                 if (element instanceof LabelTarget target) {
                     passed.add(target.label());
                 } else if (element instanceof BranchInstruction jump && passed.contains(jump.target())) {
                     out.invokestatic(SAFEPOINT, "poll", MTD_void);
                 }
                 sites.before(element, out);
-                locals.before(position, out);
-                replace(uses, position, self, out);
+                replace(element, self, out);
                 checkStaticRead(element, out);
-                lastUses.after(position, element, out);
             }
             frames = sites.end(frames, out);
         }
@@ -139,14 +127,11 @@ public final class Weaver {
     }
 
     /** Emits an element, or what stands in for it. */
-    private void replace(StackUses uses, int position, ClassDesc self, CodeBuilder out) {
-        switch (uses.code.get(position)) {
+    private void replace(CodeElement element, ClassDesc self, CodeBuilder out) {
+        switch (element) {
             case FieldInstruction access
             when Wrappers.isVariable(access) ->
-                slots.access(
-                        access,
-                        access.opcode() == Opcode.GETSTATIC ? uses.isLentBriefly(position) : uses.storesNew(position),
-                        out);
+slots.access(access, out);
             case InvokeInstruction call
             when isExit(call) ->
                 out.invokestatic(

@@ -43,7 +43,7 @@ public final class Printer {
         String facts = "shape=" + tensor.layout + ", dtype=" + tensor.dtype
                 + (tensor.device.isHost() ? "" : ", device=" + tensor.device.name())
                 + (tensor.requiresGrad() ? ", requiresGrad)" : ")");
-        if (!tensor.buffer.pin()) {
+        if (!tensor.tryPin()) {
             return OPENING + (tensor.autograd.traced == null ? "closed, " : "being fused, ") + facts;
         }
         try {

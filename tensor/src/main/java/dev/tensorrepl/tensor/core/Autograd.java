@@ -46,9 +46,10 @@ public final class Autograd {
             }
         }
         if (!edges.isEmpty() && result.dtype.isFloatingPoint()) {
-            GradNode node = result.autograd.node == null ? new GradNode(op, result) : result.autograd.node;
-            node.link(List.copyOf(edges), function, saved);
-            result.autograd.node = node;
+            if (result.autograd.node == null) {
+                result.autograd.setNode(new GradNode(op, result));
+            }
+            requireNonNull(result.autograd.node).link(List.copyOf(edges), function, saved);
         }
         return result;
     }
@@ -74,7 +75,7 @@ public final class Autograd {
                 return (grad.layout.equalsInMemory(whole) ? grad : Copies.copy(op, grad, whole)).alias(place);
             });
         }
-        target.autograd.node = node;
+        target.autograd.setNode(node);
     }
 
     static void requireNoLeaf(String op, TensorImpl target) {
@@ -93,8 +94,7 @@ public final class Autograd {
                     "requiresGrad_: this tensor was computed from one that needs a gradient; use detach()");
         }
         Promotion.requireFloat("requiresGrad_", x);
-        x.resetAutograd();
-        x.autograd.node = required ? new GradNode(null, x) : null;
+        x.resetAutograd(required);
         return x;
     }
 
@@ -105,13 +105,13 @@ public final class Autograd {
                     "grad: this tensor was computed, and only those marked with requiresGrad_() keep a"
                             + " gradient; update parameters in place, as with noGrad(() -> w.sub_(step))");
         }
-        return leaf == null ? null : leaf.grad;
+        return leaf == null ? null : leaf.borrowGrad();
     }
 
     public static void dropGrad(TensorImpl x) {
         GradNode leaf = leaf(x);
         if (leaf != null) {
-            leaf.grad = null;
+            leaf.setGrad(null);
         }
     }
 

@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.core;
 
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -13,6 +14,9 @@ public final class AutogradMeta {
         IllegalStateException refusal(String op);
     }
 
+    private static final AtomicIntegerFieldUpdater<AutogradMeta> TENSORS =
+            AtomicIntegerFieldUpdater.newUpdater(AutogradMeta.class, "tensors");
+
     /** The first tensor's layout, packed. Its gradient is summed in that layout. */
     final Layout whole;
 
@@ -22,7 +26,45 @@ public final class AutogradMeta {
     /** Set for a tensor with no elements that stands in for one inside {@code fuse}. */
     public @Nullable Traced traced;
 
+    /** A gradient that gets a graph may come to keep its own leaf, and counts cannot free a cycle. */
+    boolean isOfGradient;
+
+    private volatile int tensors;
+    private volatile boolean escaped;
+
     AutogradMeta(Layout whole) {
         this.whole = whole;
+        TENSORS.lazySet(this, 1);
+    }
+
+    void retain() {
+        TENSORS.incrementAndGet(this);
+    }
+
+    void release() {
+        // Nobody can join a tensor that is alone.
+        if ((tensors == 1 || TENSORS.decrementAndGet(this) == 0) && node != null) {
+            node.release();
+        }
+    }
+
+    void escape() {
+        escaped = true;
+        GradNode current = node;
+        if (current != null) {
+            current.escape();
+        }
+    }
+
+    /** Takes over the count that a new node starts with. */
+    synchronized void setNode(GradNode fresh) {
+        GradNode old = node;
+        node = fresh;
+        if (escaped || isOfGradient) {
+            fresh.escape();
+        }
+        if (old != null) {
+            old.release();
+        }
     }
 }

@@ -46,7 +46,7 @@ public final class Axes {
 
     /** A new result that has the kept shape, as the user asked for it. */
     public TensorImpl finish(TensorImpl result, boolean keepdim) {
-        return keepdim ? result : result.succeededBy(layout -> layout.without(dim -> reduced[dim]));
+        return keepdim ? result : result.view(layout -> layout.without(dim -> reduced[dim]));
     }
 
     /** For ops that have no answer for nothing. */

@@ -28,20 +28,44 @@ public final class Backward {
 
     private final IdentityHashMap<GradNode, Pending> pending = new IdentityHashMap<>();
 
-    /** Gradients belong to this pass alone, so counting their uses lets it free each at once, and add in place. */
-    private final IdentityHashMap<Buffer, Integer> uses = new IdentityHashMap<>();
-
     /** Addresses, since buffers would stay alive to the end of the pass. */
     private final Set<Long> saved = new HashSet<>();
 
-    /** Gradients that a user's code has seen, which are left to the collector and never written to. */
-    private final Set<Buffer> escaped = Collections.newSetFromMap(new WeakHashMap<>());
-
+    /** A node that the pass has yet to leave. It has a count of the node, and one of the sum of its gradients. */
     private static final class Pending {
+        final GradNode node;
         int awaited;
 
         @Nullable
         TensorImpl sum;
+
+        Pending(GradNode node) {
+            this.node = node;
+            node.retain();
+        }
+
+        TensorImpl set(TensorImpl fresh) {
+            TensorImpl old = sum;
+            sum = fresh.retain();
+            if (old != null) {
+                old.release();
+            }
+            return fresh;
+        }
+
+        /** The sum in the node's own layout, in a buffer that nothing else uses. */
+        TensorImpl writable(TensorImpl held) {
+            return !held.isShared() && held.layout.equalsInMemory(node.whole) && held.nbytes() == held.buffer.size()
+                    ? held
+                    : set(Copies.copy(OP, held, node.whole));
+        }
+
+        void release() {
+            if (sum != null) {
+                sum.release();
+            }
+            node.release();
+        }
     }
 
     private Backward() {}
@@ -62,17 +86,19 @@ public final class Backward {
                             : "backward: the gradient is " + seed.layout + ", but the tensor is " + end.layout);
         }
         Backward pass = new Backward();
-        pass.survey(last);
-        TensorImpl first = end.blank(OP, end.dtype, end.layout.shape);
-        pass.deliver(
-                last, end.place, Kernels.map(OP, Formula.COPY, end.dtype, first, seed == null ? Literal.of(1) : seed));
-        pass.walk(last, keepGraph);
+        try {
+            pass.survey(last);
+            OpScope.run(() -> pass.deliver(last, end.place, Kernels.like(OP, end, Formula.COPY, seed == null ? Literal.of(1) : seed)));
+            pass.walk(last, keepGraph);
+        } finally {
+            pass.pending.values().forEach(Pending::release);
+        }
     }
 
     /** Counts each node's users. Whatever can be refused is refused here, before a gradient has changed. */
     private void survey(GradNode last) {
         Deque<GradNode> unseen = new ArrayDeque<>(List.of(last));
-        pending.put(last, new Pending());
+        pending.put(last, new Pending(last));
         while (!unseen.isEmpty()) {
             GradNode node = unseen.pop();
             node.requireUsable();
@@ -81,7 +107,7 @@ public final class Backward {
                     saved.add(tensor.buffer.address());
                 }
                 for (GradNode.Edge edge : link.edges()) {
-                    if (pending.computeIfAbsent(edge.source(), _ -> new Pending()).awaited++ == 0) {
+                    if (pending.computeIfAbsent(edge.source(), Pending::new).awaited++ == 0) {
                         unseen.push(edge.source());
                     }
                 }
@@ -96,33 +122,27 @@ public final class Backward {
                 throw new CancellationException("the thread was interrupted during backward()");
             }
             GradNode node = ready.pop();
+            Pending entry = requireNonNull(pending.get(node));
             // Null where the functions of all its users gave no gradient.
-            TensorImpl grad = requireNonNull(pending.remove(node)).sum;
+            TensorImpl grad = entry.sum;
             if (grad != null && node.isLeaf()) {
-                collect(node, grad);
-                continue;
+                OpScope.run(() -> collect(entry, grad));
             }
             for (GradNode.Link link : node.links) {
                 if (grad != null) {
-                    follow(link, grad);
+                    OpScope.run(() -> follow(link, grad));
                 }
                 link.edges().forEach(edge -> arrive(edge.source(), ready));
             }
-            if (grad != null) {
-                release(grad);
-            }
             if (!keepGraph) {
-                node.release();
+                node.spend();
             }
+            requireNonNull(pending.remove(node)).release();
         }
     }
 
     private void follow(GradNode.Link link, TensorImpl grad) {
         List<@Nullable TensorImpl> gradients = link.function().gradients(grad, link.saved());
-        if (link.function().isUsers()) {
-            escaped.add(grad.buffer);
-            gradients.stream().flatMap(Stream::ofNullable).forEach(gradient -> escaped.add(gradient.buffer));
-        }
         for (GradNode.Edge edge : link.edges()) {
             TensorImpl gradient = gradients.get(edge.index());
             if (gradient != null) {
@@ -147,54 +167,35 @@ public final class Backward {
     /** Adds a gradient to a place in a node's sum. */
     private void deliver(GradNode node, Layout given, TensorImpl gradient) {
         Layout place = given.withoutRepeats();
-        TensorImpl part = hold(gradient);
-        part = replace(part, sumTo(part, place.shape));
-        part = replace(part, part.to(node.dtype));
+        TensorImpl part = OpScope.step(() -> sumTo(gradient, place.shape).to(node.dtype));
         Pending entry = requireNonNull(pending.get(node));
-        TensorImpl sum = entry.sum;
-        if (sum != null) {
-            sum = writable(sum, node);
-            TensorImpl region = sum.alias(place);
-            Kernels.map(OP, ADD, sum.dtype, region, region, part);
+        if (entry.sum != null) {
+            TensorImpl region = entry.writable(entry.sum).alias(place);
+            Kernels.map(OP, ADD, region.dtype, region, region, part);
         } else if (place.equalsInMemory(node.whole)) {
-            sum = hold(part);
+            entry.set(part);
         } else if (place.count == node.whole.count && place.isDense() && node.whole.isDense()) {
-            sum = hold(part.reshape(node.whole.shape));
+            entry.set(part.reshape(node.whole.shape));
         } else if (place.count == node.whole.count && part.layout.equalsInMemory(place)) {
-            sum = hold(part.alias(node.whole));
+            entry.set(part.alias(node.whole));
         } else {
-            sum = hold(part.blank(OP, node.dtype, node.whole.shape).alias(node.whole));
+            TensorImpl sum = entry.set(part.blank(OP, node.dtype, node.whole.shape).alias(node.whole));
             if (place.count < node.whole.count) {
                 Copies.fill(OP, sum, Literal.of(0));
             }
             Copies.write(OP, part, sum.alias(place));
         }
-        entry.sum = sum;
-        release(part);
     }
 
-    private void collect(GradNode leaf, TensorImpl grad) {
-        synchronized (leaf) {
-            TensorImpl earlier = leaf.grad;
+    private static void collect(Pending leaf, TensorImpl grad) {
+        synchronized (leaf.node) {
+            TensorImpl earlier = leaf.node.grad;
             if (earlier == null || earlier.buffer.isClosed()) {
-                TensorImpl own = writable(grad, leaf);
-                uses.remove(own.buffer);
-                leaf.grad = own.alias(leaf.whole);
+                leaf.node.setGrad(leaf.writable(grad).alias(leaf.node.whole));
             } else {
-                Kernels.map(OP, ADD, earlier.dtype, earlier, earlier, grad)
-                        .buffer
-                        .countWrite();
-                release(grad);
+                Kernels.map(OP, ADD, earlier.dtype, earlier, earlier, grad).buffer.countWrite();
             }
         }
-    }
-
-    /** A held gradient in its node's own layout, which fills a buffer that nothing else uses. */
-    private TensorImpl writable(TensorImpl held, GradNode node) {
-        boolean alone = requireNonNull(uses.get(held.buffer)) == 1 && !escaped.contains(held.buffer);
-        return alone && held.layout.equalsInMemory(node.whole) && held.nbytes() == held.buffer.size()
-                ? held
-                : replace(held, Copies.copy(OP, held, node.whole));
     }
 
     /** Undoes broadcasting. */
@@ -209,23 +210,5 @@ public final class Backward {
         }
         return Kernels.fold(OP, SUM, ScalarType.FLOAT64, Literal.of(0), x.dtype, new Axes(x.layout.shape, reduced), x)
                 .reshape(shape);
-    }
-
-    private TensorImpl replace(TensorImpl held, TensorImpl successor) {
-        hold(successor);
-        release(held);
-        return successor;
-    }
-
-    private TensorImpl hold(TensorImpl tensor) {
-        uses.merge(tensor.buffer, 1, Integer::sum);
-        return tensor;
-    }
-
-    private void release(TensorImpl tensor) {
-        if (uses.compute(tensor.buffer, (_, count) -> requireNonNull(count) == 1 ? null : count - 1) == null
-                && !escaped.contains(tensor.buffer)) {
-            tensor.close();
-        }
     }
 }

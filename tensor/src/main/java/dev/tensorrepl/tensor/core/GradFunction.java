@@ -14,7 +14,7 @@ public interface GradFunction {
      */
     List<@Nullable TensorImpl> gradients(TensorImpl grad, TensorImpl[] saved);
 
-    /** Whether this is code that may keep {@code grad} or its results, so that they are not the pass's to free. */
+    /** Whether this is a user's code, whose fields may keep tensors. */
     default boolean isUsers() {
         return false;
     }
@@ -25,7 +25,7 @@ public interface GradFunction {
 
         @Override
         default List<@Nullable TensorImpl> gradients(TensorImpl grad, TensorImpl[] saved) {
-            return Collections.singletonList(apply(grad, saved));
+            return Collections.singletonList(OpScope.step(() -> apply(grad, saved)));
         }
     }
 }

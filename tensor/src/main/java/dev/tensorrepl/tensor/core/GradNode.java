@@ -1,5 +1,8 @@
 package dev.tensorrepl.tensor.core;
 
+import java.util.ArrayDeque;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
+import java.util.Deque;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -8,7 +11,10 @@ import java.util.Optional;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
-/** A node of an autograd graph: an op's result, or a leaf that collects its gradient. */
+/**
+ * A node of an autograd graph: an op's result, or a leaf that collects its gradient. It counts the tensors and nodes that
+ * refer to it, so that dropping the last result of a graph frees what that saved.
+ */
 public final class GradNode {
     /**
      * The way back to one input.
@@ -26,6 +32,9 @@ public final class GradNode {
     @SuppressWarnings("ArrayRecordComponent") // Never compared.
     record Link(List<Edge> edges, GradFunction function, TensorImpl[] saved, int[] writes) {}
 
+    private static final AtomicIntegerFieldUpdater<GradNode> USERS =
+            AtomicIntegerFieldUpdater.newUpdater(GradNode.class, "users");
+
     /** Null for a leaf. */
     final @Nullable String op;
 
@@ -38,6 +47,9 @@ public final class GradNode {
 
     /** Of a leaf. */
     volatile @Nullable TensorImpl grad;
+
+    private volatile int users = 1;
+    private volatile boolean escaped;
 
     GradNode(@Nullable String op, TensorImpl result) {
         this.op = op;
@@ -57,10 +69,90 @@ public final class GradNode {
         TensorImpl[] bare = new TensorImpl[saved.length];
         int[] writes = new int[saved.length];
         for (int k = 0; k < saved.length; k++) {
-            bare[k] = saved[k].alias(saved[k].layout);
+            bare[k] = saved[k].alias(saved[k].layout).retain();
             writes[k] = saved[k].buffer.writes();
         }
+        edges.forEach(edge -> edge.source().retain());
         links.add(new Link(edges, function, bare, writes));
+        if (escaped) {
+            spreadEscape();
+        }
+    }
+
+    void retain() {
+        USERS.incrementAndGet(this);
+    }
+
+    /** Without recursion, since a graph may be of any depth. */
+    void release() {
+        if (USERS.decrementAndGet(this) != 0) {
+            return;
+        }
+        Deque<GradNode> dead = new ArrayDeque<>(2);
+        for (GradNode node = this; node != null; node = dead.poll()) {
+            node.setGrad(null);
+            node.unlink(source -> {
+                if (USERS.decrementAndGet(source) == 0) {
+                    dead.push(source);
+                }
+            });
+        }
+    }
+
+    /** Notes that this may die without being released, and so may all that it keeps. */
+    void escape() {
+        if (!escaped) {
+            escaped = true;
+            spreadEscape();
+        }
+    }
+
+    /** The gradient, which the running op then owns too. */
+    synchronized @Nullable TensorImpl borrowGrad() {
+        TensorImpl current = grad;
+        if (current != null) {
+            OpScope.current().own(current.retain());
+        }
+        return current;
+    }
+
+    synchronized void setGrad(@Nullable TensorImpl fresh) {
+        TensorImpl old = grad;
+        if (fresh != null) {
+            fresh.retain().autograd.isOfGradient = true;
+        }
+        grad = fresh;
+        if (fresh != null && escaped) {
+            fresh.buffer.escape();
+        }
+        if (old != null) {
+            old.release();
+        }
+    }
+
+    private void spreadEscape() {
+        Deque<GradNode> unseen = new ArrayDeque<>(2);
+        Consumer<Object> spread = kept -> {
+            if (kept instanceof TensorImpl tensor) {
+                tensor.buffer.escape();
+            } else if (kept instanceof GradNode source && !source.escaped) {
+                source.escaped = true;
+                unseen.push(source);
+            }
+        };
+        for (GradNode node = this; node != null; node = unseen.poll()) {
+            node.forEachReference(spread, spread);
+        }
+    }
+
+    private synchronized void unlink(Consumer<GradNode> release) {
+        while (!links.isEmpty()) {
+            Link link = links.removeLast();
+            for (TensorImpl tensor : link.saved()) {
+                tensor.release();
+            }
+            link.edges().forEach(edge -> release.accept(edge.source()));
+        }
     }
 
     /** Passes on all that this refers to. Beside a thread that changes the graph, it may miss something. */
@@ -77,13 +169,13 @@ public final class GradNode {
         }
     }
 
-    /** A node that saved nothing can be passed again, as in PyTorch. */
-    void release() {
+    /** After a backward pass. A node that saved nothing can be passed again, as in PyTorch. */
+    synchronized void spend() {
         for (Link link : links) {
             spent |= link.saved().length > 0;
         }
         if (spent) {
-            links.clear();
+            unlink(GradNode::release);
         }
     }
 

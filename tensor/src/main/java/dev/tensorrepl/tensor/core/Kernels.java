@@ -15,7 +15,9 @@ public final class Kernels {
     /** Overwrites a tensor with a formula's results, and returns it. The inputs are broadcast to its shape. */
     public static TensorImpl map(String op, Formula formula, ScalarType compute, TensorImpl output, Term... inputs) {
         int rank = output.layout.rank();
-        output.pin(op);
+        if (!output.tryPin()) {
+            throw output.usedAfterClose(op);
+        }
         try (var _ = new Pins(op, inputs)) {
             if (isFlat(output, inputs)) {
                 output.device.map(

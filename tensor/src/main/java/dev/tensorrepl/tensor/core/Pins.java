@@ -8,7 +8,7 @@ public final class Pins implements AutoCloseable {
     public Pins(String op, Term... terms) {
         this.terms = terms;
         for (Term term : terms) {
-            if (term instanceof TensorImpl tensor && !tensor.buffer.pin()) {
+            if (term instanceof TensorImpl tensor && !tensor.tryPin()) {
                 close();
                 throw tensor.usedAfterClose(op);
             }

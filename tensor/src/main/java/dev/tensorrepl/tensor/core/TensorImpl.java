@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.core;
 
+import dev.tensorrepl.memory.Allocator;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -10,19 +12,24 @@ import org.jspecify.annotations.Nullable;
 
 /**
  * What a tensor is: elements of a dtype, laid out in a buffer. Ops work on these, and users hold a {@link Handle}.
+ *
+ * <p>It counts the references to it, and the last one to go releases its buffer and its graph. Once it has escaped to
+ * code that does not count, it never does, and the collector has to find them.
  */
 public final class TensorImpl implements AutoCloseable, Term {
+    /** So far below 0 that threads which have not seen it yet cannot count it back up. */
+    private static final int ESCAPED = Integer.MIN_VALUE / 2;
+
+    private static final AtomicIntegerFieldUpdater<TensorImpl> REFERENCES =
+            AtomicIntegerFieldUpdater.newUpdater(TensorImpl.class, "references");
+
     public final Buffer buffer;
     public final Layout layout;
     public final ScalarType dtype;
     public final Backend device;
     public AutogradMeta autograd;
 
-    /** Whether no other tensor has ever been on the buffer. */
-    public boolean alone;
-
-    /** The only thread that has seen this in a variable of the REPL, if any. */
-    public volatile long owner;
+    private volatile int references;
 
     /** Null until a user gets this tensor. */
     @Nullable
@@ -39,6 +46,15 @@ public final class TensorImpl implements AutoCloseable, Term {
         this.layout = layout;
         this.dtype = dtype;
         this.device = device;
+        REFERENCES.lazySet(this, 1);
+    }
+
+    /** Takes over a count of the buffer and one of the graph. The running op owns the result. */
+    private static TensorImpl make(
+            OpScope scope, Buffer buffer, Layout layout, ScalarType dtype, Backend device, AutogradMeta autograd, Layout place) {
+        TensorImpl tensor = new TensorImpl(buffer, layout, dtype, device, autograd, place);
+        scope.own(tensor);
+        return tensor;
     }
 
     static TensorImpl allocate(String op, Backend device, ScalarType dtype, long[] shape) {
@@ -46,10 +62,53 @@ public final class TensorImpl implements AutoCloseable, Term {
     }
 
     private static TensorImpl allocate(Backend device, ScalarType dtype, Layout layout) {
-        Buffer buffer = device.allocator().allocate(layout.count * dtype.itemSize());
-        TensorImpl tensor = new TensorImpl(buffer, layout, dtype, device, new AutogradMeta(layout), layout);
-        tensor.alone = true;
-        return tensor;
+        OpScope scope = OpScope.current();
+        Allocator allocator = device.allocator();
+        Buffer buffer = allocator.allocateCounted(layout.count * dtype.itemSize(), scope.place(allocator));
+        return make(scope, buffer, layout, dtype, device, new AutogradMeta(layout), layout);
+    }
+
+    /** Adds a reference, for a caller that has one. */
+    public TensorImpl retain() {
+        if (references > 0) {
+            REFERENCES.incrementAndGet(this);
+        }
+        return this;
+    }
+
+    /** Adds a reference, unless another thread has just released the last. */
+    public boolean tryRetain() {
+        int seen = references;
+        while (seen > 0 && !REFERENCES.compareAndSet(this, seen, seen + 1)) {
+            seen = references;
+        }
+        return seen != 0;
+    }
+
+    public void release() {
+        if (references > 0 && REFERENCES.decrementAndGet(this) == 0) {
+            buffer.release();
+            autograd.release();
+        }
+    }
+
+    /** Leaves this to the collector. The caller must have a reference. */
+    public TensorImpl escape() {
+        if (references > 0) {
+            references = ESCAPED;
+            buffer.escape();
+            autograd.escape();
+        }
+        return this;
+    }
+
+    public boolean hasEscaped() {
+        return references < 0;
+    }
+
+    /** Whether anything but the caller's one reference can get at the elements. */
+    boolean isShared() {
+        return references != 1 || buffer.isShared();
     }
 
     /** Null stays null, so that the op can refuse it by name. */
@@ -114,31 +173,26 @@ public final class TensorImpl implements AutoCloseable, Term {
     @SuppressWarnings("ReferenceEquality")
     public TensorImpl view(UnaryOperator<Layout> change) {
         Layout changed = change.apply(layout);
-        alone = false;
-        return autograd.node != null && !Autograd.tracks(this)
-                ? alias(changed)
-                : new TensorImpl(
-                        buffer, changed, dtype, device, autograd, place == layout ? changed : change.apply(place));
-    }
-
-    /** A view that takes the place of a new tensor, which the caller then forgets. */
-    TensorImpl succeededBy(UnaryOperator<Layout> change) {
-        boolean wasAlone = alone;
-        TensorImpl successor = view(change);
-        successor.alone = wasAlone;
-        return successor;
+        if (autograd.node != null && !Autograd.tracks(this)) {
+            return alias(changed);
+        }
+        Layout part = place == layout ? changed : change.apply(place);
+        buffer.retain();
+        autograd.retain();
+        return make(OpScope.current(), buffer, changed, dtype, device, autograd, part);
     }
 
     /** A tensor on the same buffer that autograd does not connect with this one. */
     public TensorImpl alias(Layout layout) {
         Layout whole = layout.packed();
-        alone = false;
-        return new TensorImpl(buffer, layout, dtype, device, new AutogradMeta(whole), whole);
+        buffer.retain();
+        return make(OpScope.current(), buffer, layout, dtype, device, new AutogradMeta(whole), whole);
     }
 
     /** Its buffer is closed, so every op refuses it but those that know of tracing. */
     public TensorImpl standIn(ScalarType dtype, long[] shape, AutogradMeta.Traced value) {
-        TensorImpl standIn = new TensorImpl(
+        TensorImpl standIn = make(
+                OpScope.current(),
                 Buffer.closed(buffer.allocator()),
                 Layout.dense("fuse", shape),
                 dtype,
@@ -149,16 +203,18 @@ public final class TensorImpl implements AutoCloseable, Term {
         return standIn;
     }
 
-    /** For code that keeps an argument after its call has returned. */
-    public TensorImpl shared() {
-        alone = false;
-        return this;
-    }
-
-    /** Parts this tensor, as autograd sees it, from the views that it has had so far. */
-    void resetAutograd() {
+    /** Parts this tensor, as autograd sees it, from the views that it has had so far, and gives it a node or none. */
+    synchronized void resetAutograd(boolean asLeaf) {
+        AutogradMeta old = autograd;
         place = layout.packed();
         autograd = new AutogradMeta(place);
+        if (hasEscaped() || old.isOfGradient) {
+            escape().autograd.escape();
+        }
+        if (asLeaf) {
+            autograd.setNode(new GradNode(null, this));
+        }
+        old.release();
     }
 
     public long size(int dim) {
@@ -233,10 +289,13 @@ public final class TensorImpl implements AutoCloseable, Term {
         return new Operand(Operand.Kind.MEMORY, dtype, address(), dtype.flatStrides);
     }
 
-    void pin(String op) {
-        if (!buffer.pin()) {
-            throw usedAfterClose(op);
+    /** Keeps the memory until the buffer is unpinned, and counts as a use of it. False if it is closed. */
+    public boolean tryPin() {
+        boolean pinned = buffer.pin();
+        if (pinned) {
+            buffer.touch(OpScope.current().place(buffer.allocator()));
         }
+        return pinned;
     }
 
     public Operand operand(int rank) {

@@ -70,6 +70,11 @@ public final class Trace {
         } finally {
             trace.ended = true;
             // A stand-in that the function kept must not keep the real tensors.
+            for (Term term : trace.terms) {
+                if (term instanceof TensorImpl tensor) {
+                    tensor.release();
+                }
+            }
             trace.terms.clear();
         }
     }
@@ -137,7 +142,7 @@ public final class Trace {
     private int input(Term term) {
         int known = term instanceof TensorImpl ? terms.indexOf(term) : -1;
         if (known < 0) {
-            terms.add(term instanceof TensorImpl tensor ? tensor.shared() : term);
+            terms.add(term instanceof TensorImpl tensor ? tensor.retain() : term);
             writes.add(term instanceof TensorImpl tensor ? tensor.buffer.writes() : 0);
         }
         lines.add(new Program.Input(known < 0 ? terms.size() - 1 : known));

@@ -11,15 +11,7 @@ import java.util.Set;
 
 /** What a REPL needs to see of tensors and devices. */
 public final class Internals {
-    /** Besides those that end in {@code _}. */
-    private static final Set<String> RETURN_OLD = Set.of("to", "contiguous", "lock", "unlock", "grad");
-
     private Internals() {}
-
-    /** Whether a public method of this name may return a tensor that existed before. Any other returns a new object. */
-    public static boolean mayReturnOld(String method) {
-        return method.endsWith("_") || RETURN_OLD.contains(method);
-    }
 
     public static boolean isClosed(Tensor tensor) {
         return unwrap(tensor).buffer.isClosed();

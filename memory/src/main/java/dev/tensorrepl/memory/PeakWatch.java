@@ -1,0 +1,88 @@
+package dev.tensorrepl.memory;
+
+import java.util.stream.Stream;
+import java.util.List;
+import java.util.ArrayList;
+import java.time.Duration;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Follows the peak of allocated bytes from some moment on. Only its allocator touches it, under its lock.
+ *
+ * <p>A new peak copies nothing. The blocks that were allocated at it are those with a serial number up to its own, so
+ * only the ones that are freed later need a note. One that the collector finds may have been dead at the peak already,
+ * unless it has survived a full collection since.
+ */
+public final class PeakWatch {
+    private final List<Peak.Part> freed = new ArrayList<>();
+    private long bytes;
+    private long serial;
+    private @Nullable Place at;
+    private long doubtful;
+    /** Whether all blocks of the peak that are still there are known to have been alive at it. */
+    private boolean certain;
+    /** The most bytes that are known to have been alive at once, apart from this peak. */
+    private long floor;
+
+    /** The time that full collections may still take in order to make a new peak exact. */
+    long budgetNanos;
+
+    PeakWatch(Duration budget) {
+        this.budgetNanos = budget.toNanos();
+    }
+
+    /** Starts again from a moment just after a collection. */
+    void reset(long allocated, long lastSerial) {
+        floor = allocated;
+        raise(allocated, lastSerial, null, true);
+    }
+
+    boolean wantsCollection(long allocatedThen) {
+        return budgetNanos > 0 && allocatedThen > bytes;
+    }
+
+    /** @param exact whether none of the allocated bytes can be dead */
+    void allocated(Block block, long allocated, boolean exact) {
+        if (exact || certain) {
+            floor = Math.max(floor, Math.max(exact ? allocated : 0, certain ? bytes - doubtful : 0));
+        }
+        if (allocated > bytes) {
+            raise(allocated, block.serial, block.madeAt, exact);
+        }
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Cheap, and enough to keep a loop's blocks in one part.
+    void freed(Block block, boolean byCollector) {
+        if (block.serial > serial) {
+            return;
+        }
+        doubtful += byCollector && !certain ? block.size : 0;
+        Peak.Part like = !freed.isEmpty() && freed.getLast().madeAt() == block.madeAt
+                ? freed.removeLast()
+                : new Peak.Part(block.madeAt, 0, 0);
+        freed.add(new Peak.Part(block.madeAt, like.bytes() + block.size, like.buffers() + 1));
+    }
+
+    /** After a full collection. */
+    void measured(long live) {
+        certain = true;
+        floor = Math.max(floor, live);
+    }
+
+    /** Just after a full collection. */
+    Peak peak(String device, Stream<Block> allocated) {
+        Stream<Peak.Part> left =
+                allocated.filter(block -> block.serial <= serial).map(block -> new Peak.Part(block.madeAt, block.size, 1));
+        return new Peak(
+                device, bytes, Math.max(floor, bytes - doubtful), at, Stream.concat(freed.stream(), left).toList());
+    }
+
+    private void raise(long allocated, long lastSerial, @Nullable Place place, boolean exact) {
+        bytes = allocated;
+        serial = lastSerial;
+        at = place;
+        certain = exact;
+        doubtful = 0;
+        freed.clear();
+    }
+}

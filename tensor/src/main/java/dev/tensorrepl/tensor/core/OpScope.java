@@ -1,0 +1,134 @@
+package dev.tensorrepl.tensor.core;
+
+import java.util.function.Supplier;
+import dev.tensorrepl.memory.Place;
+import java.util.Arrays;
+import dev.tensorrepl.memory.Allocator;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
+/**
+ * What one thread's running ops own. Every tensor that an op makes starts as its own and is released when it ends, so
+ * the families need no care for their views and intermediate results. Whatever outlives the op must retain its tensor.
+ */
+public final class OpScope {
+    private static final ThreadLocal<OpScope> CURRENT = ThreadLocal.withInitial(OpScope::new);
+    private static final int USUAL_CAPACITY = 32;
+
+    private @Nullable TensorImpl[] owned = new TensorImpl[USUAL_CAPACITY];
+    private int count;
+    private int depth;
+
+    /** Where the innermost op was called, as {@link #placeFrom} tells it. */
+    private @Nullable Place place;
+
+    private @Nullable Allocator placeFrom;
+
+    /** Set by woven code just before a call whose result it will release. The callee takes it back. */
+    public boolean expected;
+
+    /** The line of compiled code that is calling the library. */
+    public @Nullable CodePlace site;
+
+    /** What the REPL is about to show. */
+    public @Nullable TensorImpl shown;
+
+    private OpScope() {}
+
+    public static OpScope current() {
+        return CURRENT.get();
+    }
+
+    /** Runs an op whose result goes to its caller: as a count if that expects one, and otherwise to the collector. */
+    public static TensorImpl result(Supplier<TensorImpl> op) {
+        OpScope scope = current();
+        boolean counted = scope.takeExpected();
+        int mark = scope.open();
+        try {
+            TensorImpl result = op.get();
+            if (!counted) {
+                result.escape();
+            } else if (scope.count > mark && result.equals(scope.owned[scope.count - 1])) {
+                scope.owned[--scope.count] = null;
+            } else {
+                result.retain();
+            }
+            return result;
+        } finally {
+            scope.close(mark);
+        }
+    }
+
+    /** Runs an op, or a step of one, whose result is no tensor. */
+    public static <T extends @Nullable Object> T call(Supplier<T> op) {
+        OpScope scope = current();
+        int mark = scope.open();
+        try {
+            return op.get();
+        } finally {
+            scope.close(mark);
+        }
+    }
+
+    public static void run(Runnable op) {
+        call(() -> {
+            op.run();
+            return op;
+        });
+    }
+
+    /** Runs a step of an op, and frees all that it made but its result. */
+    public static TensorImpl step(Supplier<TensorImpl> step) {
+        TensorImpl result = call(() -> step.get().retain());
+        current().own(result);
+        return result;
+    }
+
+    public boolean takeExpected() {
+        boolean was = expected;
+        expected = false;
+        return was;
+    }
+
+    /** Takes over a count. */
+    void own(TensorImpl tensor) {
+        if (depth == 0) {
+            tensor.escape();
+            return;
+        }
+        if (count == owned.length) {
+            owned = Arrays.copyOf(owned, 2 * count);
+        }
+        owned[count++] = tensor;
+    }
+
+    /** Where the running op was called. It is worked out once, since that may take a walk of the stack. */
+    @Nullable
+    Place place(Allocator allocator) {
+        if (depth == 0 || !allocator.equals(placeFrom)) {
+            Place cell = allocator.here();
+            place = site != null && allocator.isTracing() ? site.calledFrom(cell) : cell;
+            placeFrom = allocator;
+        }
+        return place;
+    }
+
+    private int open() {
+        placeFrom = null;
+        depth++;
+        return count;
+    }
+
+    private void close(int mark) {
+        depth--;
+        placeFrom = null;
+        while (count > mark) {
+            TensorImpl tensor = requireNonNull(owned[--count]);
+            owned[count] = null;
+            tensor.release();
+        }
+        if (depth == 0 && owned.length > USUAL_CAPACITY) {
+            owned = new TensorImpl[USUAL_CAPACITY];
+        }
+    }
+}

@@ -1,0 +1,97 @@
+package dev.tensorrepl.tensor.counting;
+
+import java.util.Map;
+import java.util.HashMap;
+import java.lang.reflect.Method;
+import java.lang.invoke.MethodType;
+import java.util.WeakHashMap;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Tells woven code whether the method that it is about to call counts too. That is known only at run time, since the
+ * receiver may be of a class that was not woven. When in doubt, the answer is {@link #PLAIN}.
+ *
+ * <p>A signature is a method's name and descriptor.
+ */
+public final class Calls {
+    /** Arguments escape, and so does the result. */
+    public static final int PLAIN = 0;
+    /** The method counts whatever it does with its arguments. */
+    public static final int LENDS = 1;
+    /** The method also gives a count of its result to a caller that expects one. */
+    public static final int HANDS_OVER = 2;
+
+    /** By loader, class name and signature. Lambdas' classes are in {@link #KNOWN} alone. */
+    private static final Map<ClassLoader, Map<String, Map<String, Integer>>> WOVEN = new WeakHashMap<>();
+
+    private static final ClassValue<Known> KNOWN = new ClassValue<>() {
+        @Override
+        protected Known computeValue(Class<?> type) {
+            synchronized (WOVEN) {
+                return new Known(WOVEN.getOrDefault(type.getClassLoader(), Map.of()).get(type.getName()));
+            }
+        }
+    };
+
+    private static final class Known {
+        /** Null for a class that was not woven. */
+        volatile @Nullable Map<String, Integer> declared;
+
+        Known(@Nullable Map<String, Integer> declared) {
+            this.declared = declared;
+        }
+    }
+
+    private Calls() {}
+
+    /** Notes the mode of every method of a class that is about to be defined. A redefinition cannot change those. */
+    public static void declare(ClassLoader loader, String className, Map<String, Integer> modes) {
+        synchronized (WOVEN) {
+            WOVEN.computeIfAbsent(loader, _ -> new HashMap<>()).putIfAbsent(className, Map.copyOf(modes));
+        }
+    }
+
+    /** For a call that goes to a class's own method, or to one that it inherits. */
+    public static int modeOf(Class<?> owner, String signature) {
+        for (Class<?> type = owner; type != null; type = type.getSuperclass()) {
+            Map<String, Integer> declared = KNOWN.get(type).declared;
+            Integer mode = declared == null ? Integer.valueOf(PLAIN) : declared.get(signature);
+            if (mode != null) {
+                return mode;
+            }
+        }
+        return PLAIN;
+    }
+
+    /** For a virtual call. The owner's method may be private, and then the receiver's does not override it. */
+    public static int modeOf(@Nullable Object receiver, Class<?> owner, String signature) {
+        return receiver == null || (!owner.isInterface() && KNOWN.get(owner).declared == null)
+                ? PLAIN
+                : modeOf(receiver.getClass(), signature);
+    }
+
+    /** Notes the mode of the method to which a lambda's one signature leads. */
+    public static void lambda(Object lambda, String signature, int mode) {
+        Known known = KNOWN.get(lambda.getClass());
+        if (known.declared == null) {
+            known.declared = Map.of(signature, mode);
+        }
+    }
+
+    /** For a lambda of the library's whose {@code apply} is an op. */
+    public static <T> T op(T lambda) {
+        for (Method method : lambda.getClass().getDeclaredMethods()) {
+            MethodType type = MethodType.methodType(method.getReturnType(), method.getParameterTypes());
+            lambda(lambda, method.getName() + type.descriptorString(), HANDS_OVER);
+        }
+        return lambda;
+    }
+
+    public static boolean lends(int mode) {
+        return mode != PLAIN;
+    }
+
+    static boolean handsOver(int mode) {
+        return mode == HANDS_OVER;
+    }
+}

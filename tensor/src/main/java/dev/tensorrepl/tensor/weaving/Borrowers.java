@@ -1,0 +1,59 @@
+package dev.tensorrepl.tensor.weaving;
+
+import java.util.Map;
+import java.util.HashMap;
+import java.util.Set;
+import java.lang.constant.ClassDesc;
+
+/**
+ * The methods that keep no tensor that they are given, and that return a tensor only by way of {@code Tensor.op}. A call
+ * of any other lets its arguments and its result escape, which is late but safe.
+ */
+public final class Borrowers {
+    static final String LIBRARY = "dev/tensorrepl/tensor/";
+    static final String TENSOR_NAME = LIBRARY + "Tensor";
+    static final ClassDesc TENSOR = ClassDesc.ofInternalName(TENSOR_NAME);
+
+    private static final String OF_TENSOR = """
+            abs acos acosh add add_ all allClose any argmax argmin argsort asin asinh atan atan2 atanh backward
+            bitwiseAnd bitwiseNot bitwiseOr bitwiseXor ceil chunk clamp clampMax clampMin clamp_ close contiguous copy
+            copySign copy_ cos cosh countNonzero cumprod cumsum detach device diag diagonal diff dim div div_ dot
+            dtype eq equal erf exp expand expm1 fill_ flatten flip floor floorDiv fmod gather ge gelu get grad gt
+            hypot indexSelect inv isClose isContiguous isFinite isIn isInf isLeaf isNaN item le leakyRelu lock log
+            log10 log1p log2 logAddExp logSoftmax logSumExp logicalAnd logicalNot logicalOr logicalXor lt mT
+            maskedFill matmul max maximum mean median min minimum moveDim mul mul_ narrow nbytes ne neg nextAfter
+            nonzero norm numel outer permute pow prod reciprocal relu relu_ remainder repeatInterleave requiresGrad
+            requiresGrad_ reshape roll round rsqrt scatter scatterAdd searchSorted select set shape shiftLeft
+            shiftRight sigmoid sign signBit silu sin sinh size softmax solve sort split sqrt square squeeze std sub
+            sub_ sum t tan tanh tile to toDoubleArray toFloatArray toLongArray toString topk transpose tril triu trunc
+            unbind unique uniqueCounts uniqueInverse unlock unsqueeze var view zeroGrad zero_""";
+
+    private static final String OF_TENSORS = """
+            arange cat crossEntropy empty emptyLike eye full fullLike linspace meshgrid mseLoss oneHot ones onesLike
+            rand randLike randint randn randnLike randperm randu stack tensor tensordot where zeros zerosLike""";
+
+    /** The library's, and those by which a tensor becomes text. */
+    public static final Borrowers USUAL = new Borrowers(Map.of())
+            .with(TENSOR_NAME, OF_TENSOR)
+            .with(LIBRARY + "Tensors", OF_TENSORS)
+            .with(LIBRARY + "TensorFiles", "load save")
+            .with("java/lang/Object", "toString hashCode")
+            .with("java/lang/String", "valueOf");
+
+    private final Map<String, Set<String>> byOwner;
+
+    private Borrowers(Map<String, Set<String>> byOwner) {
+        this.byOwner = byOwner;
+    }
+
+    /** Adds every overload of some methods, which spaces separate, of a class with this internal name. */
+    public Borrowers with(String owner, String methods) {
+        Map<String, Set<String>> more = new HashMap<>(byOwner);
+        more.put(owner, Set.of(methods.split("\\s+")));
+        return new Borrowers(more);
+    }
+
+    boolean has(String owner, String method) {
+        return byOwner.getOrDefault(owner, Set.of()).contains(method);
+    }
+}

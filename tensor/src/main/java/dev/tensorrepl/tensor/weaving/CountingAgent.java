@@ -1,0 +1,41 @@
+package dev.tensorrepl.tensor.weaving;
+
+import java.util.regex.Pattern;
+import java.util.Arrays;
+import java.lang.instrument.ClassFileTransformer;
+import java.lang.instrument.Instrumentation;
+import java.security.ProtectionDomain;
+import java.util.function.BiPredicate;
+import org.jspecify.annotations.Nullable;
+
+/** Weaves classes as they load. It is what {@code -javaagent:tensor.jar} starts. */
+public final class CountingAgent implements ClassFileTransformer {
+    private static final Pattern OURS = Pattern.compile("dev/tensorrepl/(tensor|memory|common|cuda)/.*");
+
+    private final CountingWeaver weaver = new CountingWeaver(Borrowers.USUAL);
+    private final BiPredicate<ClassLoader, String> chosen;
+
+    /** For the classes that a predicate picks by their loaders and internal names. */
+    public CountingAgent(BiPredicate<ClassLoader, String> chosen) {
+        this.chosen = chosen;
+    }
+
+    public static void premain(@Nullable String arguments, Instrumentation instrumentation) {
+        instrumentation.addTransformer(new CountingAgent((_, _) -> true));
+    }
+
+    /** Should this throw, the JVM loads the class as it is, and it is then not known as woven. */
+    @Override
+    public byte @Nullable [] transform(
+            @Nullable ClassLoader loader,
+            @Nullable String name,
+            @Nullable Class<?> redefined,
+            @Nullable ProtectionDomain domain,
+            byte[] bytes) {
+        if (loader == null || name == null || OURS.matcher(name).matches() || !chosen.test(loader, name)) {
+            return null;
+        }
+        byte[] woven = weaver.weaveCompiled(bytes, loader);
+        return Arrays.equals(woven, bytes) ? null : woven;
+    }
+}

@@ -1,0 +1,98 @@
+package dev.tensorrepl.tensor.weaving;
+
+import dev.tensorrepl.tensor.counting.Calls;
+import dev.tensorrepl.tensor.core.CodePlace;
+import java.util.Map;
+import java.util.HashMap;
+import dev.tensorrepl.tensor.counting.Counts;
+import java.lang.classfile.Attributes;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassModel;
+import java.lang.classfile.ClassTransform;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.CodeModel;
+import java.lang.classfile.MethodModel;
+import java.lang.classfile.attribute.CodeAttribute;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+/** Makes classes count their references to tensors, which frees each the moment that the last one goes. */
+public record CountingWeaver(Borrowers borrowers) {
+    private static final ClassFile FILES =
+            ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
+
+    /** In bytes. A method of this size still fits the JVM's limits when it is woven, unless it is very odd. */
+    private static final int MODEST_LENGTH = 2_000;
+
+    private static final boolean ENABLED = !"false".equals(System.getProperty("tensorrepl.counting"));
+
+    /** The woven class, or the same bytes if it has nothing to do with tensors. Its lines are the places of its tensors. */
+    public byte[] weaveCompiled(byte[] bytes, ClassLoader loader) {
+        return weave(bytes, loader, true);
+    }
+
+    /** The same for a class of a cell, whose lines the REPL knows better. */
+    public byte[] weaveCell(byte[] bytes, ClassLoader loader) {
+        return weave(bytes, loader, false);
+    }
+
+    private byte[] weave(byte[] bytes, ClassLoader loader, boolean compiled) {
+        boolean mentionsTensors = new String(bytes, ISO_8859_1).contains(compiled ? Borrowers.LIBRARY : Borrowers.TENSOR_NAME);
+        if (!ENABLED || (compiled && !mentionsTensors)) {
+            return bytes;
+        }
+        Convention convention = new Convention(FILES.parse(bytes), borrowers);
+        byte[] woven = mentionsTensors ? weave(convention, compiled) : bytes;
+        Map<String, Integer> modes = new HashMap<>();
+        for (MethodModel method : convention.type().methods()) {
+            modes.put(method.methodName().stringValue() + method.methodType().stringValue(), convention.modeOf(method));
+        }
+        Calls.declare(loader, convention.type().thisClass().asInternalName().replace('/', '.'), modes);
+        return woven;
+    }
+
+    private static byte[] weave(Convention convention, boolean compiled) {
+        try {
+            return transform(convention, compiled, Integer.MAX_VALUE);
+        } catch (IllegalArgumentException tooLong) {
+            try {
+                return transform(convention, compiled, MODEST_LENGTH);
+            } catch (IllegalArgumentException stillTooLong) {
+                return transform(convention, compiled, 0);
+            }
+        }
+    }
+
+    private static byte[] transform(Convention convention, boolean compiled, int maxLength) {
+        return FILES.transformClass(convention.type(), ClassTransform.transformingMethods((method, element) -> {
+            if (element instanceof CodeModel code) {
+                method.withCode(out -> weave(convention, code, out, compiled, maxLength));
+            } else {
+                method.with(element);
+            }
+        }));
+    }
+
+    private static void weave(Convention convention, CodeModel code, CodeBuilder out, boolean compiled, int maxLength) {
+        MethodWeaver weaver;
+        try {
+            weaver = ((CodeAttribute) code).codeLength() > maxLength
+                    ? null
+                    : new MethodWeaver(convention, code, out, compiled ? line -> site(code, line) : null);
+        } catch (IllegalArgumentException cannotBeFollowed) {
+            weaver = null;
+        }
+        if (weaver == null) {
+            MethodWeaver.weaveMinimally(convention, code, out);
+        } else {
+            weaver.weave();
+        }
+    }
+
+    private static int site(CodeModel code, int line) {
+        MethodModel method = code.parent().orElseThrow();
+        ClassModel type = method.parent().orElseThrow();
+        String name = type.thisClass().asInternalName().replace('/', '.');
+        String file = type.findAttribute(Attributes.sourceFile()).map(source -> source.sourceFile().stringValue()).orElse(name);
+        return Counts.site(new CodePlace(file, line, name + "." + method.methodName().stringValue(), null));
+    }
+}

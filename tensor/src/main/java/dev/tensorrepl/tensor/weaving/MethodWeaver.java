@@ -1,0 +1,327 @@
+package dev.tensorrepl.tensor.weaving;
+
+import dev.tensorrepl.tensor.counting.Calls;
+import java.util.function.IntUnaryOperator;
+import java.util.ArrayList;
+import java.lang.constant.MethodTypeDesc;
+import java.util.List;
+import java.util.Set;
+import java.lang.constant.ClassDesc;
+import java.lang.classfile.Attributes;
+import java.lang.classfile.CodeBuilder;
+import java.lang.classfile.CodeElement;
+import java.lang.classfile.CodeModel;
+import java.lang.classfile.Instruction;
+import java.lang.classfile.Label;
+import java.lang.classfile.MethodModel;
+import java.lang.classfile.Opcode;
+import java.lang.classfile.TypeKind;
+import java.lang.classfile.attribute.CodeAttribute;
+import java.lang.classfile.attribute.StackMapFrameInfo;
+import java.lang.classfile.attribute.StackMapTableAttribute;
+import java.lang.classfile.attribute.StackMapFrameInfo.ObjectVerificationTypeInfo;
+import java.lang.classfile.instruction.ExceptionCatch;
+import java.lang.classfile.instruction.InvokeDynamicInstruction;
+import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.classfile.instruction.LabelTarget;
+import java.lang.classfile.instruction.LineNumber;
+import java.lang.classfile.instruction.LoadInstruction;
+import java.lang.classfile.instruction.NewReferenceArrayInstruction;
+import java.lang.classfile.instruction.ReturnInstruction;
+import java.lang.classfile.instruction.StoreInstruction;
+import java.util.EnumSet;
+import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
+import static dev.tensorrepl.tensor.weaving.Shadows.COUNTS;
+import static dev.tensorrepl.tensor.weaving.Shadows.TAKES_OBJECT;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.CD_void;
+import static java.lang.constant.ConstantDescs.CD_int;
+import static java.lang.constant.ConstantDescs.CD_boolean;
+import static java.lang.constant.ConstantDescs.CD_Class;
+import static java.lang.constant.ConstantDescs.CD_String;
+import static java.lang.constant.ConstantDescs.CD_Throwable;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
+/** Adds counting to one method. What is added has no branch and leaves the stack as it was, so the frames need only grow. */
+final class MethodWeaver {
+    private static final ClassDesc CALLS = ClassDesc.of(Calls.class.getName());
+    private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
+    private static final MethodTypeDesc HAND_OVER = MethodTypeDesc.of(CD_void, CD_Object, CD_Object, CD_boolean);
+    /** They look at a reference, and keep nothing. */
+    private static final Set<Opcode> LOOKING = EnumSet.of(
+            Opcode.POP, Opcode.IFNULL, Opcode.IFNONNULL, Opcode.IF_ACMPEQ, Opcode.IF_ACMPNE, Opcode.INSTANCEOF);
+
+    private final Convention convention;
+    private final MethodModel method;
+    private final Flow flow;
+    private final CodeBuilder out;
+    private final Shadows shadows;
+    private final @Nullable IntUnaryOperator siteOfLine;
+    private final boolean handsOver;
+
+    private int line;
+    /** What the lambda that is about to run has captured. */
+    private long captured;
+    /** The clean-up of a handler that covers its own start, where a hook that overflows the stack would loop for ever. */
+    private @Nullable Deferred deferred;
+
+    private record Deferred(Label until, long locals) {}
+
+    /** @param siteOfLine for compiled code; null for a cell's */
+    MethodWeaver(Convention convention, CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
+        this.convention = convention;
+        this.method = code.parent().orElseThrow();
+        this.out = out;
+        this.siteOfLine = siteOfLine;
+        this.handsOver = convention.modeOf(method) == Calls.HANDS_OVER;
+        this.flow = new Flow(code, convention, convention.parameters(method).stream().mapToLong(Flow::bit).sum());
+        this.shadows = new Shadows(out, ((CodeAttribute) code).maxLocals(), flow.everCounted, flow.everLocal);
+    }
+
+    /** For a method that cannot be woven: all that it is given escapes, and so it counts nothing. */
+    static void weaveMinimally(Convention convention, CodeModel code, CodeBuilder out) {
+        MethodModel method = code.parent().orElseThrow();
+        boolean handsOver = convention.modeOf(method) == Calls.HANDS_OVER;
+        if (handsOver) {
+            out.invokestatic(COUNTS, "enter", MethodTypeDesc.of(CD_boolean)).pop();
+        }
+        convention.parameters(method).forEach(slot -> out.aload(slot).invokestatic(COUNTS, "escape", TAKES_OBJECT));
+        for (CodeElement element : code) {
+            if (handsOver && element instanceof ReturnInstruction) {
+                out.dup().invokestatic(COUNTS, "escape", TAKES_OBJECT);
+            }
+            out.with(element);
+        }
+        code.findAttribute(Attributes.stackMapTable()).ifPresent(table -> out.with(StackMapTableAttribute.of(table.entries())));
+    }
+
+    void weave() {
+        boolean counts = flow.everCounted != 0 || flow.everLocal != 0;
+        Label guarded = out.newLabel();
+        shadows.clearAll();
+        if (handsOver) {
+            out.invokestatic(COUNTS, "enter", MethodTypeDesc.of(CD_boolean));
+        } else {
+            out.iconst_0();
+        }
+        out.istore(shadows.expected);
+        for (int at = 0; at < flow.code.size(); at++) {
+            if (at == flow.start) {
+                out.labelBinding(guarded);
+                convention.parameters(method).forEach(this::takeParameter);
+            }
+            weave(at, flow.code.get(at));
+        }
+        List<StackMapFrameInfo> frames = new ArrayList<>();
+        for (CodeElement element : flow.code) {
+            StackMapFrameInfo frame = element instanceof LabelTarget target ? flow.frames.get(target.label()) : null;
+            if (frame != null) {
+                frames.add(shadows.frame(frame.target(), frame.locals(), frame.stack()));
+            }
+        }
+        if (counts) {
+            Label handler = out.newBoundLabel();
+            unwind(true, flow.everLocal);
+            out.athrow().exceptionCatchAll(guarded, handler, handler);
+            frames.add(shadows.frame(handler, List.of(), List.of(ObjectVerificationTypeInfo.of(CD_Throwable))));
+        }
+        if (!frames.isEmpty()) {
+            out.with(StackMapTableAttribute.of(frames));
+        }
+    }
+
+    private void takeParameter(int slot) {
+        out.aload(slot);
+        if (Flow.bit(slot) == 0) {
+            out.invokestatic(COUNTS, "escape", TAKES_OBJECT);
+        } else {
+            shadows.retainInto(shadows.ofLocal(slot));
+        }
+    }
+
+    private void weave(int at, CodeElement element) {
+        Flow.State state = flow.before(at);
+        if (element instanceof LineNumber number) {
+            line = number.line();
+        } else if (element instanceof LabelTarget target && deferred != null && deferred.until.equals(target.label())) {
+            unwind(false, deferred.locals);
+            deferred = null;
+        }
+        switch (element) {
+            case LabelTarget target when state != null -> enter(at, target, state);
+            case Instruction instruction when state != null -> weave(at, instruction, state);
+            default -> out.with(element);
+        }
+    }
+
+    private void enter(int at, LabelTarget target, Flow.State state) {
+        out.with(target);
+        long ended = state.locals() & ~flow.inScope(target.label());
+        List<ExceptionCatch> handlers = flow.handlers.stream().filter(each -> each.handler().equals(target.label())).toList();
+        if (handlers.isEmpty() || flow.everCounted == 0) {
+            shadows.release(0, ended);
+        } else {
+            handlers.stream()
+                    .filter(handler -> flow.covers(handler, at))
+                    .findFirst()
+                    .ifPresentOrElse(own -> deferred = new Deferred(own.tryEnd(), ended), () -> unwind(true, ended));
+        }
+    }
+
+    private void unwind(boolean isThrowableOnTop, long locals) {
+        (isThrowableOnTop ? out.dup() : out.aconst_null()).invokestatic(COUNTS, "unwind", MethodTypeDesc.of(CD_void, CD_Throwable));
+        shadows.release(flow.everCounted, locals);
+    }
+
+    private void weave(int at, Instruction instruction, Flow.State state) {
+        int top = state.depth() - 1;
+        long taken = state.counted() & state.top(StackEffect.of(instruction).pops());
+        switch (instruction) {
+            case InvokeInstruction call -> {
+                call(at, call, state, taken);
+                return;
+            }
+            case InvokeDynamicInstruction call -> {
+                callDynamic(at, call, taken);
+                return;
+            }
+            case LoadInstruction load when load.typeKind() == TypeKind.REFERENCE && (state.locals() & Flow.bit(load.slot())) != 0 -> {
+                out.aload(shadows.ofLocal(load.slot()));
+                shadows.retainInto(shadows.ofStack(top + 1));
+            }
+            case StoreInstruction store -> {
+                shadows.release(0, state.locals() & Flow.overwritten(store));
+                if (state.isTensorOnTop() && Flow.bit(store.slot()) != 0) {
+                    shadows.take(shadows.ofStack(top)).astore(shadows.ofLocal(store.slot()));
+                } else {
+                    letEscape(taken);
+                }
+            }
+            case ReturnInstruction _ -> leave(state, taken);
+            default -> {
+                if (instruction.opcode() == Opcode.DUP && state.isTensorOnTop()) {
+                    out.aload(shadows.ofStack(top));
+                    shadows.retainInto(shadows.ofStack(top + 1));
+                } else if (instruction.opcode() == Opcode.AASTORE && state.isFillingVarargs()) {
+                    // The array has a count of each element, which goes when the array does.
+                    out.dup().invokestatic(COUNTS, "retain", MethodTypeDesc.of(CD_Object, CD_Object)).pop();
+                    shadows.release(taken, 0);
+                } else if (LOOKING.contains(instruction.opcode())) {
+                    shadows.release(taken, 0);
+                } else if (instruction.opcode() != Opcode.DUP && instruction.opcode() != Opcode.CHECKCAST) {
+                    letEscape(taken);
+                }
+            }
+        }
+        out.with(instruction);
+        if (instruction instanceof NewReferenceArrayInstruction array && at >= flow.start && array.componentType().matches(TENSOR)) {
+            out.dup().astore(shadows.ofStack(top));
+        }
+    }
+
+    private void letEscape(long positions) {
+        shadows.escape(positions);
+        shadows.release(positions, 0);
+    }
+
+    private void leave(Flow.State state, long result) {
+        if (handsOver) {
+            out.dup();
+            (result == 0 ? out.aconst_null() : out.aload(shadows.ofStack(state.depth() - 1)))
+                    .iload(shadows.expected)
+                    .invokestatic(COUNTS, "handOver", HAND_OVER);
+        } else if (siteOfLine == null && method.methodName().equalsString("do_it$") && result != 0 && state.isTensorOnTop()) {
+            out.aload(shadows.ofStack(state.depth() - 1)).invokestatic(COUNTS, "show", TAKES_OBJECT);
+        } else {
+            shadows.escape(result);
+        }
+        shadows.release(state.counted(), state.locals());
+    }
+
+    private void call(int at, InvokeInstruction call, Flow.State state, long arguments) {
+        Convention.Kind kind = convention.kindOf(call);
+        boolean yields = flow.yieldsCount(at, call, state);
+        boolean asks = kind != Convention.Kind.BORROWS && (yields || (kind == Convention.Kind.DYNAMIC && arguments != 0));
+        int mode = shadows.spare;
+        if (asks) {
+            askMode(call, kind);
+            // A receiver or an array goes to a method that counts neither.
+            long receiver = call.opcode() == Opcode.INVOKESTATIC ? 0 : Long.lowestOneBit(state.top(StackEffect.of(call).pops()));
+            shadows.escape(arguments & (receiver | state.varargs()));
+            Shadows.forEach(arguments, position -> out.aload(shadows.ofStack(position))
+                    .iload(mode)
+                    .invokestatic(COUNTS, "pass", MethodTypeDesc.of(CD_void, CD_Object, CD_int)));
+        } else if (kind != Convention.Kind.BORROWS) {
+            shadows.escape(arguments);
+        }
+        boolean located = siteOfLine != null && call.owner().asInternalName().startsWith(Borrowers.LIBRARY);
+        if (located) {
+            out.loadConstant(requireNonNull(siteOfLine).applyAsInt(line)).invokestatic(COUNTS, "at", TAKES_INT);
+        }
+        if (yields) {
+            (asks ? out.iload(mode) : out.loadConstant(Calls.HANDS_OVER)).invokestatic(COUNTS, "expect", TAKES_INT);
+        }
+        out.with(call);
+        if (located) {
+            out.iconst_0().invokestatic(COUNTS, "at", TAKES_INT);
+        }
+        shadows.release(arguments, 0);
+        if (kind == Convention.Kind.RUNS_LAMBDA) {
+            shadows.release(captured, 0);
+            captured = 0;
+        }
+        if (yields) {
+            out.dup();
+            if (asks) {
+                out.iload(mode).invokestatic(COUNTS, "claim", MethodTypeDesc.of(CD_Object, CD_Object, CD_int));
+            }
+            out.astore(shadows.ofStack(state.depth() - StackEffect.of(call).pops()));
+        }
+    }
+
+    /** Leaves the mode in the first spare variable. The receiver is under the arguments, which go to the next ones. */
+    private void askMode(InvokeInstruction call, Convention.Kind kind) {
+        boolean runs = kind == Convention.Kind.RUNS_LAMBDA;
+        String signature = runs ? "get()Ljava/lang/Object;" : call.name().stringValue() + call.type().stringValue();
+        ClassDesc owner = runs ? call.typeSymbol().parameterType(0) : call.owner().asSymbol();
+        if (!runs && (call.opcode() == Opcode.INVOKESTATIC || call.opcode() == Opcode.INVOKESPECIAL)) {
+            out.ldc(owner).ldc(signature).invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Class, CD_String)).istore(shadows.spare);
+            return;
+        }
+        List<ClassDesc> above = runs ? List.of() : call.typeSymbol().parameterList();
+        int slot = shadows.spare + 1;
+        for (ClassDesc parameter : above.reversed()) {
+            out.storeLocal(TypeKind.from(parameter), slot);
+            slot += StackEffect.slots(parameter);
+        }
+        out.dup().ldc(owner).ldc(signature)
+                .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Object, CD_Class, CD_String))
+                .istore(shadows.spare);
+        for (ClassDesc parameter : above) {
+            slot -= StackEffect.slots(parameter);
+            out.loadLocal(TypeKind.from(parameter), slot);
+            if (!parameter.isPrimitive()) {
+                out.aconst_null().astore(slot);
+            }
+        }
+    }
+
+    private void callDynamic(int at, InvokeDynamicInstruction call, long arguments) {
+        boolean concatenates = call.bootstrapMethod().owner().displayName().equals("StringConcatFactory");
+        if (flow.isRunAtOnce(at, call)) {
+            captured = arguments;
+        } else if (!concatenates) {
+            shadows.escape(arguments);
+        }
+        out.with(call);
+        shadows.release(arguments & ~captured, 0);
+        int mode = convention.modeOf(call);
+        if (mode != Calls.PLAIN) {
+            out.dup()
+                    .ldc(call.name().stringValue() + ((MethodTypeDesc) call.bootstrapArgs().getFirst()).descriptorString())
+                    .loadConstant(mode)
+                    .invokestatic(CALLS, "lambda", MethodTypeDesc.of(CD_void, CD_Object, CD_String, CD_int));
+        }
+    }
+}
