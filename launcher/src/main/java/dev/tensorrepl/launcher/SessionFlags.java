@@ -27,7 +27,7 @@ final class SessionFlags {
     @Option(
             names = "--device",
             scope = ScopeType.INHERIT,
-            paramLabel = "cpu|cuda[:N]",
+            paramLabel = "cpu|meta|cuda[:N]",
             description = "The default device (cpu).")
     private @Nullable String device;
 

@@ -1,13 +1,13 @@
 package dev.tensorrepl.memory;
 
-import java.util.ArrayList;
-import java.time.Duration;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Reclaimer.Urgency;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
+import java.time.Duration;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -50,6 +50,9 @@ public final class Allocator {
     private volatile Function<Shortage, String> explainer = Shortage::describe;
     private volatile @Nullable Supplier<@Nullable Place> locator;
     private volatile @Nullable Runnable gate;
+
+    /** Orders the uses of blocks. Threads race on it, which only ties uses that came at the same time. */
+    long uses;
 
     /** Set during a change, and still set afterwards if an Error cut it short. */
     private boolean changing;
@@ -104,6 +107,7 @@ public final class Allocator {
             if (block != null) {
                 Buffer buffer = new Buffer(this, block, bytes, ++lastSerial);
                 cache.take(block, size, buffer, place);
+                block.useOrder = ++uses;
                 reclaimer.handedOut(block.size);
                 for (int i = 0; i < watches.size(); i++) {
                     watches.get(i).allocated(block, allocated(), measured || !leases.anyEscaped());
@@ -180,9 +184,9 @@ public final class Allocator {
         }
     }
 
-    /** What made up the counters' peak of allocated bytes. It collects. */
+    /** What made up the counters' peak of allocated bytes. Call {@link #collect} first. */
     public synchronized Peak describePeak() {
-        collect();
+        repair();
         return watches.getFirst().peak(device, allocatedBlocks());
     }
 
@@ -239,7 +243,8 @@ public final class Allocator {
     public synchronized List<Capture.BlockInfo> blocksOfThisThread() {
         repair();
         long thread = ThreadScope.currentOwner();
-        return allocatedBlocks().filter(block -> block.thread == thread)
+        return allocatedBlocks()
+                .filter(block -> block.thread == thread)
                 .map(Capture::describe)
                 .toList();
     }

@@ -32,6 +32,8 @@ final class Block {
     @Nullable
     Place usedAt;
 
+    long useOrder;
+
     @Nullable
     Place lockedAt;
 

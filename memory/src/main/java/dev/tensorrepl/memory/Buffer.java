@@ -113,8 +113,11 @@ public final class Buffer {
     /** Notes where the memory is being read or written. The buffer must be pinned. */
     @SuppressWarnings("ReferenceEquality") // Each young collection has to look at the references that were written.
     public void touch(@Nullable Place place) {
-        if (block != null && place != null && block.usedAt != place) {
-            block.usedAt = place;
+        if (block != null && place != null) {
+            block.useOrder = ++allocator.uses;
+            if (block.usedAt != place) {
+                block.usedAt = place;
+            }
         }
     }
 

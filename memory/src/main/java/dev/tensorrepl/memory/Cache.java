@@ -27,7 +27,13 @@ final class Cache {
     /** The requested bytes of blocks that only a user lock holds. */
     private long lockedOnlyBytes;
 
-    Cache(MemorySource source, Policy policy, Counters counters, Leases leases, History history, List<PeakWatch> watches) {
+    Cache(
+            MemorySource source,
+            Policy policy,
+            Counters counters,
+            Leases leases,
+            History history,
+            List<PeakWatch> watches) {
         this.watches = watches;
         this.history = history;
         this.source = source;
@@ -262,6 +268,7 @@ final class Cache {
     }
 
     private void putBack(Block freed, boolean byCollector) {
+        history.foundDead |= byCollector;
         for (int i = 0; i < watches.size(); i++) {
             watches.get(i).freed(freed, byCollector);
         }

@@ -58,6 +58,8 @@ public record Capture(
      * @param requested the bytes that were asked for; 0 when free
      * @param owned whether a buffer holds it
      * @param serial tells this allocation from every other, on any device; later ones on a device have higher numbers
+     * @param usedAt where it was last read or written
+     * @param useOrder higher for a block that was used later
      */
     public record BlockInfo(
             long address,
@@ -68,7 +70,9 @@ public record Capture(
             long serial,
             @Nullable Place madeAt,
             @Nullable Place usedAt,
-            @Nullable Place lockedAt) {
+            long useOrder,
+            @Nullable Place lockedAt)
+            implements Allocation {
         public boolean isFree() {
             return !owned && !userLocked;
         }
@@ -92,7 +96,7 @@ public record Capture(
 
     static BlockInfo describe(Block block) {
         if (block.isFree()) {
-            return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null, null);
+            return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null, 0, null);
         }
         return new BlockInfo(
                 block.address,
@@ -102,7 +106,8 @@ public record Capture(
                 block.userLocked,
                 block.serial,
                 block.madeAt,
- block.usedAt,
+                block.usedAt,
+                block.useOrder,
                 block.lockedAt);
     }
 
@@ -115,8 +120,8 @@ public record Capture(
         return segments.stream().flatMap(segment -> segment.blocks().stream());
     }
 
-    public static long size(List<BlockInfo> blocks) {
-        return blocks.stream().mapToLong(BlockInfo::size).sum();
+    public static long size(List<? extends Allocation> blocks) {
+        return blocks.stream().mapToLong(Allocation::size).sum();
     }
 
     public long reserved() {

@@ -35,6 +35,7 @@ final class History {
     private long allocated;
     private long reserved;
     private long curvePeak;
+    boolean foundDead;
 
     private static final class Piece {
         static final int EVENTS = 1 << 10;
@@ -101,7 +102,8 @@ final class History {
     Curve takeCurve() {
         long now = clock.exact();
         extendCurve(now);
-        Curve curve = new Curve(upToNow(allocatedSteps), upToNow(reservedSteps), allocated, reserved);
+        Curve curve = new Curve(upToNow(allocatedSteps), upToNow(reservedSteps), allocated, reserved, foundDead);
+        foundDead = false;
         curveStart = now;
         stepShift = 0;
         step = 0;

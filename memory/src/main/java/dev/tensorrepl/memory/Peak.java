@@ -11,9 +11,14 @@ import org.jspecify.annotations.Nullable;
  * @param at the line that reached it; null if that is unknown, or nothing has risen above the start
  * @param parts what was allocated then, which adds up to {@code bytes}
  */
-public record Peak(String device, long bytes, long atLeast, @Nullable Place at, List<Part> parts) {
-    /** Blocks that one line made. A line may have several parts. */
-    public record Part(@Nullable Place madeAt, long bytes, int buffers) {}
+public record Peak(
+        String device, long bytes, long atLeast, @Nullable Place at, List<Part> parts) {
+    /** A line may have several parts. */
+    public record Part(@Nullable Place madeAt, long size, int buffers) implements Allocation {
+        Part plus(Part other) {
+            return new Part(madeAt, size + other.size, buffers + other.buffers);
+        }
+    }
 
     public boolean isExact() {
         return atLeast == bytes;

@@ -1,9 +1,9 @@
 package dev.tensorrepl.memory;
 
-import java.util.stream.Stream;
-import java.util.List;
-import java.util.ArrayList;
 import java.time.Duration;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -14,7 +14,7 @@ import org.jspecify.annotations.Nullable;
  * unless it has survived a full collection since.
  */
 public final class PeakWatch {
-    private final List<Peak.Part> freed = new ArrayList<>();
+    private Map<@Nullable Place, Peak.Part> freed = new HashMap<>();
     private long bytes;
     private long serial;
     private @Nullable Place at;
@@ -51,16 +51,12 @@ public final class PeakWatch {
         }
     }
 
-    @SuppressWarnings("ReferenceEquality") // Cheap, and enough to keep a loop's blocks in one part.
     void freed(Block block, boolean byCollector) {
         if (block.serial > serial) {
             return;
         }
         doubtful += byCollector && !certain ? block.size : 0;
-        Peak.Part like = !freed.isEmpty() && freed.getLast().madeAt() == block.madeAt
-                ? freed.removeLast()
-                : new Peak.Part(block.madeAt, 0, 0);
-        freed.add(new Peak.Part(block.madeAt, like.bytes() + block.size, like.buffers() + 1));
+        freed.merge(block.madeAt, new Peak.Part(block.madeAt, block.size, 1), Peak.Part::plus);
     }
 
     /** After a full collection. */
@@ -71,10 +67,15 @@ public final class PeakWatch {
 
     /** Just after a full collection. */
     Peak peak(String device, Stream<Block> allocated) {
-        Stream<Peak.Part> left =
-                allocated.filter(block -> block.serial <= serial).map(block -> new Peak.Part(block.madeAt, block.size, 1));
+        Stream<Peak.Part> left = allocated
+                .filter(block -> block.serial <= serial)
+                .map(block -> new Peak.Part(block.madeAt, block.size, 1));
         return new Peak(
-                device, bytes, Math.max(floor, bytes - doubtful), at, Stream.concat(freed.stream(), left).toList());
+                device,
+                bytes,
+                Math.max(floor, bytes - doubtful),
+                at,
+                Stream.concat(freed.values().stream(), left).toList());
     }
 
     private void raise(long allocated, long lastSerial, @Nullable Place place, boolean exact) {
@@ -83,6 +84,6 @@ public final class PeakWatch {
         at = place;
         certain = exact;
         doubtful = 0;
-        freed.clear();
+        freed = freed.isEmpty() ? freed : new HashMap<>();
     }
 }

@@ -1,23 +1,24 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.counting.Calls;
-import dev.tensorrepl.tensor.core.OpScope;
-import java.lang.invoke.MethodType;
-import java.util.function.Function;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.counting.Calls;
+import java.lang.invoke.MethodType;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Function;
 
 /**
  * Updates parameters in place from their gradients. To write an optimizer, extend this and implement {@link #update}.
  * Its state is tensors like any other, which the reports show.
  */
 public abstract class AbstractOptimizer {
-    private static final String UPDATE =
- "update" + MethodType.methodType(void.class, int.class, Tensor.class, Tensor.class).descriptorString();
+    private static final String UPDATE = "update"
+            + MethodType.methodType(void.class, int.class, Tensor.class, Tensor.class)
+                    .descriptorString();
 
     private final List<Tensor> parameters;
     private double learningRate;

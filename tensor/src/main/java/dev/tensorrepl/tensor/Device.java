@@ -22,7 +22,7 @@ public final class Device {
     }
 
     /**
-     * The device called {@code cpu}, {@code cuda} or {@code cuda:N}.
+     * The device called {@code cpu}, {@code meta}, {@code cuda} or {@code cuda:N}.
      *
      * @throws IllegalArgumentException if there is no such device here
      */
@@ -31,8 +31,8 @@ public final class Device {
         Device known = KNOWN.get(full);
         if (known != null) {
             return known;
-        } else if (!full.equals("cpu") && !full.matches("cuda:(0|[1-9]\\d{0,8})")) {
-            throw new IllegalArgumentException("there is no device '" + name + "'; write cpu, cuda or cuda:N");
+        } else if (!full.matches("cpu|meta|cuda:(0|[1-9]\\d{0,8})")) {
+            throw new IllegalArgumentException("there is no device '" + name + "'; write cpu, meta, cuda or cuda:N");
         }
         Device made = new Device(full);
         return requireNonNullElse(KNOWN.putIfAbsent(full, made), made);

@@ -13,7 +13,8 @@ import java.util.stream.Stream;
  * The memory counters and controls, in bytes, under PyTorch's and ArrayFire's names. Each works on the default device
  * or on one passed in.
  *
- * <p>A current figure counts reachable tensors only, so reading one costs a full garbage collection.
+ * <p>A current figure counts reachable tensors only, so reading one costs a full garbage collection while any tensor
+ * is left to the collector, as those in collections and fields are. Otherwise it costs next to nothing.
  */
 public final class DeviceMemory {
     private DeviceMemory() {}
@@ -28,12 +29,12 @@ public final class DeviceMemory {
         return collected(device).current(Stat.ALLOCATED_BYTES);
     }
 
-    /** The peak of allocated bytes. It may include tensors that were dead but not yet found. */
+    /** The peak of allocated bytes. It may include tensors that were left to the collector, and dead but not yet found. */
     public static long maxMemoryAllocated() {
         return maxMemoryAllocated(defaultDevice());
     }
 
-    /** The peak of allocated bytes. It may include tensors that were dead but not yet found. */
+    /** The peak of allocated bytes. It may include tensors that were left to the collector, and dead but not yet found. */
     public static long maxMemoryAllocated(Device device) {
         return allocator(device).peak(Stat.ALLOCATED_BYTES);
     }

@@ -1,6 +1,5 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.core.CodePlace;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.counting;
@@ -13,6 +12,7 @@ import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.ThreadScope;
 import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.core.CodePlace;
 import java.lang.ref.Reference;
 import java.util.ArrayList;
 import java.util.List;

@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.core.OpScope;
-import java.util.function.Supplier;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
 import static java.util.Objects.requireNonNull;
@@ -16,6 +14,7 @@ import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Handle;
 import dev.tensorrepl.tensor.core.Indexing;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Reshaping;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Transfers;
@@ -38,6 +37,7 @@ import dev.tensorrepl.tensor.ops.Statistics;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
+import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -870,7 +870,9 @@ public final class Tensor extends Handle implements AutoCloseable {
 
     /** Whether each element has its sign bit set, as negative numbers and -0.0 do. */
     public Tensor signBit() {
-        return op(() -> impl.dtype.isFloatingPoint() ? Elementwise.apply(Op.SIGN_BIT, impl) : Elementwise.withNumber(Op.LT, impl, 0));
+        return op(() -> impl.dtype.isFloatingPoint()
+                ? Elementwise.apply(Op.SIGN_BIT, impl)
+                : Elementwise.withNumber(Op.LT, impl, 0));
     }
 
     /** Whether both of each pair are not 0. */

@@ -1,8 +1,8 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.core.OpScope;
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.Formats;
 import java.util.LinkedHashMap;
@@ -41,7 +41,8 @@ public final class TensorFiles {
 
     /** Writes a .npy, .csv or .tsv file. If that fails, an old file stays whole. */
     public static void save(Tensor tensor, String path) {
-        OpScope.run(() -> Formats.save(TensorImpl.argument("save", TensorImpl.unwrap(tensor)), path));
+        OpScope.run(() -> Formats.save(
+                TensorImpl.argument("save", TensorImpl.unwrap(tensor)).withValues("save"), path));
     }
 
     /** The tensors in a .npz or .safetensors file, by name, in the file's order. The map may be changed. */
@@ -66,7 +67,10 @@ public final class TensorFiles {
         Map<String, TensorImpl> checked = new LinkedHashMap<>();
         requireNonNull(tensors, "saveAll: the map is null").forEach((name, tensor) -> {
             requireNonNull(name, "saveAll: a name is null");
-            checked.put(name, TensorImpl.argument("saveAll: \"" + name + "\"", TensorImpl.unwrap(tensor)));
+            checked.put(
+                    name,
+                    TensorImpl.argument("saveAll: \"" + name + "\"", TensorImpl.unwrap(tensor))
+                            .withValues("saveAll"));
         });
         OpScope.run(() -> Formats.saveAll(checked, path));
     }

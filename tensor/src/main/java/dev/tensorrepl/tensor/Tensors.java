@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.tensor.counting.Calls;
-import dev.tensorrepl.tensor.core.OpScope;
 import static dev.tensorrepl.tensor.Tensor.op;
 import static dev.tensorrepl.tensor.Tensor.wrapAll;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
@@ -15,6 +13,8 @@ import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.counting.Calls;
 import dev.tensorrepl.tensor.ops.Elementwise;
 import dev.tensorrepl.tensor.ops.Joining;
 import dev.tensorrepl.tensor.ops.Losses;
@@ -41,7 +41,8 @@ public final class Tensors {
 
     /** A tensor of zeros. */
     public static Tensor zeros(DType dtype, long... shape) {
-        return op(() -> Copies.fill("zeros", Creation.empty("zeros", DType.unwrap("zeros", dtype), shape), Literal.of(0)));
+        return op(() ->
+                Copies.fill("zeros", Creation.empty("zeros", DType.unwrap("zeros", dtype), shape), Literal.of(0)));
     }
 
     /** A FLOAT32 tensor of ones. */
@@ -104,12 +105,14 @@ public final class Tensors {
 
     /** A tensor with one value everywhere. */
     public static Tensor full(double value, DType dtype, long... shape) {
-        return op(() -> Copies.fill("full", Creation.empty("full", DType.unwrap("full", dtype), shape), Literal.of(value)));
+        return op(() ->
+                Copies.fill("full", Creation.empty("full", DType.unwrap("full", dtype), shape), Literal.of(value)));
     }
 
     /** A tensor with one whole number everywhere. */
     public static Tensor full(long value, DType dtype, long... shape) {
-        return op(() -> Copies.fill("full", Creation.empty("full", DType.unwrap("full", dtype), shape), Literal.of(value)));
+        return op(() ->
+                Copies.fill("full", Creation.empty("full", DType.unwrap("full", dtype), shape), Literal.of(value)));
     }
 
     /** Zeros with the shape, dtype and device of a model. */
@@ -124,7 +127,7 @@ public final class Tensors {
 
     /** One value everywhere, with the shape, dtype and device of a model. */
     public static Tensor fullLike(Tensor model, Number value) {
-        return op(() -> 
+        return op(() ->
                 Copies.fill("fullLike", Creation.emptyLike("fullLike", unwrap(model)), Literal.of("fullLike", value)));
     }
 
@@ -292,7 +295,8 @@ public final class Tensors {
 
     /** An elementwise function of three tensors as one loop. Tensors that a fused function captures are inputs too. */
     public static TernaryOperator fuse(TernaryOperator function) {
-        return Calls.op((a, b, c) -> fused(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c)));
+        return Calls.op(
+                (a, b, c) -> fused(all -> function.apply(all.get(0), all.get(1), all.get(2)), Arrays.asList(a, b, c)));
     }
 
     /** An elementwise function of any number of tensors as one loop. */
@@ -316,6 +320,11 @@ public final class Tensors {
     /** The host. */
     public static Device cpu() {
         return Device.CPU;
+    }
+
+    /** A device whose tensors have shapes and blocks but no elements, on which to see what a program would allocate. */
+    public static Device meta() {
+        return Device.of("meta");
     }
 
     /** A CUDA device. Throws if there is none with this index. */

@@ -19,7 +19,6 @@ import dev.tensorrepl.tensor.SGD;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.TopK;
-import dev.tensorrepl.tensor.repl.Internals;
 import java.io.BufferedReader;
 import java.io.IOException;
 import java.io.InputStreamReader;

@@ -1,13 +1,13 @@
 package dev.tensorrepl.magics.cells;
 
-import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.weaving.Borrowers;
 import dev.tensorrepl.session.jshell.Agent;
 import dev.tensorrepl.session.runtime.CellLoader;
-import dev.tensorrepl.tensor.weaving.CountingWeaver;
 import dev.tensorrepl.session.runtime.Ownership;
-import dev.tensorrepl.tensor.weaving.CountingAgent;
+import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.counting.Counts;
+import dev.tensorrepl.tensor.weaving.Borrowers;
+import dev.tensorrepl.tensor.weaving.CountingAgent;
+import dev.tensorrepl.tensor.weaving.CountingWeaver;
 import java.lang.constant.ClassDesc;
 import java.util.concurrent.atomic.AtomicBoolean;
 
@@ -38,8 +38,9 @@ public final class TensorOwnership implements Ownership {
     @Override
     public void weaveLibraries() {
         if (!WEAVES_LIBRARIES.getAndSet(true)) {
-            Agent.instrumentation().ifPresent(agent -> agent.addTransformer(
-                    new CountingAgent((loader, name) -> loader instanceof CellLoader && !name.startsWith("REPL/"))));
+            Agent.instrumentation()
+                    .ifPresent(agent -> agent.addTransformer(new CountingAgent(
+                            (loader, name) -> loader instanceof CellLoader && !name.startsWith("REPL/"))));
         }
     }
 

@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics.cells;
 
-import dev.tensorrepl.tensor.core.OpScope;
-import dev.tensorrepl.tensor.convert.JavaArrays;
-import dev.tensorrepl.tensor.core.Indexing;
-import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.core.Indexing;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.repl.Internals;
 import java.util.Arrays;
 import java.util.List;
@@ -27,7 +27,8 @@ public final class TensorTable {
         if (!(value instanceof Tensor tensor)
                 || tensor.shape().length == 0
                 || tensor.numel() == 0
-                || Internals.isClosed(tensor)) {
+                || Internals.isClosed(tensor)
+                || !TensorImpl.unwrap(tensor).device.hasElements()) {
             return Optional.empty();
         }
         // Views made through the public API would escape, and the tensor would no longer be freed on time.
@@ -36,7 +37,8 @@ public final class TensorTable {
 
     private static Display table(Tensor tensor) {
         int rank = tensor.dim();
-        TensorImpl matrix = Indexing.select("display", TensorImpl.unwrap(tensor), rank == 1 ? "None" : "0, ".repeat(rank - 2) + ":, :");
+        TensorImpl matrix = Indexing.select(
+                "display", TensorImpl.unwrap(tensor), rank == 1 ? "None" : "0, ".repeat(rank - 2) + ":, :");
         List<Long> columns = positions(matrix.size(1));
         List<Display.Column> heading = Stream.concat(
                         Stream.of(""), columns.stream().map(TensorTable::label))
@@ -46,8 +48,9 @@ public final class TensorTable {
                 .map(row -> Stream.concat(
                                 Stream.of(rank == 1 ? "" : label(row)),
                                 columns.stream()
-                                        .map(column ->
-                                                row == GAP || column == GAP ? DOTS : element(matrix.select(0, row).select(0, column))))
+                                        .map(column -> row == GAP || column == GAP
+                                                ? DOTS
+                                                : element(matrix.select(0, row).select(0, column))))
                         .toList())
                 .toList();
         String caption = tensor.dtype() + Arrays.toString(tensor.shape()) + " on " + tensor.device()

@@ -12,6 +12,7 @@ import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.backend.Accelerators;
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.repl.Internals;
 import java.util.ArrayList;
@@ -30,14 +31,14 @@ final class Devices implements Magic {
     public Usage usage() {
         return new Usage(
                 "%device",
-                "[cpu | cuda[:N]] [--json]",
+                "[cpu | meta | cuda[:N]] [--json]",
                 "Lists the devices with their memory, or sets the default",
                 "New tensors go to the default device, and %config and the reports are about it. Old tensors stay where they are.");
     }
 
     @Override
     public List<String> completions(String prefix, Session session) {
-        return List.of("cpu", "cuda");
+        return List.of("cpu", "meta", "cuda");
     }
 
     @Override
@@ -58,6 +59,13 @@ final class Devices implements Magic {
                 Words.count(Runtime.getRuntime().availableProcessors(), "core"),
                 host.available(),
                 host.total()));
+        for (Backend open : Backends.opened()) {
+            MemorySource source = open.allocator().source();
+            if (!open.hasElements()) {
+                devices.add(
+                        new Accelerators.Description(open.name(), "no elements", source.available(), source.total()));
+            }
+        }
         if (options.json()) {
             return Json.about(chosen)
                     .with("devices", devices.stream().map(Devices::json).toList())

@@ -4,6 +4,8 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Curve;
+import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.memory.PeakWatch;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.Cell;
@@ -25,22 +27,33 @@ public final class Recorder {
     private final Session session;
     private final Allocator allocator;
     private final NavigableMap<Integer, List<Curve>> curves = new TreeMap<>();
-    private final Set<Peak> open = new HashSet<>();
+    private final Set<Span> open = new HashSet<>();
     private long creditNanos = MAX_CREDIT_NANOS;
     private long creditedAt = System.nanoTime();
 
-    /** The most allocated and reserved bytes between {@link #start} and {@link Peak#stop}. */
-    public final class Peak {
-        public long allocatedAtStart;
-        public long allocated;
-        public long reserved;
+    /** The most allocated and reserved bytes between {@link #start} and {@link Span#stop}. */
+    public final class Span {
+        public final long allocatedAtStart;
+        public long peakReserved;
+        private final PeakWatch watch;
 
-        /** Returns the curve's last piece, which ends at the true figures of now. */
-        public Curve stop() {
-            Inspection.collect(session, allocator);
-            Curve last = record();
-            open.remove(this);
-            return last;
+        private Span(long allocatedAtStart, Duration budget) {
+            this.allocatedAtStart = allocatedAtStart;
+            this.watch = allocator.watchPeak(budget);
+        }
+
+        /** Leaves the allocator with the true figures of now. */
+        public Peak stop() {
+            try {
+                Inspection.collect(session, allocator);
+                record();
+            } catch (RuntimeException | Error e) {
+                allocator.endWatch(watch);
+                throw e;
+            } finally {
+                open.remove(this);
+            }
+            return allocator.endWatch(watch);
         }
     }
 
@@ -77,12 +90,12 @@ public final class Recorder {
                 .toList();
     }
 
-    public Peak start() {
+    /** Collections may take up to {@code budget} in order to keep the peak exact. */
+    public Span start(Duration budget) {
         Inspection.collect(session, allocator);
-        Peak peak = new Peak();
-        peak.allocatedAtStart = record().allocatedAtEnd();
-        open.add(peak);
-        return peak;
+        Span span = new Span(record().allocatedAtEnd(), budget);
+        open.add(span);
+        return span;
     }
 
     Curve record() {
@@ -93,10 +106,7 @@ public final class Recorder {
 
     private Curve take() {
         Curve curve = allocator.takeCurve();
-        for (Peak peak : open) {
-            peak.allocated = Math.max(peak.allocated, curve.peakAllocated());
-            peak.reserved = Math.max(peak.reserved, curve.peakReserved());
-        }
+        open.forEach(span -> span.peakReserved = Math.max(span.peakReserved, curve.peakReserved()));
         return curve;
     }
 

@@ -59,10 +59,8 @@ final class Gc implements Magic {
                 .map(device -> Internals.backend(device).allocator())
                 .toList();
         try (Inspection inspection = new Inspection(session)) {
-            // An allocator with no buffers sees no reason to collect, but the Java heap may shrink.
-            if (allocators.stream().allMatch(allocator -> allocator.used() == 0)) {
-                FullCollection.run();
-            }
+            // The allocators may see no reason to collect, but the Java heap may shrink.
+            FullCollection.run();
             for (Allocator allocator : allocators) {
                 Inspection.collect(session, allocator);
                 allocator.releaseCache();

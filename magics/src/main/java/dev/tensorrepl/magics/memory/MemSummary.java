@@ -4,7 +4,9 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.report.view.CountersView;
+import dev.tensorrepl.report.view.PeakView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -29,9 +31,11 @@ final class MemSummary implements Magic {
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
         Capture capture;
+        Peak peak;
         Optional<Ledger> ledger;
         try (Inspection inspection = new Inspection(session)) {
             capture = inspection.capture(List.of(options.device())).getFirst();
+            peak = options.allocator().describePeak();
             ledger = options.device().equals(Tensors.cpu())
                     ? Ledger.ofHost(capture, options.allocator().source().pageSize())
                     : Optional.of(Ledger.ofAccelerator(capture, Internals.backend(options.device())));
@@ -39,12 +43,18 @@ final class MemSummary implements Magic {
         if (options.json()) {
             return options.report()
                     .with("stats", capture.stats())
+                    .with("exact", peak.isExact())
+                    .with("peak_at_least", peak.atLeast())
                     .with("ledger", ledger.map(Ledger::json).orElse(null))
                     .with("pinned", Staging.reserved())
                     .display();
         }
         Display summary = Display.group(
                 CountersView.display(capture, options.all()),
+                peak.isExact()
+                        ? Display.group()
+                        : Display.text("The peaks may count dead tensors: the true one is " + PeakView.amount(peak)
+                                + " allocated."),
                 ledger.map(Ledger::display)
                         .orElse(Display.text("This system does not tell a process's resident memory.")));
         return options.device().equals(Tensors.cpu()) ? summary : Staging.after(summary);

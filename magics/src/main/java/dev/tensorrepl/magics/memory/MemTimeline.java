@@ -19,8 +19,8 @@ record MemTimeline(Recorders recorders) implements Magic {
         return new Usage(
                 "%mem_timeline",
                 "[CELLS] [--all] " + Options.USUAL, "Draws allocated and reserved memory over the latest cells", """
-                Every cell is as wide as the others, and time runs evenly within it. A dead tensor counts until it is
-                found, which may be a little later. It shows the running cell and the 20 before it, unless told
+                Every cell is as wide as the others, and time runs evenly within it. A tensor that is left to the collector
+                counts until it is found, and then the peak is "at most". It shows the running cell and the 20 before it, unless told
                 otherwise, and 1,000 are kept.""");
     }
 

@@ -5,12 +5,15 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Recorder;
 import dev.tensorrepl.magics.inspection.Recorders;
-import dev.tensorrepl.memory.Curve;
+import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.report.view.PeakView;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.Cell;
+import java.time.Duration;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -18,8 +21,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Reports after every cell. */
 final class MemWatch implements Magic, CellObserver {
+    private static final Duration BUDGET = Duration.ofMillis(300);
+
     private final Recorders recorders;
-    private final Map<Integer, Recorder.Peak> running = new HashMap<>();
+    private final Map<Integer, Recorder.Span> running = new HashMap<>();
     private @Nullable Options options;
 
     MemWatch(Recorders recorders) {
@@ -32,7 +37,7 @@ final class MemWatch implements Magic, CellObserver {
                 "%mem_watch",
                 "on|off " + Options.USUAL,
                 "Shows one line of change and peak after each cell",
-                "It costs two garbage collections a cell.");
+                "Where tensors are left to the collector, it costs a few garbage collections a cell, and a peak may be a range.");
     }
 
     @Override
@@ -60,31 +65,32 @@ final class MemWatch implements Magic, CellObserver {
     @Override
     public void started(int number, Cell cell) {
         if (options != null) {
-            running.put(number, recorders.of(options.device()).start());
+            running.put(number, recorders.of(options.device()).start(BUDGET));
         }
     }
 
     @Override
     public Display ended(int number, Cell cell) {
-        Recorder.Peak peak = running.remove(number);
-        if (peak == null) {
+        Recorder.Span span = running.remove(number);
+        Peak peak = span == null ? null : span.stop();
+        if (span == null || peak == null || options == null) {
             return Display.group();
         }
-        Curve end = peak.stop();
-        long change = end.allocatedAtEnd() - peak.allocatedAtStart;
-        if (options == null) {
-            return Display.group();
-        } else if (options.json()) {
+        long allocated = options.allocator().current(Stat.ALLOCATED_BYTES);
+        long reserved = options.allocator().current(Stat.RESERVED_BYTES);
+        long change = allocated - span.allocatedAtStart;
+        if (options.json()) {
             return options.report()
                     .with("cell", number)
                     .with("change", change)
-                    .with("allocated", end.allocatedAtEnd())
-                    .with("peak", peak.allocated)
-                    .with("reserved", end.reservedAtEnd())
+                    .with("allocated", allocated)
+                    .withAll(PeakView.figures(peak))
+                    .with("reserved", reserved)
                     .display();
         }
         return Display.text("[cell " + number + "] " + options.device() + ": " + Bytes.formatChange(change) + ", now "
-                + Bytes.format(end.allocatedAtEnd()) + " allocated, peak " + Bytes.format(peak.allocated) + ", "
-                + Bytes.format(end.reservedAtEnd()) + " reserved");
+                + Bytes.format(allocated) + " allocated, peak " + PeakView.amount(peak)
+                + (peak.isExact() ? "" : " (some tensors were found dead late)") + ", " + Bytes.format(reserved)
+                + " reserved");
     }
 }

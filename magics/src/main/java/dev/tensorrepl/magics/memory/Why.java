@@ -8,8 +8,10 @@ import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.cells.Probe;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.memory.Capture.BlockInfo;
+import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import dev.tensorrepl.report.view.PeakView;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
@@ -30,11 +32,12 @@ final class Why implements Magic {
     public Usage usage() {
         return new Usage(
                 "%why",
-                "[EXPRESSION | POINTER] [--all] " + Options.USUAL,
+                "[EXPRESSION | POINTER | --peak] [--all] " + Options.USUAL,
                 "Says who holds memory, where it was made, and how to free it",
                 """
                 Every reserved byte is in one entry. A fix's figure is what allocated memory falls by.
-                With a variable, an expression, a path from a report or a pointer, it looks at those buffers only.""");
+                With a variable, an expression, a path from a report or a pointer, it looks at those buffers only.
+                --peak shows what was alive at the highest point since resetPeakMemoryStats(), by the line that made it.""");
     }
 
     @Override
@@ -44,6 +47,9 @@ final class Why implements Magic {
 
     @Override
     public Display run(MagicCall call, Session session) {
+        if (call.words().contains("--peak")) {
+            return peak(Options.only(call.withArguments(call.arguments().replace("--peak", ""))), session);
+        }
         Options options = Options.of(call);
         String subject = options.rest().code().source().replaceFirst(";$", "");
         Scope scope =
@@ -67,6 +73,12 @@ final class Why implements Magic {
                     : " made its tensors just now, and nothing holds them";
             return display(options, withBytes(reports), report -> subject + reach(report, buffers, gone));
         }
+    }
+
+    private static Display peak(Options options, Session session) {
+        Inspection.collect(session, options.allocator());
+        Peak peak = options.allocator().describePeak();
+        return options.json() ? PeakView.json(peak).display() : PeakView.display(peak, options.all());
     }
 
     private static String reach(Report report, Set<Long> buffers, String gone) {

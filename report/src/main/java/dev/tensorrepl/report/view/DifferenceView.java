@@ -17,8 +17,8 @@ import java.util.Set;
 public final class DifferenceView {
     private static final int MAX_PLACES = 8;
 
-    private final List<Places.Share> appeared;
-    private final List<Places.Share> went;
+    private final List<Places.Share<BlockInfo>> appeared;
+    private final List<Places.Share<BlockInfo>> went;
     private final Holdings holdings;
     private final long net;
 
@@ -51,9 +51,10 @@ public final class DifferenceView {
                 .with("went", went.stream().map(Places.Share::json).toList());
     }
 
-    private void addFindings(List<Display.Finding> findings, List<Places.Share> shares, int sign, boolean all) {
+    private void addFindings(
+            List<Display.Finding> findings, List<Places.Share<BlockInfo>> shares, int sign, boolean all) {
         int shown = all ? shares.size() : Math.min(MAX_PLACES, shares.size());
-        for (Places.Share share : shares.subList(0, shown)) {
+        for (Places.Share<BlockInfo> share : shares.subList(0, shown)) {
             List<String> paths = sign > 0 ? holdings.paths(share.blocks()) : List.of();
             String held = paths.isEmpty() ? "" : "held by " + Words.some(paths, 3);
             findings.add(new Display.Finding(
@@ -74,7 +75,7 @@ public final class DifferenceView {
         }
     }
 
-    private static List<Places.Share> onlyIn(Capture capture, Capture other) {
+    private static List<Places.Share<BlockInfo>> onlyIn(Capture capture, Capture other) {
         Set<Long> serials = other.allocatedBlocks().map(BlockInfo::serial).collect(toSet());
         return Places.of(
                 capture.allocatedBlocks()

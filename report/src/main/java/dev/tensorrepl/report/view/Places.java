@@ -6,8 +6,8 @@ import static java.util.stream.Collectors.groupingBy;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.memory.Allocation;
 import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -30,9 +30,13 @@ final class Places {
      * @param place null where no cell was on the stack, or tracing was off
      * @param callers the lines from which this one was reached
      */
-    record Share(@Nullable Place place, List<BlockInfo> blocks, List<Share> callers) {
+    record Share<T extends Allocation>(@Nullable Place place, List<T> blocks, List<Share<T>> callers) {
         String label() {
-            return place == null ? "an unknown place" : place.label();
+            return Places.label(place);
+        }
+
+        int buffers() {
+            return blocks.stream().mapToInt(Allocation::buffers).sum();
         }
 
         long bytes() {
@@ -41,9 +45,8 @@ final class Places {
 
         /** Its line, and under it those that called it. */
         List<Display.Detail> details(String verb, boolean all) {
-            String code = place == null ? "" : PlainText.cut(place.code(), MAX_CODE_LENGTH);
             List<Display.Detail> details = new ArrayList<>();
-            details.add(new Display.Detail(verb + label(), code, Display.Detail.Fit.CUT));
+            details.add(detail(verb, place));
             details.addAll(Places.details(
                     "called in ",
                     all ? callers : callers.stream().map(Share::alone).toList(),
@@ -54,18 +57,18 @@ final class Places {
         Json json() {
             return new Json()
                     .with("place", line(place))
-                    .with("buffers", blocks.size())
+                    .with("buffers", buffers())
                     .with("bytes", bytes())
                     .with("callers", callers.stream().map(Share::json).toList());
         }
 
-        private Share alone() {
-            return new Share(place, blocks, List.of());
+        private Share<T> alone() {
+            return new Share<>(place, blocks, List.of());
         }
     }
 
     /** The largest first. */
-    static List<Share> of(List<BlockInfo> blocks, Function<BlockInfo, @Nullable Place> placeOf) {
+    static <T extends Allocation> List<Share<T>> of(List<T> blocks, Function<T, @Nullable Place> placeOf) {
         Map<@Nullable Place, String> labels = new HashMap<>();
         return blocks.stream()
                 .collect(groupingBy(
@@ -80,7 +83,7 @@ final class Places {
                 .toList();
     }
 
-    static List<Display.Detail> details(String verb, List<Share> shares, boolean all) {
+    static <T extends Allocation> List<Display.Detail> details(String verb, List<Share<T>> shares, boolean all) {
         int shown = all || shares.size() == MAX_SHOWN + 1 ? shares.size() : Math.min(MAX_SHOWN, shares.size());
         List<Display.Detail> details = new ArrayList<>();
         shares.subList(0, shown).forEach(share -> details.addAll(share.details(verb, all)));
@@ -88,6 +91,15 @@ final class Places {
             details.add(new Display.Detail("and " + verb.strip(), Words.count(shares.size() - shown, "other place")));
         }
         return details;
+    }
+
+    static String label(@Nullable Place place) {
+        return place == null ? "an unknown place" : place.label();
+    }
+
+    static Display.Detail detail(String verb, @Nullable Place place) {
+        String code = place == null ? "" : PlainText.cut(place.code(), MAX_CODE_LENGTH);
+        return new Display.Detail(verb + label(place), code, Display.Detail.Fit.CUT);
     }
 
     /** With its callers. */
@@ -108,11 +120,12 @@ final class Places {
                         .with("code", place.code());
     }
 
-    private static Share share(List<BlockInfo> blocks, Function<BlockInfo, @Nullable Place> placeOf) {
-        Function<BlockInfo, @Nullable Place> callerOf = block ->
+    private static <T extends Allocation> Share<T> share(List<T> blocks, Function<T, @Nullable Place> placeOf) {
+        Function<T, @Nullable Place> callerOf = block ->
                 Optional.ofNullable(placeOf.apply(block)).map(Place::caller).orElse(null);
-        List<BlockInfo> called =
+        List<T> called =
                 blocks.stream().filter(block -> callerOf.apply(block) != null).toList();
-        return new Share(placeOf.apply(blocks.getFirst()), blocks, called.isEmpty() ? List.of() : of(called, callerOf));
+        return new Share<>(
+                placeOf.apply(blocks.getFirst()), blocks, called.isEmpty() ? List.of() : of(called, callerOf));
     }
 }

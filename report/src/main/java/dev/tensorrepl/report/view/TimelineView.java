@@ -31,8 +31,12 @@ public final class TimelineView {
             return Display.text(capture.device() + ": nothing was reserved in these cells");
         }
         long peak = Collections.max(allocated);
+        boolean late = latest(capture, earlier)
+                .flatMap(phase -> phase.curves().stream())
+                .anyMatch(Curve::foundDead);
         return Display.group(
-                Display.text(capture.device() + ": peak " + Bytes.format(peak) + " allocated, in cell "
+                Display.text(capture.device() + ": peak " + (late ? "at most " : "") + Bytes.format(peak)
+                        + " allocated, in cell "
                         + marks.get(allocated.indexOf(peak) / STEPS_PER_PHASE).label() + "; peak "
                         + Bytes.format(Collections.max(reserved)) + " reserved"),
                 new Display.Chart(

@@ -6,13 +6,16 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Capture.BlockInfo;
+import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.report.Cause;
 import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.Report;
 import java.util.ArrayList;
+import java.util.Collections;
 import java.util.List;
 import java.util.function.ToLongFunction;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Who holds memory, in full or in short. */
 public final class WhyView {
@@ -106,6 +109,7 @@ public final class WhyView {
         return holderJson(entry)
                 .with("remark", entry.remark())
                 .with("made", made(entry).stream().map(Places.Share::json).toList())
+                .with("last_used", Places.json(lastUsed(entry)))
                 .with("locked", locked(entry).stream().map(Places.Share::json).toList())
                 .with("fix", fixes.isEmpty() ? null : fixes.getFirst())
                 .with("other_fix", fixes.size() < 2 ? null : fixes.get(1));
@@ -128,7 +132,15 @@ public final class WhyView {
             details.add(new Display.Detail(
                     "also held by", Words.some(paths.subList(1, paths.size()), all ? paths.size() : MAX_PATHS)));
         }
-        details.addAll(Places.details("made in ", made(entry), all));
+        List<Places.Share<BlockInfo>> made = made(entry);
+        details.addAll(Places.details("made in ", made, all));
+        Place used = lastUsed(entry);
+        if (used != null) {
+            details.add(
+                    made.size() == 1 && used.equals(made.getFirst().place())
+                            ? new Display.Detail("last used", "not used since " + used.label())
+                            : Places.detail("last used in ", used));
+        }
         details.addAll(Places.details("locked in ", locked(entry), all));
         for (int i = 0; i < entry.fixes().size(); i++) {
             details.add(new Display.Detail(
@@ -157,11 +169,16 @@ public final class WhyView {
                         Bytes.format(bytes), Words.count(entries.size() - shown, "smaller holder"), advice));
     }
 
-    private static List<Places.Share> made(Report.Entry entry) {
+    private static List<Places.Share<BlockInfo>> made(Report.Entry entry) {
         return Places.of(entry.blocks(), BlockInfo::madeAt);
     }
 
-    private static List<Places.Share> locked(Report.Entry entry) {
+    private static @Nullable Place lastUsed(Report.Entry entry) {
+        return Collections.max(entry.blocks(), comparingLong(BlockInfo::useOrder))
+                .usedAt();
+    }
+
+    private static List<Places.Share<BlockInfo>> locked(Report.Entry entry) {
         return entry.cause() == Cause.USER_LOCKED ? Places.of(entry.blocks(), BlockInfo::lockedAt) : List.of();
     }
 

@@ -41,6 +41,7 @@ class ViewsTest {
     record Array(Storage storage, long length) {}
 
     private static final Place LOAD = new Line("train.py:3", "train.py", 3, "frames = load()");
+    private static final Place STEP = new Line("train.py:20", "train.py", 20, "step(frames[1])");
     private static final Place BIG = new Line("train.py:9", "train.py", 9, "big = rand(n)");
 
     private static final Capture CAPTURE = new Capture(
@@ -156,16 +157,27 @@ class ViewsTest {
     }
 
     private static BlockInfo used(long address, long size, long serial, Place place) {
-        return new BlockInfo(address * MIB, size * MIB, size * MIB, true, false, serial, place, place, null);
+        return new BlockInfo(
+                address * MIB,
+                size * MIB,
+                size * MIB,
+                true,
+                false,
+                serial,
+                place,
+                serial == 2 ? STEP : place,
+                serial,
+                null);
     }
 
     private static BlockInfo free(long address, long size) {
-        return new BlockInfo(address * MIB, size * MIB, 0, false, false, 0, null, null, null);
+        return new BlockInfo(address * MIB, size * MIB, 0, false, false, 0, null, null, 0, null);
     }
 
     private static Capture.Phase phase(int number, long allocated, long reserved) {
         return new Capture.Phase(
                 number,
-                List.of(new Curve(List.of(allocated * MIB), List.of(reserved * MIB), allocated * MIB, reserved * MIB)));
+                List.of(new Curve(
+                        List.of(allocated * MIB), List.of(reserved * MIB), allocated * MIB, reserved * MIB, false)));
     }
 }

@@ -120,7 +120,9 @@ public final class Slot {
             return;
         }
         try {
-            field.getDeclaringClass().getMethod(SlotClass.STORE, field.getType()).invoke(null, value);
+            field.getDeclaringClass()
+                    .getMethod(SlotClass.STORE, field.getType())
+                    .invoke(null, value);
         } catch (ReflectiveOperationException e) {
             throw new LinkageError(name(), e);
         }

@@ -121,7 +121,9 @@ record SlotClass(
     }
 
     private CodeBuilder store(CodeBuilder code) {
-        return hooks == null ? argument(code).putstatic(self(), VALUE, type) : argument(code).invokestatic(self(), STORE, setter());
+        return hooks == null
+                ? argument(code).putstatic(self(), VALUE, type)
+                : argument(code).invokestatic(self(), STORE, setter());
     }
 
     private void fill(CodeBuilder code) {

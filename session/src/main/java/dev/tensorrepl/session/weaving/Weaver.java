@@ -7,7 +7,6 @@ import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.MTD_void;
 
-import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.session.runtime.Safepoint;
 import dev.tensorrepl.session.runtime.Slots;
 import dev.tensorrepl.session.runtime.Vacancies;
@@ -129,9 +128,7 @@ public final class Weaver {
     /** Emits an element, or what stands in for it. */
     private void replace(CodeElement element, ClassDesc self, CodeBuilder out) {
         switch (element) {
-            case FieldInstruction access
-            when Wrappers.isVariable(access) ->
-slots.access(access, out);
+            case FieldInstruction access when Wrappers.isVariable(access) -> slots.access(access, out);
             case InvokeInstruction call
             when isExit(call) ->
                 out.invokestatic(

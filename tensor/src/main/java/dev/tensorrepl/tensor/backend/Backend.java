@@ -26,6 +26,16 @@ public interface Backend {
         return name().equals("cpu");
     }
 
+    /** False for a device that only rehearses allocations. */
+    default boolean hasElements() {
+        return true;
+    }
+
+    /** Whether this is a GPU, which wants its work in larger pieces. */
+    default boolean isAccelerator() {
+        return hasElements() && !isHost();
+    }
+
     /**
      * Casts the inputs to {@code compute}, evaluates the formula, and casts the result to the output, everywhere. No kernel
      * computes in a 16-bit float.

@@ -69,7 +69,7 @@ public final class JavaArrays {
 
     /** All elements in row-major order, in a new array made by {@code newArray}. */
     public static <A> A toArray(String op, TensorImpl x, ScalarType dtype, IntFunction<A> newArray) {
-        if (x.open(op).layout.count > LONGEST_ARRAY) {
+        if (x.withValues(op).layout.count > LONGEST_ARRAY) {
             throw new IllegalArgumentException(op + ": " + x.layout + " has more elements than a Java array can hold");
         }
         A array = newArray.apply((int) x.layout.count);
@@ -81,7 +81,7 @@ public final class JavaArrays {
         if (x.layout.count != 1) {
             throw new IllegalArgumentException("item: needs exactly one element, but the shape is " + x.layout);
         }
-        try (var _ = new Pins("item", x)) {
+        try (var _ = new Pins("item", x.withValues("item"))) {
             return element(x, x.layout.offset).doubleValue();
         }
     }

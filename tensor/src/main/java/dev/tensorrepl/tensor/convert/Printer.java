@@ -47,6 +47,9 @@ public final class Printer {
             return OPENING + (tensor.autograd.traced == null ? "closed, " : "being fused, ") + facts;
         }
         try {
+            if (!tensor.device.hasElements()) {
+                return OPENING + "..., " + facts;
+            }
             return tensor.layout.count == 0 ? OPENING + "[], " + facts : new Printer(tensor).print(facts);
         } finally {
             tensor.buffer.unpin();

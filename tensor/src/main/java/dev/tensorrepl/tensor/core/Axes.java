@@ -12,6 +12,16 @@ public final class Axes {
         this.reduced = reduced;
     }
 
+    /** The dimensions along which one shape was broadcast to another. */
+    public static Axes broadcast(long[] from, long[] to) {
+        int added = to.length - from.length;
+        boolean[] reduced = new boolean[to.length];
+        for (int dim = 0; dim < reduced.length; dim++) {
+            reduced[dim] = dim < added || from[dim - added] != to[dim];
+        }
+        return new Axes(to, reduced);
+    }
+
     /** The dimensions that a user gave to {@code op}, or all if none. */
     public static Axes of(String op, TensorImpl x, int... dims) {
         int rank = x.open(op).layout.rank();

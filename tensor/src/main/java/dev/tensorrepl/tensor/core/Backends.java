@@ -3,6 +3,7 @@ package dev.tensorrepl.tensor.core;
 import dev.tensorrepl.tensor.backend.Accelerators;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.cpu.CpuBackend;
+import dev.tensorrepl.tensor.cpu.MetaBackend;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -37,10 +38,10 @@ public final class Backends {
         chosen = device;
     }
 
-    /** For {@code cpu} or {@code cuda:N}. */
+    /** For {@code cpu}, {@code meta} or {@code cuda:N}. */
     public static Backend named(String name) {
         Backend backend = OPEN.get(name);
-        return backend != null ? backend : openCuda(name);
+        return backend != null ? backend : open(name);
     }
 
     /** The host first. */
@@ -67,16 +68,22 @@ public final class Backends {
                 : Installed.CUDA.orElseThrow().describe();
     }
 
-    private static synchronized Backend openCuda(String name) {
+    private static synchronized Backend open(String name) {
         Backend backend = OPEN.get(name);
         if (backend == null) {
-            cudaProblem().ifPresent(problem -> {
-                throw new IllegalArgumentException(name + " is not available: " + problem);
-            });
-            backend = Installed.CUDA.orElseThrow().open(Integer.parseInt(name.substring(name.indexOf(':') + 1)));
+            backend = name.equals(MetaBackend.NAME)
+                    ? new MetaBackend(CPU.allocator().source().pageSize())
+                    : cuda(name);
             onOpen.accept(backend);
             OPEN.put(name, backend);
         }
         return backend;
+    }
+
+    private static Backend cuda(String name) {
+        cudaProblem().ifPresent(problem -> {
+            throw new IllegalArgumentException(name + " is not available: " + problem);
+        });
+        return Installed.CUDA.orElseThrow().open(Integer.parseInt(name.substring(name.indexOf(':') + 1)));
     }
 }

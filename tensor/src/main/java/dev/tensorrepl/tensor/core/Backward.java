@@ -2,22 +2,18 @@ package dev.tensorrepl.tensor.core;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.ArrayDeque;
 import java.util.Arrays;
-import java.util.Collections;
 import java.util.Deque;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
-import java.util.WeakHashMap;
 import java.util.concurrent.CancellationException;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One pass through a graph, from its end to the leaves. It uses no recursion, so graphs may be of any depth. */
@@ -88,7 +84,8 @@ public final class Backward {
         Backward pass = new Backward();
         try {
             pass.survey(last);
-            OpScope.run(() -> pass.deliver(last, end.place, Kernels.like(OP, end, Formula.COPY, seed == null ? Literal.of(1) : seed)));
+            OpScope.run(() -> pass.deliver(
+                    last, end.place, Kernels.like(OP, end, Formula.COPY, seed == null ? Literal.of(1) : seed)));
             pass.walk(last, keepGraph);
         } finally {
             pass.pending.values().forEach(Pending::release);
@@ -179,7 +176,8 @@ public final class Backward {
         } else if (place.count == node.whole.count && part.layout.equalsInMemory(place)) {
             entry.set(part.alias(node.whole));
         } else {
-            TensorImpl sum = entry.set(part.blank(OP, node.dtype, node.whole.shape).alias(node.whole));
+            TensorImpl sum =
+                    entry.set(part.blank(OP, node.dtype, node.whole.shape).alias(node.whole));
             if (place.count < node.whole.count) {
                 Copies.fill(OP, sum, Literal.of(0));
             }
@@ -193,22 +191,20 @@ public final class Backward {
             if (earlier == null || earlier.buffer.isClosed()) {
                 leaf.node.setGrad(leaf.writable(grad).alias(leaf.node.whole));
             } else {
-                Kernels.map(OP, ADD, earlier.dtype, earlier, earlier, grad).buffer.countWrite();
+                Kernels.map(OP, ADD, earlier.dtype, earlier, earlier, grad)
+                        .buffer
+                        .countWrite();
             }
         }
     }
 
     /** Undoes broadcasting. */
     private static TensorImpl sumTo(TensorImpl x, long[] shape) {
-        if (Arrays.equals(x.layout.shape, shape)) {
-            return x;
+        if (x.layout.count == Layout.count(shape) && x.layout.count > 0) {
+            return Arrays.equals(x.layout.shape, shape) ? x : x.reshape(shape);
         }
-        int added = x.layout.rank() - shape.length;
-        boolean[] reduced = new boolean[x.layout.rank()];
-        for (int dim = 0; dim < reduced.length; dim++) {
-            reduced[dim] = dim < added || shape[dim - added] != x.layout.shape[dim];
-        }
-        return Kernels.fold(OP, SUM, ScalarType.FLOAT64, Literal.of(0), x.dtype, new Axes(x.layout.shape, reduced), x)
+        return Kernels.fold(
+                        OP, SUM, ScalarType.FLOAT64, Literal.of(0), x.dtype, Axes.broadcast(shape, x.layout.shape), x)
                 .reshape(shape);
     }
 }

@@ -9,7 +9,8 @@ import org.jspecify.annotations.Nullable;
  * @param code its class and method
  * @param caller the line of a cell that led there
  */
-public record CodePlace(String file, int line, String code, @Nullable Place caller) implements Place {
+public record CodePlace(
+        String file, int line, String code, @Nullable Place caller) implements Place {
     @Override
     public String label() {
         return file + ":" + line;

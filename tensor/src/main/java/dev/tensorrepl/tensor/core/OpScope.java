@@ -1,11 +1,12 @@
 package dev.tensorrepl.tensor.core;
 
-import java.util.function.Supplier;
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Place;
 import java.util.Arrays;
-import dev.tensorrepl.memory.Allocator;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * What one thread's running ops own. Every tensor that an op makes starts as its own and is released when it ends, so

@@ -1,12 +1,12 @@
 package dev.tensorrepl.tensor.core;
 
 import dev.tensorrepl.memory.Allocator;
-import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
@@ -51,7 +51,13 @@ public final class TensorImpl implements AutoCloseable, Term {
 
     /** Takes over a count of the buffer and one of the graph. The running op owns the result. */
     private static TensorImpl make(
-            OpScope scope, Buffer buffer, Layout layout, ScalarType dtype, Backend device, AutogradMeta autograd, Layout place) {
+            OpScope scope,
+            Buffer buffer,
+            Layout layout,
+            ScalarType dtype,
+            Backend device,
+            AutogradMeta autograd,
+            Layout place) {
         TensorImpl tensor = new TensorImpl(buffer, layout, dtype, device, autograd, place);
         scope.own(tensor);
         return tensor;
@@ -136,6 +142,15 @@ public final class TensorImpl implements AutoCloseable, Term {
     public TensorImpl open(String op) {
         if (buffer.isClosed()) {
             throw usedAfterClose(op);
+        }
+        return this;
+    }
+
+    /** For an op that reads values, or whose result's shape depends on them. */
+    public TensorImpl withValues(String op) {
+        if (!open(op).device.hasElements()) {
+            throw new IllegalStateException(op + ": needs the values of a " + dtype + layout + " tensor on "
+                    + device.name() + ", which has none; leave this out of the rehearsal, or run it on a real device");
         }
         return this;
     }

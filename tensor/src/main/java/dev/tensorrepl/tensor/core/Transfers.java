@@ -14,6 +14,9 @@ public final class Transfers {
         if (origin.equals(device)) {
             return x;
         }
+        if (device.hasElements()) {
+            x.withValues(op);
+        }
         TensorImpl result = TensorImpl.allocate(op, device, x.dtype, x.layout.shape);
         try (Scratch scratch = new Scratch(op)) {
             TensorImpl dense = x.layout.isDense() ? x : scratch.copy(x, x.dtype);

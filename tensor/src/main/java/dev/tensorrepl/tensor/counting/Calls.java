@@ -1,9 +1,9 @@
 package dev.tensorrepl.tensor.counting;
 
-import java.util.Map;
-import java.util.HashMap;
-import java.lang.reflect.Method;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Method;
+import java.util.HashMap;
+import java.util.Map;
 import java.util.WeakHashMap;
 import org.jspecify.annotations.Nullable;
 
@@ -28,7 +28,8 @@ public final class Calls {
         @Override
         protected Known computeValue(Class<?> type) {
             synchronized (WOVEN) {
-                return new Known(WOVEN.getOrDefault(type.getClassLoader(), Map.of()).get(type.getName()));
+                return new Known(
+                        WOVEN.getOrDefault(type.getClassLoader(), Map.of()).get(type.getName()));
             }
         }
     };

@@ -1,15 +1,16 @@
 package dev.tensorrepl.tensor.counting;
 
-import dev.tensorrepl.tensor.core.Backends;
-import dev.tensorrepl.tensor.core.OpScope;
-import dev.tensorrepl.tensor.core.CodePlace;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
 import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.core.CodePlace;
+import dev.tensorrepl.tensor.core.Handle;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.Map;
-import java.util.Arrays;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import dev.tensorrepl.tensor.core.Handle;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -96,7 +97,9 @@ public final class Counts {
     public static void show(@Nullable Object value) {
         OpScope scope = OpScope.current();
         TensorImpl old = scope.shown;
-        scope.shown = value instanceof Handle tensor && !unwrap(tensor).hasEscaped() ? unwrap(tensor).retain() : null;
+        scope.shown = value instanceof Handle tensor && !unwrap(tensor).hasEscaped()
+                ? unwrap(tensor).retain()
+                : null;
         if (old != null) {
             old.release();
         }

@@ -8,13 +8,11 @@ import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
-import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.lang.foreign.MemorySegment;
 
 /** Kernels on the host. */
@@ -85,8 +83,7 @@ public final class CpuBackend implements Backend {
 
     @Override
     public boolean softmax(ScalarType dtype, long rows, long length, long input, long output) {
-        boolean worthIt =
-                !Halves.includes(dtype) && length >= SoftmaxKernel.SHORTEST_ROW && length <= 8L * Workers.CHUNK;
+        boolean worthIt = SoftmaxKernel.suits(dtype, length);
         if (worthIt) {
             SoftmaxKernel.run(dtype, rows, (int) length, input, output);
         }

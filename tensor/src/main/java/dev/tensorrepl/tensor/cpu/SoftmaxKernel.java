@@ -5,6 +5,7 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Halves;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
@@ -23,6 +24,10 @@ final class SoftmaxKernel {
     private static final Formula SCALED = new Formula(X.times(Y));
 
     private SoftmaxKernel() {}
+
+    static boolean suits(ScalarType dtype, long length) {
+        return !Halves.includes(dtype) && length >= SHORTEST_ROW && length <= 8L * Workers.CHUNK;
+    }
 
     static void run(ScalarType dtype, long rows, int length, long input, long output) {
         long size = dtype.itemSize();

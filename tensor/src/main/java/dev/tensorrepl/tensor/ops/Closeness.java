@@ -30,7 +30,7 @@ public final class Closeness {
     private Closeness() {}
 
     public static boolean equal(TensorImpl a, TensorImpl b) {
-        if (!Arrays.equals(a.open("equal").beside("equal", b).layout.shape, b.layout.shape)) {
+        if (!Arrays.equals(a.withValues("equal").beside("equal", b).layout.shape, b.layout.shape)) {
             return false;
         }
         ScalarType compute = Promotion.common(a.dtype, b.dtype);
@@ -41,7 +41,7 @@ public final class Closeness {
     }
 
     public static boolean allClose(TensorImpl a, TensorImpl b, double relative, double absolute) {
-        try (TensorImpl close = isClose("allClose", a, b, relative, absolute)) {
+        try (TensorImpl close = isClose("allClose", a.withValues("allClose"), b, relative, absolute)) {
             return Reduction.all(close);
         }
     }

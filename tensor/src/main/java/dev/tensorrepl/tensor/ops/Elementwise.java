@@ -168,7 +168,7 @@ public final class Elementwise {
         }
         if (op.rule == Rule.DIVISION
                 && (terms[1] instanceof TensorImpl divisor
-                        ? !Reduction.all(divisor.open(name + " by integers"))
+                        ? divisor.open(name + " by integers").device.hasElements() && !Reduction.all(divisor)
                         : ((Literal) terms[1]).value() == 0)) {
             throw new ArithmeticException(name + ": division of " + compute + " by 0");
         }

@@ -113,7 +113,7 @@ public final class Gathering {
 
     /** Checked here rather than in the kernel, so that a refused write has changed nothing. */
     static void requireInRange(String op, String noun, TensorImpl index, long lowest, long size) {
-        if (index.layout.count == 0) {
+        if (index.layout.count == 0 || !index.device.hasElements()) {
             return;
         }
         TensorImpl distinct = index.alias(index.layout.withoutRepeats());

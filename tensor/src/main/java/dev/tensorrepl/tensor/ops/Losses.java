@@ -32,7 +32,7 @@ public final class Losses {
             return negatedMean(Reduction.SUM.apply(Op.MUL.of(scores, labels), false, classes));
         }
         TensorImpl index = labels.to(ScalarType.INT64).unsqueeze(classes);
-        if (index.layout.count == 0 || Reduction.MIN.whole(index) != IGNORED) {
+        if (index.layout.count == 0 || !index.device.hasElements() || Reduction.MIN.whole(index) != IGNORED) {
             Gathering.requireInRange(op, "label", index, 0, layout.shape[classes]);
             return negatedMean(Gathering.pick(op, scores, classes, index));
         }

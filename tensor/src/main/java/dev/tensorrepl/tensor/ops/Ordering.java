@@ -9,53 +9,62 @@ import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.convert.JavaArrays;
 import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Term;
 import dev.tensorrepl.tensor.core.Views;
+import java.util.Arrays;
 import java.util.List;
+import java.util.function.BiConsumer;
+import java.util.function.LongFunction;
 
 /** Sorting, and the positions of extremes. NaN counts as larger than any number, and equal elements keep their order. */
 public final class Ordering {
     /** Rows are sorted this many elements at a time, which bounds the scratch memory unless one row is longer. */
-    private static final long ELEMENTS_AT_ONCE = 1 << 20;
+    private static final long ELEMENTS_AT_ONCE = 1 << 16;
 
     private static final long ELEMENTS_AT_ONCE_ON_A_GPU = 1 << 24;
 
     /** The lowest position at which an element Y is the best one Z. Where there is a NaN, that is the best. */
     private static final Fold FIRST_MATCH = firstMatch(X.apply(Primitive.MIN, new Expr.Input(3)));
 
+    private static final Fold AT_MOST = Reduction.summing(Y.atMost(Z).holds());
+    private static final long LONGEST_SORTED_FOR_MEDIAN = 1 << 16;
+
     private Ordering() {}
 
     /** Where the extreme is along one dimension or, given none, among all elements. */
     public static TensorImpl positionOf(String op, Reduction extreme, TensorImpl x, boolean keepdim, int... dims) {
         Axes axes = Axes.of(op, x, dims).requireElements(op);
+        return axes.finish(firstOf(op, x, extreme.run(x, axes), axes), keepdim);
+    }
+
+    /** The first position along some dimensions at which there is a value, or else a NaN. */
+    private static TensorImpl firstOf(String op, TensorImpl x, Term value, Axes axes) {
         long[] steps = new long[axes.shape.length];
         long step = 1;
         for (int dim = steps.length - 1; dim >= 0; dim--) {
             steps[dim] = axes.reduced[dim] ? step : 0;
             step *= axes.reduced[dim] ? axes.shape[dim] : 1;
         }
-        try (TensorImpl best = extreme.run(x, axes)) {
-            return axes.finish(
-                    Kernels.fold(
-                            op,
-                            FIRST_MATCH,
-                            keyType(x),
-                            Literal.of(step),
-                            ScalarType.INT64,
-                            axes,
-                            x,
-                            best,
-                            Literal.counting(0, steps)),
-                    keepdim);
-        }
+        return Kernels.fold(
+                op,
+                FIRST_MATCH,
+                keyType(x),
+                Literal.of(step),
+                ScalarType.INT64,
+                axes,
+                x,
+                value,
+                Literal.counting(0, steps));
     }
 
     public static TensorImpl sort(TensorImpl x, int dim, boolean descending) {
@@ -63,47 +72,135 @@ public final class Ordering {
     }
 
     public static TensorImpl argsort(String op, TensorImpl x, int dim, boolean descending) {
-        return argsort(op, x, dim, Long.MAX_VALUE, descending);
+        return alongLast(
+                op,
+                x,
+                dim,
+                lengthOf(op, x, dim),
+                (lines, order) -> sortRows(op, lines, order, Long.MAX_VALUE, descending));
     }
 
-    /** Only the first {@code wanted} indices along the dimension mean anything. */
-    private static TensorImpl argsort(String op, TensorImpl x, int dim, long wanted, boolean descending) {
-        int along = Layout.dimension(op, dim, x.open(op).layout.rank());
-        TensorImpl lines = Views.transpose(Views.atLeastVector(x.detach()), along, -1);
-        TensorImpl order = x.blank(op, ScalarType.INT64, lines.layout.shape);
-        if (order.layout.count > 0) {
-            sortRows(op, lines, order, wanted, descending);
-        }
-        try (Scratch scratch = new Scratch(op)) {
-            TensorImpl result = Views.transpose(order, along, -1);
-            return (result.layout.isDense() ? result : scratch.add(result).copy()).reshape(x.layout.shape);
-        }
+    /** Has {@code count} indices written for each line along a dimension, which the action sees as the last. */
+    private static TensorImpl alongLast(
+            String op, TensorImpl x, int dim, long count, BiConsumer<TensorImpl, TensorImpl> action) {
+        int along = Layout.dimension(op, dim, x.layout.rank());
+        return OpScope.step(() -> {
+            TensorImpl lines = Views.transpose(Views.atLeastVector(x.detach()), along, -1);
+            TensorImpl order = x.blank(op, ScalarType.INT64, withLength(lines, count));
+            if (order.layout.count > 0) {
+                action.accept(lines, order);
+            }
+            TensorImpl result = Views.transpose(order, along, -1).contiguous();
+            return x.layout.rank() == 0 && count == 1 ? result.reshape() : result;
+        });
+    }
+
+    private static long lengthOf(String op, TensorImpl x, int dim) {
+        return Views.atLeastVector(x.open(op)).layout.shape[Layout.dimension(op, dim, x.layout.rank())];
+    }
+
+    private static long[] withLength(TensorImpl lines, long length) {
+        return Layout.join(Arrays.copyOf(lines.layout.shape, lines.layout.rank() - 1), length);
     }
 
     /** The values, and their indices. */
     public static List<TensorImpl> topk(TensorImpl x, long k, int dim, boolean largest) {
-        long size = Views.atLeastVector(x.open("topk")).layout.shape[Layout.dimension("topk", dim, x.layout.rank())];
+        long size = lengthOf("topk", x, dim);
         if (k < 0 || k > size) {
             throw new IllegalArgumentException("topk: cannot take " + k + " of the " + size
                     + " elements along dimension " + dim + " of " + x.layout);
         }
-        try (TensorImpl order = argsort("topk", x, dim, x.layout.rank() == 0 ? 1 : k, largest)) {
-            TensorImpl indices = (x.layout.rank() == 0 ? order : order.narrow(dim, 0, k)).copy();
-            return List.of(pick("topk", x, dim, indices), indices);
+        TensorImpl indices = alongLast(
+                "topk",
+                x,
+                dim,
+                x.layout.rank() == 0 ? 1 : k,
+                (lines, best) -> inRows(lines, best, (rows, out) -> best(rows, out, largest)));
+        return List.of(pick("topk", x, dim, indices), indices);
+    }
+
+    private static void inRows(TensorImpl lines, TensorImpl output, BiConsumer<TensorImpl, TensorImpl> action) {
+        Pieces.forEach(lines, output, Math.max(lines.size(-1), Pieces.size(lines)), action);
+    }
+
+    /** The best of a long row are the best among those of its halves. */
+    private static void best(TensorImpl rows, TensorImpl out, boolean largest) {
+        long length = rows.size(-1);
+        long k = out.size(-1);
+        if (length <= Math.max(Pieces.size(rows), 4 * k)) {
+            writeRanks("topk", rows, out, 0, largest);
+            return;
         }
+        long half = length / 2;
+        TensorImpl both = out.blank("topk", ScalarType.INT64, withLength(out, 2 * k));
+        OpScope.run(() -> best(rows.narrow(-1, 0, half), both.narrow(-1, 0, k), largest));
+        OpScope.run(() -> best(rows.narrow(-1, half, length - half), both.narrow(-1, k, k), largest));
+        Op.ADD.inPlace(both.narrow(-1, k, k), half);
+        writeRanks("topk", pick("topk", rows, -1, both), out, 0, largest);
+        Copies.write("topk", pick("topk", both, -1, out), out);
+    }
+
+    /** Fills each row of the output with the indices that come from a rank on. */
+    private static void writeRanks(String op, TensorImpl rows, TensorImpl out, long from, boolean descending) {
+        TensorImpl order = rows.blank(op, ScalarType.INT64, rows.layout.shape);
+        sortRows(op, rows, order, from + out.size(-1), descending);
+        Copies.write(op, order.narrow(-1, from, out.size(-1)), out);
     }
 
     /** The lower of the two middle elements, or NaN if there is one. */
     public static TensorImpl median(TensorImpl given, int dim, boolean keepdim) {
         Axes axes = Axes.of("median", given, dim).requireElements("median");
         TensorImpl x = Views.atLeastVector(given);
-        try (TensorImpl order = argsort("median", x, dim, false);
-                TensorImpl largest = Reduction.MAX.run(x, Axes.of("median", x, dim));
-                TensorImpl hasNaN = Op.IS_NAN.of(largest);
-                TensorImpl firstNaN = positionOf("argmax", Reduction.MAX, x, true, dim)) {
-            TensorImpl middle = Op.WHERE.of(hasNaN, firstNaN, order.narrow(dim, (axes.count() - 1) / 2, 1));
-            return axes.finish(pick("median", x, dim, middle).reshape(axes.keptShape()), keepdim);
+        long rank = (axes.count() - 1) / 2;
+        TensorImpl middle = alongLast(
+                "median",
+                x,
+                dim,
+                1,
+                (lines, all) -> inRows(lines, all, (rows, out) -> {
+                    if (rows.layout.count <= Math.max(Pieces.size(rows), LONGEST_SORTED_FOR_MEDIAN)) {
+                        writeRanks("median", rows, out, rank, false);
+                    } else if (rows.device.hasElements()) {
+                        Copies.write(
+                                "median",
+                                firstOf("median", rows, valueOfRank(rows, rank), Axes.of("median", rows, -1)),
+                                out);
+                    }
+                }));
+        TensorImpl hasNaN = Op.IS_NAN.of(Reduction.MAX.run(x, Axes.of("median", x, dim)));
+        TensorImpl index = Op.WHERE.of(hasNaN, positionOf("argmax", Reduction.MAX, x, true, dim), middle);
+        return axes.finish(pick("median", x, dim, index).reshape(axes.keptShape()), keepdim);
+    }
+
+    /**
+     * The element of one long row that has a rank, found with no scratch memory: by halving the range of values, and
+     * counting the elements below the middle. With a NaN, it may be any number.
+     */
+    private static Literal valueOfRank(TensorImpl row, long rank) {
+        Axes all = Axes.of("median", row);
+        boolean wide = row.dtype == ScalarType.FLOAT64;
+        LongFunction<Literal> value = key -> !row.dtype.isFloatingPoint()
+                ? Literal.of(key)
+                : Literal.of(Math.copySign(
+                        wide ? Double.longBitsToDouble(Math.abs(key)) : Float.intBitsToFloat((int) Math.abs(key)),
+                        (double) key));
+        long infinity = wide
+                ? Double.doubleToLongBits(Double.POSITIVE_INFINITY)
+                : Float.floatToIntBits(Float.POSITIVE_INFINITY);
+        long low = row.dtype.isFloatingPoint() ? -infinity : Reduction.MIN.whole(row);
+        long high = row.dtype.isFloatingPoint() ? infinity : Reduction.MAX.whole(row);
+        while (low < high) {
+            long middle = low + ((high - low) >>> 1);
+            try (TensorImpl below = Kernels.fold(
+                    "median", AT_MOST, keyType(row), Literal.of(0), ScalarType.INT64, all, row, value.apply(middle))) {
+                if (JavaArrays.item(below) > (double) rank) {
+                    high = middle;
+                } else {
+                    low = middle + 1;
+                }
+            }
         }
+        return value.apply(low);
     }
 
     public static TensorImpl permutation(long n) {
@@ -120,29 +217,26 @@ public final class Ordering {
 
     private static void sortRows(String op, TensorImpl lines, TensorImpl order, long wanted, boolean descending) {
         long length = lines.size(-1);
-        if (lines.layout.count
-                > Math.max(length, lines.device.isHost() ? ELEMENTS_AT_ONCE : ELEMENTS_AT_ONCE_ON_A_GPU)) {
-            List<Layout> halves = lines.layout.halves();
-            List<Layout> orderHalves = order.layout.halves();
-            for (int k = 0; k < halves.size(); k++) {
-                sortRows(op, lines.alias(halves.get(k)), order.alias(orderHalves.get(k)), wanted, descending);
-            }
-            return;
-        }
-        try (TensorImpl keys = Copies.copy(op, lines, keyType(lines));
-                TensorImpl spare = lines.blank(
-                        op, ScalarType.INT64, new long[] {lines.device.isHost() ? 2 : 0, keys.layout.count});
-                var _ = new Pins(op, keys, spare, order)) {
-            lines.device.argsort(
-                    keys.dtype,
-                    keys.layout.count / length,
-                    length,
-                    Math.min(wanted, length),
-                    descending,
-                    keys.address(),
-                    order.address(),
-                    spare.address());
-        }
+        boolean onGpu = lines.device.isAccelerator();
+        Pieces.forEach(
+                lines,
+                order,
+                Math.max(length, onGpu ? ELEMENTS_AT_ONCE_ON_A_GPU : ELEMENTS_AT_ONCE),
+                (rows, indices) -> {
+                    TensorImpl keys = Copies.copy(op, rows, keyType(rows));
+                    TensorImpl spare = rows.blank(op, ScalarType.INT64, new long[] {onGpu ? 0 : 2, keys.layout.count});
+                    try (var _ = new Pins(op, keys, spare, indices)) {
+                        rows.device.argsort(
+                                keys.dtype,
+                                keys.layout.count / length,
+                                length,
+                                Math.min(wanted, length),
+                                descending,
+                                keys.address(),
+                                indices.address(),
+                                spare.address());
+                    }
+                });
     }
 
     /** Holds every element and every position exactly. */

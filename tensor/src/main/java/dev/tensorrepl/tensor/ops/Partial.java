@@ -1,14 +1,17 @@
 package dev.tensorrepl.tensor.ops;
 
 import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;
 import java.util.ArrayList;
+import java.util.Comparator;
 import java.util.List;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -27,18 +30,26 @@ final class Partial {
     /** Null if the gradient passes unchanged. */
     private final @Nullable Formula formula;
 
-    /** What each input of the formula stands for. */
+    /** Adds the formula up, for an input that was broadcast. Null if it does not use the gradient. */
+    private final @Nullable Fold summing;
+
+    /** What each input of the formula stands for. The gradient comes first, since a fold takes its shape from that. */
     private final List<Integer> sources;
 
     Partial(Expr expr) {
         this.sources = expr.nodes().stream()
                 .flatMap(node -> node instanceof Expr.Input(int index) ? Stream.of(index) : Stream.empty())
                 .distinct()
+                .sorted(Comparator.comparing(source -> source != GRADIENT))
                 .toList();
         this.formula = expr.equals(G)
                 ? null
                 : new Formula(expr.rewrite(
                         node -> node instanceof Expr.Input(int index) ? new Expr.Input(sources.indexOf(index)) : node));
+        this.summing = sources.contains(GRADIENT)
+                ? Reduction.summing(expr.rewrite(node ->
+                        node instanceof Expr.Input(int index) ? new Expr.Input(sources.indexOf(index) + 1) : node))
+                : null;
     }
 
     boolean reads(int input) {
@@ -64,12 +75,27 @@ final class Partial {
                 }
             }
         }
+        Fold fold = input.layout.count < result.layout.count ? summing : null;
+        long[] shape = input.layout.shape;
         Autograd.link(
                 op,
                 result,
                 input,
-                (grad, kept) -> Kernels.map(
-                        op, formula, compute, grad.blank(op, dtype, grad.layout.shape), terms(grad, kept, numbers)),
+                (grad, kept) -> fold != null
+                        ? Kernels.fold(
+                                op,
+                                fold,
+                                ScalarType.FLOAT64,
+                                Literal.of(0),
+                                dtype,
+                                Axes.broadcast(shape, grad.layout.shape),
+                                terms(grad, kept, numbers))
+                        : Kernels.map(
+                                op,
+                                formula,
+                                compute,
+                                grad.blank(op, dtype, grad.layout.shape),
+                                terms(grad, kept, numbers)),
                 saved.toArray(TensorImpl[]::new));
     }
 

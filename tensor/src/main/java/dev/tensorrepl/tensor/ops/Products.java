@@ -12,6 +12,9 @@ import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
 import java.util.Arrays;
+import java.util.function.IntPredicate;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Matrix products, and the products that are written with them. */
@@ -88,13 +91,57 @@ public final class Products {
         // A gradient that is laid out as its input is needs no transposed copy afterwards.
         if (Autograd.tracks(a)) {
             boolean transposed = isColumnMajor(a.place);
-            Autograd.link(op, result, a, (grad, saved) -> multiplyAs(op, transposed, grad, saved[0].mT()), b);
+            long[] shapeOfA = a.layout.shape;
+            Autograd.link(op, result, a, (grad, saved) -> gradient(op, shapeOfA, transposed, grad, saved[0].mT()), b);
         }
         if (Autograd.tracks(b)) {
             boolean transposed = isColumnMajor(b.place);
-            Autograd.link(op, result, b, (grad, saved) -> multiplyAs(op, transposed, saved[0].mT(), grad), a);
+            long[] shapeOfB = b.layout.shape;
+            Autograd.link(op, result, b, (grad, saved) -> gradient(op, shapeOfB, transposed, saved[0].mT(), grad), a);
         }
         return result;
+    }
+
+    /**
+     * The product {@code a b}, as the gradient of a factor of some shape. Where that was broadcast, the products have to
+     * be added up. Joining those batch dimensions to the inner one does so without ever holding them all.
+     */
+    private static TensorImpl gradient(String op, long[] shape, boolean columnMajor, TensorImpl a, TensorImpl b) {
+        long[] batch = batch(op, a.layout, b.layout);
+        int missing = batch.length + 2 - shape.length;
+        IntPredicate summed = dim -> batch[dim] > 1 && (dim < missing || shape[dim - missing] == 1);
+        long repeats = IntStream.range(0, batch.length)
+                .filter(summed)
+                .mapToLong(dim -> batch[dim])
+                .reduce(1, (x, y) -> x * y);
+        if (repeats == 1 || repeats * Layout.count(shape) <= a.layout.count + b.layout.count) {
+            return multiplyAs(op, columnMajor, a, b);
+        }
+        return multiplyAs(
+                op,
+                columnMajor,
+                joined(a, batch, summed),
+                joined(b.mT(), batch, summed).mT());
+    }
+
+    /** With some batch dimensions made part of the last one, and left with size 1. */
+    private static TensorImpl joined(TensorImpl x, long[] batch, IntPredicate summed) {
+        long[] shape = new long[batch.length + 2];
+        Arrays.fill(shape, 1);
+        System.arraycopy(x.layout.shape, 0, shape, shape.length - x.layout.rank(), x.layout.rank());
+        TensorImpl full = x.reshape(shape);
+        int[] order = Stream.of(
+                        IntStream.range(0, batch.length).filter(summed.negate()),
+                        IntStream.of(batch.length),
+                        IntStream.range(0, batch.length).filter(summed),
+                        IntStream.of(batch.length + 1))
+                .flatMapToInt(dims -> dims)
+                .toArray();
+        IntStream.range(0, batch.length).filter(summed).forEach(dim -> {
+            shape[batch.length + 1] *= batch[dim];
+            shape[dim] = 1;
+        });
+        return Views.permute(full, order).reshape(shape);
     }
 
     private static TensorImpl multiplyAs(String op, boolean columnMajor, TensorImpl a, TensorImpl b) {

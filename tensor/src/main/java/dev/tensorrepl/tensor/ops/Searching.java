@@ -1,6 +1,7 @@
 package dev.tensorrepl.tensor.ops;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Indexing;
 import dev.tensorrepl.tensor.core.Kernels;
@@ -13,7 +14,7 @@ public final class Searching {
     private Searching() {}
 
     public static TensorImpl unique(TensorImpl x) {
-        try (TensorImpl sorted = sorted("unique", x);
+        try (TensorImpl sorted = sorted("unique", x.withValues("unique"));
                 TensorImpl starts = starts(sorted)) {
             return Selection.get(sorted, List.of(starts));
         }
@@ -41,15 +42,25 @@ public final class Searching {
         }
     }
 
-    /** A binary search for all values at once: each pass settles one bit of the answers. */
     public static TensorImpl searchSorted(TensorImpl sorted, TensorImpl values, boolean right) {
         String op = "searchSorted";
         if (sorted.open(op).beside(op, values).layout.rank() != 1) {
             throw new IllegalArgumentException(op + ": the sorted tensor " + sorted.layout + " is not a vector");
         }
+        TensorImpl places = values.blank(op, ScalarType.INT64, values.layout.shape);
+        Pieces.forEach(
+                values,
+                places,
+                Pieces.size(values),
+                (piece, out) -> Copies.write(
+                        op, search(op, sorted, piece.detach().flatten(), right).reshape(out.layout.shape), out));
+        return places;
+    }
+
+    /** A binary search for all values at once: each pass settles one bit of the answers. */
+    private static TensorImpl search(String op, TensorImpl sorted, TensorImpl wanted, boolean right) {
         long size = sorted.layout.count;
-        TensorImpl wanted = values.detach().flatten();
-        TensorImpl passed = Creation.filled(op, values, ScalarType.INT64, wanted.layout.shape, 0);
+        TensorImpl passed = Creation.filled(op, wanted, ScalarType.INT64, wanted.layout.shape, 0);
         for (long step = Long.highestOneBit(size); step > 0; step >>= 1) {
             try (Scratch scratch = new Scratch(op)) {
                 TensorImpl further = Op.CLAMP_MAX.inPlace(scratch.add(Op.ADD.of(passed, step)), size);
@@ -65,18 +76,24 @@ public final class Searching {
                 Kernels.map(op, Op.WHERE.formula, ScalarType.INT64, passed, tooFar, passed, further);
             }
         }
-        return passed.reshape(values.layout.shape);
+        return passed;
     }
 
     public static TensorImpl isIn(TensorImpl x, TensorImpl candidates) {
         if (x.open("isIn").beside("isIn", candidates).layout.count == 0 || candidates.layout.count == 0) {
             return Creation.filled("isIn", x, ScalarType.BOOL, x.layout.shape, 0);
         }
-        try (TensorImpl sorted = sorted("isIn", candidates);
-                TensorImpl places = Op.CLAMP_MAX.inPlace(searchSorted(sorted, x, false), sorted.layout.count - 1);
-                TensorImpl found = Gathering.pick("isIn", sorted, 0, places.flatten())) {
-            return Op.EQ.of(found, x.flatten()).reshape(x.layout.shape);
-        }
+        TensorImpl sorted = sorted("isIn", candidates);
+        TensorImpl result = x.blank("isIn", ScalarType.BOOL, x.layout.shape);
+        Pieces.forEach(x, result, Pieces.size(x), (piece, out) -> {
+            TensorImpl wanted = piece.detach().flatten();
+            TensorImpl places = Op.CLAMP_MAX.inPlace(search("isIn", sorted, wanted, false), sorted.layout.count - 1);
+            Copies.write(
+                    "isIn",
+                    Op.EQ.of(Gathering.pick("isIn", sorted, 0, places), wanted).reshape(out.layout.shape),
+                    out);
+        });
+        return result;
     }
 
     private static TensorImpl sorted(String op, TensorImpl x) {

@@ -59,7 +59,36 @@ public final class Selection {
     }
 
     public static void set(TensorImpl x, List<TensorImpl> indices, TensorImpl values) {
-        new Selection("set", x, indices).write(Transfers.to("set", TensorImpl.argument("set", values), x.device));
+        TensorImpl near = Transfers.to("set", TensorImpl.argument("set", values), x.device);
+        if (indices.size() != 1 || !tryFill(x.open("set"), TensorImpl.argument("set", indices.getFirst()), near)) {
+            new Selection("set", x, indices).write(near);
+        }
+    }
+
+    /** One value for a mask needs no list of positions. */
+    private static boolean tryFill(TensorImpl x, TensorImpl mask, TensorImpl value) {
+        int rank = mask.layout.rank();
+        boolean plain = mask.dtype == ScalarType.BOOL
+                && value.layout.count == 1
+                && mask.device.equals(x.device)
+                && rank <= x.layout.rank()
+                && Arrays.equals(mask.layout.shape, 0, rank, x.layout.shape, 0, rank)
+                && !mask.buffer.equals(x.buffer);
+        if (plain) {
+            Copies.requireWritable("set", x);
+            TensorImpl wide = mask;
+            while (wide.layout.rank() < x.layout.rank()) {
+                wide = wide.unsqueeze(-1);
+            }
+            TensorImpl single = Copies.convert("set", value.reshape(), x.dtype);
+            if (Autograd.tracks(x) || Autograd.tracks(single)) {
+                Copies.assign("set", Elementwise.where("set", wide, single, x), x, true);
+            } else {
+                x.buffer.countWrite();
+                Kernels.map("set", Op.WHERE.formula, x.dtype, x, wide, single, x);
+            }
+        }
+        return plain;
     }
 
     public static void set(TensorImpl x, TensorImpl index, Number value) {
@@ -85,7 +114,9 @@ public final class Selection {
     /** The row-major positions of the elements that are not 0. */
     static TensorImpl positions(String op, TensorImpl x) {
         try (Scratch scratch = new Scratch(op)) {
-            TensorImpl mask = x.layout.isDense() ? scratch.as(x, ScalarType.BOOL) : scratch.copy(x, ScalarType.BOOL);
+            TensorImpl mask = x.withValues(op).layout.isDense()
+                    ? scratch.as(x, ScalarType.BOOL)
+                    : scratch.copy(x, ScalarType.BOOL);
             TensorImpl result = x.blank(op, ScalarType.INT64, new long[] {Reduction.SUM.whole(mask)});
             try (var _ = new Pins(op, result, mask)) {
                 x.device.positions(mask.address(), mask.layout.count, result.address(), result.layout.count);

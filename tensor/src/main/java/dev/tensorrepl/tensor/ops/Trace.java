@@ -185,6 +185,7 @@ public final class Trace {
             case TensorImpl tensor ->
                 tensor.dtype != ScalarType.INT64
                         || tensor.layout.count == 0
+                        || !tensor.device.hasElements()
                         || (Reduction.MAX.whole(tensor) < limit && Reduction.MIN.whole(tensor) > -limit);
         };
     }

@@ -7,7 +7,6 @@ import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.core.Backends;
 import java.util.List;
-import java.util.Set;
 
 /** What a REPL needs to see of tensors and devices. */
 public final class Internals {

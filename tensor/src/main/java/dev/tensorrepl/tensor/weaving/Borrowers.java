@@ -1,9 +1,9 @@
 package dev.tensorrepl.tensor.weaving;
 
-import java.util.Map;
-import java.util.HashMap;
-import java.util.Set;
 import java.lang.constant.ClassDesc;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Set;
 
 /**
  * The methods that keep no tensor that they are given, and that return a tensor only by way of {@code Tensor.op}. A call

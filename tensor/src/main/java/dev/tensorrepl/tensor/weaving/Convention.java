@@ -1,23 +1,24 @@
 package dev.tensorrepl.tensor.weaving;
 
-import java.util.stream.Stream;
-import java.lang.constant.ClassDesc;
+import static dev.tensorrepl.tensor.weaving.Borrowers.LIBRARY;
+import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
+
 import dev.tensorrepl.tensor.counting.Calls;
-import java.util.ArrayList;
-import java.lang.constant.MethodTypeDesc;
-import java.util.List;
-import java.util.Set;
 import java.lang.classfile.ClassModel;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.MethodModel;
 import java.lang.classfile.instruction.InvokeDynamicInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
+import java.lang.constant.ClassDesc;
 import java.lang.constant.DirectMethodHandleDesc;
+import java.lang.constant.MethodTypeDesc;
 import java.lang.reflect.AccessFlag;
-import static java.lang.constant.ConstantDescs.CD_Object;
-import static java.lang.constant.ConstantDescs.INIT_NAME;
-import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
-import static dev.tensorrepl.tensor.weaving.Borrowers.LIBRARY;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Set;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -54,7 +55,9 @@ record Convention(ClassModel type, Borrowers borrowers) {
         boolean plain = name.equals(INIT_NAME)
                 || owner.startsWith("[")
                 || owner.startsWith(SLOT)
-                || (owner.startsWith("java/") && !owner.startsWith("java/util/function/") && !owner.endsWith("/Callable"));
+                || (owner.startsWith("java/")
+                        && !owner.startsWith("java/util/function/")
+                        && !owner.endsWith("/Callable"));
         return plain ? Kind.PLAIN : Kind.DYNAMIC;
     }
 
@@ -98,14 +101,16 @@ record Convention(ClassModel type, Borrowers borrowers) {
             return Calls.PLAIN;
         }
         String owner = target.owner().descriptorString();
-        if (owner.startsWith("L" + LIBRARY) && borrowers.has(owner.substring(1, owner.length() - 1), target.methodName())) {
+        if (owner.startsWith("L" + LIBRARY)
+                && borrowers.has(owner.substring(1, owner.length() - 1), target.methodName())) {
             return target.invocationType().returnType().equals(TENSOR) ? Calls.HANDS_OVER : Calls.LENDS;
         }
         return type.methods().stream()
                 .filter(method -> type.thisClass().matches(target.owner())
                         && method.methodName().equalsString(target.methodName())
                         && method.methodType().equalsString(target.lookupDescriptor())
-                        && (method.flags().has(AccessFlag.PRIVATE) || method.flags().has(AccessFlag.STATIC)))
+                        && (method.flags().has(AccessFlag.PRIVATE)
+                                || method.flags().has(AccessFlag.STATIC)))
                 .mapToInt(this::modeOf)
                 .findFirst()
                 .orElse(Calls.PLAIN);
@@ -122,9 +127,10 @@ record Convention(ClassModel type, Borrowers borrowers) {
         }
         return method.code().stream()
                 .flatMap(CodeModel::elementStream)
-                .flatMap(element -> element instanceof InvokeInstruction call && call.name().equals(method.methodName())
-                        ? Stream.of(call.typeSymbol())
-                        : Stream.empty())
+                .flatMap(element ->
+                        element instanceof InvokeInstruction call && call.name().equals(method.methodName())
+                                ? Stream.of(call.typeSymbol())
+                                : Stream.empty())
                 .findFirst()
                 .orElse(own);
     }
@@ -134,6 +140,7 @@ record Convention(ClassModel type, Borrowers borrowers) {
     }
 
     private static boolean mentionsTensor(MethodTypeDesc signature) {
-        return signature.returnType().equals(TENSOR) || signature.parameterList().contains(TENSOR);
+        return signature.returnType().equals(TENSOR)
+                || signature.parameterList().contains(TENSOR);
     }
 }

@@ -1,11 +1,11 @@
 package dev.tensorrepl.tensor.weaving;
 
-import java.util.regex.Pattern;
-import java.util.Arrays;
 import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
 import java.security.ProtectionDomain;
+import java.util.Arrays;
 import java.util.function.BiPredicate;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Weaves classes as they load. It is what {@code -javaagent:tensor.jar} starts. */

@@ -1,9 +1,9 @@
 package dev.tensorrepl.tensor.weaving;
 
-import dev.tensorrepl.tensor.counting.Calls;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
 import dev.tensorrepl.tensor.core.CodePlace;
-import java.util.Map;
-import java.util.HashMap;
+import dev.tensorrepl.tensor.counting.Calls;
 import dev.tensorrepl.tensor.counting.Counts;
 import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
@@ -13,7 +13,8 @@ import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.MethodModel;
 import java.lang.classfile.attribute.CodeAttribute;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import java.util.HashMap;
+import java.util.Map;
 
 /** Makes classes count their references to tensors, which frees each the moment that the last one goes. */
 public record CountingWeaver(Borrowers borrowers) {
@@ -36,7 +37,8 @@ public record CountingWeaver(Borrowers borrowers) {
     }
 
     private byte[] weave(byte[] bytes, ClassLoader loader, boolean compiled) {
-        boolean mentionsTensors = new String(bytes, ISO_8859_1).contains(compiled ? Borrowers.LIBRARY : Borrowers.TENSOR_NAME);
+        boolean mentionsTensors =
+                new String(bytes, ISO_8859_1).contains(compiled ? Borrowers.LIBRARY : Borrowers.TENSOR_NAME);
         if (!ENABLED || (compiled && !mentionsTensors)) {
             return bytes;
         }
@@ -92,7 +94,10 @@ public record CountingWeaver(Borrowers borrowers) {
         MethodModel method = code.parent().orElseThrow();
         ClassModel type = method.parent().orElseThrow();
         String name = type.thisClass().asInternalName().replace('/', '.');
-        String file = type.findAttribute(Attributes.sourceFile()).map(source -> source.sourceFile().stringValue()).orElse(name);
-        return Counts.site(new CodePlace(file, line, name + "." + method.methodName().stringValue(), null));
+        String file = type.findAttribute(Attributes.sourceFile())
+                .map(source -> source.sourceFile().stringValue())
+                .orElse(name);
+        return Counts.site(
+                new CodePlace(file, line, name + "." + method.methodName().stringValue(), null));
     }
 }

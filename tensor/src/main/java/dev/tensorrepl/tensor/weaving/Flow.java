@@ -1,23 +1,22 @@
 package dev.tensorrepl.tensor.weaving;
 
+import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.tensor.counting.Calls;
-import java.util.Map;
-import java.util.List;
-import java.util.ArrayList;
-import java.lang.constant.ClassDesc;
-import java.util.BitSet;
-import java.util.HashMap;
 import java.lang.classfile.Attributes;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.Instruction;
 import java.lang.classfile.Label;
-import java.lang.classfile.instruction.ConstantInstruction;
 import java.lang.classfile.Opcode;
 import java.lang.classfile.TypeKind;
 import java.lang.classfile.attribute.StackMapFrameInfo;
 import java.lang.classfile.attribute.StackMapFrameInfo.SimpleVerificationTypeInfo;
 import java.lang.classfile.instruction.BranchInstruction;
+import java.lang.classfile.instruction.ConstantInstruction;
 import java.lang.classfile.instruction.ExceptionCatch;
 import java.lang.classfile.instruction.InvokeDynamicInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
@@ -33,11 +32,13 @@ import java.lang.classfile.instruction.SwitchCase;
 import java.lang.classfile.instruction.TableSwitchInstruction;
 import java.lang.classfile.instruction.ThrowInstruction;
 import java.lang.classfile.instruction.TypeCheckInstruction;
-import static java.lang.constant.ConstantDescs.CD_Object;
-import static java.lang.constant.ConstantDescs.INIT_NAME;
-import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
+import java.lang.constant.ClassDesc;
+import java.util.ArrayList;
+import java.util.BitSet;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * Which references of one method may be counted ones, before each element of its code. They come from parameters and
@@ -164,11 +165,15 @@ final class Flow {
                 && switch (convention.kindOf(call)) {
                     case BORROWS -> result.equals(TENSOR);
                     case RUNS_LAMBDA -> !result.isPrimitive();
-                    case DYNAMIC -> result.equals(TENSOR)
-                            || (result.equals(CD_Object)
-                                    && ((state.counted & state.top(StackEffect.of(call).pops())) != 0
-                                            || isCastToTensor(next(position))
-                                            || next(position).opcode() == Opcode.POP));
+                    case DYNAMIC ->
+                        result.equals(TENSOR)
+                                || (result.equals(CD_Object)
+                                        && ((state.counted
+                                                                & state.top(StackEffect.of(call)
+                                                                        .pops()))
+                                                        != 0
+                                                || isCastToTensor(next(position))
+                                                || next(position).opcode() == Opcode.POP));
                     case PLAIN -> false;
                 };
     }
@@ -191,7 +196,8 @@ final class Flow {
             case ConstantInstruction constant -> constant.typeKind() != TypeKind.REFERENCE;
             case LoadInstruction load -> load.typeKind() != TypeKind.REFERENCE;
             case InvokeInstruction call ->
-                call.opcode() == Opcode.INVOKESTATIC && !call.type().stringValue().matches(".*[L\\[].*");
+                call.opcode() == Opcode.INVOKESTATIC
+                        && !call.type().stringValue().matches(".*[L\\[].*");
             default -> false;
         };
     }
@@ -259,11 +265,13 @@ final class Flow {
         }
         State after = state.then(effect.pops(), effect.pushes());
         return switch (instruction) {
-            case LoadInstruction load -> after.marking(load.typeKind() == TypeKind.REFERENCE && (state.locals & bit(load.slot())) != 0, false);
+            case LoadInstruction load ->
+                after.marking(load.typeKind() == TypeKind.REFERENCE && (state.locals & bit(load.slot())) != 0, false);
             case StoreInstruction store ->
-                after.withLocals((state.locals & ~overwritten(store)) | (state.isTensorOnTop() ? bit(store.slot()) : 0));
-            case NewReferenceArrayInstruction array when at >= start && array.componentType().matches(TENSOR) ->
-                after.marking(true, true);
+                after.withLocals(
+                        (state.locals & ~overwritten(store)) | (state.isTensorOnTop() ? bit(store.slot()) : 0));
+            case NewReferenceArrayInstruction array
+            when at >= start && array.componentType().matches(TENSOR) -> after.marking(true, true);
             case InvokeInstruction call when yieldsCount(at, call, state) -> after.marking(true, false);
             default -> after;
         };
@@ -298,7 +306,8 @@ final class Flow {
         for (; open > 0 && at < code.size(); at++) {
             if (code.get(at) instanceof NewObjectInstruction) {
                 open++;
-            } else if (code.get(at) instanceof InvokeInstruction call && call.name().equalsString(INIT_NAME)) {
+            } else if (code.get(at) instanceof InvokeInstruction call
+                    && call.name().equalsString(INIT_NAME)) {
                 open--;
             }
         }

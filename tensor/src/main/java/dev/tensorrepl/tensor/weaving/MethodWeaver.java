@@ -1,12 +1,18 @@
 package dev.tensorrepl.tensor.weaving;
 
+import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
+import static dev.tensorrepl.tensor.weaving.Shadows.COUNTS;
+import static dev.tensorrepl.tensor.weaving.Shadows.TAKES_OBJECT;
+import static java.lang.constant.ConstantDescs.CD_Class;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.CD_String;
+import static java.lang.constant.ConstantDescs.CD_Throwable;
+import static java.lang.constant.ConstantDescs.CD_boolean;
+import static java.lang.constant.ConstantDescs.CD_int;
+import static java.lang.constant.ConstantDescs.CD_void;
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.tensor.counting.Calls;
-import java.util.function.IntUnaryOperator;
-import java.util.ArrayList;
-import java.lang.constant.MethodTypeDesc;
-import java.util.List;
-import java.util.Set;
-import java.lang.constant.ClassDesc;
 import java.lang.classfile.Attributes;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeElement;
@@ -18,8 +24,8 @@ import java.lang.classfile.Opcode;
 import java.lang.classfile.TypeKind;
 import java.lang.classfile.attribute.CodeAttribute;
 import java.lang.classfile.attribute.StackMapFrameInfo;
-import java.lang.classfile.attribute.StackMapTableAttribute;
 import java.lang.classfile.attribute.StackMapFrameInfo.ObjectVerificationTypeInfo;
+import java.lang.classfile.attribute.StackMapTableAttribute;
 import java.lang.classfile.instruction.ExceptionCatch;
 import java.lang.classfile.instruction.InvokeDynamicInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
@@ -29,19 +35,14 @@ import java.lang.classfile.instruction.LoadInstruction;
 import java.lang.classfile.instruction.NewReferenceArrayInstruction;
 import java.lang.classfile.instruction.ReturnInstruction;
 import java.lang.classfile.instruction.StoreInstruction;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.ArrayList;
 import java.util.EnumSet;
-import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
-import static dev.tensorrepl.tensor.weaving.Shadows.COUNTS;
-import static dev.tensorrepl.tensor.weaving.Shadows.TAKES_OBJECT;
-import static java.lang.constant.ConstantDescs.CD_Object;
-import static java.lang.constant.ConstantDescs.CD_void;
-import static java.lang.constant.ConstantDescs.CD_int;
-import static java.lang.constant.ConstantDescs.CD_boolean;
-import static java.lang.constant.ConstantDescs.CD_Class;
-import static java.lang.constant.ConstantDescs.CD_String;
-import static java.lang.constant.ConstantDescs.CD_Throwable;
+import java.util.List;
+import java.util.Set;
+import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** Adds counting to one method. What is added has no branch and leaves the stack as it was, so the frames need only grow. */
 final class MethodWeaver {
@@ -75,7 +76,10 @@ final class MethodWeaver {
         this.out = out;
         this.siteOfLine = siteOfLine;
         this.handsOver = convention.modeOf(method) == Calls.HANDS_OVER;
-        this.flow = new Flow(code, convention, convention.parameters(method).stream().mapToLong(Flow::bit).sum());
+        this.flow = new Flow(
+                code,
+                convention,
+                convention.parameters(method).stream().mapToLong(Flow::bit).sum());
         this.shadows = new Shadows(out, ((CodeAttribute) code).maxLocals(), flow.everCounted, flow.everLocal);
     }
 
@@ -93,7 +97,8 @@ final class MethodWeaver {
             }
             out.with(element);
         }
-        code.findAttribute(Attributes.stackMapTable()).ifPresent(table -> out.with(StackMapTableAttribute.of(table.entries())));
+        code.findAttribute(Attributes.stackMapTable())
+                .ifPresent(table -> out.with(StackMapTableAttribute.of(table.entries())));
     }
 
     void weave() {
@@ -158,7 +163,9 @@ final class MethodWeaver {
     private void enter(int at, LabelTarget target, Flow.State state) {
         out.with(target);
         long ended = state.locals() & ~flow.inScope(target.label());
-        List<ExceptionCatch> handlers = flow.handlers.stream().filter(each -> each.handler().equals(target.label())).toList();
+        List<ExceptionCatch> handlers = flow.handlers.stream()
+                .filter(each -> each.handler().equals(target.label()))
+                .toList();
         if (handlers.isEmpty() || flow.everCounted == 0) {
             shadows.release(0, ended);
         } else {
@@ -170,7 +177,8 @@ final class MethodWeaver {
     }
 
     private void unwind(boolean isThrowableOnTop, long locals) {
-        (isThrowableOnTop ? out.dup() : out.aconst_null()).invokestatic(COUNTS, "unwind", MethodTypeDesc.of(CD_void, CD_Throwable));
+        (isThrowableOnTop ? out.dup() : out.aconst_null())
+                .invokestatic(COUNTS, "unwind", MethodTypeDesc.of(CD_void, CD_Throwable));
         shadows.release(flow.everCounted, locals);
     }
 
@@ -186,7 +194,8 @@ final class MethodWeaver {
                 callDynamic(at, call, taken);
                 return;
             }
-            case LoadInstruction load when load.typeKind() == TypeKind.REFERENCE && (state.locals() & Flow.bit(load.slot())) != 0 -> {
+            case LoadInstruction load
+            when load.typeKind() == TypeKind.REFERENCE && (state.locals() & Flow.bit(load.slot())) != 0 -> {
                 out.aload(shadows.ofLocal(load.slot()));
                 shadows.retainInto(shadows.ofStack(top + 1));
             }
@@ -205,7 +214,9 @@ final class MethodWeaver {
                     shadows.retainInto(shadows.ofStack(top + 1));
                 } else if (instruction.opcode() == Opcode.AASTORE && state.isFillingVarargs()) {
                     // The array has a count of each element, which goes when the array does.
-                    out.dup().invokestatic(COUNTS, "retain", MethodTypeDesc.of(CD_Object, CD_Object)).pop();
+                    out.dup()
+                            .invokestatic(COUNTS, "retain", MethodTypeDesc.of(CD_Object, CD_Object))
+                            .pop();
                     shadows.release(taken, 0);
                 } else if (LOOKING.contains(instruction.opcode())) {
                     shadows.release(taken, 0);
@@ -215,7 +226,9 @@ final class MethodWeaver {
             }
         }
         out.with(instruction);
-        if (instruction instanceof NewReferenceArrayInstruction array && at >= flow.start && array.componentType().matches(TENSOR)) {
+        if (instruction instanceof NewReferenceArrayInstruction array
+                && at >= flow.start
+                && array.componentType().matches(TENSOR)) {
             out.dup().astore(shadows.ofStack(top));
         }
     }
@@ -231,7 +244,10 @@ final class MethodWeaver {
             (result == 0 ? out.aconst_null() : out.aload(shadows.ofStack(state.depth() - 1)))
                     .iload(shadows.expected)
                     .invokestatic(COUNTS, "handOver", HAND_OVER);
-        } else if (siteOfLine == null && method.methodName().equalsString("do_it$") && result != 0 && state.isTensorOnTop()) {
+        } else if (siteOfLine == null
+                && method.methodName().equalsString("do_it$")
+                && result != 0
+                && state.isTensorOnTop()) {
             out.aload(shadows.ofStack(state.depth() - 1)).invokestatic(COUNTS, "show", TAKES_OBJECT);
         } else {
             shadows.escape(result);
@@ -242,16 +258,21 @@ final class MethodWeaver {
     private void call(int at, InvokeInstruction call, Flow.State state, long arguments) {
         Convention.Kind kind = convention.kindOf(call);
         boolean yields = flow.yieldsCount(at, call, state);
-        boolean asks = kind != Convention.Kind.BORROWS && (yields || (kind == Convention.Kind.DYNAMIC && arguments != 0));
+        boolean asks =
+                kind != Convention.Kind.BORROWS && (yields || (kind == Convention.Kind.DYNAMIC && arguments != 0));
         int mode = shadows.spare;
         if (asks) {
             askMode(call, kind);
             // A receiver or an array goes to a method that counts neither.
-            long receiver = call.opcode() == Opcode.INVOKESTATIC ? 0 : Long.lowestOneBit(state.top(StackEffect.of(call).pops()));
+            long receiver = call.opcode() == Opcode.INVOKESTATIC
+                    ? 0
+                    : Long.lowestOneBit(state.top(StackEffect.of(call).pops()));
             shadows.escape(arguments & (receiver | state.varargs()));
-            Shadows.forEach(arguments, position -> out.aload(shadows.ofStack(position))
-                    .iload(mode)
-                    .invokestatic(COUNTS, "pass", MethodTypeDesc.of(CD_void, CD_Object, CD_int)));
+            Shadows.forEach(
+                    arguments,
+                    position -> out.aload(shadows.ofStack(position))
+                            .iload(mode)
+                            .invokestatic(COUNTS, "pass", MethodTypeDesc.of(CD_void, CD_Object, CD_int)));
         } else if (kind != Convention.Kind.BORROWS) {
             shadows.escape(arguments);
         }
@@ -283,10 +304,16 @@ final class MethodWeaver {
     /** Leaves the mode in the first spare variable. The receiver is under the arguments, which go to the next ones. */
     private void askMode(InvokeInstruction call, Convention.Kind kind) {
         boolean runs = kind == Convention.Kind.RUNS_LAMBDA;
-        String signature = runs ? "get()Ljava/lang/Object;" : call.name().stringValue() + call.type().stringValue();
-        ClassDesc owner = runs ? call.typeSymbol().parameterType(0) : call.owner().asSymbol();
+        String signature = runs
+                ? "get()Ljava/lang/Object;"
+                : call.name().stringValue() + call.type().stringValue();
+        ClassDesc owner =
+                runs ? call.typeSymbol().parameterType(0) : call.owner().asSymbol();
         if (!runs && (call.opcode() == Opcode.INVOKESTATIC || call.opcode() == Opcode.INVOKESPECIAL)) {
-            out.ldc(owner).ldc(signature).invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Class, CD_String)).istore(shadows.spare);
+            out.ldc(owner)
+                    .ldc(signature)
+                    .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Class, CD_String))
+                    .istore(shadows.spare);
             return;
         }
         List<ClassDesc> above = runs ? List.of() : call.typeSymbol().parameterList();
@@ -295,7 +322,9 @@ final class MethodWeaver {
             out.storeLocal(TypeKind.from(parameter), slot);
             slot += StackEffect.slots(parameter);
         }
-        out.dup().ldc(owner).ldc(signature)
+        out.dup()
+                .ldc(owner)
+                .ldc(signature)
                 .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Object, CD_Class, CD_String))
                 .istore(shadows.spare);
         for (ClassDesc parameter : above) {
@@ -319,7 +348,8 @@ final class MethodWeaver {
         int mode = convention.modeOf(call);
         if (mode != Calls.PLAIN) {
             out.dup()
-                    .ldc(call.name().stringValue() + ((MethodTypeDesc) call.bootstrapArgs().getFirst()).descriptorString())
+                    .ldc(call.name().stringValue()
+                            + ((MethodTypeDesc) call.bootstrapArgs().getFirst()).descriptorString())
                     .loadConstant(mode)
                     .invokestatic(CALLS, "lambda", MethodTypeDesc.of(CD_void, CD_Object, CD_String, CD_int));
         }

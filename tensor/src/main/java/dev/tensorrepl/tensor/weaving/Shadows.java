@@ -1,25 +1,21 @@
 package dev.tensorrepl.tensor.weaving;
 
-import java.util.ArrayList;
-import java.lang.constant.ClassDesc;
-import java.lang.constant.MethodTypeDesc;
-import java.util.List;
+import static java.lang.constant.ConstantDescs.CD_Object;
+import static java.lang.constant.ConstantDescs.CD_void;
+import static java.util.Collections.nCopies;
+
 import dev.tensorrepl.tensor.counting.Counts;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.Label;
 import java.lang.classfile.attribute.StackMapFrameInfo;
-import java.lang.classfile.attribute.StackMapFrameInfo.SimpleVerificationTypeInfo;
 import java.lang.classfile.attribute.StackMapFrameInfo.ObjectVerificationTypeInfo;
+import java.lang.classfile.attribute.StackMapFrameInfo.SimpleVerificationTypeInfo;
 import java.lang.classfile.attribute.StackMapFrameInfo.VerificationTypeInfo;
-import static java.util.Collections.nCopies;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.function.IntConsumer;
-import static java.lang.constant.ConstantDescs.CD_Object;
-import static java.lang.constant.ConstantDescs.CD_void;
-import static java.lang.constant.ConstantDescs.CD_int;
-import static java.lang.constant.ConstantDescs.CD_boolean;
-import static java.lang.constant.ConstantDescs.CD_Class;
-import static java.lang.constant.ConstantDescs.CD_String;
-import static java.lang.constant.ConstantDescs.CD_Throwable;
 
 /**
  * The added variables that hold a method's counts: one for each position of the stack and each variable that may have
@@ -65,7 +61,8 @@ final class Shadows {
 
     /** Gives a shadow a count of its own of the value on top of the stack. */
     void retainInto(int shadow) {
-        out.invokestatic(COUNTS, "retain", MethodTypeDesc.of(CD_Object, CD_Object)).astore(shadow);
+        out.invokestatic(COUNTS, "retain", MethodTypeDesc.of(CD_Object, CD_Object))
+                .astore(shadow);
     }
 
     void escape(long positions) {

@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor.weaving;
 
-import java.lang.constant.MethodTypeDesc;
-import java.lang.constant.ClassDesc;
 import java.lang.classfile.Instruction;
 import java.lang.classfile.Opcode;
 import java.lang.classfile.TypeKind;
@@ -29,6 +27,8 @@ import java.lang.classfile.instruction.StoreInstruction;
 import java.lang.classfile.instruction.TableSwitchInstruction;
 import java.lang.classfile.instruction.ThrowInstruction;
 import java.lang.classfile.instruction.TypeCheckInstruction;
+import java.lang.constant.ClassDesc;
+import java.lang.constant.MethodTypeDesc;
 
 /** How many slots an instruction takes off the operand stack, and how many it puts there. */
 record StackEffect(int pops, int pushes) {
@@ -37,10 +37,13 @@ record StackEffect(int pops, int pushes) {
         return switch (instruction) {
             case LoadInstruction load -> new StackEffect(0, load.typeKind().slotSize());
             case StoreInstruction store -> new StackEffect(store.typeKind().slotSize(), 0);
-            case ConstantInstruction constant -> new StackEffect(0, constant.typeKind().slotSize());
-            case ConvertInstruction convert -> new StackEffect(convert.fromType().slotSize(), convert.toType().slotSize());
+            case ConstantInstruction constant ->
+                new StackEffect(0, constant.typeKind().slotSize());
+            case ConvertInstruction convert ->
+                new StackEffect(convert.fromType().slotSize(), convert.toType().slotSize());
             case ArrayLoadInstruction load -> new StackEffect(2, load.typeKind().slotSize());
-            case ArrayStoreInstruction store -> new StackEffect(2 + store.typeKind().slotSize(), 0);
+            case ArrayStoreInstruction store ->
+                new StackEffect(2 + store.typeKind().slotSize(), 0);
             case ReturnInstruction exit -> new StackEffect(exit.typeKind().slotSize(), 0);
             case FieldInstruction field -> {
                 int receiver = name.endsWith("FIELD") ? 1 : 0;
@@ -49,12 +52,16 @@ record StackEffect(int pops, int pushes) {
             }
             case InvokeInstruction call -> of(call.typeSymbol(), call.opcode() == Opcode.INVOKESTATIC ? 0 : 1);
             case InvokeDynamicInstruction call -> of(call.typeSymbol(), 0);
-            case BranchInstruction _ -> new StackEffect(name.startsWith("GOTO") ? 0 : name.startsWith("IF_") ? 2 : 1, 0);
-            case TableSwitchInstruction _, LookupSwitchInstruction _, ThrowInstruction _, MonitorInstruction _ -> new StackEffect(1, 0);
+            case BranchInstruction _ ->
+                new StackEffect(name.startsWith("GOTO") ? 0 : name.startsWith("IF_") ? 2 : 1, 0);
+            case TableSwitchInstruction _, LookupSwitchInstruction _, ThrowInstruction _, MonitorInstruction _ ->
+                new StackEffect(1, 0);
             case NewObjectInstruction _ -> new StackEffect(0, 1);
-            case NewPrimitiveArrayInstruction _, NewReferenceArrayInstruction _, TypeCheckInstruction _ -> new StackEffect(1, 1);
+            case NewPrimitiveArrayInstruction _, NewReferenceArrayInstruction _, TypeCheckInstruction _ ->
+                new StackEffect(1, 1);
             case NewMultiArrayInstruction array -> new StackEffect(array.dimensions(), 1);
-            case OperatorInstruction operator -> ofOperator(name.substring(1), operator.typeKind().slotSize());
+            case OperatorInstruction operator ->
+                ofOperator(name.substring(1), operator.typeKind().slotSize());
             case StackInstruction _ -> ofShuffle(instruction.opcode());
             case IncrementInstruction _, NopInstruction _ -> new StackEffect(0, 0);
             default -> throw new IllegalArgumentException("cannot follow " + name);

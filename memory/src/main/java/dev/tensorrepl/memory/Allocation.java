@@ -1,0 +1,16 @@
+package dev.tensorrepl.memory;
+
+import org.jspecify.annotations.Nullable;
+
+/** One or more blocks that a line of a program made. */
+public interface Allocation {
+    /** With their rounding. */
+    long size();
+
+    @Nullable
+    Place madeAt();
+
+    default int buffers() {
+        return 1;
+    }
+}
