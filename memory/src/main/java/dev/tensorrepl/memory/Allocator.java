@@ -3,6 +3,7 @@ package dev.tensorrepl.memory;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.Leases.Lease;
 import dev.tensorrepl.memory.Reclaimer.Urgency;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;

@@ -1,5 +1,6 @@
 package dev.tensorrepl.memory;
 
+import dev.tensorrepl.memory.Leases.Lease;
 import org.jspecify.annotations.Nullable;
 
 /** A stretch of a segment. It is free when neither a buffer nor a user lock holds it. */

@@ -1,6 +1,7 @@
 package dev.tensorrepl.memory;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.Leases.Lease;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import java.util.ArrayList;

@@ -2,12 +2,29 @@ package dev.tensorrepl.memory;
 
 import static java.util.Objects.requireNonNull;
 
+import java.lang.ref.WeakReference;
 import java.util.Arrays;
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
 
 /** All current leases, kept so that looking for dead ones costs about as much as there are new ones. */
 final class Leases {
+    /** The allocator's weak hold on a buffer. Once the collector has cleared it, the block can be used again. */
+    static final class Lease extends WeakReference<Buffer> {
+        final Block block;
+
+        /** Where this is in {@link Leases}. */
+        int index;
+
+        /** Whether the buffer may die without being closed. */
+        boolean escaped;
+
+        Lease(Buffer buffer, Block block) {
+            super(buffer);
+            this.block = block;
+        }
+    }
+
     private static final int MIN_CAPACITY = 256;
 
     /** Leases before {@link #settled} were alive at a full collection, and seldom die in a young one. */

@@ -94,7 +94,7 @@ class MagicsTest {
                 "%%gc | there is no %%gc; did you mean %gc?",
                 "%xyzzy | there is no %xyzzy; try %help",
                 "%gc --jsn | %gc: there is no flag --jsn; did you mean --json?",
-                "%whos --device tpu | %whos: there is no device 'tpu'; write cpu, cuda or cuda:N",
+                "%whos --device tpu | %whos: there is no device 'tpu'; write cpu, meta, cuda or cuda:N",
                 "%config limt=1G | %config: there is no setting 'limt'; did you mean limit?",
                 "%config limit=lots | %config: 'lots' is not a size; write one like 512MiB or 2GiB",
                 "%config threads=0 | %config: threads must be a whole number from 1 on, not '0'",

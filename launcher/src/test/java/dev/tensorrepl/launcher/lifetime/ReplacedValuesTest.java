@@ -18,7 +18,7 @@ class ReplacedValuesTest {
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
             for (int i = 0; i < 40; i++) y = x.mul(2);                                                    | 3
-            y = x.copy(); for (int i = 0; i < 40; i++) { y.add_(1).mul_(2); y = y.mul(Math.sqrt(i)); }    | 4
+            y = x.copy(); for (int i = 0; i < 40; i++) { y.add_(1).mul_(2); y = y.mul(Math.sqrt(i)); }    | 3
             { y = x.copy(); for (int i = 0; i < 40; i++) y = y.clamp(0, 1.5); }                           | 3
             for (int i = 0; i < 40; i++) { var t = x.mul(2); t.add_(t); var u = t.neg(); }                | 3
             { Tensor t = null; long n = 0; for (int i = 0; i < 40; i++) t = x.neg(); }                    | 3

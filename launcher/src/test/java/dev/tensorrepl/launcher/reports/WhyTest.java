@@ -34,10 +34,13 @@ class WhyTest {
         repl.run("Tensor big() { return empty(1024, 1024); }");
     }
 
-    /** The whole report on the one buffer from {@code big()} but for its caller, with runs of spaces made alike. */
+    /** The whole report on the one buffer from {@code big()} but for its caller and last use, with runs of spaces made alike. */
     private void assertReport(String path, String remark, String fix) {
         String line = fix.startsWith("//") ? fix + ":" : fix + "  //";
-        assertThat(repl.run("%why").replaceFirst(" +called in .*\n", "").replaceAll("\\s{2,}", "  "))
+        assertThat(repl.run("%why")
+                        .replaceFirst(" +called in .*\n", "")
+                        .replaceFirst(" +last used in .*\n", "")
+                        .replaceAll("\\s{2,}", "  "))
                 .isEqualTo((TOTALS + "4.0 MiB  " + path + "  " + remark
                                 + "  made in cell 1  Tensor big() { return empty(1024, 1024); }  fix  " + line
                                 + " frees 4.0 MiB, loses the data")
@@ -91,6 +94,7 @@ class WhyTest {
                 4.0 MiB  head                 a 16 B view keeps this whole buffer
                          made in cell 1       Tensor big() { return empty(1024, 1024); }
                          called in cell 2     var parent = big();
+                         last used in cell 1  the same line
                          fix                  head = head.copy();  // frees 4.0 MiB, keeps the data""");
     }
 
@@ -107,13 +111,15 @@ class WhyTest {
         assertThat(repl.run("%why")).isEqualTo("""
                 cpu: 8.0 MiB reserved = 8.0 MiB allocated + 0 B reusable
 
-                6.0 MiB  steps[0..2].state    3 x FLOAT32[524288]
-                         made in cell 4:2     steps.add(new Step(empty(1 << 19)));
-                         fix                  %del steps  // frees 6.0 MiB, loses the data
-                2.0 MiB  steps[3].state       FLOAT32[524288]
-                         also held by         last
-                         made in cell 4:2     steps.add(new Step(empty(1 << 19)));
-                         fix                  %del steps last  // frees 8.0 MiB, loses the data""");
+                6.0 MiB  steps[0..2].state      3 x FLOAT32[524288]
+                         made in cell 4:2       steps.add(new Step(empty(1 << 19)));
+                         last used in cell 4:2  the same line
+                         fix                    %del steps  // frees 6.0 MiB, loses the data
+                2.0 MiB  steps[3].state         FLOAT32[524288]
+                         also held by           last
+                         made in cell 4:2       steps.add(new Step(empty(1 << 19)));
+                         last used in cell 4:2  the same line
+                         fix                    %del steps last  // frees 8.0 MiB, loses the data""");
     }
 
     @Test
@@ -243,6 +249,7 @@ class WhyTest {
                      60 B  rounding             blocks are a little larger than what was asked for
                       4 B  small                FLOAT32[1]
                            made in cell 2       var small = empty(1);
+                           last used in cell 2  the same line
                            fix                  %del small  // frees 64 B, loses the data""");
     }
 

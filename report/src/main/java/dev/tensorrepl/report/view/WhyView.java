@@ -138,7 +138,7 @@ public final class WhyView {
         if (used != null) {
             details.add(
                     made.size() == 1 && used.equals(made.getFirst().place())
-                            ? new Display.Detail("last used", "not used since " + used.label())
+                            ? new Display.Detail("last used in " + used.label(), "the same line")
                             : Places.detail("last used in ", used));
         }
         details.addAll(Places.details("locked in ", locked(entry), all));

@@ -98,14 +98,16 @@ class ViewsTest {
                 .isEqualTo("""
                 cuda:0: 114.0 MiB reserved = 72.0 MiB allocated + 42.0 MiB reusable
 
-                64.0 MiB  head                 a 16 B view keeps this whole buffer
-                          made in train.py:9   big = rand(n)
-                          fix                  // store a copy() of the view instead: frees 64.0 MiB, keeps the data
-                30.0 MiB  reusable             no tensor holds it; %gc returns it to the system
-                12.0 MiB  trapped              reusable, but in partly used segments, which %gc cannot return
-                 8.0 MiB  frames[0..1]         2 x FLOAT32[1048576]
-                          made in train.py:3   frames = load()
-                          fix                  %del frames  // frees 8.0 MiB, loses the data\
+                64.0 MiB  head                      a 16 B view keeps this whole buffer
+                          made in train.py:9        big = rand(n)
+                          last used in train.py:9   the same line
+                          fix                       // store a copy() of the view instead: frees 64.0 MiB, keeps the data
+                30.0 MiB  reusable                  no tensor holds it; %gc returns it to the system
+                12.0 MiB  trapped                   reusable, but in partly used segments, which %gc cannot return
+                 8.0 MiB  frames[0..1]              2 x FLOAT32[1048576]
+                          made in train.py:3        frames = load()
+                          last used in train.py:20  step(frames[1])
+                          fix                       %del frames  // frees 8.0 MiB, loses the data\
                 """);
     }
 

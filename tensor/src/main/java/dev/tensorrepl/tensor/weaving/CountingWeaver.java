@@ -24,8 +24,6 @@ public record CountingWeaver(Borrowers borrowers) {
     /** In bytes. A method of this size still fits the JVM's limits when it is woven, unless it is very odd. */
     private static final int MODEST_LENGTH = 2_000;
 
-    private static final boolean ENABLED = !"false".equals(System.getProperty("tensorrepl.counting"));
-
     /** The woven class, or the same bytes if it has nothing to do with tensors. Its lines are the places of its tensors. */
     public byte[] weaveCompiled(byte[] bytes, ClassLoader loader) {
         return weave(bytes, loader, true);
@@ -39,7 +37,7 @@ public record CountingWeaver(Borrowers borrowers) {
     private byte[] weave(byte[] bytes, ClassLoader loader, boolean compiled) {
         boolean mentionsTensors =
                 new String(bytes, ISO_8859_1).contains(compiled ? Borrowers.LIBRARY : Borrowers.TENSOR_NAME);
-        if (!ENABLED || (compiled && !mentionsTensors)) {
+        if ("false".equals(System.getProperty("tensorrepl.counting")) || (compiled && !mentionsTensors)) {
             return bytes;
         }
         Convention convention = new Convention(FILES.parse(bytes), borrowers);
