@@ -76,7 +76,7 @@ CALLS = (
         "where(mask, w, row).sum().backward()": "torch.where(mask, w, row).sum().backward()",
         "cat(0, w, w).sum().backward()": "torch.cat([w, w]).sum().backward()",
         "w.matmul(tall).sum().backward()": "(w @ tall).sum().backward()",
-        "x.argmax(0)": "x.argmax(0)", "x.argsort(1)": "x.argsort(1)", "x.nonzero()": "x.nonzero()", "x.isClose(y)": "x.isclose(y)",
+        "x.argmax(0)": "x.argmax(0)", "x.argsort(1)": "x.argsort(1)", "x.isClose(y)": "x.isclose(y)",
         "few.searchSorted(x)": "torch.searchsorted(few, x)", "oneHot(labels, 1024)": "F.one_hot(labels, 1024)",
     }
 )
@@ -88,6 +88,8 @@ BOUNDS = {
     "vector.median()": 1,
     "vector.isIn(few)": 9,
     "x.set(mask, 0)": 0.01,
+    # The one op that is known to take more than PyTorch's: 16 MiB of result, and 8 of positions.
+    "x.nonzero()": 24.1,
 }
 
 

@@ -130,7 +130,7 @@ class PeaksTest {
 
     @Test
     void metaRefusesByNameWhatNeedsValues() {
-        assertThat(repl.run("var m = ones(2, 3).to(meta())"))
+        assertThat(repl.run("var m = ones(2, 3).to(meta());\nm"))
                 .contains("tensor(..., shape=[2, 3], dtype=FLOAT32, device=meta)");
         Map.of(
                         "m.sum().item()",

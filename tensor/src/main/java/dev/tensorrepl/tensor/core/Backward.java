@@ -27,6 +27,8 @@ public final class Backward {
     /** Addresses, since buffers would stay alive to the end of the pass. */
     private final Set<Long> saved = new HashSet<>();
 
+    private record Part(Layout place, TensorImpl gradient) {}
+
     /** A node that the pass has yet to leave. It has a count of the node, and one of the sum of its gradients. */
     private static final class Pending {
         final GradNode node;
@@ -34,6 +36,11 @@ public final class Backward {
 
         @Nullable
         TensorImpl sum;
+
+        /** Gradients of small views, which wait so that the whole sum need not exist yet. It has a count of each. */
+        final Deque<Part> parts = new ArrayDeque<>(0);
+
+        long partBytes;
 
         Pending(GradNode node) {
             this.node = node;
@@ -60,6 +67,7 @@ public final class Backward {
             if (sum != null) {
                 sum.release();
             }
+            parts.forEach(part -> part.gradient.release());
             node.release();
         }
     }
@@ -120,6 +128,7 @@ public final class Backward {
             }
             GradNode node = ready.pop();
             Pending entry = requireNonNull(pending.get(node));
+            addParts(entry);
             // Null where the functions of all its users gave no gradient.
             TensorImpl grad = entry.sum;
             if (grad != null && node.isLeaf()) {
@@ -166,6 +175,26 @@ public final class Backward {
         Layout place = given.withoutRepeats();
         TensorImpl part = OpScope.step(() -> sumTo(gradient, place.shape).to(node.dtype));
         Pending entry = requireNonNull(pending.get(node));
+        entry.partBytes += part.buffer.size();
+        if (entry.sum == null
+                && 2 * entry.partBytes <= node.whole.count * node.dtype.itemSize()
+                && place.count < node.whole.count) {
+            entry.parts.add(new Part(place, part.retain()));
+        } else {
+            add(entry, place, part);
+        }
+    }
+
+    private static void addParts(Pending entry) {
+        while (!entry.parts.isEmpty()) {
+            Part part = entry.parts.element();
+            OpScope.run(() -> add(entry, part.place, part.gradient));
+            entry.parts.remove().gradient.release();
+        }
+    }
+
+    private static void add(Pending entry, Layout place, TensorImpl part) {
+        GradNode node = entry.node;
         if (entry.sum != null) {
             TensorImpl region = entry.writable(entry.sum).alias(place);
             Kernels.map(OP, ADD, region.dtype, region, region, part);

@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.ops;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -62,9 +63,13 @@ public final class Losses {
     public static TensorImpl oneHot(TensorImpl labels, long classes) {
         Gathering.requireInRange(
                 "oneHot", "label", Gathering.asIndex("oneHot", TensorImpl.argument("oneHot", labels)), 0, classes);
-        try (TensorImpl each = Creation.positions("oneHot", labels, classes);
-                TensorImpl hot = Op.EQ.of(labels.unsqueeze(-1), each)) {
-            return hot.to(ScalarType.INT64);
-        }
+        TensorImpl hot = labels.blank("oneHot", ScalarType.INT64, Layout.join(labels.layout.shape, classes));
+        return Kernels.map(
+                "oneHot",
+                Op.EQ.formula,
+                ScalarType.INT64,
+                hot,
+                labels.unsqueeze(-1),
+                Creation.positions("oneHot", labels, classes));
     }
 }

@@ -9,7 +9,6 @@ import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.Reshaping;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
-import java.util.Arrays;
 import java.util.List;
 
 /** Copies in which elements have other places, or are left out. */
@@ -53,16 +52,17 @@ public final class Rearranging {
     }
 
     public static TensorImpl triangle(String op, TensorImpl x, long diagonal, boolean lower) {
-        int rank = Views.requireDimensions(op, x, 2);
-        TensorImpl dropped = x.blank(op, ScalarType.BOOL, Arrays.copyOfRange(x.layout.shape, rank - 2, rank));
-        Kernels.map(
-                op,
-                (lower ? Op.GT : Op.LT).formula,
-                ScalarType.INT64,
-                dropped,
-                Literal.counting(0, -1, 1),
-                Literal.of(diagonal));
+        Views.requireDimensions(op, x, 2);
+        TensorImpl dropped = byDiagonal(op, x, ScalarType.BOOL, lower ? Op.GT : Op.LT, diagonal);
         return Elementwise.maskedFill(op, x, dropped, 0);
+    }
+
+    /** A view in the shape of a tensor's matrices, that compares the number of each diagonal. It stores one element for each. */
+    static TensorImpl byDiagonal(String op, TensorImpl x, ScalarType dtype, Op test, long diagonal) {
+        long lowest = Math.max(0, x.size(-2) - 1);
+        TensorImpl each = x.blank(op, dtype, new long[] {lowest + x.size(-1)});
+        Kernels.map(op, test.formula, ScalarType.INT64, each, Literal.counting(-lowest, 1), Literal.of(diagonal));
+        return each.alias(new Layout(new long[] {x.size(-2), x.size(-1)}, new long[] {-1, 1}, lowest));
     }
 
     public static TensorImpl diag(TensorImpl x) {

@@ -5,9 +5,11 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Pins;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
+import java.util.function.UnaryOperator;
 
 /** Running sums and products, and the differences that undo a sum. */
 public final class Scans {
@@ -58,10 +60,12 @@ public final class Scans {
     /** Dividing an element out of the products works up to the first 0. That one is left out instead. */
     private static TensorImpl productSlopes(TensorImpl grad, TensorImpl x, int dim) {
         TensorImpl isZero = Op.EQ.of(x, 0);
-        TensorImpl zeros = cumsum(isZero, dim);
-        TensorImpl first = Op.LOGICAL_AND.of(isZero, Op.EQ.of(zeros, 1));
-        TensorImpl before = Op.DIV.of(sumsFromTheEnd(Op.MUL.of(grad, cumprod(x, dim)), dim), x);
-        TensorImpl at = sumsFromTheEnd(Op.MUL.of(grad, cumprod(Op.WHERE.of(first, Literal.of(1), x), dim)), dim);
-        return Op.WHERE.of(Op.EQ.of(zeros, 0), before, Op.WHERE.of(first, at, Literal.of(0)));
+        TensorImpl clean = OpScope.step(() -> Op.EQ.of(cumsum(isZero, dim), 0));
+        TensorImpl first = OpScope.step(() -> Op.LOGICAL_AND.of(isZero, Op.EQ.of(cumsum(isZero, dim), 1)));
+        UnaryOperator<TensorImpl> sums =
+                factors -> sumsFromTheEnd(Elementwise.applyInPlace(Op.MUL, cumprod(factors, dim), grad), dim);
+        TensorImpl at = OpScope.step(() -> sums.apply(Op.WHERE.of(first, Literal.of(1), x)));
+        TensorImpl before = OpScope.step(() -> Elementwise.applyInPlace(Op.DIV, sums.apply(x), x));
+        return Op.WHERE.of(clean, before, Op.WHERE.of(first, at, Literal.of(0)));
     }
 }

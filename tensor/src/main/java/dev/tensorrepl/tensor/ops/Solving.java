@@ -2,10 +2,7 @@ package dev.tensorrepl.tensor.ops;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
-import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.Pins;
 import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -34,17 +31,14 @@ public final class Solving {
     }
 
     public static TensorImpl inverse(TensorImpl a) {
-        long n = requireSquare("inv", a);
-        try (TensorImpl identity = Creation.zerosLike("inv", a, new long[] {n, n})) {
-            Copies.fill("inv", Views.diagonal(identity, 0), Literal.of(1));
-            TensorImpl x = run("inv", a, identity);
-            return Autograd.link(
-                    "inv",
-                    x,
-                    a,
-                    (grad, saved) -> negatedProduct(Products.matmul("matmul", saved[0].mT(), grad), saved[0].mT()),
-                    x);
-        }
+        requireSquare("inv", a);
+        TensorImpl x = run("inv", a, Rearranging.byDiagonal("inv", a, a.dtype, Op.EQ, 0));
+        return Autograd.link(
+                "inv",
+                x,
+                a,
+                (grad, saved) -> negatedProduct(Products.matmul("matmul", saved[0].mT(), grad), saved[0].mT()),
+                x);
     }
 
     private static TensorImpl negatedProduct(TensorImpl a, TensorImpl b) {
@@ -76,6 +70,7 @@ public final class Solving {
                     }
                 }
             }
+            factors.close();
             return x.mT().copy();
         }
     }
