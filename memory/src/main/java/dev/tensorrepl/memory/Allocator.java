@@ -8,7 +8,6 @@ import dev.tensorrepl.memory.Reclaimer.Urgency;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import java.time.Duration;
-import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
@@ -39,8 +38,8 @@ public final class Allocator {
     private final Leases leases = new Leases();
     private final Reclaimer reclaimer;
     private final History history = new History(counters);
-    /** The first is that of the counters. */
-    private final List<PeakWatch> watches = new ArrayList<>(List.of(new PeakWatch(Duration.ZERO)));
+    /** That of the counters, which passes all on to the others. */
+    private final PeakWatch peak = new PeakWatch(Duration.ZERO);
 
     private final Cache cache;
     private final Consumer<Lease> endLease;
@@ -66,7 +65,7 @@ public final class Allocator {
         this.device = device;
         this.reclaimer = reclaimer;
         this.source = source;
-        this.cache = new Cache(source, policy, counters, leases, history, watches);
+        this.cache = new Cache(source, policy, counters, leases, history, peak);
         this.endLease = lease -> cache.endLease(lease, true);
         this.limit = limit;
         this.defaultLimit = limit;
@@ -103,16 +102,16 @@ public final class Allocator {
             beginChange();
             long size = cache.policy().blockSize(Math.min(bytes, MAX_REQUEST));
             measured = false;
-            collectForWatches(size);
+            if (peak.next != null) {
+                collectForWatches(size);
+            }
             Block block = findBlock(size);
             if (block != null) {
                 Buffer buffer = new Buffer(this, block, bytes, ++lastSerial);
                 cache.take(block, size, buffer, place);
                 block.useOrder = ++uses;
                 reclaimer.handedOut(block.size);
-                for (int i = 0; i < watches.size(); i++) {
-                    watches.get(i).allocated(block, allocated(), measured || !leases.anyEscaped());
-                }
+                peak.allocated(block, allocated(), measured || !leases.anyEscaped());
                 if (escaped) {
                     escape(buffer, block);
                 }
@@ -181,14 +180,14 @@ public final class Allocator {
         repair();
         counters.resetPeak(stat);
         if (stat == Stat.ALLOCATED_BYTES || stat == Stat.ACTIVE_BYTES) {
-            watches.getFirst().reset(allocated(), lastSerial);
+            peak.reset(allocated(), lastSerial);
         }
     }
 
     /** What made up the counters' peak of allocated bytes. Call {@link #collect} first. */
     public synchronized Peak describePeak() {
         repair();
-        return watches.getFirst().peak(device, allocatedBlocks());
+        return peak.peak(device, allocatedBlocks());
     }
 
     /** Starts to follow another peak, which collections may take some time to keep exact. Call {@link #collect} first. */
@@ -196,14 +195,14 @@ public final class Allocator {
         repair();
         PeakWatch watch = new PeakWatch(budget);
         watch.reset(allocated(), lastSerial);
-        watches.add(watch);
+        peak.add(watch);
         return watch;
     }
 
     /** Call {@link #collect} first. */
     public synchronized Peak endWatch(PeakWatch watch) {
         repair();
-        watches.remove(watch);
+        peak.remove(watch);
         return watch.peak(device, allocatedBlocks());
     }
 
@@ -393,8 +392,7 @@ public final class Allocator {
     }
 
     private void collectForWatches(long size) {
-        for (int i = 1; i < watches.size() && leases.anyEscaped(); i++) {
-            PeakWatch watch = watches.get(i);
+        for (PeakWatch watch = peak.next; watch != null && leases.anyEscaped(); watch = watch.next) {
             if (!measured && watch.wantsCollection(allocated() + size)) {
                 long start = System.nanoTime();
                 if (reclaimer.searchAll(allocated(), size, Urgency.NOW)) {
@@ -486,7 +484,7 @@ public final class Allocator {
 
     private void measured(long request) {
         measured = true;
-        watches.forEach(watch -> watch.measured(allocated()));
+        peak.measured(allocated());
         reclaimer.measured(allocated(), request);
     }
 

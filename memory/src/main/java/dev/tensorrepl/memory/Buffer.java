@@ -29,7 +29,9 @@ public final class Buffer {
     /** The number of pins, and the {@link #CLOSED} bit. */
     private volatile int state;
 
-    private volatile int users = 1;
+    /** Besides the first. */
+    private volatile int users;
+
     private boolean escaped;
     private int writes;
 
@@ -93,13 +95,13 @@ public final class Buffer {
     /** Takes a user away. The last one closes this. */
     public void release() {
         // Nobody can join a user that is alone.
-        if (users == 1 || USERS.decrementAndGet(this) == 0) {
+        if (users == 0 || USERS.getAndDecrement(this) == 0) {
             close();
         }
     }
 
     public boolean isShared() {
-        return users != 1;
+        return users != 0;
     }
 
     /** Notes that some user may never release this, so that only the collector can tell when it is dead. */

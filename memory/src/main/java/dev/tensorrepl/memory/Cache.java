@@ -19,7 +19,7 @@ final class Cache {
     private final Counters counters;
     private final Leases leases;
     private final History history;
-    private final List<PeakWatch> watches;
+    private final PeakWatch peak;
     private Policy policy;
     private FreeBlocks free;
     private Spares spares = new Spares();
@@ -28,14 +28,8 @@ final class Cache {
     /** The requested bytes of blocks that only a user lock holds. */
     private long lockedOnlyBytes;
 
-    Cache(
-            MemorySource source,
-            Policy policy,
-            Counters counters,
-            Leases leases,
-            History history,
-            List<PeakWatch> watches) {
-        this.watches = watches;
+    Cache(MemorySource source, Policy policy, Counters counters, Leases leases, History history, PeakWatch peak) {
+        this.peak = peak;
         this.history = history;
         this.source = source;
         this.policy = policy;
@@ -270,9 +264,7 @@ final class Cache {
 
     private void putBack(Block freed, boolean byCollector) {
         history.foundDead |= byCollector;
-        for (int i = 0; i < watches.size(); i++) {
-            watches.get(i).freed(freed, byCollector);
-        }
+        peak.freed(freed, byCollector);
         countInactiveSplit(freed, -1);
         count(freed, -1);
         history.add(Event.Action.FREE, freed.address, freed.requested, freed.madeAt);

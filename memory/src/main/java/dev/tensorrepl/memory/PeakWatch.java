@@ -27,8 +27,25 @@ public final class PeakWatch {
     /** The time that full collections may still take in order to make a new peak exact. */
     long budgetNanos;
 
+    /** Is told all that this one is. */
+    @Nullable
+    PeakWatch next;
+
     PeakWatch(Duration budget) {
         this.budgetNanos = budget.toNanos();
+    }
+
+    void add(PeakWatch other) {
+        other.next = next;
+        next = other;
+    }
+
+    void remove(PeakWatch other) {
+        if (other.equals(next)) {
+            next = other.next;
+        } else if (next != null) {
+            next.remove(other);
+        }
     }
 
     /** Starts again from a moment just after a collection. */
@@ -43,6 +60,9 @@ public final class PeakWatch {
 
     /** @param exact whether none of the allocated bytes can be dead */
     void allocated(Block block, long allocated, boolean exact) {
+        if (next != null) {
+            next.allocated(block, allocated, exact);
+        }
         if (exact || certain) {
             floor = Math.max(floor, Math.max(exact ? allocated : 0, certain ? bytes - doubtful : 0));
         }
@@ -52,6 +72,9 @@ public final class PeakWatch {
     }
 
     void freed(Block block, boolean byCollector) {
+        if (next != null) {
+            next.freed(block, byCollector);
+        }
         if (block.serial > serial) {
             return;
         }
@@ -61,6 +84,9 @@ public final class PeakWatch {
 
     /** After a full collection. */
     void measured(long live) {
+        if (next != null) {
+            next.measured(live);
+        }
         certain = true;
         floor = Math.max(floor, live);
     }

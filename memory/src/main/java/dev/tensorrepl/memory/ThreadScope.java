@@ -6,6 +6,9 @@ import org.jspecify.annotations.Nullable;
 public final class ThreadScope implements AutoCloseable {
     private static final InheritableThreadLocal<@Nullable ThreadScope> CURRENT = new InheritableThreadLocal<>();
 
+    /** Spares each allocation a look at the thread-local, in a program that has no use for it. */
+    private static volatile boolean everOpened;
+
     private final long owner = currentOwner();
     private final @Nullable ThreadScope outer = innermost();
     private volatile boolean closed;
@@ -15,6 +18,7 @@ public final class ThreadScope implements AutoCloseable {
     /** The same thread must close it. */
     public static ThreadScope open() {
         ThreadScope scope = new ThreadScope();
+        everOpened = true;
         CURRENT.set(scope);
         return scope;
     }
@@ -37,7 +41,7 @@ public final class ThreadScope implements AutoCloseable {
     }
 
     private static @Nullable ThreadScope innermost() {
-        ThreadScope scope = CURRENT.get();
+        ThreadScope scope = everOpened ? CURRENT.get() : null;
         while (scope != null && scope.closed) {
             scope = scope.outer;
         }

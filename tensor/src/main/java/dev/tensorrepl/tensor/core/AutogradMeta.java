@@ -29,12 +29,13 @@ public final class AutogradMeta {
     /** A gradient that gets a graph may come to keep its own leaf, and counts cannot free a cycle. */
     boolean isOfGradient;
 
+    /** That share this, besides the first. */
     private volatile int tensors;
+
     private volatile boolean escaped;
 
     AutogradMeta(Layout whole) {
         this.whole = whole;
-        TENSORS.lazySet(this, 1);
     }
 
     void retain() {
@@ -43,7 +44,7 @@ public final class AutogradMeta {
 
     void release() {
         // Nobody can join a tensor that is alone.
-        if ((tensors == 1 || TENSORS.decrementAndGet(this) == 0) && node != null) {
+        if ((tensors == 0 || TENSORS.getAndDecrement(this) == 0) && node != null) {
             node.release();
         }
     }

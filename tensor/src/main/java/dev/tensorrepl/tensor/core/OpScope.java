@@ -16,6 +16,13 @@ public final class OpScope {
     private static final ThreadLocal<OpScope> CURRENT = ThreadLocal.withInitial(OpScope::new);
     private static final int USUAL_CAPACITY = 32;
 
+    private static final int LOOKUPS_TO_TAKE_OVER = 1024;
+
+    /** A small op asks for its scope several times, and a thread-local each time would show. Any thread may set this. */
+    private static OpScope busiest = CURRENT.get();
+
+    private final long thread = Thread.currentThread().threadId();
+    private int lookups;
     private @Nullable TensorImpl[] owned = new TensorImpl[USUAL_CAPACITY];
     private int count;
     private int depth;
@@ -37,7 +44,16 @@ public final class OpScope {
     private OpScope() {}
 
     public static OpScope current() {
-        return CURRENT.get();
+        OpScope likely = busiest;
+        return likely.thread == Thread.currentThread().threadId() ? likely : lookUp();
+    }
+
+    private static OpScope lookUp() {
+        OpScope scope = CURRENT.get();
+        if (++scope.lookups % LOOKUPS_TO_TAKE_OVER == 0) {
+            busiest = scope;
+        }
+        return scope;
     }
 
     /** Runs an op whose result goes to its caller: as a count if that expects one, and otherwise to the collector. */
