@@ -50,6 +50,38 @@ class CountingTest {
     }
 
     @Test
+    void aPrivateMethodIsNotTakenForASubclassesBridge() {
+        repl.run("""
+                class Base { Object last; private void accept(Object o) { last = o; } void step() { accept(ones(4)); } }
+                class Sub extends Base implements Consumer<Tensor> { public void accept(Tensor t) {} }
+                var sub = new Sub(); sub.step();""");
+        assertThat(repl.run("((Tensor) sub.last).sum().item()")).isEqualTo("4.0");
+    }
+
+    @Test
+    void methodReferencesCountUnlessOneIsBoundToCodeThatDoesNot() {
+        repl.run("""
+                interface Layer { Tensor forward(Tensor x); static Tensor twice(Tensor x) { return x.mul(2); } }
+                class Neg implements Layer { public Tensor forward(Tensor x) { return x.neg(); } }
+                UnaryOperator<Tensor> of(Layer layer) { return layer::forward; }
+                var f = of(new Neg()); UnaryOperator<Tensor> g = Layer::twice; var x = ones(1024); resetPeakMemoryStats();
+                for (int i = 0; i < 20; i++) x = g.apply(f.apply(x));""");
+        assertThat(repl.run("maxMemoryAllocated() / x.nbytes()")).isEqualTo("3");
+        repl.run("""
+                var kept = new ArrayList<Object>();
+                var spy = of((Layer) java.lang.reflect.Proxy.newProxyInstance(
+                    Layer.class.getClassLoader(), new Class<?>[] {Layer.class}, (_, _, all) -> { kept.add(all[0]); return all[0]; }));
+                spy.apply(ones(4)).neg();""");
+        assertThat(repl.run("((Tensor) kept.getFirst()).sum().item()")).isEqualTo("4.0");
+    }
+
+    @Test
+    void aThreadThatHasEndedKeepsNothing() {
+        repl.run("{ var x = ones(512, 512); var t = new Thread(() -> x.add(1)); t.start(); t.join(); }");
+        assertThat(repl.run("memoryAllocated()")).isEqualTo("0");
+    }
+
+    @Test
     void aStackOverflowLeavesTheFiguresTrue() {
         repl.run("var x = ones(4); Tensor down(Tensor t) { return down(t.neg()).add(t); }");
         assertThat(repl.fail("down(x)")).contains("StackOverflowError");

@@ -221,6 +221,7 @@ class WhyTest {
                 4.0 MiB  user lock            1 buffer that no tensor holds
                          made in cell 1       Tensor big() { return empty(1024, 1024); }
                          called in cell 2     var t = big();
+                         last used in cell 1  the same line
                          locked in cell 3     t.lock();
                          fix                  unlock(POINTERL);  // frees 4.0 MiB, loses the data""".replace("POINTER", pointer));
         assertThat(repl.run("%why " + pointer))
@@ -332,6 +333,9 @@ class WhyTest {
                     4.0 MiB  a             %del a  // frees 4.0 MiB, loses the data
                     4.0 MiB  running code  1 buffer, made in cell 1
                     2.0 MiB  running code  1 buffer, made in cell 4
+                Alive at that moment, by line:
+                    8.0 MiB  2 buffers made in cell 1  Tensor big() { return empty(1024, 1024); }
+                    2.0 MiB  1 buffer made in cell 4  { var b = empty(1 << 19); b.add(big().get(":512...
                 The limit refused this, not the device. %config limit=12MiB fits this one request; the work after it may need more.
                     at cell 4    { var b = empty(1 << 19); b.add(big().get(":512").reshape(-1)); }""");
     }

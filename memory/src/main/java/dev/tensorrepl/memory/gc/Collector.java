@@ -18,6 +18,7 @@ public final class Collector implements Reclaimer {
     private static final long UNLIMITED = Long.MAX_VALUE / 2;
     private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
     private static final long EARLY_FULL_BYTES = 16 * Bytes.MIB;
+    private static final long LARGE_HEAP = 32 * Bytes.MIB;
     private static final int THROWAWAY_LENGTH = 64 << 10;
     private static final int MAX_THROWAWAYS = 256;
     private static final int FULL_COLLECTIONS_BETWEEN_YOUNG_TRIALS = 16;
@@ -39,6 +40,7 @@ public final class Collector implements Reclaimer {
     private long sinceFull;
     private long need;
     private long limit;
+    private boolean largeHeap;
 
     /** Handed out since the allocator's own last full collection, unless a user has asked for one since. */
     private long sinceOwnFull = UNLIMITED;
@@ -146,8 +148,8 @@ public final class Collector implements Reclaimer {
     private boolean fullIsDue(long allocated, long request, boolean promptly) {
         need = Math.min(need, allocated + request);
         if (allocated + request > 2 * Math.max(need, request) + budget * 4 / 3) {
-            // Where young collections cannot be had, this would come at every step of a loop.
-            return youngPause == 0 || allocated + request > limit / 4 || fullTime.hasTime();
+            // Where young collections cannot be had, this comes at every step of a loop, which a large heap makes dear.
+            return youngPause == 0 || !largeHeap || allocated + request > limit / 4 || fullTime.hasTime();
         }
         if (promptly && promptTime.hasTime()) {
             return true;
@@ -185,6 +187,7 @@ public final class Collector implements Reclaimer {
     private void collectFull() {
         long start = System.nanoTime();
         FullCollection.run();
+        largeHeap = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() > LARGE_HEAP;
         fullTime.spentSince(start);
         promptTime.spentSince(start);
         sinceOwnFull = 0;

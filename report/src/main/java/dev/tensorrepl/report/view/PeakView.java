@@ -52,7 +52,14 @@ public final class PeakView {
 
     /** A figure, or a range. */
     public static String amount(Peak peak) {
-        return (peak.isExact() ? "" : Bytes.format(peak.atLeast()) + " to ") + Bytes.format(peak.bytes());
+        String low = Bytes.format(peak.atLeast());
+        String high = Bytes.format(peak.bytes());
+        if (peak.isExact()) {
+            return high;
+        }
+        return low.equals(high)
+                ? Words.number(peak.atLeast()) + " B to " + Words.number(peak.bytes()) + " B"
+                : low + " to " + high;
     }
 
     /** Why it is a range, or nothing. */

@@ -318,8 +318,13 @@ public final class TensorImpl implements AutoCloseable, Term {
     }
 
     public TensorImpl setUserLock(String op, boolean locked) {
-        try (var _ = new Pins(op, this)) {
+        if (!buffer.pin()) {
+            throw usedAfterClose(op);
+        }
+        try {
             buffer.setUserLock(locked);
+        } finally {
+            buffer.unpin();
         }
         return this;
     }

@@ -45,7 +45,7 @@ public final class Calls {
 
     private Calls() {}
 
-    /** Notes the mode of every method of a class that is about to be defined. A redefinition cannot change those. */
+    /** Notes the mode of every method that is not abstract, of a class that is about to be defined. A redefinition cannot change those. */
     public static void declare(ClassLoader loader, String className, Map<String, Integer> modes) {
         synchronized (WOVEN) {
             WOVEN.computeIfAbsent(loader, _ -> new HashMap<>()).putIfAbsent(className, Map.copyOf(modes));
@@ -64,19 +64,33 @@ public final class Calls {
         return PLAIN;
     }
 
-    /** For a virtual call. The owner's method may be private, and then the receiver's does not override it. */
+    /** For a virtual call. The owner's own method may be private, and then it is the one that runs. */
     public static int modeOf(@Nullable Object receiver, Class<?> owner, String signature) {
-        return receiver == null || (!owner.isInterface() && KNOWN.get(owner).declared == null)
-                ? PLAIN
-                : modeOf(receiver.getClass(), signature);
+        Map<String, Integer> declared = KNOWN.get(owner).declared;
+        if (receiver == null || (declared == null && !(owner.isInterface() && owner.getClassLoader() == null))) {
+            return PLAIN;
+        }
+        int own = declared == null ? HANDS_OVER : declared.getOrDefault(signature, HANDS_OVER);
+        return Math.min(own, modeOf(receiver.getClass(), signature));
     }
 
-    /** Notes the mode of the method to which a lambda's one signature leads. */
+    /**
+     * Notes the mode of the method to which a new lambda's one signature leads. Method references of one class may be
+     * bound to different receivers, and the weakest mode then serves for all.
+     */
     public static void lambda(Object lambda, String signature, int mode) {
         Known known = KNOWN.get(lambda.getClass());
-        if (known.declared == null) {
-            known.declared = Map.of(signature, mode);
+        if (isWeaker(mode, known.declared, signature)) {
+            synchronized (known) {
+                if (isWeaker(mode, known.declared, signature)) {
+                    known.declared = Map.of(signature, mode);
+                }
+            }
         }
+    }
+
+    private static boolean isWeaker(int mode, @Nullable Map<String, Integer> declared, String signature) {
+        return declared == null || mode < declared.getOrDefault(signature, PLAIN);
     }
 
     /** For a lambda of the library's whose {@code apply} is an op. */

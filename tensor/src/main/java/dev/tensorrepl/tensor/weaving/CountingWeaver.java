@@ -13,6 +13,7 @@ import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.MethodModel;
 import java.lang.classfile.attribute.CodeAttribute;
+import java.lang.reflect.AccessFlag;
 import java.util.HashMap;
 import java.util.Map;
 
@@ -35,16 +36,22 @@ public record CountingWeaver(Borrowers borrowers) {
     }
 
     private byte[] weave(byte[] bytes, ClassLoader loader, boolean compiled) {
-        boolean mentionsTensors =
-                new String(bytes, ISO_8859_1).contains(compiled ? Borrowers.LIBRARY : Borrowers.TENSOR_NAME);
-        if ("false".equals(System.getProperty("tensorrepl.counting")) || (compiled && !mentionsTensors)) {
+        String text = new String(bytes, ISO_8859_1);
+        boolean mentionsTensors = text.contains(compiled ? Borrowers.LIBRARY : Borrowers.TENSOR_NAME);
+        // With the agent on the REPL's own command line, a class comes by twice.
+        boolean isWoven = text.contains(Counts.class.getName().replace('.', '/'));
+        if ("false".equals(System.getProperty("tensorrepl.counting")) || (compiled && !mentionsTensors) || isWoven) {
             return bytes;
         }
         Convention convention = new Convention(FILES.parse(bytes), borrowers);
         byte[] woven = mentionsTensors ? weave(convention, compiled) : bytes;
         Map<String, Integer> modes = new HashMap<>();
         for (MethodModel method : convention.type().methods()) {
-            modes.put(method.methodName().stringValue() + method.methodType().stringValue(), convention.modeOf(method));
+            if (!method.flags().has(AccessFlag.ABSTRACT)) {
+                modes.put(
+                        method.methodName().stringValue() + method.methodType().stringValue(),
+                        convention.modeOf(method));
+            }
         }
         Calls.declare(loader, convention.type().thisClass().asInternalName().replace('/', '.'), modes);
         return woven;

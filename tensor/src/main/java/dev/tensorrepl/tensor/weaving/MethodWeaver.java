@@ -36,6 +36,7 @@ import java.lang.classfile.instruction.NewReferenceArrayInstruction;
 import java.lang.classfile.instruction.ReturnInstruction;
 import java.lang.classfile.instruction.StoreInstruction;
 import java.lang.constant.ClassDesc;
+import java.lang.constant.DirectMethodHandleDesc;
 import java.lang.constant.MethodTypeDesc;
 import java.util.ArrayList;
 import java.util.EnumSet;
@@ -343,15 +344,45 @@ final class MethodWeaver {
         } else if (!concatenates) {
             shadows.escape(arguments);
         }
+        int mode = convention.modeOf(call);
+        boolean asked = mode == Calls.PLAIN && askModeOfReference(call);
         out.with(call);
         shadows.release(arguments & ~captured, 0);
-        int mode = convention.modeOf(call);
-        if (mode != Calls.PLAIN) {
+        if (asked || mode != Calls.PLAIN) {
             out.dup()
                     .ldc(call.name().stringValue()
-                            + ((MethodTypeDesc) call.bootstrapArgs().getFirst()).descriptorString())
-                    .loadConstant(mode)
+                            + ((MethodTypeDesc) call.bootstrapArgs().getFirst()).descriptorString());
+            (asked ? out.iload(shadows.spare) : out.loadConstant(mode))
                     .invokestatic(CALLS, "lambda", MethodTypeDesc.of(CD_void, CD_Object, CD_String, CD_int));
         }
+    }
+
+    /** For {@code Other::method} that is static, and {@code object::method}, leaves the mode in the first spare variable. */
+    private boolean askModeOfReference(InvokeDynamicInstruction call) {
+        DirectMethodHandleDesc target = Convention.targetOf(call);
+        if (target == null || !target.lookupDescriptor().contains(TENSOR.descriptorString())) {
+            return false;
+        }
+        String signature = target.methodName() + target.lookupDescriptor();
+        switch (target.kind()) {
+            case STATIC, INTERFACE_STATIC ->
+                out.ldc(target.owner())
+                        .ldc(signature)
+                        .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Class, CD_String));
+            case VIRTUAL, INTERFACE_VIRTUAL -> {
+                if (call.typeSymbol().parameterCount() != 1) {
+                    return false;
+                }
+                out.dup()
+                        .ldc(target.owner())
+                        .ldc(signature)
+                        .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Object, CD_Class, CD_String));
+            }
+            default -> {
+                return false;
+            }
+        }
+        out.istore(shadows.spare);
+        return true;
     }
 }

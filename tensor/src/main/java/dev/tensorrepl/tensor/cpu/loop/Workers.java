@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.List;
 import java.util.concurrent.CancellationException;
 import java.util.concurrent.CopyOnWriteArrayList;
@@ -58,11 +60,13 @@ public final class Workers {
             while (job.helping.get() > 0) {
                 Thread.yield();
             }
+            // The workers keep their last job, and a thread keeps all that its task captured.
+            job.caller = null;
         }
         if (job.failure != null) {
             throw new IllegalStateException("a kernel failed on a worker thread", job.failure);
         }
-        if (job.caller.isInterrupted()) {
+        if (Thread.currentThread().isInterrupted()) {
             throw new CancellationException("the thread was interrupted during a tensor operation");
         }
     }
@@ -126,7 +130,10 @@ public final class Workers {
         /** Keeps the counters on separate cache lines. */
         private static final int SPACING = 16;
 
-        final Thread caller = Thread.currentThread();
+        /** Null once the job is closed and nobody works on it. */
+        @Nullable
+        Thread caller = Thread.currentThread();
+
         final AtomicInteger helping = new AtomicInteger();
         final int seats;
         volatile boolean closed;
@@ -158,7 +165,7 @@ public final class Workers {
             for (int i = 0; i < seats; i++) {
                 int stretch = (seat + i) % seats;
                 long end = Math.min(tasks, (stretch + 1) * share);
-                while (!closed && !caller.isInterrupted()) {
+                while (!closed && !requireNonNull(caller).isInterrupted()) {
                     long next = stretch * share + taken.getAndIncrement(stretch * SPACING);
                     if (next >= end) {
                         break;
