@@ -139,6 +139,12 @@ public final class Allocator {
         endChange();
     }
 
+    /** Whether {@link #collect} would cost a full collection. */
+    public synchronized boolean anyEscaped() {
+        repair();
+        return leases.anyEscaped();
+    }
+
     /** For when counts may have been lost: from now on, any buffer that exists may die without being closed. */
     public synchronized void escapeAll() {
         repair();

@@ -63,8 +63,11 @@ public final class PeakWatch {
         if (next != null) {
             next.allocated(block, allocated, exact);
         }
-        if (exact || certain) {
-            floor = Math.max(floor, Math.max(exact ? allocated : 0, certain ? bytes - doubtful : 0));
+        if (exact) {
+            floor = Math.max(floor, allocated);
+        }
+        if (certain) {
+            floor = Math.max(floor, bytes - doubtful);
         }
         if (allocated > bytes) {
             raise(allocated, block.serial, block.madeAt, exact);

@@ -323,11 +323,6 @@ public final class Session implements AutoCloseable {
         return evaluator.runner.thread();
     }
 
-    /** What loads the classes of cells. */
-    public ClassLoader classLoader() {
-        return evaluator.shell.engine.loader;
-    }
-
     /** The names of the variables, methods and classes. */
     public List<String> names() {
         return declarations().map(DeclarationSnippet::name).distinct().toList();

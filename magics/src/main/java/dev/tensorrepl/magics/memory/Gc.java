@@ -59,8 +59,10 @@ final class Gc implements Magic {
                 .map(device -> Internals.backend(device).allocator())
                 .toList();
         try (Inspection inspection = new Inspection(session)) {
-            // The allocators may see no reason to collect, but the Java heap may shrink.
-            FullCollection.run();
+            // The allocators see no reason to collect, but the Java heap may shrink.
+            if (allocators.stream().noneMatch(Allocator::anyEscaped)) {
+                FullCollection.run();
+            }
             for (Allocator allocator : allocators) {
                 Inspection.collect(session, allocator);
                 allocator.releaseCache();

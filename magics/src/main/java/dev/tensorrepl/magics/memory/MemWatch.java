@@ -72,8 +72,11 @@ final class MemWatch implements Magic, CellObserver {
     @Override
     public Display ended(int number, Cell cell) {
         Recorder.Span span = running.remove(number);
-        Peak peak = span == null ? null : span.stop();
-        if (span == null || peak == null || options == null) {
+        if (span == null) {
+            return Display.group();
+        }
+        Peak peak = span.stop();
+        if (options == null) {
             return Display.group();
         }
         long allocated = options.allocator().current(Stat.ALLOCATED_BYTES);

@@ -37,7 +37,6 @@ public final class Ordering {
     private static final Fold FIRST_MATCH = firstMatch(X.apply(Primitive.MIN, new Expr.Input(3)));
 
     private static final Fold AT_MOST = Reduction.summing(Y.atMost(Z).holds());
-    private static final long LONGEST_SORTED_FOR_MEDIAN = 1 << 16;
 
     private Ordering() {}
 
@@ -158,7 +157,7 @@ public final class Ordering {
                 dim,
                 1,
                 (lines, all) -> inRows(lines, all, (rows, out) -> {
-                    if (rows.layout.count <= Math.max(Pieces.size(rows), LONGEST_SORTED_FOR_MEDIAN)) {
+                    if (rows.layout.count <= Math.max(Pieces.size(rows), ELEMENTS_AT_ONCE)) {
                         writeRanks("median", rows, out, rank, false);
                     } else if (rows.device.hasElements()) {
                         Copies.write(

@@ -78,7 +78,7 @@ record Convention(ClassModel type, Borrowers borrowers) {
         List<Integer> slots = new ArrayList<>();
         int slot = method.flags().has(AccessFlag.STATIC) ? 0 : 1;
         for (ClassDesc parameter : method.methodTypeSymbol().parameterList()) {
-            if (parameter.equals(TENSOR) || SUPERTYPES.contains(parameter)) {
+            if (parameter.equals(TENSOR) || isWider(parameter)) {
                 slots.add(slot);
             }
             slot += StackEffect.slots(parameter);

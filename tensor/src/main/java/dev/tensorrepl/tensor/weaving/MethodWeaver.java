@@ -311,10 +311,7 @@ final class MethodWeaver {
         ClassDesc owner =
                 runs ? call.typeSymbol().parameterType(0) : call.owner().asSymbol();
         if (!runs && (call.opcode() == Opcode.INVOKESTATIC || call.opcode() == Opcode.INVOKESPECIAL)) {
-            out.ldc(owner)
-                    .ldc(signature)
-                    .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Class, CD_String))
-                    .istore(shadows.spare);
+            askOfClass(owner, signature);
             return;
         }
         List<ClassDesc> above = runs ? List.of() : call.typeSymbol().parameterList();
@@ -323,11 +320,7 @@ final class MethodWeaver {
             out.storeLocal(TypeKind.from(parameter), slot);
             slot += StackEffect.slots(parameter);
         }
-        out.dup()
-                .ldc(owner)
-                .ldc(signature)
-                .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Object, CD_Class, CD_String))
-                .istore(shadows.spare);
+        askOfReceiver(owner, signature);
         for (ClassDesc parameter : above) {
             slot -= StackEffect.slots(parameter);
             out.loadLocal(TypeKind.from(parameter), slot);
@@ -365,24 +358,33 @@ final class MethodWeaver {
         }
         String signature = target.methodName() + target.lookupDescriptor();
         switch (target.kind()) {
-            case STATIC, INTERFACE_STATIC ->
-                out.ldc(target.owner())
-                        .ldc(signature)
-                        .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Class, CD_String));
+            case STATIC, INTERFACE_STATIC -> askOfClass(target.owner(), signature);
             case VIRTUAL, INTERFACE_VIRTUAL -> {
                 if (call.typeSymbol().parameterCount() != 1) {
                     return false;
                 }
-                out.dup()
-                        .ldc(target.owner())
-                        .ldc(signature)
-                        .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Object, CD_Class, CD_String));
+                askOfReceiver(target.owner(), signature);
             }
             default -> {
                 return false;
             }
         }
-        out.istore(shadows.spare);
         return true;
+    }
+
+    private void askOfClass(ClassDesc owner, String signature) {
+        out.ldc(owner)
+                .ldc(signature)
+                .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Class, CD_String))
+                .istore(shadows.spare);
+    }
+
+    /** The receiver is on top of the stack, and stays there. */
+    private void askOfReceiver(ClassDesc owner, String signature) {
+        out.dup()
+                .ldc(owner)
+                .ldc(signature)
+                .invokestatic(CALLS, "modeOf", MethodTypeDesc.of(CD_int, CD_Object, CD_Class, CD_String))
+                .istore(shadows.spare);
     }
 }
