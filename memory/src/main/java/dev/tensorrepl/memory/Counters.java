@@ -46,9 +46,11 @@ final class Counters {
     }
 
     void add(Stat stat, Pool pool, long amount) {
-        Family family = family(stat);
-        (pool == Pool.SMALL ? family.small : family.large).add(amount);
-        family.add(amount);
+        if (amount != 0) {
+            Family family = family(stat);
+            (pool == Pool.SMALL ? family.small : family.large).add(amount);
+            family.add(amount);
+        }
     }
 
     long current(Stat stat) {

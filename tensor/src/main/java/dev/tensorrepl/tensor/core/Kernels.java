@@ -4,6 +4,7 @@ import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import java.lang.ref.Reference;
 
 /** Runs formulas over tensors, for the op families. Nothing here is seen by autograd. */
 public final class Kernels {
@@ -14,35 +15,32 @@ public final class Kernels {
 
     /** Overwrites a tensor with a formula's results, and returns it. The inputs are broadcast to its shape. */
     public static TensorImpl map(String op, Formula formula, ScalarType compute, TensorImpl output, Term... inputs) {
-        int rank = output.layout.rank();
-        if (!output.tryPin()) {
-            throw output.usedAfterClose(op);
+        try (var _ = new Pins(op, output)) {
+            return mapIntoNew(op, formula, compute, output, inputs);
         }
+    }
+
+    /** The same for an output that the running op has just made. Nobody else can close that, so it needs no pin. */
+    public static TensorImpl mapIntoNew(
+            String op, Formula formula, ScalarType compute, TensorImpl output, Term... inputs) {
         try (var _ = new Pins(op, inputs)) {
-            if (isFlat(output, inputs)) {
-                output.device.map(
-                        formula,
-                        compute.arithmetic(),
-                        output.layout.flatShape(),
-                        output.flatOperand(),
-                        operands(FLAT, inputs));
-            } else {
-                output.device.map(
-                        formula,
-                        compute.arithmetic(),
-                        output.layout.shape,
-                        output.operand(rank),
-                        operands(rank, inputs));
-            }
+            boolean flat = isFlat(output, inputs);
+            int rank = flat ? FLAT : output.layout.rank();
+            output.device.map(
+                    formula,
+                    compute.arithmetic(),
+                    flat ? output.layout.flatShape() : output.layout.shape,
+                    flat ? output.flatOperand() : output.operand(rank),
+                    operands(rank, inputs));
         } finally {
-            output.buffer.unpin();
+            Reference.reachabilityFence(output);
         }
         return output;
     }
 
     /** A formula's results in a new tensor with the shape and dtype of a model. */
     public static TensorImpl like(String op, TensorImpl model, Formula formula, Term... inputs) {
-        return map(op, formula, model.dtype, model.blank(op, model.dtype, model.layout.shape), inputs);
+        return mapIntoNew(op, formula, model.dtype, model.blank(op, model.dtype, model.layout.shape), inputs);
     }
 
     /** Folds inputs, which broadcast to the first, into a new tensor that has the folded dimensions with size 1. */

@@ -29,11 +29,13 @@ public final class Promotion {
         ScalarType single = null;
         ScalarType number = null;
         for (int k = first; k < terms.length; k++) {
-            switch (terms[k]) {
-                case TensorImpl tensor when tensor.layout.rank() > 0 -> shaped = with(shaped, tensor.dtype);
-                case TensorImpl tensor -> single = with(single, tensor.dtype);
-                case Literal literal ->
-                    number = with(number, literal.isWhole() ? ScalarType.INT64 : ScalarType.FLOAT32);
+            // Not a switch on the type, which would show in a small op's time.
+            if (!(terms[k] instanceof TensorImpl tensor)) {
+                number = with(number, ((Literal) terms[k]).isWhole() ? ScalarType.INT64 : ScalarType.FLOAT32);
+            } else if (tensor.layout.rank() > 0) {
+                shaped = with(shaped, tensor.dtype);
+            } else {
+                single = with(single, tensor.dtype);
             }
         }
         return requireNonNull(unlessOutranked(shaped, unlessOutranked(single, number)));

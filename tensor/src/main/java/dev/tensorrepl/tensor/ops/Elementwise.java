@@ -40,7 +40,7 @@ public final class Elementwise {
         if (op.rule == Rule.TEST && compute.isHalf()) {
             compareAsHalves(op, compute, result, terms);
         } else {
-            Kernels.map(name, op.formula, compute, result, terms);
+            Kernels.mapIntoNew(name, op.formula, compute, result, terms);
         }
         for (int k = 0; k < terms.length && result.dtype.isFloatingPoint(); k++) {
             if (Autograd.tracks(terms[k])) {

@@ -38,11 +38,10 @@ public record Signature(Formula formula, ScalarType compute, List<Port> ports) {
         COUNTER;
 
         static Access of(Operand operand, long stride) {
-            return switch (operand.kind()) {
-                case IMMEDIATE -> IMMEDIATE;
-                case COUNTER -> COUNTER;
-                case MEMORY -> stride == operand.dtype().itemSize() ? CONTIGUOUS : stride == 0 ? BROADCAST : STRIDED;
-            };
+            if (operand.kind() != Operand.Kind.MEMORY) {
+                return operand.kind() == Operand.Kind.IMMEDIATE ? IMMEDIATE : COUNTER;
+            }
+            return stride == operand.dtype().itemSize() ? CONTIGUOUS : stride == 0 ? BROADCAST : STRIDED;
         }
 
         boolean isInvariant() {
