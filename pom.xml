@@ -17,6 +17,7 @@
     <module>display</module>
     <module>holders</module>
     <module>report</module>
+    <module>why</module>
     <module>session</module>
     <module>magics</module>
     <module>repl</module>

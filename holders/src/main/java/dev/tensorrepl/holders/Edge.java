@@ -10,6 +10,9 @@ public final class Edge {
     static final int THREAD_LOCAL_ELSEWHERE = -3;
     static final int ON_STACK = -4;
 
+    /** By way of objects that were not copied. */
+    static final int INSIDE = -5;
+
     public final Node source;
     public final Node target;
     public final @Nullable Field field;

@@ -17,6 +17,11 @@ public interface HeapModel {
     /** For a class that is not the JDK's. */
     Origin originOf(Class<?> type);
 
+    /** False only if no object of a class is a target, or is described. A search passes over what leads to none. */
+    default boolean mayBeTarget(Class<?> type) {
+        return true;
+    }
+
     /** The field that has a target's number, by which a heap dump shows it. Without one, no dump is taken. */
     default Optional<Field> targetIdField() {
         return Optional.empty();
@@ -39,6 +44,11 @@ public interface HeapModel {
 
     /** Whether code that the user types can use all that is not private in a class, by its simple name. */
     default boolean isInUsersPackage(Class<?> type) {
+        return false;
+    }
+
+    /** Whether the reader of a report can change a class's source, so that advice may name its private fields. */
+    default boolean isEditable(Class<?> type) {
         return false;
     }
 

@@ -1,6 +1,12 @@
 package dev.tensorrepl.holders;
 
-import static java.util.Comparator.comparing;
+import java.util.Optional;
+import java.util.function.Consumer;
+import dev.tensorrepl.holders.census.Census;
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.holders.offheap.OffHeap;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.RawFields;
 import java.io.IOException;
@@ -28,30 +34,54 @@ public final class HolderSearch {
     }
 
     /**
+     * What to look for besides the model's targets.
+     *
+     * @param process whether to weigh all Java objects, and to find native memory
+     * @param jdkStatics whether the JDK's static fields are roots from the start, which takes a while
+     * @param focus an object whose share is to be told apart
+     */
+    public record Extent(boolean process, boolean jdkStatics, @Nullable Object focus) {
+        public static final Extent TARGETS = new Extent(false, false, null);
+    }
+
+    /**
      * What a search found.
      *
      * @param dropped the wanted targets that died during the search
      * @param caveats what could not be looked at, in sentences
+     * @param weights null unless the whole process was searched
+     * @param unread the threads in the user's code whose local variables were not weighed
      */
-    public record Result(ObjectGraph graph, Effort effort, Set<Long> dropped, List<String> caveats) {}
+    public record Result(ObjectGraph graph, Effort effort, Set<Long> dropped, List<String> caveats,
+            @Nullable HeapWeights weights, List<NativeBlock> nativeBlocks, List<String> unread) {}
+
+    /** On a heap this large, finding what leads to no target costs less than copying it would. */
+    private static final long WORTH_A_CENSUS = 64 * Bytes.MIB;
 
     private final HeapModel model;
-    private final ThreadPause pause;
     private final Threads threads;
+    private final Roots roots;
+    private final @Nullable Census census;
+    private final OffHeap offHeap = new OffHeap();
     private final ObjectGraph graph;
-    private final Map<Long, Root> taskRoots = new HashMap<>();
-
-    /** The threads whose stacks have not been read. */
-    private final List<Thread> unread;
-
     private final List<String> caveats = new ArrayList<>();
 
-    private HolderSearch(HeapModel model, ThreadPause pause) {
+    private HolderSearch(HeapModel model, Extent extent, Consumer<Roots> addRoots) {
         this.model = model;
-        this.pause = pause;
         this.threads = new Threads(model);
-        this.graph = new ObjectGraph(model, threads.localValues());
-        this.unread = new ArrayList<>(threads.others());
+        this.roots = new Roots(model, threads);
+        addRoots.accept(roots);
+        Map<Object, List<Threads.LocalValue>> locals = threads.localValues();
+        boolean large = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() > WORTH_A_CENSUS;
+        this.census = extent.process || (large && !roots.starts.isEmpty()) ? roots.takeCensus(locals, extent.process, extent.focus) : null;
+        this.graph = new ObjectGraph(model, locals, census, extent.process ? offHeap : null);
+        roots.addTo(graph);
+        Optional.ofNullable(extent.focus).ifPresent(graph::addUnrooted);
+    }
+
+    public static Result run(
+            HeapModel model, ThreadPause pause, Set<Long> wanted, Supplier<Set<Long>> survivors, Effort effort) {
+        return run(model, pause, wanted, survivors, effort, Extent.TARGETS);
     }
 
     /**
@@ -60,33 +90,36 @@ public final class HolderSearch {
      * @param survivors collects garbage, and gives the targets that are still alive
      */
     public static Result run(
-            HeapModel model, ThreadPause pause, Set<Long> wanted, Supplier<Set<Long>> survivors, Effort effort) {
-        HolderSearch search = new HolderSearch(model, pause);
+            HeapModel model, ThreadPause pause, Set<Long> wanted, Supplier<Set<Long>> survivors, Effort effort, Extent extent) {
+        Consumer<Roots> usual = roots -> {
+            if (extent.process || !wanted.isEmpty()) {
+                roots.addUsual(pause);
+            }
+            if (extent.jdkStatics) {
+                roots.addStatics(Origin::isJdk);
+            }
+        };
+        HolderSearch search = new HolderSearch(model, extent, usual);
         Set<Long> dropped = new HashSet<>();
-        if (!wanted.isEmpty()) {
-            search.addUsualRoots();
-        }
-        if (effort != Effort.QUICK && !search.reaches(wanted)) {
+        if (effort != Effort.QUICK && !search.reaches(wanted) && !search.graph.isPartial()) {
             // A thread that was not paused may have dropped them, or moved them to where the search had been already.
-            search = new HolderSearch(model, pause);
-            search.addUsualRoots();
+            search = new HolderSearch(model, extent, usual);
             dropped.addAll(wanted);
             dropped.removeAll(survivors.get());
             ObjectGraph graph = search.graph;
             dropped.removeIf(id -> graph.target(id) != null);
         }
-        if (effort != Effort.QUICK && !wanted.isEmpty()) {
-            search.lookFurther(
-                    wanted.stream().filter(id -> !dropped.contains(id)).toList(), effort);
+        if (search.graph.isPartial()) {
+            search.caveats.add("This report is partial: the Java heap is too full to look for every holder.");
+        } else if (effort != Effort.QUICK && !wanted.isEmpty()) {
+            search.lookFurther(wanted.stream().filter(id -> !dropped.contains(id)).toList(), effort, extent);
         }
-        search.graph.prune();
-        return new Result(search.graph, effort, dropped, List.copyOf(search.caveats));
+        return search.result(effort, dropped, extent);
     }
 
     /** The targets that one value keeps alive. */
     public static Set<Long> targetsOf(@Nullable Object value, HeapModel model) {
-        ObjectGraph graph = new ObjectGraph(model, new Threads(model).localValues());
-        graph.add(new Root(Root.Kind.OTHER, ""), value);
+        ObjectGraph graph = new HolderSearch(model, Extent.TARGETS, roots -> roots.add(new Root(Root.Kind.NAMED, ""), value)).graph;
         graph.prune();
         return graph.reachable(_ -> true);
     }
@@ -103,66 +136,25 @@ public final class HolderSearch {
         return wanted.stream().allMatch(id -> graph.target(id) != null);
     }
 
-    private void addUsualRoots() {
-        model.forEachRoot(graph::add);
-        addStatics(true);
-        graph.add(new Root(Root.Kind.OTHER, "System.getProperties()"), System.getProperties());
-        List<Runnable> last = new ArrayList<>();
-        for (Thread thread : threads.others()) {
-            Root task = new Root(Root.Kind.THREAD, Threads.name(thread));
-            taskRoots.put(thread.threadId(), task);
-            graph.add(task, thread);
-            pause.stackOf(thread).ifPresent(stack -> {
-                unread.removeIf(other -> other.threadId() == thread.threadId());
-                graph.addStack(stackRoot(thread, "a local variable", stack.frame()), withoutTask(thread, stack), false);
-                last.add(() -> graph.addStack(stackRoot(thread, "in use", stack.frame()), stack.passing(), true));
-            });
-        }
-        last.forEach(Runnable::run);
+    private Result result(Effort effort, Set<Long> dropped, Extent extent) {
+        graph.prune();
+        HeapWeights weights = extent.process ? new HeapWeights(requireNonNull(census), graph) : null;
+        List<String> unread = !extent.process ? List.of() : roots.unread.stream().filter(threads::isBusy).map(Threads::name).toList();
+        return new Result(graph, effort, dropped, List.copyOf(caveats), weights, List.copyOf(offHeap.blocks()), unread);
     }
 
-    /** The thread and its task are on its stack too, and have their paths already. */
-    private List<Object> withoutTask(Thread thread, LiveStack stack) {
-        Object task = Threads.task(thread);
-        return stack.locals().stream()
-                .filter(value -> !isSame(value, thread) && !isSame(value, task))
-                .toList();
-    }
-
-    @SuppressWarnings("ReferenceEquality") // Their equals may be the user's code.
-    private static boolean isSame(Object one, @Nullable Object other) {
-        return one == other;
-    }
-
-    private void lookFurther(List<Long> wanted, Effort effort) {
+    private void lookFurther(List<Long> wanted, Effort effort, Extent extent) {
         if (effort == Effort.EVERY_HOLDER || !reaches(wanted)) {
-            addFromDump(unread.stream().filter(threads::isBusy).toList(), false);
+            addFromDump(roots.unread.stream().filter(threads::isBusy).toList(), false);
         }
         if (!reaches(wanted)) {
             graph.enterPlumbing();
-            addStatics(false);
+            new Roots(model, threads)
+                    .addStatics(type -> !threads.isUsers(type) && !(extent.jdkStatics && Origin.isJdk(type)))
+                    .addTo(graph);
         }
         if (!reaches(wanted) && caveats.isEmpty()) {
-            addFromDump(
-                    unread.stream().filter(thread -> !threads.isBusy(thread)).toList(), true);
-        }
-    }
-
-    private void addStatics(boolean ofUser) {
-        List<Class<?>> classes = model.loadedClasses().stream()
-                .filter(type -> !type.isArray() && !type.isHidden() && threads.isUsers(type) == ofUser)
-                .sorted(comparing(Class::getName))
-                .toList();
-        for (Class<?> type : classes) {
-            for (RawFields.Ref ref : RawFields.declaredBy(type, true)) {
-                Field field = ref.field();
-                // An enum's constants are its fields already.
-                Object value = field.isSynthetic() && type.isEnum() ? null : ref.get(type);
-                if (value != null) {
-                    String owner = model.nameOf(type).replaceAll("(^|\\$)\\d+(?=\\D)", "$1");
-                    graph.add(new Root(owner.replace('$', '.') + "." + field.getName(), field), value);
-                }
-            }
+            addFromDump(roots.unread.stream().filter(thread -> !threads.isBusy(thread)).toList(), true);
         }
     }
 
@@ -182,16 +174,11 @@ public final class HolderSearch {
         graph.prune();
         for (Thread thread : chosen) {
             Set<Long> targets = new HashSet<>(held.getOrDefault(thread.threadId(), Set.of()));
-            targets.removeAll(graph.reachable(root -> root.equals(taskRoots.get(thread.threadId()))));
-            Root root = stackRoot(thread, "a local variable", threads.usersFrame(thread));
+            targets.removeAll(graph.reachable(root -> root.equals(roots.ofTasks.get(thread.threadId()))));
+            Root root = roots.ofStack(thread, "a local variable", threads.usersFrame(thread));
             targets.forEach(id -> graph.addDirectHold(root, id));
         }
         Root nativeCode = new Root(Root.Kind.OTHER, "native code");
         held.getOrDefault(HeapDump.NATIVE, Set.of()).forEach(id -> graph.addDirectHold(nativeCode, id));
-    }
-
-    private Root stackRoot(Thread thread, String what, @Nullable StackTraceElement frame) {
-        String where = frame == null ? "" : "; the thread is in " + model.locate(frame);
-        return new Root(Root.Kind.THREAD, Threads.name(thread), what + where, Object.class);
     }
 }

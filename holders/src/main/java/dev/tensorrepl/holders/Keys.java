@@ -12,7 +12,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Writes a map's key without calling any code that a user could have written. */
-final class Keys {
+public final class Keys {
     private static final int MAX_LENGTH = 32;
     private static final int MAX_DEPTH = 2;
 
@@ -23,7 +23,15 @@ final class Keys {
     }
 
     static String typeName(Object object, HeapModel model) {
-        String name = model.nameOf(object.getClass());
+        return typeName(object.getClass(), model);
+    }
+
+    /** Without its package and the classes around it. */
+    public static String typeName(Class<?> type, HeapModel model) {
+        if (type.isArray()) {
+            return typeName(type.componentType(), model) + "[]";
+        }
+        String name = model.nameOf(type).replaceFirst("\\$\\$Lambda.*", "\\$lambda");
         String simple = name.substring(Math.max(name.lastIndexOf('.'), name.lastIndexOf('$')) + 1);
         return simple.matches("\\d*") ? "anonymous" : simple;
     }

@@ -19,6 +19,9 @@ public final class Node {
 
     boolean leadsToTarget;
 
+    /** Whether its edges skip the objects in between. */
+    boolean abridged;
+
     /** The last search that came here. */
     int visit;
 
@@ -38,6 +41,10 @@ public final class Node {
     /** From its {@link Description}. */
     public @Nullable Object summary() {
         return summary;
+    }
+
+    public boolean isAbridged() {
+        return abridged;
     }
 
     public List<Edge> edges() {

@@ -1,5 +1,11 @@
 package dev.tensorrepl.holders;
 
+import java.util.Optional;
+import dev.tensorrepl.holders.census.Census;
+import dev.tensorrepl.holders.census.Landmark;
+import dev.tensorrepl.holders.offheap.OffHeap;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.census.ClassLayout;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.RawFields;
@@ -27,31 +33,11 @@ import org.jspecify.annotations.Nullable;
 public final class ObjectGraph {
     private static final int STEPS_BETWEEN_CHECKS = 1 << 12;
 
-    /** Links that keep nothing alive, or that lead from one thread to all the others. */
-    private static final Map<Class<?>, Set<String>> IGNORED = Map.of(
-            Reference.class, Set.of("referent", "queue", "next", "discovered"),
-            Thread.class, Set.of("threadLocals", "inheritableThreadLocals", "container"));
+    /** What an object costs in the graph, with its edges, paths and holds. */
+    private static final int BYTES_PER_NODE = 600;
 
-    /** A pause has the stacks of the threads that wait in it, which are theirs and not its own. */
-    private static final List<Class<?>> OPAQUE =
-            List.of(Class.class, ClassLoader.class, ThreadGroup.class, String.class, ThreadPause.class);
-
-    private static final ClassValue<List<RawFields.Ref>> FIELDS = new ClassValue<>() {
-        @Override
-        protected List<RawFields.Ref> computeValue(Class<?> type) {
-            if (OPAQUE.stream().anyMatch(opaque -> opaque.isAssignableFrom(type))
-                    || (Number.class.isAssignableFrom(type) && Origin.isJdk(type))) {
-                return List.of();
-            }
-            List<RawFields.Ref> fields = new ArrayList<>();
-            for (Class<?> owner = type; owner != null; owner = owner.getSuperclass()) {
-                RawFields.declaredBy(owner, false).stream()
-                        .filter(ref -> mayHold(type, ref.field()))
-                        .forEach(fields::add);
-            }
-            return List.copyOf(fields);
-        }
-    };
+    /** From an object of a library to those inside it. A path ends where the library begins. */
+    private static final Description.Link INNER = new Description.Link("", Integer.MAX_VALUE);
 
     private final HeapModel model;
     private final Map<Object, List<Threads.LocalValue>> threadLocals;
@@ -60,14 +46,31 @@ public final class ObjectGraph {
     private final Map<Long, Node> targets = new HashMap<>();
     private final Deque<Node> unread = new ArrayDeque<>();
     private final Map<Class<?>, Boolean> followed = new HashMap<>();
+    private final @Nullable Census census;
+    private final @Nullable OffHeap offHeap;
+    private final long maxNodes;
+    private boolean partial;
     private boolean entersPlumbing;
     private boolean takesOnlyNew;
     private int steps;
     private int searches;
 
-    ObjectGraph(HeapModel model, Map<Object, List<Threads.LocalValue>> threadLocals) {
+    /**
+     * @param census tells which objects are not worth copying
+     * @param offHeap makes targets of native blocks too
+     */
+    ObjectGraph(HeapModel model, Map<Object, List<Threads.LocalValue>> threadLocals, @Nullable Census census, @Nullable OffHeap offHeap) {
         this.model = model;
         this.threadLocals = threadLocals;
+        this.census = census;
+        this.offHeap = offHeap;
+        Runtime runtime = Runtime.getRuntime();
+        this.maxNodes = (runtime.maxMemory() - runtime.totalMemory() + runtime.freeMemory()) / BYTES_PER_NODE;
+    }
+
+    /** Whether objects were left out because the heap had no room for their copies. */
+    public boolean isPartial() {
+        return partial;
     }
 
     public HeapModel model() {
@@ -132,18 +135,23 @@ public final class ObjectGraph {
         followed.clear();
     }
 
-    /** Adds a root and all that it reaches. */
-    void add(Root root, @Nullable Object value) {
-        follow(rootNode(root), value, null, null, Edge.NO_INDEX);
+    /** Adds a root's value and all that it reaches. */
+    void add(Root root, Object value, int index) {
+        follow(rootNode(root), value, null, null, index);
         readAll();
     }
 
-    /** @param onlyNew whether the root counts as a holder only of what nothing else has reached so far */
-    void addStack(Root root, List<Object> values, boolean onlyNew) {
-        takesOnlyNew = onlyNew;
-        values.forEach(value -> follow(rootNode(root), value, null, null, Edge.ON_STACK));
-        readAll();
+    /** Adds a root that counts as a holder only of what nothing else has reached so far. */
+    void addPassing(Root root, List<Object> values) {
+        takesOnlyNew = true;
+        values.forEach(value -> add(root, value, Edge.ON_STACK));
         takesOnlyNew = false;
+    }
+
+    /** Adds an object and all that it reaches, with no root. */
+    void addUnrooted(Object value) {
+        follow(new Node(null, 0), value, null, null, Edge.NO_INDEX);
+        readAll();
     }
 
     /** Notes that a root holds a target by a way that cannot be followed here. */
@@ -199,8 +207,12 @@ public final class ObjectGraph {
 
     private void read(Node node) {
         Object object = requireNonNull(node.object);
-        Description description = model.describe(object);
-        if (description != null) {
+        Description description = describe(object);
+        Landmark landmark = description != null || census == null ? null : census.landmarkOf(object);
+        Optional<List<Object>> shortcut = landmark == null ? Optional.empty() : landmark.shortcut();
+        if (landmark != null && shortcut.isPresent()) {
+            abridge(node, landmark, shortcut.get());
+        } else if (description != null) {
             node.described = true;
             node.summary = description.summary();
             follow(node, description.target(), null, null, Edge.NO_INDEX);
@@ -210,7 +222,7 @@ public final class ObjectGraph {
                 follow(node, elements[i], null, null, i);
             }
         } else {
-            for (RawFields.Ref ref : FIELDS.get(object.getClass())) {
+            for (RawFields.Ref ref : ClassLayout.of(object.getClass()).references) {
                 follow(node, ref.get(object), ref.field(), null, Edge.NO_INDEX);
             }
         }
@@ -222,11 +234,34 @@ public final class ObjectGraph {
         }
     }
 
+    private @Nullable Description describe(Object object) {
+        OffHeap.Claim claim = offHeap == null ? null : offHeap.claimOf(object);
+        return claim == null
+                ? model.describe(object)
+                : new Description(claim.handle(), claim.block(), claim.inner().stream().map(inner -> new Description.Reference(INNER, inner)).toList());
+    }
+
+    private void abridge(Node node, Landmark landmark, List<Object> targets) {
+        node.abridged = true;
+        landmark.contacts().forEach(contact -> follow(node, contact.object, null, null, Edge.INSIDE));
+        // What one of them refers to is reached through that.
+        Set<@Nullable Object> inner = Collections.newSetFromMap(new IdentityHashMap<>());
+        for (Object target : targets) {
+            if (!inner.contains(target)) {
+                follow(node, target, null, null, Edge.INSIDE);
+            }
+            ClassLayout.of(target.getClass()).references.forEach(ref -> inner.add(ref.get(target)));
+        }
+    }
+
     private void follow(
             Node source, @Nullable Object value, @Nullable Field field, Description.@Nullable Link link, int index) {
         step();
-        long id = value == null ? 0 : model.targetId(value);
-        if (value == null || (id == 0 && !followed.computeIfAbsent(value.getClass(), this::isFollowed))) {
+        if (value == null) {
+            return;
+        }
+        long id = value instanceof NativeBlock block ? block.id : model.targetId(value);
+        if (id == 0 && !isWorthANode(value)) {
             return;
         }
         Node node = id != 0 ? targets.get(id) : nodes.get(value);
@@ -243,22 +278,27 @@ public final class ObjectGraph {
         source.add(new Edge(source, node, field, link, index));
     }
 
+    private boolean isWorthANode(Object value) {
+        boolean full = nodes.size() > maxNodes;
+        boolean mayLeadOn = followed.computeIfAbsent(value.getClass(), this::isFollowed);
+        if ((mayLeadOn && !full) || (census != null && census.landmarkOf(value) != null)) {
+            return true;
+        }
+        partial |= mayLeadOn;
+        return false;
+    }
+
     private boolean isFollowed(Class<?> type) {
         if (type.isArray() || ThreadLocal.class.isAssignableFrom(type)) {
             return !type.isArray() || !type.componentType().isPrimitive();
         }
-        boolean shut = !entersPlumbing && !Origin.isJdk(type) && model.originOf(type) == Origin.PLUMBING;
-        return !shut && !FIELDS.get(type).isEmpty();
+        boolean plain = type == String.class || (Number.class.isAssignableFrom(type) && Origin.isJdk(type));
+        return !plain && !isShut(type, model, entersPlumbing) && !ClassLayout.of(type).references.isEmpty();
     }
 
-    private static boolean mayHold(Class<?> owner, Field field) {
-        Class<?> type = field.getType();
-        if (type == String.class || (type.isArray() && type.componentType().isPrimitive())) {
-            return false;
-        }
-        boolean soft =
-                SoftReference.class.isAssignableFrom(owner) && field.getName().equals("referent");
-        return soft
-                || !IGNORED.getOrDefault(field.getDeclaringClass(), Set.of()).contains(field.getName());
+    /** A pause has the stacks of the threads that wait in it, which are theirs and not its own. */
+    static boolean isShut(Class<?> type, HeapModel model, boolean entersPlumbing) {
+        return type == ThreadPause.class
+                || (!entersPlumbing && !type.isArray() && !Origin.isJdk(type) && model.originOf(type) == Origin.PLUMBING);
     }
 }

@@ -1,5 +1,7 @@
 package dev.tensorrepl.holders;
 
+import org.jspecify.annotations.Nullable;
+
 /** Whose code a class is, which decides what a search does with it. */
 public enum Origin {
     /** Its objects are followed, but a path shows {@code list[3]} and not their fields. */
@@ -12,6 +14,10 @@ public enum Origin {
     PLUMBING;
 
     public static boolean isJdk(Class<?> type) {
-        return type.getModule().isNamed();
+        return isJdkModule(type.getModule().getName());
+    }
+
+    static boolean isJdkModule(@Nullable String name) {
+        return name != null && (name.startsWith("java.") || name.startsWith("jdk."));
     }
 }

@@ -68,7 +68,9 @@ record PathCursor(
             return at(edge.target, local == null ? path : path.then(" -> " + Keys.typeName(local, model), null));
         }
         ReferencePath next;
-        if (edge.index == Edge.THREAD_LOCAL || edge.index == Edge.THREAD_LOCAL_ELSEWHERE) {
+        if (edge.index == Edge.INSIDE) {
+            next = inside();
+        } else if (edge.index == Edge.THREAD_LOCAL || edge.index == Edge.THREAD_LOCAL_ELSEWHERE) {
             next = path.then(edge.index == Edge.THREAD_LOCAL ? ".get()" : ".get() on another thread", null);
         } else if (field == null) {
             next = outOfArray((Object[]) from, edge, model);
@@ -90,6 +92,12 @@ record PathCursor(
                     : at(edge.target, named ? path.then(" -> " + Keys.typeName(target, model), null) : path);
         }
         return new PathCursor(edge.target, path, container, from, hopsAfter(field));
+    }
+
+    /** The path to something that lies an unknown way below the node. */
+    ReferencePath inside() {
+        boolean many = container instanceof Collection<?> || container instanceof Map<?, ?> || container instanceof Object[];
+        return many ? member() : path.then(" -> ...", null);
     }
 
     private ReferencePath outOfUsers(Field field) {

@@ -18,7 +18,7 @@ public final class PathFinder {
     /** A described link that leads on to targets, and the path to the object that has it. */
     public record Branch(ReferencePath toOwner, Description.Link link, Edge edge) {
         public ReferencePath path() {
-            return toOwner.then(link.label(), null);
+            return link.label().isEmpty() ? toOwner : toOwner.then(link.label(), null);
         }
     }
 

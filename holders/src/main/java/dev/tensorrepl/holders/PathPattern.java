@@ -1,5 +1,7 @@
 package dev.tensorrepl.holders;
 
+import java.util.ArrayList;
+import java.util.List;
 import java.lang.reflect.Field;
 import java.util.HashMap;
 import java.util.Map;
@@ -64,9 +66,17 @@ public final class PathPattern {
         return children.computeIfAbsent(key, _ -> new PathPattern(root, this, label, field));
     }
 
-    /** The field by which this leaves the root's own object, if it does so by a field. */
-    public @Nullable Field firstField() {
-        return parent == null || depth == 1 ? field : parent.firstField();
+    /** The fields by which this leaves the root's own object, up to the first step of another kind. */
+    public List<Field> leadingFields() {
+        List<Field> fields = new ArrayList<>();
+        for (PathPattern step = this; step.parent != null; step = step.parent) {
+            if (step.field == null) {
+                fields.clear();
+            } else {
+                fields.addFirst(step.field);
+            }
+        }
+        return fields;
     }
 
     @Override

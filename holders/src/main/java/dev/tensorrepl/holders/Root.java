@@ -10,6 +10,8 @@ public final class Root {
         VARIABLE,
         /** A variable that goes by itself when the user next runs code. */
         RESULT,
+        /** An object that the program has passed in under a name. */
+        NAMED,
         STATIC,
         /** What a library keeps for reuse. */
         CACHE,

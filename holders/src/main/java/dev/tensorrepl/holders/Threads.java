@@ -106,7 +106,7 @@ final class Threads {
         Stream<StackTraceElement> frames = Origin.isJdk(thread.getClass())
                 ? Stream.of(thread.getStackTrace())
                 : info(thread, Integer.MAX_VALUE).flatMap(info -> Stream.of(info.getStackTrace()));
-        return frames.filter(frame -> frame.getModuleName() == null);
+        return frames.filter(frame -> !Origin.isJdkModule(frame.getModuleName()));
     }
 
     /** For a subclass of {@link Thread}, whose own methods may be the user's code. */

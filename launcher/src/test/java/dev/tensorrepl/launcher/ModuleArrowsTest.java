@@ -30,6 +30,7 @@ class ModuleArrowsTest {
                 "common",
                 "holders",
                 "report",
+"why",
                 "memory",
                 "tensor",
                 "cuda",
@@ -51,7 +52,10 @@ class ModuleArrowsTest {
                 .mayOnlyAccessLayers("common")
                 .whereLayer("report")
                 .mayOnlyAccessLayers("common", "memory", "holders", "display")
-                .whereLayer("session")
+                .whereLayer("why")
+.mayOnlyAccessLayers("common", "memory", "holders", "display", "report")
+.whereLayer("why").mayNotBeAccessedByAnyLayer()
+.whereLayer("session")
                 .mayOnlyAccessLayers("display", "common")
                 .whereLayer("tensor")
                 .mayOnlyAccessLayers("memory", "common")

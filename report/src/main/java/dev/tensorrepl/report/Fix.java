@@ -1,5 +1,6 @@
 package dev.tensorrepl.report;
 
+import java.util.OptionalLong;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.common.Bytes;
@@ -12,10 +13,12 @@ import java.util.Locale;
  *
  * @param commands one magic, or Java statements without their semicolons, to run in this order
  * @param advice what else has to be done, in words
- * @param frees by how much allocated bytes then fall
+ * @param frees by how much allocated bytes then fall: those of tensors, or for any other entry those of all kinds
  * @param results the results whose memory that includes, since the commands release them in passing
+ * @param returns how much of that then leaves the process; empty where a library's pool decides
+ * @param note what else a reader should know, or nothing
  */
-public record Fix(List<String> commands, List<String> advice, long frees, Loss loss, List<String> results) {
+public record Fix(List<String> commands, List<String> advice, long frees, Loss loss, List<String> results, OptionalLong returns, String note) {
     /** What the program no longer has afterwards. */
     public enum Loss {
         NOTHING,
@@ -41,6 +44,8 @@ public record Fix(List<String> commands, List<String> advice, long frees, Loss l
     public String effect() {
         return "frees " + Bytes.format(frees)
                 + (results.isEmpty() ? "" : " with " + Words.some(results, 2))
-                + (loss == Loss.NOTHING ? ", keeps the data" : ", loses the " + loss.key());
+                + (returns.orElse(frees) < frees - frees / 20 ? ", of which " + Bytes.format(returns.getAsLong()) + " is resident" : "")
+                + (loss == Loss.NOTHING ? ", keeps the data" : ", loses the " + loss.key())
+                + (note.isEmpty() ? "" : "; " + note);
     }
 }

@@ -33,7 +33,12 @@ public record Holdings(Map<Long, List<Hold>> bySerial) {
     }
 
     public List<Hold> of(BlockInfo block) {
-        return block.owned() ? bySerial.getOrDefault(block.serial(), List.of()) : List.of();
+        return block.owned() ? of(block.serial()) : List.of();
+    }
+
+    /** Of a buffer or a native block. */
+    public List<Hold> of(long id) {
+        return bySerial.getOrDefault(id, List.of());
     }
 
     public Stream<Hold> of(List<BlockInfo> blocks) {
@@ -89,8 +94,12 @@ public record Holdings(Map<Long, List<Hold>> bySerial) {
 
     /** The buffers at or below a path that a report has shown. */
     public Set<Long> buffersAt(String path) {
-        Pattern below = Pattern.compile(Pattern.quote(path) + "([\\[. (].*)?");
-        return buffers(hold -> below.matcher(hold.path().toString()).matches());
+        Predicate<String> below = atOrBelow(path);
+        return buffers(hold -> below.test(hold.path().toString()));
+    }
+
+    public static Predicate<String> atOrBelow(String path) {
+        return Pattern.compile(Pattern.quote(path) + "([\\[. (].*)?").asMatchPredicate();
     }
 
     public Set<Long> buffersOfVariables(Collection<String> names) {

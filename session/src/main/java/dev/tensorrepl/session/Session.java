@@ -49,6 +49,7 @@ public final class Session implements AutoCloseable {
     private final NavigableMap<Integer, Cell> succeeded = new TreeMap<>();
     private final SourceMap sourceMap = new SourceMap();
     private Function<String, Optional<String>> hints = _ -> Optional.empty();
+    private Function<CellFailure, Optional<String>> explanations = _ -> Optional.empty();
     private volatile Evaluator evaluator;
     private int number;
     private int nesting;
@@ -73,6 +74,16 @@ public final class Session implements AutoCloseable {
     /** Sets what may add a line to a compile error, given the source that failed. */
     public void setHints(Function<String, Optional<String>> hints) {
         this.hints = hints;
+    }
+
+    /** Sets what may add some lines to the failure of a cell that compiled. */
+    public void setExplanations(Function<CellFailure, Optional<String>> explanations) {
+        this.explanations = explanations;
+    }
+
+    /** The bytes of Java heap that are set aside for recovering from a full one. */
+    public long heapReserve() {
+        return evaluator.runner.heapReserve();
     }
 
     public void observe(CellObserver observer) {
@@ -222,9 +233,8 @@ public final class Session implements AutoCloseable {
         try {
             work.run();
         } catch (CellFailure failure) {
-            throw failure.kind().equals("CompileError")
-                    ? hints.apply(cell.source()).map(failure::withLine).orElse(failure)
-                    : failure;
+            Optional<String> hint = failure.kind().equals("CompileError") ? hints.apply(cell.source()) : explanations.apply(failure);
+            throw hint.map(failure::withLine).orElse(failure);
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor;
 
+import dev.tensorrepl.memory.gc.HolderNames;
+import dev.tensorrepl.common.Words;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.counting;
@@ -41,8 +43,15 @@ final class LeakCheck {
         }
         long growth = bytes(after) - bytes(before);
         if (growth > 0) {
-            throw new AssertionError(describe(suspects(without(after, before), without(before, after)), growth));
+            List<BlockInfo> left = suspects(without(after, before), without(before, after));
+            throw new AssertionError(describe(left, growth) + holders(left, code));
         }
+    }
+
+    private static String holders(List<BlockInfo> left, Runnable code) {
+        Set<Long> serials = left.stream().map(BlockInfo::serial).collect(toSet());
+        List<String> paths = HolderNames.find().map(names -> names.pathsTo(serials, code)).orElse(List.of());
+        return paths.isEmpty() ? "" : "\n  held by " + Words.some(paths, MAX_PLACES);
     }
 
     private static List<BlockInfo> alive(Backend backend) {

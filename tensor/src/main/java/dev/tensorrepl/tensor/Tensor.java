@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor;
 
+import java.lang.foreign.MemorySegment;
+import dev.tensorrepl.tensor.convert.Segments;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
 import static java.util.Objects.requireNonNull;
@@ -90,6 +92,14 @@ public final class Tensor extends Handle implements AutoCloseable {
     /** The address of the first element. It takes no lock: see {@link #lock}. */
     public long pointer() {
         return impl.open("pointer").address();
+    }
+
+    /**
+     * The memory of this contiguous CPU tensor, shared and not copied. It stays for as long as the segment can be reached,
+     * even after {@link #close}. Autograd does not notice writes through it.
+     */
+    public MemorySegment segment() {
+        return OpScope.call(() -> Segments.share(impl));
     }
 
     /** The value of a tensor that has one element. */

@@ -1,5 +1,7 @@
 package dev.tensorrepl.tensor;
 
+import java.lang.foreign.MemorySegment;
+import dev.tensorrepl.tensor.convert.Segments;
 import static dev.tensorrepl.tensor.Tensor.op;
 import static dev.tensorrepl.tensor.Tensor.wrapAll;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
@@ -213,9 +215,17 @@ public final class Tensors {
         return op(() -> Creation.identity(rows, columns));
     }
 
-    /** A copy of a rectangular primitive array, a list of numbers, or one number, that keeps its element type. */
+    /**
+     * A copy of a rectangular primitive array, a list of numbers, one number, or what remains in an NIO buffer, that keeps
+     * its element type.
+     */
     public static Tensor tensor(Object data) {
         return op(() -> JavaArrays.toTensor(data));
+    }
+
+    /** A copy of a segment's bytes, in the machine's byte order. With no shape, several elements make a row. */
+    public static Tensor tensor(MemorySegment data, DType dtype, long... shape) {
+        return op(() -> Segments.toTensor(data, DType.unwrap("tensor", dtype), shape));
     }
 
     /** Joins tensors along a dimension that they have. */

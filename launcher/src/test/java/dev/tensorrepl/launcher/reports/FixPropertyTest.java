@@ -1,6 +1,8 @@
 package dev.tensorrepl.launcher.reports;
 
+import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.within;
 
 import com.google.gson.JsonArray;
 import com.google.gson.JsonElement;
@@ -91,6 +93,60 @@ class FixPropertyTest {
                     .isPositive();
         }
         assertThat(fixes).isGreaterThan(3);
+    }
+
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void everyFixOfOtherMemoryFreesWhatItPromises(int seed) {
+        repl.run(BUILDER + """
+                Object other() {
+                    int size = (1 + random.nextInt(3)) << 20;
+                    return switch (random.nextInt(7)) {
+                        case 0 -> new byte[size];
+                        case 1 -> new ArrayList<>(Stream.generate(() -> random.nextInt(500) == 0 ? any() : new int[250]).limit(size >> 10).toList());
+                        case 2 -> new ArrayList<>(size / 4);
+                        case 3 -> ByteBuffer.allocateDirect(size);
+                        case 4 -> (any() instanceof ByteBuffer known ? known : ByteBuffer.allocateDirect(size)).slice(0, 16);
+                        case 5 -> java.lang.foreign.Arena.ofAuto().allocate(size);
+                        default -> { var arena = java.lang.foreign.Arena.ofShared(); arena.allocate(size); yield arena; }
+                    };
+                }
+                """
+                + "\n{ random = new Random(" + seed + "); for (int i = 0; i < 14; i++) { pool.add(other()); grow(1); } }");
+        repl.run("""
+                Object a = any(), b = any(), c = other(); Box e = box(), f = box();
+                Pair g = new Pair(any(), new ArrayList<>(List.of(any(), other())));
+                { Box.shared = any(); Box.ALL.put(1, other()); e.items.add(other()); local.set(other()); pool.clear(); }
+                """);
+        Random choices = new Random(seed);
+        int fixes = 0;
+        for (JsonObject report = repl.json("%why"); fixes < 8; fixes++) {
+            List<JsonObject> runnable = report.getAsJsonObject("process").getAsJsonArray("entries").asList().stream()
+                    .map(entry -> entry.getAsJsonObject().get("fix"))
+                    .filter(JsonElement::isJsonObject)
+                    .map(JsonElement::getAsJsonObject)
+                    .filter(fix -> fix.getAsJsonArray("advice").isEmpty() && fix.get("note").getAsString().isEmpty())
+                    .toList();
+            if (runnable.isEmpty()) {
+                break;
+            }
+            JsonObject fix = runnable.get(choices.nextInt(runnable.size()));
+            long before = inUse(report);
+            fix.getAsJsonArray("commands").forEach(command -> repl.run(command.getAsString()));
+            report = repl.json("%why");
+            // Compiling the fix adds some objects of the REPL's own.
+            assertThat(before - inUse(report)).as("%s", fix).isCloseTo(fix.get("frees").getAsLong(), within(512L << 10));
+        }
+        assertThat(fixes).isGreaterThan(1);
+    }
+
+    /** The Java heap is the JVM's own count, and the others are resident pages. */
+    private static long inUse(JsonObject report) {
+        JsonObject process = report.getAsJsonObject("process");
+        return allocated(report)
+                + process.getAsJsonObject("classes").get("java_heap").getAsLong()
+                + process.getAsJsonObject("classes").get("direct_buffer").getAsLong()
+                + process.getAsJsonObject("classes").get("arena").getAsLong();
     }
 
     private JsonObject deleteSomething(JsonObject report) {

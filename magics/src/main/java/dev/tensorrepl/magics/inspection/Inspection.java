@@ -1,11 +1,13 @@
 package dev.tensorrepl.magics.inspection;
 
+import dev.tensorrepl.memory.gc.HolderNames;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.HolderSearch;
 import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.holders.HolderSearch.Extent;
 import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture;
@@ -63,8 +65,8 @@ public final class Inspection implements AutoCloseable {
     }
 
     /** Who holds what, without fixes. */
-    public static Report outline(Session session, Device device) {
-        return reports(session, List.of(device), Effort.ONE_HOLDER, Scope.OUTLINE)
+    public static Report outline(Session session, List<Device> devices) {
+        return reports(session, devices, Effort.ONE_HOLDER, Scope.OUTLINE)
                 .getFirst();
     }
 
@@ -92,6 +94,16 @@ public final class Inspection implements AutoCloseable {
         }
     }
 
+    /** For {@code assertNoLeaks} in a cell. */
+    public static HolderNames holderNames(Session session) {
+        return new HolderNames() {
+            @Override
+            public List<String> pathsTo(Set<Long> serials, Object code) {
+                return Holders.pathsTo(serials, new SessionHeap(session));
+            }
+        };
+    }
+
     /** Frees every buffer that no code can get at any more. */
     public static void collect(Session session, Allocator allocator) {
         collect(new SessionHeap(session), allocator);
@@ -110,14 +122,31 @@ public final class Inspection implements AutoCloseable {
 
     /** One search serves all devices. */
     public List<Report> diagnose(List<Capture> captures, Effort effort, Scope scope) {
-        List<Device> devices =
-                captures.stream().map(capture -> Device.of(capture.device())).toList();
-        HolderSearch.Result search =
-                HolderSearch.run(heap, pause, serials(captures), () -> serials(capture(devices)), effort);
-        Holders holders = new Holders(search, caveats(captures));
+        Holders holders = holders(search(captures, effort, Extent.TARGETS), captures);
         return captures.stream()
                 .map(capture -> Diagnosis.of(capture, holders, scope))
                 .toList();
+    }
+
+    /** Collects the Java heap even if no dead buffer can be on it. */
+    void collectAll(List<Device> devices) {
+        int collections = 0;
+        do {
+            if (allocators(devices).stream().noneMatch(Allocator::anyEscaped)) {
+                FullCollection.run();
+            }
+            allocators(devices).forEach(Allocator::collect);
+        } while (++collections < MAX_COLLECTIONS && HolderSearch.clearOrphanedThreadLocals(heap));
+    }
+
+    HolderSearch.Result search(List<Capture> captures, Effort effort, Extent extent) {
+        List<Device> devices =
+                captures.stream().map(capture -> Device.of(capture.device())).toList();
+        return HolderSearch.run(heap, pause, serials(captures), () -> serials(capture(devices)), effort, extent);
+    }
+
+    Holders holders(HolderSearch.Result search, List<Capture> captures) {
+        return new Holders(search, caveats(captures));
     }
 
     @Override

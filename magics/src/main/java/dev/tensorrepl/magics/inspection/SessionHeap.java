@@ -62,6 +62,11 @@ final class SessionHeap implements HeapModel {
     }
 
     @Override
+    public boolean mayBeTarget(Class<?> type) {
+        return type == Buffer.class || TensorFacts.describes(type);
+    }
+
+    @Override
     public Optional<Field> targetIdField() {
         return Optional.of(Buffer.serialField());
     }

@@ -1,5 +1,15 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import java.util.Optional;
+import dev.tensorrepl.holders.Root;
+import java.util.stream.IntStream;
+import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.report.view.DeletedMemory;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.report.ProcessReport.Piece;
+
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
@@ -24,7 +34,9 @@ import java.util.Set;
 import java.util.stream.Stream;
 
 /** Forgets variables. */
-record Del(String name) implements Magic {
+record Del(String name, ProcessWatch process) implements Magic {
+    private record Before(List<Capture> captures, Holdings holdings, List<Piece> pieces) {}
+
     @Override
     public Usage usage() {
         return new Usage(
@@ -51,22 +63,27 @@ record Del(String name) implements Magic {
             throw new IllegalArgumentException("needs the name of a variable");
         }
         List<Device> devices = options.devices();
-        List<Capture> before;
-        Holdings holdings;
-        try (Inspection inspection = new Inspection(session)) {
-            before = inspection.capture(devices);
-            holdings = holdingsIfRoom(inspection, before);
-        }
-        List<String> dropped = Stream.concat(names.stream(), holdings.resultsSharingWith(names).stream())
-                .toList();
+        Before found = look(session, devices);
+        List<Capture> before = found.captures;
+        Holdings holdings = found.holdings;
+        List<Piece> pieces = found.pieces.stream().filter(piece -> piece.roots().stream().anyMatch(root -> isAmong(root, names))).toList();
+        Stream<String> sharing = pieces.stream()
+                .filter(piece -> piece.bytes() >= Bytes.MIB)
+                .flatMap(piece -> piece.roots().stream())
+                .filter(root -> root.kind() == Root.Kind.RESULT)
+                .map(Root::name);
+        List<String> dropped = Stream.of(names.stream(), holdings.resultsSharingWith(names).stream(), sharing).flatMap(each -> each).distinct().toList();
+        DeletedMemory others = new DeletedMemory(pieces, root -> isAmong(root, dropped));
         Set<Long> reached = holdings.buffersOfVariables(dropped);
         // Other threads free buffers too, so only those count that the variables had. A class's are not known.
         boolean known = !holdings.bySerial().isEmpty()
                 && session.variables().stream().map(Variable::name).toList().containsAll(names);
         Set<Long> named = holdings.buffersOfVariables(names);
         session.drop(dropped);
-        List<Report> kept = Inspection.reports(
-                session, devices, Effort.ONE_HOLDER, Inspection.IN_SHORT.only(block -> named.contains(block.serial())));
+        Scope scope = Inspection.IN_SHORT.only(block -> named.contains(block.serial()));
+        Optional<Reports> after = others.isNotable() ? Optional.of(process.reports(devices, Effort.ONE_HOLDER, scope)) : Optional.empty();
+        List<Report> kept = after.map(Reports::tensors).orElseGet(() -> Inspection.reports(session, devices, Effort.ONE_HOLDER, scope));
+        List<ProcessReport.Entry> othersKept = after.map(reports -> others.stillHeld(reports.process())).orElse(List.of());
         Set<Long> left = kept.stream()
                 .flatMap(report -> report.capture().blocks())
                 .map(BlockInfo::serial)
@@ -88,30 +105,38 @@ record Del(String name) implements Magic {
                             kept.stream()
                                     .flatMap(report -> WhyView.holdersJson(report).stream())
                                     .toList())
+                    .with("process", others.json().with("still_held", ProcessView.json(othersKept)))
                     .display();
         }
-        List<Display.Finding> held = kept.stream()
-                .flatMap(report -> WhyView.largest(report).stream())
+        List<Display.Finding> held = IntStream.range(0, kept.size())
+                .mapToObj(i -> ProcessView.largest(i == 0 ? othersKept : List.of(), kept.get(i)))
+                .flatMap(List::stream)
                 .toList();
         String summary = "Deleted " + String.join(", ", names) + ".";
         if (freed > 0) {
             summary += " Freed " + Bytes.format(freed) + (cached ? " for reuse; %gc returns it to the system." : ".");
         }
+        summary += others.sentences();
         if (!held.isEmpty()) {
-            summary += freed > 0 ? " Still held:" : " Nothing was freed; it is still held:";
+            summary += freed > 0 || !others.sentences().isEmpty() ? " Still held:" : " Nothing was freed; it is still held:";
         }
         return Display.group(Display.text(summary), new Display.Findings(held));
     }
 
-    private static Holdings holdingsIfRoom(Inspection inspection, List<Capture> captures) {
-        try {
-            return inspection
-                    .diagnose(captures, Effort.QUICK, Scope.OUTLINE.only(_ -> false))
-                    .getFirst()
-                    .holdings();
-        } catch (OutOfMemoryError e) {
-            // Deleting is the way out of a full heap, so it must go on.
-            return new Holdings(Map.of());
+    private Before look(Session session, List<Device> devices) {
+        try (Inspection inspection = new Inspection(session)) {
+            List<Capture> captures = inspection.capture(devices);
+            try {
+                Reports reports = process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false), null);
+                return new Before(captures, reports.host().holdings(), reports.process().pieces());
+            } catch (OutOfMemoryError e) {
+                // Deleting is the way out of a full heap, so it must go on.
+                return new Before(captures, new Holdings(Map.of()), List.of());
+            }
         }
+    }
+
+    private static boolean isAmong(Root root, List<String> names) {
+        return root.isVariable() && names.contains(root.name());
     }
 }

@@ -1,5 +1,15 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.magics.inspection.Staging;
+import java.util.ArrayList;
+import dev.tensorrepl.memory.host.CHeap;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Bytes;
@@ -23,14 +33,14 @@ import java.util.Map;
 import java.util.stream.IntStream;
 
 /** Gives reusable memory back. */
-final class Gc implements Magic {
+record Gc(ProcessWatch process) implements Magic {
     @Override
     public Usage usage() {
         return new Usage(
                 "%gc",
                 Options.USUAL,
                 "Returns reusable memory to the system, and says who holds the rest",
-                "It first releases results such as $5, unless history=all, and finds the tensors that are dead.");
+                "It first releases results such as $5, unless history=all, and finds what is dead. The Java heap and the C heap shrink too.");
     }
 
     @Override
@@ -44,47 +54,42 @@ final class Gc implements Magic {
                 .toList();
         (options.deviceGiven() ? devices : Internals.openDevices())
                 .forEach(device -> Internals.backend(device).trim());
-        List<Report> reports = collect(devices, session);
-        Display report = Display.paragraphs(IntStream.range(0, devices.size())
-                .mapToObj(i -> display(reports.get(i), before.get(i), options.json()))
-                .toList());
-        long unpinned = pinned - Staging.reserved();
-        return unpinned <= 0 || options.json()
-                ? report
-                : Display.group(report, Display.text("Returned " + Bytes.format(unpinned) + " of pinned host memory."));
-    }
-
-    private static List<Report> collect(List<Device> devices, Session session) {
-        List<Allocator> allocators = devices.stream()
-                .map(device -> Internals.backend(device).allocator())
-                .toList();
+        long others;
+        Reports reports;
         try (Inspection inspection = new Inspection(session)) {
-            // The allocators see no reason to collect, but the Java heap may shrink.
-            if (allocators.stream().noneMatch(Allocator::anyEscaped)) {
-                FullCollection.run();
-            }
-            for (Allocator allocator : allocators) {
-                Inspection.collect(session, allocator);
-                allocator.releaseCache();
-            }
-            return inspection.diagnose(
-                    allocators.stream().map(Allocator::capture).toList(), Effort.ONE_HOLDER, Inspection.IN_SHORT);
+            others = process.collect(inspection, devices, CHeap::trim);
+            devices.forEach(device -> Internals.backend(device).allocator().releaseCache());
+            reports = process.survey(inspection, devices, Effort.ONE_HOLDER, Inspection.IN_SHORT, null);
         }
+        List<ProcessReport.Entry> holders = reports.process().notable();
+        long rss = reports.process().ledger().map(ledger -> ledger.total().bytes()).orElse(0L);
+        if (options.json()) {
+            Report report = reports.tensors().getFirst();
+            return Totals.json(report.capture())
+                    .with("returned", returned(report.capture().stats()) - before.getFirst())
+                    .with("holders", WhyView.holdersJson(report))
+                    .with("process", ProcessView.json(reports.process()).with("returned", others))
+                    .display();
+        }
+        List<Display> parts = new ArrayList<>();
+        for (int i = 0; i < devices.size(); i++) {
+            Report report = reports.tensors().get(i);
+            long returned = returned(report.capture().stats()) - before.get(i);
+            if (devices.get(i).equals(Tensors.cpu()) && (others > 0 || !holders.isEmpty())) {
+                parts.add(Display.group(
+                        Display.text("Returned " + Bytes.format(returned + others) + " to the system. " + Bytes.format(rss) + " is resident. " + Totals.line(report.capture())),
+                        new Display.Findings(ProcessView.largest(holders, report))));
+            } else {
+                parts.add(WhyView.inShort("Returned " + Bytes.format(returned) + " to the system. ", report));
+            }
+        }
+        long unpinned = pinned - Staging.reserved();
+        return unpinned <= 0
+                ? Display.paragraphs(parts)
+                : Display.group(Display.paragraphs(parts), Display.text("Returned " + Bytes.format(unpinned) + " of pinned host memory."));
     }
 
     private static long returned(Map<String, Long> stats) {
         return requireNonNull(stats.get("reserved_bytes.all.freed"));
-    }
-
-    private static Display display(Report report, long returnedBefore, boolean json) {
-        Capture capture = report.capture();
-        long returned = returned(capture.stats()) - returnedBefore;
-        if (json) {
-            return Totals.json(capture)
-                    .with("returned", returned)
-                    .with("holders", WhyView.holdersJson(report))
-                    .display();
-        }
-        return WhyView.inShort("Returned " + Bytes.format(returned) + " to the system. ", report);
     }
 }

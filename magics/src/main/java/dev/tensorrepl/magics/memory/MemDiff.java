@@ -1,5 +1,12 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import java.util.List;
+import dev.tensorrepl.report.view.ProcessChange;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
@@ -10,7 +17,7 @@ import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 
 /** Shows what changed since the mark. */
-record MemDiff(MemMark marks) implements Magic {
+record MemDiff(MemMark marks, ProcessWatch process) implements Magic {
     @Override
     public Usage usage() {
         return new Usage(
@@ -25,16 +32,24 @@ record MemDiff(MemMark marks) implements Magic {
         Options options = Options.only(call);
         MemMark.Mark mark = marks.of(options.device())
                 .orElseThrow(() -> new IllegalArgumentException("there is no mark; run %mem_mark first"));
-        DifferenceView difference = new DifferenceView(mark.capture(), Inspection.outline(session, options.device()));
+        Reports now = process.reports(List.of(options.device()), Effort.ONE_HOLDER, Scope.OUTLINE);
+        DifferenceView difference = new DifferenceView(mark.capture(), now.tensors().getFirst());
+        ProcessChange others = new ProcessChange(mark.process(), now.process(), options.all() ? 64 * Bytes.KIB : Bytes.MIB);
         if (options.json()) {
             return options.report()
                     .with("marked_in_cell", mark.cell())
                     .withAll(difference.json())
+.with("process", others.json())
                     .display();
         }
         return Display.group(
                 Display.text(options.device() + ": " + Bytes.formatChange(difference.net())
                         + " allocated since the mark in cell " + mark.cell()),
-                difference.display(options.all()));
+                difference.display(options.all()),
+                others.changes().isEmpty()
+                        ? Display.group()
+                        : Display.group(
+                                Display.text("beside tensors: " + Bytes.formatChange(others.net())),
+                                new Display.Findings(others.findings())));
     }
 }

@@ -1,5 +1,6 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.magics.inspection.Staging;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;

@@ -1,5 +1,6 @@
 package dev.tensorrepl.magics.memory;
 
+import java.util.List;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
@@ -26,7 +27,7 @@ final class MemMap implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
-        Report report = Inspection.outline(session, options.device());
+        Report report = Inspection.outline(session, List.of(options.device()));
         return options.json()
                 ? Totals.json(report.capture())
                         .with("segments", SegmentsView.json(report))

@@ -1,5 +1,12 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import java.util.List;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
@@ -15,22 +22,28 @@ import java.util.Optional;
 
 /** Remembers what is allocated, for {@link MemDiff}. */
 final class MemMark implements Magic {
-    record Mark(int cell, Capture capture) {}
+    record Mark(int cell, Capture capture, ProcessReport process) {}
 
     private final Map<Device, Mark> marks = new HashMap<>();
+    private final ProcessWatch process;
+
+    MemMark(ProcessWatch process) {
+        this.process = process;
+    }
 
     @Override
     public Usage usage() {
         return new Usage(
                 "%mem_mark",
-                Options.USUAL, "Remembers what is allocated now, for %mem_diff", "A mark holds no tensor.");
+                Options.USUAL, "Remembers what is allocated now, for %mem_diff", "A mark holds none of your objects.");
     }
 
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
-        Capture capture = Inspection.capture(session, options.device());
-        marks.put(options.device(), new Mark(session.cellNumber(), capture));
+        Reports reports = process.reports(List.of(options.device()), Effort.QUICK, Scope.OUTLINE.only(_ -> false));
+        Capture capture = reports.tensors().getFirst().capture();
+        marks.put(options.device(), new Mark(session.cellNumber(), capture, reports.process()));
         return options.json() ? Totals.json(capture).display() : Display.text("Marked. " + Totals.line(capture));
     }
 

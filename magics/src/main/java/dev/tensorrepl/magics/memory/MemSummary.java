@@ -1,5 +1,16 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.magics.inspection.Staging;
+import java.util.ArrayList;
+import dev.tensorrepl.report.view.LedgerView;
+import dev.tensorrepl.report.Ledger;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.memory.MemorySource;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
@@ -16,7 +27,7 @@ import java.util.List;
 import java.util.Optional;
 
 /** PyTorch's counters, and where the rest of the process's memory is. */
-final class MemSummary implements Magic {
+record MemSummary(ProcessWatch process) implements Magic {
     @Override
     public Usage usage() {
         return new Usage(
@@ -34,18 +45,22 @@ final class MemSummary implements Magic {
         Peak peak;
         Optional<Ledger> ledger;
         try (Inspection inspection = new Inspection(session)) {
-            capture = inspection.capture(List.of(options.device())).getFirst();
+            if (options.device().equals(Tensors.cpu())) {
+                Reports reports = process.reports(inspection, List.of(options.device()), Effort.QUICK, Scope.OUTLINE.only(_ -> false), () -> null);
+                capture = reports.host().capture();
+                ledger = reports.process().ledger();
+            } else {
+                capture = inspection.capture(List.of(options.device())).getFirst();
+                ledger = Optional.of(ofAccelerator(capture, Internals.backend(options.device())));
+            }
             peak = options.allocator().describePeak();
-            ledger = options.device().equals(Tensors.cpu())
-                    ? Ledger.ofHost(capture, options.allocator().source().pageSize())
-                    : Optional.of(Ledger.ofAccelerator(capture, Internals.backend(options.device())));
         }
         if (options.json()) {
             return options.report()
                     .with("stats", capture.stats())
                     .with("exact", peak.isExact())
                     .with("peak_at_least", peak.atLeast())
-                    .with("ledger", ledger.map(Ledger::json).orElse(null))
+                    .with("ledger", ledger.map(LedgerView::json).orElse(null))
                     .with("pinned", Staging.reserved())
                     .display();
         }
@@ -55,8 +70,23 @@ final class MemSummary implements Magic {
                         ? Display.group()
                         : Display.text("The peaks may count dead tensors: the true one is " + PeakView.amount(peak)
                                 + " allocated."),
-                ledger.map(Ledger::display)
+                ledger.map(LedgerView::display)
                         .orElse(Display.text("This system does not tell a process's resident memory.")));
         return options.device().equals(Tensors.cpu()) ? summary : Staging.after(summary);
+    }
+
+    private static Ledger ofAccelerator(Capture capture, Backend backend) {
+        MemorySource source = backend.allocator().source();
+        List<Ledger.Row> rows = new ArrayList<>();
+        backend.workspaces()
+                .forEach((name, buffer) -> rows.add(
+                        new Ledger.Row(name, capture.policy().blockSize(buffer.size()), "an allocated block; %gc frees it")));
+        rows.addFirst(new Ledger.Row(Ledger.TENSORS, capture.allocated() - Ledger.sum(rows), "allocated blocks"));
+        rows.add(new Ledger.Row(Ledger.CACHE, capture.reserved() - capture.allocated(), "reusable blocks"));
+        backend.expenses().forEach(expense -> rows.add(new Ledger.Row(expense.owner(), expense.bytes(), expense.remark())));
+        return Ledger.withRemainder(
+                new Ledger.Row("used", "In use, as the driver says", source.total() - source.available(), "", true),
+                rows,
+                "kernels' code, and what other processes took or gave since");
     }
 }

@@ -52,7 +52,7 @@ record Memit(String name, Recorders recorders) implements Magic {
         } finally {
             peak = span.stop();
         }
-        DifferenceView difference = new DifferenceView(before, Inspection.outline(session, options.device()));
+        DifferenceView difference = new DifferenceView(before, Inspection.outline(session, List.of(options.device())));
         long rise = peak.bytes() - span.allocatedAtStart;
         if (options.json()) {
             Json report = options.report()

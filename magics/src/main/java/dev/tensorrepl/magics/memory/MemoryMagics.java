@@ -1,5 +1,7 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.memory.gc.HolderNames;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.magics.inspection.CellPlace;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.magics.inspection.Recorders;
@@ -19,19 +21,22 @@ public final class MemoryMagics {
             allocator.setLocator(new CellPlace.Locator(session));
             allocator.setExplainer(shortage -> Inspection.explain(session, allocator, shortage));
         });
+        HolderNames.install(Inspection.holderNames(session));
         Recorders recorders = new Recorders(session);
         MemWatch watch = new MemWatch(recorders);
-        MemMark mark = new MemMark();
-        Stream.of(recorders, watch, new HeapTrimmer()).forEach(session::observe);
+        ProcessWatch process = new ProcessWatch(session);
+        session.setExplanations(process::explain);
+        MemMark mark = new MemMark(process);
+        Stream.of(recorders, watch, process, new HeapTrimmer()).forEach(session::observe);
         Stream.of(
-                        new Why(),
+                        new Why(process),
                         new MemInfo(),
-                        new Gc(),
-                        new Del("%del"),
-                        new Whos(),
-                        new MemSummary(),
+                        new Gc(process),
+                        new Del("%del", process),
+                        new Whos(process),
+                        new MemSummary(process),
                         mark,
-                        new MemDiff(mark),
+                        new MemDiff(mark, process),
                         new Memit("%memit", recorders),
                         new Memit("%%memit", recorders),
                         watch,
@@ -39,7 +44,7 @@ public final class MemoryMagics {
                         new MemMap(),
                         new MemSnapshot(recorders),
                         new Reset("%reset"),
-                        new Del("/drop"),
+                        new Del("/drop", process),
                         new Reset("/reset"))
                 .forEach(session::add);
     }

@@ -1,5 +1,11 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.report.ProcessReport.Piece;
+
 import static java.util.Comparator.comparingLong;
 
 import dev.tensorrepl.common.Bytes;
@@ -26,7 +32,7 @@ import java.util.function.Function;
 import java.util.stream.LongStream;
 
 /** Lists variables with what they keep alive. */
-final class Whos implements Magic {
+record Whos(ProcessWatch process) implements Magic {
     private static final Holdings.Share NONE = new Holdings.Share(0, 0);
     private static final List<Display.Column> COLUMNS = List.of(
             Display.Column.left("VARIABLE"),
@@ -35,52 +41,68 @@ final class Whos implements Magic {
             Display.Column.left("DTYPE"),
             Display.Column.left("DEVICE"),
             Display.Column.right("KEEPS ALIVE"),
-            Display.Column.right("SHARES"));
+            Display.Column.right("SHARES"),
+            Display.Column.left("BESIDE TENSORS"));
+
+    private record Line(Variable variable, Holdings.Share tensors, List<Piece> pieces) {
+        List<Piece> notable() {
+            long bytes = pieces.stream().filter(piece -> !piece.minor()).mapToLong(Piece::bytes).sum();
+            return bytes < 64 * Bytes.KIB ? List.of() : pieces;
+        }
+
+        Holdings.Share shown() {
+            return tensors.plus(sum(notable()));
+        }
+    }
 
     @Override
     public Usage usage() {
         return new Usage(
                 "%whos",
                 Options.USUAL,
-                "Lists the variables, with the tensor memory that each keeps alive",
-                "KEEPS ALIVE is held by that variable alone. SHARES is held by something else as well.");
+                "Lists the variables, with the memory that each keeps alive",
+                """
+                KEEPS ALIVE is held by that variable alone. SHARES is held by something else as well.
+                They count tensors, and from 64 KiB on the other memory that BESIDE TENSORS names.""");
     }
 
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
         Map<String, Holdings.Share> shares = new HashMap<>();
-        for (Report report : Inspection.reports(session, options.devices(), Effort.EVERY_HOLDER, Scope.OUTLINE)) {
+        Reports reports = process.reports(options.devices(), Effort.EVERY_HOLDER, Scope.OUTLINE);
+        for (Report report : reports.tensors()) {
             report.holdings()
                     .shares(report.capture())
                     .forEach((name, share) -> shares.merge(name, share, Holdings.Share::plus));
         }
-        Function<Variable, Holdings.Share> shareOf = variable -> shares.getOrDefault(variable.name(), NONE);
-        List<Variable> variables = session.variables().stream()
+        Map<String, List<Piece>> pieces = new HashMap<>();
+        reports.process().pieces().forEach(piece -> piece.roots().stream()
+                .filter(Root::isVariable)
+                .forEach(root -> pieces.computeIfAbsent(root.name(), _ -> new ArrayList<>()).add(piece)));
+        List<Line> lines = session.variables().stream()
                 .filter(variable -> !variable.isResult() || !variable.isPlain())
-                .sorted(comparingLong(variable -> -shareOf.apply(variable).alone()
-                        - shareOf.apply(variable).shared()))
+                .map(variable -> new Line(variable, shares.getOrDefault(variable.name(), NONE), pieces.getOrDefault(variable.name(), List.of())))
+                .sorted(comparingLong(line -> -line.shown().alone() - line.shown().shared()))
                 .toList();
         if (options.json()) {
-            return options.report()
-                    .with(
-                            "variables",
-                            variables.stream()
-                                    .map(variable -> json(variable, shareOf.apply(variable)))
-                                    .toList())
-                    .display();
+            return options.report().with("variables", lines.stream().map(Whos::json).toList()).display();
         }
-        return variables.isEmpty()
+        int columns = COLUMNS.size() - (lines.stream().allMatch(line -> line.notable().isEmpty()) ? 1 : 0);
+        return lines.isEmpty()
                 ? Display.text("There are no variables.")
-                : new Display.Table(
-                        COLUMNS,
-                        variables.stream()
-                                .map(variable -> row(variable, shareOf.apply(variable)))
-                                .toList(),
-                        false);
+                : new Display.Table(COLUMNS.subList(0, columns), lines.stream().map(line -> row(line).subList(0, columns)).toList(), false);
     }
 
-    private static List<String> row(Variable variable, Holdings.Share share) {
+    private static Holdings.Share sum(List<Piece> pieces) {
+        return pieces.stream()
+                .map(piece -> piece.roots().size() == 1 ? new Holdings.Share(piece.bytes(), 0) : new Holdings.Share(0, piece.bytes()))
+                .reduce(NONE, Holdings.Share::plus);
+    }
+
+    private static List<String> row(Line line) {
+        Variable variable = line.variable;
+        Holdings.Share share = line.shown();
         List<String> row = new ArrayList<>(List.of(variable.name(), PlainText.cut(variable.type(), 32)));
         row.addAll(
                 variable.peek() instanceof Tensor tensor
@@ -91,16 +113,22 @@ final class Whos implements Magic {
                         : List.of("", "", ""));
         row.add(Bytes.format(share.alone()));
         row.add(share.shared() == 0 ? "" : Bytes.format(share.shared()));
+        row.add(ProcessView.byKind(line.notable(), Piece::kind, Piece::bytes));
         return row;
     }
 
-    private static Json json(Variable variable, Holdings.Share share) {
+    private static Json json(Line line) {
+        Variable variable = line.variable;
         Json json = new Json().with("name", variable.name()).with("type", variable.type());
         if (variable.peek() instanceof Tensor tensor) {
             json.with("shape", LongStream.of(tensor.shape()).boxed().toList())
                     .with("dtype", tensor.dtype().toString())
                     .with("device", tensor.device().toString());
         }
-        return json.with("keeps_alive", share.alone()).with("shares", share.shared());
+        return json.withAll(json(line.tensors)).with("process", json(sum(line.pieces)));
+    }
+
+    private static Json json(Holdings.Share share) {
+        return new Json().with("keeps_alive", share.alone()).with("shares", share.shared());
     }
 }

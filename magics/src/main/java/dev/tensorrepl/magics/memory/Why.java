@@ -1,5 +1,20 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.magics.inspection.Staging;
+import java.util.ArrayList;
+import java.util.function.Supplier;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.report.Holdings;
+import java.util.Optional;
+import dev.tensorrepl.report.view.ProcessView;
+import static java.util.Objects.requireNonNullElse;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import java.util.concurrent.atomic.AtomicReference;
+import java.lang.ref.WeakReference;
+import org.jspecify.annotations.Nullable;
+
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
@@ -27,7 +42,9 @@ import java.util.function.LongSupplier;
 import java.util.function.Predicate;
 
 /** Names who holds memory, and the fix. */
-final class Why implements Magic {
+record Why(ProcessWatch process) implements Magic {
+    private static final Object NOTHING = new Object();
+
     @Override
     public Usage usage() {
         return new Usage(
@@ -35,8 +52,9 @@ final class Why implements Magic {
                 "[EXPRESSION | POINTER | --peak] [--all] " + Options.USUAL,
                 "Says who holds memory, where it was made, and how to free it",
                 """
-                Every reserved byte is in one entry. A fix's figure is what allocated memory falls by.
-                With a variable, an expression, a path from a report or a pointer, it looks at those buffers only.
+                It covers tensors, Java objects, direct buffers, mapped files, arenas and libraries' native memory.
+                A fix's figure is what allocated memory falls by.
+                With a variable, an expression, a path from a report or a pointer, it looks at that memory only.
                 --peak shows what was alive at the highest point since resetPeakMemoryStats(), by the line that made it.""");
     }
 
@@ -55,24 +73,81 @@ final class Why implements Magic {
         Scope scope =
                 options.json() || options.all() ? Scope.EVERYTHING : Scope.EVERYTHING.largest(WhyView.MAX_ENTRIES);
         if (subject.isEmpty()) {
-            List<Report> reports = Inspection.reports(session, options.shownDevices(), Effort.EVERY_HOLDER, scope);
-            Display display = display(options, reports, report -> Totals.line(report.capture()));
-            return options.json() ? display : Staging.after(display);
+            return everything(options, process.reports(options.shownDevices(), Effort.EVERY_HOLDER, scope));
         } else if (subject.matches("0[xX]\\p{XDigit}{1,15}[lL]?")) {
             return pointer(Long.parseLong(subject.replaceAll("^..|[lL]", ""), 16), options, scope, session);
         }
-        Function<Inspection, Set<Long>> lookup = lookup(call.code(subject), options, session);
-        try (Inspection inspection = new Inspection(session)) {
-            Set<Long> buffers = lookup.apply(inspection);
-            List<Report> reports = inspection.diagnose(
-                    inspection.capture(options.devices()),
-                    Effort.EVERY_HOLDER,
-                    scope.only(block -> buffers.contains(block.serial())));
-            String gone = options.deviceGiven()
-                    ? " holds no tensor memory on " + options.device()
-                    : " made its tensors just now, and nothing holds them";
-            return display(options, withBytes(reports), report -> subject + reach(report, buffers, gone));
+        return subject(call.code(subject), options, scope, session);
+    }
+
+    private static Display everything(Options options, Reports reports) {
+        if (options.json()) {
+            return json(reports.tensors().getFirst(), reports.process());
         }
+        boolean ofHost = !options.deviceGiven() || options.device().equals(Tensors.cpu());
+        boolean whole = ofHost && !reports.process().quiet();
+        List<Display> parts = new ArrayList<>(reports.tensors().stream()
+                .filter(report -> !whole || !isOnHost(report))
+                .map(report -> WhyView.full(Totals.line(report.capture()), report, options.all()))
+                .toList());
+        if (whole) {
+            parts.add(ProcessView.full(reports.process(), reports.host(), ProcessView.Reader.REPL, options.all()));
+        }
+        return Staging.after(Display.paragraphs(parts));
+    }
+
+    private Display subject(Cell expression, Options options, Scope scope, Session session) {
+        String name = expression.source();
+        Supplier<@Nullable Object> value;
+        try {
+            value = evaluate(expression, session);
+        } catch (CellFailure failure) {
+            if (!failure.kind().equals("CompileError")) {
+                throw failure;
+            }
+            return path(name, options, scope, session).orElseThrow(() -> failure);
+        }
+        try (Inspection inspection = new Inspection(session)) {
+            // What the expression has made just now must be free to die.
+            AtomicReference<@Nullable Object> held = new AtomicReference<>(value.get());
+            Set<Long> buffers = inspection.buffersOf(held.get());
+            WeakReference<Object> focus = new WeakReference<>(held.getAndSet(null));
+            Reports reports = process.reports(inspection, options.devices(), Effort.EVERY_HOLDER, scope.only(block -> buffers.contains(block.serial())), () -> requireNonNullElse(focus.get(), NOTHING));
+            return part(name, options, reports, buffers, reports.process().entries());
+        }
+    }
+
+    /** For a path from a report, which is not Java. */
+    private Optional<Display> path(String path, Options options, Scope scope, Session session) {
+        Set<Long> buffers = Inspection.outline(session, options.devices()).holdings().buffersAt(path);
+        Reports reports = process.reports(options.devices(), Effort.EVERY_HOLDER, scope.only(block -> buffers.contains(block.serial())));
+        List<ProcessReport.Entry> entries = reports.process().entries().stream()
+                .filter(entry -> entry.paths().stream().anyMatch(Holdings.atOrBelow(path)))
+                .toList();
+        return buffers.isEmpty() && entries.isEmpty() ? Optional.empty() : Optional.of(part(path, options, reports, buffers, entries));
+    }
+
+    private static Display part(String subject, Options options, Reports reports, Set<Long> buffers, List<ProcessReport.Entry> found) {
+        List<Report> tensors = withBytes(reports.tensors());
+        List<ProcessReport.Entry> entries = found.stream().filter(entry -> options.all() || buffers.isEmpty() || !entry.minor()).toList();
+        if (options.json()) {
+            return json(tensors.getFirst(), reports.process().withEntries(found));
+        }
+        String gone = options.deviceGiven()
+                ? " holds no tensor memory on " + options.device()
+                : " made its tensors just now, and nothing holds them";
+        List<Display> parts = new ArrayList<>(tensors.stream().map(report -> WhyView.full(subject + reach(report, buffers, gone), report, options.all())).toList());
+        if (!entries.isEmpty()) {
+            Report first = tensors.getFirst();
+            String kinds = ProcessView.byKind(entries, ProcessReport.Entry::kind, ProcessReport.Entry::bytes);
+            String heading = subject + (first.bytes() > 0 ? reach(first, buffers, gone) + ", and " : " reaches ") + kinds;
+            parts.set(0, ProcessView.part(heading, entries, first, options.all()));
+        }
+        return Display.paragraphs(parts);
+    }
+
+    private static Display json(Report tensors, ProcessReport process) {
+        return WhyView.json(tensors).with("process", ProcessView.json(process)).display();
     }
 
     private static Display peak(Options options, Session session) {
@@ -102,31 +177,18 @@ final class Why implements Magic {
         }
         String heading = Bytes.pointer(pointer) + " is in " + (report.entries().isEmpty() ? "a free" : "an allocated")
                 + " block of " + Bytes.format(report.bytes()) + where(report);
-        return display(options, List.of(report), _ -> heading);
+        return options.json() ? WhyView.json(report).display() : WhyView.full(heading, report, options.all());
     }
 
-    /** Runs the expression now, since it may allocate, and leaves finding its buffers to the inspection. */
-    private static Function<Inspection, Set<Long>> lookup(Cell expression, Options options, Session session) {
+    /** Runs the expression now, since it may allocate, and leaves taking its value until other threads hold still. */
+    private static Supplier<@Nullable Object> evaluate(Cell expression, Session session) {
         for (Variable variable : session.variables()) {
             if (variable.name().equals(expression.source())) {
-                return inspection -> inspection.buffersOf(variable.peek());
+                return variable::peek;
             }
         }
-        LongSupplier evaluation;
-        try {
-            evaluation = session.prepare(Probe.class.getName() + ".keep(", expression, ");");
-        } catch (CellFailure notJava) {
-            Set<Long> atPath = Inspection.reports(session, options.devices(), Effort.ONE_HOLDER, Scope.OUTLINE)
-                    .getFirst()
-                    .holdings()
-                    .buffersAt(expression.source());
-            if (atPath.isEmpty()) {
-                throw notJava;
-            }
-            return _ -> atPath;
-        }
-        var _ = evaluation.getAsLong();
-        return inspection -> inspection.buffersOf(Probe.take());
+        var _ = session.prepare(Probe.class.getName() + ".keep(", expression, ");").getAsLong();
+        return Probe::take;
     }
 
     /** Or else the first, which is about the device that was asked for. */
@@ -137,16 +199,10 @@ final class Why implements Magic {
     }
 
     private static String where(Report report) {
-        return report.capture().device().equals("cpu")
-                ? ""
-                : " on " + report.capture().device();
+        return isOnHost(report) ? "" : " on " + report.capture().device();
     }
 
-    private static Display display(Options options, List<Report> reports, Function<Report, String> heading) {
-        return options.json()
-                ? WhyView.json(reports.getFirst()).display()
-                : Display.paragraphs(reports.stream()
-                        .map(report -> WhyView.full(heading.apply(report), report, options.all()))
-                        .toList());
+    private static boolean isOnHost(Report report) {
+        return report.capture().device().equals("cpu");
     }
 }

@@ -1,5 +1,6 @@
 package dev.tensorrepl.memory.gc;
 
+import dev.tensorrepl.common.Jvm;
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
@@ -13,10 +14,10 @@ public final class FullCollection {
     private static final String WARNING =
             "This JVM does not collect garbage on request, so memory figures include dead tensors.";
 
-    private static final boolean DISABLED = isOn("DisableExplicitGC");
+    private static final boolean DISABLED = Jvm.isOn("DisableExplicitGC");
 
     /** A concurrent cycle takes whatever young objects refer to as alive. */
-    private static final boolean CONCURRENT = isOn("ExplicitGCInvokesConcurrent");
+    private static final boolean CONCURRENT = Jvm.isOn("ExplicitGCInvokesConcurrent");
 
     private static volatile boolean failed;
 
@@ -26,7 +27,11 @@ public final class FullCollection {
     public static void run() {
         WeakReference<Object> witness = new WeakReference<>(new Object());
         if (DISABLED || CONCURRENT) {
-            runDiagnosticCommand();
+            Jvm.command("gcRun");
+            if (CONCURRENT) {
+                // It starts with a collection that stops the world.
+                Jvm.command("gcClassHistogram", new String[0]);
+            }
         } else {
             System.gc();
         }
@@ -39,27 +44,5 @@ public final class FullCollection {
     /** What a report must say once a collection has failed. */
     public static Optional<String> warning() {
         return failed ? Optional.of(WARNING) : Optional.empty();
-    }
-
-    /** As {@code jcmd} would. A class histogram starts with a collection that stops the world. */
-    private static void runDiagnosticCommand() {
-        MBeanServer server = ManagementFactory.getPlatformMBeanServer();
-        try {
-            ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
-            server.invoke(commands, "gcRun", null, null);
-            if (CONCURRENT) {
-                server.invoke(commands, "gcClassHistogram", new Object[] {new String[0]}, new String[] {
-                    String[].class.getName()
-                });
-            }
-        } catch (JMException e) {
-            // The witness tells.
-        }
-    }
-
-    private static boolean isOn(String flag) {
-        return Boolean.parseBoolean(ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class)
-                .getVMOption(flag)
-                .getValue());
     }
 }

@@ -65,6 +65,11 @@ public final class SystemMemory {
         return kibibytes("proc/self/status", "RssFile:");
     }
 
+    /** The part that is shared memory, such as files in {@code /dev/shm}, or ZGC's heap. */
+    public OptionalLong residentShared() {
+        return kibibytes("proc/self/status", "RssShmem:");
+    }
+
     private OptionalLong kibibytes(String file, String key) {
         OptionalLong value = field(root.resolve(file), key);
         return value.isPresent() ? OptionalLong.of(value.getAsLong() << 10) : value;

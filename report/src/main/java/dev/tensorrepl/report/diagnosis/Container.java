@@ -1,5 +1,7 @@
 package dev.tensorrepl.report.diagnosis;
 
+import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.holders.census.ClassLayout;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.holders.Edge;
@@ -70,6 +72,14 @@ enum Container {
         return container.edges().stream()
                 .filter(edge -> edge.field == null || !edge.field.getName().equals("comparator"))
                 .toList();
+    }
+
+    /** The bytes of the array that a container keeps when it is cleared. */
+    static long backingBytes(@Nullable Object container) {
+        return Stream.of("elementData", "elements", "table", "items", "map.table")
+                .flatMap(field -> Stream.ofNullable(container == null ? null : RawFields.along(container, field)))
+                .mapToLong(ClassLayout::shallowSize)
+                .sum();
     }
 
     /** Whether the replacement is a statement. Otherwise it is a new container. */

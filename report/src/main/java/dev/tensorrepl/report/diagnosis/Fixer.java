@@ -107,26 +107,7 @@ final class Fixer {
 
     private Optional<Fix> letGo(boolean byFields, Fix.Loss loss) {
         Outcome outcome = new Outcome(capture, holders);
-        holds.stream()
-                .map(hold -> hold.path().pattern())
-                .distinct()
-                .collect(groupingBy(PathPattern::root, LinkedHashMap::new, Collectors.toList()))
-                .forEach((root, patterns) -> {
-                    Optional<Handle> whole = Handle.of(root, holders.graph);
-                    List<Handle> fields = patterns.stream()
-                            .flatMap(pattern ->
-                                    whole.flatMap(handle -> handle.field(pattern.firstField(), holders.graph)).stream())
-                            .filter(Handle::canBeEmptied)
-                            .toList();
-                    if (byFields && fields.size() == patterns.size()) {
-                        fields.forEach(field -> field.empty(true, outcome));
-                    } else if (root.kind() == Root.Kind.STATIC
-                            && whole.filter(Handle::canBeEmptied).isPresent()) {
-                        whole.get().empty(byFields, outcome);
-                    } else {
-                        outcome.drop(root);
-                    }
-                });
+        outcome.letGo(holds.stream().map(hold -> hold.path().pattern()).distinct().toList(), byFields ? 1 : 0, byFields);
         blocks.stream()
                 .filter(BlockInfo::userLocked)
                 .forEach(block -> outcome.statements.add("unlock(" + Bytes.pointer(block.address()) + "L)"));

@@ -1,5 +1,6 @@
 package dev.tensorrepl.report.diagnosis;
 
+import java.util.List;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.holders.Edge;
@@ -12,30 +13,49 @@ import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A place that a cell can name: a variable, a static field, or a field of either.
+ * A place that has a name: a variable, a static field, or a field of either.
  *
  * @param edge the reference that is stored there
+ * @param accessible false where only the code of its own class can get at it, so that a fix is advice
  */
-record Handle(String code, Edge edge, DeclaredType type, boolean assignable) {
+record Handle(String code, Edge edge, DeclaredType type, boolean assignable, boolean accessible) {
     static Optional<Handle> of(Root root, ObjectGraph graph) {
         Field field = root.field();
-        if (field == null ? root.kind() != Root.Kind.VARIABLE : !isAccessible(field, graph)) {
+        boolean named = root.kind() == Root.Kind.NAMED;
+        boolean accessible = field == null || isAccessible(field, graph);
+        if (field == null ? root.kind() != Root.Kind.VARIABLE && !named : !accessible && !isAdvisable(field, graph)) {
             return Optional.empty();
         }
         return requireNonNull(graph.roots().get(root)).edges().stream()
                 .findFirst()
-                .map(edge ->
-                        new Handle(root.name(), edge, DeclaredType.of(root.type()), field == null || !isFinal(field)));
+                .map(edge -> new Handle(root.name(), edge, DeclaredType.of(root.type()), field == null ? !named : !isFinal(field), accessible));
     }
 
-    Optional<Handle> field(@Nullable Field field, ObjectGraph graph) {
-        if (field == null || !field.getDeclaringClass().isAssignableFrom(type.raw()) || !isAccessible(field, graph)) {
+    /** The last that can be emptied among the first few of a chain of fields. */
+    Optional<Handle> deepest(List<Field> chain, int depth, ObjectGraph graph) {
+        return depth == 0 || chain.isEmpty()
+                ? Optional.empty()
+                : field(chain.getFirst(), graph).flatMap(next -> next.deepest(chain.subList(1, chain.size()), depth - 1, graph)
+                        .or(() -> Optional.of(next).filter(Handle::canBeEmptied)));
+    }
+
+    Optional<Handle> along(List<Field> chain, ObjectGraph graph) {
+        return chain.isEmpty() ? Optional.of(this) : field(chain.getFirst(), graph).flatMap(next -> next.along(chain.subList(1, chain.size()), graph));
+    }
+
+    private Optional<Handle> field(Field field, ObjectGraph graph) {
+        boolean direct = accessible && field.getDeclaringClass().isAssignableFrom(type.raw()) && isAccessible(field, graph);
+        if (!direct && !isAdvisable(field, graph)) {
             return Optional.empty();
         }
         return edge.target.edges().stream()
                 .filter(out -> field.equals(out.field))
                 .findFirst()
-                .map(out -> new Handle(access(code, field), out, type.of(field), !isFinal(field)));
+                .map(out -> new Handle(access(code, field), out, type.of(field), !isFinal(field), direct));
+    }
+
+    private static boolean isAdvisable(Field field, ObjectGraph graph) {
+        return !field.isSynthetic() && graph.model().isEditable(field.getDeclaringClass());
     }
 
     boolean canBeEmptied() {
@@ -43,11 +63,15 @@ record Handle(String code, Edge edge, DeclaredType type, boolean assignable) {
     }
 
     void empty(boolean prefersClearing, Outcome outcome) {
+        if (outcome.emptied.contains(edge.target) || outcome.cut.contains(edge)) {
+            return;
+        }
         if (isClearable() && (prefersClearing || !assignable)) {
-            outcome.statements.add(code + ".clear()");
+            (accessible ? outcome.statements : outcome.advice).add(accessible ? code + ".clear()" : "clear " + code);
             outcome.cut.addAll(Container.contents(edge.target));
+            outcome.emptied.add(edge.target);
         } else {
-            outcome.statements.add(code + " = null");
+            (accessible ? outcome.statements : outcome.advice).add(accessible ? code + " = null" : "set " + code + " to null");
             outcome.cut.add(edge);
         }
     }

@@ -1,5 +1,10 @@
 package dev.tensorrepl.report.diagnosis;
 
+import dev.tensorrepl.holders.ThreadPause;
+import dev.tensorrepl.holders.PathMerger;
+import java.util.Set;
+import dev.tensorrepl.holders.HeapModel;
+import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.HolderSearch;
 import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.PathFinder;
@@ -16,7 +21,7 @@ public final class Holders {
     final Holdings holdings;
     final List<String> caveats;
     private final PathFinder paths;
-    private final HolderSearch.Result search;
+    final HolderSearch.Result search;
 
     /** @param remarks caveats besides the search's own */
     public Holders(HolderSearch.Result search, List<String> remarks) {
@@ -26,6 +31,13 @@ public final class Holders {
         this.holdings = new Holdings(paths.holds());
         this.caveats =
                 Stream.concat(search.caveats().stream(), remarks.stream()).toList();
+    }
+
+    /** The paths to some buffers, after a quick search that waits for no thread. */
+    public static List<String> pathsTo(Set<Long> serials, HeapModel model) {
+        ObjectGraph graph = HolderSearch.run(model, new ThreadPause(model), serials, Set::of, HolderSearch.Effort.QUICK).graph();
+        Holdings holdings = new Holdings(new PathFinder(graph).holds());
+        return PathMerger.merge(serials.stream().flatMap(serial -> holdings.of(serial).stream()).map(Hold::path));
     }
 
     public Holdings holdings() {

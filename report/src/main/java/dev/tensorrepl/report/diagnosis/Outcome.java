@@ -1,5 +1,11 @@
 package dev.tensorrepl.report.diagnosis;
 
+import java.util.LinkedHashMap;
+import java.util.OptionalLong;
+import dev.tensorrepl.holders.PathPattern;
+import java.util.stream.Collectors;
+import static java.util.stream.Collectors.groupingBy;
+
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.Node;
@@ -28,14 +34,21 @@ final class Outcome {
     final Set<String> advice = new LinkedHashSet<>();
     final Set<Edge> cut = new HashSet<>();
 
+    /** The containers that lose their elements. */
+    final Set<Node> emptied = new HashSet<>();
+
+    /** The objects whose native memory is freed by a call. */
+    final Set<Node> closed = new HashSet<>();
+
+    /** What the new values refer to. */
+    final List<Node> kept = new ArrayList<>();
+
+    /** What copies take. */
+    long newBytes;
+
     private final Capture capture;
     private final Holdings holdings;
     private final Set<Root> dropped = new LinkedHashSet<>();
-
-    /** What the new values refer to. */
-    private final List<Node> kept = new ArrayList<>();
-
-    private long newBytes;
 
     Outcome(Capture capture, Holders holders) {
         this.capture = capture;
@@ -64,40 +77,73 @@ final class Outcome {
             case VARIABLE, RESULT -> {}
             case CACHE -> statements.add("emptyCache(" + capture.device().replaceAll(":(.*)", "($1)") + ")");
             case THREAD -> advice.add("let " + root.name() + " end");
-            case STATIC, OTHER -> advice.add("make " + root.name() + " let go");
+            case STATIC, NAMED, OTHER -> advice.add("make " + root.name() + " let go");
         }
     }
 
     /** Empty if some of the blocks would still be held. */
     Optional<Fix> ifItFrees(List<BlockInfo> blocks, Fix.Loss loss) {
-        List<String> deleted = droppedNames(Root::isVariable);
-        Set<String> released = Set.copyOf(deleted.isEmpty() ? List.of() : holdings.resultsSharingWith(deleted));
-        // Running any Java releases the results.
-        Set<Long> left = graph.reachable(
-                root -> !dropped.contains(root)
-                        && (root.kind() != Root.Kind.RESULT
-                                || (statements.isEmpty() && !released.contains(root.name()))),
-                kept,
-                cut);
+        Set<Long> left = graph.reachable(remainingRoots(), kept, cut);
         Set<Long> own = Set.copyOf(Holders.serials(blocks));
-        if (!Collections.disjoint(left, own)) {
+        if (!Collections.disjoint(left, own) || graph.isPartial()) {
             return Optional.empty();
         }
         List<BlockInfo> freed = capture.allocatedBlocks()
-                .filter(block -> !left.contains(block.serial()))
-                .filter(block -> own.contains(block.serial())
-                        || (!block.userLocked() && !holdings.of(block).isEmpty()))
+                .filter(block -> own.contains(block.serial()) || isFreed(block, left))
                 .toList();
-        List<String> results = holdings.of(freed)
-                .map(Hold::root)
+        long frees = Capture.size(freed) - newBytes;
+        // Copies are no fix if they take more than they free.
+        return Optional.of(fix(frees, loss, holdings.of(freed).map(Hold::root), OptionalLong.of(frees), ""))
+                .filter(_ -> frees > 0);
+    }
+
+    /** The bytes of the tensors that are no longer held. */
+    long tensorBytesNotIn(Set<Long> left) {
+        return Capture.size(capture.allocatedBlocks().filter(block -> isFreed(block, left)).toList());
+    }
+
+    Predicate<Root> remainingRoots() {
+        List<String> deleted = droppedNames(Root::isVariable);
+        Set<String> released = Set.copyOf(deleted.isEmpty() ? List.of() : holdings.resultsSharingWith(deleted));
+        // Running any Java releases the results.
+        return root -> !dropped.contains(root)
+                && (root.kind() != Root.Kind.RESULT || (statements.isEmpty() && !released.contains(root.name())));
+    }
+
+    /** @param formerHolders of all that is freed */
+    Fix fix(long frees, Fix.Loss loss, Stream<Root> formerHolders, OptionalLong returns, String note) {
+        List<String> results = formerHolders
                 .filter(root -> root.kind() == Root.Kind.RESULT && (!statements.isEmpty() || !dropped.contains(root)))
                 .map(Root::name)
                 .distinct()
                 .toList();
-        // Copies are no fix if they take more than they free.
-        return Optional.of(
-                        new Fix(commands(deleted), List.copyOf(advice), Capture.size(freed) - newBytes, loss, results))
-                .filter(fix -> fix.frees() > 0);
+        return new Fix(commands(droppedNames(Root::isVariable)), List.copyOf(advice), frees, loss, results, returns, note);
+    }
+
+    /**
+     * Makes some paths let go, each at its deepest field that a statement can empty, or else at its root.
+     *
+     * @param depth the most fields to go through
+     * @param clearing whether a container is rather cleared than set to null
+     */
+    void letGo(List<PathPattern> patterns, int depth, boolean clearing) {
+        patterns.stream().collect(groupingBy(PathPattern::root, LinkedHashMap::new, Collectors.toList())).forEach((root, paths) -> {
+            Optional<Handle> whole = Handle.of(root, graph);
+            List<Handle> fields = paths.stream()
+                    .flatMap(path -> whole.flatMap(handle -> handle.deepest(path.leadingFields(), depth, graph)).stream())
+                    .toList();
+            if (fields.size() == paths.size()) {
+                fields.forEach(field -> field.empty(clearing, this));
+            } else if (!root.isVariable() && whole.filter(Handle::canBeEmptied).isPresent()) {
+                whole.get().empty(clearing, this);
+            } else {
+                drop(root);
+            }
+        });
+    }
+
+    private boolean isFreed(BlockInfo block, Set<Long> left) {
+        return !left.contains(block.serial()) && !block.userLocked() && !holdings.of(block).isEmpty();
     }
 
     /** A magic cannot share a line with Java. Variables go last, since a statement may go through one. */

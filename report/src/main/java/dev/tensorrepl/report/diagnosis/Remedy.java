@@ -11,11 +11,13 @@ import java.util.Objects;
 import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** A call on a tensor that frees memory and keeps its values. */
+/** A call that frees memory. */
 enum Remedy {
     COPY(Fix.Loss.NOTHING),
     DETACH(Fix.Loss.GRAPH),
-    ZERO_GRAD(Fix.Loss.GRADIENTS);
+    ZERO_GRAD(Fix.Loss.GRADIENTS),
+    /** Only for native memory, as the others are only for tensors, apart from a copy. */
+    CLOSE(Fix.Loss.DATA);
 
     final Fix.Loss loss;
 
@@ -37,6 +39,7 @@ enum Remedy {
             }
             case DETACH -> outcome.keep(tensor.target());
             case ZERO_GRAD -> severs(tensor).ifPresent(edge -> outcome.cut.addAll(edge.target.edges()));
+            case CLOSE -> throw new IllegalArgumentException("a tensor is not closed by a fix");
         }
     }
 

@@ -1,5 +1,7 @@
 package dev.tensorrepl.report.diagnosis;
 
+import java.nio.ByteBuffer;
+import dev.tensorrepl.holders.offheap.NativeHandle;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -30,7 +32,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Writes the statements that apply a remedy to the tensors that keep some buffers, wherever a cell can get at them:
+ * Writes the statements that apply a remedy to the tensors or other handles that keep some memory, wherever a cell can get at them:
  * in variables, fields, records, arrays and collections. It follows the objects themselves, so it knows all that each
  * expression will stand for, and notes in an {@link Outcome} what the statements would do.
  */
@@ -69,6 +71,7 @@ final class Rewriter {
         // One call on an optimizer stands for many.
         List<Handle> handles = roots.stream()
                 .flatMap(root -> Handle.of(root, graph).stream())
+                .filter(Handle::accessible)
                 .sorted(comparing(handle -> ownZeroGrad(handle.type().raw()).isEmpty()))
                 .toList();
         try {
@@ -91,7 +94,7 @@ final class Rewriter {
 
     private Plan plan(String code, DeclaredType type, List<@Nullable Object> values, int depth) {
         Object first = values.stream().filter(this::matters).findFirst().orElse(null);
-        if (first == null || depth > MAX_DEPTH) {
+        if (first == null || depth > MAX_DEPTH || nodesOf(values).stream().anyMatch(node -> node.isAbridged() && upstream.contains(node))) {
             return nothing;
         }
         Optional<Container> container = Container.of(first, type);
@@ -107,15 +110,16 @@ final class Rewriter {
             nodes.forEach(iterated::remove);
             return plan;
         }
-        Class<?> kind = first.getClass();
-        while (kind != null && !Handle.isNameable(kind, graph)) {
-            kind = kind.getSuperclass();
-        }
+        Class<?> kind = requireNonNull(graph.nodeOf(first)).summary() instanceof NativeHandle handle ? handle.api() : nameable(first.getClass());
         if (kind == null) {
             return nothing;
         }
         boolean certain = kind.isAssignableFrom(type.raw()) && values.stream().allMatch(kind::isInstance);
         return certain ? instances(code, type, present(values), depth) : tested(kind, code, type, values, depth);
+    }
+
+    private @Nullable Class<?> nameable(@Nullable Class<?> type) {
+        return type == null || Handle.isNameable(type, graph) ? type : nameable(type.getSuperclass());
     }
 
     /** For values of which only some are known to be of a class. */
@@ -149,6 +153,8 @@ final class Rewriter {
         List<Node> nodes = nodesOf(values);
         if (nodes.stream().anyMatch(node -> node.summary() instanceof TensorInfo)) {
             return tensors(code, nodes);
+        } else if (nodes.stream().anyMatch(node -> node.summary() instanceof NativeHandle)) {
+            return natives(code, values, nodes);
         }
         visited.addAll(nodes);
         Optional<Class<?>> optimizer = ownZeroGrad(type.raw());
@@ -198,6 +204,17 @@ final class Rewriter {
                         remedy.simulate(node, outcome);
                     }
                 });
+    }
+
+    private Plan natives(String code, List<Object> values, List<Node> nodes) {
+        if (remedy == Remedy.CLOSE) {
+            return NativeCalls.close(code, nodes, values.size(), outcome)
+                    .map(statement -> new Plan(List.of(statement), null, this::keep))
+                    .orElse(nothing);
+        } else if (!values.stream().allMatch(this::matters)) {
+            return nothing;
+        }
+        return new Plan(List.of(), NativeCalls.copy(code), value -> outcome.newBytes += ((ByteBuffer) requireNonNull(value)).capacity());
     }
 
     private Plan elements(Container kind, String code, DeclaredType type, List<Object> containers, int depth) {
@@ -320,6 +337,10 @@ final class Rewriter {
         Node node = graph.nodeOf(value);
         if (node == null || !upstream.contains(node)) {
             return false;
+        } else if (node.summary() instanceof NativeHandle handle) {
+            return remedy == Remedy.CLOSE
+                    ? !handle.call().isEmpty() && !outcome.closed.contains(node)
+                    : remedy == Remedy.COPY && value instanceof ByteBuffer;
         }
         return node.summary() instanceof TensorInfo
                 ? isWanted(node)
@@ -362,7 +383,7 @@ final class Rewriter {
     }
 
     private static String block(List<String> statements) {
-        boolean simple = statements.size() == 1 && !statements.getFirst().startsWith("if (");
+        boolean simple = statements.size() == 1 && !statements.getFirst().matches("(if|while) \\(.*");
         return simple ? statements.getFirst() : "{ " + String.join("; ", statements) + "; }";
     }
 

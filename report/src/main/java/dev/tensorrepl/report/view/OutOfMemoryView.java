@@ -27,14 +27,14 @@ public final class OutOfMemoryView {
     public static String message(Shortage shortage, Report report, boolean isDefault) {
         String flag = isDefault ? "" : " --device " + shortage.device();
         return shortage.describe()
-                + holders(report)
+                + holders(WhyView.largest(report))
                 + places(report)
                 + fragmentation(shortage, report, flag)
                 + cause(shortage, flag);
     }
 
-    private static String holders(Report report) {
-        List<Display.Finding> findings = WhyView.largest(report);
+    /** Lines to append to a message; empty if there are no findings. */
+    public static String holders(List<Display.Finding> findings) {
         int width = findings.stream()
                 .mapToInt(finding -> finding.subject().length())
                 .max()

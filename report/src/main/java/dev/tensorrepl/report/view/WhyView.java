@@ -1,5 +1,6 @@
 package dev.tensorrepl.report.view;
 
+import java.util.stream.IntStream;
 import static java.util.Comparator.comparingLong;
 
 import dev.tensorrepl.common.Bytes;
@@ -34,26 +35,33 @@ public final class WhyView {
         if (report.bytes() == 0) {
             return Display.text(heading);
         }
-        record Sized(long bytes, Display.Finding finding) {}
-        List<Report.Entry> entries = report.entries();
-        int shown = all || entries.size() <= MAX_ENTRIES ? entries.size() : MAX_ENTRIES - 1;
-        List<Sized> sized = new ArrayList<>();
-        entries.subList(0, shown).forEach(entry -> sized.add(new Sized(entry.requested(), finding(entry, all))));
-        for (Cause cause : List.of(Cause.REUSABLE, Cause.TRAPPED, Cause.ROUNDING)) {
-            long bytes = report.bytes(cause);
-            if (bytes > 0) {
-                sized.add(new Sized(bytes, new Display.Finding(Bytes.format(bytes), cause.key(), explain(cause))));
-            }
-        }
-        sized.sort(comparingLong(each -> -each.bytes()));
-        List<Display.Finding> findings = Stream.concat(
-                        sized.stream().map(Sized::finding),
-                        others(entries, shown, Report.Entry::requested, "%why --all lists them"))
-                .toList();
+        return page(heading, Stream.concat(Sized.largestFirst(findings(report, all).stream()).stream(), others(report, all).stream()).toList(), report.caveats());
+    }
+
+    static Display page(String heading, List<Display.Finding> findings, List<String> caveats) {
         return Display.group(
                 Display.text(heading + "\n"),
                 new Display.Findings(findings),
-                new Display.Group(report.caveats().stream().map(Display::text).toList()));
+                new Display.Group(caveats.stream().map(Display::text).toList()));
+    }
+
+    /** For the entries that are shown in full, and for the bytes that are in none. */
+    static List<Sized> findings(Report report, boolean all) {
+        return Stream.concat(
+                        report.entries().stream().limit(shown(report, all)).map(entry -> new Sized(entry.requested(), finding(entry, all))),
+                        Stream.of(Cause.REUSABLE, Cause.TRAPPED, Cause.ROUNDING)
+                                .filter(cause -> report.bytes(cause) > 0)
+                                .map(cause -> new Sized(report.bytes(cause), cause.key(), explain(cause))))
+                .toList();
+    }
+
+    /** A line for the other entries, if there are any. */
+    static List<Display.Finding> others(Report report, boolean all) {
+        return others(report.entries(), shown(report, all), Report.Entry::requested, "%why --all lists them").toList();
+    }
+
+    private static int shown(Report report, boolean all) {
+        return all || report.entries().size() <= MAX_ENTRIES ? report.entries().size() : MAX_ENTRIES - 1;
     }
 
     /** The totals after some words, and who holds most. */
@@ -64,16 +72,15 @@ public final class WhyView {
 
     /** The largest holders, one line each. With no line for rounding, each has its whole blocks. */
     public static List<Display.Finding> largest(Report report) {
-        List<Report.Entry> entries = report.entries();
-        return Stream.concat(
-                        entries.stream()
-                                .limit(MAX_IN_SHORT)
-                                .map(entry -> new Display.Finding(
-                                        Bytes.format(entry.allocated()),
-                                        Words.some(entry.paths(), 2),
-                                        remarkOrFix(entry))),
-                        others(entries, MAX_IN_SHORT, Report.Entry::allocated, "see %why"))
-                .toList();
+        return Stream.concat(largestEntries(report).map(Sized::finding), othersInShort(report)).toList();
+    }
+
+    static Stream<Sized> largestEntries(Report report) {
+        return report.entries().stream().limit(MAX_IN_SHORT).map(entry -> new Sized(entry.allocated(), Words.some(entry.paths(), 2), remarkOrFix(entry)));
+    }
+
+    static Stream<Display.Finding> othersInShort(Report report) {
+        return others(report.entries(), MAX_IN_SHORT, Report.Entry::allocated, "see %why");
     }
 
     public static Json json(Report report) {
@@ -98,14 +105,16 @@ public final class WhyView {
                 .with("paths", entry.paths());
     }
 
+    static Json json(Fix fix) {
+        return new Json()
+                .with("commands", fix.commands())
+                .with("advice", fix.advice())
+                .with("frees", fix.frees())
+                .with("loses", fix.loss().key());
+    }
+
     private static Json json(Report.Entry entry) {
-        List<Json> fixes = entry.fixes().stream()
-                .map(fix -> new Json()
-                        .with("commands", fix.commands())
-                        .with("advice", fix.advice())
-                        .with("frees", fix.frees())
-                        .with("loses", fix.loss().key()))
-                .toList();
+        List<Json> fixes = entry.fixes().stream().map(WhyView::json).toList();
         return holderJson(entry)
                 .with("remark", entry.remark())
                 .with("made", made(entry).stream().map(Places.Share::json).toList())
@@ -127,11 +136,7 @@ public final class WhyView {
 
     private static Display.Finding finding(Report.Entry entry, boolean all) {
         List<String> paths = entry.paths();
-        List<Display.Detail> details = new ArrayList<>();
-        if (paths.size() > 1) {
-            details.add(new Display.Detail(
-                    "also held by", Words.some(paths.subList(1, paths.size()), all ? paths.size() : MAX_PATHS)));
-        }
+        List<Display.Detail> details = new ArrayList<>(alsoHeldBy(paths, all));
         List<Places.Share<BlockInfo>> made = made(entry);
         details.addAll(Places.details("made in ", made, all));
         Place used = lastUsed(entry);
@@ -142,10 +147,7 @@ public final class WhyView {
                             : Places.detail("last used in ", used));
         }
         details.addAll(Places.details("locked in ", locked(entry), all));
-        for (int i = 0; i < entry.fixes().size(); i++) {
-            details.add(new Display.Detail(
-                    i == 0 ? "fix" : "or", line(entry.fixes().get(i), all), Display.Detail.Fit.WHOLE));
-        }
+        details.addAll(details(entry.fixes(), all));
         if (entry.cause() == Cause.AUTOGRAD_GRAPH
                 && entry.fixes().stream().anyMatch(fix -> fix.advice().isEmpty())) {
             details.add(
@@ -154,8 +156,19 @@ public final class WhyView {
         return new Display.Finding(Bytes.format(entry.requested()), paths.getFirst(), entry.remark(), details);
     }
 
+    static List<Display.Detail> alsoHeldBy(List<String> paths, boolean all) {
+        List<String> others = paths.subList(1, paths.size());
+        return others.isEmpty() ? List.of() : List.of(new Display.Detail("also held by", Words.some(others, all ? others.size() : MAX_PATHS)));
+    }
+
+    static List<Display.Detail> details(List<Fix> fixes, boolean all) {
+        return IntStream.range(0, fixes.size())
+                .mapToObj(i -> new Display.Detail(i == 0 ? "fix" : "or", line(fixes.get(i), all), Display.Detail.Fit.WHOLE))
+                .toList();
+    }
+
     /** Half a fix would run, and free nothing. */
-    private static String line(Fix fix, boolean all) {
+    static String line(Fix fix, boolean all) {
         String line = fix.line();
         return all || line.length() <= MAX_FIX_LENGTH ? line : "%why --all  // prints a long fix that " + fix.effect();
     }

@@ -27,6 +27,10 @@ final class HeapReserve {
         }
     }
 
+    long bytes() {
+        return reserve == null ? 0 : SIZE;
+    }
+
     void release() {
         reserve = null;
     }

@@ -94,6 +94,10 @@ public final class Runner implements AutoCloseable {
         reserve.release();
     }
 
+    public long heapReserve() {
+        return reserve.bytes();
+    }
+
     @Override
     public synchronized void close() {
         thread.abandon();

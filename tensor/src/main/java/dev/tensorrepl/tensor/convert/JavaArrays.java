@@ -42,6 +42,10 @@ public final class JavaArrays {
         Class<?> type = requireNonNull(data, "tensor: the data is null").getClass();
         if (data instanceof Collection<?> items) {
             return toTensor(arrayOf(items));
+        } else if (data instanceof java.nio.Buffer buffer) {
+            return Segments.toTensor(buffer);
+        } else if (data instanceof MemorySegment) {
+            throw new IllegalArgumentException("tensor: a segment needs a dtype, as in tensor(segment, FLOAT32, 2, 3)");
         }
         Class<?> unboxed = unboxed(type);
         if (DTYPES.containsKey(unboxed)) {

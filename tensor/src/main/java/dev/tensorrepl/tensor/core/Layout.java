@@ -52,7 +52,7 @@ public final class Layout {
     }
 
     /** The row-major layout of a shape that a user gave to {@code op}. It takes the array over. */
-    static Layout dense(String op, long[] shape) {
+    public static Layout dense(String op, long[] shape) {
         requireRank(op, shape.length);
         long[] strides = new long[shape.length];
         long stride = 1;

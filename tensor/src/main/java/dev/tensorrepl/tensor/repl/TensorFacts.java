@@ -18,6 +18,10 @@ import org.jspecify.annotations.Nullable;
  * @param graph all else that autograd keeps through it
  */
 public record TensorFacts(@Nullable TensorImpl tensor, List<Object> gradient, List<Object> graph) {
+    public static boolean describes(Class<?> type) {
+        return type == Tensor.class || type == TensorImpl.class || type == GradNode.class;
+    }
+
     /** Null for any other object. */
     public static @Nullable TensorFacts of(Object object) {
         TensorImpl tensor = object instanceof Tensor handle

@@ -23,7 +23,7 @@ public final class Borrowers {
             log10 log1p log2 logAddExp logSoftmax logSumExp logicalAnd logicalNot logicalOr logicalXor lt mT
             maskedFill matmul max maximum mean median min minimum moveDim mul mul_ narrow nbytes ne neg nextAfter
             nonzero norm numel outer permute pow prod reciprocal relu relu_ remainder repeatInterleave requiresGrad
-            requiresGrad_ reshape roll round rsqrt scatter scatterAdd searchSorted select set shape shiftLeft
+            requiresGrad_ reshape roll round rsqrt scatter scatterAdd searchSorted segment select set shape shiftLeft
             shiftRight sigmoid sign signBit silu sin sinh size softmax solve sort split sqrt square squeeze std sub
             sub_ sum t tan tanh tile to toDoubleArray toFloatArray toLongArray toString topk transpose tril triu trunc
             unbind unique uniqueCounts uniqueInverse unlock unsqueeze var view zeroGrad zero_""";

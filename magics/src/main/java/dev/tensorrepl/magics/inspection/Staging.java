@@ -1,4 +1,4 @@
-package dev.tensorrepl.magics.memory;
+package dev.tensorrepl.magics.inspection;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
@@ -6,10 +6,10 @@ import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.tensor.repl.Internals;
 
 /** The pinned host memory that accelerators keep for transfers. */
-final class Staging {
+public final class Staging {
     private Staging() {}
 
-    static long reserved() {
+    public static long reserved() {
         return Internals.openDevices().stream()
                 .flatMap(device -> Internals.backend(device).staging().stream())
                 .distinct()
@@ -18,7 +18,7 @@ final class Staging {
     }
 
     /** A report, and a line on this memory if there is any. */
-    static Display after(Display report) {
+    public static Display after(Display report) {
         long bytes = reserved();
         return bytes == 0
                 ? report

@@ -1,0 +1,91 @@
+package dev.tensorrepl.holders.census;
+
+import java.util.ArrayList;
+import java.util.Optional;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * An object at which the census tells memory apart: the value of a root, or a large one not far below. All other objects
+ * count toward the landmarks from which they are reached without passing another.
+ */
+public final class Landmark {
+    private static final int SMALL_OBJECT = 128;
+
+    /** Null for the one that stands for all roots that are too small to matter. */
+    public final @Nullable Object object;
+
+    /** The object itself. */
+    public final Share own;
+
+    /** The one that refers to it on the shortest way from a root. Null for a root's value. */
+    public final @Nullable Landmark parent;
+
+    public final int depth;
+
+    /** What it was the first to reach, and the parts of others' shares that it reaches too. */
+    final List<Share> shares = new ArrayList<>(1);
+
+    final List<Landmark> contacts = new ArrayList<>(0);
+    final List<Object> targets = new ArrayList<>(0);
+    final int label;
+    boolean open;
+    boolean exact = true;
+    boolean leadsToTarget;
+    long objects;
+    long bytes;
+    long targetCount;
+
+    @Nullable
+    Class<?> commonest;
+
+    /** The last one that noted this as a contact. */
+    @Nullable
+    Landmark contactOf;
+
+    Landmark(@Nullable Object object, int label, @Nullable Landmark parent) {
+        this.object = object;
+        this.label = label;
+        this.parent = parent;
+        this.depth = parent == null ? 0 : parent.depth + 1;
+        this.own = new Share(label, this, null);
+    }
+
+    /** Whether the large objects that it refers to are landmarks too. Those are not among its contacts. */
+    public boolean isOpen() {
+        return open;
+    }
+
+    /** False if it is taken to reach all that another landmark does, though it may reach only a part of that. */
+    public boolean isExact() {
+        return exact;
+    }
+
+    public List<Share> shares() {
+        return shares;
+    }
+
+    /** The landmarks that it reaches through objects that are none. */
+    public List<Landmark> contacts() {
+        return contacts;
+    }
+
+    /** The class whose objects take most of what it reaches. */
+    public @Nullable Class<?> commonest() {
+        return commonest;
+    }
+
+    /** Whether its objects are largely targets, or what stands for those. */
+    public boolean isMostlyTargets() {
+        return targetCount > objects / 8 && bytes < objects * SMALL_OBJECT;
+    }
+
+    /**
+     * The few targets among its objects, if these and its contacts say all that a search for targets needs to know.
+     * Empty if its objects are worth copying, for the sake of full paths.
+     */
+    public Optional<List<Object>> shortcut() {
+        boolean sparse = exact && objects > Census.WORTH_A_SHORTCUT && targetCount == targets.size();
+        return !open && (!leadsToTarget || sparse) ? Optional.of(targets) : Optional.empty();
+    }
+}

@@ -1,0 +1,132 @@
+package dev.tensorrepl.launcher.process;
+
+import dev.tensorrepl.launcher.support.Repl;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.assertThatThrownBy;
+import org.junit.jupiter.api.Test;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonElement;
+import java.util.List;
+import java.io.IOException;
+import static org.assertj.core.api.Assertions.withinPercentage;
+import static dev.tensorrepl.common.Bytes.MIB;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
+/** What the magics say of memory that is not a tensor's. */
+class ProcessReportsTest {
+    @RegisterExtension
+    final Repl repl = new Repl();
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '|', textBlock = """
+            var a = new byte[8 << 20]; | a | %del a
+            var a = "x".repeat(8 << 20); var b = Optional.of(a); | a, b.get() | %del a b
+            var a = Map.of("k", List.of(new byte[8 << 20])); | a["k"][0] | %del a
+            class C { static int[] table = new int[2 << 20]; } C.table[0] = 1; | C.table | C.table = null
+            record R(List<byte[]> rows) {} var r = new R(new LinkedList<>()); for (int i = 0; i < 1024; i++) r.rows().add(new byte[8152]); | r.rows | r.rows().clear()
+            var a = new ArrayList<byte[]>(); for (int i = 0; i < 1024; i++) a.add(new byte[8172]); var b = new ArrayDeque<>(a); | a, b | %del a b
+            var a = new ArrayList<String>(2 << 20); a.add("x"); | a | a.trimToSize()
+            var a = ThreadLocal.withInitial(() -> new long[1 << 20]); a.get(); | a.get() | %del a
+            class N { N next, previous; byte[] data = new byte[8152]; } var n = new N(); for (int i = 1; i < 1024; i++) { n.next = new N(); n.next.previous = n; n = n.next; } | n | %del n
+            var a = ByteBuffer.allocateDirect(8 << 20).asFloatBuffer(); | a | %del a
+            var a = java.lang.foreign.Arena.ofShared(); var s = a.allocate(8 << 20).asSlice(8); | a, s | a.close()
+            """)
+    void anEntryHasItsPathsItsBytesAndAFix(String cells, String paths, String command) {
+        repl.run(cells);
+        JsonObject entry = largest();
+
+        assertThat(String.join(", ", Reports.texts(entry, "paths"))).isEqualTo(paths);
+        assertThat(entry.get("bytes").getAsLong()).isCloseTo(8 * MIB, withinPercentage(1));
+        assertThat(Reports.texts(entry.getAsJsonObject("fix"), "commands")).containsExactly(command);
+        assertThat(entry.getAsJsonObject("fix").get("frees").getAsLong()).isCloseTo(8 * MIB, withinPercentage(1));
+        repl.run(command);
+        assertThat(held()).isEmpty();
+    }
+
+    @Test
+    void aSliceThatPinsItsParentIsCopiedWithItsState() {
+        repl.run("var head = ByteBuffer.allocateDirect(8 << 20).slice(8, 16).order(ByteOrder.LITTLE_ENDIAN).putInt(7).limit(12);");
+        JsonObject entry = largest();
+        assertThat(entry.get("remark").getAsString()).isEqualTo("1 direct buffer, kept whole by a slice of 16 B");
+
+        repl.run(Reports.texts(entry.getAsJsonObject("fix"), "commands").getFirst() + ";");
+        assertThat(repl.run("List.of(head.getInt(0), head.position(), head.limit(), head.capacity())")).isEqualTo("[7, 4, 12, 16]");
+        assertThat(held()).isEmpty();
+    }
+
+    @Test
+    void theNodesOfAGraphCountAndDetachFreesThem() {
+        repl.run("var w = ones().requiresGrad_(); var total = zeros(); for (int i = 0; i < 100_000; i++) total = total.add(w.neg());");
+        JsonObject entry = largest();
+
+        assertThat(entry.get("remark").getAsString()).startsWith("autograd nodes");
+        assertThat(Reports.texts(entry.getAsJsonObject("fix"), "commands")).containsExactly("total = total.detach()");
+        long before = usedHeap();
+        repl.run("total = total.detach();");
+        assertThat(before - usedHeap()).isCloseTo(entry.getAsJsonObject("fix").get("frees").getAsLong(), withinPercentage(15));
+    }
+
+    @Test
+    void whosDelAndDiffCoverAllKinds() {
+        repl.run("%mem_mark\nvar a = new byte[8 << 20]; var b = List.of(a, ByteBuffer.allocateDirect(4 << 20)); var t = zeros(1);");
+
+        assertThat(repl.run("%whos")).containsPattern("b .* 4.0 MiB  8.0 MiB  8.0 MiB of Java objects and 4.0 MiB of direct buffers");
+        JsonObject b = repl.json("%whos").getAsJsonArray("variables").get(0).getAsJsonObject();
+        assertThat(b.get("keeps_alive").getAsLong()).isZero();
+        assertThat(b.getAsJsonObject("process").get("shares").getAsLong()).isEqualTo(8 * MIB + 16);
+        assertThat(repl.run("%mem_diff")).containsPattern("\\+8.0 MiB  Java objects +held by a\n *\\+4.0 MiB  direct buffers +held by b\\[1]");
+        assertThat(repl.run("%why b[1]")).startsWith("b[1] reaches 4.0 MiB of direct buffers");
+        assertThat(repl.run("%del a")).containsPattern("Nothing was freed; it is still held:\n8.0 MiB  b\\[0]");
+        assertThat(repl.run("%del b")).isEqualTo("Deleted b. Freed 8.0 MiB of Java objects and 4.0 MiB of direct buffers.");
+    }
+
+    @Test
+    void whatOnlyACallFreesIsNeverPromisedToADrop() {
+        repl.run("class Job { private final Object arena = java.lang.foreign.Arena.ofShared(); Job() { ((java.lang.foreign.Arena) arena).allocate(2 << 20); } } var job = new Job();");
+        assertThat(repl.run("%why job")).contains("// call close() on the Arena: frees 2.0 MiB");
+        assertThat(repl.run("%del job")).isEqualTo("Deleted job. Lost until exit, since nothing closed it: 2.0 MiB of arenas.");
+
+        repl.run("var orphan = java.lang.foreign.Arena.ofShared().allocate(2 << 20);");
+        assertThat(largest().get("fix").isJsonNull()).isTrue();
+        assertThat(largest().get("remark").getAsString()).contains("lost until exit");
+    }
+
+    @Test
+    void keysStayTextAndNoneOfTheUsersCodeRuns() {
+        repl.run("""
+                class Trap extends HashMap<String, Object> { public int size() { throw new Error(); } public int hashCode() { throw new Error(); } }
+                Object m = new Trap(); ((Trap) m).put("\\033[31m<b>", new byte[8 << 20]);
+                """);
+        assertThat(repl.run("%why")).contains("m[\"\\u001b[31m<b>\"]").doesNotContain("\033");
+    }
+
+    @Test
+    void aSegmentKeepsItsTensorsMemoryAndIsNamedAsTheHolder() {
+        repl.run("var t = arange(1 << 20); var s = t.segment(); t.close();\n%del t");
+        assertThat(repl.run("%why")).containsPattern("8.0 MiB  s -> ");
+        assertThat(repl.run("s.getAtIndex(java.lang.foreign.ValueLayout.JAVA_LONG, 77)")).isEqualTo("77");
+        assertThat(repl.run("%del s")).contains("Freed 8.0 MiB");
+    }
+
+    @Test
+    void assertNoLeaksNamesTheHolder() {
+        repl.run("var log = new ArrayList<Tensor>();");
+        assertThat(repl.fail("assertNoLeaks(() -> log.add(zeros(100)));")).contains("held by log[0]");
+    }
+
+    private List<JsonObject> held() {
+        return Reports.entries(repl.json("%why")).stream()
+                .filter(entry -> entry.get("bytes").getAsLong() >= MIB && !entry.toString().matches(".*(no owner|no path found|thread \\\\\"|\"(java|jdk|sun|com)\\.).*"))
+                .toList();
+    }
+
+    private JsonObject largest() {
+        return held().getFirst();
+    }
+
+    private long usedHeap() {
+        return repl.json("%why").getAsJsonObject("process").getAsJsonObject("classes").get("java_heap").getAsLong();
+    }
+}

@@ -1,0 +1,47 @@
+package dev.tensorrepl.memory.gc;
+
+import java.util.List;
+import java.lang.ref.Cleaner;
+import java.lang.ref.WeakReference;
+import java.util.concurrent.locks.LockSupport;
+import java.util.concurrent.CountDownLatch;
+import java.time.Duration;
+import java.util.regex.Pattern;
+
+/** Waits for the threads that free native memory after a collection has found its owners dead. */
+public final class Cleaners {
+    private static final Pattern THREADS = Pattern.compile("Reference Handler|Finalizer|.*(Cleaner|Deallocator).*");
+    private static final Duration PATIENCE = Duration.ofSeconds(2);
+    private static final long POLL_NANOS = 1_000_000;
+
+    private static final Cleaner CLEANER = Cleaner.create();
+
+    private Cleaners() {}
+
+    /** Runs a full collection of the caller's, and returns when what that found dead has been freed. */
+    public static void after(Runnable collection) {
+        CountDownLatch started = new CountDownLatch(1);
+        WeakReference<Object> witness = witness(started);
+        collection.run();
+        long deadline = System.nanoTime() + PATIENCE.toNanos();
+        List<Thread> cleaners = Thread.getAllStackTraces().keySet().stream()
+                .filter(thread -> THREADS.matcher(thread.getName()).matches())
+                .toList();
+        // One that has just been woken looks idle, hence twice.
+        for (int idle = 0; idle < 2 && witness.refersTo(null) && System.nanoTime() < deadline; ) {
+            LockSupport.parkNanos(POLL_NANOS);
+            idle = started.getCount() == 0 && cleaners.stream().allMatch(Cleaners::isIdle) ? idle + 1 : 0;
+        }
+    }
+
+    private static WeakReference<Object> witness(CountDownLatch cleaned) {
+        Object garbage = new Object();
+        CLEANER.register(garbage, cleaned::countDown);
+        return new WeakReference<>(garbage);
+    }
+
+    private static boolean isIdle(Thread thread) {
+        StackTraceElement[] frames = thread.getStackTrace();
+        return frames.length == 0 || frames[0].getMethodName().matches("wait0?|park|waitForReferencePendingList");
+    }
+}

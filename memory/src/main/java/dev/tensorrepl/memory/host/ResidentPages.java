@@ -1,0 +1,58 @@
+package dev.tensorrepl.memory.host;
+
+import dev.tensorrepl.common.RawMemory;
+import java.io.IOException;
+import java.io.RandomAccessFile;
+import java.io.UncheckedIOException;
+import java.nio.ByteBuffer;
+import java.nio.ByteOrder;
+
+/** Asks Linux which of this process's pages count toward its resident set. */
+public final class ResidentPages implements AutoCloseable {
+    private static final long PRESENT = 1L << 63;
+
+    /** Of a file, or mapped only here. Either tells a real page from the shared page of zeros. */
+    private static final long REAL = 1L << 61 | 1L << 56;
+
+    private static final int PAGES_PER_READ = 512;
+
+    private final RandomAccessFile map = new RandomAccessFile("/proc/self/pagemap", "r");
+    private final ByteBuffer window =
+            ByteBuffer.allocate(PAGES_PER_READ * Long.BYTES).order(ByteOrder.nativeOrder());
+    private final long pageSize = RawMemory.pageSize();
+    private long firstInWindow = -1;
+
+    /** @throws IOException where the system does not tell */
+    public ResidentPages() throws IOException {}
+
+    public long bytesIn(long address, long size) {
+        long bytes = 0;
+        long end = address + size;
+        for (long page = address / pageSize; page * pageSize < end; page++) {
+            if (isResident(page)) {
+                bytes += Math.min(end, (page + 1) * pageSize) - Math.max(address, page * pageSize);
+            }
+        }
+        return bytes;
+    }
+
+    @Override
+    public void close() throws IOException {
+        map.close();
+    }
+
+    private boolean isResident(long page) {
+        long first = page - page % PAGES_PER_READ;
+        if (first != firstInWindow) {
+            try {
+                map.seek(first * Long.BYTES);
+                map.readFully(window.array());
+            } catch (IOException e) {
+                throw new UncheckedIOException(e);
+            }
+            firstInWindow = first;
+        }
+        long entry = window.getLong((int) (page - first) * Long.BYTES);
+        return (entry & PRESENT) != 0 && (entry & REAL) != 0;
+    }
+}

@@ -1,0 +1,27 @@
+package dev.tensorrepl.report;
+
+import java.util.Locale;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+
+/** The kinds of memory, besides tensors, that have holders. */
+public enum MemoryKind {
+    JAVA_HEAP("Java objects"),
+    DIRECT_BUFFER("direct buffers"),
+    MAPPED_FILE("mapped files"),
+    ARENA("arenas"),
+    NATIVE("native memory");
+
+    public final String title;
+
+    MemoryKind(String title) {
+        this.title = title;
+    }
+
+    public static MemoryKind of(NativeBlock block) {
+        return valueOf(block.sort.kind().name());
+    }
+
+    public String key() {
+        return name().toLowerCase(Locale.ROOT);
+    }
+}

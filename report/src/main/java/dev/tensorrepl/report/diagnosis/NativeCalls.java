@@ -1,0 +1,87 @@
+package dev.tensorrepl.report.diagnosis;
+
+import java.util.Collection;
+import java.util.Deque;
+import java.util.Set;
+import java.util.HashSet;
+import java.util.ArrayDeque;
+import java.util.List;
+import dev.tensorrepl.holders.offheap.NativeHandle;
+import java.util.Collections;
+import java.util.stream.Stream;
+import java.util.Optional;
+import dev.tensorrepl.holders.Node;
+import static java.util.stream.Collectors.toSet;
+
+/** The statements that free native memory, and which blocks they free. */
+final class NativeCalls {
+    private NativeCalls() {}
+
+    /**
+     * A statement that closes all the values of an expression, if there is one that is sure to work.
+     *
+     * @param count of the values, of which those that were closed before have no node or no block
+     */
+    static Optional<String> close(String code, List<Node> nodes, int count, Outcome outcome) {
+        long thread = outcome.graph.model().usersThread().threadId();
+        List<NativeHandle> handles = handles(nodes.stream()).toList();
+        Set<Node> all = inside(nodes);
+        Set<Node> outer = Set.copyOf(nodes);
+        if (handles.stream().anyMatch(handle -> handle.call().isEmpty() || (handle.thread() != 0 && handle.thread() != thread))
+                || all.stream().anyMatch(node -> !outer.contains(node) && isRetained(node))) {
+            return Optional.empty();
+        }
+        // Handles that share a count must not take it below 0.
+        long owners = all.stream().filter(node -> node.target() != null && isClosable(node)).count();
+        boolean plain = handles.size() == count
+                && outer.size() == count
+                && owners == all.stream().filter(node -> node.targetId != 0).count()
+                && handles.stream().allMatch(handle -> handle.users() == 1)
+                && nodes.stream().allMatch(node -> !node.edges().isEmpty())
+                && nodes.stream().flatMap(node -> node.edges().stream()).noneMatch(edge -> outer.contains(edge.target))
+                && Collections.disjoint(inside(outcome.closed), all);
+        outcome.closed.addAll(nodes);
+        return Optional.of((plain ? handles.getFirst().call() : handles.getFirst().carefulCall()).formatted(code));
+    }
+
+    /** An expression for a byte buffer with memory of its own, and otherwise like another. */
+    static String copy(String code) {
+        return ("ByteBuffer.allocateDirect(%1$s.capacity()).put(%1$s.duplicate().clear())"
+                        + ".limit(%1$s.limit()).position(%1$s.position()).order(%1$s.order())")
+                .formatted(code);
+    }
+
+    /** The blocks that are free once some handles are closed: those that have no other handle to close. */
+    static Set<Long> freedBy(Set<Node> closed) {
+        Set<Node> all = inside(closed);
+        return all.stream()
+                .filter(node -> node.targetId != 0)
+                .filter(block -> block.edgesIn().stream().allMatch(edge -> all.contains(edge.source) || !isClosable(edge.source)))
+                .map(block -> block.targetId)
+                .collect(toSet());
+    }
+
+    private static Stream<NativeHandle> handles(Stream<Node> nodes) {
+        return nodes.map(Node::summary).filter(NativeHandle.class::isInstance).map(NativeHandle.class::cast);
+    }
+
+    /** Whether a handle counts more users than its block has handles, so that closing each once would not free it. */
+    static boolean isRetained(Node node) {
+        Node block = node.target();
+        return block != null && node.summary() instanceof NativeHandle handle && handle.users() > block.edgesIn().size();
+    }
+
+    private static boolean isClosable(Node node) {
+        return node.summary() instanceof NativeHandle handle && !handle.call().isEmpty();
+    }
+
+    /** With themselves, and their blocks. */
+    private static Set<Node> inside(Collection<Node> handles) {
+        Set<Node> found = new HashSet<>(handles);
+        Deque<Node> queue = new ArrayDeque<>(found);
+        while (!queue.isEmpty()) {
+            queue.remove().edges().stream().map(edge -> edge.target).filter(found::add).forEach(queue::add);
+        }
+        return found;
+    }
+}

@@ -1,0 +1,79 @@
+package dev.tensorrepl.report.diagnosis;
+
+import dev.tensorrepl.report.MemoryKind;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Predicate;
+import java.util.Collection;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import java.util.NavigableMap;
+import java.util.ArrayList;
+import java.util.TreeMap;
+import dev.tensorrepl.holders.offheap.NativeBlock.Range;
+import static java.util.Objects.requireNonNullElse;
+import java.util.function.LongBinaryOperator;
+import java.util.Comparator;
+
+/**
+ * The bytes of each native block. A buffer may lie in a pool's chunk, and that in an arena, so each address counts only
+ * toward the innermost block that has it.
+ */
+public final class NativeSizes {
+    /** @param resident as far as addresses are known, and otherwise all */
+    record Size(NativeBlock block, long bytes, long resident) {}
+
+    private final NavigableMap<Long, Long> claimed = new TreeMap<>();
+    private final Map<Long, Size> byId = new LinkedHashMap<>();
+
+    /** @param resident the resident bytes at an address and a size */
+    public NativeSizes(List<NativeBlock> blocks, LongBinaryOperator resident) {
+        Comparator<NativeBlock> innermostFirst = Comparator.comparing((NativeBlock block) -> block.sort.kind() != NativeBlock.Kind.NATIVE)
+                .thenComparing(block -> block.sort.lifetime() == NativeBlock.Lifetime.POOL)
+                .thenComparingLong(block -> block.ranges.getFirst().address());
+        for (NativeBlock block : blocks.stream().sorted(innermostFirst).toList()) {
+            long bytes = 0;
+            long inMemory = 0;
+            for (Range range : block.ranges.stream().flatMap(each -> claim(each).stream()).toList()) {
+                bytes += range.size();
+                inMemory += range.address() == 0 ? range.size() : resident.applyAsLong(range.address(), range.size());
+            }
+            if (bytes > 0) {
+                byId.put(block.id, new Size(block, bytes, inMemory));
+            }
+        }
+    }
+
+    public long bytes(Predicate<NativeBlock> chosen) {
+        return all().stream().filter(size -> chosen.test(size.block)).mapToLong(Size::bytes).sum();
+    }
+
+    public long resident(MemoryKind kind) {
+        return all().stream().filter(size -> MemoryKind.of(size.block) == kind).mapToLong(Size::resident).sum();
+    }
+
+    Collection<Size> all() {
+        return byId.values();
+    }
+
+    /** Returns the parts that no block has had so far. */
+    private List<Range> claim(Range range) {
+        if (range.address() == 0) {
+            return List.of(range);
+        }
+        long at = range.address();
+        long end = at + range.size();
+        List<Range> gaps = new ArrayList<>(1);
+        for (Map.Entry<Long, Long> taken : claimed.subMap(requireNonNullElse(claimed.floorKey(at), at), end).entrySet()) {
+            if (taken.getKey() > at) {
+                gaps.add(new Range(at, taken.getKey() - at));
+            }
+            at = Math.max(at, taken.getValue());
+        }
+        if (at < end) {
+            gaps.add(new Range(at, end - at));
+        }
+        gaps.forEach(gap -> claimed.put(gap.address(), gap.address() + gap.size()));
+        return gaps;
+    }
+}

@@ -1,0 +1,59 @@
+package dev.tensorrepl.report.diagnosis;
+
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.report.ProcessReport;
+import java.util.List;
+import java.util.stream.Stream;
+import dev.tensorrepl.holders.HeapWeights;
+import java.util.ArrayList;
+import java.util.Set;
+import dev.tensorrepl.holders.census.Share;
+import static java.util.Comparator.comparingLong;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
+/** The entries for all that a search of the whole process found held, apart from tensors. */
+public final class ProcessDiagnosis {
+    private static final int MAX_ENTRIES = 200;
+
+    private final HeapEntries heap;
+    private final NativeEntries natives;
+    private final boolean focused;
+
+    /**
+     * @param host the tensors that count toward RSS
+     * @param focus the object that the report is about, or null for all
+     */
+    public ProcessDiagnosis(Capture host, Holders holders, NativeSizes sizes, @Nullable Object focus) {
+        HeapWeights weights = requireNonNull(holders.search.weights());
+        ProcessFixer fixer = new ProcessFixer(host, holders, weights, sizes);
+        Stream<Share> shares = weights.census().shares().stream();
+        Stream<NativeSizes.Size> blocks = sizes.all().stream();
+        if (focus != null) {
+            Set<Long> reached = holders.graph.reachable(_ -> false, Stream.ofNullable(holders.graph.nodeOf(focus)).toList(), Set.of());
+            shares = shares.filter(weights.sharesOf(focus)::contains);
+            blocks = blocks.filter(size -> reached.contains(size.block().id));
+        }
+        heap = new HeapEntries(weights, holders.graph, shares, fixer);
+        natives = new NativeEntries(holders, blocks, fixer);
+        focused = focus != null;
+    }
+
+    public List<ProcessReport.Piece> pieces() {
+        return Stream.concat(heap.pieces(), natives.pieces()).toList();
+    }
+
+    /** The largest first. Minor ones get fixes only where all do. */
+    public List<ProcessReport.Entry> entries(Diagnosis.Scope scope) {
+        List<ProcessReport.Entry> entries = new ArrayList<>();
+        Stream.concat(heap.candidates(), natives.candidates())
+                .filter(candidate -> candidate.bytes() >= Candidate.SMALLEST)
+                .sorted(comparingLong(candidate -> -candidate.bytes()))
+                .limit(MAX_ENTRIES)
+                .forEachOrdered(candidate -> {
+                    boolean detailed = candidate.minor() ? scope.detailed() > MAX_ENTRIES || focused : entries.size() < scope.detailed();
+                    entries.add(candidate.entry().apply(detailed && scope.withFixes()));
+                });
+        return entries;
+    }
+}

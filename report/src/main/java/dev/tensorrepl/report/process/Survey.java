@@ -1,0 +1,172 @@
+package dev.tensorrepl.report.process;
+
+import java.util.Map;
+import java.util.Set;
+import dev.tensorrepl.memory.host.ResidentPages;
+import dev.tensorrepl.report.diagnosis.Diagnosis;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.HolderSearch;
+import java.io.IOException;
+import dev.tensorrepl.report.MemoryKind;
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.report.diagnosis.NativeSizes;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.diagnosis.ProcessDiagnosis;
+import java.util.function.Function;
+import dev.tensorrepl.report.Ledger;
+import java.util.List;
+import dev.tensorrepl.report.diagnosis.Holders;
+import java.util.stream.Stream;
+import java.util.Optional;
+import dev.tensorrepl.common.Bytes;
+import java.util.ArrayList;
+import dev.tensorrepl.report.Ledger.Row;
+import dev.tensorrepl.report.ProcessReport.Entry;
+import dev.tensorrepl.holders.HolderSearch.Extent;
+import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
+import static java.util.Comparator.comparingLong;
+import java.util.function.LongBinaryOperator;
+import java.io.UncheckedIOException;
+import org.jspecify.annotations.Nullable;
+import static java.util.Objects.requireNonNull;
+
+/** One look at the whole process. Call it right after a full collection. */
+public final class Survey {
+    /** Memory that nothing explains is an entry from this size on. The JVM's own changes by less. */
+    private static final long UNEXPLAINED = 48 * Bytes.MIB;
+
+    private static final long UNEXPLAINED_DIRECT = 8 * Bytes.MIB;
+
+    /** With no entry, a process that has grown by less is not worth a word. */
+    private static final long QUIET_GROWTH = 128 * Bytes.MIB;
+
+    /**
+     * What the program itself knows.
+     *
+     * @param host the tensors that count toward RSS
+     * @param pinned the bytes that accelerators keep for transfers
+     * @param ownHeap the bytes of Java objects that are there on purpose, though no root has them
+     */
+    public record Program(Baseline baseline, Capture host, long pinned, long ownHeap) {}
+
+    private final Program program;
+    private final @Nullable Object focus;
+    private final Gauges gauges;
+    private final HolderSearch.Result search;
+    private final NativeSizes natives;
+    private final Optional<Ledger> ledger;
+
+    /**
+     * @param focus the object that the report is about, or null for all
+     * @param searcher runs a search for holders
+     */
+    public Survey(Program program, @Nullable Object focus, Function<Extent, HolderSearch.Result> searcher) {
+        this.program = program;
+        this.focus = focus;
+        Optional<ResidentPages> pages = openPages();
+        try (var _ = pages.orElse(null)) {
+            LongBinaryOperator resident = (address, size) -> pages.map(open -> open.bytesIn(address, size)).orElse(size);
+            List<Row> tensorRows = tensorRows(resident);
+            gauges = Gauges.read(pages);
+            search = Optional.of(searcher.apply(new Extent(true, false, focus)))
+                    .filter(found -> focus != null || unexplainedHeap(found) < UNEXPLAINED || found.graph().isPartial())
+                    .orElseGet(() -> searcher.apply(new Extent(true, true, null)));
+            natives = new NativeSizes(search.nativeBlocks(), resident);
+            ledger = pages.map(_ -> gauges.ledger(tensorRows, natives));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
+    }
+
+    public HolderSearch.Result search() {
+        return search;
+    }
+
+    public ProcessReport report(Holders holders, Diagnosis.Scope scope) {
+        ProcessDiagnosis diagnosis = new ProcessDiagnosis(program.host, holders, natives, focus);
+        List<Entry> entries = new ArrayList<>(diagnosis.entries(scope));
+        if (focus == null) {
+            entries.addAll(unexplained(entries));
+            entries.sort(comparingLong(entry -> -entry.bytes()));
+        }
+        long growth = ledger.map(rows -> rows.total().bytes() - rows.bytes(Ledger.TENSORS) - rows.bytes(Ledger.CACHE) - rows.bytes(Ledger.PINNED))
+                .orElse(0L) - program.baseline.resident;
+        boolean quiet = entries.stream().allMatch(Entry::minor) && (focus != null || growth < QUIET_GROWTH);
+        List<String> notes = new ArrayList<>();
+        if (ledger.isEmpty()) {
+            notes.add("This system does not tell a process's resident memory.");
+        }
+        if (gauges.cHeap().isEmpty()) {
+            notes.add("The C heap is left out, since only glibc 2.33 or later tells its size.");
+        }
+        return new ProcessReport(ledger, List.copyOf(entries), diagnosis.pieces(), unheld(), quiet, notes);
+    }
+
+    private List<Row> tensorRows(LongBinaryOperator resident) {
+        long[] bytes = new long[2];
+        program.host.blocks().forEach(block -> bytes[block.isFree() ? 1 : 0] += resident.applyAsLong(block.address(), block.size()));
+        return List.of(
+                new Row(Ledger.TENSORS, bytes[0], "allocated blocks, as far as they were written to"),
+                new Row(Ledger.CACHE, bytes[1], "reusable blocks, likewise"),
+                new Row(Ledger.PINNED, Ledger.PINNED, program.pinned, "for transfers to and from a GPU", false));
+    }
+
+    private long unexplainedHeap(HolderSearch.Result found) {
+        // The allocator has a few objects for each block.
+        long blocks = program.host.blocks().count() * 256;
+        return gauges.heapUsed() - requireNonNull(found.weights()).census().bytes() - program.baseline.heap - program.ownHeap - blocks;
+    }
+
+    private long unexplainedDirect() {
+        // A library's pool may consist of direct buffers.
+        long bytes = gauges.direct() - natives.bytes(block -> !block.sort.pool().isEmpty()
+                || (block.sort.lifetime() == Lifetime.COLLECTED && (block.sort.kind() == NativeBlock.Kind.DIRECT_BUFFER || block.sort.kind() == NativeBlock.Kind.ARENA)));
+        return bytes < UNEXPLAINED_DIRECT ? 0 : bytes;
+    }
+
+    private Map<MemoryKind, Long> unheld() {
+        return Map.of(
+                MemoryKind.JAVA_HEAP, unexplainedHeap(search),
+                MemoryKind.DIRECT_BUFFER, unexplainedDirect(),
+                MemoryKind.NATIVE, gauges.unowned(natives) - unexplainedDirect());
+    }
+
+    private List<Entry> unexplained(List<Entry> explained) {
+        List<Entry> entries = new ArrayList<>();
+        String suspects = search.unread().isEmpty() ? "" : "local variables of " + Words.some(search.unread(), 3) + ", or ";
+        long heap = unexplainedHeap(search);
+        if (heap >= UNEXPLAINED) {
+            entries.add(entry(MemoryKind.JAVA_HEAP, heap, heap, "no path found",
+                    "an estimate of Java objects in " + suspects + "the JVM's, the REPL's or native code's own data", List.of()));
+        }
+        long direct = unexplainedDirect();
+        if (direct > 0) {
+            entries.add(entry(MemoryKind.DIRECT_BUFFER, direct, direct, "no path found",
+                    "direct buffers in " + suspects + "the JDK's own caches", List.of()));
+        }
+        long unowned = gauges.unowned(natives) - direct - program.baseline.cHeap.orElse(0);
+        if (unowned >= UNEXPLAINED && program.baseline.cHeap.isPresent()) {
+            List<Long> owned = Stream.concat(explained.stream(), entries.stream())
+                    .filter(entry -> entry.kind() != MemoryKind.JAVA_HEAP && entry.kind() != MemoryKind.MAPPED_FILE)
+                    .map(Entry::bytes)
+                    .toList();
+            entries.add(entry(MemoryKind.NATIVE, unowned, Math.min(unowned, ledger.map(rows -> rows.bytes(Ledger.C_HEAP)).orElse(unowned)), "no owner",
+                    "an estimate of native memory that was dropped unclosed, or that a library keeps",
+                    program.baseline.growthBesides(owned)));
+        }
+        return entries;
+    }
+
+    private static Entry entry(MemoryKind kind, long bytes, long resident, String excuse, String remark, List<ProcessReport.Growth> grewIn) {
+        return new Entry(kind, bytes, resident, List.of(excuse), Set.of(), remark, List.of(), grewIn, false);
+    }
+
+    private static Optional<ResidentPages> openPages() {
+        try {
+            return Optional.of(new ResidentPages());
+        } catch (IOException e) {
+            return Optional.empty();
+        }
+    }
+}

@@ -1,0 +1,56 @@
+package dev.tensorrepl.report.view;
+
+import dev.tensorrepl.holders.Root;
+import java.util.function.Predicate;
+import dev.tensorrepl.common.Bytes;
+import java.util.ArrayList;
+import dev.tensorrepl.report.ProcessReport;
+import java.util.stream.Stream;
+import java.util.List;
+import dev.tensorrepl.report.ProcessReport.Piece;
+
+/** What becomes of the memory, tensors apart, that some roots had when they go. */
+public final class DeletedMemory {
+    private static final long NOTABLE = Bytes.MIB;
+
+    private final List<Piece> freed = new ArrayList<>();
+    private final List<Piece> lost = new ArrayList<>();
+    private final List<Piece> held = new ArrayList<>();
+
+    /** @param pieces all that the roots reach */
+    public DeletedMemory(List<Piece> pieces, Predicate<Root> gone) {
+        for (Piece piece : pieces) {
+            (!piece.roots().stream().allMatch(gone) ? held : piece.needsClosing() ? lost : freed).add(piece);
+        }
+    }
+
+    public boolean isNotable() {
+        return Stream.of(freed, lost, held).anyMatch(DeletedMemory::isNotable);
+    }
+
+    /** The entries of a later report that have what other roots kept. */
+    public List<ProcessReport.Entry> stillHeld(ProcessReport after) {
+        return after.notable().stream()
+                .filter(entry -> held.stream().anyMatch(piece -> piece.kind() == entry.kind() && piece.bytes() >= entry.bytes() / 16
+                        && piece.roots().stream().anyMatch(root -> entry.roots().stream().anyMatch(other -> other.name().equals(root.name())))))
+                .toList();
+    }
+
+    /** Each after a space; empty if there is nothing worth saying. */
+    public String sentences() {
+        return (isNotable(freed) ? " Freed " + ProcessView.byKind(freed, Piece::kind, Piece::bytes) + "." : "")
+                + (isNotable(lost) ? " Lost until exit, since nothing closed it: " + ProcessView.byKind(lost, Piece::kind, Piece::bytes) + "." : "");
+    }
+
+    public Json json() {
+        return new Json().with("freed", bytes(freed)).with("lost", bytes(lost));
+    }
+
+    private static boolean isNotable(List<Piece> pieces) {
+        return bytes(pieces.stream().filter(piece -> !piece.minor()).toList()) >= NOTABLE;
+    }
+
+    private static long bytes(List<Piece> pieces) {
+        return pieces.stream().mapToLong(Piece::bytes).sum();
+    }
+}

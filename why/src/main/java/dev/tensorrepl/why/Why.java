@@ -1,0 +1,61 @@
+package dev.tensorrepl.why;
+
+import dev.tensorrepl.report.ProcessReport;
+import java.util.TreeMap;
+import dev.tensorrepl.display.TextRenderer;
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.report.view.ProcessChange;
+import dev.tensorrepl.why.program.ProgramSurvey;
+import java.util.Map;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+
+/**
+ * Says who holds this program's memory: Java objects, direct buffers, mapped files, arenas, and the native memory of
+ * Arrow, Netty, ONNX Runtime and JavaCPP.
+ *
+ * <p>The JVM needs the flag {@code --add-opens=java.base/java.lang=ALL-UNNAMED}. Each call runs a full garbage
+ * collection and reads every object that the program keeps, but runs none of the program's code.
+ */
+public final class Why {
+    /** Loading a class or filling a logger's buffer may take this much. */
+    private static final long TOLERANCE = 256 * Bytes.KIB;
+
+    private Why() {}
+
+    /**
+     * A report on what static fields and threads hold.
+     *
+     * @throws IllegalStateException if the JVM lacks the flag
+     */
+    public static WhyReport report() {
+        return report(Map.of());
+    }
+
+    /**
+     * A report with some more roots, such as objects that only local variables refer to.
+     *
+     * @param roots by the names with which their paths start
+     * @throws IllegalStateException if the JVM lacks the flag
+     */
+    public static WhyReport report(Map<String, ?> roots) {
+        return new WhyReport(ProgramSurvey.run(new TreeMap<>(roots), Scope.EVERYTHING));
+    }
+
+    /**
+     * Runs a block once, and fails if static fields, threads and the objects that the block captures then hold 256 KiB
+     * more than before. Caches count, so warm them first.
+     *
+     * @throws AssertionError with the holders of what the block left behind
+     * @throws IllegalStateException if the JVM lacks the flag
+     */
+    public static void assertNoGrowth(Runnable block) {
+        Map<String, Runnable> roots = Map.of(ProgramSurvey.BLOCK, block);
+        ProcessReport before = ProgramSurvey.run(roots, Scope.OUTLINE).process();
+        block.run();
+        ProcessChange change = new ProcessChange(before, ProgramSurvey.run(roots, Scope.OUTLINE).process(), TOLERANCE / 8);
+        if (change.net() >= TOLERANCE) {
+            throw new AssertionError(Bytes.format(change.net()) + " left behind:\n" + TextRenderer.text(new Display.Findings(change.findings())));
+        }
+    }
+}
