@@ -1,16 +1,17 @@
 package dev.tensorrepl.common;
 
-import java.util.stream.Stream;
 import com.sun.management.HotSpotDiagnosticMXBean;
 import java.lang.management.ManagementFactory;
 import java.util.Optional;
+import java.util.stream.Stream;
 import javax.management.JMException;
 import javax.management.MBeanServer;
 import javax.management.ObjectName;
 
 /** The {@code -XX} flags and diagnostic commands of the running JVM. */
 public final class Jvm {
-    private static final HotSpotDiagnosticMXBean JVM = ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
+    private static final HotSpotDiagnosticMXBean JVM =
+            ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class);
 
     private Jvm() {}
 
@@ -36,7 +37,8 @@ public final class Jvm {
             MBeanServer server = ManagementFactory.getPlatformMBeanServer();
             ObjectName commands = new ObjectName("com.sun.management:type=DiagnosticCommand");
             Object[] values = Stream.of(options).toArray();
-            String[] types = Stream.of(options).map(_ -> String[].class.getName()).toArray(String[]::new);
+            String[] types =
+                    Stream.of(options).map(_ -> String[].class.getName()).toArray(String[]::new);
             return Optional.of(String.valueOf(server.invoke(commands, name, values, types)));
         } catch (JMException e) {
             return Optional.empty();

@@ -1,25 +1,26 @@
 package dev.tensorrepl.holders;
 
-import java.util.stream.Stream;
-import java.util.LinkedHashMap;
-import dev.tensorrepl.holders.census.Census;
-import java.util.Collection;
-import java.util.List;
-import java.util.Set;
-import java.util.HashMap;
-import java.util.LinkedHashSet;
-import dev.tensorrepl.holders.census.Landmark;
-import java.util.Map;
-import java.util.HashSet;
-import java.util.ArrayDeque;
-import java.util.function.Predicate;
-import java.util.Deque;
-import static java.util.stream.Collectors.toSet;
-import static java.util.stream.Collectors.toCollection;
-import java.util.IdentityHashMap;
-import dev.tensorrepl.holders.census.Share;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
+
+import dev.tensorrepl.holders.census.Census;
+import dev.tensorrepl.holders.census.Landmark;
+import dev.tensorrepl.holders.census.Share;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** A census joined with the graph of its landmarks: which roots keep each share, by what paths, and what a cut frees. */
 public final class HeapWeights {
@@ -90,13 +91,19 @@ public final class HeapWeights {
                 .filter(edge -> !cut.contains(edge))
                 .map(edge -> edge.target);
         Set<Landmark> empty = landmarks(emptied.stream()).collect(toSet());
-        return shares(reach(Stream.concat(Stream.of(census.rest()), landmarks(Stream.concat(values, others.stream()))), cut, empty), empty);
+        return shares(
+                reach(
+                        Stream.concat(Stream.of(census.rest()), landmarks(Stream.concat(values, others.stream()))),
+                        cut,
+                        empty),
+                empty);
     }
 
     private Set<Share> shares(Set<Landmark> reached, Set<Landmark> emptied) {
         Set<Share> alive = new HashSet<>();
         for (Share share : census.shares()) {
-            boolean held = reached.contains(share.holder) && (share.equals(share.holder.own) || !emptied.contains(share.holder));
+            boolean held = reached.contains(share.holder)
+                    && (share.equals(share.holder.own) || !emptied.contains(share.holder));
             if (held || alive.contains(share.splitFrom)) {
                 alive.add(share);
             }
@@ -147,11 +154,13 @@ public final class HeapWeights {
     }
 
     private void findShortestPaths() {
-        roots.forEach((root, edges) -> edges.forEach(edge -> shortest.putIfAbsent(landmarkAt(edge), start(root, edge))));
+        roots.forEach(
+                (root, edges) -> edges.forEach(edge -> shortest.putIfAbsent(landmarkAt(edge), start(root, edge))));
         for (Landmark landmark : census.landmarks()) {
             PathCursor cursor = shortest.get(landmark);
             for (Edge edge : cursor == null ? List.<Edge>of() : childrenOf(landmark)) {
-                shortest.computeIfAbsent(landmarkAt(edge), _ -> requireNonNull(cursor).along(edge, graph.model()));
+                shortest.computeIfAbsent(
+                        landmarkAt(edge), _ -> requireNonNull(cursor).along(edge, graph.model()));
             }
         }
     }
@@ -167,7 +176,9 @@ public final class HeapWeights {
             graph.step();
             Visit visit = (direct.isEmpty() ? indirect : direct).remove();
             if (paths.putIfAbsent(visit.landmark, visit.cursor.path()) == null) {
-                childrenOf(visit.landmark).forEach(edge -> direct.add(new Visit(landmarkAt(edge), visit.cursor.along(edge, graph.model()))));
+                childrenOf(visit.landmark)
+                        .forEach(edge ->
+                                direct.add(new Visit(landmarkAt(edge), visit.cursor.along(edge, graph.model()))));
                 for (Landmark contact : visit.landmark.contacts()) {
                     Node node = graph.nodeOf(contact.object);
                     if (node != null && !paths.containsKey(contact)) {
@@ -180,7 +191,8 @@ public final class HeapWeights {
     }
 
     private PathCursor start(Root root, Edge edge) {
-        return PathCursor.at(edge.source, starts.computeIfAbsent(root, ReferencePath::new)).along(edge, graph.model());
+        return PathCursor.at(edge.source, starts.computeIfAbsent(root, ReferencePath::new))
+                .along(edge, graph.model());
     }
 
     private List<Edge> childrenOf(Landmark landmark) {
@@ -188,7 +200,9 @@ public final class HeapWeights {
     }
 
     private List<Edge> edgesToLandmarks(Node node) {
-        return node.edges().stream().filter(edge -> census.landmarkOf(edge.target.object) != null).toList();
+        return node.edges().stream()
+                .filter(edge -> census.landmarkOf(edge.target.object) != null)
+                .toList();
     }
 
     private Landmark landmarkAt(Edge edge) {

@@ -1,23 +1,20 @@
 package dev.tensorrepl.holders;
 
-import java.util.Optional;
-import java.util.function.Consumer;
-import dev.tensorrepl.holders.census.Census;
-import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.holders.offheap.OffHeap;
-import dev.tensorrepl.holders.offheap.NativeBlock;
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.holders.census.Census;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.offheap.OffHeap;
 import java.io.IOException;
-import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Collection;
-import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -40,7 +37,8 @@ public final class HolderSearch {
      * @param jdkStatics whether the JDK's static fields are roots from the start, which takes a while
      * @param focus an object whose share is to be told apart
      */
-    public record Extent(boolean process, boolean jdkStatics, @Nullable Object focus) {
+    public record Extent(
+            boolean process, boolean jdkStatics, @Nullable Object focus) {
         public static final Extent TARGETS = new Extent(false, false, null);
     }
 
@@ -52,8 +50,14 @@ public final class HolderSearch {
      * @param weights null unless the whole process was searched
      * @param unread the threads in the user's code whose local variables were not weighed
      */
-    public record Result(ObjectGraph graph, Effort effort, Set<Long> dropped, List<String> caveats,
-            @Nullable HeapWeights weights, List<NativeBlock> nativeBlocks, List<String> unread) {}
+    public record Result(
+            ObjectGraph graph,
+            Effort effort,
+            Set<Long> dropped,
+            List<String> caveats,
+            @Nullable HeapWeights weights,
+            List<NativeBlock> nativeBlocks,
+            List<String> unread) {}
 
     /** On a heap this large, finding what leads to no target costs less than copying it would. */
     private static final long WORTH_A_CENSUS = 64 * Bytes.MIB;
@@ -72,8 +76,11 @@ public final class HolderSearch {
         this.roots = new Roots(model, threads);
         addRoots.accept(roots);
         Map<Object, List<Threads.LocalValue>> locals = threads.localValues();
-        boolean large = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() > WORTH_A_CENSUS;
-        this.census = extent.process || (large && !roots.starts.isEmpty()) ? roots.takeCensus(locals, extent.process, extent.focus) : null;
+        boolean large =
+                Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() > WORTH_A_CENSUS;
+        this.census = extent.process || (large && !roots.starts.isEmpty())
+                ? roots.takeCensus(locals, extent.process, extent.focus)
+                : null;
         this.graph = new ObjectGraph(model, locals, census, extent.process ? offHeap : null);
         roots.addTo(graph);
         Optional.ofNullable(extent.focus).ifPresent(graph::addUnrooted);
@@ -90,7 +97,12 @@ public final class HolderSearch {
      * @param survivors collects garbage, and gives the targets that are still alive
      */
     public static Result run(
-            HeapModel model, ThreadPause pause, Set<Long> wanted, Supplier<Set<Long>> survivors, Effort effort, Extent extent) {
+            HeapModel model,
+            ThreadPause pause,
+            Set<Long> wanted,
+            Supplier<Set<Long>> survivors,
+            Effort effort,
+            Extent extent) {
         Consumer<Roots> usual = roots -> {
             if (extent.process || !wanted.isEmpty()) {
                 roots.addUsual(pause);
@@ -112,14 +124,16 @@ public final class HolderSearch {
         if (search.graph.isPartial()) {
             search.caveats.add("This report is partial: the Java heap is too full to look for every holder.");
         } else if (effort != Effort.QUICK && !wanted.isEmpty()) {
-            search.lookFurther(wanted.stream().filter(id -> !dropped.contains(id)).toList(), effort, extent);
+            search.lookFurther(
+                    wanted.stream().filter(id -> !dropped.contains(id)).toList(), effort, extent);
         }
         return search.result(effort, dropped, extent);
     }
 
     /** The targets that one value keeps alive. */
     public static Set<Long> targetsOf(@Nullable Object value, HeapModel model) {
-        ObjectGraph graph = new HolderSearch(model, Extent.TARGETS, roots -> roots.add(new Root(Root.Kind.NAMED, ""), value)).graph;
+        ObjectGraph graph =
+                new HolderSearch(model, Extent.TARGETS, roots -> roots.add(new Root(Root.Kind.NAMED, ""), value)).graph;
         graph.prune();
         return graph.reachable(_ -> true);
     }
@@ -139,7 +153,12 @@ public final class HolderSearch {
     private Result result(Effort effort, Set<Long> dropped, Extent extent) {
         graph.prune();
         HeapWeights weights = extent.process ? new HeapWeights(requireNonNull(census), graph) : null;
-        List<String> unread = !extent.process ? List.of() : roots.unread.stream().filter(threads::isBusy).map(Threads::name).toList();
+        List<String> unread = !extent.process
+                ? List.of()
+                : roots.unread.stream()
+                        .filter(threads::isBusy)
+                        .map(Threads::name)
+                        .toList();
         return new Result(graph, effort, dropped, List.copyOf(caveats), weights, List.copyOf(offHeap.blocks()), unread);
     }
 
@@ -154,7 +173,11 @@ public final class HolderSearch {
                     .addTo(graph);
         }
         if (!reaches(wanted) && caveats.isEmpty()) {
-            addFromDump(roots.unread.stream().filter(thread -> !threads.isBusy(thread)).toList(), true);
+            addFromDump(
+                    roots.unread.stream()
+                            .filter(thread -> !threads.isBusy(thread))
+                            .toList(),
+                    true);
         }
     }
 

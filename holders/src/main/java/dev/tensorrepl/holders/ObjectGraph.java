@@ -1,19 +1,15 @@
 package dev.tensorrepl.holders;
 
-import java.util.Optional;
-import dev.tensorrepl.holders.census.Census;
-import dev.tensorrepl.holders.census.Landmark;
-import dev.tensorrepl.holders.offheap.OffHeap;
-import dev.tensorrepl.holders.offheap.NativeBlock;
-import dev.tensorrepl.holders.census.ClassLayout;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.RawFields;
-import java.lang.ref.Reference;
-import java.lang.ref.SoftReference;
+import dev.tensorrepl.holders.census.Census;
+import dev.tensorrepl.holders.census.ClassLayout;
+import dev.tensorrepl.holders.census.Landmark;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.offheap.OffHeap;
 import java.lang.reflect.Field;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Deque;
@@ -23,6 +19,7 @@ import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
@@ -59,7 +56,11 @@ public final class ObjectGraph {
      * @param census tells which objects are not worth copying
      * @param offHeap makes targets of native blocks too
      */
-    ObjectGraph(HeapModel model, Map<Object, List<Threads.LocalValue>> threadLocals, @Nullable Census census, @Nullable OffHeap offHeap) {
+    ObjectGraph(
+            HeapModel model,
+            Map<Object, List<Threads.LocalValue>> threadLocals,
+            @Nullable Census census,
+            @Nullable OffHeap offHeap) {
         this.model = model;
         this.threadLocals = threadLocals;
         this.census = census;
@@ -238,7 +239,12 @@ public final class ObjectGraph {
         OffHeap.Claim claim = offHeap == null ? null : offHeap.claimOf(object);
         return claim == null
                 ? model.describe(object)
-                : new Description(claim.handle(), claim.block(), claim.inner().stream().map(inner -> new Description.Reference(INNER, inner)).toList());
+                : new Description(
+                        claim.handle(),
+                        claim.block(),
+                        claim.inner().stream()
+                                .map(inner -> new Description.Reference(INNER, inner))
+                                .toList());
     }
 
     private void abridge(Node node, Landmark landmark, List<Object> targets) {
@@ -293,12 +299,17 @@ public final class ObjectGraph {
             return !type.isArray() || !type.componentType().isPrimitive();
         }
         boolean plain = type == String.class || (Number.class.isAssignableFrom(type) && Origin.isJdk(type));
-        return !plain && !isShut(type, model, entersPlumbing) && !ClassLayout.of(type).references.isEmpty();
+        return !plain
+                && !isShut(type, model, entersPlumbing)
+                && !ClassLayout.of(type).references.isEmpty();
     }
 
     /** A pause has the stacks of the threads that wait in it, which are theirs and not its own. */
     static boolean isShut(Class<?> type, HeapModel model, boolean entersPlumbing) {
         return type == ThreadPause.class
-                || (!entersPlumbing && !type.isArray() && !Origin.isJdk(type) && model.originOf(type) == Origin.PLUMBING);
+                || (!entersPlumbing
+                        && !type.isArray()
+                        && !Origin.isJdk(type)
+                        && model.originOf(type) == Origin.PLUMBING);
     }
 }

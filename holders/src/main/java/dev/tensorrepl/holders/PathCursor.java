@@ -96,7 +96,8 @@ record PathCursor(
 
     /** The path to something that lies an unknown way below the node. */
     ReferencePath inside() {
-        boolean many = container instanceof Collection<?> || container instanceof Map<?, ?> || container instanceof Object[];
+        boolean many =
+                container instanceof Collection<?> || container instanceof Map<?, ?> || container instanceof Object[];
         return many ? member() : path.then(" -> ...", null);
     }
 

@@ -1,9 +1,9 @@
 package dev.tensorrepl.holders;
 
-import java.util.ArrayList;
-import java.util.List;
 import java.lang.reflect.Field;
+import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 

@@ -1,17 +1,18 @@
 package dev.tensorrepl.holders;
 
-import java.util.LinkedHashMap;
-import java.util.List;
-import java.util.HashMap;
-import java.util.Optional;
+import static java.util.Comparator.comparing;
+
 import dev.tensorrepl.common.RawFields;
-import java.util.Map;
-import java.util.function.Predicate;
 import dev.tensorrepl.holders.census.Census;
 import dev.tensorrepl.holders.offheap.OffHeap;
-import java.util.ArrayList;
-import static java.util.Comparator.comparing;
 import java.lang.reflect.Field;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The values at which a search starts, gathered before any is followed. */
@@ -64,7 +65,11 @@ final class Roots {
                 // An enum's constants are its fields already.
                 Object value = field.isSynthetic() && type.isEnum() ? null : ref.get(type);
                 if (value != null) {
-                    owner = owner != null ? owner : model.nameOf(type).replaceAll("(^|\\$)\\d+(?=\\D)", "$1").replace('$', '.');
+                    owner = owner != null
+                            ? owner
+                            : model.nameOf(type)
+                                    .replaceAll("(^|\\$)\\d+(?=\\D)", "$1")
+                                    .replace('$', '.');
                     add(new Root(owner + "." + field.getName(), field), value);
                 }
             }
@@ -109,7 +114,9 @@ final class Roots {
 
             @Override
             public List<Object> valuesOf(Object threadLocal) {
-                return threadLocals.getOrDefault(threadLocal, List.of()).stream().map(Threads.LocalValue::value).toList();
+                return threadLocals.getOrDefault(threadLocal, List.of()).stream()
+                        .map(Threads.LocalValue::value)
+                        .toList();
             }
 
             @Override

@@ -30,7 +30,7 @@ class ModuleArrowsTest {
                 "common",
                 "holders",
                 "report",
-"why",
+                "why",
                 "memory",
                 "tensor",
                 "cuda",
@@ -53,9 +53,10 @@ class ModuleArrowsTest {
                 .whereLayer("report")
                 .mayOnlyAccessLayers("common", "memory", "holders", "display")
                 .whereLayer("why")
-.mayOnlyAccessLayers("common", "memory", "holders", "display", "report")
-.whereLayer("why").mayNotBeAccessedByAnyLayer()
-.whereLayer("session")
+                .mayOnlyAccessLayers("common", "memory", "holders", "display", "report")
+                .whereLayer("why")
+                .mayNotBeAccessedByAnyLayer()
+                .whereLayer("session")
                 .mayOnlyAccessLayers("display", "common")
                 .whereLayer("tensor")
                 .mayOnlyAccessLayers("memory", "common")

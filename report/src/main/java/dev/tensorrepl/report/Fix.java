@@ -1,12 +1,12 @@
 package dev.tensorrepl.report;
 
-import java.util.OptionalLong;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import java.util.List;
 import java.util.Locale;
+import java.util.OptionalLong;
 
 /**
  * How to get an entry's memory back.
@@ -18,7 +18,14 @@ import java.util.Locale;
  * @param returns how much of that then leaves the process; empty where a library's pool decides
  * @param note what else a reader should know, or nothing
  */
-public record Fix(List<String> commands, List<String> advice, long frees, Loss loss, List<String> results, OptionalLong returns, String note) {
+public record Fix(
+        List<String> commands,
+        List<String> advice,
+        long frees,
+        Loss loss,
+        List<String> results,
+        OptionalLong returns,
+        String note) {
     /** What the program no longer has afterwards. */
     public enum Loss {
         NOTHING,
@@ -44,7 +51,9 @@ public record Fix(List<String> commands, List<String> advice, long frees, Loss l
     public String effect() {
         return "frees " + Bytes.format(frees)
                 + (results.isEmpty() ? "" : " with " + Words.some(results, 2))
-                + (returns.orElse(frees) < frees - frees / 20 ? ", of which " + Bytes.format(returns.getAsLong()) + " is resident" : "")
+                + (returns.orElse(frees) < frees - frees / 20
+                        ? ", of which " + Bytes.format(returns.getAsLong()) + " is resident"
+                        : "")
                 + (loss == Loss.NOTHING ? ", keeps the data" : ", loses the " + loss.key())
                 + (note.isEmpty() ? "" : "; " + note);
     }

@@ -1,8 +1,8 @@
 package dev.tensorrepl.report;
 
-import java.util.stream.Stream;
-import java.util.Locale;
 import java.util.List;
+import java.util.Locale;
+import java.util.stream.Stream;
 
 /**
  * What the system or a driver says is in use, by owner. The last row is the remainder, so that they add up.
@@ -27,7 +27,8 @@ public record Ledger(Row total, List<Row> rows) {
 
     public static Ledger withRemainder(Row total, List<Row> rows, String unmeasured) {
         Row remainder = new Row(REMAINDER, total.bytes() - sum(rows), "not measured: " + unmeasured);
-        return new Ledger(total, Stream.concat(rows.stream(), Stream.of(remainder)).toList());
+        return new Ledger(
+                total, Stream.concat(rows.stream(), Stream.of(remainder)).toList());
     }
 
     public static long sum(List<Row> rows) {

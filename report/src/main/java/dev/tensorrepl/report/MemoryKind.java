@@ -1,7 +1,7 @@
 package dev.tensorrepl.report;
 
-import java.util.Locale;
 import dev.tensorrepl.holders.offheap.NativeBlock;
+import java.util.Locale;
 
 /** The kinds of memory, besides tensors, that have holders. */
 public enum MemoryKind {

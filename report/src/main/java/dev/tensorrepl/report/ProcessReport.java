@@ -1,13 +1,13 @@
 package dev.tensorrepl.report;
 
-import java.util.Map;
 import dev.tensorrepl.holders.ReferencePath;
-import java.util.List;
 import dev.tensorrepl.holders.Root;
-import java.util.Set;
 import dev.tensorrepl.memory.Place;
-import java.util.stream.Stream;
+import java.util.List;
+import java.util.Map;
 import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /**
  * Who holds a process's memory, apart from its tensors. It refers to none of the program's objects.
@@ -19,7 +19,13 @@ import java.util.Optional;
  * @param quiet whether nothing here is worth a reader's time
  * @param notes what a reader has to know of how it was made, in sentences
  */
-public record ProcessReport(Optional<Ledger> ledger, List<Entry> entries, List<Piece> pieces, Map<MemoryKind, Long> unheld, boolean quiet, List<String> notes) {
+public record ProcessReport(
+        Optional<Ledger> ledger,
+        List<Entry> entries,
+        List<Piece> pieces,
+        Map<MemoryKind, Long> unheld,
+        boolean quiet,
+        List<String> notes) {
     /**
      * Memory of one kind, with the same roots and like paths.
      *
@@ -28,8 +34,16 @@ public record ProcessReport(Optional<Ledger> ledger, List<Entry> entries, List<P
      * @param fixes the gentlest first; empty if there is none, or none was asked for
      * @param minor whether it is too small to show unasked
      */
-    public record Entry(MemoryKind kind, long bytes, long resident, List<String> paths, Set<Root> roots, String remark,
-            List<Fix> fixes, List<Growth> grewIn, boolean minor) {}
+    public record Entry(
+            MemoryKind kind,
+            long bytes,
+            long resident,
+            List<String> paths,
+            Set<Root> roots,
+            String remark,
+            List<Fix> fixes,
+            List<Growth> grewIn,
+            boolean minor) {}
 
     /**
      * Memory of one kind that the same roots hold.
@@ -38,13 +52,25 @@ public record ProcessReport(Optional<Ledger> ledger, List<Entry> entries, List<P
      * @param needsClosing whether it stays when the roots let go
      * @param minor whether it is only the small Java objects of tensors, or the JDK's own
      */
-    public record Piece(MemoryKind kind, long bytes, Set<Root> roots, List<ReferencePath> paths, boolean needsClosing, boolean minor) {}
+    public record Piece(
+            MemoryKind kind,
+            long bytes,
+            Set<Root> roots,
+            List<ReferencePath> paths,
+            boolean needsClosing,
+            boolean minor) {}
 
     /** By how much the C heap grew while some code ran. */
     public record Growth(Place place, long bytes) {}
 
     public ProcessReport withNote(String note) {
-        return new ProcessReport(ledger, entries, pieces, unheld, false, Stream.concat(notes.stream(), Stream.of(note)).toList());
+        return new ProcessReport(
+                ledger,
+                entries,
+                pieces,
+                unheld,
+                false,
+                Stream.concat(notes.stream(), Stream.of(note)).toList());
     }
 
     public ProcessReport withEntries(List<Entry> some) {

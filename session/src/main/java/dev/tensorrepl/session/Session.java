@@ -233,7 +233,8 @@ public final class Session implements AutoCloseable {
         try {
             work.run();
         } catch (CellFailure failure) {
-            Optional<String> hint = failure.kind().equals("CompileError") ? hints.apply(cell.source()) : explanations.apply(failure);
+            Optional<String> hint =
+                    failure.kind().equals("CompileError") ? hints.apply(cell.source()) : explanations.apply(failure);
             throw hint.map(failure::withLine).orElse(failure);
         }
     }

@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor;
 
-import dev.tensorrepl.memory.gc.HolderNames;
-import dev.tensorrepl.common.Words;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.counting;
@@ -10,9 +8,11 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.Words;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.ThreadScope;
+import dev.tensorrepl.memory.gc.HolderNames;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.core.CodePlace;
 import java.lang.ref.Reference;
@@ -50,7 +50,8 @@ final class LeakCheck {
 
     private static String holders(List<BlockInfo> left, Runnable code) {
         Set<Long> serials = left.stream().map(BlockInfo::serial).collect(toSet());
-        List<String> paths = HolderNames.find().map(names -> names.pathsTo(serials, code)).orElse(List.of());
+        List<String> paths =
+                HolderNames.find().map(names -> names.pathsTo(serials, code)).orElse(List.of());
         return paths.isEmpty() ? "" : "\n  held by " + Words.some(paths, MAX_PLACES);
     }
 

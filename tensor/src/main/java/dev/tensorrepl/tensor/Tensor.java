@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor;
 
-import java.lang.foreign.MemorySegment;
-import dev.tensorrepl.tensor.convert.Segments;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
 import static java.util.Objects.requireNonNull;
@@ -10,6 +8,7 @@ import static java.util.stream.Collectors.toCollection;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.convert.JavaArrays;
 import dev.tensorrepl.tensor.convert.Printer;
+import dev.tensorrepl.tensor.convert.Segments;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Backward;
 import dev.tensorrepl.tensor.core.Copies;
@@ -36,6 +35,7 @@ import dev.tensorrepl.tensor.ops.Selection;
 import dev.tensorrepl.tensor.ops.Softmax;
 import dev.tensorrepl.tensor.ops.Solving;
 import dev.tensorrepl.tensor.ops.Statistics;
+import java.lang.foreign.MemorySegment;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;

@@ -1,7 +1,5 @@
 package dev.tensorrepl.tensor;
 
-import java.lang.foreign.MemorySegment;
-import dev.tensorrepl.tensor.convert.Segments;
 import static dev.tensorrepl.tensor.Tensor.op;
 import static dev.tensorrepl.tensor.Tensor.wrapAll;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
@@ -10,6 +8,7 @@ import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.convert.JavaArrays;
+import dev.tensorrepl.tensor.convert.Segments;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.Copies;
@@ -23,6 +22,7 @@ import dev.tensorrepl.tensor.ops.Losses;
 import dev.tensorrepl.tensor.ops.Ordering;
 import dev.tensorrepl.tensor.ops.Products;
 import dev.tensorrepl.tensor.ops.Trace;
+import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.List;

@@ -1,14 +1,14 @@
 package dev.tensorrepl.why;
 
-import dev.tensorrepl.report.ProcessReport;
-import java.util.TreeMap;
-import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.TextRenderer;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.ProcessChange;
 import dev.tensorrepl.why.program.ProgramSurvey;
 import java.util.Map;
-import dev.tensorrepl.display.Display;
-import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import java.util.TreeMap;
 
 /**
  * Says who holds this program's memory: Java objects, direct buffers, mapped files, arenas, and the native memory of
@@ -53,9 +53,11 @@ public final class Why {
         Map<String, Runnable> roots = Map.of(ProgramSurvey.BLOCK, block);
         ProcessReport before = ProgramSurvey.run(roots, Scope.OUTLINE).process();
         block.run();
-        ProcessChange change = new ProcessChange(before, ProgramSurvey.run(roots, Scope.OUTLINE).process(), TOLERANCE / 8);
+        ProcessChange change = new ProcessChange(
+                before, ProgramSurvey.run(roots, Scope.OUTLINE).process(), TOLERANCE / 8);
         if (change.net() >= TOLERANCE) {
-            throw new AssertionError(Bytes.format(change.net()) + " left behind:\n" + TextRenderer.text(new Display.Findings(change.findings())));
+            throw new AssertionError(Bytes.format(change.net()) + " left behind:\n"
+                    + TextRenderer.text(new Display.Findings(change.findings())));
         }
     }
 }

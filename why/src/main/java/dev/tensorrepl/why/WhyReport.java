@@ -1,8 +1,8 @@
 package dev.tensorrepl.why;
 
+import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.report.view.ProcessView;
 import dev.tensorrepl.report.view.WhyView;
-import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.why.program.ProgramSurvey;
 
 /** Who held a program's memory at one moment. It keeps none of the program's objects alive. */
@@ -11,8 +11,11 @@ public final class WhyReport {
     private final String json;
 
     WhyReport(ProgramSurvey.Reports reports) {
-        text = TextRenderer.text(ProcessView.full(reports.process(), reports.tensors(), ProcessView.Reader.PROGRAM, false));
-        json = WhyView.json(reports.tensors()).with("process", ProcessView.json(reports.process())).toString();
+        text = TextRenderer.text(
+                ProcessView.full(reports.process(), reports.tensors(), ProcessView.Reader.PROGRAM, false));
+        json = WhyView.json(reports.tensors())
+                .with("process", ProcessView.json(reports.process()))
+                .toString();
     }
 
     /** One line with the keys of {@code %why --json}. The findings are under {@code process}. */

@@ -1,15 +1,16 @@
 package dev.tensorrepl.holders.census;
 
+import static java.util.Objects.requireNonNull;
+
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.function.Supplier;
-import java.util.List;
-import java.util.stream.Stream;
-import java.util.HashMap;
 import java.util.Deque;
+import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /**
  * The bytes of all objects that some roots reach, by the set of {@link Landmark}s that keep each. That is enough to tell
@@ -91,11 +92,15 @@ public final class Census {
     private void spreadTargets(Shapes shapes) {
         Map<Landmark, List<Landmark>> referrers = new HashMap<>();
         for (Landmark landmark : outline.landmarks) {
-            Stream<Object> children = landmark.open ? shapes.children(requireNonNull(landmark.object)).stream() : Stream.empty();
+            Stream<Object> children =
+                    landmark.open ? shapes.children(requireNonNull(landmark.object)).stream() : Stream.empty();
             Stream.concat(landmark.contacts.stream(), children.flatMap(child -> Stream.ofNullable(landmarkOf(child))))
-                    .forEach(next -> referrers.computeIfAbsent(next, _ -> new ArrayList<>()).add(landmark));
+                    .forEach(next -> referrers
+                            .computeIfAbsent(next, _ -> new ArrayList<>())
+                            .add(landmark));
         }
-        Deque<Landmark> queue = new ArrayDeque<>(outline.landmarks.stream().filter(each -> each.leadsToTarget).toList());
+        Deque<Landmark> queue = new ArrayDeque<>(
+                outline.landmarks.stream().filter(each -> each.leadsToTarget).toList());
         while (!queue.isEmpty()) {
             for (Landmark referrer : referrers.getOrDefault(queue.remove(), List.of())) {
                 if (!referrer.leadsToTarget) {

@@ -1,16 +1,16 @@
 package dev.tensorrepl.holders.census;
 
-import java.util.Map;
-import dev.tensorrepl.common.RawMemory;
-import java.util.List;
-import dev.tensorrepl.common.RawFields;
-import java.util.ArrayList;
-import java.util.Set;
 import dev.tensorrepl.common.Jvm;
+import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.common.RawMemory;
+import java.lang.ref.SoftReference;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
-import java.lang.ref.SoftReference;
+import java.util.ArrayList;
 import java.util.Comparator;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /** Where the objects of a class keep their strong references, and how large the JVM makes them. */
 public final class ClassLayout {
@@ -27,7 +27,8 @@ public final class ClassLayout {
             "jdk.internal.ref.PhantomCleanable", Set.of("list", "node"));
 
     /** Each of these leads to the whole program. */
-    private static final List<Class<?>> OPAQUE = List.of(Class.class, ClassLoader.class, ThreadGroup.class, Module.class);
+    private static final List<Class<?>> OPAQUE =
+            List.of(Class.class, ClassLoader.class, ThreadGroup.class, Module.class);
 
     private static final ClassValue<ClassLayout> ALL = new ClassValue<>() {
         @Override
@@ -84,7 +85,10 @@ public final class ClassLayout {
     }
 
     private static boolean isStrong(Class<?> owner, Field field) {
-        boolean soft = SoftReference.class.isAssignableFrom(owner) && field.getName().equals("referent");
-        return soft || !IGNORED.getOrDefault(field.getDeclaringClass().getName(), Set.of()).contains(field.getName());
+        boolean soft =
+                SoftReference.class.isAssignableFrom(owner) && field.getName().equals("referent");
+        return soft
+                || !IGNORED.getOrDefault(field.getDeclaringClass().getName(), Set.of())
+                        .contains(field.getName());
     }
 }

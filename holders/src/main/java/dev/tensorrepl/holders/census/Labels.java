@@ -1,7 +1,7 @@
 package dev.tensorrepl.holders.census;
 
-import dev.tensorrepl.common.Jvm;
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.Jvm;
 import dev.tensorrepl.common.RawMemory;
 import java.lang.invoke.VarHandle;
 import java.lang.management.GarbageCollectorMXBean;
@@ -56,7 +56,8 @@ final class Labels implements AutoCloseable {
             bits |= fresh;
         }
         int cellBytes = (int) Bytes.roundUp(ClassLayout.HEADER, ClassLayout.ALIGNMENT);
-        labels.shift = Long.numberOfTrailingZeros(bits) + Integer.numberOfTrailingZeros(cellBytes / ClassLayout.ALIGNMENT);
+        labels.shift =
+                Long.numberOfTrailingZeros(bits) + Integer.numberOfTrailingZeros(cellBytes / ClassLayout.ALIGNMENT);
         // The heap is one range of addresses, so the low bits tell its cells apart.
         long cells = Long.highestOneBit(Jvm.number("MaxHeapSize") / cellBytes) * 2;
         labels.mask = cells - 1;

@@ -1,8 +1,8 @@
 package dev.tensorrepl.holders.census;
 
 import java.util.ArrayList;
-import java.util.Optional;
 import java.util.List;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
 /**

@@ -1,14 +1,15 @@
 package dev.tensorrepl.holders.census;
 
-import java.util.List;
-import dev.tensorrepl.common.RawFields;
-import java.util.Map;
-import dev.tensorrepl.common.Bytes;
-import java.util.Collection;
-import java.util.ArrayList;
-import java.util.IdentityHashMap;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.RawFields;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
 
 /** Chooses the landmarks: breadth first from the roots, through large objects that have few references. */
 final class Outline {

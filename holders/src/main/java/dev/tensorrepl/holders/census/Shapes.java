@@ -1,12 +1,12 @@
 package dev.tensorrepl.holders.census;
 
-import java.util.Map;
 import dev.tensorrepl.common.RawMemory;
-import java.util.List;
-import java.util.Collections;
-import java.util.stream.Stream;
-import java.util.HashMap;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** What one census knows of each class that it meets. */
@@ -61,6 +61,9 @@ final class Shapes {
         for (long offset : shape.layout.offsets) {
             children.add(RawMemory.reference(object, offset));
         }
-        return children.stream().flatMap(Stream::ofNullable).filter(child -> !of(child).skipped).toList();
+        return children.stream()
+                .flatMap(Stream::ofNullable)
+                .filter(child -> !of(child).skipped)
+                .toList();
     }
 }

@@ -1,7 +1,7 @@
 package dev.tensorrepl.holders.census;
 
-import java.util.List;
 import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** The objects that the very same landmarks reach. It is alive as long as any of those is. */

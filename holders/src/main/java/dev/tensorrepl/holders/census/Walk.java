@@ -1,12 +1,13 @@
 package dev.tensorrepl.holders.census;
 
-import java.util.Arrays;
-import java.util.List;
-import java.util.ArrayList;
-import dev.tensorrepl.common.RawMemory;
-import java.util.Comparator;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.common.RawMemory;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.Comparator;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Labels each object with its {@link Share}, by a walk from each landmark up to the other landmarks. */
 final class Walk {

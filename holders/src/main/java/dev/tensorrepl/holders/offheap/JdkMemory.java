@@ -1,16 +1,16 @@
 package dev.tensorrepl.holders.offheap;
 
-import java.util.List;
 import dev.tensorrepl.common.RawFields;
-import java.util.ArrayList;
-import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
-import dev.tensorrepl.holders.offheap.NativeBlock.Sort;
 import dev.tensorrepl.holders.offheap.NativeBlock.Kind;
+import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.holders.offheap.NativeBlock.Range;
-import java.nio.Buffer;
-import java.nio.ByteBuffer;
+import dev.tensorrepl.holders.offheap.NativeBlock.Sort;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
+import java.nio.Buffer;
+import java.nio.ByteBuffer;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** Direct buffers, mapped files and arenas, by the private fields of JDK 25. */
@@ -20,8 +20,10 @@ final class JdkMemory {
     private static final ClassValue<Boolean> KNOWN = new ClassValue<>() {
         @Override
         protected Boolean computeValue(Class<?> type) {
-            return type.getName().matches("java\\.nio\\.Direct\\w+Buffer\\w*"
-                    + "|jdk\\.internal\\.foreign\\.(ArenaImpl|(Native|Mapped)MemorySegmentImpl|(Confined|Shared|Implicit)Session)");
+            return type.getName()
+                    .matches(
+                            "java\\.nio\\.Direct\\w+Buffer\\w*"
+                                    + "|jdk\\.internal\\.foreign\\.(ArenaImpl|(Native|Mapped)MemorySegmentImpl|(Confined|Shared|Implicit)Session)");
         }
     };
 
@@ -38,11 +40,20 @@ final class JdkMemory {
         }
         NativeHandle handle = switch (object) {
             case ByteBuffer buffer -> new NativeHandle(ByteBuffer.class, buffer.capacity());
-            case Buffer view -> new NativeHandle(Buffer.class, MemorySegment.ofBuffer(view.duplicate().clear()).byteSize());
+            case Buffer view ->
+                new NativeHandle(
+                        Buffer.class,
+                        MemorySegment.ofBuffer(view.duplicate().clear()).byteSize());
             case MemorySegment segment -> new NativeHandle(MemorySegment.class, segment.byteSize());
-            case Arena arena when block.sort.lifetime() == Lifetime.CLOSED ->
-                new NativeHandle(Arena.class, LibraryTable.CLOSE, "if (%1$s.scope().isAlive()) %1$s.close()", 1, NativeHandle.ALL,
- RawFields.along(arena.scope(), "owner") instanceof Thread owner ? owner.threadId() : 0);
+            case Arena arena
+            when block.sort.lifetime() == Lifetime.CLOSED ->
+                new NativeHandle(
+                        Arena.class,
+                        LibraryTable.CLOSE,
+                        "if (%1$s.scope().isAlive()) %1$s.close()",
+                        1,
+                        NativeHandle.ALL,
+                        RawFields.along(arena.scope(), "owner") instanceof Thread owner ? owner.threadId() : 0);
             default -> new NativeHandle(Object.class, NativeHandle.ALL);
         };
         return new OffHeap.Claim(handle, block, List.of());
@@ -51,7 +62,8 @@ final class JdkMemory {
     /** Follows slices and views to what owns their memory. */
     private static @Nullable NativeBlock blockOf(@Nullable Object object, OffHeap all) {
         return switch (object) {
-            case Buffer buffer when RawFields.along(buffer, "cleaner") instanceof Object cleaner ->
+            case Buffer buffer
+            when RawFields.along(buffer, "cleaner") instanceof Object cleaner ->
                 all.blockOf(cleaner, id -> ofCleaner(id, cleaner));
             case Buffer buffer -> {
                 NativeBlock ofParent = blockOf(RawFields.along(buffer, "att"), all);
@@ -59,7 +71,8 @@ final class JdkMemory {
             }
             case MemorySegment segment when knows(segment.getClass()) -> blockOf(segment.scope(), all);
             case Arena arena when knows(arena.getClass()) -> blockOf(arena.scope(), all);
-            case MemorySegment.Scope scope when knows(scope.getClass()) -> all.blockOf(scope, id -> ofSession(id, scope));
+            case MemorySegment.Scope scope
+            when knows(scope.getClass()) -> all.blockOf(scope, id -> ofSession(id, scope));
             case MemorySegment.Scope global -> blockOf(RawFields.along(global, "ref"), all);
             case null, default -> null;
         };
@@ -96,7 +109,9 @@ final class JdkMemory {
         }
         boolean automatic = session.getClass().getSimpleName().equals("ImplicitSession");
         Lifetime lifetime = automatic ? Lifetime.COLLECTED : Lifetime.CLOSED;
-        Sort sort = mapped > 0 ? mapping(lifetime) : new Sort(Kind.ARENA, automatic ? "automatic arena" : "arena", lifetime, "");
+        Sort sort = mapped > 0
+                ? mapping(lifetime)
+                : new Sort(Kind.ARENA, automatic ? "automatic arena" : "arena", lifetime, "");
         return ranges.isEmpty() ? null : new NativeBlock(id, sort, ranges);
     }
 
@@ -105,7 +120,9 @@ final class JdkMemory {
     }
 
     private static @Nullable Range range(Object owner, String address, String size) {
-        return RawFields.along(owner, address) instanceof Long start && start != 0 && RawFields.along(owner, size) instanceof Long bytes
+        return RawFields.along(owner, address) instanceof Long start
+                        && start != 0
+                        && RawFields.along(owner, size) instanceof Long bytes
                 ? new Range(start, bytes)
                 : null;
     }

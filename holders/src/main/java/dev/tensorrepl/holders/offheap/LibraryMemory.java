@@ -1,16 +1,17 @@
 package dev.tensorrepl.holders.offheap;
 
-import java.util.HashMap;
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.common.RawFields;
-import java.util.Map;
-import java.util.ArrayList;
 import dev.tensorrepl.holders.census.ClassLayout;
-import java.util.stream.Stream;
-import java.util.List;
 import dev.tensorrepl.holders.offheap.LibraryTable.Api;
 import dev.tensorrepl.holders.offheap.LibraryTable.Row;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** Applies the {@link LibraryTable} to objects. */
 final class LibraryMemory {
@@ -22,11 +23,20 @@ final class LibraryMemory {
         protected Entry computeValue(Class<?> type) {
             Map<String, Class<?>> supertypes = new HashMap<>();
             addSupertypes(type, supertypes);
-            List<Row> rows = LibraryTable.ROWS.stream().filter(row -> supertypes.containsKey(row.type())).toList();
-            Api api = LibraryTable.APIS.stream().filter(each -> supertypes.containsKey(each.type())).findFirst().orElse(null);
-            List<RawFields.Ref> inner = rows.isEmpty() && api == null ? List.of() : ClassLayout.of(type).references.stream()
-                    .filter(ref -> !LibraryTable.SHARED.matcher(ref.field().getType().getSimpleName()).find())
+            List<Row> rows = LibraryTable.ROWS.stream()
+                    .filter(row -> supertypes.containsKey(row.type()))
                     .toList();
+            Api api = LibraryTable.APIS.stream()
+                    .filter(each -> supertypes.containsKey(each.type()))
+                    .findFirst()
+                    .orElse(null);
+            List<RawFields.Ref> inner = rows.isEmpty() && api == null
+                    ? List.of()
+                    : ClassLayout.of(type).references.stream()
+                            .filter(ref -> !LibraryTable.SHARED
+                                    .matcher(ref.field().getType().getSimpleName())
+                                    .find())
+                            .toList();
             return new Entry(rows, api, api == null ? type : requireNonNull(supertypes.get(api.type())), inner);
         }
     };
@@ -53,16 +63,23 @@ final class LibraryMemory {
         // The rest of an owner's fields lead to the same memory again, but a pool's chunks are a chain.
         boolean owns = block != null;
         List<Object> inner = entry.inner.stream()
-                .filter(ref -> !owns || (entry.api == null && ref.field().getType().isInstance(object) && ref.field().getType() != Object.class))
+                .filter(ref -> !owns
+                        || (entry.api == null
+                                && ref.field().getType().isInstance(object)
+                                && ref.field().getType() != Object.class))
                 .flatMap(ref -> Stream.ofNullable(ref.get(object)))
                 .toList();
         Api api = entry.api;
         if (api == null) {
             return new OffHeap.Claim(null, block, inner);
         }
-        int users = api.count().isEmpty() ? 1 : RawFields.along(object, api.count()) instanceof Integer count ? count / api.step() : 0;
+        int users = api.count().isEmpty()
+                ? 1
+                : RawFields.along(object, api.count()) instanceof Integer count ? count / api.step() : 0;
         return new OffHeap.Claim(
-                new NativeHandle(entry.apiType, api.call(), api.carefulCall(), users, NativeHandle.ALL, 0), block, inner);
+                new NativeHandle(entry.apiType, api.call(), api.carefulCall(), users, NativeHandle.ALL, 0),
+                block,
+                inner);
     }
 
     private static @Nullable NativeBlock blockOf(long id, Row row, Object owner) {
@@ -71,7 +88,10 @@ final class LibraryMemory {
         long size = factors.stream().reduce(1L, (a, b) -> a * b);
         return factors.isEmpty() || terms.isEmpty() || size <= 0
                 ? null
-                : new NativeBlock(id, row.sort(), List.of(new NativeBlock.Range(terms.stream().reduce(0L, Long::sum), size)));
+                : new NativeBlock(
+                        id,
+                        row.sort(),
+                        List.of(new NativeBlock.Range(terms.stream().reduce(0L, Long::sum), size)));
     }
 
     /** Empty unless all are there. */
@@ -98,7 +118,9 @@ final class LibraryMemory {
                 return false;
             }
             Object value = RawFields.along(owner, path);
-            boolean set = value != null && !Boolean.FALSE.equals(value) && !Long.valueOf(0).equals(value);
+            boolean set = value != null
+                    && !Boolean.FALSE.equals(value)
+                    && !Long.valueOf(0).equals(value);
             return set != condition.startsWith("!");
         });
     }

@@ -1,9 +1,9 @@
 package dev.tensorrepl.holders.offheap;
 
-import java.util.List;
-import java.util.regex.Pattern;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.holders.offheap.NativeBlock.Sort;
+import java.util.List;
+import java.util.regex.Pattern;
 
 /**
  * The libraries whose native memory is known, with a row for each class. Fields are named by paths with dots, and read
@@ -49,29 +49,47 @@ final class LibraryTable {
     private static final String ADAPTIVE = BUFFERS + "AdaptivePoolingAllocator$";
 
     static final List<Row> ROWS = List.of(
-        new Row(ARROW_BUF, MANAGER, "allocatedSize", "allocatedAddress", "memoryChunk&owningLedger", POOLED_ARROW),
-        new Row(ARROW_BUF, MANAGER, "allocatedSize", "allocatedAddress", "owningLedger", ARROW),
-        new Row(BUFFERS + "PooledByteBuf", "", "maxLength", "memory.address+offset", "chunk&!chunk.unpooled", POOLED_NETTY),
-        new Row(BUFFERS + "PooledByteBuf", "", "maxLength", "memory.address+offset", "chunk", NETTY),
-        new Row(ADAPTIVE + "AdaptiveByteBuf", "", "maxFastCapacity", "rootParent.buffer.address+startIndex", "chunk", POOLED_NETTY),
-        new Row(BUFFERS + "UnpooledDirectByteBuf", "", "capacity", "buffer.address", "buffer&!doNotFree", NETTY),
-        new Row(BUFFERS + "PoolChunk", "", "chunkSize", "memory.address", "parent", NETTY_CHUNK),
-        new Row(ADAPTIVE + "Chunk", "", "capacity", "delegate.buffer.address", "delegate.buffer", NETTY_CHUNK),
-        new Row("ai.onnxruntime.OnnxTensor", "", "info.numElements*info.type.size", "", "!closed&!buffer", ONNX),
-        new Row("org.bytedeco.javacpp.Pointer", "deallocator", "bytes", "ownerAddress", "ownerAddress", JAVACPP));
+            new Row(ARROW_BUF, MANAGER, "allocatedSize", "allocatedAddress", "memoryChunk&owningLedger", POOLED_ARROW),
+            new Row(ARROW_BUF, MANAGER, "allocatedSize", "allocatedAddress", "owningLedger", ARROW),
+            new Row(
+                    BUFFERS + "PooledByteBuf",
+                    "",
+                    "maxLength",
+                    "memory.address+offset",
+                    "chunk&!chunk.unpooled",
+                    POOLED_NETTY),
+            new Row(BUFFERS + "PooledByteBuf", "", "maxLength", "memory.address+offset", "chunk", NETTY),
+            new Row(
+                    ADAPTIVE + "AdaptiveByteBuf",
+                    "",
+                    "maxFastCapacity",
+                    "rootParent.buffer.address+startIndex",
+                    "chunk",
+                    POOLED_NETTY),
+            new Row(BUFFERS + "UnpooledDirectByteBuf", "", "capacity", "buffer.address", "buffer&!doNotFree", NETTY),
+            new Row(BUFFERS + "PoolChunk", "", "chunkSize", "memory.address", "parent", NETTY_CHUNK),
+            new Row(ADAPTIVE + "Chunk", "", "capacity", "delegate.buffer.address", "delegate.buffer", NETTY_CHUNK),
+            new Row("ai.onnxruntime.OnnxTensor", "", "info.numElements*info.type.size", "", "!closed&!buffer", ONNX),
+            new Row("org.bytedeco.javacpp.Pointer", "deallocator", "bytes", "ownerAddress", "ownerAddress", JAVACPP));
 
     static final List<Api> APIS = List.of(
-        new Api(BUFFERS + "ByteBuf", "%1$s.release()", "if (%1$s.refCnt() > 0) %1$s.release(%1$s.refCnt())", "refCnt.value", 2),
-        new Api(ARROW_BUF, CLOSE, "while (%1$s.refCnt() > 0) %1$s.close()", "referenceManager.bufRefCnt", 1),
-        new Api("org.apache.arrow.vector.ValueVector"),
-        new Api("org.apache.arrow.vector.VectorSchemaRoot"),
-        new Api("org.apache.arrow.vector.ipc.message.ArrowRecordBatch"),
-        new Api("ai.onnxruntime.OrtSession$Result"),
-        new Api("ai.onnxruntime.OnnxValue"),
-        new Api("org.bytedeco.javacpp.Pointer"));
+            new Api(
+                    BUFFERS + "ByteBuf",
+                    "%1$s.release()",
+                    "if (%1$s.refCnt() > 0) %1$s.release(%1$s.refCnt())",
+                    "refCnt.value",
+                    2),
+            new Api(ARROW_BUF, CLOSE, "while (%1$s.refCnt() > 0) %1$s.close()", "referenceManager.bufRefCnt", 1),
+            new Api("org.apache.arrow.vector.ValueVector"),
+            new Api("org.apache.arrow.vector.VectorSchemaRoot"),
+            new Api("org.apache.arrow.vector.ipc.message.ArrowRecordBatch"),
+            new Api("ai.onnxruntime.OrtSession$Result"),
+            new Api("ai.onnxruntime.OnnxValue"),
+            new Api("org.bytedeco.javacpp.Pointer"));
 
     /** The types of the fields that lead from one object of a library to all its others. */
-    static final Pattern SHARED = Pattern.compile("Alloc|Arena|Recycler|Cache|CallBack|Leak|Magazine|ReferenceManager|BufferManager|ChunkList");
+    static final Pattern SHARED = Pattern.compile(
+            "Alloc|Arena|Recycler|Cache|CallBack|Leak|Magazine|ReferenceManager|BufferManager|ChunkList");
 
     private LibraryTable() {}
 

@@ -1,6 +1,5 @@
 package dev.tensorrepl.holders.offheap;
 
-
 /**
  * What a report knows of an object through which a program uses native memory.
  *

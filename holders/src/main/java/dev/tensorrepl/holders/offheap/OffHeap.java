@@ -1,9 +1,9 @@
 package dev.tensorrepl.holders.offheap;
 
-import java.util.function.Function;
-import java.util.List;
 import java.util.Collection;
 import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
 /** The native blocks that one search has met. */
@@ -14,7 +14,8 @@ public final class OffHeap {
      * @param block the one that it stands for, if any
      * @param inner the objects through which it may have others
      */
-    public record Claim(@Nullable NativeHandle handle, @Nullable NativeBlock block, List<Object> inner) {}
+    public record Claim(
+            @Nullable NativeHandle handle, @Nullable NativeBlock block, List<Object> inner) {}
 
     private final IdentityHashMap<Object, NativeBlock> byOwner = new IdentityHashMap<>();
 
@@ -25,7 +26,9 @@ public final class OffHeap {
 
     /** Null for an object that is to be read as any other. */
     public @Nullable Claim claimOf(Object object) {
-        return JdkMemory.knows(object.getClass()) ? JdkMemory.claimOf(object, this) : LibraryMemory.claimOf(object, this);
+        return JdkMemory.knows(object.getClass())
+                ? JdkMemory.claimOf(object, this)
+                : LibraryMemory.claimOf(object, this);
     }
 
     public Collection<NativeBlock> blocks() {

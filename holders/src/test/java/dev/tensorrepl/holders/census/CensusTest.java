@@ -2,21 +2,22 @@ package dev.tensorrepl.holders.census;
 
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import org.junit.jupiter.api.Test;
-import java.util.List;
-import java.util.Random;
-import java.util.ArrayList;
-import java.util.Set;
-import java.util.HashSet;
-import java.util.ArrayDeque;
-import java.util.Deque;
-import java.util.stream.IntStream;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.params.provider.MethodSource;
+
 import com.sun.management.ThreadMXBean;
 import java.lang.management.ManagementFactory;
-import java.util.function.Supplier;
+import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Random;
+import java.util.Set;
+import java.util.function.Supplier;
+import java.util.stream.IntStream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.MethodSource;
 
 class CensusTest {
     record Mixed(byte small, long wide, Object reference, char narrow) {}
@@ -30,7 +31,12 @@ class CensusTest {
     @Test
     void sizesAreWhatTheJvmAllocates() {
         ThreadMXBean threads = ManagementFactory.getPlatformMXBean(ThreadMXBean.class);
-        for (Supplier<Object> make : List.<Supplier<Object>>of(Object::new, HashMap::new, () -> new byte[13], () -> new String[3], () -> new Mixed((byte) 1, 2, null, 'c'))) {
+        for (Supplier<Object> make : List.<Supplier<Object>>of(
+                Object::new,
+                HashMap::new,
+                () -> new byte[13],
+                () -> new String[3],
+                () -> new Mixed((byte) 1, 2, null, 'c'))) {
             sink = make.get();
             long before = threads.getCurrentThreadAllocatedBytes();
             sink = make.get();
@@ -48,7 +54,8 @@ class CensusTest {
         for (int i = 0; i < 1500; i++) {
             objects.add(new Object[i < 5 ? 200 : random.nextInt(3)]);
         }
-        objects.forEach(array -> IntStream.range(0, Math.min(array.length, 60)).forEach(i -> array[i] = objects.get(random.nextInt(objects.size()))));
+        objects.forEach(array -> IntStream.range(0, Math.min(array.length, 60))
+                .forEach(i -> array[i] = objects.get(random.nextInt(objects.size()))));
         List<Object> roots = List.copyOf(objects.subList(0, 5));
         System.gc();
         Census census = Census.take(roots, List.of(), checking(() -> {}));
@@ -57,7 +64,10 @@ class CensusTest {
         for (Object root : roots) {
             Set<Landmark> reached = new HashSet<>(List.of(census.landmarkOf(root)));
             roots.forEach(_ -> List.copyOf(reached).forEach(each -> reached.addAll(each.contacts())));
-            long bytes = census.shares().stream().filter(share -> share.holders().stream().anyMatch(reached::contains)).mapToLong(Share::bytes).sum();
+            long bytes = census.shares().stream()
+                    .filter(share -> share.holders().stream().anyMatch(reached::contains))
+                    .mapToLong(Share::bytes)
+                    .sum();
             assertThat(bytes).isEqualTo(plainSize(List.of(root)));
         }
     }
@@ -65,10 +75,15 @@ class CensusTest {
     @Test
     void collectionsDuringTheWalkChangeNothingAndAnInterruptEndsIt() {
         Object[] many = IntStream.range(0, 300_000).mapToObj(_ -> new int[1]).toArray();
-        assertThat(Census.take(List.of((Object) many), List.of(), checking(System::gc)).bytes()).isEqualTo(ClassLayout.shallowSize(many) + 300_000 * 24);
+        assertThat(Census.take(List.of((Object) many), List.of(), checking(System::gc))
+                        .bytes())
+                .isEqualTo(ClassLayout.shallowSize(many) + 300_000 * 24);
 
         int[] checks = new int[1];
-        assertThatThrownBy(() -> Census.take(List.of((Object) many), List.of(), checking(() -> assertThat(++checks[0]).isLessThan(3))))
+        assertThatThrownBy(() -> Census.take(
+                        List.of((Object) many),
+                        List.of(),
+                        checking(() -> assertThat(++checks[0]).isLessThan(3))))
                 .isInstanceOf(AssertionError.class);
     }
 

@@ -1,21 +1,18 @@
 package dev.tensorrepl.launcher.process;
 
-import dev.tensorrepl.launcher.support.Child;
+import static dev.tensorrepl.common.Bytes.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
+
+import com.google.gson.JsonObject;
+import dev.tensorrepl.launcher.support.Child;
+import java.io.File;
+import java.io.IOException;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.condition.EnabledOnOs;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonElement;
-import java.util.List;
-import java.io.IOException;
-import static org.assertj.core.api.Assertions.withinPercentage;
-import static dev.tensorrepl.common.Bytes.MIB;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
-import java.io.File;
-import java.util.stream.Stream;
-import java.util.stream.Collectors;
 
 /** Real versions of the libraries in the table, loaded into a session that has no extra flags. */
 class OtherLibrariesTest {
@@ -25,7 +22,8 @@ class OtherLibrariesTest {
     static void start() throws IOException {
         child = new Child();
         child.type(Stream.of(System.getProperty("java.class.path").split(File.pathSeparator))
-                .filter(jar -> jar.matches(".*/(netty|arrow|flatbuffers|jackson|commons-codec|slf4j-api|onnxruntime|javacpp)[^/]*\\.jar"))
+                .filter(jar -> jar.matches(
+                        ".*/(netty|arrow|flatbuffers|jackson|commons-codec|slf4j-api|onnxruntime|javacpp)[^/]*\\.jar"))
                 .map(jar -> "\"" + jar + "\"")
                 .collect(Collectors.joining(" ", "%jars ", "")));
         child.run("""
@@ -48,7 +46,8 @@ class OtherLibrariesTest {
                 for (int i = 0; i < 200; i++) server.queue.add(PooledByteBufAllocator.DEFAULT.directBuffer(1 << 20).writeZero(1 << 20));
                 """);
         assertThat(child.type("%why")).contains("200 Netty buffers", "Netty's pool may keep the bytes");
-        Reports.assertFoundAndFixed(child, "native", "server.queue[0..199]", "server.queue.forEach(t1 -> t1.release())");
+        Reports.assertFoundAndFixed(
+                child, "native", "server.queue[0..199]", "server.queue.forEach(t1 -> t1.release())");
     }
 
     @Test
@@ -57,7 +56,11 @@ class OtherLibrariesTest {
                 server = new Server();
                 server.queue.add(Unpooled.directBuffer(200 << 20).writeZero(200 << 20).retain()); server.queue.add(server.queue.get(0));
                 """);
-        Reports.assertFoundAndFixed(child, "native", "server.queue[0..1]", "server.queue.forEach(t1 -> { if (t1.refCnt() > 0) t1.release(t1.refCnt()); })");
+        Reports.assertFoundAndFixed(
+                child,
+                "native",
+                "server.queue[0..1]",
+                "server.queue.forEach(t1 -> { if (t1.refCnt() > 0) t1.release(t1.refCnt()); })");
     }
 
     @Test
@@ -66,14 +69,19 @@ class OtherLibrariesTest {
                 server = new Server();
                 { var root = new RootAllocator(); for (int i = 0; i < 25; i++) { var v = new Float4Vector("v", root); v.allocateNew(2_000_000); server.columns.put("c" + i, v); } }
                 """);
-        Reports.assertFoundAndFixed(child, "native", "server.columns[\"c0\", \"c1\", ...]", "server.columns.values().forEach(t1 -> t1.close())");
+        Reports.assertFoundAndFixed(
+                child,
+                "native",
+                "server.columns[\"c0\", \"c1\", ...]",
+                "server.columns.values().forEach(t1 -> t1.close())");
     }
 
     @Test
     @EnabledOnOs(architectures = "amd64")
     void aJavaCppPointerIsClosed() throws IOException {
         child.run("server = new Server(); server.any = new FloatPointer(50L << 20).zero();");
-        Reports.assertFoundAndFixed(child, "native", "server.any", "if (server.any instanceof org.bytedeco.javacpp.Pointer t1) t1.close()");
+        Reports.assertFoundAndFixed(
+                child, "native", "server.any", "if (server.any instanceof org.bytedeco.javacpp.Pointer t1) t1.close()");
     }
 
     @Test
@@ -94,7 +102,8 @@ class OtherLibrariesTest {
                 """);
         JsonObject held = Reports.entries(child.json("%why results")).getFirst();
         assertThat(held.get("bytes").getAsLong()).isEqualTo(40 * MIB);
-        assertThat(child.type("%why results")).contains("results[0..9]", "results.forEach(t -> t.close());", "the session's arena may keep");
+        assertThat(child.type("%why results"))
+                .contains("results[0..9]", "results.forEach(t -> t.close());", "the session's arena may keep");
 
         child.run("for (int i = 0; i < 50; i++) relu.run(input);");
         JsonObject lost = Reports.entries(child.json("%why")).getFirst();

@@ -1,15 +1,13 @@
 package dev.tensorrepl.launcher.process;
 
-import dev.tensorrepl.launcher.support.Repl;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import org.junit.jupiter.api.Test;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonElement;
-import java.util.List;
-import java.io.IOException;
-import static org.assertj.core.api.Assertions.withinPercentage;
 import static dev.tensorrepl.common.Bytes.MIB;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import com.google.gson.JsonObject;
+import dev.tensorrepl.launcher.support.Repl;
+import java.util.List;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -47,46 +45,56 @@ class ProcessReportsTest {
 
     @Test
     void aSliceThatPinsItsParentIsCopiedWithItsState() {
-        repl.run("var head = ByteBuffer.allocateDirect(8 << 20).slice(8, 16).order(ByteOrder.LITTLE_ENDIAN).putInt(7).limit(12);");
+        repl.run(
+                "var head = ByteBuffer.allocateDirect(8 << 20).slice(8, 16).order(ByteOrder.LITTLE_ENDIAN).putInt(7).limit(12);");
         JsonObject entry = largest();
         assertThat(entry.get("remark").getAsString()).isEqualTo("1 direct buffer, kept whole by a slice of 16 B");
 
         repl.run(Reports.texts(entry.getAsJsonObject("fix"), "commands").getFirst() + ";");
-        assertThat(repl.run("List.of(head.getInt(0), head.position(), head.limit(), head.capacity())")).isEqualTo("[7, 4, 12, 16]");
+        assertThat(repl.run("List.of(head.getInt(0), head.position(), head.limit(), head.capacity())"))
+                .isEqualTo("[7, 4, 12, 16]");
         assertThat(held()).isEmpty();
     }
 
     @Test
     void theNodesOfAGraphCountAndDetachFreesThem() {
-        repl.run("var w = ones().requiresGrad_(); var total = zeros(); for (int i = 0; i < 100_000; i++) total = total.add(w.neg());");
+        repl.run(
+                "var w = ones().requiresGrad_(); var total = zeros(); for (int i = 0; i < 100_000; i++) total = total.add(w.neg());");
         JsonObject entry = largest();
 
         assertThat(entry.get("remark").getAsString()).startsWith("autograd nodes");
         assertThat(Reports.texts(entry.getAsJsonObject("fix"), "commands")).containsExactly("total = total.detach()");
         long before = usedHeap();
         repl.run("total = total.detach();");
-        assertThat(before - usedHeap()).isCloseTo(entry.getAsJsonObject("fix").get("frees").getAsLong(), withinPercentage(15));
+        assertThat(before - usedHeap())
+                .isCloseTo(entry.getAsJsonObject("fix").get("frees").getAsLong(), withinPercentage(15));
     }
 
     @Test
     void whosDelAndDiffCoverAllKinds() {
-        repl.run("%mem_mark\nvar a = new byte[8 << 20]; var b = List.of(a, ByteBuffer.allocateDirect(4 << 20)); var t = zeros(1);");
+        repl.run(
+                "%mem_mark\nvar a = new byte[8 << 20]; var b = List.of(a, ByteBuffer.allocateDirect(4 << 20)); var t = zeros(1);");
 
-        assertThat(repl.run("%whos")).containsPattern("b .* 4.0 MiB  8.0 MiB  8.0 MiB of Java objects and 4.0 MiB of direct buffers");
+        assertThat(repl.run("%whos"))
+                .containsPattern("b .* 4.0 MiB  8.0 MiB  8.0 MiB of Java objects and 4.0 MiB of direct buffers");
         JsonObject b = repl.json("%whos").getAsJsonArray("variables").get(0).getAsJsonObject();
         assertThat(b.get("keeps_alive").getAsLong()).isZero();
         assertThat(b.getAsJsonObject("process").get("shares").getAsLong()).isEqualTo(8 * MIB + 16);
-        assertThat(repl.run("%mem_diff")).containsPattern("\\+8.0 MiB  Java objects +held by a\n *\\+4.0 MiB  direct buffers +held by b\\[1]");
+        assertThat(repl.run("%mem_diff"))
+                .containsPattern("\\+8.0 MiB  Java objects +held by a\n *\\+4.0 MiB  direct buffers +held by b\\[1]");
         assertThat(repl.run("%why b[1]")).startsWith("b[1] reaches 4.0 MiB of direct buffers");
         assertThat(repl.run("%del a")).containsPattern("Nothing was freed; it is still held:\n8.0 MiB  b\\[0]");
-        assertThat(repl.run("%del b")).isEqualTo("Deleted b. Freed 8.0 MiB of Java objects and 4.0 MiB of direct buffers.");
+        assertThat(repl.run("%del b"))
+                .isEqualTo("Deleted b. Freed 8.0 MiB of Java objects and 4.0 MiB of direct buffers.");
     }
 
     @Test
     void whatOnlyACallFreesIsNeverPromisedToADrop() {
-        repl.run("class Job { private final Object arena = java.lang.foreign.Arena.ofShared(); Job() { ((java.lang.foreign.Arena) arena).allocate(2 << 20); } } var job = new Job();");
+        repl.run(
+                "class Job { private final Object arena = java.lang.foreign.Arena.ofShared(); Job() { ((java.lang.foreign.Arena) arena).allocate(2 << 20); } } var job = new Job();");
         assertThat(repl.run("%why job")).contains("// call close() on the Arena: frees 2.0 MiB");
-        assertThat(repl.run("%del job")).isEqualTo("Deleted job. Lost until exit, since nothing closed it: 2.0 MiB of arenas.");
+        assertThat(repl.run("%del job"))
+                .isEqualTo("Deleted job. Lost until exit, since nothing closed it: 2.0 MiB of arenas.");
 
         repl.run("var orphan = java.lang.foreign.Arena.ofShared().allocate(2 << 20);");
         assertThat(largest().get("fix").isJsonNull()).isTrue();
@@ -106,7 +114,8 @@ class ProcessReportsTest {
     void aSegmentKeepsItsTensorsMemoryAndIsNamedAsTheHolder() {
         repl.run("var t = arange(1 << 20); var s = t.segment(); t.close();\n%del t");
         assertThat(repl.run("%why")).containsPattern("8.0 MiB  s -> ");
-        assertThat(repl.run("s.getAtIndex(java.lang.foreign.ValueLayout.JAVA_LONG, 77)")).isEqualTo("77");
+        assertThat(repl.run("s.getAtIndex(java.lang.foreign.ValueLayout.JAVA_LONG, 77)"))
+                .isEqualTo("77");
         assertThat(repl.run("%del s")).contains("Freed 8.0 MiB");
     }
 
@@ -118,7 +127,9 @@ class ProcessReportsTest {
 
     private List<JsonObject> held() {
         return Reports.entries(repl.json("%why")).stream()
-                .filter(entry -> entry.get("bytes").getAsLong() >= MIB && !entry.toString().matches(".*(no owner|no path found|thread \\\\\"|\"(java|jdk|sun|com)\\.).*"))
+                .filter(entry -> entry.get("bytes").getAsLong() >= MIB
+                        && !entry.toString()
+                                .matches(".*(no owner|no path found|thread \\\\\"|\"(java|jdk|sun|com)\\.).*"))
                 .toList();
     }
 
@@ -127,6 +138,10 @@ class ProcessReportsTest {
     }
 
     private long usedHeap() {
-        return repl.json("%why").getAsJsonObject("process").getAsJsonObject("classes").get("java_heap").getAsLong();
+        return repl.json("%why")
+                .getAsJsonObject("process")
+                .getAsJsonObject("classes")
+                .get("java_heap")
+                .getAsLong();
     }
 }

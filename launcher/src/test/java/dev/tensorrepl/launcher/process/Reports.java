@@ -1,24 +1,29 @@
 package dev.tensorrepl.launcher.process;
 
-import dev.tensorrepl.launcher.support.Child;
-import static org.assertj.core.api.Assertions.assertThat;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonElement;
-import java.util.List;
-import java.io.IOException;
-import static org.assertj.core.api.Assertions.withinPercentage;
 import static dev.tensorrepl.common.Bytes.MIB;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import dev.tensorrepl.launcher.support.Child;
+import java.io.IOException;
+import java.util.List;
 
 /** Reads the {@code process} part of reports. */
 final class Reports {
     private Reports() {}
 
     static List<JsonObject> entries(JsonObject report) {
-        return report.getAsJsonObject("process").getAsJsonArray("entries").asList().stream().map(JsonElement::getAsJsonObject).toList();
+        return report.getAsJsonObject("process").getAsJsonArray("entries").asList().stream()
+                .map(JsonElement::getAsJsonObject)
+                .toList();
     }
 
     static List<String> texts(JsonObject owner, String key) {
-        return owner.getAsJsonArray(key).asList().stream().map(JsonElement::getAsString).toList();
+        return owner.getAsJsonArray(key).asList().stream()
+                .map(JsonElement::getAsString)
+                .toList();
     }
 
     /** Finds a leak of 200 MiB, applies its fix, and sees RSS fall by what that promised. */

@@ -1,19 +1,19 @@
 package dev.tensorrepl.launcher.process;
 
-import dev.tensorrepl.launcher.support.Child;
-import static org.assertj.core.api.Assertions.assertThat;
-import static org.assertj.core.api.Assertions.assertThatThrownBy;
-import org.junit.jupiter.api.Test;
-import com.google.gson.JsonObject;
-import com.google.gson.JsonElement;
-import java.util.List;
-import java.io.IOException;
-import static org.assertj.core.api.Assertions.withinPercentage;
 import static dev.tensorrepl.common.Bytes.MIB;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import dev.tensorrepl.launcher.support.Child;
+import java.io.IOException;
+import java.util.List;
+import org.junit.jupiter.api.AfterAll;
+import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
-import org.junit.jupiter.api.BeforeAll;
-import org.junit.jupiter.api.AfterAll;
 
 /** Reports beside what the system says of a real process. */
 class ResidentMemoryTest {
@@ -51,7 +51,8 @@ class ResidentMemoryTest {
             arena | app.store.arena | app.store.arena.close() | app.store.arena = Arena.ofConfined(); for (int i = 0; i < 200; i++) app.store.arena.allocate(1 << 20);
             arena | app.store.buffers[0] | app.store.buffers.clear() | app.store.buffers.add(Arena.ofAuto().allocate(200 << 20).asByteBuffer());
             """)
-    void aLeakIsFoundAndItsFixLowersRssAsPromised(String kind, String path, String fix, String leak) throws IOException {
+    void aLeakIsFoundAndItsFixLowersRssAsPromised(String kind, String path, String fix, String leak)
+            throws IOException {
         child.run("app = new App(); " + leak);
         Reports.assertFoundAndFixed(child, kind, path, fix);
     }
@@ -69,7 +70,10 @@ class ResidentMemoryTest {
         long rss = process.get("rss").getAsLong();
 
         assertThat(rss).isCloseTo(child.rss(), withinPercentage(5));
-        assertThat(classes.asMap().values().stream().mapToLong(JsonElement::getAsLong).sum()).isEqualTo(rss);
+        assertThat(classes.asMap().values().stream()
+                        .mapToLong(JsonElement::getAsLong)
+                        .sum())
+                .isEqualTo(rss);
         assertThat(classes.get("remainder").getAsLong()).isBetween(0L, rss / 10);
         for (String kind : List.of("tensors", "direct_buffer", "mapped_file", "arena")) {
             assertThat(classes.get(kind).getAsLong()).as(kind).isCloseTo(100 * MIB, withinPercentage(1));
@@ -90,7 +94,9 @@ class ResidentMemoryTest {
         long before = child.rss();
         child.type("%gc");
 
-        assertThat(before - child.rss()).isCloseTo(promised, withinPercentage(10)).isGreaterThan(170 * MIB);
+        assertThat(before - child.rss())
+                .isCloseTo(promised, withinPercentage(10))
+                .isGreaterThan(170 * MIB);
         assertThat(freeCHeap()).isLessThan(20 * MIB);
         child.run("few = null;");
     }
@@ -110,7 +116,8 @@ class ResidentMemoryTest {
             long bytes = Reports.entries(report).getFirst().get("bytes").getAsLong();
             assertThat(bytes).isCloseTo(5_000_000L * (24 + 24), withinPercentage(1));
             assertThat(large.peakRss() - before).isLessThan(bytes / 4);
-            assertThat(Reports.texts(report.getAsJsonArray("entries").get(0).getAsJsonObject(), "paths")).containsExactly("all[*]");
+            assertThat(Reports.texts(report.getAsJsonArray("entries").get(0).getAsJsonObject(), "paths"))
+                    .containsExactly("all[*]");
         }
     }
 
@@ -131,6 +138,10 @@ class ResidentMemoryTest {
     }
 
     private static long freeCHeap() {
-        return child.json("%why").getAsJsonObject("process").getAsJsonObject("classes").get("c_heap_free").getAsLong();
+        return child.json("%why")
+                .getAsJsonObject("process")
+                .getAsJsonObject("classes")
+                .get("c_heap_free")
+                .getAsLong();
     }
 }

@@ -1,6 +1,5 @@
 package dev.tensorrepl.launcher.reports;
 
-import java.util.List;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.within;
 
@@ -9,6 +8,7 @@ import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.launcher.support.Seeds;
+import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -112,7 +112,8 @@ class FixPropertyTest {
                     };
                 }
                 """
-                + "\n{ random = new Random(" + seed + "); for (int i = 0; i < 14; i++) { pool.add(other()); grow(1); } }");
+                + "\n{ random = new Random(" + seed
+                + "); for (int i = 0; i < 14; i++) { pool.add(other()); grow(1); } }");
         repl.run("""
                 Object a = any(), b = any(), c = other(); Box e = box(), f = box();
                 Pair g = new Pair(any(), new ArrayList<>(List.of(any(), other())));
@@ -125,7 +126,8 @@ class FixPropertyTest {
                     .map(entry -> entry.getAsJsonObject().get("fix"))
                     .filter(JsonElement::isJsonObject)
                     .map(JsonElement::getAsJsonObject)
-                    .filter(fix -> fix.getAsJsonArray("advice").isEmpty() && fix.get("note").getAsString().isEmpty())
+                    .filter(fix -> fix.getAsJsonArray("advice").isEmpty()
+                            && fix.get("note").getAsString().isEmpty())
                     .toList();
             if (runnable.isEmpty()) {
                 break;
@@ -135,7 +137,9 @@ class FixPropertyTest {
             fix.getAsJsonArray("commands").forEach(command -> repl.run(command.getAsString()));
             report = repl.json("%why");
             // Compiling the fix adds some objects of the REPL's own.
-            assertThat(before - inUse(report)).as("%s", fix).isCloseTo(fix.get("frees").getAsLong(), within(512L << 10));
+            assertThat(before - inUse(report))
+                    .as("%s", fix)
+                    .isCloseTo(fix.get("frees").getAsLong(), within(512L << 10));
         }
         assertThat(fixes).isGreaterThan(1);
     }

@@ -2,6 +2,7 @@ package dev.tensorrepl.launcher.support;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static org.assertj.core.api.Assertions.assertThat;
+
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import java.io.IOException;
@@ -18,7 +19,8 @@ public final class Child implements AutoCloseable {
     private final Process process;
 
     public Child(String... flags) throws IOException {
-        process = Command.builder(Stream.concat(Stream.of(flags), Stream.of("--keep-going")).toArray(String[]::new))
+        process = Command.builder(Stream.concat(Stream.of(flags), Stream.of("--keep-going"))
+                        .toArray(String[]::new))
                 .redirectErrorStream(true)
                 .start();
     }
@@ -26,18 +28,26 @@ public final class Child implements AutoCloseable {
     /** All that some cells show, failures too. */
     public String type(String cells) {
         try {
-            process.outputWriter(UTF_8).append(cells).append("\n\nprintln(\"" + DONE + "\");\n\n").flush();
+            process.outputWriter(UTF_8)
+                    .append(cells)
+                    .append("\n\nprintln(\"" + DONE + "\");\n\n")
+                    .flush();
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
-        String output = process.inputReader(UTF_8).lines().takeWhile(line -> !line.equals(DONE)).collect(Collectors.joining("\n"));
+        String output = process.inputReader(UTF_8)
+                .lines()
+                .takeWhile(line -> !line.equals(DONE))
+                .collect(Collectors.joining("\n"));
         assertThat(process.isAlive()).as(output).isTrue();
         return output;
     }
 
     /** For cells that show nothing. */
     public void run(String cells) {
-        assertThat(type(cells).lines().filter(line -> !line.startsWith("SLF4J"))).as(cells).isEmpty();
+        assertThat(type(cells).lines().filter(line -> !line.startsWith("SLF4J")))
+                .as(cells)
+                .isEmpty();
     }
 
     public JsonObject json(String magic) {

@@ -1,6 +1,5 @@
 package dev.tensorrepl.magics.inspection;
 
-import dev.tensorrepl.memory.gc.HolderNames;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toSet;
 
@@ -14,6 +13,7 @@ import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Shortage;
 import dev.tensorrepl.memory.gc.FullCollection;
+import dev.tensorrepl.memory.gc.HolderNames;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
@@ -66,8 +66,7 @@ public final class Inspection implements AutoCloseable {
 
     /** Who holds what, without fixes. */
     public static Report outline(Session session, List<Device> devices) {
-        return reports(session, devices, Effort.ONE_HOLDER, Scope.OUTLINE)
-                .getFirst();
+        return reports(session, devices, Effort.ONE_HOLDER, Scope.OUTLINE).getFirst();
     }
 
     public static Capture capture(Session session, Device device) {

@@ -1,39 +1,38 @@
 package dev.tensorrepl.magics.inspection;
 
-import dev.tensorrepl.report.diagnosis.Diagnosis;
-import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.report.process.Baseline;
-import java.util.function.Supplier;
-import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.session.CellObserver;
-import dev.tensorrepl.memory.host.SystemMemory;
-import dev.tensorrepl.tensor.repl.Internals;
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.report.process.Survey;
-import java.util.stream.Stream;
-import dev.tensorrepl.session.Session;
-import dev.tensorrepl.memory.Place;
-import dev.tensorrepl.session.source.Location;
-import java.util.List;
-import dev.tensorrepl.session.source.Cell;
-import dev.tensorrepl.report.diagnosis.Holders;
-import dev.tensorrepl.report.Report;
-import java.util.Optional;
-import dev.tensorrepl.session.source.CellFailure;
-import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.memory.gc.JavaHeap;
-import dev.tensorrepl.report.view.ProcessView;
-import dev.tensorrepl.report.view.OutOfMemoryView;
-import dev.tensorrepl.memory.gc.Cleaners;
-import dev.tensorrepl.session.source.CallSite;
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.report.view.WhyView;
-import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.common.PlainText;
-import dev.tensorrepl.holders.HolderSearch.Effort;
-import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
-import dev.tensorrepl.session.source.Origin;
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.memory.gc.Cleaners;
+import dev.tensorrepl.memory.gc.JavaHeap;
+import dev.tensorrepl.memory.host.SystemMemory;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.Report;
+import dev.tensorrepl.report.diagnosis.Diagnosis;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import dev.tensorrepl.report.diagnosis.Holders;
+import dev.tensorrepl.report.process.Baseline;
+import dev.tensorrepl.report.process.Survey;
+import dev.tensorrepl.report.view.OutOfMemoryView;
+import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.report.view.WhyView;
+import dev.tensorrepl.session.CellObserver;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.source.CallSite;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.CellFailure;
+import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.repl.Internals;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.Supplier;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Looks at all of a session's memory, and follows the C heap from cell to cell for that. */
@@ -74,25 +73,37 @@ public final class ProcessWatch implements CellObserver {
     }
 
     /** @param subject gives the object that the process's report is about, or null for all, once dead ones are gone */
-    public Reports reports(Inspection inspection, List<Device> devices, Effort effort, Scope scope, Supplier<@Nullable Object> subject) {
+    public Reports reports(
+            Inspection inspection,
+            List<Device> devices,
+            Effort effort,
+            Scope scope,
+            Supplier<@Nullable Object> subject) {
         long returned = collect(inspection, devices, () -> {});
         Object focus = subject.get();
         Reports reports = survey(inspection, devices, effort, scope, focus);
         String note = "Looking took a garbage collection, which returned " + Bytes.format(returned) + " to the system.";
-        return returned == 0 || focus != null ? reports : new Reports(reports.tensors, reports.host, reports.process.withNote(note));
+        return returned == 0 || focus != null
+                ? reports
+                : new Reports(reports.tensors, reports.host, reports.process.withNote(note));
     }
 
     /** For a caller that has just called {@link #collect}. */
-    public Reports survey(Inspection inspection, List<Device> devices, Effort effort, Scope scope, @Nullable Object focus) {
+    public Reports survey(
+            Inspection inspection, List<Device> devices, Effort effort, Scope scope, @Nullable Object focus) {
         List<Device> all = withHost(devices);
-        List<Capture> captures = all.stream().map(device -> Internals.backend(device).allocator().capture()).toList();
+        List<Capture> captures = all.stream()
+                .map(device -> Internals.backend(device).allocator().capture())
+                .toList();
         int host = all.indexOf(Tensors.cpu());
         Survey survey = new Survey(
                 new Survey.Program(baseline, captures.get(host), Staging.reserved(), session.heapReserve()),
                 focus,
                 extent -> inspection.search(captures, effort, extent));
         Holders holders = inspection.holders(survey.search(), captures);
-        List<Report> tensors = captures.stream().map(capture -> Diagnosis.of(capture, holders, scope)).toList();
+        List<Report> tensors = captures.stream()
+                .map(capture -> Diagnosis.of(capture, holders, scope))
+                .toList();
         return new Reports(tensors.subList(0, devices.size()), tensors.get(host), survey.report(holders, scope));
     }
 
@@ -119,9 +130,15 @@ public final class ProcessWatch implements CellObserver {
             return Optional.empty();
         }
         try {
-            Reports reports = reports(List.of(Tensors.cpu()), Effort.QUICK, Scope.EVERYTHING.largest(WhyView.MAX_IN_SHORT).only(_ -> false));
+            Reports reports = reports(
+                    List.of(Tensors.cpu()),
+                    Effort.QUICK,
+                    Scope.EVERYTHING.largest(WhyView.MAX_IN_SHORT).only(_ -> false));
             String holders = OutOfMemoryView.holders(ProcessView.largest(reports.process.notable(), reports.host));
-            return Optional.of(holders.isEmpty() ? "No variable holds much, so it was this cell's own work, which is free again." : holders.strip());
+            return Optional.of(
+                    holders.isEmpty()
+                            ? "No variable holds much, so it was this cell's own work, which is free again."
+                            : holders.strip());
         } catch (RuntimeException | VirtualMachineError e) {
             // The error itself matters more than its explanation.
             return Optional.empty();
@@ -133,14 +150,19 @@ public final class ProcessWatch implements CellObserver {
         if (origin != null) {
             baseline.note(() -> {
                 Place start = new CellPlace(new CallSite(origin.start(), null));
-                return new WholeCell(origin.cell().file() == null ? "cell " + origin.number() : start.label(), start.file(), start.line(),
+                return new WholeCell(
+                        origin.cell().file() == null ? "cell " + origin.number() : start.label(),
+                        start.file(),
+                        start.line(),
                         PlainText.cut(origin.cell().source(), 200).replaceAll("\\s+", " "));
             });
         }
     }
 
     private static List<Device> withHost(List<Device> devices) {
-        return Stream.concat(devices.stream(), Stream.of(Tensors.cpu())).distinct().toList();
+        return Stream.concat(devices.stream(), Stream.of(Tensors.cpu()))
+                .distinct()
+                .toList();
     }
 
     private static long resident() {

@@ -1,27 +1,24 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.magics.inspection.ProcessWatch;
-import java.util.Optional;
-import dev.tensorrepl.holders.Root;
-import java.util.stream.IntStream;
-import dev.tensorrepl.report.view.ProcessView;
-import dev.tensorrepl.report.view.DeletedMemory;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
-import dev.tensorrepl.report.ProcessReport.Piece;
-
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Holdings;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.ProcessReport.Piece;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import dev.tensorrepl.report.view.DeletedMemory;
+import dev.tensorrepl.report.view.ProcessView;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
@@ -30,7 +27,9 @@ import dev.tensorrepl.session.jshell.Variable;
 import dev.tensorrepl.tensor.Device;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Forgets variables. */
@@ -66,13 +65,18 @@ record Del(String name, ProcessWatch process) implements Magic {
         Before found = look(session, devices);
         List<Capture> before = found.captures;
         Holdings holdings = found.holdings;
-        List<Piece> pieces = found.pieces.stream().filter(piece -> piece.roots().stream().anyMatch(root -> isAmong(root, names))).toList();
+        List<Piece> pieces = found.pieces.stream()
+                .filter(piece -> piece.roots().stream().anyMatch(root -> isAmong(root, names)))
+                .toList();
         Stream<String> sharing = pieces.stream()
                 .filter(piece -> piece.bytes() >= Bytes.MIB)
                 .flatMap(piece -> piece.roots().stream())
                 .filter(root -> root.kind() == Root.Kind.RESULT)
                 .map(Root::name);
-        List<String> dropped = Stream.of(names.stream(), holdings.resultsSharingWith(names).stream(), sharing).flatMap(each -> each).distinct().toList();
+        List<String> dropped = Stream.of(names.stream(), holdings.resultsSharingWith(names).stream(), sharing)
+                .flatMap(each -> each)
+                .distinct()
+                .toList();
         DeletedMemory others = new DeletedMemory(pieces, root -> isAmong(root, dropped));
         Set<Long> reached = holdings.buffersOfVariables(dropped);
         // Other threads free buffers too, so only those count that the variables had. A class's are not known.
@@ -81,9 +85,12 @@ record Del(String name, ProcessWatch process) implements Magic {
         Set<Long> named = holdings.buffersOfVariables(names);
         session.drop(dropped);
         Scope scope = Inspection.IN_SHORT.only(block -> named.contains(block.serial()));
-        Optional<Reports> after = others.isNotable() ? Optional.of(process.reports(devices, Effort.ONE_HOLDER, scope)) : Optional.empty();
-        List<Report> kept = after.map(Reports::tensors).orElseGet(() -> Inspection.reports(session, devices, Effort.ONE_HOLDER, scope));
-        List<ProcessReport.Entry> othersKept = after.map(reports -> others.stillHeld(reports.process())).orElse(List.of());
+        Optional<Reports> after =
+                others.isNotable() ? Optional.of(process.reports(devices, Effort.ONE_HOLDER, scope)) : Optional.empty();
+        List<Report> kept = after.map(Reports::tensors)
+                .orElseGet(() -> Inspection.reports(session, devices, Effort.ONE_HOLDER, scope));
+        List<ProcessReport.Entry> othersKept =
+                after.map(reports -> others.stillHeld(reports.process())).orElse(List.of());
         Set<Long> left = kept.stream()
                 .flatMap(report -> report.capture().blocks())
                 .map(BlockInfo::serial)
@@ -118,7 +125,9 @@ record Del(String name, ProcessWatch process) implements Magic {
         }
         summary += others.sentences();
         if (!held.isEmpty()) {
-            summary += freed > 0 || !others.sentences().isEmpty() ? " Still held:" : " Nothing was freed; it is still held:";
+            summary += freed > 0 || !others.sentences().isEmpty()
+                    ? " Still held:"
+                    : " Nothing was freed; it is still held:";
         }
         return Display.group(Display.text(summary), new Display.Findings(held));
     }
@@ -127,8 +136,10 @@ record Del(String name, ProcessWatch process) implements Magic {
         try (Inspection inspection = new Inspection(session)) {
             List<Capture> captures = inspection.capture(devices);
             try {
-                Reports reports = process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false), null);
-                return new Before(captures, reports.host().holdings(), reports.process().pieces());
+                Reports reports =
+                        process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false), null);
+                return new Before(
+                        captures, reports.host().holdings(), reports.process().pieces());
             } catch (OutOfMemoryError e) {
                 // Deleting is the way out of a full heap, so it must go on.
                 return new Before(captures, new Holdings(Map.of()), List.of());

@@ -1,15 +1,5 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.report.view.ProcessView;
-import dev.tensorrepl.magics.inspection.Staging;
-import java.util.ArrayList;
-import dev.tensorrepl.memory.host.CHeap;
-import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
-import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
-
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Bytes;
@@ -17,20 +7,24 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
-import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.memory.gc.FullCollection;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.magics.inspection.Staging;
+import dev.tensorrepl.memory.host.CHeap;
+import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.Report;
+import dev.tensorrepl.report.view.ProcessView;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.repl.Internals;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
-import java.util.stream.IntStream;
 
 /** Gives reusable memory back. */
 record Gc(ProcessWatch process) implements Magic {
@@ -62,7 +56,8 @@ record Gc(ProcessWatch process) implements Magic {
             reports = process.survey(inspection, devices, Effort.ONE_HOLDER, Inspection.IN_SHORT, null);
         }
         List<ProcessReport.Entry> holders = reports.process().notable();
-        long rss = reports.process().ledger().map(ledger -> ledger.total().bytes()).orElse(0L);
+        long rss =
+                reports.process().ledger().map(ledger -> ledger.total().bytes()).orElse(0L);
         if (options.json()) {
             Report report = reports.tensors().getFirst();
             return Totals.json(report.capture())
@@ -77,7 +72,8 @@ record Gc(ProcessWatch process) implements Magic {
             long returned = returned(report.capture().stats()) - before.get(i);
             if (devices.get(i).equals(Tensors.cpu()) && (others > 0 || !holders.isEmpty())) {
                 parts.add(Display.group(
-                        Display.text("Returned " + Bytes.format(returned + others) + " to the system. " + Bytes.format(rss) + " is resident. " + Totals.line(report.capture())),
+                        Display.text("Returned " + Bytes.format(returned + others) + " to the system. "
+                                + Bytes.format(rss) + " is resident. " + Totals.line(report.capture())),
                         new Display.Findings(ProcessView.largest(holders, report))));
             } else {
                 parts.add(WhyView.inShort("Returned " + Bytes.format(returned) + " to the system. ", report));
@@ -86,7 +82,9 @@ record Gc(ProcessWatch process) implements Magic {
         long unpinned = pinned - Staging.reserved();
         return unpinned <= 0
                 ? Display.paragraphs(parts)
-                : Display.group(Display.paragraphs(parts), Display.text("Returned " + Bytes.format(unpinned) + " of pinned host memory."));
+                : Display.group(
+                        Display.paragraphs(parts),
+                        Display.text("Returned " + Bytes.format(unpinned) + " of pinned host memory."));
     }
 
     private static long returned(Map<String, Long> stats) {

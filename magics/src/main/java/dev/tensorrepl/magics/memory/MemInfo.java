@@ -1,10 +1,10 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.magics.inspection.Staging;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.Staging;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.BlocksView;

@@ -1,6 +1,5 @@
 package dev.tensorrepl.magics.memory;
 
-import java.util.List;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
@@ -10,6 +9,7 @@ import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
+import java.util.List;
 
 /** Draws segments and their blocks. */
 final class MemMap implements Magic {

@@ -1,22 +1,20 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.magics.inspection.ProcessWatch;
-import java.util.List;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
-import dev.tensorrepl.holders.HolderSearch.Effort;
-import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
-
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 

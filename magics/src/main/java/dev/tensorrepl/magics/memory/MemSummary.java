@@ -1,28 +1,27 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.magics.inspection.Staging;
-import java.util.ArrayList;
-import dev.tensorrepl.report.view.LedgerView;
-import dev.tensorrepl.report.Ledger;
-import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.tensor.backend.Backend;
-import dev.tensorrepl.memory.MemorySource;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
-import dev.tensorrepl.holders.HolderSearch.Effort;
-import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
-
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.magics.inspection.Staging;
 import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.report.Ledger;
+import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.CountersView;
+import dev.tensorrepl.report.view.LedgerView;
 import dev.tensorrepl.report.view.PeakView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.repl.Internals;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 
@@ -46,7 +45,12 @@ record MemSummary(ProcessWatch process) implements Magic {
         Optional<Ledger> ledger;
         try (Inspection inspection = new Inspection(session)) {
             if (options.device().equals(Tensors.cpu())) {
-                Reports reports = process.reports(inspection, List.of(options.device()), Effort.QUICK, Scope.OUTLINE.only(_ -> false), () -> null);
+                Reports reports = process.reports(
+                        inspection,
+                        List.of(options.device()),
+                        Effort.QUICK,
+                        Scope.OUTLINE.only(_ -> false),
+                        () -> null);
                 capture = reports.host().capture();
                 ledger = reports.process().ledger();
             } else {
@@ -79,11 +83,12 @@ record MemSummary(ProcessWatch process) implements Magic {
         MemorySource source = backend.allocator().source();
         List<Ledger.Row> rows = new ArrayList<>();
         backend.workspaces()
-                .forEach((name, buffer) -> rows.add(
-                        new Ledger.Row(name, capture.policy().blockSize(buffer.size()), "an allocated block; %gc frees it")));
+                .forEach((name, buffer) -> rows.add(new Ledger.Row(
+                        name, capture.policy().blockSize(buffer.size()), "an allocated block; %gc frees it")));
         rows.addFirst(new Ledger.Row(Ledger.TENSORS, capture.allocated() - Ledger.sum(rows), "allocated blocks"));
         rows.add(new Ledger.Row(Ledger.CACHE, capture.reserved() - capture.allocated(), "reusable blocks"));
-        backend.expenses().forEach(expense -> rows.add(new Ledger.Row(expense.owner(), expense.bytes(), expense.remark())));
+        backend.expenses()
+                .forEach(expense -> rows.add(new Ledger.Row(expense.owner(), expense.bytes(), expense.remark())));
         return Ledger.withRemainder(
                 new Ledger.Row("used", "In use, as the driver says", source.total() - source.available(), "", true),
                 rows,

@@ -1,11 +1,11 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.memory.gc.HolderNames;
-import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.magics.inspection.CellPlace;
 import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.magics.inspection.Recorders;
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.gc.HolderNames;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.core.Backends;
 import java.util.stream.Stream;

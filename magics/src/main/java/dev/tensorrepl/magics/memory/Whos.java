@@ -1,23 +1,21 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.holders.Root;
-import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.report.view.ProcessView;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
-import dev.tensorrepl.report.ProcessReport.Piece;
-
 import static java.util.Comparator.comparingLong;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.report.Holdings;
+import dev.tensorrepl.report.ProcessReport.Piece;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.Json;
+import dev.tensorrepl.report.view.ProcessView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -28,7 +26,6 @@ import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Function;
 import java.util.stream.LongStream;
 
 /** Lists variables with what they keep alive. */
@@ -46,7 +43,10 @@ record Whos(ProcessWatch process) implements Magic {
 
     private record Line(Variable variable, Holdings.Share tensors, List<Piece> pieces) {
         List<Piece> notable() {
-            long bytes = pieces.stream().filter(piece -> !piece.minor()).mapToLong(Piece::bytes).sum();
+            long bytes = pieces.stream()
+                    .filter(piece -> !piece.minor())
+                    .mapToLong(Piece::bytes)
+                    .sum();
             return bytes < 64 * Bytes.KIB ? List.of() : pieces;
         }
 
@@ -57,11 +57,7 @@ record Whos(ProcessWatch process) implements Magic {
 
     @Override
     public Usage usage() {
-        return new Usage(
-                "%whos",
-                Options.USUAL,
-                "Lists the variables, with the memory that each keeps alive",
-                """
+        return new Usage("%whos", Options.USUAL, "Lists the variables, with the memory that each keeps alive", """
                 KEEPS ALIVE is held by that variable alone. SHARES is held by something else as well.
                 They count tensors, and from 64 KiB on the other memory that BESIDE TENSORS names.""");
     }
@@ -77,26 +73,43 @@ record Whos(ProcessWatch process) implements Magic {
                     .forEach((name, share) -> shares.merge(name, share, Holdings.Share::plus));
         }
         Map<String, List<Piece>> pieces = new HashMap<>();
-        reports.process().pieces().forEach(piece -> piece.roots().stream()
-                .filter(Root::isVariable)
-                .forEach(root -> pieces.computeIfAbsent(root.name(), _ -> new ArrayList<>()).add(piece)));
+        reports.process()
+                .pieces()
+                .forEach(piece -> piece.roots().stream()
+                        .filter(Root::isVariable)
+                        .forEach(root -> pieces.computeIfAbsent(root.name(), _ -> new ArrayList<>())
+                                .add(piece)));
         List<Line> lines = session.variables().stream()
                 .filter(variable -> !variable.isResult() || !variable.isPlain())
-                .map(variable -> new Line(variable, shares.getOrDefault(variable.name(), NONE), pieces.getOrDefault(variable.name(), List.of())))
-                .sorted(comparingLong(line -> -line.shown().alone() - line.shown().shared()))
+                .map(variable -> new Line(
+                        variable,
+                        shares.getOrDefault(variable.name(), NONE),
+                        pieces.getOrDefault(variable.name(), List.of())))
+                .sorted(comparingLong(
+                        line -> -line.shown().alone() - line.shown().shared()))
                 .toList();
         if (options.json()) {
-            return options.report().with("variables", lines.stream().map(Whos::json).toList()).display();
+            return options.report()
+                    .with("variables", lines.stream().map(Whos::json).toList())
+                    .display();
         }
-        int columns = COLUMNS.size() - (lines.stream().allMatch(line -> line.notable().isEmpty()) ? 1 : 0);
+        int columns =
+                COLUMNS.size() - (lines.stream().allMatch(line -> line.notable().isEmpty()) ? 1 : 0);
         return lines.isEmpty()
                 ? Display.text("There are no variables.")
-                : new Display.Table(COLUMNS.subList(0, columns), lines.stream().map(line -> row(line).subList(0, columns)).toList(), false);
+                : new Display.Table(
+                        COLUMNS.subList(0, columns),
+                        lines.stream()
+                                .map(line -> row(line).subList(0, columns))
+                                .toList(),
+                        false);
     }
 
     private static Holdings.Share sum(List<Piece> pieces) {
         return pieces.stream()
-                .map(piece -> piece.roots().size() == 1 ? new Holdings.Share(piece.bytes(), 0) : new Holdings.Share(0, piece.bytes()))
+                .map(piece -> piece.roots().size() == 1
+                        ? new Holdings.Share(piece.bytes(), 0)
+                        : new Holdings.Share(0, piece.bytes()))
                 .reduce(NONE, Holdings.Share::plus);
     }
 

@@ -1,19 +1,6 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.magics.inspection.Staging;
-import java.util.ArrayList;
-import java.util.function.Supplier;
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.report.Holdings;
-import java.util.Optional;
-import dev.tensorrepl.report.view.ProcessView;
 import static java.util.Objects.requireNonNullElse;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
-import java.util.concurrent.atomic.AtomicReference;
-import java.lang.ref.WeakReference;
-import org.jspecify.annotations.Nullable;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
@@ -22,11 +9,17 @@ import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.cells.Probe;
 import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
+import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.magics.inspection.Staging;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.report.Holdings;
+import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.PeakView;
+import dev.tensorrepl.report.view.ProcessView;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
@@ -35,11 +28,16 @@ import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.jshell.Variable;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellFailure;
+import dev.tensorrepl.tensor.Tensors;
+import java.lang.ref.WeakReference;
+import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
-import java.util.function.Function;
-import java.util.function.LongSupplier;
+import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
 
 /** Names who holds memory, and the fix. */
 record Why(ProcessWatch process) implements Magic {
@@ -112,35 +110,50 @@ record Why(ProcessWatch process) implements Magic {
             AtomicReference<@Nullable Object> held = new AtomicReference<>(value.get());
             Set<Long> buffers = inspection.buffersOf(held.get());
             WeakReference<Object> focus = new WeakReference<>(held.getAndSet(null));
-            Reports reports = process.reports(inspection, options.devices(), Effort.EVERY_HOLDER, scope.only(block -> buffers.contains(block.serial())), () -> requireNonNullElse(focus.get(), NOTHING));
+            Reports reports = process.reports(
+                    inspection,
+                    options.devices(),
+                    Effort.EVERY_HOLDER,
+                    scope.only(block -> buffers.contains(block.serial())),
+                    () -> requireNonNullElse(focus.get(), NOTHING));
             return part(name, options, reports, buffers, reports.process().entries());
         }
     }
 
     /** For a path from a report, which is not Java. */
     private Optional<Display> path(String path, Options options, Scope scope, Session session) {
-        Set<Long> buffers = Inspection.outline(session, options.devices()).holdings().buffersAt(path);
-        Reports reports = process.reports(options.devices(), Effort.EVERY_HOLDER, scope.only(block -> buffers.contains(block.serial())));
+        Set<Long> buffers =
+                Inspection.outline(session, options.devices()).holdings().buffersAt(path);
+        Reports reports = process.reports(
+                options.devices(), Effort.EVERY_HOLDER, scope.only(block -> buffers.contains(block.serial())));
         List<ProcessReport.Entry> entries = reports.process().entries().stream()
                 .filter(entry -> entry.paths().stream().anyMatch(Holdings.atOrBelow(path)))
                 .toList();
-        return buffers.isEmpty() && entries.isEmpty() ? Optional.empty() : Optional.of(part(path, options, reports, buffers, entries));
+        return buffers.isEmpty() && entries.isEmpty()
+                ? Optional.empty()
+                : Optional.of(part(path, options, reports, buffers, entries));
     }
 
-    private static Display part(String subject, Options options, Reports reports, Set<Long> buffers, List<ProcessReport.Entry> found) {
+    private static Display part(
+            String subject, Options options, Reports reports, Set<Long> buffers, List<ProcessReport.Entry> found) {
         List<Report> tensors = withBytes(reports.tensors());
-        List<ProcessReport.Entry> entries = found.stream().filter(entry -> options.all() || buffers.isEmpty() || !entry.minor()).toList();
+        List<ProcessReport.Entry> entries = found.stream()
+                .filter(entry -> options.all() || buffers.isEmpty() || !entry.minor())
+                .toList();
         if (options.json()) {
             return json(tensors.getFirst(), reports.process().withEntries(found));
         }
         String gone = options.deviceGiven()
                 ? " holds no tensor memory on " + options.device()
                 : " made its tensors just now, and nothing holds them";
-        List<Display> parts = new ArrayList<>(tensors.stream().map(report -> WhyView.full(subject + reach(report, buffers, gone), report, options.all())).toList());
+        List<Display> parts = new ArrayList<>(tensors.stream()
+                .map(report -> WhyView.full(subject + reach(report, buffers, gone), report, options.all()))
+                .toList());
         if (!entries.isEmpty()) {
             Report first = tensors.getFirst();
             String kinds = ProcessView.byKind(entries, ProcessReport.Entry::kind, ProcessReport.Entry::bytes);
-            String heading = subject + (first.bytes() > 0 ? reach(first, buffers, gone) + ", and " : " reaches ") + kinds;
+            String heading =
+                    subject + (first.bytes() > 0 ? reach(first, buffers, gone) + ", and " : " reaches ") + kinds;
             parts.set(0, ProcessView.part(heading, entries, first, options.all()));
         }
         return Display.paragraphs(parts);
@@ -187,7 +200,8 @@ record Why(ProcessWatch process) implements Magic {
                 return variable::peek;
             }
         }
-        var _ = session.prepare(Probe.class.getName() + ".keep(", expression, ");").getAsLong();
+        var _ = session.prepare(Probe.class.getName() + ".keep(", expression, ");")
+                .getAsLong();
         return Probe::take;
     }
 

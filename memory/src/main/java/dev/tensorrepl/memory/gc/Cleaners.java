@@ -1,11 +1,11 @@
 package dev.tensorrepl.memory.gc;
 
-import java.util.List;
 import java.lang.ref.Cleaner;
 import java.lang.ref.WeakReference;
-import java.util.concurrent.locks.LockSupport;
-import java.util.concurrent.CountDownLatch;
 import java.time.Duration;
+import java.util.List;
+import java.util.concurrent.CountDownLatch;
+import java.util.concurrent.locks.LockSupport;
 import java.util.regex.Pattern;
 
 /** Waits for the threads that free native memory after a collection has found its owners dead. */

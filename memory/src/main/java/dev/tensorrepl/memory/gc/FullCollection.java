@@ -1,13 +1,8 @@
 package dev.tensorrepl.memory.gc;
 
 import dev.tensorrepl.common.Jvm;
-import com.sun.management.HotSpotDiagnosticMXBean;
-import java.lang.management.ManagementFactory;
 import java.lang.ref.WeakReference;
 import java.util.Optional;
-import javax.management.JMException;
-import javax.management.MBeanServer;
-import javax.management.ObjectName;
 
 /** A collection of the whole Java heap, also where the JVM's flags make {@link System#gc} do less. */
 public final class FullCollection {

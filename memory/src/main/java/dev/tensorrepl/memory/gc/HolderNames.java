@@ -1,9 +1,9 @@
 package dev.tensorrepl.memory.gc;
 
 import java.util.List;
-import java.util.Set;
 import java.util.Optional;
 import java.util.ServiceLoader;
+import java.util.Set;
 import org.jspecify.annotations.Nullable;
 
 /** Names what keeps buffers alive, which takes a library that can search the heap. */
@@ -19,7 +19,8 @@ public abstract class HolderNames {
 
     /** The installed one, or else one that the class path provides. */
     public static Optional<HolderNames> find() {
-        return Optional.ofNullable(installed).or(() -> ServiceLoader.load(HolderNames.class).findFirst());
+        return Optional.ofNullable(installed)
+                .or(() -> ServiceLoader.load(HolderNames.class).findFirst());
     }
 
     /**

@@ -1,7 +1,7 @@
 package dev.tensorrepl.memory.gc;
 
-import java.util.Optional;
 import dev.tensorrepl.common.Jvm;
+import java.util.Optional;
 import java.util.regex.Pattern;
 
 /** The size of the Java heap, and where it lies. */
@@ -34,7 +34,10 @@ public final class JavaHeap {
     /** Only a diagnostic command tells, and not for every collector. */
     public static Optional<Range> range() {
         return Jvm.command("gcHeapInfo")
-                .map(info -> HEX.matcher(info).results().mapToLong(hex -> Long.parseLong(hex.group(1), 16)).summaryStatistics())
+                .map(info -> HEX.matcher(info)
+                        .results()
+                        .mapToLong(hex -> Long.parseLong(hex.group(1), 16))
+                        .summaryStatistics())
                 .filter(addresses -> addresses.getCount() > 1)
                 .map(addresses -> new Range(addresses.getMin(), addresses.getMax()));
     }

@@ -1,28 +1,28 @@
 package dev.tensorrepl.memory.host;
 
-import java.io.IOException;
-import java.util.Optional;
-import dev.tensorrepl.common.Jvm;
-import java.util.HashMap;
-import java.util.Map;
-import dev.tensorrepl.common.Bytes;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.nio.charset.StandardCharsets.ISO_8859_1;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.Jvm;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.RandomAccessFile;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemoryLayout;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.SegmentAllocator;
-import java.io.RandomAccessFile;
-import java.io.FileInputStream;
-import java.io.InputStream;
+import java.lang.invoke.MethodHandle;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.util.HashMap;
+import java.util.Map;
+import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
-import java.lang.invoke.MethodHandle;
-import org.jspecify.annotations.Nullable;
 
 /** The memory of glibc's {@code malloc}, from which the JVM, direct buffers, arenas and native libraries take theirs. */
 @SuppressWarnings("restricted")
@@ -30,8 +30,10 @@ public final class CHeap {
     /** Each heap but the first starts at a multiple of this, which is also its largest size. */
     private static final long HEAP_ALIGNMENT = 64 * Bytes.MIB;
 
-    private static final Pattern MAPPING = Pattern.compile("(?m)^(\\p{XDigit}+)-(\\p{XDigit}+) rw-p \\S+ \\S+ 0 *(\\[heap])?$");
-    private static final Pattern TOTAL = Pattern.compile("<\\w+ type=\"(fast|rest|mmap|current)\"[^>]* size=\"(\\d+)\"");
+    private static final Pattern MAPPING =
+            Pattern.compile("(?m)^(\\p{XDigit}+)-(\\p{XDigit}+) rw-p \\S+ \\S+ 0 *(\\[heap])?$");
+    private static final Pattern TOTAL =
+            Pattern.compile("<\\w+ type=\"(fast|rest|mmap|current)\"[^>]* size=\"(\\d+)\"");
 
     /** Without it a call would make the JVM print a warning. */
     private static final boolean MAY_CALL = CHeap.class.getModule().isNativeAccessEnabled();
@@ -54,7 +56,9 @@ public final class CHeap {
 
     /** Empty without glibc. */
     public static Optional<Usage> usage() {
-        return MAY_CALL ? MALLINFO.map(CHeap::call) : Jvm.command("systemNativeHeapInfo").flatMap(CHeap::parse);
+        return MAY_CALL
+                ? MALLINFO.map(CHeap::call)
+                : Jvm.command("systemNativeHeapInfo").flatMap(CHeap::parse);
     }
 
     /** Returns the free pages to the system. */
@@ -67,7 +71,9 @@ public final class CHeap {
         long bytes = 0;
         try (RandomAccessFile memory = new RandomAccessFile("/proc/self/mem", "r");
                 InputStream maps = new FileInputStream("/proc/self/maps")) {
-            for (MatchResult mapping : MAPPING.matcher(new String(maps.readAllBytes(), ISO_8859_1)).results().toList()) {
+            for (MatchResult mapping : MAPPING.matcher(new String(maps.readAllBytes(), ISO_8859_1))
+                    .results()
+                    .toList()) {
                 long start = Long.parseUnsignedLong(mapping.group(1), 16);
                 long end = Long.parseUnsignedLong(mapping.group(2), 16);
                 if (mapping.group(3) != null) {
@@ -95,7 +101,12 @@ public final class CHeap {
         long previous = header.getLong();
         long size = header.getLong();
         long writable = header.getLong();
-        boolean isHeap = arena >= header.capacity() && arena <= 64 && previous % HEAP_ALIGNMENT == 0 && size > 0 && size <= writable && writable <= HEAP_ALIGNMENT;
+        boolean isHeap = arena >= header.capacity()
+                && arena <= 64
+                && previous % HEAP_ALIGNMENT == 0
+                && size > 0
+                && size <= writable
+                && writable <= HEAP_ALIGNMENT;
         return isHeap ? size : 0;
     }
 
@@ -104,7 +115,8 @@ public final class CHeap {
         Map<String, Long> totals = new HashMap<>();
         TOTAL.matcher(info).results().forEach(total -> totals.put(total.group(1), Long.parseLong(total.group(2))));
         long free = totals.getOrDefault("fast", 0L) + totals.getOrDefault("rest", 0L);
-        return Optional.ofNullable(totals.get("current")).map(heaps -> new Usage(heaps - free, totals.getOrDefault("mmap", 0L), free));
+        return Optional.ofNullable(totals.get("current"))
+                .map(heaps -> new Usage(heaps - free, totals.getOrDefault("mmap", 0L), free));
     }
 
     private static Usage call(MethodHandle mallinfo) {
@@ -121,6 +133,9 @@ public final class CHeap {
 
     private static Optional<MethodHandle> find(String name, FunctionDescriptor signature) {
         Linker linker = Linker.nativeLinker();
-        return linker.defaultLookup().find(name).filter(_ -> MAY_CALL).map(function -> linker.downcallHandle(function, signature));
+        return linker.defaultLookup()
+                .find(name)
+                .filter(_ -> MAY_CALL)
+                .map(function -> linker.downcallHandle(function, signature));
     }
 }

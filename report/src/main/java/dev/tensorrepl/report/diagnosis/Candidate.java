@@ -1,8 +1,8 @@
 package dev.tensorrepl.report.diagnosis;
 
 import dev.tensorrepl.common.Bytes;
-import java.util.function.Function;
 import dev.tensorrepl.report.ProcessReport;
+import java.util.function.Function;
 
 /**
  * An entry of a process report whose paths and fixes, which cost searches, are yet to be worked out.

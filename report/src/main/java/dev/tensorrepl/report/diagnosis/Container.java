@@ -1,11 +1,11 @@
 package dev.tensorrepl.report.diagnosis;
 
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.holders.census.ClassLayout;
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.Node;
+import dev.tensorrepl.holders.census.ClassLayout;
 import java.util.Arrays;
 import java.util.Collection;
 import java.util.List;

@@ -1,12 +1,10 @@
 package dev.tensorrepl.report.diagnosis;
 
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.groupingBy;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathFinder.Branch;
-import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
@@ -14,11 +12,9 @@ import dev.tensorrepl.report.Cause;
 import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.TensorInfo;
-import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** Tries the fixes for an entry, from the gentlest on, until one frees all of it. */
@@ -107,7 +103,8 @@ final class Fixer {
 
     private Optional<Fix> letGo(boolean byFields, Fix.Loss loss) {
         Outcome outcome = new Outcome(capture, holders);
-        outcome.letGo(holds.stream().map(hold -> hold.path().pattern()).distinct().toList(), byFields ? 1 : 0, byFields);
+        outcome.letGo(
+                holds.stream().map(hold -> hold.path().pattern()).distinct().toList(), byFields ? 1 : 0, byFields);
         blocks.stream()
                 .filter(BlockInfo::userLocked)
                 .forEach(block -> outcome.statements.add("unlock(" + Bytes.pointer(block.address()) + "L)"));

@@ -1,6 +1,5 @@
 package dev.tensorrepl.report.diagnosis;
 
-import java.util.List;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.holders.Edge;
@@ -9,8 +8,8 @@ import dev.tensorrepl.holders.Origin;
 import dev.tensorrepl.holders.Root;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
+import java.util.List;
 import java.util.Optional;
-import org.jspecify.annotations.Nullable;
 
 /**
  * A place that has a name: a variable, a static field, or a field of either.
@@ -28,23 +27,32 @@ record Handle(String code, Edge edge, DeclaredType type, boolean assignable, boo
         }
         return requireNonNull(graph.roots().get(root)).edges().stream()
                 .findFirst()
-                .map(edge -> new Handle(root.name(), edge, DeclaredType.of(root.type()), field == null ? !named : !isFinal(field), accessible));
+                .map(edge -> new Handle(
+                        root.name(),
+                        edge,
+                        DeclaredType.of(root.type()),
+                        field == null ? !named : !isFinal(field),
+                        accessible));
     }
 
     /** The last that can be emptied among the first few of a chain of fields. */
     Optional<Handle> deepest(List<Field> chain, int depth, ObjectGraph graph) {
         return depth == 0 || chain.isEmpty()
                 ? Optional.empty()
-                : field(chain.getFirst(), graph).flatMap(next -> next.deepest(chain.subList(1, chain.size()), depth - 1, graph)
-                        .or(() -> Optional.of(next).filter(Handle::canBeEmptied)));
+                : field(chain.getFirst(), graph)
+                        .flatMap(next -> next.deepest(chain.subList(1, chain.size()), depth - 1, graph)
+                                .or(() -> Optional.of(next).filter(Handle::canBeEmptied)));
     }
 
     Optional<Handle> along(List<Field> chain, ObjectGraph graph) {
-        return chain.isEmpty() ? Optional.of(this) : field(chain.getFirst(), graph).flatMap(next -> next.along(chain.subList(1, chain.size()), graph));
+        return chain.isEmpty()
+                ? Optional.of(this)
+                : field(chain.getFirst(), graph).flatMap(next -> next.along(chain.subList(1, chain.size()), graph));
     }
 
     private Optional<Handle> field(Field field, ObjectGraph graph) {
-        boolean direct = accessible && field.getDeclaringClass().isAssignableFrom(type.raw()) && isAccessible(field, graph);
+        boolean direct =
+                accessible && field.getDeclaringClass().isAssignableFrom(type.raw()) && isAccessible(field, graph);
         if (!direct && !isAdvisable(field, graph)) {
             return Optional.empty();
         }
@@ -71,7 +79,8 @@ record Handle(String code, Edge edge, DeclaredType type, boolean assignable, boo
             outcome.cut.addAll(Container.contents(edge.target));
             outcome.emptied.add(edge.target);
         } else {
-            (accessible ? outcome.statements : outcome.advice).add(accessible ? code + " = null" : "set " + code + " to null");
+            (accessible ? outcome.statements : outcome.advice)
+                    .add(accessible ? code + " = null" : "set " + code + " to null");
             outcome.cut.add(edge);
         }
     }

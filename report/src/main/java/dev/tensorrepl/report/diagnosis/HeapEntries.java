@@ -1,45 +1,45 @@
 package dev.tensorrepl.report.diagnosis;
 
-import java.util.OptionalLong;
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
+
 import dev.tensorrepl.common.Bytes;
-import java.util.Collection;
-import java.util.ArrayList;
-import dev.tensorrepl.holders.PathPattern;
-import java.util.Set;
-import java.util.Map;
+import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.common.RawMemory;
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.holders.HeapWeights;
+import dev.tensorrepl.holders.Keys;
+import dev.tensorrepl.holders.Node;
+import dev.tensorrepl.holders.ObjectGraph;
+import dev.tensorrepl.holders.Origin;
+import dev.tensorrepl.holders.PathMerger;
+import dev.tensorrepl.holders.PathPattern;
+import dev.tensorrepl.holders.ReferencePath;
+import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.census.Landmark;
+import dev.tensorrepl.holders.census.Share;
 import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.MemoryKind;
-import dev.tensorrepl.common.Words;
 import dev.tensorrepl.report.ProcessReport;
-import java.util.LinkedHashMap;
-import dev.tensorrepl.holders.Keys;
 import dev.tensorrepl.report.TensorInfo;
-import dev.tensorrepl.holders.ObjectGraph;
-import java.util.List;
-import java.util.Collections;
-import java.util.stream.Stream;
-import java.util.HashMap;
-import java.util.Optional;
-import dev.tensorrepl.holders.Root;
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.holders.census.Landmark;
-import dev.tensorrepl.holders.Node;
-import dev.tensorrepl.holders.ReferencePath;
-import dev.tensorrepl.holders.PathMerger;
-import dev.tensorrepl.holders.HeapWeights;
-import dev.tensorrepl.holders.census.Share;
-import dev.tensorrepl.holders.Origin;
 import dev.tensorrepl.report.diagnosis.ProcessFixer.After;
-import java.util.function.ToDoubleFunction;
-import static java.util.stream.Collectors.toSet;
-import static java.util.stream.Collectors.joining;
-import static java.util.Comparator.comparingLong;
-import static java.util.Objects.requireNonNullElse;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
-import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
 
 /** Groups Java objects by the deepest path that keeps a good part of what their roots keep, and finds the fixes. */
 final class HeapEntries {
@@ -70,38 +70,51 @@ final class HeapEntries {
         this.graph = graph;
         this.fixer = fixer;
         this.units = shares.filter(share -> share.bytes() > 0)
-                .map(share -> new Unit(share, share.holders().stream().filter(holder -> weights.shortestPath(holder) != null).toList()))
+                .map(share -> new Unit(
+                        share,
+                        share.holders().stream()
+                                .filter(holder -> weights.shortestPath(holder) != null)
+                                .toList()))
                 .filter(unit -> !unit.holders.isEmpty())
                 .toList();
     }
 
     Stream<ProcessReport.Piece> pieces() {
-        return grouped(units).entrySet().stream().map(group -> new ProcessReport.Piece(
-                MemoryKind.JAVA_HEAP,
-                bytes(group.getValue()),
-                group.getKey().roots,
-                group.getValue().stream().map(unit -> path(unit.lead())).distinct().toList(),
-                false, isExpected(group.getKey(), group.getValue())));
+        return grouped(units).entrySet().stream()
+                .map(group -> new ProcessReport.Piece(
+                        MemoryKind.JAVA_HEAP,
+                        bytes(group.getValue()),
+                        group.getKey().roots,
+                        group.getValue().stream()
+                                .map(unit -> path(unit.lead()))
+                                .distinct()
+                                .toList(),
+                        false,
+                        isExpected(group.getKey(), group.getValue())));
     }
 
     Stream<Candidate> candidates() {
         return grouped(folded()).entrySet().stream()
-.filter(group -> !isJdksOwn(group.getKey(), group.getValue()))
-.map(group -> {
-            long bytes = bytes(group.getValue());
-            boolean minor = bytes < Candidate.NOTABLE || isExpected(group.getKey(), group.getValue());
-            return new Candidate(bytes, minor, withFixes -> entry(group.getKey().roots, group.getValue(), minor, withFixes));
-        });
+                .filter(group -> !isJdksOwn(group.getKey(), group.getValue()))
+                .map(group -> {
+                    long bytes = bytes(group.getValue());
+                    boolean minor = bytes < Candidate.NOTABLE || isExpected(group.getKey(), group.getValue());
+                    return new Candidate(
+                            bytes, minor, withFixes -> entry(group.getKey().roots, group.getValue(), minor, withFixes));
+                });
     }
 
     private static boolean isExpected(Likeness like, List<Unit> group) {
-        long ofTensors = bytes(group.stream().filter(unit -> unit.share.holder.isMostlyTargets()).toList());
+        long ofTensors = bytes(group.stream()
+                .filter(unit -> unit.share.holder.isMostlyTargets())
+                .toList());
         return isJdksOwn(like, group) || (bytes(group) < NOTABLE_IF_EXPECTED && ofTensors > bytes(group) / 2);
     }
 
     private static boolean isJdksOwn(Likeness like, List<Unit> group) {
         return bytes(group) < NOTABLE_IF_EXPECTED
-                && (like.roots.stream().allMatch(HeapEntries::isOfJdk) || group.stream().allMatch(unit -> isJdkThread(unit.lead())));
+                && (like.roots.stream().allMatch(HeapEntries::isOfJdk)
+                        || group.stream().allMatch(unit -> isJdkThread(unit.lead())));
     }
 
     /** Moves small groups up, from the deepest on. */
@@ -109,10 +122,14 @@ final class HeapEntries {
         Map<Set<Root>, Long> totals = new HashMap<>();
         units.forEach(unit -> totals.merge(weights.rootsOf(unit.share), unit.share.bytes(), Long::sum));
         List<Unit> current = units;
-        for (int depth = units.stream().mapToInt(unit -> unit.lead().depth).max().orElse(0); depth >= 0; depth--) {
+        for (int depth =
+                        units.stream().mapToInt(unit -> unit.lead().depth).max().orElse(0);
+                depth >= 0;
+                depth--) {
             List<Unit> next = new ArrayList<>();
             for (Map.Entry<Likeness, List<Unit>> group : grouped(current).entrySet()) {
-                boolean small = bytes(group.getValue()) < Math.max(Candidate.SMALLEST, totals.getOrDefault(group.getKey().roots, 0L) / PARTS);
+                boolean small = bytes(group.getValue())
+                        < Math.max(Candidate.SMALLEST, totals.getOrDefault(group.getKey().roots, 0L) / PARTS);
                 for (Unit unit : group.getValue()) {
                     Landmark above = requireNonNullElse(unit.lead().parent, unit.lead());
                     boolean moves = small && unit.lead().depth == depth && weights.shortestPath(above) != null;
@@ -128,8 +145,10 @@ final class HeapEntries {
         Map<Likeness, List<Unit>> groups = new LinkedHashMap<>();
         for (Unit unit : some) {
             graph.model().checkInterrupt();
-            Set<PathPattern> patterns = unit.holders.stream().map(holder -> path(holder).pattern()).collect(toSet());
-            groups.computeIfAbsent(new Likeness(weights.rootsOf(unit.share), patterns), _ -> new ArrayList<>()).add(unit);
+            Set<PathPattern> patterns =
+                    unit.holders.stream().map(holder -> path(holder).pattern()).collect(toSet());
+            groups.computeIfAbsent(new Likeness(weights.rootsOf(unit.share), patterns), _ -> new ArrayList<>())
+                    .add(unit);
         }
         return groups;
     }
@@ -137,22 +156,57 @@ final class HeapEntries {
     private ProcessReport.Entry entry(Set<Root> roots, List<Unit> group, boolean minor, boolean withFixes) {
         long bytes = bytes(group);
         Map<Landmark, Long> byHolder = new LinkedHashMap<>();
-        group.forEach(unit -> unit.holders.forEach(holder -> byHolder.merge(outermost(holder), unit.share.bytes(), Long::sum)));
+        group.forEach(unit ->
+                unit.holders.forEach(holder -> byHolder.merge(outermost(holder), unit.share.bytes(), Long::sum)));
         long most = Collections.max(byHolder.values());
-        List<Landmark> named = byHolder.keySet().stream().filter(holder -> byHolder.getOrDefault(holder, 0L) >= most / (2 * PARTS)).toList();
-        List<Landmark> holders = group.stream().flatMap(unit -> unit.holders.stream()).distinct().toList();
-        List<ReferencePath> paths = new ArrayList<>(named.stream().map(this::path).toList());
-        List<Root> others = roots.stream().filter(root -> paths.stream().noneMatch(path -> path.root().equals(root))).limit(MAX_ROOTS_NAMED).toList();
-        others.forEach(root -> holders.stream().flatMap(holder -> Stream.ofNullable(weights.path(root, holder))).forEach(paths::add));
-        ToDoubleFunction<After> freed = after -> (double) (bytes(group.stream().filter(unit -> !after.shares().contains(unit.share)).toList()) - after.backingBytes()) / bytes;
-        List<Fix> fixes = !withFixes ? List.of() : Stream.of(
-                        trim(named, paths, bytes).or(() -> detach(named, paths, freed)),
-                        fixer.letGo(paths.stream().map(ReferencePath::pattern).distinct().toList(), freed))
-                .flatMap(Optional::stream)
+        List<Landmark> named = byHolder.keySet().stream()
+                .filter(holder -> byHolder.getOrDefault(holder, 0L) >= most / (2 * PARTS))
                 .toList();
-        String remark = Stream.concat(Stream.of(describe(named, group)), roots.stream().map(Root::remark).filter(text -> !text.isEmpty()).distinct())
+        List<Landmark> holders =
+                group.stream().flatMap(unit -> unit.holders.stream()).distinct().toList();
+        List<ReferencePath> paths =
+                new ArrayList<>(named.stream().map(this::path).toList());
+        List<Root> others = roots.stream()
+                .filter(root -> paths.stream().noneMatch(path -> path.root().equals(root)))
+                .limit(MAX_ROOTS_NAMED)
+                .toList();
+        others.forEach(root -> holders.stream()
+                .flatMap(holder -> Stream.ofNullable(weights.path(root, holder)))
+                .forEach(paths::add));
+        ToDoubleFunction<After> freed = after -> (double) (bytes(group.stream()
+                                .filter(unit -> !after.shares().contains(unit.share))
+                                .toList())
+                        - after.backingBytes())
+                / bytes;
+        List<Fix> fixes = !withFixes
+                ? List.of()
+                : Stream.of(
+                                trim(named, paths, bytes).or(() -> detach(named, paths, freed)),
+                                fixer.letGo(
+                                        paths.stream()
+                                                .map(ReferencePath::pattern)
+                                                .distinct()
+                                                .toList(),
+                                        freed))
+                        .flatMap(Optional::stream)
+                        .toList();
+        String remark = Stream.concat(
+                        Stream.of(describe(named, group)),
+                        roots.stream()
+                                .map(Root::remark)
+                                .filter(text -> !text.isEmpty())
+                                .distinct())
                 .collect(joining(", "));
-        return new ProcessReport.Entry(MemoryKind.JAVA_HEAP, bytes, bytes, PathMerger.merge(paths.stream()), roots, remark, fixes, List.of(), minor);
+        return new ProcessReport.Entry(
+                MemoryKind.JAVA_HEAP,
+                bytes,
+                bytes,
+                PathMerger.merge(paths.stream()),
+                roots,
+                remark,
+                fixes,
+                List.of(),
+                minor);
     }
 
     private String describe(List<Landmark> named, List<Unit> group) {
@@ -161,13 +215,23 @@ final class HeapEntries {
             return "autograd nodes, in " + objects(group);
         }
         String what = Keys.typeName(object.getClass(), graph.model());
-        if (named.stream().map(this::path).map(ReferencePath::pattern).distinct().count() == 1 && named.size() > 1) {
+        if (named.stream()
+                                .map(this::path)
+                                .map(ReferencePath::pattern)
+                                .distinct()
+                                .count()
+                        == 1
+                && named.size() > 1) {
             what = Words.number(named.size()) + " x " + what;
         } else if (object.getClass().isArray()) {
             what = what.replaceFirst("\\[", "[" + Words.number(Array.getLength(object)));
-        } else if ((object instanceof Collection<?> || object instanceof Map<?, ?>) && RawFields.along(object, "size") instanceof Integer size) {
+        } else if ((object instanceof Collection<?> || object instanceof Map<?, ?>)
+                && RawFields.along(object, "size") instanceof Integer size) {
             long room = Container.backingBytes(object) / RawMemory.sizeOf(Object.class);
-            what += " of " + Words.number(size) + (room > 4L * size + Candidate.SMALLEST ? " with room for about " + Words.number(room / 1000 * 1000) : "");
+            what += " of " + Words.number(size)
+                    + (room > 4L * size + Candidate.SMALLEST
+                            ? " with room for about " + Words.number(room / 1000 * 1000)
+                            : "");
         }
         Share largest = Collections.max(group, comparingLong(unit -> unit.share.bytes())).share;
         Class<?> commonest = largest.equals(largest.holder.own) ? null : largest.holder.commonest();
@@ -182,28 +246,48 @@ final class HeapEntries {
 
     /** For a list that is mostly room. */
     private Optional<Fix> trim(List<Landmark> named, List<ReferencePath> paths, long bytes) {
-        if (named.size() > 1 || !(named.getFirst().object instanceof ArrayList<?> list) || list.getClass() != ArrayList.class) {
+        if (named.size() > 1
+                || !(named.getFirst().object instanceof ArrayList<?> list)
+                || list.getClass() != ArrayList.class) {
             return Optional.empty();
         }
-        long spare = Container.backingBytes(list) - RawMemory.arrayBase(Object[].class) - (long) list.size() * RawMemory.sizeOf(Object.class);
-        return handleAt(paths.getFirst()).filter(handle -> spare > bytes / 2 && handle.accessible()).map(handle -> {
-            String code = handle.type().raw() == ArrayList.class ? handle.code() : "((ArrayList<?>) " + handle.code() + ")";
-            return new Fix(List.of(code + ".trimToSize()"), List.of(), spare, Fix.Loss.NOTHING, List.of(), OptionalLong.of(spare), "");
-        });
+        long spare = Container.backingBytes(list)
+                - RawMemory.arrayBase(Object[].class)
+                - (long) list.size() * RawMemory.sizeOf(Object.class);
+        return handleAt(paths.getFirst())
+                .filter(handle -> spare > bytes / 2 && handle.accessible())
+                .map(handle -> {
+                    String code = handle.type().raw() == ArrayList.class
+                            ? handle.code()
+                            : "((ArrayList<?>) " + handle.code() + ")";
+                    return new Fix(
+                            List.of(code + ".trimToSize()"),
+                            List.of(),
+                            spare,
+                            Fix.Loss.NOTHING,
+                            List.of(),
+                            OptionalLong.of(spare),
+                            "");
+                });
     }
 
     private Optional<Fix> detach(List<Landmark> named, List<ReferencePath> paths, ToDoubleFunction<After> freed) {
         Outcome outcome = fixer.start();
         for (ReferencePath path : paths) {
             handleAt(path)
-                    .filter(handle -> handle.assignable() && handle.accessible() && handle.type().raw().isInstance(handle.edge().target.object) && handle.type().raw() != Object.class)
+                    .filter(handle -> handle.assignable()
+                            && handle.accessible()
+                            && handle.type().raw().isInstance(handle.edge().target.object)
+                            && handle.type().raw() != Object.class)
                     .ifPresent(handle -> {
                         outcome.statements.add(handle.code() + " = " + handle.code() + ".detach()");
                         outcome.cut.add(handle.edge());
                         outcome.keep(handle.edge().target.target());
                     });
         }
-        return named.stream().allMatch(this::isGraph) ? fixer.ifItFrees(outcome, Fix.Loss.GRAPH, freed) : Optional.empty();
+        return named.stream().allMatch(this::isGraph)
+                ? fixer.ifItFrees(outcome, Fix.Loss.GRAPH, freed)
+                : Optional.empty();
     }
 
     /** Empty unless the whole path is fields. */
@@ -231,7 +315,8 @@ final class HeapEntries {
     private static boolean isJdkThread(Landmark landmark) {
         return landmark.parent != null
                 ? isJdkThread(landmark.parent)
-                : landmark.object instanceof Thread thread && thread.getClass().getName().startsWith("jdk.internal.");
+                : landmark.object instanceof Thread thread
+                        && thread.getClass().getName().startsWith("jdk.internal.");
     }
 
     private static boolean isOfJdk(Root root) {
@@ -240,7 +325,8 @@ final class HeapEntries {
     }
 
     private static String objects(List<Unit> group) {
-        return Words.count(group.stream().mapToLong(unit -> unit.share.objects()).sum(), "Java object");
+        return Words.count(
+                group.stream().mapToLong(unit -> unit.share.objects()).sum(), "Java object");
     }
 
     private static long bytes(List<Unit> units) {

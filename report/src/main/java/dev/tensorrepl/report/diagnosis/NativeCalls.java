@@ -1,17 +1,18 @@
 package dev.tensorrepl.report.diagnosis;
 
-import java.util.Collection;
-import java.util.Deque;
-import java.util.Set;
-import java.util.HashSet;
-import java.util.ArrayDeque;
-import java.util.List;
-import dev.tensorrepl.holders.offheap.NativeHandle;
-import java.util.Collections;
-import java.util.stream.Stream;
-import java.util.Optional;
-import dev.tensorrepl.holders.Node;
 import static java.util.stream.Collectors.toSet;
+
+import dev.tensorrepl.holders.Node;
+import dev.tensorrepl.holders.offheap.NativeHandle;
+import java.util.ArrayDeque;
+import java.util.Collection;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
 
 /** The statements that free native memory, and which blocks they free. */
 final class NativeCalls {
@@ -27,12 +28,16 @@ final class NativeCalls {
         List<NativeHandle> handles = handles(nodes.stream()).toList();
         Set<Node> all = inside(nodes);
         Set<Node> outer = Set.copyOf(nodes);
-        if (handles.stream().anyMatch(handle -> handle.call().isEmpty() || (handle.thread() != 0 && handle.thread() != thread))
+        if (handles.stream()
+                        .anyMatch(handle ->
+                                handle.call().isEmpty() || (handle.thread() != 0 && handle.thread() != thread))
                 || all.stream().anyMatch(node -> !outer.contains(node) && isRetained(node))) {
             return Optional.empty();
         }
         // Handles that share a count must not take it below 0.
-        long owners = all.stream().filter(node -> node.target() != null && isClosable(node)).count();
+        long owners = all.stream()
+                .filter(node -> node.target() != null && isClosable(node))
+                .count();
         boolean plain = handles.size() == count
                 && outer.size() == count
                 && owners == all.stream().filter(node -> node.targetId != 0).count()
@@ -41,7 +46,8 @@ final class NativeCalls {
                 && nodes.stream().flatMap(node -> node.edges().stream()).noneMatch(edge -> outer.contains(edge.target))
                 && Collections.disjoint(inside(outcome.closed), all);
         outcome.closed.addAll(nodes);
-        return Optional.of((plain ? handles.getFirst().call() : handles.getFirst().carefulCall()).formatted(code));
+        return Optional.of(
+                (plain ? handles.getFirst().call() : handles.getFirst().carefulCall()).formatted(code));
     }
 
     /** An expression for a byte buffer with memory of its own, and otherwise like another. */
@@ -56,7 +62,8 @@ final class NativeCalls {
         Set<Node> all = inside(closed);
         return all.stream()
                 .filter(node -> node.targetId != 0)
-                .filter(block -> block.edgesIn().stream().allMatch(edge -> all.contains(edge.source) || !isClosable(edge.source)))
+                .filter(block -> block.edgesIn().stream()
+                        .allMatch(edge -> all.contains(edge.source) || !isClosable(edge.source)))
                 .map(block -> block.targetId)
                 .collect(toSet());
     }
@@ -68,7 +75,9 @@ final class NativeCalls {
     /** Whether a handle counts more users than its block has handles, so that closing each once would not free it. */
     static boolean isRetained(Node node) {
         Node block = node.target();
-        return block != null && node.summary() instanceof NativeHandle handle && handle.users() > block.edgesIn().size();
+        return block != null
+                && node.summary() instanceof NativeHandle handle
+                && handle.users() > block.edgesIn().size();
     }
 
     private static boolean isClosable(Node node) {
@@ -80,7 +89,10 @@ final class NativeCalls {
         Set<Node> found = new HashSet<>(handles);
         Deque<Node> queue = new ArrayDeque<>(found);
         while (!queue.isEmpty()) {
-            queue.remove().edges().stream().map(edge -> edge.target).filter(found::add).forEach(queue::add);
+            queue.remove().edges().stream()
+                    .map(edge -> edge.target)
+                    .filter(found::add)
+                    .forEach(queue::add);
         }
         return found;
     }

@@ -1,36 +1,40 @@
 package dev.tensorrepl.report.diagnosis;
 
-import dev.tensorrepl.holders.PathPattern;
-import java.util.Set;
-import dev.tensorrepl.holders.Root;
-import java.util.LinkedHashSet;
-import java.util.Map;
-import dev.tensorrepl.holders.PathMerger;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toCollection;
+import static java.util.stream.Collectors.toSet;
+
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.holders.offheap.NativeBlock;
-import java.util.ArrayList;
-import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.common.Words;
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.report.MemoryKind;
-import dev.tensorrepl.holders.offheap.NativeHandle;
-import java.util.stream.Stream;
-import java.util.Optional;
-import java.util.LinkedHashMap;
 import dev.tensorrepl.holders.Hold;
-import java.util.List;
+import dev.tensorrepl.holders.PathMerger;
+import dev.tensorrepl.holders.PathPattern;
+import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
+import dev.tensorrepl.holders.offheap.NativeHandle;
+import dev.tensorrepl.report.Fix;
+import dev.tensorrepl.report.MemoryKind;
+import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.diagnosis.NativeSizes.Size;
 import dev.tensorrepl.report.diagnosis.ProcessFixer.After;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
 import java.util.function.ToDoubleFunction;
-import static java.util.stream.Collectors.toSet;
-import static java.util.stream.Collectors.toCollection;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** Groups native blocks that are held alike, and finds their fixes. */
 final class NativeEntries {
-    private record Likeness(NativeBlock.Sort sort, Set<Root> roots, @Nullable PathPattern pattern) {}
+    private record Likeness(
+            NativeBlock.Sort sort,
+            Set<Root> roots,
+            @Nullable PathPattern pattern) {}
 
     private final Holders holders;
     private final ProcessFixer fixer;
@@ -44,19 +48,29 @@ final class NativeEntries {
             if (!holds.isEmpty()) {
                 boolean pool = size.block().sort.lifetime() == Lifetime.POOL;
                 Set<Root> roots = holds.stream().map(Hold::root).collect(toCollection(LinkedHashSet::new));
-                Likeness likeness = new Likeness(size.block().sort, roots, pool ? null : holds.getFirst().path().pattern());
+                Likeness likeness = new Likeness(
+                        size.block().sort,
+                        roots,
+                        pool ? null : holds.getFirst().path().pattern());
                 groups.computeIfAbsent(likeness, _ -> new ArrayList<>()).add(size);
             }
         });
     }
 
     Stream<ProcessReport.Piece> pieces() {
-        return groups.entrySet().stream().map(group -> new ProcessReport.Piece(
-                MemoryKind.of(group.getValue().getFirst().block()),
-                bytes(group.getValue()),
-                group.getKey().roots,
-                group.getValue().stream().map(size -> holders.holdings.of(size.block().id).getFirst().path()).toList(),
-                group.getKey().sort.lifetime() == Lifetime.CLOSED, false));
+        return groups.entrySet().stream()
+                .map(group -> new ProcessReport.Piece(
+                        MemoryKind.of(group.getValue().getFirst().block()),
+                        bytes(group.getValue()),
+                        group.getKey().roots,
+                        group.getValue().stream()
+                                .map(size -> holders.holdings
+                                        .of(size.block().id)
+                                        .getFirst()
+                                        .path())
+                                .toList(),
+                        group.getKey().sort.lifetime() == Lifetime.CLOSED,
+                        false));
     }
 
     Stream<Candidate> candidates() {
@@ -68,12 +82,19 @@ final class NativeEntries {
     }
 
     private ProcessReport.Entry entry(Likeness like, List<Size> sizes, boolean minor, boolean withFixes) {
-        List<Hold> holds = sizes.stream().flatMap(size -> holders.holdings.of(size.block().id).stream()).toList();
-        List<NativeHandle> handles = holds.stream().flatMap(hold -> Stream.ofNullable((NativeHandle) hold.summary())).toList();
-        Optional<NativeHandle> closable = handles.stream().filter(handle -> !handle.call().isEmpty()).findFirst();
+        List<Hold> holds = sizes.stream()
+                .flatMap(size -> holders.holdings.of(size.block().id).stream())
+                .toList();
+        List<NativeHandle> handles = holds.stream()
+                .flatMap(hold -> Stream.ofNullable((NativeHandle) hold.summary()))
+                .toList();
+        Optional<NativeHandle> closable =
+                handles.stream().filter(handle -> !handle.call().isEmpty()).findFirst();
         long bytes = bytes(sizes);
         long resident = sizes.stream().mapToLong(Size::resident).sum();
-        long seen = handles.stream().mapToLong(handle -> Math.min(handle.seen(), bytes)).reduce(0, (a, b) -> Math.min(bytes, a + b));
+        long seen = handles.stream()
+                .mapToLong(handle -> Math.min(handle.seen(), bytes))
+                .reduce(0, (a, b) -> Math.min(bytes, a + b));
         boolean pinned = !handles.isEmpty() && seen < bytes / 2 && like.sort.kind() != NativeBlock.Kind.ARENA;
         List<String> paths = PathMerger.merge(holds.stream().map(Hold::path));
         List<String> remarks = new ArrayList<>(List.of(Words.count(sizes.size(), like.sort.noun())));
@@ -89,23 +110,45 @@ final class NativeEntries {
         } else if (like.sort.lifetime() == Lifetime.CLOSED && closable.isEmpty()) {
             remarks.add("lost until exit, since its Arena was dropped unclosed");
         }
-        like.roots.stream().map(Root::remark).filter(remark -> !remark.isEmpty()).distinct().forEach(remarks::add);
-        List<Fix> fixes = withFixes && !holders.graph.isPartial() ? fixes(like, sizes, holds, closable, pinned) : List.of();
-        return new ProcessReport.Entry(MemoryKind.of(sizes.getFirst().block()), bytes, resident, paths, like.roots,
-                String.join(", ", remarks), fixes, List.of(), minor);
+        like.roots.stream()
+                .map(Root::remark)
+                .filter(remark -> !remark.isEmpty())
+                .distinct()
+                .forEach(remarks::add);
+        List<Fix> fixes =
+                withFixes && !holders.graph.isPartial() ? fixes(like, sizes, holds, closable, pinned) : List.of();
+        return new ProcessReport.Entry(
+                MemoryKind.of(sizes.getFirst().block()),
+                bytes,
+                resident,
+                paths,
+                like.roots,
+                String.join(", ", remarks),
+                fixes,
+                List.of(),
+                minor);
     }
 
-    private List<Fix> fixes(Likeness like, List<Size> sizes, List<Hold> holds, Optional<NativeHandle> closable, boolean pinned) {
+    private List<Fix> fixes(
+            Likeness like, List<Size> sizes, List<Hold> holds, Optional<NativeHandle> closable, boolean pinned) {
         Set<Long> ids = sizes.stream().map(size -> size.block().id).collect(toSet());
         ToDoubleFunction<After> freed = after -> sizes.stream().allMatch(size -> after.frees(size.block())) ? 1 : 0;
         if (closable.isPresent()) {
-            return rewrite(Remedy.CLOSE, ids, like, freed).or(() -> adviseClosing(closable.get(), ids, freed)).stream().toList();
+            return rewrite(Remedy.CLOSE, ids, like, freed).or(() -> adviseClosing(closable.get(), ids, freed)).stream()
+                    .toList();
         } else if (like.sort.lifetime() != Lifetime.COLLECTED) {
             return List.of();
         }
         return Stream.of(
-                        pinned && like.sort.kind() == NativeBlock.Kind.DIRECT_BUFFER ? rewrite(Remedy.COPY, ids, like, freed) : Optional.<Fix>empty(),
-                        fixer.letGo(holds.stream().map(hold -> hold.path().pattern()).distinct().toList(), freed))
+                        pinned && like.sort.kind() == NativeBlock.Kind.DIRECT_BUFFER
+                                ? rewrite(Remedy.COPY, ids, like, freed)
+                                : Optional.<Fix>empty(),
+                        fixer.letGo(
+                                holds.stream()
+                                        .map(hold -> hold.path().pattern())
+                                        .distinct()
+                                        .toList(),
+                                freed))
                 .flatMap(Optional::stream)
                 .toList();
     }
@@ -118,10 +161,14 @@ final class NativeEntries {
 
     private Optional<Fix> adviseClosing(NativeHandle handle, Set<Long> ids, ToDoubleFunction<After> freed) {
         Outcome outcome = fixer.start();
-        ids.forEach(id -> requireNonNull(holders.graph.target(id)).edgesIn().forEach(edge -> outcome.closed.add(edge.source)));
+        ids.forEach(id ->
+                requireNonNull(holders.graph.target(id)).edgesIn().forEach(edge -> outcome.closed.add(edge.source)));
         boolean retained = outcome.closed.stream().anyMatch(NativeCalls::isRetained);
-        outcome.advice.add("call " + handle.method() + " on " + (ids.size() == 1 ? "the " : "each ") + handle.api().getSimpleName()
-                + (retained ? ", once for each reference that it counts" : handle.thread() != 0 ? ", in the thread that made it" : ""));
+        outcome.advice.add("call " + handle.method() + " on " + (ids.size() == 1 ? "the " : "each ")
+                + handle.api().getSimpleName()
+                + (retained
+                        ? ", once for each reference that it counts"
+                        : handle.thread() != 0 ? ", in the thread that made it" : ""));
         return fixer.ifItFrees(outcome, Fix.Loss.DATA, freed);
     }
 

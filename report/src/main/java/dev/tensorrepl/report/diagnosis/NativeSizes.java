@@ -1,19 +1,20 @@
 package dev.tensorrepl.report.diagnosis;
 
+import static java.util.Objects.requireNonNullElse;
+
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.offheap.NativeBlock.Range;
 import dev.tensorrepl.report.MemoryKind;
+import java.util.ArrayList;
+import java.util.Collection;
+import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Predicate;
-import java.util.Collection;
-import dev.tensorrepl.holders.offheap.NativeBlock;
 import java.util.NavigableMap;
-import java.util.ArrayList;
 import java.util.TreeMap;
-import dev.tensorrepl.holders.offheap.NativeBlock.Range;
-import static java.util.Objects.requireNonNullElse;
 import java.util.function.LongBinaryOperator;
-import java.util.Comparator;
+import java.util.function.Predicate;
 
 /**
  * The bytes of each native block. A buffer may lie in a pool's chunk, and that in an arena, so each address counts only
@@ -28,13 +29,15 @@ public final class NativeSizes {
 
     /** @param resident the resident bytes at an address and a size */
     public NativeSizes(List<NativeBlock> blocks, LongBinaryOperator resident) {
-        Comparator<NativeBlock> innermostFirst = Comparator.comparing((NativeBlock block) -> block.sort.kind() != NativeBlock.Kind.NATIVE)
+        Comparator<NativeBlock> innermostFirst = Comparator.comparing(
+                        (NativeBlock block) -> block.sort.kind() != NativeBlock.Kind.NATIVE)
                 .thenComparing(block -> block.sort.lifetime() == NativeBlock.Lifetime.POOL)
                 .thenComparingLong(block -> block.ranges.getFirst().address());
         for (NativeBlock block : blocks.stream().sorted(innermostFirst).toList()) {
             long bytes = 0;
             long inMemory = 0;
-            for (Range range : block.ranges.stream().flatMap(each -> claim(each).stream()).toList()) {
+            for (Range range :
+                    block.ranges.stream().flatMap(each -> claim(each).stream()).toList()) {
                 bytes += range.size();
                 inMemory += range.address() == 0 ? range.size() : resident.applyAsLong(range.address(), range.size());
             }
@@ -45,11 +48,17 @@ public final class NativeSizes {
     }
 
     public long bytes(Predicate<NativeBlock> chosen) {
-        return all().stream().filter(size -> chosen.test(size.block)).mapToLong(Size::bytes).sum();
+        return all().stream()
+                .filter(size -> chosen.test(size.block))
+                .mapToLong(Size::bytes)
+                .sum();
     }
 
     public long resident(MemoryKind kind) {
-        return all().stream().filter(size -> MemoryKind.of(size.block) == kind).mapToLong(Size::resident).sum();
+        return all().stream()
+                .filter(size -> MemoryKind.of(size.block) == kind)
+                .mapToLong(Size::resident)
+                .sum();
     }
 
     Collection<Size> all() {
@@ -64,7 +73,8 @@ public final class NativeSizes {
         long at = range.address();
         long end = at + range.size();
         List<Range> gaps = new ArrayList<>(1);
-        for (Map.Entry<Long, Long> taken : claimed.subMap(requireNonNullElse(claimed.floorKey(at), at), end).entrySet()) {
+        for (Map.Entry<Long, Long> taken : claimed.subMap(requireNonNullElse(claimed.floorKey(at), at), end)
+                .entrySet()) {
             if (taken.getKey() > at) {
                 gaps.add(new Range(at, taken.getKey() - at));
             }

@@ -1,15 +1,12 @@
 package dev.tensorrepl.report.diagnosis;
 
-import java.util.LinkedHashMap;
-import java.util.OptionalLong;
-import dev.tensorrepl.holders.PathPattern;
-import java.util.stream.Collectors;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
+import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
@@ -19,11 +16,14 @@ import dev.tensorrepl.report.TensorInfo;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashSet;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -99,7 +99,8 @@ final class Outcome {
 
     /** The bytes of the tensors that are no longer held. */
     long tensorBytesNotIn(Set<Long> left) {
-        return Capture.size(capture.allocatedBlocks().filter(block -> isFreed(block, left)).toList());
+        return Capture.size(
+                capture.allocatedBlocks().filter(block -> isFreed(block, left)).toList());
     }
 
     Predicate<Root> remainingRoots() {
@@ -117,7 +118,8 @@ final class Outcome {
                 .map(Root::name)
                 .distinct()
                 .toList();
-        return new Fix(commands(droppedNames(Root::isVariable)), List.copyOf(advice), frees, loss, results, returns, note);
+        return new Fix(
+                commands(droppedNames(Root::isVariable)), List.copyOf(advice), frees, loss, results, returns, note);
     }
 
     /**
@@ -127,23 +129,31 @@ final class Outcome {
      * @param clearing whether a container is rather cleared than set to null
      */
     void letGo(List<PathPattern> patterns, int depth, boolean clearing) {
-        patterns.stream().collect(groupingBy(PathPattern::root, LinkedHashMap::new, Collectors.toList())).forEach((root, paths) -> {
-            Optional<Handle> whole = Handle.of(root, graph);
-            List<Handle> fields = paths.stream()
-                    .flatMap(path -> whole.flatMap(handle -> handle.deepest(path.leadingFields(), depth, graph)).stream())
-                    .toList();
-            if (fields.size() == paths.size()) {
-                fields.forEach(field -> field.empty(clearing, this));
-            } else if (!root.isVariable() && whole.filter(Handle::canBeEmptied).isPresent()) {
-                whole.get().empty(clearing, this);
-            } else {
-                drop(root);
-            }
-        });
+        patterns.stream()
+                .collect(groupingBy(PathPattern::root, LinkedHashMap::new, Collectors.toList()))
+                .forEach((root, paths) -> {
+                    Optional<Handle> whole = Handle.of(root, graph);
+                    List<Handle> fields = paths.stream()
+                            .flatMap(path ->
+                                    whole
+                                            .flatMap(handle -> handle.deepest(path.leadingFields(), depth, graph))
+                                            .stream())
+                            .toList();
+                    if (fields.size() == paths.size()) {
+                        fields.forEach(field -> field.empty(clearing, this));
+                    } else if (!root.isVariable()
+                            && whole.filter(Handle::canBeEmptied).isPresent()) {
+                        whole.get().empty(clearing, this);
+                    } else {
+                        drop(root);
+                    }
+                });
     }
 
     private boolean isFreed(BlockInfo block, Set<Long> left) {
-        return !left.contains(block.serial()) && !block.userLocked() && !holdings.of(block).isEmpty();
+        return !left.contains(block.serial())
+                && !block.userLocked()
+                && !holdings.of(block).isEmpty();
     }
 
     /** A magic cannot share a line with Java. Variables go last, since a statement may go through one. */

@@ -1,16 +1,17 @@
 package dev.tensorrepl.report.diagnosis;
 
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.holders.HeapWeights;
+import dev.tensorrepl.holders.census.Share;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.report.ProcessReport;
-import java.util.List;
-import java.util.stream.Stream;
-import dev.tensorrepl.holders.HeapWeights;
 import java.util.ArrayList;
+import java.util.List;
 import java.util.Set;
-import dev.tensorrepl.holders.census.Share;
-import static java.util.Comparator.comparingLong;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import static java.util.Objects.requireNonNull;
 
 /** The entries for all that a search of the whole process found held, apart from tensors. */
 public final class ProcessDiagnosis {
@@ -30,7 +31,8 @@ public final class ProcessDiagnosis {
         Stream<Share> shares = weights.census().shares().stream();
         Stream<NativeSizes.Size> blocks = sizes.all().stream();
         if (focus != null) {
-            Set<Long> reached = holders.graph.reachable(_ -> false, Stream.ofNullable(holders.graph.nodeOf(focus)).toList(), Set.of());
+            Set<Long> reached = holders.graph.reachable(
+                    _ -> false, Stream.ofNullable(holders.graph.nodeOf(focus)).toList(), Set.of());
             shares = shares.filter(weights.sharesOf(focus)::contains);
             blocks = blocks.filter(size -> reached.contains(size.block().id));
         }
@@ -51,7 +53,9 @@ public final class ProcessDiagnosis {
                 .sorted(comparingLong(candidate -> -candidate.bytes()))
                 .limit(MAX_ENTRIES)
                 .forEachOrdered(candidate -> {
-                    boolean detailed = candidate.minor() ? scope.detailed() > MAX_ENTRIES || focused : entries.size() < scope.detailed();
+                    boolean detailed = candidate.minor()
+                            ? scope.detailed() > MAX_ENTRIES || focused
+                            : entries.size() < scope.detailed();
                     entries.add(candidate.entry().apply(detailed && scope.withFixes()));
                 });
         return entries;

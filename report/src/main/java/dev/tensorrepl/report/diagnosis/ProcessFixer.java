@@ -1,22 +1,22 @@
 package dev.tensorrepl.report.diagnosis;
 
-import java.util.function.Predicate;
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.holders.offheap.NativeBlock;
-import dev.tensorrepl.report.Fix;
-import dev.tensorrepl.memory.Capture;
-import java.util.stream.Stream;
-import java.util.Optional;
 import dev.tensorrepl.holders.HeapWeights;
-import java.util.OptionalLong;
-import java.util.List;
 import dev.tensorrepl.holders.PathPattern;
-import java.util.Set;
 import dev.tensorrepl.holders.Root;
-import java.util.LinkedHashSet;
-import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.holders.census.Share;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.report.Fix;
+import java.util.LinkedHashSet;
+import java.util.List;
+import java.util.Optional;
+import java.util.OptionalLong;
+import java.util.Set;
+import java.util.function.Predicate;
 import java.util.function.ToDoubleFunction;
+import java.util.stream.Stream;
 
 /** Tries the fixes for memory that is not a tensor's, and adds up what each frees of every kind. */
 final class ProcessFixer {
@@ -25,7 +25,8 @@ final class ProcessFixer {
     /** What an outcome would leave. */
     record After(Set<Share> shares, Set<Long> targets, Set<Long> closed, long backingBytes) {
         boolean frees(NativeBlock block) {
-            return closed.contains(block.id) || (block.sort.lifetime() == Lifetime.COLLECTED && !targets.contains(block.id));
+            return closed.contains(block.id)
+                    || (block.sort.lifetime() == Lifetime.COLLECTED && !targets.contains(block.id));
         }
     }
 
@@ -52,7 +53,10 @@ final class ProcessFixer {
      * @param freed the part of the entry that an outcome frees, from 0 to 1
      */
     Optional<Fix> letGo(List<PathPattern> patterns, ToDoubleFunction<After> freed) {
-        int deepest = patterns.stream().mapToInt(pattern -> pattern.leadingFields().size()).max().orElse(0);
+        int deepest = patterns.stream()
+                .mapToInt(pattern -> pattern.leadingFields().size())
+                .max()
+                .orElse(0);
         for (int depth = Math.min(deepest, MAX_DEPTH); depth >= 0; depth--) {
             Optional<Fix> fair = Optional.empty();
             // A cleared container keeps its array, but cannot be a null that surprises later code.
@@ -77,7 +81,9 @@ final class ProcessFixer {
     /** Empty unless the outcome frees nearly all of an entry. */
     Optional<Fix> ifItFrees(Outcome outcome, Fix.Loss loss, ToDoubleFunction<After> freed) {
         After after = after(outcome);
-        return freed.applyAsDouble(after) > 0.92 ? Optional.of(fix(outcome, after, loss)).filter(fix -> fix.frees() > 0) : Optional.empty();
+        return freed.applyAsDouble(after) > 0.92
+                ? Optional.of(fix(outcome, after, loss)).filter(fix -> fix.frees() > 0)
+                : Optional.empty();
     }
 
     private After after(Outcome outcome) {
@@ -86,12 +92,15 @@ final class ProcessFixer {
                 weights.alive(roots, outcome.kept, outcome.cut, outcome.emptied),
                 holders.graph.reachable(roots, outcome.kept, outcome.cut),
                 NativeCalls.freedBy(outcome.closed),
-                outcome.emptied.stream().mapToLong(node -> Container.backingBytes(node.object)).sum());
+                outcome.emptied.stream()
+                        .mapToLong(node -> Container.backingBytes(node.object))
+                        .sum());
     }
 
     private Fix fix(Outcome outcome, After after, Fix.Loss loss) {
         List<Share> dead = weights.census().shares().stream()
-                .filter(share -> !after.shares.contains(share) && !weights.rootsOf(share).isEmpty())
+                .filter(share ->
+                        !after.shares.contains(share) && !weights.rootsOf(share).isEmpty())
                 .toList();
         long onHeap = Math.max(0, dead.stream().mapToLong(Share::bytes).sum() - after.backingBytes);
         long frees = onHeap + outcome.tensorBytesNotIn(after.targets) - outcome.newBytes;
@@ -118,7 +127,9 @@ final class ProcessFixer {
         if (holders.graph.isPartial() || after.shares.stream().anyMatch(share -> !share.holder.isExact())) {
             notes.add("it may free more");
         }
-        Stream<Root> former = dead.stream().filter(share -> share.bytes() >= Bytes.MIB).flatMap(share -> weights.rootsOf(share).stream());
+        Stream<Root> former = dead.stream()
+                .filter(share -> share.bytes() >= Bytes.MIB)
+                .flatMap(share -> weights.rootsOf(share).stream());
         return outcome.fix(frees, loss, former, leaves, String.join("; ", notes));
     }
 }

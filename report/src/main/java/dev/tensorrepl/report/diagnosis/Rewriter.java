@@ -1,7 +1,5 @@
 package dev.tensorrepl.report.diagnosis;
 
-import java.nio.ByteBuffer;
-import dev.tensorrepl.holders.offheap.NativeHandle;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -12,10 +10,12 @@ import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.Origin;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.offheap.NativeHandle;
 import dev.tensorrepl.report.TensorInfo;
 import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
+import java.nio.ByteBuffer;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.ConcurrentModificationException;
@@ -94,7 +94,9 @@ final class Rewriter {
 
     private Plan plan(String code, DeclaredType type, List<@Nullable Object> values, int depth) {
         Object first = values.stream().filter(this::matters).findFirst().orElse(null);
-        if (first == null || depth > MAX_DEPTH || nodesOf(values).stream().anyMatch(node -> node.isAbridged() && upstream.contains(node))) {
+        if (first == null
+                || depth > MAX_DEPTH
+                || nodesOf(values).stream().anyMatch(node -> node.isAbridged() && upstream.contains(node))) {
             return nothing;
         }
         Optional<Container> container = Container.of(first, type);
@@ -110,7 +112,9 @@ final class Rewriter {
             nodes.forEach(iterated::remove);
             return plan;
         }
-        Class<?> kind = requireNonNull(graph.nodeOf(first)).summary() instanceof NativeHandle handle ? handle.api() : nameable(first.getClass());
+        Class<?> kind = requireNonNull(graph.nodeOf(first)).summary() instanceof NativeHandle handle
+                ? handle.api()
+                : nameable(first.getClass());
         if (kind == null) {
             return nothing;
         }
@@ -214,7 +218,10 @@ final class Rewriter {
         } else if (!values.stream().allMatch(this::matters)) {
             return nothing;
         }
-        return new Plan(List.of(), NativeCalls.copy(code), value -> outcome.newBytes += ((ByteBuffer) requireNonNull(value)).capacity());
+        return new Plan(
+                List.of(),
+                NativeCalls.copy(code),
+                value -> outcome.newBytes += ((ByteBuffer) requireNonNull(value)).capacity());
     }
 
     private Plan elements(Container kind, String code, DeclaredType type, List<Object> containers, int depth) {

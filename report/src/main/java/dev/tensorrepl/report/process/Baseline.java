@@ -1,18 +1,19 @@
 package dev.tensorrepl.report.process;
 
-import dev.tensorrepl.memory.gc.JavaHeap;
+import static java.util.Comparator.comparingDouble;
+import static java.util.Comparator.comparingLong;
+
 import dev.tensorrepl.common.Bytes;
-import java.util.ArrayList;
-import java.util.function.Supplier;
+import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.memory.gc.JavaHeap;
 import dev.tensorrepl.memory.host.CHeap;
 import dev.tensorrepl.memory.host.SystemMemory;
-import dev.tensorrepl.memory.Place;
-import java.util.Collections;
-import java.util.OptionalLong;
-import java.util.List;
 import dev.tensorrepl.report.ProcessReport.Growth;
-import static java.util.Comparator.comparingLong;
-import static java.util.Comparator.comparingDouble;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.List;
+import java.util.OptionalLong;
+import java.util.function.Supplier;
 
 /** What the process took before the program began, and the places at which its C heap has grown since. */
 public final class Baseline {
@@ -33,7 +34,9 @@ public final class Baseline {
     }
 
     public static Baseline now() {
-        return new Baseline(JavaHeap.used(), new SystemMemory().resident().orElse(0),
+        return new Baseline(
+                JavaHeap.used(),
+                new SystemMemory().resident().orElse(0),
                 CHeap.usage().stream().mapToLong(CHeap.Usage::inUse).findAny());
     }
 
@@ -76,7 +79,8 @@ public final class Baseline {
     private static void takeOut(List<Growth> from, long bytes) {
         for (long left = bytes; left >= NOISE && !from.isEmpty(); ) {
             long wanted = left;
-            Growth nearest = Collections.min(from, comparingDouble(each -> Math.abs(Math.log((double) each.bytes() / wanted))));
+            Growth nearest =
+                    Collections.min(from, comparingDouble(each -> Math.abs(Math.log((double) each.bytes() / wanted))));
             int index = from.indexOf(nearest);
             left -= nearest.bytes();
             if (-left < NOISE) {

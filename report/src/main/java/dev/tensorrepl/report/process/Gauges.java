@@ -1,22 +1,22 @@
 package dev.tensorrepl.report.process;
 
-import dev.tensorrepl.memory.host.ResidentPages;
 import dev.tensorrepl.common.Jvm;
 import dev.tensorrepl.holders.offheap.NativeBlock;
-import dev.tensorrepl.memory.host.CHeap;
-import java.io.IOException;
-import dev.tensorrepl.report.MemoryKind;
-import dev.tensorrepl.memory.host.SystemMemory;
-import dev.tensorrepl.report.diagnosis.NativeSizes;
-import dev.tensorrepl.report.Ledger;
-import java.util.List;
-import java.util.Optional;
 import dev.tensorrepl.memory.gc.JavaHeap;
-import java.util.ArrayList;
+import dev.tensorrepl.memory.host.CHeap;
+import dev.tensorrepl.memory.host.ResidentPages;
+import dev.tensorrepl.memory.host.SystemMemory;
+import dev.tensorrepl.report.Ledger;
 import dev.tensorrepl.report.Ledger.Row;
+import dev.tensorrepl.report.MemoryKind;
+import dev.tensorrepl.report.diagnosis.NativeSizes;
+import java.io.IOException;
 import java.lang.management.BufferPoolMXBean;
 import java.lang.management.ManagementFactory;
+import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.List;
+import java.util.Optional;
 
 /**
  * What the system and the JVM say of this process at one moment.
@@ -26,12 +26,20 @@ import java.util.EnumSet;
  * @param nonHeap classes and compiled code
  * @param direct the JVM's count of direct buffers and automatic arenas
  */
-record Gauges(long resident, long fromFiles, long heapUsed, long heapResident, long nonHeap, long direct,
-        Optional<CHeap.Usage> cHeap, long cHeapResident) {
+record Gauges(
+        long resident,
+        long fromFiles,
+        long heapUsed,
+        long heapResident,
+        long nonHeap,
+        long direct,
+        Optional<CHeap.Usage> cHeap,
+        long cHeapResident) {
     static Gauges read(Optional<ResidentPages> pages) throws IOException {
         long used = JavaHeap.used();
         Optional<JavaHeap.Range> range = pages.flatMap(_ -> JavaHeap.range());
-        long nonHeap = ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getUsed();
+        long nonHeap =
+                ManagementFactory.getMemoryMXBean().getNonHeapMemoryUsage().getUsed();
         long direct = ManagementFactory.getPlatformMXBeans(BufferPoolMXBean.class).stream()
                 .filter(pool -> pool.getName().equals("direct"))
                 .mapToLong(BufferPoolMXBean::getMemoryUsed)
@@ -41,11 +49,20 @@ record Gauges(long resident, long fromFiles, long heapUsed, long heapResident, l
         long shared = system.residentShared().orElse(0);
         // ZGC keeps its heap in shared memory.
         long inShared = Jvm.isOn("UseZGC") ? Math.min(shared, committed) : 0;
-        long heap = range.map(addresses -> pages.orElseThrow().bytesIn(addresses.start(), addresses.end() - addresses.start()))
+        long heap = range.map(addresses ->
+                        pages.orElseThrow().bytesIn(addresses.start(), addresses.end() - addresses.start()))
                 .orElse(inShared > 0 ? inShared : committed);
         Optional<CHeap.Usage> cHeap = CHeap.usage();
         long cHeapResident = cHeap.isPresent() && pages.isPresent() ? CHeap.resident(pages.get()) : 0;
-        return new Gauges(system.resident().orElse(0), system.residentFromFiles().orElse(0) + shared - inShared, used, heap, nonHeap, direct, cHeap, cHeapResident);
+        return new Gauges(
+                system.resident().orElse(0),
+                system.residentFromFiles().orElse(0) + shared - inShared,
+                used,
+                heap,
+                nonHeap,
+                direct,
+                cHeap,
+                cHeapResident);
     }
 
     /** @param tensorRows those of the allocators */
@@ -57,21 +74,35 @@ record Gauges(long resident, long fromFiles, long heapUsed, long heapResident, l
         for (MemoryKind kind : EnumSet.complementOf(EnumSet.of(MemoryKind.JAVA_HEAP))) {
             rows.add(new Row(kind.key(), kind.title, natives.resident(kind), "that Java objects hold", false));
         }
-        rows.add(new Row("jvm", "rest of the JVM", nonHeap + Math.max(0, fromFiles - natives.resident(MemoryKind.MAPPED_FILE)),
-                "classes, compiled code and libraries' files", true));
+        rows.add(new Row(
+                "jvm",
+                "rest of the JVM",
+                nonHeap + Math.max(0, fromFiles - natives.resident(MemoryKind.MAPPED_FILE)),
+                "classes, compiled code and libraries' files",
+                true));
         cHeap.ifPresent(usage -> {
             long free = Math.clamp(cHeapResident - usage.inHeaps(), 0, usage.free());
-            rows.add(new Row(Ledger.FREE_C_HEAP, "free C heap", free, "an estimate of what was freed but not returned", true));
+            rows.add(new Row(
+                    Ledger.FREE_C_HEAP, "free C heap", free, "an estimate of what was freed but not returned", true));
             // What malloc has handed out may never have been written to.
             long unowned = Math.min(unowned(natives), resident - Ledger.sum(rows));
-            rows.add(new Row(Ledger.C_HEAP, "C heap", Math.max(0, unowned), "in use with no known owner: the JVM's own, and libraries'", true));
+            rows.add(new Row(
+                    Ledger.C_HEAP,
+                    "C heap",
+                    Math.max(0, unowned),
+                    "in use with no known owner: the JVM's own, and libraries'",
+                    true));
         });
-        return Ledger.withRemainder(new Row("rss", "Resident memory (RSS)", resident, "", true), rows,
+        return Ledger.withRemainder(
+                new Row("rss", "Resident memory (RSS)", resident, "", true),
+                rows,
                 "thread stacks, the collector's tables, and what libraries map");
     }
 
     /** What is in use on the C heap, and in no block that was found. */
     long unowned(NativeSizes natives) {
-        return cHeap.map(usage -> usage.inUse() - natives.bytes(block -> block.sort.kind() != NativeBlock.Kind.MAPPED_FILE)).orElse(0L);
+        return cHeap.map(usage ->
+                        usage.inUse() - natives.bytes(block -> block.sort.kind() != NativeBlock.Kind.MAPPED_FILE))
+                .orElse(0L);
     }
 }

@@ -1,35 +1,36 @@
 package dev.tensorrepl.report.process;
 
-import java.util.Map;
-import java.util.Set;
-import dev.tensorrepl.memory.host.ResidentPages;
-import dev.tensorrepl.report.diagnosis.Diagnosis;
-import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.holders.offheap.NativeBlock;
-import dev.tensorrepl.holders.HolderSearch;
-import java.io.IOException;
-import dev.tensorrepl.report.MemoryKind;
-import dev.tensorrepl.common.Words;
-import dev.tensorrepl.report.diagnosis.NativeSizes;
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.report.diagnosis.ProcessDiagnosis;
-import java.util.function.Function;
-import dev.tensorrepl.report.Ledger;
-import java.util.List;
-import dev.tensorrepl.report.diagnosis.Holders;
-import java.util.stream.Stream;
-import java.util.Optional;
-import dev.tensorrepl.common.Bytes;
-import java.util.ArrayList;
-import dev.tensorrepl.report.Ledger.Row;
-import dev.tensorrepl.report.ProcessReport.Entry;
-import dev.tensorrepl.holders.HolderSearch.Extent;
-import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import static java.util.Comparator.comparingLong;
-import java.util.function.LongBinaryOperator;
-import java.io.UncheckedIOException;
-import org.jspecify.annotations.Nullable;
 import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.holders.HolderSearch;
+import dev.tensorrepl.holders.HolderSearch.Extent;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.host.ResidentPages;
+import dev.tensorrepl.report.Ledger;
+import dev.tensorrepl.report.Ledger.Row;
+import dev.tensorrepl.report.MemoryKind;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.ProcessReport.Entry;
+import dev.tensorrepl.report.diagnosis.Diagnosis;
+import dev.tensorrepl.report.diagnosis.Holders;
+import dev.tensorrepl.report.diagnosis.NativeSizes;
+import dev.tensorrepl.report.diagnosis.ProcessDiagnosis;
+import java.io.IOException;
+import java.io.UncheckedIOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.function.Function;
+import java.util.function.LongBinaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** One look at the whole process. Call it right after a full collection. */
 public final class Survey {
@@ -66,11 +67,14 @@ public final class Survey {
         this.focus = focus;
         Optional<ResidentPages> pages = openPages();
         try (var _ = pages.orElse(null)) {
-            LongBinaryOperator resident = (address, size) -> pages.map(open -> open.bytesIn(address, size)).orElse(size);
+            LongBinaryOperator resident = (address, size) ->
+                    pages.map(open -> open.bytesIn(address, size)).orElse(size);
             List<Row> tensorRows = tensorRows(resident);
             gauges = Gauges.read(pages);
             search = Optional.of(searcher.apply(new Extent(true, false, focus)))
-                    .filter(found -> focus != null || unexplainedHeap(found) < UNEXPLAINED || found.graph().isPartial())
+                    .filter(found -> focus != null
+                            || unexplainedHeap(found) < UNEXPLAINED
+                            || found.graph().isPartial())
                     .orElseGet(() -> searcher.apply(new Extent(true, true, null)));
             natives = new NativeSizes(search.nativeBlocks(), resident);
             ledger = pages.map(_ -> gauges.ledger(tensorRows, natives));
@@ -90,8 +94,12 @@ public final class Survey {
             entries.addAll(unexplained(entries));
             entries.sort(comparingLong(entry -> -entry.bytes()));
         }
-        long growth = ledger.map(rows -> rows.total().bytes() - rows.bytes(Ledger.TENSORS) - rows.bytes(Ledger.CACHE) - rows.bytes(Ledger.PINNED))
-                .orElse(0L) - program.baseline.resident;
+        long growth = ledger.map(rows -> rows.total().bytes()
+                                - rows.bytes(Ledger.TENSORS)
+                                - rows.bytes(Ledger.CACHE)
+                                - rows.bytes(Ledger.PINNED))
+                        .orElse(0L)
+                - program.baseline.resident;
         boolean quiet = entries.stream().allMatch(Entry::minor) && (focus != null || growth < QUIET_GROWTH);
         List<String> notes = new ArrayList<>();
         if (ledger.isEmpty()) {
@@ -105,7 +113,9 @@ public final class Survey {
 
     private List<Row> tensorRows(LongBinaryOperator resident) {
         long[] bytes = new long[2];
-        program.host.blocks().forEach(block -> bytes[block.isFree() ? 1 : 0] += resident.applyAsLong(block.address(), block.size()));
+        program.host
+                .blocks()
+                .forEach(block -> bytes[block.isFree() ? 1 : 0] += resident.applyAsLong(block.address(), block.size()));
         return List.of(
                 new Row(Ledger.TENSORS, bytes[0], "allocated blocks, as far as they were written to"),
                 new Row(Ledger.CACHE, bytes[1], "reusable blocks, likewise"),
@@ -115,13 +125,20 @@ public final class Survey {
     private long unexplainedHeap(HolderSearch.Result found) {
         // The allocator has a few objects for each block.
         long blocks = program.host.blocks().count() * 256;
-        return gauges.heapUsed() - requireNonNull(found.weights()).census().bytes() - program.baseline.heap - program.ownHeap - blocks;
+        return gauges.heapUsed()
+                - requireNonNull(found.weights()).census().bytes()
+                - program.baseline.heap
+                - program.ownHeap
+                - blocks;
     }
 
     private long unexplainedDirect() {
         // A library's pool may consist of direct buffers.
-        long bytes = gauges.direct() - natives.bytes(block -> !block.sort.pool().isEmpty()
-                || (block.sort.lifetime() == Lifetime.COLLECTED && (block.sort.kind() == NativeBlock.Kind.DIRECT_BUFFER || block.sort.kind() == NativeBlock.Kind.ARENA)));
+        long bytes = gauges.direct()
+                - natives.bytes(block -> !block.sort.pool().isEmpty()
+                        || (block.sort.lifetime() == Lifetime.COLLECTED
+                                && (block.sort.kind() == NativeBlock.Kind.DIRECT_BUFFER
+                                        || block.sort.kind() == NativeBlock.Kind.ARENA)));
         return bytes < UNEXPLAINED_DIRECT ? 0 : bytes;
     }
 
@@ -134,16 +151,27 @@ public final class Survey {
 
     private List<Entry> unexplained(List<Entry> explained) {
         List<Entry> entries = new ArrayList<>();
-        String suspects = search.unread().isEmpty() ? "" : "local variables of " + Words.some(search.unread(), 3) + ", or ";
+        String suspects =
+                search.unread().isEmpty() ? "" : "local variables of " + Words.some(search.unread(), 3) + ", or ";
         long heap = unexplainedHeap(search);
         if (heap >= UNEXPLAINED) {
-            entries.add(entry(MemoryKind.JAVA_HEAP, heap, heap, "no path found",
-                    "an estimate of Java objects in " + suspects + "the JVM's, the REPL's or native code's own data", List.of()));
+            entries.add(entry(
+                    MemoryKind.JAVA_HEAP,
+                    heap,
+                    heap,
+                    "no path found",
+                    "an estimate of Java objects in " + suspects + "the JVM's, the REPL's or native code's own data",
+                    List.of()));
         }
         long direct = unexplainedDirect();
         if (direct > 0) {
-            entries.add(entry(MemoryKind.DIRECT_BUFFER, direct, direct, "no path found",
-                    "direct buffers in " + suspects + "the JDK's own caches", List.of()));
+            entries.add(entry(
+                    MemoryKind.DIRECT_BUFFER,
+                    direct,
+                    direct,
+                    "no path found",
+                    "direct buffers in " + suspects + "the JDK's own caches",
+                    List.of()));
         }
         long unowned = gauges.unowned(natives) - direct - program.baseline.cHeap.orElse(0);
         if (unowned >= UNEXPLAINED && program.baseline.cHeap.isPresent()) {
@@ -151,14 +179,26 @@ public final class Survey {
                     .filter(entry -> entry.kind() != MemoryKind.JAVA_HEAP && entry.kind() != MemoryKind.MAPPED_FILE)
                     .map(Entry::bytes)
                     .toList();
-            entries.add(entry(MemoryKind.NATIVE, unowned, Math.min(unowned, ledger.map(rows -> rows.bytes(Ledger.C_HEAP)).orElse(unowned)), "no owner",
+            entries.add(entry(
+                    MemoryKind.NATIVE,
+                    unowned,
+                    Math.min(
+                            unowned,
+                            ledger.map(rows -> rows.bytes(Ledger.C_HEAP)).orElse(unowned)),
+                    "no owner",
                     "an estimate of native memory that was dropped unclosed, or that a library keeps",
                     program.baseline.growthBesides(owned)));
         }
         return entries;
     }
 
-    private static Entry entry(MemoryKind kind, long bytes, long resident, String excuse, String remark, List<ProcessReport.Growth> grewIn) {
+    private static Entry entry(
+            MemoryKind kind,
+            long bytes,
+            long resident,
+            String excuse,
+            String remark,
+            List<ProcessReport.Growth> grewIn) {
         return new Entry(kind, bytes, resident, List.of(excuse), Set.of(), remark, List.of(), grewIn, false);
     }
 

@@ -1,13 +1,13 @@
 package dev.tensorrepl.report.view;
 
-import dev.tensorrepl.holders.Root;
-import java.util.function.Predicate;
 import dev.tensorrepl.common.Bytes;
-import java.util.ArrayList;
+import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.report.ProcessReport;
-import java.util.stream.Stream;
-import java.util.List;
 import dev.tensorrepl.report.ProcessReport.Piece;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.Predicate;
+import java.util.stream.Stream;
 
 /** What becomes of the memory, tensors apart, that some roots had when they go. */
 public final class DeletedMemory {
@@ -31,15 +31,22 @@ public final class DeletedMemory {
     /** The entries of a later report that have what other roots kept. */
     public List<ProcessReport.Entry> stillHeld(ProcessReport after) {
         return after.notable().stream()
-                .filter(entry -> held.stream().anyMatch(piece -> piece.kind() == entry.kind() && piece.bytes() >= entry.bytes() / 16
-                        && piece.roots().stream().anyMatch(root -> entry.roots().stream().anyMatch(other -> other.name().equals(root.name())))))
+                .filter(entry -> held.stream()
+                        .anyMatch(piece -> piece.kind() == entry.kind()
+                                && piece.bytes() >= entry.bytes() / 16
+                                && piece.roots().stream()
+                                        .anyMatch(root -> entry.roots().stream()
+                                                .anyMatch(other -> other.name().equals(root.name())))))
                 .toList();
     }
 
     /** Each after a space; empty if there is nothing worth saying. */
     public String sentences() {
         return (isNotable(freed) ? " Freed " + ProcessView.byKind(freed, Piece::kind, Piece::bytes) + "." : "")
-                + (isNotable(lost) ? " Lost until exit, since nothing closed it: " + ProcessView.byKind(lost, Piece::kind, Piece::bytes) + "." : "");
+                + (isNotable(lost)
+                        ? " Lost until exit, since nothing closed it: "
+                                + ProcessView.byKind(lost, Piece::kind, Piece::bytes) + "."
+                        : "");
     }
 
     public Json json() {

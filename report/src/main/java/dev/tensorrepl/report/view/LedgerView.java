@@ -1,9 +1,9 @@
 package dev.tensorrepl.report.view;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.report.Ledger;
 import dev.tensorrepl.report.MemoryKind;
-import dev.tensorrepl.common.Bytes;
 
 /** A ledger's rows. */
 public final class LedgerView {
@@ -11,7 +11,8 @@ public final class LedgerView {
 
     public static Display display(Ledger ledger) {
         return Display.group(
-                Display.text("\n" + ledger.total().owner() + ": " + Bytes.format(ledger.total().bytes())),
+                Display.text("\n" + ledger.total().owner() + ": "
+                        + Bytes.format(ledger.total().bytes())),
                 new Display.Findings(ledger.rows().stream()
                         .filter(row -> row.bytes() != 0 || row.usual())
                         .map(row -> new Display.Finding(Bytes.format(row.bytes()), row.owner(), row.remark()))

@@ -1,22 +1,23 @@
 package dev.tensorrepl.report.view;
 
-import java.util.Set;
-import java.util.HashSet;
-import dev.tensorrepl.display.Display;
-import java.util.stream.Collectors;
-import java.util.ArrayList;
-import dev.tensorrepl.report.MemoryKind;
-import dev.tensorrepl.common.Words;
-import dev.tensorrepl.report.ProcessReport;
-import java.util.LinkedHashMap;
-import dev.tensorrepl.holders.ReferencePath;
-import dev.tensorrepl.common.Bytes;
-import java.util.List;
-import java.util.HashMap;
-import java.util.Map;
-import dev.tensorrepl.holders.PathMerger;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.Comparator.comparingLong;
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.holders.PathMerger;
+import dev.tensorrepl.holders.ReferencePath;
+import dev.tensorrepl.report.MemoryKind;
+import dev.tensorrepl.report.ProcessReport;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
 
 /** How the memory that each root holds has changed between two reports. */
 public final class ProcessChange {
@@ -45,7 +46,10 @@ public final class ProcessChange {
                 .collect(groupingBy(delta -> delta.getKey().holder, LinkedHashMap::new, Collectors.toList()))
                 .forEach((holder, places) -> {
                     long bytes = places.stream().mapToLong(Map.Entry::getValue).sum();
-                    long most = places.stream().mapToLong(place -> place.getValue() * Long.signum(bytes)).max().orElse(0);
+                    long most = places.stream()
+                            .mapToLong(place -> place.getValue() * Long.signum(bytes))
+                            .max()
+                            .orElse(0);
                     List<String> where = places.stream()
                             .filter(place -> place.getValue() * Long.signum(bytes) > most / 5)
                             .sorted(comparingLong(place -> -Math.abs(place.getValue())))
@@ -74,21 +78,33 @@ public final class ProcessChange {
 
     public List<Display.Finding> findings() {
         return changes.stream()
-                .map(change -> new Display.Finding(Bytes.formatChange(change.bytes), change.kind.title,
-                        change.paths.isEmpty() ? "an estimate; no holder was found" : (change.bytes > 0 ? "held by " : "no longer held by ") + Words.some(change.paths, 3)))
+                .map(change -> new Display.Finding(
+                        Bytes.formatChange(change.bytes),
+                        change.kind.title,
+                        change.paths.isEmpty()
+                                ? "an estimate; no holder was found"
+                                : (change.bytes > 0 ? "held by " : "no longer held by ") + Words.some(change.paths, 3)))
                 .toList();
     }
 
     public Json json() {
-        return new Json().with("net", net()).with("entries", changes.stream()
-                .map(change -> new Json().with("class", change.kind.key()).with("bytes", change.bytes).with("paths", change.paths))
-                .toList());
+        return new Json()
+                .with("net", net())
+                .with(
+                        "entries",
+                        changes.stream()
+                                .map(change -> new Json()
+                                        .with("class", change.kind.key())
+                                        .with("bytes", change.bytes)
+                                        .with("paths", change.paths))
+                                .toList());
     }
 
     /** Memory counts toward its nearest root, so it seems to move when another comes nearer. */
     private void addUnlessMoved(Change change) {
         changes.stream()
-                .filter(other -> other.kind == change.kind && Math.abs(other.bytes + change.bytes) < Math.abs(change.bytes) / 1000)
+                .filter(other -> other.kind == change.kind
+                        && Math.abs(other.bytes + change.bytes) < Math.abs(change.bytes) / 1000)
                 .findFirst()
                 .ifPresentOrElse(changes::remove, () -> changes.add(change));
     }
@@ -96,7 +112,9 @@ public final class ProcessChange {
     private void add(ProcessReport report, int sign, Map<Spot, Long> deltas, Map<Spot, List<String>> paths) {
         for (ProcessReport.Piece piece : report.pieces()) {
             ReferencePath first = piece.paths().getFirst();
-            Spot place = new Spot(new Holder(piece.kind(), first.root().name()), first.pattern().toString());
+            Spot place = new Spot(
+                    new Holder(piece.kind(), first.root().name()),
+                    first.pattern().toString());
             if (!piece.minor() && piece.bytes() >= Bytes.KIB) {
                 notable.add(place.holder);
             }

@@ -1,10 +1,11 @@
 package dev.tensorrepl.report.view;
 
+import static java.util.Comparator.comparingLong;
+
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import java.util.List;
 import java.util.stream.Stream;
-import dev.tensorrepl.common.Bytes;
-import static java.util.Comparator.comparingLong;
 
 /** A finding with its bytes, so that those of several reports can be put in one order. */
 record Sized(long bytes, Display.Finding finding) {
@@ -13,6 +14,8 @@ record Sized(long bytes, Display.Finding finding) {
     }
 
     static List<Display.Finding> largestFirst(Stream<Sized> findings) {
-        return findings.sorted(comparingLong(each -> -each.bytes)).map(Sized::finding).toList();
+        return findings.sorted(comparingLong(each -> -each.bytes))
+                .map(Sized::finding)
+                .toList();
     }
 }

@@ -1,6 +1,5 @@
 package dev.tensorrepl.report.view;
 
-import java.util.stream.IntStream;
 import static java.util.Comparator.comparingLong;
 
 import dev.tensorrepl.common.Bytes;
@@ -15,6 +14,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.function.ToLongFunction;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -35,7 +35,11 @@ public final class WhyView {
         if (report.bytes() == 0) {
             return Display.text(heading);
         }
-        return page(heading, Stream.concat(Sized.largestFirst(findings(report, all).stream()).stream(), others(report, all).stream()).toList(), report.caveats());
+        return page(
+                heading,
+                Stream.concat(Sized.largestFirst(findings(report, all).stream()).stream(), others(report, all).stream())
+                        .toList(),
+                report.caveats());
     }
 
     static Display page(String heading, List<Display.Finding> findings, List<String> caveats) {
@@ -48,7 +52,9 @@ public final class WhyView {
     /** For the entries that are shown in full, and for the bytes that are in none. */
     static List<Sized> findings(Report report, boolean all) {
         return Stream.concat(
-                        report.entries().stream().limit(shown(report, all)).map(entry -> new Sized(entry.requested(), finding(entry, all))),
+                        report.entries().stream()
+                                .limit(shown(report, all))
+                                .map(entry -> new Sized(entry.requested(), finding(entry, all))),
                         Stream.of(Cause.REUSABLE, Cause.TRAPPED, Cause.ROUNDING)
                                 .filter(cause -> report.bytes(cause) > 0)
                                 .map(cause -> new Sized(report.bytes(cause), cause.key(), explain(cause))))
@@ -57,7 +63,8 @@ public final class WhyView {
 
     /** A line for the other entries, if there are any. */
     static List<Display.Finding> others(Report report, boolean all) {
-        return others(report.entries(), shown(report, all), Report.Entry::requested, "%why --all lists them").toList();
+        return others(report.entries(), shown(report, all), Report.Entry::requested, "%why --all lists them")
+                .toList();
     }
 
     private static int shown(Report report, boolean all) {
@@ -72,11 +79,14 @@ public final class WhyView {
 
     /** The largest holders, one line each. With no line for rounding, each has its whole blocks. */
     public static List<Display.Finding> largest(Report report) {
-        return Stream.concat(largestEntries(report).map(Sized::finding), othersInShort(report)).toList();
+        return Stream.concat(largestEntries(report).map(Sized::finding), othersInShort(report))
+                .toList();
     }
 
     static Stream<Sized> largestEntries(Report report) {
-        return report.entries().stream().limit(MAX_IN_SHORT).map(entry -> new Sized(entry.allocated(), Words.some(entry.paths(), 2), remarkOrFix(entry)));
+        return report.entries().stream()
+                .limit(MAX_IN_SHORT)
+                .map(entry -> new Sized(entry.allocated(), Words.some(entry.paths(), 2), remarkOrFix(entry)));
     }
 
     static Stream<Display.Finding> othersInShort(Report report) {
@@ -158,12 +168,15 @@ public final class WhyView {
 
     static List<Display.Detail> alsoHeldBy(List<String> paths, boolean all) {
         List<String> others = paths.subList(1, paths.size());
-        return others.isEmpty() ? List.of() : List.of(new Display.Detail("also held by", Words.some(others, all ? others.size() : MAX_PATHS)));
+        return others.isEmpty()
+                ? List.of()
+                : List.of(new Display.Detail("also held by", Words.some(others, all ? others.size() : MAX_PATHS)));
     }
 
     static List<Display.Detail> details(List<Fix> fixes, boolean all) {
         return IntStream.range(0, fixes.size())
-                .mapToObj(i -> new Display.Detail(i == 0 ? "fix" : "or", line(fixes.get(i), all), Display.Detail.Fit.WHOLE))
+                .mapToObj(i ->
+                        new Display.Detail(i == 0 ? "fix" : "or", line(fixes.get(i), all), Display.Detail.Fit.WHOLE))
                 .toList();
     }
 

@@ -1,26 +1,27 @@
 package dev.tensorrepl.tensor.convert;
 
-import dev.tensorrepl.tensor.core.Layout;
-import dev.tensorrepl.tensor.core.TensorImpl;
+import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
+import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Pins;
-import java.nio.Buffer;
-import java.nio.ByteOrder;
-import java.nio.CharBuffer;
-import java.nio.ShortBuffer;
-import java.nio.IntBuffer;
-import java.nio.LongBuffer;
-import java.nio.FloatBuffer;
-import java.nio.DoubleBuffer;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
-import static java.lang.foreign.ValueLayout.JAVA_BYTE;
-import static java.lang.foreign.ValueLayout.JAVA_SHORT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_INT_UNALIGNED;
-import static java.lang.foreign.ValueLayout.JAVA_LONG_UNALIGNED;
-import static java.util.Objects.requireNonNull;
+import java.nio.Buffer;
+import java.nio.ByteOrder;
+import java.nio.CharBuffer;
+import java.nio.DoubleBuffer;
+import java.nio.FloatBuffer;
+import java.nio.IntBuffer;
+import java.nio.LongBuffer;
+import java.nio.ShortBuffer;
 
 /** Moves elements between tensors and the memory of other libraries: NIO buffers and memory segments. */
 public final class Segments {
@@ -37,7 +38,8 @@ public final class Segments {
             case IntBuffer ints -> copy(bytes, ScalarType.INT32, JAVA_INT_UNALIGNED.withOrder(ints.order()));
             case LongBuffer longs -> copy(bytes, ScalarType.INT64, JAVA_LONG_UNALIGNED.withOrder(longs.order()));
             case FloatBuffer floats -> copy(bytes, ScalarType.FLOAT32, JAVA_INT_UNALIGNED.withOrder(floats.order()));
-            case DoubleBuffer doubles -> copy(bytes, ScalarType.FLOAT64, JAVA_LONG_UNALIGNED.withOrder(doubles.order()));
+            case DoubleBuffer doubles ->
+                copy(bytes, ScalarType.FLOAT64, JAVA_LONG_UNALIGNED.withOrder(doubles.order()));
             default -> copy(bytes, ScalarType.INT8, JAVA_BYTE);
         };
     }
@@ -63,9 +65,11 @@ public final class Segments {
     @SuppressWarnings("restricted")
     public static MemorySegment share(TensorImpl x) {
         if (!x.withValues("segment").device.isHost()) {
-            throw new IllegalStateException("segment: this tensor is on " + x.device.name() + "; move it first, with to(cpu())");
+            throw new IllegalStateException(
+                    "segment: this tensor is on " + x.device.name() + "; move it first, with to(cpu())");
         } else if (!x.layout.isDense()) {
-            throw new IllegalStateException("segment: this " + x.dtype + x.layout + " tensor is not contiguous; call contiguous() first");
+            throw new IllegalStateException(
+                    "segment: this " + x.dtype + x.layout + " tensor is not contiguous; call contiguous() first");
         } else if (!x.tryPin()) {
             throw new IllegalStateException("segment: this tensor is closed");
         }
@@ -84,7 +88,14 @@ public final class Segments {
             MemorySegment staged = MemorySegment.ofArray(new long[1 << 13]);
             for (long at = 0; at < bytes.byteSize(); at += staged.byteSize()) {
                 MemorySegment piece = staged.asSlice(0, Math.min(staged.byteSize(), bytes.byteSize() - at));
-                MemorySegment.copy(bytes, stored, at, piece, stored.withOrder(ByteOrder.nativeOrder()), 0, piece.byteSize() / stored.byteSize());
+                MemorySegment.copy(
+                        bytes,
+                        stored,
+                        at,
+                        piece,
+                        stored.withOrder(ByteOrder.nativeOrder()),
+                        0,
+                        piece.byteSize() / stored.byteSize());
                 result.device.write(piece, result.address() + at);
             }
         }

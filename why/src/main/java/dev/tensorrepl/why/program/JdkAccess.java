@@ -2,8 +2,8 @@ package dev.tensorrepl.why.program;
 
 import dev.tensorrepl.common.RawMemory;
 import dev.tensorrepl.holders.HeapModel;
-import java.util.Optional;
 import java.lang.reflect.Method;
+import java.util.Optional;
 
 /** Gets at the JDK's internals with one flag, where the REPL has several. */
 public final class JdkAccess {

@@ -1,30 +1,31 @@
 package dev.tensorrepl.why.program;
 
-import dev.tensorrepl.holders.Root;
-import dev.tensorrepl.holders.HeapModel;
-import dev.tensorrepl.common.RawFields;
-import java.util.stream.Stream;
-import dev.tensorrepl.common.RawMemory;
-import java.util.Collections;
-import java.util.Objects;
-import dev.tensorrepl.holders.Description;
-import java.util.List;
-import java.util.Set;
-import java.util.Map;
-import java.util.function.BiConsumer;
-import java.util.ArrayList;
 import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.common.RawMemory;
+import dev.tensorrepl.holders.Description;
+import dev.tensorrepl.holders.HeapModel;
 import dev.tensorrepl.holders.Origin;
+import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.memory.Buffer;
+import java.util.ArrayList;
+import java.util.Collections;
 import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Objects;
+import java.util.Set;
 import java.util.concurrent.CancellationException;
+import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A program whose roots are its static fields, its threads, and some objects that it names. */
 final class ProgramHeap implements HeapModel {
     private static final String TENSOR = "dev.tensorrepl.tensor.Tensor";
-    private static final Pattern PLUMBING = Pattern.compile("dev\\.tensorrepl\\.(common|memory|display|holders|report|why)(\\..*)?");
+    private static final Pattern PLUMBING =
+            Pattern.compile("dev\\.tensorrepl\\.(common|memory|display|holders|report|why)(\\..*)?");
 
     /** A path ends at a tensor, whatever is inside it. */
     private static final Description.Link INSIDE_TENSOR = new Description.Link("", 0);
@@ -40,9 +41,13 @@ final class ProgramHeap implements HeapModel {
                         Stream.of(ClassLoader.getSystemClassLoader()),
                         Thread.getAllStackTraces().keySet().stream().map(Thread::getContextClassLoader),
                         StackWalker.getInstance(StackWalker.Option.RETAIN_CLASS_REFERENCE)
-                                .walk(frames -> frames.map(frame -> frame.getDeclaringClass().getClassLoader()).toList())
+                                .walk(frames -> frames.map(frame ->
+                                                frame.getDeclaringClass().getClassLoader())
+                                        .toList())
                                 .stream(),
-                        named.values().stream().filter(Objects::nonNull).map(value -> value.getClass().getClassLoader()))
+                        named.values().stream()
+                                .filter(Objects::nonNull)
+                                .map(value -> value.getClass().getClassLoader()))
                 .flatMap(each -> each)
                 .flatMap(loader -> Stream.iterate(loader, Objects::nonNull, ClassLoader::getParent))
                 .filter(loaders::add)
@@ -52,7 +57,8 @@ final class ProgramHeap implements HeapModel {
     @Override
     public void forEachRoot(BiConsumer<Root, @Nullable Object> action) {
         named.forEach((name, value) -> action.accept(
-                new Root(Root.Kind.NAMED, PlainText.line(name), "", value == null ? Object.class : value.getClass()), value));
+                new Root(Root.Kind.NAMED, PlainText.line(name), "", value == null ? Object.class : value.getClass()),
+                value));
     }
 
     @Override
@@ -68,13 +74,17 @@ final class ProgramHeap implements HeapModel {
     @Override
     public @Nullable Description describe(Object object) {
         Object inside = object.getClass().getName().equals(TENSOR) ? RawFields.along(object, "impl") : null;
-        return inside == null ? null : new Description(null, null, List.of(new Description.Reference(INSIDE_TENSOR, inside)));
+        return inside == null
+                ? null
+                : new Description(null, null, List.of(new Description.Reference(INSIDE_TENSOR, inside)));
     }
 
     @Override
     public Origin originOf(Class<?> type) {
         String name = type.getPackageName();
-        return PLUMBING.matcher(name).matches() ? Origin.PLUMBING : name.startsWith("dev.tensorrepl.") ? Origin.LIBRARY : Origin.USER;
+        return PLUMBING.matcher(name).matches()
+                ? Origin.PLUMBING
+                : name.startsWith("dev.tensorrepl.") ? Origin.LIBRARY : Origin.USER;
     }
 
     @Override

@@ -1,28 +1,29 @@
 package dev.tensorrepl.why.program;
 
 import dev.tensorrepl.holders.HolderSearch;
-import dev.tensorrepl.report.diagnosis.Holders;
-import dev.tensorrepl.memory.gc.FullCollection;
-import dev.tensorrepl.report.diagnosis.Diagnosis;
-import dev.tensorrepl.report.process.Survey;
-import dev.tensorrepl.memory.gc.Cleaners;
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.memory.policy.Policy;
-import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.report.Report;
-import java.util.List;
-import java.util.Set;
-import java.util.Map;
 import dev.tensorrepl.holders.ThreadPause;
-import dev.tensorrepl.report.process.Baseline;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.gc.Cleaners;
+import dev.tensorrepl.memory.gc.FullCollection;
+import dev.tensorrepl.memory.policy.Policy;
+import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.Report;
+import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import dev.tensorrepl.report.diagnosis.Holders;
+import dev.tensorrepl.report.process.Baseline;
+import dev.tensorrepl.report.process.Survey;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
 
 /** Makes a report on the running program. */
 public final class ProgramSurvey {
     /** The name of the root that a block of code under test is. */
     public static final String BLOCK = "the block";
 
-    private static final Capture NO_TENSORS = new Capture("cpu", Policy.named("none", 1), 0, List.of(), Map.of(), List.of(), List.of());
+    private static final Capture NO_TENSORS =
+            new Capture("cpu", Policy.named("none", 1), 0, List.of(), Map.of(), List.of(), List.of());
 
     /** @param tensors has no bytes, only the search's caveats */
     public record Reports(Report tensors, ProcessReport process) {}
@@ -36,8 +37,10 @@ public final class ProgramSurvey {
         Survey survey = new Survey(
                 new Survey.Program(Baseline.unknown(), NO_TENSORS, 0, 0),
                 null,
-                extent -> HolderSearch.run(heap, new ThreadPause(heap), Set.of(), Set::of, HolderSearch.Effort.QUICK, extent));
-        Holders holders = new Holders(survey.search(), FullCollection.warning().stream().toList());
+                extent -> HolderSearch.run(
+                        heap, new ThreadPause(heap), Set.of(), Set::of, HolderSearch.Effort.QUICK, extent));
+        Holders holders =
+                new Holders(survey.search(), FullCollection.warning().stream().toList());
         return new Reports(Diagnosis.of(NO_TENSORS, holders, scope), survey.report(holders, scope));
     }
 }

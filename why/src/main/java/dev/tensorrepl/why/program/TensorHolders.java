@@ -1,9 +1,9 @@
 package dev.tensorrepl.why.program;
 
 import dev.tensorrepl.memory.gc.HolderNames;
+import dev.tensorrepl.report.diagnosis.Holders;
 import java.util.List;
 import java.util.Map;
-import dev.tensorrepl.report.diagnosis.Holders;
 import java.util.Set;
 
 /** What {@code assertNoLeaks} finds when this library is on the class path. */
