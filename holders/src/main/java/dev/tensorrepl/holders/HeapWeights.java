@@ -132,7 +132,7 @@ public final class HeapWeights {
     /** Each root's walk moves what it reaches from one set of roots to the next, so that there are few distinct sets. */
     private void findRoots() {
         roots.forEach((root, edges) -> {
-            Map<Set<Root>, Set<Root>> grown = new IdentityHashMap<>();
+            IdentityHashMap<Set<Root>, Set<Root>> grown = new IdentityHashMap<>();
             for (Landmark landmark : reach(edges.stream().map(this::landmarkAt), Set.of(), Set.of())) {
                 Set<Root> before = rootsOfLandmark.getOrDefault(landmark, Set.of());
                 rootsOfLandmark.put(landmark, grown.computeIfAbsent(before, _ -> union(before, Set.of(root))));

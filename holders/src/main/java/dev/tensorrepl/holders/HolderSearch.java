@@ -10,6 +10,7 @@ import java.io.IOException;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashSet;
+import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -75,7 +76,7 @@ public final class HolderSearch {
         this.threads = new Threads(model);
         this.roots = new Roots(model, threads);
         addRoots.accept(roots);
-        Map<Object, List<Threads.LocalValue>> locals = threads.localValues();
+        IdentityHashMap<Object, List<Threads.LocalValue>> locals = threads.localValues();
         boolean large =
                 Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() > WORTH_A_CENSUS;
         this.census = extent.process || (large && !roots.starts.isEmpty())

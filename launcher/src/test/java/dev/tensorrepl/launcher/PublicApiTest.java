@@ -9,6 +9,8 @@ import dev.tensorrepl.magics.plot.Figure;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.why.Why;
+import dev.tensorrepl.why.WhyReport;
 import java.io.IOException;
 import java.lang.reflect.Constructor;
 import java.lang.reflect.Executable;
@@ -41,7 +43,7 @@ class PublicApiTest {
                                 .importPackagesOf(Tensor.class).stream()
                                         .filter(type -> type.getPackageName().equals(Tensor.class.getPackageName()))
                                         .<Class<?>>map(type -> type.reflect()),
-                        Stream.of(Prelude.class))
+                        Stream.of(Prelude.class, Why.class, WhyReport.class))
                 .filter(type -> Modifier.isPublic(type.getModifiers()))
                 .flatMap(PublicApiTest::members)
                 .forEach(now::add);

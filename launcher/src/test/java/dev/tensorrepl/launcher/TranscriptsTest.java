@@ -1,16 +1,20 @@
 package dev.tensorrepl.launcher;
 
+import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.stream.Collectors.joining;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Command;
 import dev.tensorrepl.launcher.support.Repl;
 import java.io.IOException;
+import java.io.PrintStream;
+import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -22,6 +26,9 @@ import org.junit.jupiter.params.provider.MethodSource;
 class TranscriptsTest {
     private static final Pattern TRANSCRIPT = Pattern.compile("(?s)(?<=```console\n).*?(?=```)");
     private static final Pattern INPUT = Pattern.compile("(?m)^tensor> .*\n(   \\.\\.\\.> .*\n)*");
+
+    private static final Pattern MEASURED = Pattern.compile(
+            "(?m)^.*(\\(RSS\\)|the JVM and REPL|an estimate|empty Java heap|  grew |Looking took|RSS fell).*");
 
     @RegisterExtension
     final Repl repl = new Repl(true);
@@ -55,19 +62,50 @@ class TranscriptsTest {
     @MethodSource("transcripts")
     void isWhatThePromptShows(Transcript transcript) throws IOException {
         MatchResult written = transcript.find();
-        String real = INPUT.matcher(written.group())
-                .results()
-                .map(input -> input.group() + repl.type(input.group().replaceAll("(?m)^.{8}", "")))
-                .collect(joining());
+        String real = written.group().contains("resident (RSS)")
+                ? typeInOwnProcess(written.group())
+                : type(repl, written.group());
         if ("update".equals(System.getProperty("transcripts"))) {
             String page = Files.readString(transcript.page());
             Files.writeString(
                     transcript.page(), page.substring(0, written.start()) + real + page.substring(written.end()));
         }
-        assertThat(withoutPointers(transcript.find().group())).isEqualTo(withoutPointers(real));
+        assertThat(withoutWhatVaries(transcript.find().group())).isEqualTo(withoutWhatVaries(real));
     }
 
-    private static String withoutPointers(String text) {
-        return text.replaceAll("0x\\p{XDigit}+", "0x");
+    /** Types a transcript from standard input. */
+    public static void main(String[] args) throws IOException {
+        Repl repl = new Repl(true);
+        PrintStream out = System.out;
+        repl.beforeEach(null);
+        out.print(type(repl, new String(System.in.readAllBytes(), UTF_8)));
+        out.flush();
+        System.exit(0);
+    }
+
+    private static String type(Repl repl, String transcript) {
+        return INPUT.matcher(transcript)
+                .results()
+                .map(input -> input.group() + repl.type(input.group().replaceAll("(?m)^.{8}", "")))
+                .collect(joining());
+    }
+
+    /** A report on this process would show what other tests left in it. */
+    private static String typeInOwnProcess(String transcript) throws IOException {
+        List<String> command =
+                new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
+        command.addAll(ManagementFactory.getRuntimeMXBean().getInputArguments());
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), TranscriptsTest.class.getName()));
+        Process process = new ProcessBuilder(command).redirectErrorStream(true).start();
+        try (var in = process.outputWriter(UTF_8)) {
+            in.write(transcript);
+        }
+        return new String(process.getInputStream().readAllBytes(), UTF_8);
+    }
+
+    /** Pointers, and the figures that the system measures or that are said to be estimates. */
+    private static String withoutWhatVaries(String text) {
+        return MEASURED.matcher(text.replaceAll("0x\\p{XDigit}+", "0x"))
+                .replaceAll(line -> Matcher.quoteReplacement(line.group().replaceAll(" *[\\d.]+ [KMG]iB", "")));
     }
 }

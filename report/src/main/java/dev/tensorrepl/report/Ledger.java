@@ -18,7 +18,7 @@ public record Ledger(Row total, List<Row> rows) {
     public static final String FREE_C_HEAP = "c_heap_free";
     public static final String REMAINDER = "remainder";
 
-    /** @param usual whether it is worth a line even when it is 0 */
+    /** One that is {@code usual} is worth a line even when it is 0. */
     public record Row(String key, String owner, long bytes, String remark, boolean usual) {
         public Row(String owner, long bytes, String remark) {
             this(owner.toLowerCase(Locale.ROOT).replace(' ', '_'), owner, bytes, remark, true);

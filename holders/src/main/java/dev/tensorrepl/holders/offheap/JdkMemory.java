@@ -62,10 +62,11 @@ final class JdkMemory {
     /** Follows slices and views to what owns their memory. */
     private static @Nullable NativeBlock blockOf(@Nullable Object object, OffHeap all) {
         return switch (object) {
-            case Buffer buffer
-            when RawFields.along(buffer, "cleaner") instanceof Object cleaner ->
-                all.blockOf(cleaner, id -> ofCleaner(id, cleaner));
             case Buffer buffer -> {
+                Object cleaner = RawFields.along(buffer, "cleaner");
+                if (cleaner != null) {
+                    yield all.blockOf(cleaner, id -> ofCleaner(id, cleaner));
+                }
                 NativeBlock ofParent = blockOf(RawFields.along(buffer, "att"), all);
                 yield ofParent != null ? ofParent : blockOf(RawFields.along(buffer, "segment"), all);
             }

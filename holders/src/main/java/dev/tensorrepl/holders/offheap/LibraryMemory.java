@@ -10,13 +10,15 @@ import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Applies the {@link LibraryTable} to objects. */
 final class LibraryMemory {
     /** @param inner the fields through which an object may have other blocks */
-    private record Entry(List<Row> rows, @Nullable Api api, Class<?> apiType, List<RawFields.Ref> inner) {}
+    private record Entry(
+            List<Row> rows, @Nullable Api api, Class<?> apiType, List<RawFields.Ref> inner, Optional<String> wrapped) {}
 
     private static final ClassValue<Entry> ENTRIES = new ClassValue<>() {
         @Override
@@ -37,7 +39,15 @@ final class LibraryMemory {
                                     .matcher(ref.field().getType().getSimpleName())
                                     .find())
                             .toList();
-            return new Entry(rows, api, api == null ? type : requireNonNull(supertypes.get(api.type())), inner);
+            return new Entry(
+                    rows,
+                    api,
+                    api == null ? type : requireNonNull(supertypes.get(api.type())),
+                    inner,
+                    supertypes.keySet().stream()
+                            .filter(LibraryTable.WRAPPERS::containsKey)
+                            .findAny()
+                            .map(LibraryTable.WRAPPERS::get));
         }
     };
 
@@ -53,6 +63,11 @@ final class LibraryMemory {
             return null;
         }
         Entry entry = ENTRIES.get(object.getClass());
+        Object wrapped =
+                entry.wrapped.map(field -> RawFields.along(object, field)).orElse(null);
+        if (wrapped != null) {
+            return claimOf(wrapped, all);
+        }
         NativeBlock block = null;
         for (Row row : entry.rows) {
             Object owner = row.owner().isEmpty() ? object : RawFields.along(object, row.owner());

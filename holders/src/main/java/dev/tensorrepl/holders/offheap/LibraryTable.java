@@ -3,6 +3,7 @@ package dev.tensorrepl.holders.offheap;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.holders.offheap.NativeBlock.Sort;
 import java.util.List;
+import java.util.Map;
 import java.util.regex.Pattern;
 
 /**
@@ -86,6 +87,10 @@ final class LibraryTable {
             new Api("ai.onnxruntime.OrtSession$Result"),
             new Api("ai.onnxruntime.OnnxValue"),
             new Api("org.bytedeco.javacpp.Pointer"));
+
+    /** Classes that pass every call on to the object in one field. Netty wraps one buffer in 128, at random. */
+    static final Map<String, String> WRAPPERS =
+            Map.of(BUFFERS + "SimpleLeakAwareByteBuf", "buf", BUFFERS + "SimpleLeakAwareCompositeByteBuf", "wrapped");
 
     /** The types of the fields that lead from one object of a library to all its others. */
     static final Pattern SHARED = Pattern.compile(

@@ -22,7 +22,7 @@ public final class NativeBlock {
         POOL
     }
 
-    /** @param address 0 where it is not known */
+    /** Its address is 0 where that is not known. */
     public record Range(long address, long size) {}
 
     /**

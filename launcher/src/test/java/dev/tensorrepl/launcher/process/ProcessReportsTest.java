@@ -5,8 +5,11 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
 import com.google.gson.JsonObject;
+import dev.tensorrepl.launcher.support.Await;
 import dev.tensorrepl.launcher.support.Repl;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
+import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -143,5 +146,21 @@ class ProcessReportsTest {
                 .getAsJsonObject("classes")
                 .get("java_heap")
                 .getAsLong();
+    }
+
+    @Test
+    void anInterruptStopsAReportOnALargeHeap() {
+        repl.run("var all = new LinkedList<Object>(); for (int i = 0; i < 3_000_000; i++) all.add(new Object());");
+        Thread cells = Thread.currentThread();
+        CompletableFuture<Void> interrupter = CompletableFuture.runAsync(
+                () -> {
+                    Await.until(() -> Stream.of(cells.getStackTrace())
+                            .anyMatch(frame -> frame.getClassName().endsWith("census.Walk")));
+                    repl.session().interrupt();
+                },
+                task -> Thread.ofPlatform().daemon().start(task));
+        assertThat(repl.fail("%why")).contains("Interrupted");
+        interrupter.join();
+        assertThat(repl.run("%why all")).contains("6,000,001 Java objects");
     }
 }

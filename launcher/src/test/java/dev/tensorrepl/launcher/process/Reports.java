@@ -29,7 +29,11 @@ final class Reports {
     /** Finds a leak of 200 MiB, applies its fix, and sees RSS fall by what that promised. */
     static void assertFoundAndFixed(Child child, String kind, String path, String command) throws IOException {
         child.type("%gc");
-        JsonObject entry = entries(child.json("%why")).getFirst();
+        // What earlier tests left in a pool may be larger, and has no fix.
+        JsonObject entry = entries(child.json("%why")).stream()
+                .filter(each -> each.get("fix").isJsonObject())
+                .findFirst()
+                .orElseThrow();
         JsonObject fix = entry.getAsJsonObject("fix");
         assertThat(entry.get("class").getAsString()).as("%s", entry).isEqualTo(kind);
         assertThat(texts(entry, "paths")).startsWith(path);

@@ -7,6 +7,8 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.tensorrepl.magics.TensorSession;
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.gc.FullCollection;
+import dev.tensorrepl.memory.gc.JavaHeap;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.repl.Console;
 import dev.tensorrepl.repl.SlashCommands;
@@ -44,6 +46,8 @@ public final class Repl implements BeforeEachCallback, AfterEachCallback {
 
     @Override
     public void beforeEach(ExtensionContext context) {
+        // Reports tell of what a collection returns, which must not be the garbage of other tests.
+        JavaHeap.shrinkingIn(FullCollection::run);
         PrintStream stream = new PrintStream(output, true, UTF_8);
         realOut = System.out;
         System.setOut(stream);

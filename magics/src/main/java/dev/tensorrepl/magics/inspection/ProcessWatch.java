@@ -37,9 +37,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Looks at all of a session's memory, and follows the C heap from cell to cell for that. */
 public final class ProcessWatch implements CellObserver {
-    private static final long WORTH_A_NOTE = 32 * Bytes.MIB;
+    private static final long WORTH_A_NOTE = 64 * Bytes.MIB;
 
     /**
+     * What one look found.
+     *
      * @param tensors a report for each device that was asked about
      * @param host the one on the tensors that count toward RSS, which is among those if the host was asked about
      */
@@ -72,7 +74,7 @@ public final class ProcessWatch implements CellObserver {
         }
     }
 
-    /** @param subject gives the object that the process's report is about, or null for all, once dead ones are gone */
+    /** The subject is the object that the process's report is about, or null for all. It is asked for after a collection. */
     public Reports reports(
             Inspection inspection,
             List<Device> devices,
@@ -97,7 +99,7 @@ public final class ProcessWatch implements CellObserver {
                 .toList();
         int host = all.indexOf(Tensors.cpu());
         Survey survey = new Survey(
-                new Survey.Program(baseline, captures.get(host), Staging.reserved(), session.heapReserve()),
+                new Survey.Program(baseline, captures.get(host), Staging.reserved(), session.heapReserve(), List.of()),
                 focus,
                 extent -> inspection.search(captures, effort, extent));
         Holders holders = inspection.holders(survey.search(), captures);

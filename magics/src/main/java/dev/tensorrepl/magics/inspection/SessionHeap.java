@@ -31,7 +31,7 @@ final class SessionHeap implements HeapModel {
 
     /** Those of ours whose objects keep what a user gave them, as an optimizer, a figure and a progress bar do. */
     private static final Pattern LIBRARY_PACKAGES =
-            Pattern.compile("dev\\.tensorrepl\\.(tensor(\\.core|\\.ops)?|magics(\\.plot|\\.progress)?)");
+            Pattern.compile("dev\\.tensorrepl\\.(tensor(\\.core|\\.ops|\\.convert)?|magics(\\.plot|\\.progress)?)");
 
     private final Session session;
 

@@ -34,7 +34,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
-import java.util.concurrent.atomic.AtomicReference;
 import java.util.function.Predicate;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -94,6 +93,7 @@ record Why(ProcessWatch process) implements Magic {
         return Staging.after(Display.paragraphs(parts));
     }
 
+    @SuppressWarnings("UnusedVariable") // The interpreter keeps what a local variable refers to.
     private Display subject(Cell expression, Options options, Scope scope, Session session) {
         String name = expression.source();
         Supplier<@Nullable Object> value;
@@ -107,9 +107,10 @@ record Why(ProcessWatch process) implements Magic {
         }
         try (Inspection inspection = new Inspection(session)) {
             // What the expression has made just now must be free to die.
-            AtomicReference<@Nullable Object> held = new AtomicReference<>(value.get());
-            Set<Long> buffers = inspection.buffersOf(held.get());
-            WeakReference<Object> focus = new WeakReference<>(held.getAndSet(null));
+            Object held = value.get();
+            Set<Long> buffers = inspection.buffersOf(held);
+            WeakReference<Object> focus = new WeakReference<>(held);
+            held = null;
             Reports reports = process.reports(
                     inspection,
                     options.devices(),

@@ -8,7 +8,7 @@ import java.util.regex.Pattern;
 public final class JavaHeap {
     private static final Pattern HEX = Pattern.compile("0x(\\p{XDigit}+)");
 
-    /** @param end just past the highest address */
+    /** Its end is just past the highest address. */
     public record Range(long start, long end) {}
 
     private JavaHeap() {}

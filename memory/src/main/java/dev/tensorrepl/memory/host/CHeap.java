@@ -42,6 +42,8 @@ public final class CHeap {
             "mallinfo2", FunctionDescriptor.of(MemoryLayout.structLayout(MemoryLayout.sequenceLayout(10, JAVA_LONG))));
 
     /**
+     * What malloc counts.
+     *
      * @param inHeaps in use in the heaps, which small blocks share
      * @param mapped in use in blocks that are mapped one by one
      * @param free in the heaps, whether it was returned to the system or not

@@ -172,6 +172,7 @@ final class HeapEntries {
                 .toList();
         others.forEach(root -> holders.stream()
                 .flatMap(holder -> Stream.ofNullable(weights.path(root, holder)))
+                .distinct()
                 .forEach(paths::add));
         ToDoubleFunction<After> freed = after -> (double) (bytes(group.stream()
                                 .filter(unit -> !after.shares().contains(unit.share))

@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.holders.HeapWeights;
+import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.census.Share;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.report.ProcessReport;
@@ -31,8 +32,9 @@ public final class ProcessDiagnosis {
         Stream<Share> shares = weights.census().shares().stream();
         Stream<NativeSizes.Size> blocks = sizes.all().stream();
         if (focus != null) {
-            Set<Long> reached = holders.graph.reachable(
-                    _ -> false, Stream.ofNullable(holders.graph.nodeOf(focus)).toList(), Set.of());
+            Node start = holders.graph.nodeOf(focus);
+            Set<Long> reached =
+                    holders.graph.reachable(_ -> false, start == null ? List.of() : List.of(start), Set.of());
             shares = shares.filter(weights.sharesOf(focus)::contains);
             blocks = blocks.filter(size -> reached.contains(size.block().id));
         }

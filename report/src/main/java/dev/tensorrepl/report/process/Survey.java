@@ -48,8 +48,9 @@ public final class Survey {
      * @param host the tensors that count toward RSS
      * @param pinned the bytes that accelerators keep for transfers
      * @param ownHeap the bytes of Java objects that are there on purpose, though no root has them
+     * @param unread the threads that it knows to have local variables which no search sees
      */
-    public record Program(Baseline baseline, Capture host, long pinned, long ownHeap) {}
+    public record Program(Baseline baseline, Capture host, long pinned, long ownHeap, List<String> unread) {}
 
     private final Program program;
     private final @Nullable Object focus;
@@ -151,8 +152,9 @@ public final class Survey {
 
     private List<Entry> unexplained(List<Entry> explained) {
         List<Entry> entries = new ArrayList<>();
-        String suspects =
-                search.unread().isEmpty() ? "" : "local variables of " + Words.some(search.unread(), 3) + ", or ";
+        List<String> unread =
+                Stream.concat(program.unread.stream(), search.unread().stream()).toList();
+        String suspects = unread.isEmpty() ? "" : "local variables of " + Words.some(unread, 3) + ", or ";
         long heap = unexplainedHeap(search);
         if (heap >= UNEXPLAINED) {
             entries.add(entry(
@@ -160,7 +162,7 @@ public final class Survey {
                     heap,
                     heap,
                     "no path found",
-                    "an estimate of Java objects in " + suspects + "the JVM's, the REPL's or native code's own data",
+                    "an estimate of Java objects in " + suspects + "the data of the JVM, its tools or native code",
                     List.of()));
         }
         long direct = unexplainedDirect();

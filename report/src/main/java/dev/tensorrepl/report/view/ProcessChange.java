@@ -24,7 +24,7 @@ public final class ProcessChange {
     /** The JVM's own data, such as its compiler's, comes and goes by less. */
     private static final long JVM_NOISE = 48 * Bytes.MIB;
 
-    /** @param paths where most of the change is */
+    /** Its paths are those at which most of the change is. */
     public record Change(MemoryKind kind, long bytes, List<String> paths) {}
 
     private record Holder(MemoryKind kind, String root) {}

@@ -61,9 +61,14 @@ public final class ProcessView {
     public static Display full(ProcessReport process, Report tensors, Reader reader, boolean all) {
         List<Entry> entries = all ? process.entries() : process.notable();
         int shown = all || entries.size() <= WhyView.MAX_ENTRIES ? entries.size() : WhyView.MAX_ENTRIES - 1;
-        List<Sized> findings = new ArrayList<>(WhyView.findings(tensors, all));
+        // Beside the rest, a few small tensors are no news.
+        boolean fewTensors = !all && tensors.bytes() < Bytes.MIB;
+        List<Sized> findings = new ArrayList<>(fewTensors ? List.of() : WhyView.findings(tensors, all));
         entries.subList(0, shown).forEach(entry -> findings.add(finding(entry, all)));
-        List<Display.Finding> last = new ArrayList<>(WhyView.others(tensors, all));
+        List<Display.Finding> last = new ArrayList<>(fewTensors ? List.of() : WhyView.others(tensors, all));
+        if (fewTensors && tensors.bytes() > 0) {
+            last.add(new Display.Finding(Bytes.format(tensors.bytes()), "tensors and their cache", reader.more));
+        }
         if (shown < entries.size()) {
             long bytes = entries.stream().skip(shown).mapToLong(Entry::bytes).sum();
             last.add(new Display.Finding(

@@ -44,7 +44,7 @@ public final class Segments {
         };
     }
 
-    /** @param shape with no dimensions, a row of all the elements */
+    /** A copy, which is a row of all the elements if the shape has no dimensions. */
     public static TensorImpl toTensor(MemorySegment bytes, ScalarType dtype, long[] shape) {
         long count = requireNonNull(bytes, "tensor: the segment is null").byteSize() / dtype.itemSize();
         long[] wanted = shape.length == 0 && count != 1 ? new long[] {count} : shape;
@@ -62,7 +62,7 @@ public final class Segments {
     }
 
     /** The memory of a tensor, which then stays until neither it nor the segment can be reached. */
-    @SuppressWarnings("restricted")
+    @SuppressWarnings({"restricted", "MustBeClosedChecker"})
     public static MemorySegment share(TensorImpl x) {
         if (!x.withValues("segment").device.isHost()) {
             throw new IllegalStateException(
@@ -74,8 +74,8 @@ public final class Segments {
             throw new IllegalStateException("segment: this tensor is closed");
         }
         // Nobody can close this arena, so the pin stays, and its action is just a reference from the segment.
-        TensorImpl kept = x.detach().escape();
-        return MemorySegment.ofAddress(x.address()).reinterpret(x.nbytes(), Arena.ofShared(), _ -> kept.buffer.unpin());
+        var buffer = x.detach().escape().buffer;
+        return MemorySegment.ofAddress(x.address()).reinterpret(x.nbytes(), Arena.ofShared(), _ -> buffer.unpin());
     }
 
     private static TensorImpl copy(MemorySegment bytes, ScalarType dtype, ValueLayout stored) {

@@ -25,7 +25,7 @@ public final class ProgramSurvey {
     private static final Capture NO_TENSORS =
             new Capture("cpu", Policy.named("none", 1), 0, List.of(), Map.of(), List.of(), List.of());
 
-    /** @param tensors has no bytes, only the search's caveats */
+    /** The report on tensors has no bytes, only the search's caveats. */
     public record Reports(Report tensors, ProcessReport process) {}
 
     private ProgramSurvey() {}
@@ -35,7 +35,7 @@ public final class ProgramSurvey {
         ProgramHeap heap = new ProgramHeap(roots);
         Cleaners.after(FullCollection::run);
         Survey survey = new Survey(
-                new Survey.Program(Baseline.unknown(), NO_TENSORS, 0, 0),
+                new Survey.Program(Baseline.unknown(), NO_TENSORS, 0, 0, List.of("the calling thread")),
                 null,
                 extent -> HolderSearch.run(
                         heap, new ThreadPause(heap), Set.of(), Set::of, HolderSearch.Effort.QUICK, extent));

@@ -1,0 +1,65 @@
+package dev.tensorrepl.why;
+
+import static java.nio.charset.StandardCharsets.UTF_8;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import com.google.gson.JsonElement;
+import com.google.gson.JsonObject;
+import com.google.gson.JsonParser;
+import example.LeakyProgram;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import org.junit.jupiter.api.Tag;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
+
+@Tag("slow")
+class WhyLibraryTest {
+    private static final String FLAG = "--add-opens=java.base/java.lang=ALL-UNNAMED";
+
+    @ParameterizedTest
+    @ValueSource(strings = {"G1", "Z", "Parallel", "Serial"})
+    void everyCollectorGetsHoldersAndFixesWithOneFlag(String collector) throws IOException {
+        String output = run(FLAG, "-XX:+Use" + collector + "GC");
+        assertThat(output)
+                .startsWith("{")
+                .doesNotContain("WARNING", "%")
+                .containsPattern(
+                        "64.0 MiB  server.buffers\\[0] +1 direct buffer\n +fix +// clear server.buffers: frees 64.0 MiB")
+                .containsPattern("(?s)unnamed: .*32.\\d MiB  example.LeakyProgram.CACHE +HashMap of 4,096")
+                .contains("direct buffers in local variables of the calling thread")
+                .containsPattern("8.0 MiB left behind:\n.*Java objects +held by the block -> captured.log");
+
+        JsonObject process = JsonParser.parseString(output.lines().findFirst().orElseThrow())
+                .getAsJsonObject()
+                .getAsJsonObject("process");
+        JsonObject classes = process.getAsJsonObject("classes");
+        assertThat(classes.asMap().values().stream()
+                        .mapToLong(JsonElement::getAsLong)
+                        .sum())
+                .isEqualTo(process.get("rss").getAsLong());
+        assertThat(classes.get("direct_buffer").getAsLong()).isCloseTo(64L << 20, withinPercentage(1));
+    }
+
+    @Test
+    void theErrorNamesTheMissingFlag() throws IOException {
+        assertThat(run()).contains("IllegalStateException", "start the JVM with " + FLAG);
+    }
+
+    private static String run(String... flags) throws IOException {
+        List<String> command =
+                new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
+        command.addAll(List.of(flags));
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), LeakyProgram.class.getName()));
+        return new String(
+                new ProcessBuilder(command)
+                        .redirectErrorStream(true)
+                        .start()
+                        .getInputStream()
+                        .readAllBytes(),
+                UTF_8);
+    }
+}
