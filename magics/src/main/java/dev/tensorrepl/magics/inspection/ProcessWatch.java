@@ -70,7 +70,14 @@ public final class ProcessWatch implements CellObserver {
 
     public Reports reports(List<Device> devices, Effort effort, Scope scope) {
         try (Inspection inspection = new Inspection(session)) {
-            return reports(inspection, devices, effort, scope, () -> null);
+            return reports(inspection, devices, effort, scope, () -> null, false);
+        }
+    }
+
+    /** For a reader who is shown the process only if its report is not quiet. */
+    public Reports briefReports(List<Device> devices, Scope scope) {
+        try (Inspection inspection = new Inspection(session)) {
+            return reports(inspection, devices, Effort.EVERY_HOLDER, scope, () -> null, true);
         }
     }
 
@@ -80,10 +87,11 @@ public final class ProcessWatch implements CellObserver {
             List<Device> devices,
             Effort effort,
             Scope scope,
-            Supplier<@Nullable Object> subject) {
+            Supplier<@Nullable Object> subject,
+            boolean brief) {
         long returned = collect(inspection, devices, () -> {});
         Object focus = subject.get();
-        Reports reports = survey(inspection, devices, effort, scope, focus);
+        Reports reports = survey(inspection, devices, effort, scope, focus, brief && returned == 0);
         String note = "Looking took a garbage collection, which returned " + Bytes.format(returned) + " to the system.";
         return returned == 0 || focus != null
                 ? reports
@@ -91,8 +99,17 @@ public final class ProcessWatch implements CellObserver {
     }
 
     /** For a caller that has just called {@link #collect}. */
-    public Reports survey(
-            Inspection inspection, List<Device> devices, Effort effort, Scope scope, @Nullable Object focus) {
+    public Reports survey(Inspection inspection, List<Device> devices, Effort effort, Scope scope) {
+        return survey(inspection, devices, effort, scope, null, false);
+    }
+
+    private Reports survey(
+            Inspection inspection,
+            List<Device> devices,
+            Effort effort,
+            Scope scope,
+            @Nullable Object focus,
+            boolean brief) {
         List<Device> all = withHost(devices);
         List<Capture> captures = all.stream()
                 .map(device -> Internals.backend(device).allocator().capture())
@@ -101,6 +118,7 @@ public final class ProcessWatch implements CellObserver {
         Survey survey = new Survey(
                 new Survey.Program(baseline, captures.get(host), Staging.reserved(), session.heapReserve(), List.of()),
                 focus,
+                brief,
                 extent -> inspection.search(captures, effort, extent));
         Holders holders = inspection.holders(survey.search(), captures);
         List<Report> tensors = captures.stream()

@@ -136,8 +136,7 @@ record Del(String name, ProcessWatch process) implements Magic {
         try (Inspection inspection = new Inspection(session)) {
             List<Capture> captures = inspection.capture(devices);
             try {
-                Reports reports =
-                        process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false), null);
+                Reports reports = process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false));
                 return new Before(
                         captures, reports.host().holdings(), reports.process().pieces());
             } catch (OutOfMemoryError e) {

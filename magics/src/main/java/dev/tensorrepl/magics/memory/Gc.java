@@ -53,7 +53,7 @@ record Gc(ProcessWatch process) implements Magic {
         try (Inspection inspection = new Inspection(session)) {
             others = process.collect(inspection, devices, CHeap::trim);
             devices.forEach(device -> Internals.backend(device).allocator().releaseCache());
-            reports = process.survey(inspection, devices, Effort.ONE_HOLDER, Inspection.IN_SHORT, null);
+            reports = process.survey(inspection, devices, Effort.ONE_HOLDER, Inspection.IN_SHORT);
         }
         List<ProcessReport.Entry> holders = reports.process().notable();
         long rss =

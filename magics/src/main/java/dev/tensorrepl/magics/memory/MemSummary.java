@@ -50,7 +50,8 @@ record MemSummary(ProcessWatch process) implements Magic {
                         List.of(options.device()),
                         Effort.QUICK,
                         Scope.OUTLINE.only(_ -> false),
-                        () -> null);
+                        () -> null,
+                        false);
                 capture = reports.host().capture();
                 ledger = reports.process().ledger();
             } else {

@@ -70,7 +70,11 @@ record Why(ProcessWatch process) implements Magic {
         Scope scope =
                 options.json() || options.all() ? Scope.EVERYTHING : Scope.EVERYTHING.largest(WhyView.MAX_ENTRIES);
         if (subject.isEmpty()) {
-            return everything(options, process.reports(options.shownDevices(), Effort.EVERY_HOLDER, scope));
+            return everything(
+                    options,
+                    options.json()
+                            ? process.reports(options.shownDevices(), Effort.EVERY_HOLDER, scope)
+                            : process.briefReports(options.shownDevices(), scope));
         } else if (subject.matches("0[xX]\\p{XDigit}{1,15}[lL]?")) {
             return pointer(Long.parseLong(subject.replaceAll("^..|[lL]", ""), 16), options, scope, session);
         }
@@ -116,7 +120,8 @@ record Why(ProcessWatch process) implements Magic {
                     options.devices(),
                     Effort.EVERY_HOLDER,
                     scope.only(block -> buffers.contains(block.serial())),
-                    () -> requireNonNullElse(focus.get(), NOTHING));
+                    () -> requireNonNullElse(focus.get(), NOTHING),
+                    !options.json());
             return part(name, options, reports, buffers, reports.process().entries());
         }
     }

@@ -11,6 +11,7 @@ import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.host.ResidentPages;
+import dev.tensorrepl.memory.host.SystemMemory;
 import dev.tensorrepl.report.Ledger;
 import dev.tensorrepl.report.Ledger.Row;
 import dev.tensorrepl.report.MemoryKind;
@@ -57,28 +58,41 @@ public final class Survey {
     private final Gauges gauges;
     private final HolderSearch.Result search;
     private final NativeSizes natives;
+    private final List<Row> tensorRows;
+
+    /** Of RSS since the program began, apart from tensors. */
+    private final long growth;
+
+    private final boolean measured;
     private final Optional<Ledger> ledger;
 
     /**
+     * Looks.
+     *
      * @param focus the object that the report is about, or null for all
+     * @param brief whether a quiet report may lack its ledger, which takes as long as all the rest
      * @param searcher runs a search for holders
      */
-    public Survey(Program program, @Nullable Object focus, Function<Extent, HolderSearch.Result> searcher) {
+    public Survey(
+            Program program, @Nullable Object focus, boolean brief, Function<Extent, HolderSearch.Result> searcher) {
         this.program = program;
         this.focus = focus;
         Optional<ResidentPages> pages = openPages();
         try (var _ = pages.orElse(null)) {
             LongBinaryOperator resident = (address, size) ->
                     pages.map(open -> open.bytesIn(address, size)).orElse(size);
-            List<Row> tensorRows = tensorRows(resident);
-            gauges = Gauges.read(pages);
+            tensorRows = tensorRows(resident);
+            growth = new SystemMemory().resident().orElse(0) - Ledger.sum(tensorRows) - program.baseline.resident;
+            // A search of a large process would itself show in a later ledger.
+            measured = !brief || growth >= QUIET_GROWTH;
+            gauges = Gauges.read(pages.filter(_ -> measured));
             search = Optional.of(searcher.apply(new Extent(true, false, focus)))
                     .filter(found -> focus != null
                             || unexplainedHeap(found) < UNEXPLAINED
                             || found.graph().isPartial())
                     .orElseGet(() -> searcher.apply(new Extent(true, true, null)));
             natives = new NativeSizes(search.nativeBlocks(), resident);
-            ledger = pages.map(_ -> gauges.ledger(tensorRows, natives));
+            ledger = pages.filter(_ -> measured).map(_ -> gauges.ledger(tensorRows, natives));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
         }
@@ -95,21 +109,27 @@ public final class Survey {
             entries.addAll(unexplained(entries));
             entries.sort(comparingLong(entry -> -entry.bytes()));
         }
-        long growth = ledger.map(rows -> rows.total().bytes()
-                                - rows.bytes(Ledger.TENSORS)
-                                - rows.bytes(Ledger.CACHE)
-                                - rows.bytes(Ledger.PINNED))
-                        .orElse(0L)
-                - program.baseline.resident;
         boolean quiet = entries.stream().allMatch(Entry::minor) && (focus != null || growth < QUIET_GROWTH);
         List<String> notes = new ArrayList<>();
-        if (ledger.isEmpty()) {
+        Optional<Ledger> shown = measured || quiet ? ledger : lateLedger();
+        if (shown.isEmpty()) {
             notes.add("This system does not tell a process's resident memory.");
         }
         if (gauges.cHeap().isEmpty()) {
             notes.add("The C heap is left out, since only glibc 2.33 or later tells its size.");
         }
-        return new ProcessReport(ledger, List.copyOf(entries), diagnosis.pieces(), unheld(), quiet, notes);
+        return new ProcessReport(shown, List.copyOf(entries), diagnosis.pieces(), unheld(), quiet, notes);
+    }
+
+    private Optional<Ledger> lateLedger() {
+        Optional<ResidentPages> pages = openPages();
+        try (var _ = pages.orElse(null)) {
+            return pages.isEmpty()
+                    ? Optional.empty()
+                    : Optional.of(Gauges.read(pages).ledger(tensorRows, natives));
+        } catch (IOException e) {
+            throw new UncheckedIOException(e);
+        }
     }
 
     private List<Row> tensorRows(LongBinaryOperator resident) {

@@ -37,6 +37,7 @@ public final class ProgramSurvey {
         Survey survey = new Survey(
                 new Survey.Program(Baseline.unknown(), NO_TENSORS, 0, 0, List.of("the calling thread")),
                 null,
+                false,
                 extent -> HolderSearch.run(
                         heap, new ThreadPause(heap), Set.of(), Set::of, HolderSearch.Effort.QUICK, extent));
         Holders holders =
