@@ -73,6 +73,13 @@
       <artifactId>arrow-vector</artifactId>
       <version>19.0.0</version>
       <scope>test</scope>
+      <exclusions>
+        <exclusion>
+          <!-- Its version would replace the one that the product has. -->
+          <groupId>commons-codec</groupId>
+          <artifactId>commons-codec</artifactId>
+        </exclusion>
+      </exclusions>
     </dependency>
     <dependency>
       <groupId>org.apache.arrow</groupId>

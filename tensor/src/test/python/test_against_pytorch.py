@@ -19,7 +19,7 @@ TOLERANCES = {torch.float16: 6e-3, torch.bfloat16: 5e-2, torch.float32: 2e-5, to
 WE_ALSO_TAKE = re.compile("not implemented for|Subtraction, the `-` operator|does not support bool input|isin.*Bool")
 
 # Members that are no ops, and that the Java tests cover.
-NO_OPS = {"device()", "pointer()", "lock()", "unlock()", "close()", "toString()", "to(Device)", "tensor(Object)"}
+NO_OPS = {"device()", "pointer()", "lock()", "unlock()", "close()", "segment()", "tensor(MemorySegment, DType, long[])", "toString()", "to(Device)", "tensor(Object)"}
 NO_OPS |= {"cpu()", "meta()", "cuda(int)", "cudaAvailable()", "setDefaultDevice(Device)", "synchronize()", "synchronize(Device)"}
 NO_OPS |= {"fuse(UnaryOperator)", "fuse(BinaryOperator)", "fuse(TernaryOperator)", "fuseAll(Function)"}
 NO_OPS |= {"noGrad(Runnable)", "noGrad(Supplier)", "getRngState()", "setRngState(long)"}

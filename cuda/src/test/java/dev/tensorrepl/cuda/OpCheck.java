@@ -32,6 +32,7 @@ import java.util.stream.Stream;
 public final class OpCheck {
     private static final Set<String> NO_OPS = Set.of(
             "pointer",
+            "segment",
             "device",
             "lock",
             "unlock",

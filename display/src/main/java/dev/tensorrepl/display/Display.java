@@ -150,7 +150,7 @@ public sealed interface Display {
     }
 
     /**
-     * Bytes over time, each drawn in front of the one before.
+     * Bytes over time, in up to nine series, each drawn in front of the one before.
      *
      * @param unit formats a value for the axis
      */

@@ -8,6 +8,7 @@ import dev.tensorrepl.common.PlainText;
 import java.util.List;
 import java.util.function.IntPredicate;
 import java.util.stream.IntStream;
+import java.util.stream.Stream;
 
 /** Draws charts, and the lines of text around them. They have no size of their own, so they fit any window. */
 public final class Svg {
@@ -74,11 +75,13 @@ public final class Svg {
                 .map(level -> new Axis.Tick((double) level / top, chart.unit().apply(level)))
                 .toList();
         SvgFrame frame = SvgFrame.open(canvas, ticks, "", WIDTH, PLOT_HEIGHT);
+        // The hindmost is faint.
+        int behind = chart.series().size();
+        List<String> colours = Stream.concat(LINES.stream().limit(behind - 1L), Stream.of(KINDS.getLast()))
+                .toList();
         for (Display.Series series : chart.series()) {
             List<Long> values = series.values();
-            canvas.svg.add(
-                    "<path fill=\"%s\" d=\"M%s %s",
-                    KINDS.get(series.equals(chart.series().getLast()) ? 0 : 3), frame.x(0), frame.y(0));
+            canvas.svg.add("<path fill=\"%s\" d=\"M%s %s", colours.get(--behind), frame.x(0), frame.y(0));
             for (int step = 0; step < values.size(); step++) {
                 if (step == 0 || !values.get(step).equals(values.get(step - 1))) {
                     canvas.svg.add(
@@ -99,8 +102,7 @@ public final class Svg {
             }
         }
         canvas.legend(
-                chart.series().reversed().stream().map(Display.Series::name).toList(),
-                List.of(KINDS.get(0), KINDS.get(3)));
+                chart.series().reversed().stream().map(Display.Series::name).toList(), colours);
     }
 
     private void bars(Display.Bars bars) {

@@ -1,5 +1,6 @@
 package dev.tensorrepl.launcher;
 
+import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.common.PlainText;
@@ -18,6 +19,7 @@ import org.jspecify.annotations.Nullable;
 import picocli.AutoComplete;
 import picocli.CommandLine;
 import picocli.CommandLine.Command;
+import picocli.CommandLine.Model.CommandSpec;
 import picocli.CommandLine.Option;
 import picocli.CommandLine.Parameters;
 
@@ -63,6 +65,8 @@ public final class Main {
     @Option(names = "--completion", description = "Print a script for Tab completion in bash and zsh.")
     private boolean completion;
 
+    private final Explain explain = new Explain();
+
     Main() {}
 
     public static void main(String[] arguments) {
@@ -72,10 +76,16 @@ public final class Main {
     }
 
     CommandLine commandLine() {
-        return new CommandLine(this)
+        CommandLine command = new CommandLine(this)
+                .addSubcommand("explain", CommandSpec.create())
                 .addSubcommand(new InstallKernel())
-                .addSubcommand(new RunKernel())
-                .setExpandAtFiles(false);
+                .addSubcommand(new RunKernel());
+        // It opens no session, and has a --device of its own.
+        CommandSpec spec =
+                requireNonNull(command.getSubcommands().get("explain")).getCommandSpec();
+        spec.options().stream().filter(option -> !option.usageHelp()).toList().forEach(spec::remove);
+        spec.addMixin("flags", CommandSpec.forAnnotatedObject(explain));
+        return command.setExpandAtFiles(false);
     }
 
     private int start(String[] arguments) {
@@ -88,6 +98,9 @@ public final class Main {
                 return 0;
             } else if (completion) {
                 System.out.print(AutoComplete.bash("tensor-repl", command));
+                return 0;
+            } else if (chosen.getCommandName().equals("explain")) {
+                explain.run();
                 return 0;
             } else if (chosen.getCommand() instanceof InstallKernel install) {
                 return install.run(flags);

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Leases.Lease;
 import dev.tensorrepl.memory.Reclaimer.Urgency;
+import dev.tensorrepl.memory.context.ThreadScope;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import java.time.Duration;
@@ -41,7 +42,7 @@ public final class Allocator {
     /** That of the counters, which passes all on to the others. */
     private final PeakWatch peak = new PeakWatch(Duration.ZERO);
 
-    private final Cache cache;
+    final Cache cache;
     private final Consumer<Lease> endLease;
     private final long defaultLimit;
     private long lastSerial = FIRST_SERIALS.getAndAdd(1L << 48);

@@ -11,6 +11,9 @@ final class Block {
     long requested;
     boolean userLocked;
 
+    /** Whether this is a gap between {@link Pages}, which has addresses but no memory. */
+    boolean unmapped;
+
     /** Whether this is free but among the {@link Spares}, and so not to be merged with. */
     boolean spare;
 
@@ -54,10 +57,43 @@ final class Block {
     }
 
     boolean isFree() {
-        return lease == null && !userLocked;
+        return lease == null && !userLocked && !unmapped;
     }
 
     boolean isWholeSegment() {
         return size == segment.size;
+    }
+
+    /** Makes all but the first bytes a block of their own, which is in no index yet. */
+    Block splitAfter(long bytes) {
+        Block rest = new Block(segment, address + bytes, size - bytes);
+        Block after = next;
+        rest.unmapped = unmapped;
+        rest.previous = this;
+        rest.next = after;
+        if (after != null) {
+            after.previous = rest;
+        }
+        next = rest;
+        size = bytes;
+        return rest;
+    }
+
+    void absorb(Block upper) {
+        Block after = upper.next;
+        size += upper.size;
+        next = after;
+        if (after != null) {
+            after.previous = this;
+        }
+    }
+
+    /** This one or a later one of its segment, which must have the address. */
+    Block around(long wanted) {
+        Block block = this;
+        while (block.next != null && block.next.address <= wanted) {
+            block = block.next;
+        }
+        return block;
     }
 }

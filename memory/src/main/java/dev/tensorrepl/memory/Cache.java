@@ -2,6 +2,7 @@ package dev.tensorrepl.memory;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Leases.Lease;
+import dev.tensorrepl.memory.context.ThreadScope;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import java.util.ArrayList;
@@ -21,7 +22,8 @@ final class Cache {
     private final History history;
     private final PeakWatch peak;
     private Policy policy;
-    private FreeBlocks free;
+    FreeBlocks free;
+    final Pages pages;
     private Spares spares = new Spares();
     private @Nullable Segment newest;
 
@@ -36,6 +38,7 @@ final class Cache {
         this.counters = counters;
         this.leases = leases;
         this.free = new FreeBlocks(policy);
+        this.pages = new Pages(this, source, counters);
     }
 
     Policy policy() {
@@ -107,22 +110,39 @@ final class Cache {
     /** Adds a segment for a block of this size, within {@code room}, and returns its one free block. */
     @Nullable
     Block grow(long size, long room) {
-        Segment segment = new Segment(policy.bin(size), Pool.of(size), policy.segmentSize(size));
-        long address = segment.size > room ? MemorySource.REFUSED : source.acquire(segment.size);
-        if (address == MemorySource.REFUSED) {
-            return null;
+        if (policy.expands()) {
+            return pages.grow(size, room);
         }
+        Segment segment = new Segment(free.binOf(size), Pool.of(size), policy.segmentSize(size));
+        long address = segment.size > room ? MemorySource.REFUSED : source.acquire(segment.size);
+        return address == MemorySource.REFUSED ? null : add(segment, address);
+    }
+
+    /** Returns its one free block. */
+    Block add(Segment segment, long address) {
         segment.first.address = address;
         segment.older = newest;
         if (newest != null) {
             newest.newer = segment;
         }
         newest = segment;
-        counters.acquired++;
+        segment.number = counters.acquired++;
         count(segment, 1);
         free.add(segment.first);
         history.add(Event.Action.SEGMENT_ALLOC, address, segment.size, null);
         return segment.first;
+    }
+
+    /** The part of a free block from an address on, as a free block of its own. */
+    Block cut(Block block, long address) {
+        if (address == block.address) {
+            return block;
+        }
+        free.remove(block);
+        Block rest = block.splitAfter(address - block.address);
+        free.add(block);
+        free.add(rest);
+        return rest;
     }
 
     /** Gives the low part of a free block to a buffer. */
@@ -133,16 +153,7 @@ final class Cache {
             free.remove(block);
         }
         if (policy.splits(block.size, size)) {
-            Block rest = new Block(block.segment, block.address + size, block.size - size);
-            Block after = block.next;
-            rest.previous = block;
-            rest.next = after;
-            if (after != null) {
-                after.previous = rest;
-            }
-            block.next = rest;
-            block.size = size;
-            free.add(rest);
+            free.add(block.splitAfter(size));
         }
         Lease lease = new Lease(buffer, block);
         block.requested = buffer.size();
@@ -185,15 +196,22 @@ final class Cache {
             settle();
         }
         while (free.idleBytes() > keep) {
-            Block block = free.longestIdle();
-            free.remove(block);
-            source.release(block.address, block.size);
-            block.segment.released = true;
-            unlink(block.segment);
-            counters.released++;
-            count(block.segment, -1);
-            history.add(Event.Action.SEGMENT_FREE, block.address, block.size, null);
+            release(free.longestIdle());
         }
+        if (keep == 0 && policy.expands()) {
+            pages.unmapFree();
+        }
+    }
+
+    /** For the block of a wholly free segment. */
+    void release(Block block) {
+        free.remove(block);
+        source.release(block.address, block.size);
+        block.segment.released = true;
+        unlink(block.segment);
+        counters.released++;
+        count(block.segment, -1);
+        history.add(Event.Action.SEGMENT_FREE, block.address, block.size, null);
     }
 
     /** The block that contains an address. */
@@ -201,11 +219,7 @@ final class Cache {
     Block blockAt(long address) {
         for (Segment segment = newest; segment != null; segment = segment.older) {
             if (address >= segment.first.address && address < segment.first.address + segment.size) {
-                Block block = segment.first;
-                while (block.next != null && block.next.address <= address) {
-                    block = block.next;
-                }
-                return block;
+                return segment.first.around(address);
             }
         }
         return null;
@@ -245,7 +259,7 @@ final class Cache {
         block.nextSpare = null;
         if (block.isFree()) {
             while (block.next != null && block.next.isFree()) {
-                absorb(block, block.next);
+                block.absorb(block.next);
             }
             free.add(block);
             if (!block.isWholeSegment()) {
@@ -273,29 +287,22 @@ final class Cache {
         }
     }
 
-    private void merge(Block freed) {
+    /** Indexes a free block, and returns the block that it is part of then. */
+    Block merge(Block freed) {
         Block block = freed;
         Block after = freed.next;
         if (after != null && after.isFree() && !after.spare) {
             free.remove(after);
-            absorb(block, after);
+            block.absorb(after);
         }
         Block before = freed.previous;
         if (before != null && before.isFree() && !before.spare) {
             free.remove(before);
-            absorb(before, block);
+            before.absorb(block);
             block = before;
         }
         free.add(block);
-    }
-
-    private static void absorb(Block lower, Block upper) {
-        Block after = upper.next;
-        lower.size += upper.size;
-        lower.next = after;
-        if (after != null) {
-            after.previous = lower;
-        }
+        return block;
     }
 
     private void unlink(Segment segment) {

@@ -19,18 +19,34 @@ final class FreeBlocks {
     private long idleBytes;
     private long clock;
 
+    /** The number of the stream that asks. A block is reused only on the stream that its segment was made for. */
+    private int stream;
+
     FreeBlocks(Policy policy) {
         this.policy = policy;
-        for (int bin = 0; bin < Policy.BINS; bin++) {
+        setStream(0);
+        probe.rank = Long.MIN_VALUE;
+    }
+
+    void setStream(int number) {
+        stream = number;
+        while (bins.size() < (number + 1) * Policy.BINS) {
             bins.add(new TreeSet<>(
                     (a, b) -> a.size != b.size ? Long.compare(a.size, b.size) : Long.compare(a.rank, b.rank)));
         }
-        probe.rank = Long.MIN_VALUE;
+    }
+
+    int binOf(long size) {
+        return stream * Policy.BINS + policy.bin(size);
     }
 
     void add(Block block) {
         int bin = block.segment.bin;
-        block.rank = policy.lastFreedFirst(bin) ? --clock : block.address;
+        block.rank = policy.lastFreedFirst(bin % Policy.BINS)
+                ? --clock
+                : policy.olderSegmentsFirst()
+                        ? (block.segment.number << Pages.SPAN_BITS) + block.address - block.segment.first.address
+                        : block.address;
         bins.get(bin).add(block);
         if (block.isWholeSegment()) {
             idle.add(block);
@@ -48,14 +64,21 @@ final class FreeBlocks {
 
     @Nullable
     Block bestFit(long size) {
-        Block best = binOf(size).ceiling(probe);
+        NavigableSet<Block> bin = candidates(size);
+        Block best = bin.ceiling(probe);
+        if (best != null && policy.expands()) {
+            // One that can grow is kept for a request that needs it to.
+            for (Block next = bin.higher(best); next != null && reach(next) < reach(best); next = bin.higher(best)) {
+                best = next;
+            }
+        }
         return best != null && policy.fits(best.size, size) ? best : null;
     }
 
     /** A wholly free segment that the policy would resize to this size. Shrinking is the cheaper way. */
     @Nullable
     Block resizable(long size) {
-        NavigableSet<Block> bin = binOf(size);
+        NavigableSet<Block> bin = candidates(size);
         Block larger = bin.ceiling(probe);
         if (canResize(larger, size)) {
             return larger;
@@ -77,8 +100,12 @@ final class FreeBlocks {
         return block != null && block.isWholeSegment() && policy.resizes(block.size, size);
     }
 
-    private NavigableSet<Block> binOf(long size) {
+    private static long reach(Block block) {
+        return block.size + (block.next != null && block.next.unmapped ? block.next.size : 0);
+    }
+
+    private NavigableSet<Block> candidates(long size) {
         probe.size = size;
-        return bins.get(policy.bin(size));
+        return bins.get(binOf(size));
     }
 }

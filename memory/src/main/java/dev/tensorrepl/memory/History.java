@@ -2,6 +2,7 @@ package dev.tensorrepl.memory;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.memory.context.EventClock;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;

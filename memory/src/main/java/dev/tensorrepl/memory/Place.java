@@ -14,6 +14,11 @@ public interface Place {
     /** The line's source text, or else the name of its method. */
     String code();
 
+    /** The function of a library that this line called in order to allocate; empty if that is not known. */
+    default String call() {
+        return "";
+    }
+
     /** Where the helper that this line belongs to was called, or null when the line says enough by itself. */
     default @Nullable Place caller() {
         return null;

@@ -5,7 +5,9 @@ import org.jspecify.annotations.Nullable;
 
 /** One piece of memory from the source, divided into a chain of blocks. */
 final class Segment {
+    /** Each stream has bins of its own, after those of the stream before. */
     final int bin;
+
     final Pool pool;
 
     /** The block at the lowest address. Merging keeps the lower block, so this one lasts as long as the segment. */
@@ -17,6 +19,9 @@ final class Segment {
     int activeBlocks;
 
     boolean released;
+
+    /** Higher for one that was acquired later. */
+    long number;
 
     @Nullable
     Segment older;

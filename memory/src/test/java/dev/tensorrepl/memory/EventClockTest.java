@@ -2,6 +2,7 @@ package dev.tensorrepl.memory;
 
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.memory.context.EventClock;
 import java.util.HashSet;
 import java.util.Set;
 import org.junit.jupiter.api.Test;

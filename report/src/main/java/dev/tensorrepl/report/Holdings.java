@@ -19,8 +19,12 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
-/** The ways in which roots hold each buffer, by its serial number. */
-public record Holdings(Map<Long, List<Hold>> bySerial) {
+/** The ways in which roots hold each buffer, by its serial number. A file has only words for them. */
+public record Holdings(Map<Long, List<Hold>> bySerial, Map<Long, List<String>> inWords) {
+    public Holdings(Map<Long, List<Hold>> bySerial) {
+        this(bySerial, Map.of());
+    }
+
     /**
      * The bytes of the blocks that a variable reaches.
      *
@@ -71,6 +75,12 @@ public record Holdings(Map<Long, List<Hold>> bySerial) {
 
     /** The same with given paths through graphs. */
     public List<String> paths(List<BlockInfo> blocks, Stream<ReferencePath> throughGraphs) {
+        if (!inWords.isEmpty()) {
+            return blocks.stream()
+                    .flatMap(block -> inWords.getOrDefault(block.serial(), List.of()).stream())
+                    .distinct()
+                    .toList();
+        }
         return Stream.of(of(blocks).filter(hold -> !isByGraph(hold)).map(Hold::path), throughGraphs)
                 .flatMap(paths -> PathMerger.merge(paths).stream())
                 .toList();

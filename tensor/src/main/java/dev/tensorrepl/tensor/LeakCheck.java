@@ -11,7 +11,7 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
-import dev.tensorrepl.memory.ThreadScope;
+import dev.tensorrepl.memory.context.ThreadScope;
 import dev.tensorrepl.memory.gc.HolderNames;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.core.CodePlace;

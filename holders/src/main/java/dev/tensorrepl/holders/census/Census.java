@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  */
 public final class Census {
     /** With fewer objects than this, a copy of their graph costs little. */
-    static final long WORTH_A_SHORTCUT = 100_000;
+    static final long WORTH_A_SHORTCUT = 250_000;
 
     private static final int ATTEMPTS_BY_ADDRESS = 3;
 

@@ -109,8 +109,10 @@ class ResidentMemoryTest {
                     for (int i = 0; i < 5_000_000; i++) all.add(i == 77 ? zeros(1 << 20) : (Object) (long) i);
                     """);
             large.type("%gc");
-            long before = large.rss();
+            // The collector's own stack is large for a list like this, with or without a report.
             large.resetPeakRss();
+            large.run("System.gc();");
+            long before = large.peakRss();
             JsonObject report = large.json("%why");
 
             long bytes = Reports.entries(report).getFirst().get("bytes").getAsLong();

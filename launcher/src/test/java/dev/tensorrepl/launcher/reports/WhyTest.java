@@ -286,7 +286,12 @@ class WhyTest {
                 class Link { Link next; Tensor value; }
                 var ring = new Link();
                 { var last = ring; for (int i = 1; i < 1_000_000; i++) last = last.next = new Link(); last.next = ring; last.value = big(); }""");
-        assertReport("ring(.next 999999 times).value", "FLOAT32[1024, 1024]", "ring.next = null;");
+        assertThat(repl.run("%why"))
+                .contains(
+                        "4.0 MiB  ring(.next 999999 times).value  FLOAT32[1024, 1024]",
+                        "ring.next = null;  // frees 4.0 MiB",
+                        "Link, in 1,000,006 Java objects")
+                .hasSizeLessThan(1500);
     }
 
     @Test

@@ -5,7 +5,6 @@ import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.view.SegmentsView;
-import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -13,7 +12,6 @@ import java.util.List;
 
 /** Draws segments and their blocks. */
 final class MemMap implements Magic {
-    private static final int MAX_SEGMENTS = 20;
 
     @Override
     public Usage usage() {
@@ -28,10 +26,6 @@ final class MemMap implements Magic {
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
         Report report = Inspection.outline(session, List.of(options.device()));
-        return options.json()
-                ? Totals.json(report.capture())
-                        .with("segments", SegmentsView.json(report))
-                        .display()
-                : SegmentsView.display(report, options.all() ? Integer.MAX_VALUE : MAX_SEGMENTS);
+        return SegmentsView.of(report, options.json(), options.all());
     }
 }

@@ -4,6 +4,8 @@ import dev.tensorrepl.magics.inspection.CellPlace;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.magics.inspection.Recorders;
+import dev.tensorrepl.magics.snapshot.FromFile;
+import dev.tensorrepl.magics.snapshot.MemReplay;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.gc.HolderNames;
 import dev.tensorrepl.session.Session;
@@ -43,9 +45,11 @@ public final class MemoryMagics {
                         new MemTimeline(recorders),
                         new MemMap(),
                         new MemSnapshot(recorders),
+                        new MemReplay(),
                         new Reset("%reset"),
                         new Del("/drop", process),
                         new Reset("/reset"))
+                .map(FromFile::addTo)
                 .forEach(session::add);
     }
 }

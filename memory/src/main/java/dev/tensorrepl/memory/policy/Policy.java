@@ -17,7 +17,7 @@ public interface Policy {
     static Policy named(String name, long pageSize) {
         return switch (name) {
             case "default" -> new DefaultPolicy(pageSize);
-            case "pytorch" -> new PyTorchPolicy();
+            case "pytorch" -> PyTorchPolicy.DEFAULT;
             case "arrayfire" -> new ArrayFirePolicy();
             case "none" -> new NoCachePolicy(pageSize);
             default ->
@@ -59,6 +59,16 @@ public interface Policy {
     /** Among free blocks of one size, whether the one freed last goes first. Otherwise the lowest address does. */
     default boolean lastFreedFirst(int bin) {
         return true;
+    }
+
+    /** Among those that go by address, whether the ones in an older segment go first. */
+    default boolean olderSegmentsFirst() {
+        return false;
+    }
+
+    /** Whether each bin is one range of addresses, in which pages of {@link #segmentSize} are mapped as needed. */
+    default boolean expands() {
+        return false;
     }
 
     /** Whether a freed block may wait unmerged for a request of its size. That changes which block serves which. */

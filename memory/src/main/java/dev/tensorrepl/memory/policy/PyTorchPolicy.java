@@ -3,9 +3,24 @@ package dev.tensorrepl.memory.policy;
 import static dev.tensorrepl.common.Bytes.MIB;
 
 import dev.tensorrepl.common.Bytes;
+import java.util.Collections;
+import java.util.List;
 
-/** The rules of PyTorch's CUDA caching allocator at its default settings. */
-record PyTorchPolicy() implements Policy {
+/**
+ * The rules of PyTorch's CUDA caching allocator.
+ *
+ * @param maxSplit blocks from this size on are not split
+ * @param maxUnsplitRest such a block serves no request that leaves this much of it
+ * @param divisions of each power of two from 1 MiB on, to which requests are rounded; 0 for none
+ * @param olderSegmentsFirst how its newer versions break a tie
+ */
+public record PyTorchPolicy(
+        long maxSplit, long maxUnsplitRest, List<Integer> divisions, boolean expands, boolean olderSegmentsFirst)
+        implements Policy {
+    public static final int BANDS = 16;
+    public static final PyTorchPolicy DEFAULT =
+            new PyTorchPolicy(UNLIMITED, 20 * MIB, Collections.nCopies(BANDS, 0), false, false);
+
     private static final long STEP = 512;
 
     @Override
@@ -15,7 +30,9 @@ record PyTorchPolicy() implements Policy {
 
     @Override
     public long blockSize(long request) {
-        return Bytes.roundUp(request, STEP);
+        long power = Long.highestOneBit(request);
+        int parts = divisions.get(Math.clamp(Long.numberOfTrailingZeros(power) - 20L, 0, BANDS - 1));
+        return Bytes.roundUp(request, parts > 1 && request > STEP * parts ? power / parts : STEP);
     }
 
     @Override
@@ -23,18 +40,18 @@ record PyTorchPolicy() implements Policy {
         if (Pool.of(blockSize) == Pool.SMALL) {
             return 2 * MIB;
         }
-        return blockSize < 10 * MIB ? 20 * MIB : Bytes.roundUp(blockSize, 2 * MIB);
+        return blockSize < 10 * MIB || expands ? 20 * MIB : Bytes.roundUp(blockSize, 2 * MIB);
     }
 
     @Override
     public boolean fits(long freeSize, long blockSize) {
-        return true;
+        return blockSize < maxSplit ? freeSize < maxSplit : freeSize - blockSize < maxUnsplitRest;
     }
 
     @Override
     public boolean splits(long freeSize, long blockSize) {
         long rest = freeSize - blockSize;
-        return Pool.of(blockSize) == Pool.SMALL ? rest >= STEP : rest > MIB;
+        return (Pool.of(blockSize) == Pool.SMALL || expands) ? rest >= STEP : rest > MIB && blockSize < maxSplit;
     }
 
     @Override
@@ -45,5 +62,13 @@ record PyTorchPolicy() implements Policy {
     @Override
     public boolean imitatesReferenceCounting() {
         return true;
+    }
+
+    public PyTorchPolicy withOlderSegmentsFirst(boolean older) {
+        return new PyTorchPolicy(maxSplit, maxUnsplitRest, divisions, expands, older);
+    }
+
+    public PyTorchPolicy withExpanding(boolean expanding) {
+        return new PyTorchPolicy(maxSplit, maxUnsplitRest, divisions, expanding, olderSegmentsFirst);
     }
 }

@@ -2,6 +2,7 @@ package dev.tensorrepl.report.snapshot;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tensorrepl.common.pickle.Pickler;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.Html;
 import dev.tensorrepl.memory.Capture;
@@ -41,7 +42,7 @@ public enum SnapshotFormat {
 
     public void write(Report report, OutputStream out) throws IOException {
         switch (this) {
-            case PICKLE -> Pickle.write(TorchSnapshot.of(report.capture()), out);
+            case PICKLE -> Pickler.write(TorchSnapshot.of(report.capture()), out);
             case JSON -> out.write((json(report) + "\n").getBytes(UTF_8));
             case HTML -> out.write(html(report).getBytes(UTF_8));
         }
@@ -50,6 +51,7 @@ public enum SnapshotFormat {
     private static Json json(Report report) {
         Capture capture = report.capture();
         return WhyView.json(report)
+                .with("allocator", capture.policy().name())
                 .with("stats", capture.stats())
                 .with("segments", SegmentsView.json(report))
                 .with("cells", TimelineView.json(capture, Integer.MAX_VALUE))

@@ -1,6 +1,7 @@
 package dev.tensorrepl.report.snapshot;
 
 import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.common.pickle.Pickler;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Event;
@@ -17,6 +18,11 @@ import org.jspecify.annotations.Nullable;
 
 /** An allocator's state in the records of PyTorch's {@code torch.cuda.memory._snapshot()}. */
 final class TorchSnapshot {
+    /** Keys of our own, which PyTorch's tools pass over. */
+    static final String DEVICE = "tensor_repl_device";
+
+    static final String ALLOCATOR = "tensor_repl_allocator";
+
     private final Map<Place, List<Object>> frames = new HashMap<>();
     private final int device;
 
@@ -30,7 +36,14 @@ final class TorchSnapshot {
         List<List<?>> traces = new ArrayList<>(Collections.nCopies(writer.device, List.of()));
         traces.add(capture.events().stream().flatMap(writer::entries).toList());
         return Map.of(
-                "segments", capture.segments().stream().map(writer::segment).toList(), "device_traces", traces);
+                "segments",
+                capture.segments().stream().map(writer::segment).toList(),
+                "device_traces",
+                traces,
+                DEVICE,
+                capture.device(),
+                ALLOCATOR,
+                capture.policy().name());
     }
 
     private Map<String, Object> segment(Capture.SegmentInfo segment) {
@@ -47,7 +60,7 @@ final class TorchSnapshot {
                         used.stream().mapToLong(BlockInfo::requested).sum()),
                 Map.entry("stream", 0),
                 Map.entry("segment_type", segment.pool().name().toLowerCase(Locale.ROOT)),
-                Map.entry("segment_pool_id", new Pickle.Pair(0, 0)),
+                Map.entry("segment_pool_id", new Pickler.Pair(0, 0)),
                 Map.entry("is_expandable", false),
                 Map.entry("frames", List.of()),
                 Map.entry("blocks", segment.blocks().stream().map(this::block).toList()));

@@ -1,7 +1,5 @@
 package dev.tensorrepl.report.view;
 
-import static java.util.Objects.requireNonNull;
-
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
@@ -10,6 +8,7 @@ import dev.tensorrepl.memory.Stat;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.stream.Stream;
 
 /** The counters, as PyTorch's {@code memory_summary()} has them. */
@@ -27,6 +26,15 @@ public final class CountersView {
 
     public static Display display(Capture capture, boolean byPool) {
         Map<String, Long> stats = capture.stats();
+        return Display.group(
+                Display.text(capture.device() + ": " + capture.policy().name() + " allocator, limit "
+                        + Bytes.format(capture.limit()) + ", retries " + stats.get("num_alloc_retries")
+                        + ", out-of-memory errors " + stats.get("num_ooms")),
+                table(stats, byPool));
+    }
+
+    /** A counter that is not known is left blank. */
+    static Display table(Map<String, Long> stats, boolean byPool) {
         List<List<String>> rows = new ArrayList<>();
         for (Map.Entry<Stat, String> family : FAMILIES) {
             rows.add(row(stats, family.getKey(), "all", family.getValue()));
@@ -40,17 +48,14 @@ public final class CountersView {
                         Stream.of("CURRENT", "PEAK", "TOTAL ALLOCATED", "TOTAL FREED")
                                 .map(Display.Column::right))
                 .toList();
-        return Display.group(
-                Display.text(capture.device() + ": " + capture.policy().name() + " allocator, limit "
-                        + Bytes.format(capture.limit()) + ", retries " + stats.get("num_alloc_retries")
-                        + ", out-of-memory errors " + stats.get("num_ooms")),
-                new Display.Table(columns, rows, false));
+        return new Display.Table(columns, rows, false);
     }
 
     private static List<String> row(Map<String, Long> stats, Stat stat, String pool, String title) {
         Stream<String> values = METRICS.stream()
-                .map(metric -> requireNonNull(stats.get(stat.key() + "." + pool + "." + metric)))
-                .map(value -> stat.key().endsWith("_bytes") ? Bytes.format(value) : Words.number(value));
+                .map(metric -> Optional.ofNullable(stats.get(stat.key() + "." + pool + "." + metric))
+                        .map(value -> stat.key().endsWith("_bytes") ? Bytes.format(value) : Words.number(value))
+                        .orElse(""));
         return Stream.concat(Stream.of(title), values).toList();
     }
 }

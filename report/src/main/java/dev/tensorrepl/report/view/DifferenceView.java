@@ -46,16 +46,23 @@ public final class DifferenceView {
                 .with(
                         "appeared",
                         appeared.stream()
-                                .map(share -> share.json().with("held_by", holdings.paths(share.blocks())))
+                                .map(share -> share.json().with("held_by", holders(share)))
                                 .toList())
                 .with("went", went.stream().map(Places.Share::json).toList());
+    }
+
+    /** A file has a block's line where it knows no holder. */
+    private List<String> holders(Places.Share<BlockInfo> share) {
+        return holdings.paths(share.blocks()).stream()
+                .filter(path -> !path.equals(RecordingView.made(share.place())))
+                .toList();
     }
 
     private void addFindings(
             List<Display.Finding> findings, List<Places.Share<BlockInfo>> shares, int sign, boolean all) {
         int shown = all ? shares.size() : Math.min(MAX_PLACES, shares.size());
         for (Places.Share<BlockInfo> share : shares.subList(0, shown)) {
-            List<String> paths = sign > 0 ? holdings.paths(share.blocks()) : List.of();
+            List<String> paths = sign > 0 ? holders(share) : List.of();
             String held = paths.isEmpty() ? "" : "held by " + Words.some(paths, 3);
             findings.add(new Display.Finding(
                     Bytes.formatChange(sign * share.bytes()),

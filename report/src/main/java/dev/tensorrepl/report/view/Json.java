@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
 /** A JSON object with its keys in order. */
 public final class Json {
     /** Raised when a key is removed or changes its meaning. */
-    private static final int FORMAT = 1;
+    public static final int FORMAT = 1;
 
     private final Map<String, @Nullable Object> members = new LinkedHashMap<>();
 

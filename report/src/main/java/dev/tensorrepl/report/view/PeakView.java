@@ -33,14 +33,16 @@ public final class PeakView {
         return Json.about(peak.device())
                 .withAll(figures(peak))
                 .with("at", Places.json(peak.at()))
-                .with(
-                        "entries",
-                        Places.of(peak.parts(), Allocation::madeAt).stream()
-                                .map(share -> new Json()
-                                        .with("bytes", share.bytes())
-                                        .with("buffers", share.buffers())
-                                        .with("made", List.of(share.json())))
-                                .toList());
+                .with("entries", entries(peak.parts()));
+    }
+
+    static List<Json> entries(List<Peak.Part> parts) {
+        return Places.of(parts, Allocation::madeAt).stream()
+                .map(share -> new Json()
+                        .with("bytes", share.bytes())
+                        .with("buffers", share.buffers())
+                        .with("made", List.of(share.json())))
+                .toList();
     }
 
     public static Json figures(Peak peak) {

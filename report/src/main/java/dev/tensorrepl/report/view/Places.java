@@ -3,6 +3,7 @@ package dev.tensorrepl.report.view;
 import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.groupingBy;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
@@ -15,6 +16,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.stream.Collectors;
 import org.jspecify.annotations.Nullable;
@@ -47,6 +49,7 @@ final class Places {
         List<Display.Detail> details(String verb, boolean all) {
             List<Display.Detail> details = new ArrayList<>();
             details.add(detail(verb, place));
+            details.addAll(calls(all));
             details.addAll(Places.details(
                     "called in ",
                     all ? callers : callers.stream().map(Share::alone).toList(),
@@ -54,12 +57,46 @@ final class Places {
             return details;
         }
 
+        /** The library calls that the line made, the largest first. */
+        List<Display.Detail> calls(boolean all) {
+            List<Map.Entry<String, Long>> calls = bytesByCall();
+            return calls.stream()
+                    .limit(all ? calls.size() : 1)
+                    .map(call -> new Display.Detail(
+                            call.getValue() == bytes() ? "calls" : Bytes.format(call.getValue()) + " in",
+                            call.getKey(),
+                            all ? Display.Detail.Fit.WRAP : Display.Detail.Fit.CUT))
+                    .toList();
+        }
+
         Json json() {
-            return new Json()
+            Json json = new Json()
                     .with("place", line(place))
                     .with("buffers", buffers())
                     .with("bytes", bytes())
                     .with("callers", callers.stream().map(Share::json).toList());
+            List<Json> calls = bytesByCall().stream()
+                    .map(call -> new Json().with("call", call.getKey()).with("bytes", call.getValue()))
+                    .toList();
+            return calls.isEmpty() ? json : json.with("calls", calls);
+        }
+
+        /** A caller's line made none. */
+        private List<Map.Entry<String, Long>> bytesByCall() {
+            Map<String, Long> sums = new TreeMap<>();
+            for (T block : blocks) {
+                Place made = block.madeAt();
+                if (made != null
+                        && place != null
+                        && !made.call().isEmpty()
+                        && made.line() == place.line()
+                        && made.file().equals(place.file())) {
+                    sums.merge(made.call(), block.size(), Long::sum);
+                }
+            }
+            return sums.entrySet().stream()
+                    .sorted(comparingLong(sum -> -sum.getValue()))
+                    .toList();
         }
 
         private Share<T> alone() {
@@ -73,7 +110,8 @@ final class Places {
         return blocks.stream()
                 .collect(groupingBy(
                         block -> labels.computeIfAbsent(
-                                placeOf.apply(block), place -> place == null ? "" : place.label() + place.code()),
+                                placeOf.apply(block),
+                                place -> place == null ? "" : place.label() + place.file() + place.code()),
                         LinkedHashMap::new,
                         Collectors.toList()))
                 .values()

@@ -15,9 +15,17 @@ import java.util.Locale;
 
 /** Segments as bars, with the blocks in them. Those with most free bytes come first. */
 public final class SegmentsView {
+    private static final int MAX_SEGMENTS = 20;
     private static final List<String> LEGEND = List.of("tensor", "user lock", "trapped", "reusable");
 
     private SegmentsView() {}
+
+    /** The whole report of a magic. */
+    public static Display of(Report report, boolean json, boolean all) {
+        return json
+                ? Totals.json(report.capture()).with("segments", json(report)).display()
+                : display(report, all ? Integer.MAX_VALUE : MAX_SEGMENTS);
+    }
 
     public static Display display(Report report, int maxSegments) {
         List<Capture.SegmentInfo> segments = report.capture().segments().stream()

@@ -1,5 +1,20 @@
-package dev.tensorrepl.report.snapshot;
+package dev.tensorrepl.common.pickle;
 
+import static dev.tensorrepl.common.pickle.Opcode.APPENDS;
+import static dev.tensorrepl.common.pickle.Opcode.BININT;
+import static dev.tensorrepl.common.pickle.Opcode.BINUNICODE;
+import static dev.tensorrepl.common.pickle.Opcode.EMPTY_DICT;
+import static dev.tensorrepl.common.pickle.Opcode.EMPTY_LIST;
+import static dev.tensorrepl.common.pickle.Opcode.LONG1;
+import static dev.tensorrepl.common.pickle.Opcode.LONG_BINGET;
+import static dev.tensorrepl.common.pickle.Opcode.MARK;
+import static dev.tensorrepl.common.pickle.Opcode.MEMOIZE;
+import static dev.tensorrepl.common.pickle.Opcode.NEWFALSE;
+import static dev.tensorrepl.common.pickle.Opcode.NEWTRUE;
+import static dev.tensorrepl.common.pickle.Opcode.PROTO;
+import static dev.tensorrepl.common.pickle.Opcode.SETITEMS;
+import static dev.tensorrepl.common.pickle.Opcode.STOP;
+import static dev.tensorrepl.common.pickle.Opcode.TUPLE2;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.DataOutputStream;
@@ -12,39 +27,24 @@ import java.util.Map;
 import java.util.stream.Stream;
 
 /** Writes plain data as a Python pickle, in only those opcodes of protocol 4 that PyTorch's viewer page can read. */
-final class Pickle {
-    private static final int PROTO = 0x80;
-    private static final int TUPLE2 = 0x86;
-    private static final int NEWTRUE = 0x88;
-    private static final int NEWFALSE = 0x89;
-    private static final int LONG1 = 0x8a;
-    private static final int MEMOIZE = 0x94;
-    private static final int BININT = 'J';
-    private static final int BINUNICODE = 'X';
-    private static final int LONG_BINGET = 'j';
-    private static final int MARK = '(';
-    private static final int EMPTY_LIST = ']';
-    private static final int APPENDS = 'e';
-    private static final int EMPTY_DICT = '}';
-    private static final int SETITEMS = 'u';
-    private static final int STOP = '.';
+public final class Pickler {
 
     /** As Python writes them. The viewer passes a whole batch as the arguments of one call. */
     private static final int BATCH = 1_000;
 
-    record Pair(Object first, Object second) {}
+    public record Pair(Object first, Object second) {}
 
     private final DataOutputStream out;
     private final Map<String, Integer> memo = new HashMap<>();
 
-    private Pickle(OutputStream out) {
+    private Pickler(OutputStream out) {
         this.out = new DataOutputStream(out);
     }
 
-    static void write(Object value, OutputStream out) throws IOException {
+    public static void write(Object value, OutputStream out) throws IOException {
         out.write(PROTO);
         out.write(4);
-        new Pickle(out).write(value);
+        new Pickler(out).write(value);
         out.write(STOP);
     }
 

@@ -1,4 +1,4 @@
-package dev.tensorrepl.memory;
+package dev.tensorrepl.memory.context;
 
 import org.jspecify.annotations.Nullable;
 
@@ -29,7 +29,7 @@ public final class ThreadScope implements AutoCloseable {
     }
 
     /** The id of the thread on whose behalf the calling one allocates. */
-    static long currentOwner() {
+    public static long currentOwner() {
         ThreadScope scope = innermost();
         return scope != null ? scope.owner : Thread.currentThread().threadId();
     }

@@ -1,4 +1,4 @@
-package dev.tensorrepl.memory;
+package dev.tensorrepl.memory.context;
 
 import java.util.concurrent.locks.LockSupport;
 
@@ -6,7 +6,7 @@ import java.util.concurrent.locks.LockSupport;
  * The time of events, as by {@link System#nanoTime}. Reading that takes as long as the rest of a cached allocation, so
  * while events come in a flood, a thread reads it for them twice a millisecond. Not thread-safe.
  */
-final class EventClock {
+public final class EventClock {
     private static final int FLOOD_EVENTS = 4096;
     private static final long FLOOD_NANOS = FLOOD_EVENTS * 2_000L;
     private static final long TICK_NANOS = 500_000;
@@ -20,7 +20,7 @@ final class EventClock {
     private int counted;
 
     /** Never goes back, and may be behind by a tick. */
-    long recent() {
+    public long recent() {
         long tick = ticked;
         if (tick != NOT_TICKING) {
             latest += Math.max(0, tick - latest);
@@ -38,7 +38,7 @@ final class EventClock {
         return now;
     }
 
-    long exact() {
+    public long exact() {
         latest = System.nanoTime();
         return latest;
     }

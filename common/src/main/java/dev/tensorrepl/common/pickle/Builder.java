@@ -1,0 +1,65 @@
+package dev.tensorrepl.common.pickle;
+
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+
+/**
+ * Makes the values of a pickle, each as soon as it is complete, so that a reader can keep them in a small form. The
+ * other values are {@code Long}, {@code BigInteger}, {@code Double}, {@code Boolean}, {@code String}, {@code byte[]} and
+ * {@link Special#NONE}. Tuples and sets are lists.
+ */
+public interface Builder {
+    enum Special {
+        NONE,
+        /** What {@link #call} returns for a dict that the pickle goes on to fill. */
+        NEW_DICT
+    }
+
+    /** A list that is being read. */
+    interface Items {
+        void add(Object item) throws IOException;
+
+        Object finish() throws IOException;
+    }
+
+    /** Keys and values come in turn. */
+    default Object dict(List<Object> members) throws IOException {
+        Map<Object, Object> map = new LinkedHashMap<>();
+        for (int i = 0; i < members.size(); i += 2) {
+            map.put(members.get(i), members.get(i + 1));
+        }
+        return map;
+    }
+
+    /** Starts a list. The first item is then added like the others. */
+    default Items list(Object first) {
+        List<Object> items = new ArrayList<>();
+        return new Items() {
+            @Override
+            public void add(Object item) {
+                items.add(item);
+            }
+
+            @Override
+            public Object finish() {
+                return items;
+            }
+        };
+    }
+
+    /** What stands for a class or a function, such as {@code os.system}. Throws to refuse it. */
+    Object global(String name) throws IOException;
+
+    /** What stands for the result of calling something that {@link #global} has returned. */
+    default Object call(Object function, List<?> arguments) throws IOException {
+        throw new IOException("it asks for a call, and only data is read");
+    }
+
+    /** What stands for an object that is stored outside the pickle. */
+    default Object persistent(Object id) throws IOException {
+        throw new IOException("it refers to data outside itself");
+    }
+}

@@ -1,0 +1,86 @@
+package dev.tensorrepl.report.explain;
+
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.report.trace.Cursor;
+import dev.tensorrepl.report.trace.Line;
+import dev.tensorrepl.report.trace.Recording;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
+
+/**
+ * The lines whose live bytes rise from step to step.
+ *
+ * @param steps 0 if the trace repeats none
+ * @param lines the fastest first
+ */
+public record Growth(int steps, List<Rise> lines) {
+    private static final int MAX_SAMPLES = 64;
+    private static final int STRETCHES = 4;
+
+    /**
+     * One line's growth.
+     *
+     * @param alive what it holds at the start of the last step
+     * @param total over the whole trace
+     */
+    public record Rise(Line line, List<Peak.Part> alive, long bytesPerStep, long total) {}
+
+    static Growth of(Recording recording) {
+        int[] starts = Steps.of(recording.trace());
+        // The first step makes what then stays, such as an optimizer's state.
+        int first = starts.length > 3 ? 1 : 0;
+        int steps = starts.length - 1 - first;
+        int samples = Math.min(MAX_SAMPLES, steps);
+        Cursor cursor = new Cursor(recording);
+        Map<Line, long[][]> held = new HashMap<>();
+        List<Peak.Part> alive = List.of();
+        for (int i = 0; i <= samples; i++) {
+            alive = cursor.advanceTo(starts[first + (int) ((long) i * steps / samples)])
+                    .alive();
+            for (Peak.Part part : alive) {
+                long[][] series = held.computeIfAbsent(lineOf(part), _ -> new long[2][samples + 1]);
+                series[0][i] += part.size();
+                series[1][i] += part.buffers();
+            }
+        }
+        List<Rise> rises = new ArrayList<>();
+        alive.stream().collect(Collectors.groupingBy(Growth::lineOf)).forEach((line, parts) -> {
+            long[][] series = requireNonNull(held.get(line));
+            long risen = series[0][samples] - series[0][0];
+            // Sizes that vary from step to step can rise a few times by chance, but buffers do not pile up by chance.
+            if (risesIn(series[0], STRETCHES)
+                    && (risesIn(series[1], STRETCHES) || (samples > STRETCHES && risesIn(series[0], samples)))) {
+                rises.add(new Rise(line, parts, Math.ceilDiv(risen, steps), risen / steps * starts.length));
+            }
+        });
+        rises.sort(comparingLong((Rise rise) -> -rise.bytesPerStep).thenComparing(rise -> rise.line.label()));
+        return new Growth(starts.length, rises);
+    }
+
+    public long total() {
+        return lines.stream().mapToLong(Rise::total).sum();
+    }
+
+    public long bytesPerStep() {
+        return lines.stream().mapToLong(Rise::bytesPerStep).sum();
+    }
+
+    static Line lineOf(Peak.Part part) {
+        return ((Line) requireNonNull(part.madeAt())).alone();
+    }
+
+    /** Whether values end higher than they begin, in each of up to so many equal stretches. */
+    private static boolean risesIn(long[] values, int most) {
+        int last = values.length - 1;
+        int stretches = Math.min(most, last);
+        return IntStream.range(0, stretches)
+                .allMatch(i -> values[(i + 1) * last / stretches] > values[i * last / stretches]);
+    }
+}

@@ -1,0 +1,73 @@
+package dev.tensorrepl.report.snapshot;
+
+import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.common.pickle.Builder;
+import dev.tensorrepl.report.trace.Layout;
+import java.io.IOException;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Map;
+import org.jspecify.annotations.Nullable;
+
+/** A record of a file, whose fields may be missing or of any type. */
+record Fields(String noun, Map<?, ?> map) {
+    static Fields of(String noun, @Nullable Object value) throws IOException {
+        if (value instanceof Map<?, ?> map) {
+            return new Fields(noun, map);
+        }
+        throw new IOException("one of its " + noun + "s is not a record");
+    }
+
+    /** Of a size or an address, so that sums of them cannot overflow. */
+    static long checked(String what, @Nullable Object value, long least, long most) throws IOException {
+        if (value instanceof Long number && number >= least && number <= most) {
+            return number;
+        }
+        throw new IOException(what
+                + (value == null
+                        ? " is missing"
+                        : value instanceof Number
+                                ? " is out of range: " + PlainText.cut(value.toString(), 30)
+                                : " is not a number"));
+    }
+
+    boolean has(String key) {
+        return map.get(key) != null && map.get(key) != Builder.Special.NONE;
+    }
+
+    long size(String key) throws IOException {
+        return checked("the " + key + " of a " + noun, map.get(key), 1, Layout.MAX_SIZE);
+    }
+
+    long address(String key) throws IOException {
+        Object value = map.get(key);
+        return checked(
+                "the " + key + " of a " + noun,
+                value instanceof String hex && hex.matches("0x\\p{XDigit}{1,15}") ? Long.decode(hex) : value,
+                0,
+                Layout.MAX_ADDRESS);
+    }
+
+    long number(String key, long otherwise) {
+        return map.get(key) instanceof Long number ? number : otherwise;
+    }
+
+    String text(String key) {
+        return map.get(key) instanceof String text ? text : "";
+    }
+
+    boolean isSet(String key) {
+        return Boolean.TRUE.equals(map.get(key));
+    }
+
+    List<Fields> records(String key, String each) throws IOException {
+        if (!(map.get(key) instanceof List<?> items)) {
+            throw new IOException("a " + noun + " has no list of " + key);
+        }
+        List<Fields> records = new ArrayList<>();
+        for (Object item : items) {
+            records.add(of(each, item));
+        }
+        return records;
+    }
+}

@@ -1,0 +1,114 @@
+package dev.tensorrepl.report.view;
+
+import static dev.tensorrepl.common.Bytes.format;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.TextRenderer;
+import dev.tensorrepl.memory.policy.PyTorchSettings;
+import dev.tensorrepl.report.explain.Estimate;
+import dev.tensorrepl.report.explain.Fidelity;
+import dev.tensorrepl.report.explain.Replay;
+import dev.tensorrepl.report.trace.Course;
+import dev.tensorrepl.report.trace.Recording;
+import java.util.ArrayList;
+import java.util.List;
+
+/** What other allocator settings would have done, and how far to believe it. */
+public final class ReplayView {
+    private ReplayView() {}
+
+    public static Display display(Recording recording, Course course, Replay replay) {
+        if (replay.refusal().isPresent()) {
+            return Display.text("No replay: " + replay.refusal().get() + ".");
+        }
+        int failures = course.failures().size();
+        List<List<String>> rows = new ArrayList<>();
+        rows.add(List.of(
+                recording
+                                .setup()
+                                .settings()
+                                .map(settings -> PyTorchSettings.format(settings) + ", ")
+                                .orElse("") + "as recorded",
+                format(course.peakReserved()),
+                failures == 0 ? "" : "failed"));
+        for (Estimate estimate : replay.estimates()) {
+            String outcome = failures == 0
+                    ? Bytes.formatChange(estimate.peakReserved() - course.peakReserved())
+                    : estimate.failsEarlier()
+                            ? "fails earlier"
+                            : estimate.fitted() == failures
+                                    ? "fits"
+                                    : estimate.fitted() == 0
+                                            ? "still fails"
+                                            : estimate.fitted() + " of " + failures + " fit";
+            rows.add(List.of(estimate.settings(), "about " + format(estimate.peakReserved()), outcome));
+        }
+        return Display.group(
+                paragraph(replay.fidelity()
+                                .map(ReplayView::fidelity)
+                                .orElse("This trace is not from PyTorch's rules, so it has no addresses to reproduce.")
+                        + " These are estimates:"),
+                new Display.Table(
+                        List.of(
+                                Display.Column.left("PYTORCH_CUDA_ALLOC_CONF"),
+                                Display.Column.right("PEAK RESERVED"),
+                                failures == 0 ? Display.Column.right("CHANGE") : Display.Column.left("THE REQUEST")),
+                        rows,
+                        false),
+                replay.best().isPresent()
+                        ? Display.text("Try PYTORCH_CUDA_ALLOC_CONF="
+                                + replay.best().get().settings())
+                        : Display.text(
+                                failures == 0
+                                        ? "None of these settings saves a twentieth of it."
+                                        : "None of these settings helps."));
+    }
+
+    public static Json json(Course course, Replay replay) {
+        return new Json()
+                .with(
+                        "replay",
+                        replay.fidelity()
+                                .map(fidelity -> new Json()
+                                        .with("settings", PyTorchSettings.format(fidelity.policy()))
+                                        .with("allocations", fidelity.allocations())
+                                        .with("matched", fidelity.matched()))
+                                .orElse(null))
+                .with("no_replay", replay.refusal().orElse(null))
+                .with(
+                        "what_if",
+                        replay.estimates().stream()
+                                .map(estimate -> new Json()
+                                        .with("settings", estimate.settings())
+                                        .with("peak_reserved", estimate.peakReserved())
+                                        .with(
+                                                "fits",
+                                                course.failures().isEmpty()
+                                                        ? null
+                                                        : estimate.fitted()
+                                                                        == course.failures()
+                                                                                .size()
+                                                                && !estimate.failsEarlier())
+                                        .with("estimate", true))
+                                .toList())
+                .with("best_setting", replay.best().map(Estimate::settings).orElse(null));
+    }
+
+    /** Broken at spaces, for the usual width. */
+    static Display paragraph(String text) {
+        return Display.text(PlainText.line(text)
+                .replaceAll("(.{1," + TextRenderer.USUAL_WIDTH + "})((?<!\\d) +|$)", "$1\n")
+                .strip());
+    }
+
+    private static String fidelity(Fidelity fidelity) {
+        String total = Words.number(fidelity.allocations());
+        return fidelity.isPerfect()
+                ? "Replay reproduced all " + total + " recorded addresses."
+                : "Replay reproduced only " + Words.number(fidelity.matched()) + " of " + total
+                        + " recorded addresses, so its rules are not quite this allocator's.";
+    }
+}
