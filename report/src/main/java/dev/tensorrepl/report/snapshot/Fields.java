@@ -26,9 +26,9 @@ record Fields(String noun, Map<?, ?> map) {
         throw new IOException(what
                 + (value == null
                         ? " is missing"
-                        : value instanceof Number
+                        : value instanceof Long
                                 ? " is out of range: " + PlainText.cut(value.toString(), 30)
-                                : " is not a number"));
+                                : " is not a whole number"));
     }
 
     boolean has(String key) {

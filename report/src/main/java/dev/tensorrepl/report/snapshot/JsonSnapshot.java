@@ -41,8 +41,9 @@ final class JsonSnapshot {
         if (!top.has("format") || !top.has("segments") || !top.has("events")) {
             throw new IOException(
                     "it is JSON, but not a snapshot from %mem_snapshot: it lacks format, segments or events");
-        } else if (top.number("format", 0) != Json.FORMAT) {
-            throw new IOException("its format is not " + Json.FORMAT + ", so a newer tensor-repl must have written it");
+        } else if (Fields.checked("its format", top.map().get("format"), 1, Long.MAX_VALUE) > Json.FORMAT) {
+            throw new IOException(
+                    "its format is above " + Json.FORMAT + ", so a newer tensor-repl must have written it");
         }
         Map<Long, List<String>> holders = new HashMap<>();
         List<SegmentInfo> segments = new ArrayList<>();
