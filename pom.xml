@@ -13,6 +13,7 @@
     <module>common</module>
     <module>memory</module>
     <module>tensor</module>
+    <module>nn</module>
     <module>cuda</module>
     <module>display</module>
     <module>holders</module>
@@ -129,7 +130,7 @@
           <configuration>
             <doclint>all,-missing</doclint>
             <quiet>true</quiet>
-            <excludePackageNames>dev.tensorrepl.tensor.*</excludePackageNames>
+            <excludePackageNames>dev.tensorrepl.tensor.*:dev.tensorrepl.nn.*</excludePackageNames>
           </configuration>
           <executions>
             <execution>

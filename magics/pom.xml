@@ -24,7 +24,7 @@
     </dependency>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
-      <artifactId>tensor</artifactId>
+      <artifactId>nn</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>

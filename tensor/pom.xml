@@ -124,6 +124,7 @@
           <include>AutogradFunction.java</include>
           <include>SGD.java</include>
           <include>Adam.java</include>
+          <include>AdamW.java</include>
           <include>DType.java</include>
         </includes>
       </resource>

@@ -82,12 +82,12 @@ int cublasGemmStridedBatchedEx(Handle* handle, int a_transposed, int b_transpose
   Matrices b{b_first, b_type, b_transposed ? n : k, b_transposed ? k : n, b_leading, b_stride};
   Matrices c{c_first, c_type, m, n, c_leading, c_stride};
   auto factor = [=](const void* at) { return compute == COMPUTE_64F ? *(const double*) at : *(const float*) at; };
-  if (handle->device != current || a_type != c_type || b_type != c_type || algorithm != -1 || factor(beta) != 0 ||
+  if (handle->device != current || a_type != c_type || b_type != c_type || algorithm != -1 || (factor(beta) != 0 && factor(beta) != 1) ||
       compute != (c_type == DOUBLE ? COMPUTE_64F : COMPUTE_32F) || !a.valid(current, count) || !b.valid(current, count) ||
       !c.valid(current, count) || (handle->workspace && !current->holds(handle->workspace, handle->workspace_size))) {
     return violation(BAD_VALUE, "bad arguments for a matrix product");
   }
-  current->enqueue([=, scale = factor(alpha), workspace = (void*) handle->workspace] {
+  current->enqueue([=, scale = factor(alpha), adds = factor(beta) != 0, workspace = (void*) handle->workspace] {
     // A real product uses its workspace, so whatever else is there gets damaged.
     if (workspace) memset(workspace, 0xff, 4096);
     for (int matrix = 0; matrix < count; matrix++) {
@@ -98,7 +98,7 @@ int cublasGemmStridedBatchedEx(Handle* handle, int a_transposed, int b_transpose
             sum += (a_transposed ? a.get(matrix, i, row) : a.get(matrix, row, i)) *
                    (b_transposed ? b.get(matrix, column, i) : b.get(matrix, i, column));
           }
-          c.set(matrix, row, column, scale * sum);
+          c.set(matrix, row, column, scale * sum + (adds ? c.get(matrix, row, column) : 0));
         }
       }
     }

@@ -96,11 +96,15 @@ BOUNDS = {
 def rise_in_pytorch(before, code):
     names = {"torch": torch, "F": F}
     exec(PYTHON, names)
+    return rise_of(lambda: exec(before, names), lambda: exec(code, names))
+
+
+def rise_of(before, code):
     # Frees are seen only of what was allocated under the profiler.
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as run:
-        exec(before, names)
+        before()
         torch.empty(12345, dtype=torch.uint8)
-        exec(code, names)
+        code()
     events = sorted((event for event in run.profiler.kineto_results.events() if event.name() == "[memory]"), key=lambda event: event.start_ns())
     sizes = [event.nbytes() for event in events]
     return max(itertools.accumulate(sizes[sizes.index(-12345) + 1 :], initial=0))

@@ -61,6 +61,8 @@ def encode(argument):
     match argument:
         case Remote():
             return {"object": argument._number}
+        case None:
+            return {"object": None}
         case bool():
             return {"boolean": argument}
         case int():

@@ -6,6 +6,7 @@ import re
 
 import pytest
 import torch
+import layer_cases  # noqa: F401, adds to CASES
 from cases import CASES
 from remote import Refused, Server
 from samples import FLOATS, Input, Sampler
@@ -22,7 +23,7 @@ WE_ALSO_TAKE = re.compile("not implemented for|Subtraction, the `-` operator|doe
 NO_OPS = {"device()", "pointer()", "lock()", "unlock()", "close()", "segment()", "tensor(MemorySegment, DType, long[])", "toString()", "to(Device)", "tensor(Object)"}
 NO_OPS |= {"cpu()", "meta()", "cuda(int)", "cudaAvailable()", "setDefaultDevice(Device)", "synchronize()", "synchronize(Device)"}
 NO_OPS |= {"fuse(UnaryOperator)", "fuse(BinaryOperator)", "fuse(TernaryOperator)", "fuseAll(Function)"}
-NO_OPS |= {"noGrad(Runnable)", "noGrad(Supplier)", "getRngState()", "setRngState(long)"}
+NO_OPS |= {"noGrad(Runnable)", "noGrad(Supplier)", "getRngState()", "setRngState(long)", "checkpoint(UnaryOperator, Tensor)"}
 
 
 @pytest.fixture(scope="module")
@@ -133,7 +134,7 @@ def test_op(server, name):
 def test_linear_algebra_where_openblas_does_not_load():
     portable = Server("-Dtensorrepl.openblas=false")
     try:
-        for name in "matmul", "solve", "inv":
+        for name in "matmul", "solve", "inv", "convolution", "attention":
             run_case(portable, name)
     finally:
         portable.close()
@@ -167,6 +168,12 @@ def test_random_numbers_are_distributed_as_pytorchs(server, dtype):
     [
         (lambda api, p: api.SGD(p, 0.1), lambda p: torch.optim.SGD(p, 0.1)),
         (lambda api, p: api.SGD(p, 0.1).momentum(0.9).weightDecay(0.01), lambda p: torch.optim.SGD(p, 0.1, 0.9, weight_decay=0.01)),
+        (lambda api, p: api.SGD(p, 0.1).weightDecay(0.1), lambda p: torch.optim.SGD(p, 0.1, weight_decay=0.1)),
+        (lambda api, p: api.AdamW(p, 0.01), lambda p: torch.optim.AdamW(p, 0.01)),
+        (
+            lambda api, p: api.AdamW(p, 0.01).betas(0.8, 0.9).eps(1e-3).weightDecay(0.1),
+            lambda p: torch.optim.AdamW(p, 0.01, (0.8, 0.9), 1e-3, 0.1),
+        ),
         (lambda api, p: api.Adam(p, 0.01), lambda p: torch.optim.Adam(p, 0.01)),
         (
             lambda api, p: api.Adam(p, 0.01).betas(0.8, 0.9).eps(1e-3).weightDecay(0.1),
@@ -184,10 +191,12 @@ def test_training_takes_pytorchs_steps(server, ours, theirs):
     for _ in range(20):
         our_optimizer.zeroGrad()
         server.api.crossEntropy(logits(server.from_torch(x), *our_parameters), server.from_torch(labels)).backward()
+        our_norm = server.api.clipGradNorm_(our_parameters, 1.5)
         our_optimizer.step()
         our_optimizer.setLearningRate(our_optimizer.learningRate() * 0.9)
         their_optimizer.zero_grad()
         torch.nn.functional.cross_entropy(logits(x, *their_parameters), labels).backward()
+        assert_same(our_norm, torch.nn.utils.clip_grad_norm_(their_parameters, 1.5))
         their_optimizer.step()
         their_optimizer.param_groups[0]["lr"] *= 0.9
     for got, wanted in zip(our_parameters, their_parameters):
@@ -228,6 +237,25 @@ def test_random_programs_of_views_and_writes_have_pytorchs_gradients(server, see
         assert_same(got, wanted - wanted.grad)
         got.zeroGrad()
         assert got.grad() is None and not got.requiresGrad_(False).requiresGrad()
+
+
+@pytest.mark.parametrize("dtype", FLOATS)
+def test_dropout_keeps_its_share_and_passes_the_gradient_of_that(server, dtype):
+    x = server.api.ones(dtype, 200, 200).requiresGrad_()
+    y = server.api.dropout(x, 0.75)
+    y.sum().backward()
+    assert set(y.to_torch().unique().tolist()) == {0, 4} and abs(y.to_torch().float().mean() - 1) < 0.04
+    assert x.grad().equal(y)
+
+
+@pytest.mark.parametrize("arguments", [(1,), (2,), (3, True)])
+def test_multinomial_draws_as_pytorch_does(server, arguments):
+    server.api.manualSeed(3)
+    torch.manual_seed(3)
+    weights = torch.tensor([5.0, 0, 1, 2]).repeat(4000, 1)
+    drawn = server.api.multinomial(server.from_torch(weights), *arguments).to_torch(), torch.multinomial(weights, *arguments)
+    ours, theirs = (torch.nn.functional.one_hot(each, 4).float().mean(0) for each in drawn)
+    assert (ours - theirs).abs().max() < 0.04 and not ours[:, 1].any()
 
 
 def test_every_op_has_a_case(server, request):

@@ -32,8 +32,7 @@ class ModuleArrowsTest {
                 "report",
                 "why",
                 "memory",
-                "tensor",
-                "cuda",
+                "tensor", "nn", "cuda",
                 "display",
                 "session",
                 "magics",
@@ -60,8 +59,9 @@ class ModuleArrowsTest {
                 .mayOnlyAccessLayers("display", "common")
                 .whereLayer("tensor")
                 .mayOnlyAccessLayers("memory", "common")
-                .whereLayer("cuda")
-                .mayOnlyAccessLayers("tensor", "memory", "common")
+                .whereLayer("nn").mayOnlyAccessLayers("tensor", "memory", "common")
+.whereLayer("cuda")
+.mayOnlyAccessLayers("tensor", "memory", "common")
                 .whereLayer("cuda")
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("repl")
@@ -69,7 +69,7 @@ class ModuleArrowsTest {
                 .whereLayer("kernel")
                 .mayOnlyAccessLayers("common", "display", "session")
                 .whereLayer("magics")
-                .mayOnlyAccessLayers("display", "session", "tensor", "memory", "common", "holders", "report")
+                .mayOnlyAccessLayers("display", "session", "tensor", "nn", "memory", "common", "holders", "report")
                 .whereLayer("launcher")
                 .mayNotBeAccessedByAnyLayer()
                 .check(CLASSES);

@@ -8,6 +8,7 @@ import dev.tensorrepl.magics.Prelude;
 import dev.tensorrepl.magics.plot.Figure;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.nn.Layer;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.why.Why;
 import dev.tensorrepl.why.WhyReport;
@@ -40,8 +41,8 @@ class PublicApiTest {
         Set<String> now = new TreeSet<>();
         Stream.concat(
                         new ClassFileImporter()
-                                .importPackagesOf(Tensor.class).stream()
-                                        .filter(type -> type.getPackageName().equals(Tensor.class.getPackageName()))
+                                .importPackagesOf(Tensor.class, Layer.class).stream()
+.filter(type -> type.getPackageName().matches("dev\\.tensorrepl\\.(tensor|nn)"))
                                         .<Class<?>>map(type -> type.reflect()),
                         Stream.of(Prelude.class, Why.class, WhyReport.class))
                 .filter(type -> Modifier.isPublic(type.getModifiers()))

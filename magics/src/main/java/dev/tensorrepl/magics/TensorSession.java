@@ -1,4 +1,5 @@
 package dev.tensorrepl.magics;
+import dev.tensorrepl.nn.Functions;
 
 import dev.tensorrepl.magics.cells.TensorOwnership;
 import dev.tensorrepl.magics.cells.TensorTable;
@@ -8,6 +9,7 @@ import dev.tensorrepl.magics.memory.MemoryMagics;
 import dev.tensorrepl.magics.progress.LoadProgress;
 import dev.tensorrepl.magics.python.PythonHints;
 import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.nn.Layer;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
 import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.Preloaded;
@@ -28,9 +30,11 @@ public final class TensorSession {
             Prelude.class.getName(),
             "static " + Prelude.class.getName() + ".*",
             "dev.tensorrepl.tensor.*",
-            OutOfDeviceMemoryException.class.getName(),
+            "dev.tensorrepl.nn.*",
+OutOfDeviceMemoryException.class.getName(),
             "static " + Tensors.class.getName() + ".*",
-            "static " + TensorFiles.class.getName() + ".*",
+            "static " + Functions.class.getName() + ".*",
+"static " + TensorFiles.class.getName() + ".*",
             "static " + DType.class.getName() + ".*",
             "static " + DeviceMemory.class.getName() + ".*");
 
@@ -47,7 +51,7 @@ public final class TensorSession {
                 frontend,
                 new Preloaded(
                         IMPORTS,
-                        List.of(Prelude.class, Tensor.class, Allocator.class, Session.class),
+                        List.of(Prelude.class, Tensor.class, Layer.class, Allocator.class, Session.class),
                         new TensorOwnership(),
                         TensorSession::warmUp));
         Prelude.presenter = session.presenter();

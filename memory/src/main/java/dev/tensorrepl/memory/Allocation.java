@@ -1,4 +1,5 @@
 package dev.tensorrepl.memory;
+import dev.tensorrepl.memory.context.Role;
 
 import org.jspecify.annotations.Nullable;
 
@@ -10,7 +11,9 @@ public interface Allocation {
     @Nullable
     Place madeAt();
 
-    default int buffers() {
+    Role role();
+
+default int buffers() {
         return 1;
     }
 }

@@ -1,4 +1,5 @@
 package dev.tensorrepl.memory;
+import dev.tensorrepl.memory.context.Role;
 
 import dev.tensorrepl.memory.Leases.Lease;
 import org.jspecify.annotations.Nullable;
@@ -32,7 +33,10 @@ final class Block {
     @Nullable
     Place madeAt;
 
-    /** Written without the lock, by whoever has the buffer pinned. */
+    /** Written without the lock, by a user of the buffer. */
+Role role = Role.OTHER;
+
+/** Written without the lock, by whoever has the buffer pinned. */
     @Nullable
     Place usedAt;
 

@@ -1,4 +1,5 @@
 package dev.tensorrepl.memory;
+import dev.tensorrepl.memory.context.Role;
 
 import java.lang.ref.Reference;
 import java.lang.reflect.Field;
@@ -123,7 +124,13 @@ public final class Buffer {
         }
     }
 
-    public boolean isClosed() {
+    public Role role() { return block == null || isClosed() ? Role.OTHER : block.role; }
+
+public void setRole(Role role) {
+ if (block != null && !isClosed()) { block.role = role; }
+}
+
+public boolean isClosed() {
         return state < 0;
     }
 

@@ -1,4 +1,5 @@
 package dev.tensorrepl.memory;
+import dev.tensorrepl.memory.context.Role;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Leases.Lease;
@@ -161,6 +162,7 @@ final class Cache {
         block.thread = ThreadScope.currentOwner();
         block.madeAt = place;
         block.usedAt = place;
+if (!block.role.equals(Role.OTHER)) { block.role = Role.OTHER; }
         block.lease = lease;
         leases.add(lease);
         count(block, 1);

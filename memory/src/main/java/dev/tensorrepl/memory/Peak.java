@@ -1,4 +1,5 @@
 package dev.tensorrepl.memory;
+import dev.tensorrepl.memory.context.Role;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -14,9 +15,11 @@ import org.jspecify.annotations.Nullable;
 public record Peak(
         String device, long bytes, long atLeast, @Nullable Place at, List<Part> parts) {
     /** A line may have several parts. */
-    public record Part(@Nullable Place madeAt, long size, int buffers) implements Allocation {
+    public record Part(@Nullable Place madeAt, long size, int buffers, Role role) implements Allocation {
+public Part(@Nullable Place madeAt, long size, int buffers) { this(madeAt, size, buffers, Role.OTHER); }
+
         Part plus(Part other) {
-            return new Part(madeAt, size + other.size, buffers + other.buffers);
+            return new Part(madeAt, size + other.size, buffers + other.buffers, role);
         }
     }
 

@@ -1,4 +1,5 @@
 package dev.tensorrepl.memory;
+import dev.tensorrepl.memory.context.Role;
 
 import java.time.Duration;
 import java.util.HashMap;
@@ -14,7 +15,9 @@ import org.jspecify.annotations.Nullable;
  * unless it has survived a full collection since.
  */
 public final class PeakWatch {
-    private Map<@Nullable Place, Peak.Part> freed = new HashMap<>();
+    private record Key(@Nullable Place madeAt, Role role) {}
+
+private Map<Key, Peak.Part> freed = new HashMap<>();
     private long bytes;
     private long serial;
     private @Nullable Place at;
@@ -82,7 +85,7 @@ public final class PeakWatch {
             return;
         }
         doubtful += byCollector && !certain ? block.size : 0;
-        freed.merge(block.madeAt, new Peak.Part(block.madeAt, block.size, 1), Peak.Part::plus);
+        freed.merge(new Key(block.madeAt, block.role), new Peak.Part(block.madeAt, block.size, 1, block.role), Peak.Part::plus);
     }
 
     /** After a full collection. */
@@ -98,7 +101,7 @@ public final class PeakWatch {
     Peak peak(String device, Stream<Block> allocated) {
         Stream<Peak.Part> left = allocated
                 .filter(block -> block.serial <= serial)
-                .map(block -> new Peak.Part(block.madeAt, block.size, 1));
+                .map(block -> new Peak.Part(block.madeAt, block.size, 1, block.role));
         return new Peak(
                 device,
                 bytes,

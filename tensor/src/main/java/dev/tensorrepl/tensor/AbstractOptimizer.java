@@ -1,4 +1,6 @@
 package dev.tensorrepl.tensor;
+import dev.tensorrepl.tensor.core.Activity;
+import dev.tensorrepl.memory.context.Role;
 
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Copies;
@@ -20,7 +22,7 @@ public abstract class AbstractOptimizer {
             + MethodType.methodType(void.class, int.class, Tensor.class, Tensor.class)
                     .descriptorString();
 
-    private final List<Tensor> parameters;
+    final List<Tensor> parameters;
     private double learningRate;
 
     /** For tensors that were marked with {@code requiresGrad_()}. */
@@ -57,7 +59,9 @@ public abstract class AbstractOptimizer {
                     TensorImpl values = parameter.detach();
                     Copies.requireWritable("step", values);
                     values.buffer.countWrite();
-                    update(index, give.apply(values), give.apply(grad));
+                    Activity.with(Role.OPTIMIZER, () -> {
+update(index, give.apply(values), give.apply(grad));
+return this; });
                 }
             });
         }

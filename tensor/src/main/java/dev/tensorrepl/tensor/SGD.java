@@ -1,8 +1,10 @@
 package dev.tensorrepl.tensor;
+import dev.tensorrepl.tensor.backend.Expr;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.core.Copies;
@@ -14,16 +16,16 @@ import org.jspecify.annotations.Nullable;
 
 /** Gradient descent, as PyTorch's {@code optim.SGD}: {@code new SGD(List.of(w, b), 0.1).momentum(0.9)}. */
 public final class SGD extends Optimizer {
-    private static final Formula SCALE_AND_ADD = new Formula(X.times(Y).plus(Z));
+    /** Of a tensor, the share of it that is kept, and another with its factor. */
+private static final Formula BLEND = new Formula(X.times(Y).plus(Z.times(new Expr.Input(3))));
 
-    private final @Nullable Tensor[] velocities;
+    
     private double momentum;
     private double weightDecay;
 
     /** Plain descent, for tensors that were marked with {@code requiresGrad_()}. */
     public SGD(List<Tensor> parameters, double learningRate) {
-        super(parameters, learningRate);
-        this.velocities = new @Nullable Tensor[parameters.size()];
+        super(parameters, learningRate, List.of("momentum_buffer"), false);
     }
 
     /** Keeps this share of the last step, at the cost of a tensor for each parameter. Returns this optimizer. */
@@ -40,18 +42,13 @@ public final class SGD extends Optimizer {
 
     @Override
     protected void update(int index, Tensor parameter, Tensor grad) {
-        try (Scratch scratch = new Scratch("step")) {
-            TensorImpl direction = decayed(grad, parameter, weightDecay, scratch);
-            if (momentum != 0) {
-                Tensor velocity = velocities[index];
-                if (velocity == null) {
-                    velocity = velocities[index] = Tensor.wrap(Copies.copy("step", direction, direction.dtype));
-                } else {
-                    change(velocity, SCALE_AND_ADD, Literal.of(momentum), direction);
-                }
-                direction = TensorImpl.unwrap(velocity);
-            }
-            change(parameter, ADD_SCALED, direction, Literal.of(-learningRate()));
-        }
-    }
+if (momentum == 0) {
+change(parameter, BLEND, Literal.of(1 - learningRate() * weightDecay), unwrap(grad), Literal.of(-learningRate()));
+return;
+}
+Tensor velocity = stateOf(index, parameter).tensors.getFirst();
+change(velocity, BLEND, Literal.of(momentum), unwrap(grad), Literal.of(1.0));
+if (weightDecay != 0) { change(velocity, BLEND, Literal.of(1.0), unwrap(parameter), Literal.of(weightDecay)); }
+change(parameter, BLEND, Literal.of(1.0), unwrap(velocity), Literal.of(-learningRate()));
+}
 }

@@ -50,7 +50,9 @@ import org.jspecify.annotations.Nullable;
  * <p>Tensors may be read from many threads. Methods that end in {@code _}, and {@code set}, write in place.
  */
 public final class Tensor extends Handle implements AutoCloseable {
-    private Tensor(TensorImpl impl) {
+    static { makeWith(Tensor::new); }
+
+private Tensor(TensorImpl impl) {
         super(impl);
     }
 
@@ -1412,9 +1414,9 @@ public final class Tensor extends Handle implements AutoCloseable {
         return lend(impl.escape());
     }
 
-    /** The same object each time, so an op that returns its input gives the caller's own tensor back. */
+    
     static Tensor lend(TensorImpl impl) {
-        return impl.handle() instanceof Tensor known ? known : new Tensor(impl);
+        return (Tensor) impl.handle();
     }
 
     static List<Tensor> wrapAll(List<TensorImpl> impls) {

@@ -45,7 +45,9 @@ public final class TensorFiles {
                 TensorImpl.argument("save", TensorImpl.unwrap(tensor)).withValues("save"), path));
     }
 
-    /** The tensors in a .npz or .safetensors file, by name, in the file's order. The map may be changed. */
+    /**
+ * The tensors in a .npz, .safetensors or PyTorch's .pt, .pth or .bin file, by name, in the file's order. Nested keys are joined with dots. The map may be changed.
+ */
     public static Map<String, Tensor> loadAll(String path) {
         return loadAll(path, new String[0]);
     }

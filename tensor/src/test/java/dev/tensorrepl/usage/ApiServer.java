@@ -1,4 +1,5 @@
 package dev.tensorrepl.usage;
+import dev.tensorrepl.tensor.AdamW;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingInt;
@@ -45,7 +46,7 @@ import java.util.stream.Stream;
  */
 public final class ApiServer {
     private static final List<Class<?>> API =
-            List.of(Tensor.class, Tensors.class, SGD.class, Adam.class, AbstractOptimizer.class);
+            List.of(Tensor.class, Tensors.class, SGD.class, Adam.class, AdamW.class, AbstractOptimizer.class, functions());
     private static final List<Executable> MEMBERS = API.stream()
             .<Executable>flatMap(
                     type -> Stream.concat(Stream.of(type.getDeclaredMethods()), Stream.of(type.getConstructors())))
@@ -61,6 +62,11 @@ public final class ApiServer {
     private final Set<Executable> called = new HashSet<>();
 
     private ApiServer() {}
+
+/** Of a module that is compiled after this one. */
+private static Class<?> functions() {
+try { return Class.forName("dev.tensorrepl.nn.Functions"); } catch (ClassNotFoundException e) { throw new LinkageError("nn is not on the class path", e); }
+}
 
     public static void main(String[] args) throws IOException, ReflectiveOperationException {
         Tensors.setDefaultDevice(Device.of(System.getenv().getOrDefault("DEVICE", "cpu")));
@@ -208,7 +214,7 @@ public final class ApiServer {
         }
         JsonElement value = valueOf(argument);
         if (type == Tensor.class) {
-            return objects.get(value.getAsInt());
+            return value.isJsonNull() ? null : objects.get(value.getAsInt());
         } else if (type == Number.class) {
             return decode(argument, argument.getAsJsonObject().has("float") ? double.class : long.class);
         }

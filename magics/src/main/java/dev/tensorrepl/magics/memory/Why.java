@@ -1,4 +1,7 @@
 package dev.tensorrepl.magics.memory;
+import dev.tensorrepl.report.view.RolesView;
+import dev.tensorrepl.magics.inspection.Models;
+import dev.tensorrepl.report.view.Json;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -74,25 +77,24 @@ record Why(ProcessWatch process) implements Magic {
                     options,
                     options.json()
                             ? process.reports(options.shownDevices(), Effort.EVERY_HOLDER, scope)
-                            : process.briefReports(options.shownDevices(), scope));
+                            : process.briefReports(options.shownDevices(), scope), session);
         } else if (subject.matches("0[xX]\\p{XDigit}{1,15}[lL]?")) {
             return pointer(Long.parseLong(subject.replaceAll("^..|[lL]", ""), 16), options, scope, session);
         }
         return subject(call.code(subject), options, scope, session);
     }
 
-    private static Display everything(Options options, Reports reports) {
-        if (options.json()) {
-            return json(reports.tensors().getFirst(), reports.process());
-        }
+    private static Display everything(Options options, Reports reports, Session session) {
+if (options.json()) {
+return json(reports.tensors().getFirst(), reports.process()).withAll(Models.roles(reports.tensors().getFirst().capture(), session).json()).display(); }
         boolean ofHost = !options.deviceGiven() || options.device().equals(Tensors.cpu());
         boolean whole = ofHost && !reports.process().quiet();
         List<Display> parts = new ArrayList<>(reports.tensors().stream()
                 .filter(report -> !whole || !isOnHost(report))
-                .map(report -> WhyView.full(Totals.line(report.capture()), report, options.all()))
+                .map(report -> Display.group(WhyView.full(Totals.line(report.capture()), report, options.all()), Models.roles(report.capture(), session).display(options.all())))
                 .toList());
         if (whole) {
-            parts.add(ProcessView.full(reports.process(), reports.host(), ProcessView.Reader.REPL, options.all()));
+            parts.add(Display.group(ProcessView.full(reports.process(), reports.host(), ProcessView.Reader.REPL, options.all()), Models.roles(reports.host().capture(), session).display(options.all())));
         }
         return Staging.after(Display.paragraphs(parts));
     }
@@ -147,7 +149,7 @@ record Why(ProcessWatch process) implements Magic {
                 .filter(entry -> options.all() || buffers.isEmpty() || !entry.minor())
                 .toList();
         if (options.json()) {
-            return json(tensors.getFirst(), reports.process().withEntries(found));
+            return json(tensors.getFirst(), reports.process().withEntries(found)).display();
         }
         String gone = options.deviceGiven()
                 ? " holds no tensor memory on " + options.device()
@@ -165,14 +167,15 @@ record Why(ProcessWatch process) implements Magic {
         return Display.paragraphs(parts);
     }
 
-    private static Display json(Report tensors, ProcessReport process) {
-        return WhyView.json(tensors).with("process", ProcessView.json(process)).display();
+    private static Json json(Report tensors, ProcessReport process) {
+        return WhyView.json(tensors).with("process", ProcessView.json(process));
     }
 
     private static Display peak(Options options, Session session) {
         Inspection.collect(session, options.allocator());
         Peak peak = options.allocator().describePeak();
-        return options.json() ? PeakView.json(peak).display() : PeakView.display(peak, options.all());
+        RolesView roles = Models.roles(peak.parts(), session);
+return options.json() ? PeakView.json(peak).withAll(roles.json()).display() : Display.group(PeakView.display(peak, options.all()), roles.display(options.all()));
     }
 
     private static String reach(Report report, Set<Long> buffers, String gone) {

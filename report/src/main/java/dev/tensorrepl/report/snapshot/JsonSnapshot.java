@@ -1,4 +1,5 @@
 package dev.tensorrepl.report.snapshot;
+import dev.tensorrepl.memory.context.Role;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingLong;
@@ -65,7 +66,7 @@ final class JsonSnapshot {
                         place(block, "made"),
                         null,
                         0,
-                        null));
+                        null, Role.OTHER));
                 if (block.map().get("held_by") instanceof List<?> paths) {
                     holders.put(
                             block.address("pointer"),

@@ -1,4 +1,5 @@
 package dev.tensorrepl.report.trace;
+import dev.tensorrepl.memory.context.Role;
 
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
@@ -101,7 +102,7 @@ public record Recording(
                         block.place(),
                         null,
                         0,
-                        null));
+                        null, Role.OTHER));
                 next = block.address() + block.size();
             }
             addFree(blocks, next, segment.end());
@@ -113,7 +114,7 @@ public record Recording(
 
     private static void addFree(List<BlockInfo> blocks, long from, long to) {
         if (from < to) {
-            blocks.add(new BlockInfo(from, to - from, 0, false, false, 0, null, null, 0, null));
+            blocks.add(new BlockInfo(from, to - from, 0, false, false, 0, null, null, 0, null, Role.OTHER));
         }
     }
 }

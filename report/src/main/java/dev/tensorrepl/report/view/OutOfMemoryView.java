@@ -24,11 +24,11 @@ public final class OutOfMemoryView {
     }
 
     /** The advice names the device in its commands, unless that is the default. */
-    public static String message(Shortage shortage, Report report, boolean isDefault) {
+    public static String message(Shortage shortage, Report report, RolesView roles, boolean isDefault) {
         String flag = isDefault ? "" : " --device " + shortage.device();
         return shortage.describe()
                 + holders(WhyView.largest(report))
-                + places(report)
+                + places(report) + roles.inShort()
                 + fragmentation(shortage, report, flag)
                 + cause(shortage, flag);
     }

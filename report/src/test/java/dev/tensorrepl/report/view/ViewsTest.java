@@ -1,4 +1,5 @@
 package dev.tensorrepl.report.view;
+import dev.tensorrepl.memory.context.Role;
 
 import static dev.tensorrepl.common.Bytes.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -169,11 +170,11 @@ class ViewsTest {
                 place,
                 serial == 2 ? STEP : place,
                 serial,
-                null);
+                null, Role.OTHER);
     }
 
     private static BlockInfo free(long address, long size) {
-        return new BlockInfo(address * MIB, size * MIB, 0, false, false, 0, null, null, 0, null);
+        return new BlockInfo(address * MIB, size * MIB, 0, false, false, 0, null, null, 0, null, Role.OTHER);
     }
 
     private static Capture.Phase phase(int number, long allocated, long reserved) {

@@ -1,4 +1,6 @@
 package dev.tensorrepl.tensor.backend;
+import java.util.stream.IntStream;
+import java.util.function.IntConsumer;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
@@ -112,7 +114,13 @@ public interface Backend {
         throw new UnsupportedOperationException("there is one host");
     }
 
-    /** Waits for the kernels that have been started. */
+    /** How many threads {@link #inLanes} can use. */
+default int lanes() { return 1; }
+
+/** Runs tasks that only call kernels, side by side where that is faster than sharing each kernel. */
+default void inLanes(int count, IntConsumer lane) { IntStream.range(0, count).forEach(lane); }
+
+/** Waits for the kernels that have been started. */
     default void synchronize() {}
 
     /** The blocks that libraries keep between calls, by what a report calls them. */

@@ -1,4 +1,5 @@
 package dev.tensorrepl.tensor.backend;
+import dev.tensorrepl.memory.Buffer;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,11 +10,13 @@ import org.jspecify.annotations.Nullable;
 /**
  * A batch of matrix products {@code output = a b}, of {@code m x k} by {@code k x n} elements in one dtype, where no
  * size is 0. Operands have a stride for each batch dimension, then one for rows and one for columns. The output's
- * matrices are row-major; the others are row-major or column-major, perhaps with gaps between rows or columns.
+ * matrices are row-major; the others are row-major or column-major. All may have gaps between rows or columns.
+ *
+ * @param adds whether the product is added to the output, which is for FLOAT32 and FLOAT64 alone
  */
 @SuppressWarnings("ArrayRecordComponent") // Made for one call, and never compared.
-public record Product(long[] batch, long m, long n, long k, Operand output, Operand a, Operand b) {
-    private static final Fold DOT = new Fold(
+public record Product(long[] batch, long m, long n, long k, Operand output, Operand a, Operand b, boolean adds) {
+ private static final Fold DOT = new Fold(
             new Formula(Expr.Input.X.plus(Expr.Input.Y.times(Expr.Input.Z))),
             new Formula(Expr.Input.X.plus(Expr.Input.Y)),
             Formula.COPY);
@@ -54,7 +57,9 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
         return operand.stride(batch.length + 1);
     }
 
-    public Storage storageOfA() {
+    public long leadingOfOutput() { return storage(output, m, n).leading(); }
+
+public Storage storageOfA() {
         return storage(a, m, k);
     }
 
@@ -64,6 +69,10 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
 
     /** As sums of products, which any backend can do in any dtype, if not fast. */
     public void runAsReduction(Backend backend) {
+if (adds) {
+addFromScratch(backend);
+return;
+}
         long[] shape =
                 LongStream.concat(LongStream.of(batch), LongStream.of(m, k, n)).toArray();
         boolean[] reduced = new boolean[shape.length];
@@ -80,7 +89,20 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
                 repeated(b, batch.length));
     }
 
-    /** With one more dimension, along which it stays the same. */
+    private void addFromScratch(Backend backend) {
+long[] shape = LongStream.concat(LongStream.of(batch), LongStream.of(m, n)).toArray();
+long[] strides = new long[shape.length];
+long bytes = dtype().itemSize();
+for (int dim = shape.length - 1; dim >= 0; bytes *= shape[dim--]) { strides[dim] = bytes; }
+Buffer scratch = backend.allocator().allocate(bytes);
+try {
+Operand product = new Operand(Operand.Kind.MEMORY, dtype(), scratch.address(), strides);
+new Product(batch, m, n, k, product, a, b, false).runAsReduction(backend);
+backend.map(DOT.merge(), dtype(), shape, output, output, product);
+} finally { scratch.close(); }
+}
+
+/** With one more dimension, along which it stays the same. */
     private static Operand repeated(Operand operand, int dim) {
         long[] strides = new long[operand.strides().length + 1];
         Arrays.setAll(strides, k -> k == dim ? 0 : operand.stride(k < dim ? k : k - 1));

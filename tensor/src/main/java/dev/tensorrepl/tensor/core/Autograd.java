@@ -1,4 +1,5 @@
 package dev.tensorrepl.tensor.core;
+import dev.tensorrepl.memory.context.Role;
 
 import static java.util.Objects.requireNonNull;
 
@@ -26,8 +27,9 @@ public final class Autograd {
     }
 
     public static boolean isRecording() {
-        return !PAUSED.isBound();
-    }
+        return !PAUSED.orElse(false); }
+
+static <T extends @Nullable Object> T resumed(Supplier<T> code) { return ScopedValue.where(PAUSED, false).call(code::get); }
 
     /** {@link #record} for one input. */
     public static TensorImpl link(
@@ -48,7 +50,7 @@ public final class Autograd {
         if (!edges.isEmpty() && result.dtype.isFloatingPoint()) {
             if (result.autograd.node == null) {
                 result.autograd.setNode(new GradNode(op, result));
-            }
+if (result.buffer.role().kind() == Role.Kind.OTHER && !result.buffer.isShared()) { result.buffer.setRole(Role.ACTIVATIONS); } }
             requireNonNull(result.autograd.node).link(List.copyOf(edges), function, saved);
         }
         return result;

@@ -1,4 +1,6 @@
 package dev.tensorrepl.tensor.core;
+import dev.tensorrepl.memory.context.Role;
+import java.util.function.Supplier;
 
 import static java.util.Objects.requireNonNull;
 
@@ -72,7 +74,13 @@ public final class Backward {
         }
     }
 
-    private Backward() {}
+    /** Null for a pass that goes to the leaves. */
+private final @Nullable Object region;
+
+/** The gradients of the computed nodes at which it stopped, which the running op owns. */
+private final IdentityHashMap<GradNode, TensorImpl> reached = new IdentityHashMap<>();
+
+private Backward(@Nullable Object region) { this.region = region; }
 
     /** Sends {@code seed}, or 1 if it is null, back through the graph that computed {@code end}. */
     public static void run(TensorImpl end, @Nullable TensorImpl seed, boolean keepGraph) {
@@ -89,16 +97,27 @@ public final class Backward {
                                     + "; take its sum() or mean(), or pass a gradient"
                             : "backward: the gradient is " + seed.layout + ", but the tensor is " + end.layout);
         }
-        Backward pass = new Backward();
-        try {
-            pass.survey(last);
-            OpScope.run(() -> pass.deliver(
-                    last, end.place, Kernels.like(OP, end, Formula.COPY, seed == null ? Literal.of(1) : seed)));
-            pass.walk(last, keepGraph);
-        } finally {
-            pass.pending.values().forEach(Pending::release);
-        }
-    }
+        new Backward(null).start(last, end.place, () -> Kernels.like(OP, end, Formula.COPY, seed == null ? Literal.of(1) : seed), keepGraph);
+}
+
+/** A pass through the nodes of one region. Returns the gradients of the computed nodes around it. */
+static IdentityHashMap<GradNode, TensorImpl> within(Object region, GradNode last, Layout place, TensorImpl seed) {
+Backward pass = new Backward(region);
+pass.start(last, place, () -> seed, false);
+return pass.reached;
+}
+
+private void start(GradNode last, Layout place, Supplier<TensorImpl> seed, boolean keepGraph) {
+try {
+survey(last);
+Activity.with(Role.BACKWARD, () -> {
+OpScope.run(() -> deliver(last, place, seed.get()));
+walk(last, keepGraph);
+return this;
+}); } finally {
+pending.values().forEach(Pending::release); } }
+
+private boolean stopsAt(GradNode node) { return region != null && !node.isLeaf() && !region.equals(node.region); }
 
     /** Counts each node's users. Whatever can be refused is refused here, before a gradient has changed. */
     private void survey(GradNode last) {
@@ -106,11 +125,12 @@ public final class Backward {
         pending.put(last, new Pending(last));
         while (!unseen.isEmpty()) {
             GradNode node = unseen.pop();
-            node.requireUsable();
+            if (stopsAt(node)) { continue; }
+node.requireUsable();
             for (GradNode.Link link : node.links) {
                 for (TensorImpl tensor : link.saved()) {
                     saved.add(tensor.buffer.address());
-                }
+if (tensor.buffer.role().kind() == Role.Kind.SAVED) { tensor.buffer.setRole(tensor.buffer.role().as(Role.Kind.NEEDED)); } }
                 for (GradNode.Edge edge : link.edges()) {
                     if (pending.computeIfAbsent(edge.source(), Pending::new).awaited++ == 0) {
                         unseen.push(edge.source());
@@ -134,13 +154,16 @@ public final class Backward {
             if (grad != null && node.isLeaf()) {
                 OpScope.run(() -> collect(entry, grad));
             }
-            for (GradNode.Link link : node.links) {
-                if (grad != null) {
+            if (grad != null && stopsAt(node)) {
+OpScope.current().own(grad.retain());
+reached.put(node, grad); }
+for (GradNode.Link link : stopsAt(node) ? List.<GradNode.Link>of() : node.links) {
+if (grad != null) {
                     OpScope.run(() -> follow(link, grad));
                 }
                 link.edges().forEach(edge -> arrive(edge.source(), ready));
             }
-            if (!keepGraph) {
+            if (!keepGraph && !stopsAt(node)) {
                 node.spend();
             }
             requireNonNull(pending.remove(node)).release();

@@ -1,4 +1,6 @@
 package dev.tensorrepl.tensor.core;
+import java.util.function.Supplier;
+import java.util.function.LongSupplier;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
@@ -22,7 +24,15 @@ public final class Creation {
     private static final AtomicLong KEY =
             new AtomicLong(ThreadLocalRandom.current().nextLong());
 
-    private Creation() {}
+    private static final LongSupplier NEXT_KEY = KEY::getAndIncrement;
+private static final ScopedValue<LongSupplier> KEYS = ScopedValue.newInstance();
+
+private Creation() {}
+
+/** Gives the key of each random tensor that this thread makes. */
+static LongSupplier keys() { return KEYS.orElse(NEXT_KEY); }
+
+static <T> T withKeys(LongSupplier keys, Supplier<T> code) { return ScopedValue.where(KEYS, keys).call(code::get); }
 
     public static TensorImpl empty(String op, ScalarType dtype, long... shape) {
         return TensorImpl.allocate(op, Backends.defaultDevice(), dtype, shape.clone());
@@ -141,7 +151,7 @@ public final class Creation {
     private static TensorImpl random(Distribution distribution, String op, TensorImpl result) {
         try (var _ = new Pins(op, result)) {
             result.device.random(
-                    distribution, KEY.getAndIncrement(), result.dtype, result.address(), result.layout.count);
+                    distribution, keys().getAsLong(), result.dtype, result.address(), result.layout.count);
         }
         return result;
     }

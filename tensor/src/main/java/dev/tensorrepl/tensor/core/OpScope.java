@@ -41,7 +41,12 @@ public final class OpScope {
     /** What the REPL is about to show. */
     public @Nullable TensorImpl shown;
 
-    private OpScope() {}
+    public Activity activity = Activity.NONE;
+
+/** Marks the nodes that a {@link Checkpoint} makes, while one runs. */
+@Nullable Object region;
+
+private OpScope() {}
 
     public static OpScope current() {
         OpScope likely = busiest;
@@ -108,7 +113,7 @@ public final class OpScope {
     }
 
     /** Takes over a count. */
-    void own(TensorImpl tensor) {
+public void own(TensorImpl tensor) {
         if (depth == 0) {
             tensor.escape();
             return;

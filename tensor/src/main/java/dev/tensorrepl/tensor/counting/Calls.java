@@ -106,7 +106,7 @@ public final class Calls {
         return mode != PLAIN;
     }
 
-    static boolean handsOver(int mode) {
+    public static boolean handsOver(int mode) {
         return mode == HANDS_OVER;
     }
 }

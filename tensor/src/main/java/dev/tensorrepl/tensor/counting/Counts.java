@@ -1,4 +1,5 @@
 package dev.tensorrepl.tensor.counting;
+import dev.tensorrepl.tensor.core.Activity;
 
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 
@@ -83,7 +84,12 @@ public final class Counts {
         }
     }
 
-    /** Hands over what a variable of the REPL holds. False if another thread has just replaced and freed that. */
+    /** Around each method named {@code forward}, whose receiver may be a layer. */
+public static void enterForward(Object receiver) { Activity.enter(receiver); }
+
+public static void leaveForward(@Nullable Object result) { Activity.leave(result); }
+
+/** Hands over what a variable of the REPL holds. False if another thread has just replaced and freed that. */
     public static boolean read(@Nullable Object value) {
         if (value instanceof Handle tensor && !unwrap(tensor).tryRetain()) {
             return false;

@@ -1,4 +1,6 @@
 package dev.tensorrepl.tensor.cpu;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
+import java.util.function.IntConsumer;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.gc.Collector;
@@ -116,4 +118,8 @@ public final class CpuBackend implements Backend {
     public void write(MemorySegment host, long address) {
         MemorySegment.copy(host, 0, Raw.ALL, address, host.byteSize());
     }
+
+@Override public int lanes() { return Workers.threads(); }
+
+@Override public void inLanes(int count, IntConsumer lane) { Workers.apart(count, lane); }
 }

@@ -1,4 +1,6 @@
 package dev.tensorrepl.tensor.cpu;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
+import java.util.function.IntConsumer;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Allocator;
@@ -154,4 +156,8 @@ public final class MetaBackend implements Backend {
 
     @Override
     public void copyFrom(Backend source, long from, long to, long bytes) {}
+
+@Override public int lanes() { return Workers.threads(); }
+
+@Override public void inLanes(int count, IntConsumer lane) {}
 }

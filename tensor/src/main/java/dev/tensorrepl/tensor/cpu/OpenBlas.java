@@ -64,12 +64,14 @@ final class OpenBlas {
         Product.Storage b = product.storageOfB();
         int k = (int) product.k();
         int n = (int) product.n();
+int leading = (int) product.leadingOfOutput();
+double kept = product.adds() ? 1 : 0;
         if (n == 1) {
             int step = b.transposed() ? 1 : (int) b.leading();
-            return (at, rows, _) -> gemv(routines, a.transposed(), a, (int) rows, k, at[1], at[2], step, at[0]);
+            return (at, rows, _) -> gemv(routines, a.transposed(), a, (int) rows, k, at[1], at[2], step, kept, at[0], leading);
         } else if (product.m() == 1) {
             int step = a.transposed() ? (int) a.leading() : 1;
-            return (at, _, columns) -> gemv(routines, !b.transposed(), b, (int) columns, k, at[2], at[1], step, at[0]);
+            return (at, _, columns) -> gemv(routines, !b.transposed(), b, (int) columns, k, at[2], at[1], step, kept, at[0], 1);
         }
         return (at, rows, columns) -> call(() -> (int) routines.gemm()
                 .invokeExact(
@@ -84,9 +86,7 @@ final class OpenBlas {
                         (int) a.leading(),
                         at[2],
                         (int) b.leading(),
-                        0.0,
-                        at[0],
-                        n));
+                        kept, at[0], leading));
     }
 
     /** Returns false if the matrix is singular. */
@@ -103,8 +103,7 @@ final class OpenBlas {
             int k,
             long matrix,
             long vector,
-            int step,
-            long output) {
+            int step, double kept, long output, int outputStep) {
         int rows = transposed ? k : outputs;
         int columns = transposed ? outputs : k;
         call(() -> (int) routines.gemv()
@@ -118,9 +117,7 @@ final class OpenBlas {
                         (int) storage.leading(),
                         vector,
                         step,
-                        0.0,
-                        output,
-                        1));
+                        kept, output, outputStep));
     }
 
     private static int flag(boolean transposed) {

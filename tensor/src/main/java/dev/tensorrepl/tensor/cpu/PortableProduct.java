@@ -42,7 +42,7 @@ final class PortableProduct implements MatmulKernel.Tile {
     }
 
     static void run(Product product, Backend backend) {
-        if (product.n() >= FEWEST_COLUMNS && !product.storageOfB().transposed()) {
+        if (product.adds() || (product.n() >= FEWEST_COLUMNS && !product.storageOfB().transposed())) {
             MatmulKernel.inTiles(product, MAX_WORK, new PortableProduct(product));
         } else {
             product.runAsReduction(backend);
@@ -57,10 +57,10 @@ final class PortableProduct implements MatmulKernel.Tile {
             for (long first = 0; first < product.k(); first += BLOCK_ROWS) {
                 for (long row = 0; row < rows; row++) {
                     bases[0] = bases[1] = at[0] + row * product.rowStride(product.output()) + column * size;
-                    if (first == 0) {
+                    if (first == 0 && !product.adds()) {
                         clear.run(count, bases[0], 0);
                     }
-                    addBlock(bases, at[1] + row * product.rowStride(product.a()), at[2] + column * size, first, count);
+                    addBlock(bases, at[1] + row * product.rowStride(product.a()), at[2] + column * product.columnStride(product.b()), first, count);
                 }
             }
         }
@@ -81,7 +81,7 @@ final class PortableProduct implements MatmulKernel.Tile {
     /** After the output twice, the operands are an element of a and a row of b, in turn. */
     private Pass pass(Formula formula, int rows) {
         long[] strides = new long[2 + 2 * rows];
-        Arrays.setAll(strides, k -> k >= 2 && k % 2 == 0 ? 0 : size);
+        Arrays.setAll(strides, k -> k < 2 ? size : k % 2 == 0 ? 0 : product.columnStride(product.b()));
         Operand[] operands = new Operand[strides.length];
         Arrays.fill(operands, product.output());
         return new Pass(formula, product.dtype(), strides, operands);

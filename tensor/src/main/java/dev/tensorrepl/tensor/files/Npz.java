@@ -101,7 +101,7 @@ final class Npz {
             long size = entry.getSize();
             unclaimed -= packed;
             if (name.endsWith("/data.pkl")) {
-                throw new Refusal("it holds pickled objects, as torch.save writes; use .safetensors").of(name);
+                throw new Refusal("it holds pickled objects, as torch.save writes; rename it to .pt").of(name);
             } else if (packed < 0
                     || unclaimed < 0
                     || (entry.getMethod() == ZipEntry.STORED ? size != packed : size / HIGHEST_RATIO > packed)) {

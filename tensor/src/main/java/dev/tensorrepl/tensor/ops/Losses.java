@@ -11,11 +11,11 @@ import java.util.Arrays;
 /** Loss functions, and labels. */
 public final class Losses {
     /** PyTorch's label for a sample that does not count. */
-    private static final long IGNORED = -100;
+    public static final long IGNORED = -100;
 
     private Losses() {}
 
-    public static TensorImpl crossEntropy(TensorImpl logits, TensorImpl labels) {
+    public static TensorImpl crossEntropy(TensorImpl logits, TensorImpl labels, long ignoredLabel) {
         String op = "crossEntropy";
         Layout layout = TensorImpl.argument(op, logits).beside(op, labels).layout;
         int classes = layout.rank() == 1 ? 0 : 1;
@@ -29,20 +29,20 @@ public final class Losses {
                             + "; for logits [n, classes], give n integers, as with to(INT64), or probabilities of that shape");
         }
         TensorImpl scores = Softmax.logSoftmax(op, logits, classes);
-        if (probabilities) {
+        if (probabilities && ignoredLabel != IGNORED) { throw new IllegalArgumentException(op + ": probabilities have no label to ignore"); } else if (probabilities) {
             return negatedMean(Reduction.SUM.apply(Op.MUL.of(scores, labels), false, classes));
         }
         TensorImpl index = labels.to(ScalarType.INT64).unsqueeze(classes);
-        if (index.layout.count == 0 || !index.device.hasElements() || Reduction.MIN.whole(index) != IGNORED) {
+        if (index.layout.count == 0 || (ignoredLabel < 0 && (!index.device.hasElements() || Reduction.MIN.whole(index) != ignoredLabel))) {
             Gathering.requireInRange(op, "label", index, 0, layout.shape[classes]);
             return negatedMean(Gathering.pick(op, scores, classes, index));
         }
-        TensorImpl ignored = Op.EQ.of(index, IGNORED);
+        TensorImpl ignored = Op.EQ.of(index, ignoredLabel);
         TensorImpl usable = Elementwise.maskedFill(op, index, ignored, 0);
         Gathering.requireInRange(op, "label", usable, 0, layout.shape[classes]);
-        long counted = index.layout.count - Reduction.SUM.whole(ignored);
+        TensorImpl negatedCount = Op.SUB.of(Reduction.SUM.apply(ignored, false), index.layout.count);
         TensorImpl picked = Elementwise.maskedFill(op, Gathering.pick(op, scores, classes, usable), ignored, 0);
-        return Op.DIV.of(Reduction.SUM.apply(picked, false), -counted);
+        return Op.DIV.of(Reduction.SUM.apply(picked, false), negatedCount);
     }
 
     private static TensorImpl negatedMean(TensorImpl x) {

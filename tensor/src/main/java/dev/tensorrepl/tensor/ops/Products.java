@@ -78,7 +78,7 @@ public final class Products {
     }
 
     /** The shape that the dimensions before the matrices broadcast to. */
-    static long[] batch(String op, Layout a, Layout b) {
+    public static long[] batch(String op, Layout a, Layout b) {
         return Layout.broadcast(op, Arrays.copyOf(a.shape, a.rank() - 2), Arrays.copyOf(b.shape, b.rank() - 2));
     }
 
@@ -162,7 +162,7 @@ public final class Products {
                         a.size(-1),
                         result.operand(rank),
                         left.operand(rank),
-                        right.operand(rank)));
+                        right.operand(rank), false));
             }
             return scratch.result(result, a.dtype);
         }

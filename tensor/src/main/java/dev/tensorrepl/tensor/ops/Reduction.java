@@ -52,7 +52,7 @@ public enum Reduction {
     }
 
     /** Adds up a formula of the inputs Y, Z and so on. */
-    static Fold summing(Expr term) {
+    public static Fold summing(Expr term) {
         return new Fold(new Formula(X.plus(term)), Op.ADD.formula, Formula.COPY);
     }
 

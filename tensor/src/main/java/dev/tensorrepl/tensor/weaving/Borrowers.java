@@ -11,7 +11,8 @@ import java.util.Set;
  */
 public final class Borrowers {
     static final String LIBRARY = "dev/tensorrepl/tensor/";
-    static final String TENSOR_NAME = LIBRARY + "Tensor";
+    private static final String LAYERS = "dev/tensorrepl/nn/";
+static final String TENSOR_NAME = LIBRARY + "Tensor";
     static final ClassDesc TENSOR = ClassDesc.ofInternalName(TENSOR_NAME);
 
     private static final String OF_TENSOR = """
@@ -32,11 +33,16 @@ public final class Borrowers {
             arange cat crossEntropy empty emptyLike eye full fullLike linspace meshgrid mseLoss oneHot ones onesLike
             rand randLike randint randn randnLike randperm randu stack tensor tensordot where zeros zerosLike""";
 
-    /** The library's, and those by which a tensor becomes text. */
+    private static final String OF_FUNCTIONS = """
+            avgPool2d checkpoint clipGradNorm_ conv1d conv2d dropout einsum embedding layerNorm maxPool2d multinomial pad
+            rmsNorm scaledDotProductAttention""";
+
+/** The library's, and those by which a tensor becomes text. */
     public static final Borrowers USUAL = new Borrowers(Map.of())
             .with(TENSOR_NAME, OF_TENSOR)
             .with(LIBRARY + "Tensors", OF_TENSORS)
             .with(LIBRARY + "TensorFiles", "load save")
+.with(LAYERS + "Functions", OF_FUNCTIONS)
             .with("java/lang/Object", "toString hashCode")
             .with("java/lang/String", "valueOf");
 
@@ -53,7 +59,9 @@ public final class Borrowers {
         return new Borrowers(more);
     }
 
-    boolean has(String owner, String method) {
+    static boolean isLibrary(String owner) { return owner.startsWith(LIBRARY) || owner.startsWith(LAYERS); }
+
+boolean has(String owner, String method) {
         return byOwner.getOrDefault(owner, Set.of()).contains(method);
     }
 }

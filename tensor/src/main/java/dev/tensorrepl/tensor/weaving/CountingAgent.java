@@ -10,7 +10,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Weaves classes as they load. It is what {@code -javaagent:tensor.jar} starts. */
 public final class CountingAgent implements ClassFileTransformer {
-    private static final Pattern OURS = Pattern.compile("dev/tensorrepl/(tensor|memory|common|cuda)/.*");
+    private static final Pattern OURS = Pattern.compile("dev/tensorrepl/(tensor|nn|memory|common|cuda)/.*");
 
     private final CountingWeaver weaver = new CountingWeaver(Borrowers.USUAL);
     private final BiPredicate<ClassLoader, String> chosen;

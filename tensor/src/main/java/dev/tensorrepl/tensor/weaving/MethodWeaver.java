@@ -1,4 +1,5 @@
 package dev.tensorrepl.tensor.weaving;
+import java.lang.reflect.AccessFlag;
 
 import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
 import static dev.tensorrepl.tensor.weaving.Shadows.COUNTS;
@@ -62,7 +63,8 @@ final class MethodWeaver {
     private final @Nullable IntUnaryOperator siteOfLine;
     private final boolean handsOver;
 
-    private int line;
+    private final boolean isForward;
+private int line;
     /** What the lambda that is about to run has captured. */
     private long captured;
     /** The clean-up of a handler that covers its own start, where a hook that overflows the stack would loop for ever. */
@@ -77,7 +79,8 @@ final class MethodWeaver {
         this.out = out;
         this.siteOfLine = siteOfLine;
         this.handsOver = convention.modeOf(method) == Calls.HANDS_OVER;
-        this.flow = new Flow(
+        this.isForward = method.methodName().equalsString("forward") && !method.flags().has(AccessFlag.STATIC) && !method.flags().has(AccessFlag.BRIDGE);
+this.flow = new Flow(
                 code,
                 convention,
                 convention.parameters(method).stream().mapToLong(Flow::bit).sum());
@@ -103,7 +106,7 @@ final class MethodWeaver {
     }
 
     void weave() {
-        boolean counts = flow.everCounted != 0 || flow.everLocal != 0;
+        boolean counts = flow.everCounted != 0 || flow.everLocal != 0 || isForward;
         Label guarded = out.newLabel();
         shadows.clearAll();
         if (handsOver) {
@@ -112,6 +115,7 @@ final class MethodWeaver {
             out.iconst_0();
         }
         out.istore(shadows.expected);
+if (isForward) { out.aload(0).invokestatic(COUNTS, "enterForward", TAKES_OBJECT); }
         for (int at = 0; at < flow.code.size(); at++) {
             if (at == flow.start) {
                 out.labelBinding(guarded);
@@ -129,6 +133,7 @@ final class MethodWeaver {
         if (counts) {
             Label handler = out.newBoundLabel();
             unwind(true, flow.everLocal);
+if (isForward) { out.aconst_null().invokestatic(COUNTS, "leaveForward", TAKES_OBJECT); }
             out.athrow().exceptionCatchAll(guarded, handler, handler);
             frames.add(shadows.frame(handler, List.of(), List.of(ObjectVerificationTypeInfo.of(CD_Throwable))));
         }
@@ -240,6 +245,7 @@ final class MethodWeaver {
     }
 
     private void leave(Flow.State state, long result) {
+if (isForward) { (handsOver ? out.dup() : out.aconst_null()).invokestatic(COUNTS, "leaveForward", TAKES_OBJECT); }
         if (handsOver) {
             out.dup();
             (result == 0 ? out.aconst_null() : out.aload(shadows.ofStack(state.depth() - 1)))
@@ -277,7 +283,7 @@ final class MethodWeaver {
         } else if (kind != Convention.Kind.BORROWS) {
             shadows.escape(arguments);
         }
-        boolean located = siteOfLine != null && call.owner().asInternalName().startsWith(Borrowers.LIBRARY);
+        boolean located = siteOfLine != null && Borrowers.isLibrary(call.owner().asInternalName());
         if (located) {
             out.loadConstant(requireNonNull(siteOfLine).applyAsInt(line)).invokestatic(COUNTS, "at", TAKES_INT);
         }

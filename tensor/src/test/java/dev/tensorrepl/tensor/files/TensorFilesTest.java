@@ -112,7 +112,7 @@ class TensorFilesTest {
         assertThatThrownBy(() -> load("a.npz"))
                 .hasMessage("load: cannot read a.npz: a .npz file holds tensors by name; use loadAll");
         assertThatThrownBy(() -> loadAll("a.csv")).hasMessageEndingWith("use load");
-        assertThatThrownBy(() -> loadAll("model.pt")).hasMessageContaining("pickled");
+        assertThatThrownBy(() -> loadAll("model.pkl")).hasMessageContaining("pickled");
         assertThatThrownBy(() -> load("a.npy", INT8)).hasMessageEndingWith("load(path).to(dtype)");
         assertThatThrownBy(() -> load(path("a.npy")))
                 .isInstanceOf(UncheckedIOException.class)
