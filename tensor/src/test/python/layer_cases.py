@@ -53,8 +53,9 @@ def average_pooling(s):
 
 
 def normalized(s):
-    last = [s.choice([3, 5, 70]) for _ in range(s.choice([1, 1, 2]))]
-    return last, floats(s, *s.shape(0, 2), *last), floats(s, *last) if len(last) > 1 or s.flag() else None
+    """No row repeats one value, for which the gradient would be all rounding."""
+    last = [s.choice([5, 9, 70]) for _ in range(s.choice([1, 1, 2]))]
+    return last, s.tensor([*s.shape(0, 2), *last], s.dtype(FLOATS), lambda: s.gauss(0, 1), writable=True), floats(s, *last) if len(last) > 1 or s.flag() else None
 
 
 @case

@@ -32,7 +32,9 @@ class ModuleArrowsTest {
                 "report",
                 "why",
                 "memory",
-                "tensor", "nn", "cuda",
+                "tensor",
+                "nn",
+                "cuda",
                 "display",
                 "session",
                 "magics",
@@ -59,9 +61,10 @@ class ModuleArrowsTest {
                 .mayOnlyAccessLayers("display", "common")
                 .whereLayer("tensor")
                 .mayOnlyAccessLayers("memory", "common")
-                .whereLayer("nn").mayOnlyAccessLayers("tensor", "memory", "common")
-.whereLayer("cuda")
-.mayOnlyAccessLayers("tensor", "memory", "common")
+                .whereLayer("nn")
+                .mayOnlyAccessLayers("tensor", "memory", "common")
+                .whereLayer("cuda")
+                .mayOnlyAccessLayers("tensor", "memory", "common")
                 .whereLayer("cuda")
                 .mayNotBeAccessedByAnyLayer()
                 .whereLayer("repl")

@@ -7,8 +7,8 @@ import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.magics.Prelude;
 import dev.tensorrepl.magics.plot.Figure;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
-import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.nn.Layer;
+import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.why.Why;
 import dev.tensorrepl.why.WhyReport;
@@ -42,7 +42,7 @@ class PublicApiTest {
         Stream.concat(
                         new ClassFileImporter()
                                 .importPackagesOf(Tensor.class, Layer.class).stream()
-.filter(type -> type.getPackageName().matches("dev\\.tensorrepl\\.(tensor|nn)"))
+                                        .filter(type -> type.getPackageName().matches("dev\\.tensorrepl\\.(tensor|nn)"))
                                         .<Class<?>>map(type -> type.reflect()),
                         Stream.of(Prelude.class, Why.class, WhyReport.class))
                 .filter(type -> Modifier.isPublic(type.getModifiers()))

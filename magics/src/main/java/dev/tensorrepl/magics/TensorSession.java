@@ -1,5 +1,4 @@
 package dev.tensorrepl.magics;
-import dev.tensorrepl.nn.Functions;
 
 import dev.tensorrepl.magics.cells.TensorOwnership;
 import dev.tensorrepl.magics.cells.TensorTable;
@@ -9,8 +8,9 @@ import dev.tensorrepl.magics.memory.MemoryMagics;
 import dev.tensorrepl.magics.progress.LoadProgress;
 import dev.tensorrepl.magics.python.PythonHints;
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.nn.Layer;
 import dev.tensorrepl.memory.OutOfDeviceMemoryException;
+import dev.tensorrepl.nn.Functions;
+import dev.tensorrepl.nn.Layer;
 import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.Preloaded;
 import dev.tensorrepl.session.Session;
@@ -31,10 +31,10 @@ public final class TensorSession {
             "static " + Prelude.class.getName() + ".*",
             "dev.tensorrepl.tensor.*",
             "dev.tensorrepl.nn.*",
-OutOfDeviceMemoryException.class.getName(),
+            OutOfDeviceMemoryException.class.getName(),
             "static " + Tensors.class.getName() + ".*",
             "static " + Functions.class.getName() + ".*",
-"static " + TensorFiles.class.getName() + ".*",
+            "static " + TensorFiles.class.getName() + ".*",
             "static " + DType.class.getName() + ".*",
             "static " + DeviceMemory.class.getName() + ".*");
 

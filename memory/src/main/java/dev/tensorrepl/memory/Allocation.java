@@ -1,6 +1,6 @@
 package dev.tensorrepl.memory;
-import dev.tensorrepl.memory.context.Role;
 
+import dev.tensorrepl.memory.context.Role;
 import org.jspecify.annotations.Nullable;
 
 /** One or more blocks that a line of a program made. */
@@ -13,7 +13,7 @@ public interface Allocation {
 
     Role role();
 
-default int buffers() {
+    default int buffers() {
         return 1;
     }
 }

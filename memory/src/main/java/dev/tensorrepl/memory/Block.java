@@ -1,7 +1,7 @@
 package dev.tensorrepl.memory;
-import dev.tensorrepl.memory.context.Role;
 
 import dev.tensorrepl.memory.Leases.Lease;
+import dev.tensorrepl.memory.context.Role;
 import org.jspecify.annotations.Nullable;
 
 /** A stretch of a segment. It is free when neither a buffer nor a user lock holds it. */
@@ -34,9 +34,9 @@ final class Block {
     Place madeAt;
 
     /** Written without the lock, by a user of the buffer. */
-Role role = Role.OTHER;
+    Role role = Role.OTHER;
 
-/** Written without the lock, by whoever has the buffer pinned. */
+    /** Written without the lock, by whoever has the buffer pinned. */
     @Nullable
     Place usedAt;
 

@@ -1,6 +1,6 @@
 package dev.tensorrepl.memory;
-import dev.tensorrepl.memory.context.Role;
 
+import dev.tensorrepl.memory.context.Role;
 import java.lang.ref.Reference;
 import java.lang.reflect.Field;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
@@ -124,13 +124,17 @@ public final class Buffer {
         }
     }
 
-    public Role role() { return block == null || isClosed() ? Role.OTHER : block.role; }
+    public Role role() {
+        return block == null || isClosed() ? Role.OTHER : block.role;
+    }
 
-public void setRole(Role role) {
- if (block != null && !isClosed()) { block.role = role; }
-}
+    public void setRole(Role role) {
+        if (block != null && !isClosed()) {
+            block.role = role;
+        }
+    }
 
-public boolean isClosed() {
+    public boolean isClosed() {
         return state < 0;
     }
 

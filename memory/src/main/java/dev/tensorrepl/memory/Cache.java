@@ -1,8 +1,8 @@
 package dev.tensorrepl.memory;
-import dev.tensorrepl.memory.context.Role;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Leases.Lease;
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.memory.context.ThreadScope;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
@@ -162,7 +162,9 @@ final class Cache {
         block.thread = ThreadScope.currentOwner();
         block.madeAt = place;
         block.usedAt = place;
-if (!block.role.equals(Role.OTHER)) { block.role = Role.OTHER; }
+        if (!block.role.equals(Role.OTHER)) {
+            block.role = Role.OTHER;
+        }
         block.lease = lease;
         leases.add(lease);
         count(block, 1);

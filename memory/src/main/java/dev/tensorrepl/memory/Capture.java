@@ -1,6 +1,6 @@
 package dev.tensorrepl.memory;
-import dev.tensorrepl.memory.context.Role;
 
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import java.util.ArrayList;
@@ -72,7 +72,9 @@ public record Capture(
             @Nullable Place madeAt,
             @Nullable Place usedAt,
             long useOrder,
-            @Nullable Place lockedAt, Role role) implements Allocation {
+            @Nullable Place lockedAt,
+            Role role)
+            implements Allocation {
         public boolean isFree() {
             return !owned && !userLocked;
         }
@@ -96,7 +98,8 @@ public record Capture(
 
     static BlockInfo describe(Block block) {
         if (block.isFree()) {
-            return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null, 0, null, Role.OTHER); }
+            return new BlockInfo(block.address, block.size, 0, false, false, 0, null, null, 0, null, Role.OTHER);
+        }
         return new BlockInfo(
                 block.address,
                 block.size,
@@ -107,7 +110,8 @@ public record Capture(
                 block.madeAt,
                 block.usedAt,
                 block.useOrder,
-                block.lockedAt, block.role);
+                block.lockedAt,
+                block.role);
     }
 
     /** The blocks that a buffer or a user lock holds. */

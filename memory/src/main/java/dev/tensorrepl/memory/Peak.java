@@ -1,6 +1,6 @@
 package dev.tensorrepl.memory;
-import dev.tensorrepl.memory.context.Role;
 
+import dev.tensorrepl.memory.context.Role;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
 
@@ -16,7 +16,9 @@ public record Peak(
         String device, long bytes, long atLeast, @Nullable Place at, List<Part> parts) {
     /** A line may have several parts. */
     public record Part(@Nullable Place madeAt, long size, int buffers, Role role) implements Allocation {
-public Part(@Nullable Place madeAt, long size, int buffers) { this(madeAt, size, buffers, Role.OTHER); }
+        public Part(@Nullable Place madeAt, long size, int buffers) {
+            this(madeAt, size, buffers, Role.OTHER);
+        }
 
         Part plus(Part other) {
             return new Part(madeAt, size + other.size, buffers + other.buffers, role);

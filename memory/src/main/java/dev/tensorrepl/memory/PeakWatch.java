@@ -1,6 +1,6 @@
 package dev.tensorrepl.memory;
-import dev.tensorrepl.memory.context.Role;
 
+import dev.tensorrepl.memory.context.Role;
 import java.time.Duration;
 import java.util.HashMap;
 import java.util.Map;
@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
 public final class PeakWatch {
     private record Key(@Nullable Place madeAt, Role role) {}
 
-private Map<Key, Peak.Part> freed = new HashMap<>();
+    private Map<Key, Peak.Part> freed = new HashMap<>();
     private long bytes;
     private long serial;
     private @Nullable Place at;
@@ -85,7 +85,10 @@ private Map<Key, Peak.Part> freed = new HashMap<>();
             return;
         }
         doubtful += byCollector && !certain ? block.size : 0;
-        freed.merge(new Key(block.madeAt, block.role), new Peak.Part(block.madeAt, block.size, 1, block.role), Peak.Part::plus);
+        freed.merge(
+                new Key(block.madeAt, block.role),
+                new Peak.Part(block.madeAt, block.size, 1, block.role),
+                Peak.Part::plus);
     }
 
     /** After a full collection. */

@@ -1,52 +1,70 @@
 package dev.tensorrepl.nn;
-import dev.tensorrepl.nn.ops.Normalization;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.DType;
-import dev.tensorrepl.tensor.Tensor;
 
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import static dev.tensorrepl.nn.Functions.optional;
+
+import dev.tensorrepl.nn.ops.Normalization;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** PyTorch's {@code nn.BatchNorm2d}. It uses the batch's statistics in training, and its running ones after {@code eval()}. */
 public final class BatchNorm2d extends Layer {
-/** Ones at first. */
-public Tensor weight;
+    /** Ones at first. */
+    public Tensor weight;
 
-/** Zeros at first. */
-public Tensor bias;
+    /** Zeros at first. */
+    public Tensor bias;
 
-/** Of each channel. */
-public Tensor runningMean;
+    /** Of each channel. */
+    public Tensor runningMean;
 
-/** Of each channel, unbiased. */
-public Tensor runningVar;
+    /** Of each channel, unbiased. */
+    public Tensor runningVar;
 
-/** How many batches it has been trained on. */
-public Tensor numBatchesTracked = Tensors.zeros(DType.INT64);
+    /** How many batches it has been trained on. */
+    public Tensor numBatchesTracked = Tensors.zeros(DType.INT64);
 
-private final double eps;
-private final double momentum;
+    private final double eps;
+    private final double momentum;
 
-/** With an epsilon of 1e-5 and a momentum of 0.1. */
-public BatchNorm2d(long channels) { this(channels, 1e-5, 0.1); }
+    /** With an epsilon of 1e-5 and a momentum of 0.1. */
+    public BatchNorm2d(long channels) {
+        this(channels, 1e-5, 0.1);
+    }
 
-/** The momentum is the share that each batch has in the running statistics. */
-public BatchNorm2d(long channels, double eps, double momentum) {
-weight = parameter(Tensors.ones(positive("channels", channels)));
-bias = parameter(Tensors.zeros(channels));
-runningMean = Tensors.zeros(channels);
-runningVar = Tensors.ones(channels);
-this.eps = eps;
-this.momentum = momentum;
-}
+    /** The momentum is the share that each batch has in the running statistics. */
+    public BatchNorm2d(long channels, double eps, double momentum) {
+        weight = parameter(Tensors.ones(positive("channels", channels)));
+        bias = parameter(Tensors.zeros(channels));
+        runningMean = Tensors.zeros(channels);
+        runningVar = Tensors.ones(channels);
+        this.eps = eps;
+        this.momentum = momentum;
+    }
 
-/** For {@code [batch, channels, height, width]}. */
-@Override public Tensor forward(Tensor x) { return pass(() -> {
-TensorImpl result = Normalization.overBatch(unwrap(x), unwrap(weight), unwrap(bias), unwrap(runningMean), unwrap(runningVar), isTraining(), momentum, eps);
-if (isTraining()) { numBatchesTracked.add_(1); }
-return result; }); }
+    /** For {@code [batch, channels, height, width]}. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() -> {
+            TensorImpl result = Normalization.overBatch(
+                    unwrap(x),
+                    unwrap(weight),
+                    unwrap(bias),
+                    unwrap(runningMean),
+                    unwrap(runningVar),
+                    isTraining(),
+                    momentum,
+                    eps);
+            if (isTraining()) {
+                numBatchesTracked.add_(1);
+            }
+            return result;
+        });
+    }
 
-@Override String title() { return "BatchNorm2d(" + weight.size(0) + ")"; }
-
+    @Override
+    String title() {
+        return "BatchNorm2d(" + weight.size(0) + ")";
+    }
 }

@@ -1,46 +1,59 @@
 package dev.tensorrepl.nn;
-import dev.tensorrepl.nn.ops.Convolution;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.Tensor;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static dev.tensorrepl.nn.Functions.optional;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
+import dev.tensorrepl.nn.ops.Convolution;
+import dev.tensorrepl.tensor.Tensor;
+import org.jspecify.annotations.Nullable;
 
 /** PyTorch's {@code nn.Conv2d}, with a square kernel. */
 public final class Conv2d extends Layer {
-/** {@code [out, in / groups, size, size]}. */
-public Tensor weight;
+    /** {@code [out, in / groups, size, size]}. */
+    public Tensor weight;
 
-/** Null if it has none. */
-public @Nullable Tensor bias;
+    /** Null if it has none. */
+    public @Nullable Tensor bias;
 
-private final long stride;
-private final long padding;
-private final long dilation;
-private final long groups;
+    private final long stride;
+    private final long padding;
+    private final long dilation;
+    private final long groups;
 
-/** With a stride of 1 and no padding. */
-public Conv2d(long in, long out, long size) { this(in, out, size, 1, 0); }
+    /** With a stride of 1 and no padding. */
+    public Conv2d(long in, long out, long size) {
+        this(in, out, size, 1, 0);
+    }
 
-/** With a bias. */
-public Conv2d(long in, long out, long size, long stride, long padding) { this(in, out, size, stride, padding, 1, 1, true); }
+    /** With a bias. */
+    public Conv2d(long in, long out, long size, long stride, long padding) {
+        this(in, out, size, stride, padding, 1, 1, true);
+    }
 
-/** With all of PyTorch's arguments, in its order. */
-public Conv2d(long in, long out, long size, long stride, long padding, long dilation, long groups, boolean bias) {
-if (positive("input channels", in) % positive("groups", groups) != 0 || positive("output channels", out) % groups != 0) {
-throw new IllegalArgumentException("Conv2d: " + in + " and " + out + " channels cannot both be split into " + groups + " groups");
-}
-this.weight = kernel(out, in / groups, size, size);
-this.bias = bias ? uniform(boundOf(weight.shape()), out) : null;
-this.stride = positive("stride", stride);
-this.padding = padding;
-this.dilation = positive("dilation", dilation);
-this.groups = groups;
-}
+    /** With all of PyTorch's arguments, in its order. */
+    public Conv2d(long in, long out, long size, long stride, long padding, long dilation, long groups, boolean bias) {
+        if (positive("input channels", in) % positive("groups", groups) != 0
+                || positive("output channels", out) % groups != 0) {
+            throw new IllegalArgumentException(
+                    "Conv2d: " + in + " and " + out + " channels cannot both be split into " + groups + " groups");
+        }
+        this.weight = kernel(out, in / groups, size, size);
+        this.bias = bias ? uniform(boundOf(weight.shape()), out) : null;
+        this.stride = positive("stride", stride);
+        this.padding = padding;
+        this.dilation = positive("dilation", dilation);
+        this.groups = groups;
+    }
 
-/** From {@code [batch, in, height, width]}. */
-@Override public Tensor forward(Tensor x) { return pass(() -> Convolution.apply(2, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups)); }
+    /** From {@code [batch, in, height, width]}. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() ->
+                Convolution.apply(2, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups));
+    }
 
-@Override String title() { return "Conv2d(" + weight.size(1) * groups + ", " + weight.size(0) + ", " + weight.size(2) + ")"; }
-
+    @Override
+    String title() {
+        return "Conv2d(" + weight.size(1) * groups + ", " + weight.size(0) + ", " + weight.size(2) + ")";
+    }
 }

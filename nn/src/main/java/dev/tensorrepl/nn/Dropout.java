@@ -1,23 +1,30 @@
 package dev.tensorrepl.nn;
+
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
 import dev.tensorrepl.nn.ops.Chance;
 import dev.tensorrepl.tensor.Tensor;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import static dev.tensorrepl.nn.Functions.optional;
-
 /** PyTorch's {@code nn.Dropout}. It does nothing after {@code eval()}. */
 public final class Dropout extends Layer {
-private final double p;
+    private final double p;
 
-/** It zeroes each element with this probability. */
-public Dropout(double p) {
-if (!(p >= 0 && p <= 1)) { throw new IllegalArgumentException("Dropout: the probability must be from 0 to 1, not " + p); }
-this.p = p;
-}
+    /** It zeroes each element with this probability. */
+    public Dropout(double p) {
+        if (!(p >= 0 && p <= 1)) {
+            throw new IllegalArgumentException("Dropout: the probability must be from 0 to 1, not " + p);
+        }
+        this.p = p;
+    }
 
-/** For floats of any shape. */
-@Override public Tensor forward(Tensor x) { return pass(() -> Chance.dropout(unwrap(x), isTraining() ? p : 0)); }
+    /** For floats of any shape. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() -> Chance.dropout(unwrap(x), isTraining() ? p : 0));
+    }
 
-@Override String title() { return "Dropout(" + p + ")"; }
-
+    @Override
+    String title() {
+        return "Dropout(" + p + ")";
+    }
 }

@@ -1,22 +1,29 @@
 package dev.tensorrepl.nn;
-import dev.tensorrepl.nn.ops.Compositions;
-import dev.tensorrepl.tensor.Tensors;
-import dev.tensorrepl.tensor.Tensor;
 
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import static dev.tensorrepl.nn.Functions.optional;
+
+import dev.tensorrepl.nn.ops.Compositions;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.Tensors;
 
 /** A row for each integer, as PyTorch's {@code nn.Embedding}. */
 public final class Embedding extends Layer {
-/** {@code [count, size]}. */
-public Tensor weight;
+    /** {@code [count, size]}. */
+    public Tensor weight;
 
-/** For the integers from 0 to {@code count - 1}. */
-public Embedding(long count, long size) { weight = parameter(Tensors.randn(positive("count", count), positive("size", size))); }
+    /** For the integers from 0 to {@code count - 1}. */
+    public Embedding(long count, long size) {
+        weight = parameter(Tensors.randn(positive("count", count), positive("size", size)));
+    }
 
-/** Adds a last dimension to integers of any shape. */
-@Override public Tensor forward(Tensor x) { return pass(() -> Compositions.embedding(unwrap(x), unwrap(weight))); }
+    /** Adds a last dimension to integers of any shape. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() -> Compositions.embedding(unwrap(x), unwrap(weight)));
+    }
 
-@Override String title() { return "Embedding(" + weight.size(0) + ", " + weight.size(1) + ")"; }
-
+    @Override
+    String title() {
+        return "Embedding(" + weight.size(0) + ", " + weight.size(1) + ")";
+    }
 }

@@ -1,18 +1,19 @@
 package dev.tensorrepl.nn;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.core.Reshaping;
-import dev.tensorrepl.tensor.Tensor;
 
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import static dev.tensorrepl.nn.Functions.optional;
+
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.Reshaping;
+import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** Joins all dimensions but the first, as PyTorch's {@code nn.Flatten}. */
 public final class Flatten extends Layer {
-/** It has no parameters. */
-public Flatten() {}
+    /** It has no parameters. */
+    public Flatten() {}
 
-/** From {@code [batch, ...]} to {@code [batch, size]}. */
-@Override public Tensor forward(Tensor x) { return pass(() -> Reshaping.flatten(TensorImpl.argument("flatten", unwrap(x)), 1, -1)); }
-
-
+    /** From {@code [batch, ...]} to {@code [batch, size]}. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() -> Reshaping.flatten(TensorImpl.argument("flatten", unwrap(x)), 1, -1));
+    }
 }

@@ -1,116 +1,183 @@
 package dev.tensorrepl.nn;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import java.util.Arrays;
-import dev.tensorrepl.nn.ops.Einsum;
-import dev.tensorrepl.nn.ops.Bridge;
-import dev.tensorrepl.tensor.core.Checkpoint;
+
+import static dev.tensorrepl.nn.ops.Bridge.op;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
 import dev.tensorrepl.nn.ops.Attention;
-import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.nn.ops.Bridge;
 import dev.tensorrepl.nn.ops.Chance;
 import dev.tensorrepl.nn.ops.Compositions;
+import dev.tensorrepl.nn.ops.Convolution;
+import dev.tensorrepl.nn.ops.Einsum;
 import dev.tensorrepl.nn.ops.Normalization;
 import dev.tensorrepl.nn.ops.Pooling;
-import dev.tensorrepl.nn.ops.Convolution;
-import org.jspecify.annotations.Nullable;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Checkpoint;
+import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
-import dev.tensorrepl.tensor.Tensor;
-
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import static dev.tensorrepl.nn.ops.Bridge.op;
+import org.jspecify.annotations.Nullable;
 
 /** PyTorch's {@code nn.functional}. These are preloaded at the prompt; elsewhere, import them statically. */
 public final class Functions {
-private static final String APPLY = "apply(Ljava/lang/Object;)Ljava/lang/Object;";
+    private static final String APPLY = "apply(Ljava/lang/Object;)Ljava/lang/Object;";
 
-private Functions() {}
+    private Functions() {}
 
-/** Convolves {@code [batch, in, height, width]} with a weight {@code [out, in, height, width]}. The bias may be null. */
-public static Tensor conv2d(Tensor x, Tensor weight, @Nullable Tensor bias) { return conv2d(x, weight, bias, 1, 0); }
+    /** Convolves {@code [batch, in, height, width]} with a weight {@code [out, in, height, width]}. The bias may be null. */
+    public static Tensor conv2d(Tensor x, Tensor weight, @Nullable Tensor bias) {
+        return conv2d(x, weight, bias, 1, 0);
+    }
 
-/** The same with a stride, and with zeros around the input. */
-public static Tensor conv2d(Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding) { return conv2d(x, weight, bias, stride, padding, 1, 1); }
+    /** The same with a stride, and with zeros around the input. */
+    public static Tensor conv2d(Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding) {
+        return conv2d(x, weight, bias, stride, padding, 1, 1);
+    }
 
-/** The same with gaps between the taps, and with groups of channels that do not mix. */
-public static Tensor conv2d(Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding, long dilation, long groups) { return op(() -> Convolution.apply(2, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups)); }
+    /** The same with gaps between the taps, and with groups of channels that do not mix. */
+    public static Tensor conv2d(
+            Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding, long dilation, long groups) {
+        return op(() ->
+                Convolution.apply(2, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups));
+    }
 
-/** Convolves {@code [batch, in, length]} with a weight {@code [out, in, length]}. The bias may be null. */
-public static Tensor conv1d(Tensor x, Tensor weight, @Nullable Tensor bias) { return conv1d(x, weight, bias, 1, 0); }
+    /** Convolves {@code [batch, in, length]} with a weight {@code [out, in, length]}. The bias may be null. */
+    public static Tensor conv1d(Tensor x, Tensor weight, @Nullable Tensor bias) {
+        return conv1d(x, weight, bias, 1, 0);
+    }
 
-/** The same with a stride, and with zeros around the input. */
-public static Tensor conv1d(Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding) { return conv1d(x, weight, bias, stride, padding, 1, 1); }
+    /** The same with a stride, and with zeros around the input. */
+    public static Tensor conv1d(Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding) {
+        return conv1d(x, weight, bias, stride, padding, 1, 1);
+    }
 
-/** The same with gaps between the taps, and with groups of channels that do not mix. */
-public static Tensor conv1d(Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding, long dilation, long groups) { return op(() -> Convolution.apply(1, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups)); }
+    /** The same with gaps between the taps, and with groups of channels that do not mix. */
+    public static Tensor conv1d(
+            Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding, long dilation, long groups) {
+        return op(() ->
+                Convolution.apply(1, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups));
+    }
 
-/** The largest of each square of the last two dimensions. The squares do not overlap. */
-public static Tensor maxPool2d(Tensor x, long size) { return maxPool2d(x, size, size, 0); }
+    /** The largest of each square of the last two dimensions. The squares do not overlap. */
+    public static Tensor maxPool2d(Tensor x, long size) {
+        return maxPool2d(x, size, size, 0);
+    }
 
-/** The same with a stride. */
-public static Tensor maxPool2d(Tensor x, long size, long stride) { return maxPool2d(x, size, stride, 0); }
+    /** The same with a stride. */
+    public static Tensor maxPool2d(Tensor x, long size, long stride) {
+        return maxPool2d(x, size, stride, 0);
+    }
 
-/** The same with padding, which never wins. */
-public static Tensor maxPool2d(Tensor x, long size, long stride, long padding) { return op(() -> Pooling.apply(true, unwrap(x), size, stride, padding)); }
+    /** The same with padding, which never wins. */
+    public static Tensor maxPool2d(Tensor x, long size, long stride, long padding) {
+        return op(() -> Pooling.apply(true, unwrap(x), size, stride, padding));
+    }
 
-/** The mean of each square of the last two dimensions. The squares do not overlap. */
-public static Tensor avgPool2d(Tensor x, long size) { return avgPool2d(x, size, size, 0); }
+    /** The mean of each square of the last two dimensions. The squares do not overlap. */
+    public static Tensor avgPool2d(Tensor x, long size) {
+        return avgPool2d(x, size, size, 0);
+    }
 
-/** The same with a stride. */
-public static Tensor avgPool2d(Tensor x, long size, long stride) { return avgPool2d(x, size, stride, 0); }
+    /** The same with a stride. */
+    public static Tensor avgPool2d(Tensor x, long size, long stride) {
+        return avgPool2d(x, size, stride, 0);
+    }
 
-/** The same with padding, which counts as zeros. */
-public static Tensor avgPool2d(Tensor x, long size, long stride, long padding) { return op(() -> Pooling.apply(false, unwrap(x), size, stride, padding)); }
+    /** The same with padding, which counts as zeros. */
+    public static Tensor avgPool2d(Tensor x, long size, long stride, long padding) {
+        return op(() -> Pooling.apply(false, unwrap(x), size, stride, padding));
+    }
 
-/** Gives the last dimensions, those of the weight, mean 0 and variance 1, and then scales and shifts. Both may be null. */
-public static Tensor layerNorm(Tensor x, @Nullable Tensor weight, @Nullable Tensor bias) { return layerNorm(x, weight, bias, 1e-5); }
+    /** Gives the last dimensions, those of the weight, mean 0 and variance 1, and then scales and shifts. Both may be null. */
+    public static Tensor layerNorm(Tensor x, @Nullable Tensor weight, @Nullable Tensor bias) {
+        return layerNorm(x, weight, bias, 1e-5);
+    }
 
-/** The same with what is added to the variance, which is otherwise 1e-5. */
-public static Tensor layerNorm(Tensor x, @Nullable Tensor weight, @Nullable Tensor bias, double eps) { return op(() -> Normalization.overLast("layerNorm", true, unwrap(x), optional(weight), optional(bias), eps)); }
+    /** The same with what is added to the variance, which is otherwise 1e-5. */
+    public static Tensor layerNorm(Tensor x, @Nullable Tensor weight, @Nullable Tensor bias, double eps) {
+        return op(() -> Normalization.overLast("layerNorm", true, unwrap(x), optional(weight), optional(bias), eps));
+    }
 
-/** Divides by the root mean square of the last dimensions, those of the weight, and scales. The weight may be null. */
-public static Tensor rmsNorm(Tensor x, @Nullable Tensor weight) { return rmsNorm(x, weight, epsilonOf(unwrap(x))); }
+    /** Divides by the root mean square of the last dimensions, those of the weight, and scales. The weight may be null. */
+    public static Tensor rmsNorm(Tensor x, @Nullable Tensor weight) {
+        return rmsNorm(x, weight, epsilonOf(unwrap(x)));
+    }
 
-/** The same with what is added to the mean square, which is otherwise the precision of floats. */
-public static Tensor rmsNorm(Tensor x, @Nullable Tensor weight, double eps) { return op(() -> Normalization.overLast("rmsNorm", false, unwrap(x), optional(weight), null, eps)); }
+    /** The same with what is added to the mean square, which is otherwise the precision of floats. */
+    public static Tensor rmsNorm(Tensor x, @Nullable Tensor weight, double eps) {
+        return op(() -> Normalization.overLast("rmsNorm", false, unwrap(x), optional(weight), null, eps));
+    }
 
-/** The rows of a weight that integers pick. */
-public static Tensor embedding(Tensor indices, Tensor weight) { return op(() -> Compositions.embedding(unwrap(indices), unwrap(weight))); }
+    /** The rows of a weight that integers pick. */
+    public static Tensor embedding(Tensor indices, Tensor weight) {
+        return op(() -> Compositions.embedding(unwrap(indices), unwrap(weight)));
+    }
 
-/** Zeroes each element with probability {@code p}, and scales the others up. The layer {@link Dropout} does so only in training. */
-public static Tensor dropout(Tensor x, double p) { return op(() -> Chance.dropout(unwrap(x), p)); }
+    /** Zeroes each element with probability {@code p}, and scales the others up. The layer {@link Dropout} does so only in training. */
+    public static Tensor dropout(Tensor x, double p) {
+        return op(() -> Chance.dropout(unwrap(x), p));
+    }
 
-/** Adds zeros before and after the last dimension, then the one before it, and so on. A negative amount cuts. */
-public static Tensor pad(Tensor x, long... amounts) { return pad(x, amounts, 0); }
+    /** Adds zeros before and after the last dimension, then the one before it, and so on. A negative amount cuts. */
+    public static Tensor pad(Tensor x, long... amounts) {
+        return pad(x, amounts, 0);
+    }
 
-/** The same with another value. */
-public static Tensor pad(Tensor x, long[] amounts, Number value) { return op(() -> Compositions.pad(unwrap(x), amounts, Literal.of("pad", value))); }
+    /** The same with another value. */
+    public static Tensor pad(Tensor x, long[] amounts, Number value) {
+        return op(() -> Compositions.pad(unwrap(x), amounts, Literal.of("pad", value)));
+    }
 
-/** {@code softmax(q k^T / sqrt(size)) v} for {@code [..., positions, size]}, in memory that is linear in the positions. */
-public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v) { return scaledDotProductAttention(q, k, v, false); }
+    /** {@code softmax(q k^T / sqrt(size)) v} for {@code [..., positions, size]}, in memory that is linear in the positions. */
+    public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v) {
+        return scaledDotProductAttention(q, k, v, false);
+    }
 
-/** The same. If it is causal, no query sees a later key. */
-public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v, boolean causal) { return op(() -> Attention.apply(unwrap(q), unwrap(k), unwrap(v), null, causal)); }
+    /** The same. If it is causal, no query sees a later key. */
+    public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v, boolean causal) {
+        return op(() -> Attention.apply(unwrap(q), unwrap(k), unwrap(v), null, causal));
+    }
 
-/** The same with a mask {@code [..., queries, keys]}: true where a query sees a key, or floats that are added to the scores. */
-public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v, @Nullable Tensor mask) { return op(() -> Attention.apply(unwrap(q), unwrap(k), unwrap(v), optional(mask), false)); }
+    /** The same with a mask {@code [..., queries, keys]}: true where a query sees a key, or floats that are added to the scores. */
+    public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v, @Nullable Tensor mask) {
+        return op(() -> Attention.apply(unwrap(q), unwrap(k), unwrap(v), optional(mask), false));
+    }
 
-/** Applies a function, but saves only {@code x}, and computes the rest again in the backward pass with the same random numbers. */
-public static Tensor checkpoint(UnaryOperator<Tensor> function, Tensor x) { return op(() -> Checkpoint.run(input -> Bridge.call("checkpoint", function, APPLY, input, function), TensorImpl.argument("checkpoint", unwrap(x)))); }
+    /** Applies a function, but saves only {@code x}, and computes the rest again in the backward pass with the same random numbers. */
+    public static Tensor checkpoint(UnaryOperator<Tensor> function, Tensor x) {
+        return op(() -> Checkpoint.run(
+                input -> Bridge.call("checkpoint", function, APPLY, input, function),
+                TensorImpl.argument("checkpoint", unwrap(x))));
+    }
 
-/** Scales the gradients down so that their joint norm is at most {@code maxNorm}. Returns the norm that they had. */
-public static Tensor clipGradNorm_(List<Tensor> parameters, double maxNorm) { return op(() -> Compositions.clipGradients(TensorImpl.unwrapAll(parameters), maxNorm)); }
+    /** Scales the gradients down so that their joint norm is at most {@code maxNorm}. Returns the norm that they had. */
+    public static Tensor clipGradNorm_(List<Tensor> parameters, double maxNorm) {
+        return op(() -> Compositions.clipGradients(TensorImpl.unwrapAll(parameters), maxNorm));
+    }
 
-/** Draws {@code n} different INT64 positions from each row, in proportion to its weights. */
-public static Tensor multinomial(Tensor weights, long n) { return multinomial(weights, n, false); }
+    /** Draws {@code n} different INT64 positions from each row, in proportion to its weights. */
+    public static Tensor multinomial(Tensor weights, long n) {
+        return multinomial(weights, n, false);
+    }
 
-/** The same. With replacement, a position may come up again. */
-public static Tensor multinomial(Tensor weights, long n, boolean replacement) { return op(() -> Chance.multinomial(unwrap(weights), n, replacement)); }
+    /** The same. With replacement, a position may come up again. */
+    public static Tensor multinomial(Tensor weights, long n, boolean replacement) {
+        return op(() -> Chance.multinomial(unwrap(weights), n, replacement));
+    }
 
-/** Sums of products in Einstein's notation, such as {@code einsum("bij,bjk->bik", a, b)}. It multiplies from left to right. */
-public static Tensor einsum(String equation, Tensor... tensors) { return op(() -> Einsum.apply(equation, TensorImpl.unwrapAll(Arrays.asList(tensors)))); }
+    /** Sums of products in Einstein's notation, such as {@code einsum("bij,bjk->bik", a, b)}. It multiplies from left to right. */
+    public static Tensor einsum(String equation, Tensor... tensors) {
+        return op(() -> Einsum.apply(equation, TensorImpl.unwrapAll(Arrays.asList(tensors))));
+    }
 
-static @Nullable TensorImpl optional(@Nullable Tensor tensor) { return tensor == null ? null : unwrap(tensor); }
+    static @Nullable TensorImpl optional(@Nullable Tensor tensor) {
+        return tensor == null ? null : unwrap(tensor);
+    }
 
-static double epsilonOf(@Nullable TensorImpl x) { return x != null && x.dtype == ScalarType.FLOAT64 ? Math.ulp(1.0) : Math.ulp(1f); }
+    static double epsilonOf(@Nullable TensorImpl x) {
+        return x != null && x.dtype == ScalarType.FLOAT64 ? Math.ulp(1.0) : Math.ulp(1f);
+    }
 }

@@ -1,87 +1,111 @@
 package dev.tensorrepl.nn;
-import dev.tensorrepl.tensor.ops.Joining;
-import dev.tensorrepl.nn.ops.Compositions;
-import java.util.ArrayList;
-import dev.tensorrepl.tensor.core.Creation;
-import java.util.stream.Stream;
-import dev.tensorrepl.tensor.core.Views;
-import dev.tensorrepl.nn.ops.Bridge;
-import dev.tensorrepl.tensor.core.OpScope;
-import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.Tensor;
-import java.util.List;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static dev.tensorrepl.nn.Functions.optional;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
+import dev.tensorrepl.nn.ops.Bridge;
+import dev.tensorrepl.nn.ops.Compositions;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Views;
+import dev.tensorrepl.tensor.ops.Joining;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** PyTorch's {@code nn.LSTM}, in one direction. It takes {@code [positions, batch, size]} unless it is {@link #batchFirst}. */
 public final class LSTM extends Layer {
-private static final List<String> NAMES = List.of("weight_ih", "weight_hh", "bias_ih", "bias_hh");
+    private static final List<String> NAMES = List.of("weight_ih", "weight_hh", "bias_ih", "bias_hh");
 
-/** For each layer in turn, those of {@link #NAMES}. */
-private final Tensor[] weights;
+    /** For each layer in turn, those of {@link #NAMES}. */
+    private final Tensor[] weights;
 
-private boolean batchFirst;
+    private boolean batchFirst;
 
-/** The last layer's hidden state at each position, and each layer's last two states, {@code [layers, batch, hidden]}. */
-public record Result(Tensor output, Tensor hidden, Tensor cell) {}
+    /** The last layer's hidden state at each position, and each layer's last two states, {@code [layers, batch, hidden]}. */
+    public record Result(Tensor output, Tensor hidden, Tensor cell) {}
 
-/** With one layer. */
-public LSTM(long in, long hidden) { this(in, hidden, 1); }
+    /** With one layer. */
+    public LSTM(long in, long hidden) {
+        this(in, hidden, 1);
+    }
 
-/** With several, each of which reads the one before. */
-public LSTM(long in, long hidden, int layers) {
-double bound = 1 / Math.sqrt((double) positive("hidden size", hidden));
-weights = new Tensor[NAMES.size() * (int) positive("number of layers", layers)];
-Arrays.setAll(weights, k -> k % 4 < 2 ? uniform(bound, 4 * hidden, k == 0 ? positive("input size", in) : hidden) : uniform(bound, 4 * hidden));
-}
+    /** With several, each of which reads the one before. */
+    public LSTM(long in, long hidden, int layers) {
+        double bound = 1 / Math.sqrt((double) positive("hidden size", hidden));
+        weights = new Tensor[NAMES.size() * (int) positive("number of layers", layers)];
+        Arrays.setAll(
+                weights,
+                k -> k % 4 < 2
+                        ? uniform(bound, 4 * hidden, k == 0 ? positive("input size", in) : hidden)
+                        : uniform(bound, 4 * hidden));
+    }
 
-/** Makes it take and give {@code [batch, positions, size]}. Returns this layer. */
-public LSTM batchFirst() {
-batchFirst = true;
-return this;
-}
+    /** Makes it take and give {@code [batch, positions, size]}. Returns this layer. */
+    public LSTM batchFirst() {
+        batchFirst = true;
+        return this;
+    }
 
-/** The output alone, from states of zeros. */
-@Override public Tensor forward(Tensor x) { return pass(() -> run(unwrap(x), null, null).getFirst()); }
+    /** The output alone, from states of zeros. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() -> run(unwrap(x), null, null).getFirst());
+    }
 
-/** The output and the last states, from given ones. Null stands for zeros. */
-public Result forward(Tensor x, @Nullable Tensor hidden, @Nullable Tensor cell) {
-return OpScope.call(() -> within(() -> {
-List<Tensor> all = run(unwrap(x), optional(hidden), optional(cell)).stream().map(Bridge::escaped).toList();
-return new Result(all.get(0), all.get(1), all.get(2));
-}));
-}
+    /** The output and the last states, from given ones. Null stands for zeros. */
+    public Result forward(Tensor x, @Nullable Tensor hidden, @Nullable Tensor cell) {
+        return OpScope.call(() -> within(() -> {
+            List<Tensor> all = run(unwrap(x), optional(hidden), optional(cell)).stream()
+                    .map(Bridge::escaped)
+                    .toList();
+            return new Result(all.get(0), all.get(1), all.get(2));
+        }));
+    }
 
-@Override String title() { return "LSTM(" + weights[0].size(1) + ", " + weights[1].size(1) + ")"; }
+    @Override
+    String title() {
+        return "LSTM(" + weights[0].size(1) + ", " + weights[1].size(1) + ")";
+    }
 
-@Override String keyOf(Member member) {
-int index = Integer.parseInt(member.key().substring(member.key().indexOf('.') + 1));
-return NAMES.get(index % 4) + "_l" + index / 4;
-}
+    @Override
+    String keyOf(Member member) {
+        int index = Integer.parseInt(member.key().substring(member.key().indexOf('.') + 1));
+        return NAMES.get(index % 4) + "_l" + index / 4;
+    }
 
-private List<TensorImpl> run(TensorImpl x, @Nullable TensorImpl hidden, @Nullable TensorImpl cell) {
-int rank = TensorImpl.argument("lstm", x).layout.rank();
-int time = batchFirst && rank == 3 ? 1 : 0;
-if (rank < 2 || rank > 3 || x.size(-1) != weights[0].size(1) || x.size(time) == 0) {
-throw new IllegalArgumentException("needs " + (batchFirst ? "[batch, positions, " : "[positions, batch, ") + weights[0].size(1) + "], not " + x.layout);
-}
-TensorImpl output = Views.moveDim(x, time, 0);
-long[] shape = output.layout.narrow(0, 0, weights.length / 4).narrow(rank - 1, 0, weights[1].size(1)).shape;
-List<TensorImpl> starts = Stream.of(hidden, cell).map(state -> state != null ? state : Creation.zerosLike("lstm", x, shape)).toList();
-if (!starts.stream().allMatch(state -> Arrays.equals(state.layout.shape, shape))) {
-throw new IllegalArgumentException("the states must be " + Arrays.toString(shape) + ", not " + starts.get(0).layout + " and " + starts.get(1).layout);
-}
-List<TensorImpl> hiddens = new ArrayList<>();
-List<TensorImpl> cells = new ArrayList<>();
-for (int layer = 0; layer < shape[0]; layer++) {
-List<TensorImpl> ends = Compositions.lstm(output, starts.get(0).select(0, layer), starts.get(1).select(0, layer), TensorImpl.unwrapAll(List.of(weights).subList(4 * layer, 4 * layer + 4)));
-output = ends.get(0);
-hiddens.add(ends.get(1));
-cells.add(ends.get(2));
-}
-return List.of(Views.moveDim(output, 0, time), Joining.stack(0, hiddens), Joining.stack(0, cells));
-}
+    private List<TensorImpl> run(TensorImpl x, @Nullable TensorImpl hidden, @Nullable TensorImpl cell) {
+        int rank = TensorImpl.argument("lstm", x).layout.rank();
+        int time = batchFirst && rank == 3 ? 1 : 0;
+        if (rank < 2 || rank > 3 || x.size(-1) != weights[0].size(1) || x.size(time) == 0) {
+            throw new IllegalArgumentException("needs " + (batchFirst ? "[batch, positions, " : "[positions, batch, ")
+                    + weights[0].size(1) + "], not " + x.layout);
+        }
+        TensorImpl output = Views.moveDim(x, time, 0);
+        long[] shape = output.layout.narrow(0, 0, weights.length / 4).narrow(rank - 1, 0, weights[1].size(1)).shape;
+        List<TensorImpl> starts = Stream.of(hidden, cell)
+                .map(state -> state != null ? state : Creation.zerosLike("lstm", x, shape))
+                .toList();
+        if (!starts.stream().allMatch(state -> Arrays.equals(state.layout.shape, shape))) {
+            throw new IllegalArgumentException("the states must be " + Arrays.toString(shape) + ", not "
+                    + starts.get(0).layout + " and " + starts.get(1).layout);
+        }
+        List<TensorImpl> hiddens = new ArrayList<>();
+        List<TensorImpl> cells = new ArrayList<>();
+        for (int layer = 0; layer < shape[0]; layer++) {
+            List<TensorImpl> ends = Compositions.lstm(
+                    output,
+                    starts.get(0).select(0, layer),
+                    starts.get(1).select(0, layer),
+                    TensorImpl.unwrapAll(List.of(weights).subList(4 * layer, 4 * layer + 4)));
+            output = ends.get(0);
+            hiddens.add(ends.get(1));
+            cells.add(ends.get(2));
+        }
+        return List.of(Views.moveDim(output, 0, time), Joining.stack(0, hiddens), Joining.stack(0, cells));
+    }
 }

@@ -1,41 +1,42 @@
 package dev.tensorrepl.nn;
-import dev.tensorrepl.tensor.core.Transfers;
-import static java.util.Objects.requireNonNull;
-import java.util.HashMap;
-import java.util.IdentityHashMap;
-import java.util.Collections;
-import dev.tensorrepl.tensor.core.Autograd;
-import dev.tensorrepl.tensor.Tensors;
-import java.util.Locale;
-import static java.util.stream.Collectors.joining;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.Backends;
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.OpScope;
-import dev.tensorrepl.tensor.convert.StateDicts;
-import java.util.LinkedHashMap;
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.stream.Stream;
-import dev.tensorrepl.tensor.counting.Calls;
-import java.util.concurrent.ConcurrentHashMap;
-import java.lang.invoke.MethodType;
-import java.util.function.UnaryOperator;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import java.util.function.Supplier;
-import dev.tensorrepl.tensor.DType;
-import dev.tensorrepl.tensor.Device;
-import java.util.Map;
-import java.util.List;
-import dev.tensorrepl.tensor.Tensor;
-import java.util.Set;
-import dev.tensorrepl.memory.context.Role;
-import dev.tensorrepl.tensor.core.Activity;
 
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import java.lang.reflect.Field;
-import dev.tensorrepl.tensor.core.Layout;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.nn.ops.Bridge;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.convert.StateDicts;
+import dev.tensorrepl.tensor.core.Activity;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Transfers;
+import dev.tensorrepl.tensor.counting.Calls;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Field;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Locale;
+import java.util.Map;
+import java.util.Set;
+import java.util.concurrent.ConcurrentHashMap;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 
 /**
  * A part of a model, as PyTorch's {@code nn.Module}. Its layers and tensors are found from its fields, also inside lists,
@@ -49,200 +50,292 @@ import dev.tensorrepl.nn.ops.Bridge;
  * }
  */
 public abstract class Layer extends Activity.Part {
- static final String FORWARD = "forward" + MethodType.methodType(Tensor.class, Tensor.class).descriptorString();
+    static final String FORWARD =
+            "forward" + MethodType.methodType(Tensor.class, Tensor.class).descriptorString();
 
- /** Marks the parameters of layers, whose place in a model is not known when they are made. */
- private static final Role PARAMETER = new Role(Role.Kind.PARAMETERS, new Role.Layer(null, ""));
+    /** Marks the parameters of layers, whose place in a model is not known when they are made. */
+    private static final Role PARAMETER = new Role(Role.Kind.PARAMETERS, new Role.Layer(null, ""));
 
- private static final Set<Class<?>> DECLARED = ConcurrentHashMap.newKeySet();
+    private static final Set<Class<?>> DECLARED = ConcurrentHashMap.newKeySet();
 
- private boolean training = true;
+    private boolean training = true;
 
- /** When it is called as a whole model. */
- private final Role own = new Role(Role.Kind.ACTIVATIONS, new Role.Layer(null, name()));
+    /** When it is called as a whole model. */
+    private final Role own = new Role(Role.Kind.ACTIVATIONS, new Role.Layer(null, name()));
 
- /** When it was last called by another layer. */
- private volatile Role inner = own;
+    /** When it was last called by another layer. */
+    private volatile Role inner = own;
 
- static { Calls.declare(Layer.class.getClassLoader(), Layer.class.getName(), Map.of()); }
-
- /** For subclasses. */
- protected Layer() {
-  Class<?> type = getClass();
-  // Woven code then knows that it may lend its tensors to ours.
-  if (isBuiltIn() && !DECLARED.contains(type)) {
-   Calls.declare(type.getClassLoader(), type.getName(), Stream.of(type.getDeclaredMethods()).filter(method -> method.getName().equals("forward"))
-     .collect(Collectors.toMap(method -> method.getName() + MethodType.methodType(method.getReturnType(), method.getParameterTypes()).descriptorString(), method -> method.getReturnType() == Tensor.class ? Calls.HANDS_OVER : Calls.LENDS)));
-   DECLARED.add(type);
-  }
- }
-
- /** Computes the layer's result. Yours may have other parameters instead. */
- public Tensor forward(Tensor x) { throw new UnsupportedOperationException(name() + " has no public Tensor forward(Tensor)"); }
-
- /** The tensors that collect a gradient, each once, in PyTorch's order. */
- public final List<Tensor> parameters() { return tensors().values().stream().filter(Tensor::requiresGrad).distinct().collect(Collectors.toCollection(ArrayList::new)); }
-
- /** All tensors by PyTorch's keys, for {@code saveAll}. They are not copied. */
- public final Map<String, Tensor> stateDict() {
-  Map<String, Tensor> dict = tensors();
-  dict.replaceAll((_, tensor) -> tensor.detach());
-  return dict;
- }
-
- /** Copies tensors in, on any device and in any dtype. If any key is missing, unexpected or misshapen, it lists all and changes nothing. */
- public final void loadStateDict(Map<String, Tensor> dict) {
-  Map<String, Tensor> targets = stateDict();
-  Map<String, long[]> shapes = new LinkedHashMap<>();
-  targets.forEach((key, tensor) -> shapes.put(key, tensor.shape()));
-  StateDicts.check(name(), shapes, dict, targets.values().stream().anyMatch(tensor -> unwrap(tensor).device.hasElements()));
-  targets.forEach((key, tensor) -> OpScope.run(() -> Copies.assign("loadStateDict", unwrap(requireNonNull(dict.get(key))).detach(), unwrap(tensor))));
- }
-
- /** Drops every parameter's gradient. */
- public final void zeroGrad() { parameters().forEach(Tensor::zeroGrad); }
-
- /** Turns dropout on and has batch norms learn, as at first. Returns this layer. */
- public final Layer train() { return setTraining(true); }
-
- /** The reverse. Gradients are still recorded, unless it runs in {@code noGrad}. Returns this layer. */
- public final Layer eval() { return setTraining(false); }
-
- /** False after {@link #eval}. */
- public final boolean isTraining() { return training; }
-
- /** Replaces each tensor by a copy on a device, so make the optimizer afterwards. Returns this layer. */
- public final Layer to(Device device) { return convert(tensor -> Transfers.to("to", tensor, Backends.named(device.toString()))); }
-
- /** The same for the floats, with another dtype of floats. */
- public final Layer to(DType dtype) {
-  if (!dtype.isFloatingPoint()) { throw new IllegalArgumentException("to: a layer needs floats, not " + dtype); }
-  return convert(tensor -> tensor.dtype.isFloatingPoint() ? tensor.to(ScalarType.valueOf(dtype.name())) : tensor);
- }
-
- /** Its layers, one to a line. */
- @Override public String toString() {
-  return layers().stream().skip(1).map(member -> "\n  " + member.step().replaceFirst("^\\.", "") + ": " + ((Layer) member.value()).title()).collect(joining("", title(), ""));
- }
-
- @Override protected final Role roleIn(Activity caller) {
-  for (Activity outer = caller; outer != null; outer = outer.outer()) {
-   if (outer.part() instanceof Layer parent) {
-    Role.Layer place = requireNonNull(outer.role().layer());
-    if (parent.own.equals(own)) { return outer.role(); }
-    Role known = inner;
-    if (!place.equals(requireNonNull(known.layer()).parent)) {
-     String step = parent.layers().stream().filter(member -> ((Layer) member.value()).own.equals(own)).map(Member::step).findFirst().orElse(" -> " + name());
-     inner = known = new Role(Role.Kind.ACTIVATIONS, new Role.Layer(place, step));
+    static {
+        Calls.declare(Layer.class.getClassLoader(), Layer.class.getName(), Map.of());
     }
-    return known;
-   }
-  }
-  return own;
- }
 
- /** Runs the forward pass of a built-in layer, which its errors then name. */
- final Tensor pass(Supplier<TensorImpl> body) { return Bridge.op(() -> within(body)); }
+    /** For subclasses. */
+    protected Layer() {
+        Class<?> type = getClass();
+        // Woven code then knows that it may lend its tensors to ours.
+        if (isBuiltIn() && !DECLARED.contains(type)) {
+            Calls.declare(
+                    type.getClassLoader(),
+                    type.getName(),
+                    Stream.of(type.getDeclaredMethods())
+                            .filter(method -> method.getName().equals("forward"))
+                            .collect(Collectors.toMap(
+                                    method -> method.getName()
+                                            + MethodType.methodType(method.getReturnType(), method.getParameterTypes())
+                                                    .descriptorString(),
+                                    method ->
+                                            method.getReturnType() == Tensor.class ? Calls.HANDS_OVER : Calls.LENDS)));
+            DECLARED.add(type);
+        }
+    }
 
- final <T> T within(Supplier<T> body) {
-  Activity.enter(this);
-  Role.Layer place = requireNonNull(OpScope.current().activity.role().layer());
-  try {
-   T result = body.get();
-   place.outputBytes = result instanceof TensorImpl tensor ? tensor.nbytes() : 0;
-   return result;
-  } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
-   if (this instanceof Sequential) { throw e; }
-   String message = (place.parent == null ? "" : place.model().step + place.path() + ", a ") + title() + ": " + String.valueOf(e.getMessage()).replaceFirst("^\\w+: ", "");
-   throw e instanceof IllegalArgumentException ? new IllegalArgumentException(message) : new IndexOutOfBoundsException(message);
-  } finally {
-   Activity.leave(null);
-  }
- }
+    /** Computes the layer's result. Yours may have other parameters instead. */
+    public Tensor forward(Tensor x) {
+        throw new UnsupportedOperationException(name() + " has no public Tensor forward(Tensor)");
+    }
 
- /** With the sizes of a built-in layer. */
- String title() { return name(); }
+    /** The tensors that collect a gradient, each once, in PyTorch's order. */
+    public final List<Tensor> parameters() {
+        return tensors().values().stream()
+                .filter(Tensor::requiresGrad)
+                .distinct()
+                .collect(Collectors.toCollection(ArrayList::new));
+    }
 
- /** The built-in layers' fields have Java's spelling of PyTorch's names. */
- String keyOf(Field field) { return isBuiltIn() ? field.getName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT) : field.getName(); }
+    /** All tensors by PyTorch's keys, for {@code saveAll}. They are not copied. */
+    public final Map<String, Tensor> stateDict() {
+        Map<String, Tensor> dict = tensors();
+        dict.replaceAll((_, tensor) -> tensor.detach());
+        return dict;
+    }
 
- /** For the members of a built-in layer that PyTorch numbers in another way. */
- String keyOf(Member member) { return member.key(); }
+    /** Copies tensors in, on any device and in any dtype. If any key is missing, unexpected or misshapen, it lists all and changes nothing. */
+    public final void loadStateDict(Map<String, Tensor> dict) {
+        Map<String, Tensor> targets = stateDict();
+        Map<String, long[]> shapes = new LinkedHashMap<>();
+        targets.forEach((key, tensor) -> shapes.put(key, tensor.shape()));
+        StateDicts.check(
+                name(),
+                shapes,
+                dict,
+                targets.values().stream()
+                        .anyMatch(tensor -> unwrap(tensor).device.hasElements()));
+        targets.forEach((key, tensor) -> OpScope.run(() -> Copies.assign(
+                "loadStateDict", unwrap(requireNonNull(dict.get(key))).detach(), unwrap(tensor))));
+    }
 
- /** Uniform from {@code -bound} to {@code bound}. */
- static Tensor uniform(double bound, long... shape) { return parameter(Tensors.rand(shape).mul_(2 * bound).sub_(bound)); }
+    /** Drops every parameter's gradient. */
+    public final void zeroGrad() {
+        parameters().forEach(Tensor::zeroGrad);
+    }
 
- static Tensor kernel(long... shape) { return uniform(boundOf(shape), shape); }
+    /** Turns dropout on and has batch norms learn, as at first. Returns this layer. */
+    public final Layer train() {
+        return setTraining(true);
+    }
 
- /** By the inputs that each output has. */
- static double boundOf(long[] weight) { return 1 / Math.sqrt((double) Layout.count(weight) / (double) weight[0]); }
+    /** The reverse. Gradients are still recorded, unless it runs in {@code noGrad}. Returns this layer. */
+    public final Layer eval() {
+        return setTraining(false);
+    }
 
- static Tensor parameter(Tensor values) {
-  unwrap(values.requiresGrad_()).buffer.setRole(PARAMETER);
-  return values;
- }
+    /** False after {@link #eval}. */
+    public final boolean isTraining() {
+        return training;
+    }
 
- final long positive(String what, long size) {
-  if (size < 1) { throw new IllegalArgumentException(name() + ": the " + what + " must be 1 or more, not " + size); }
-  return size;
- }
+    /** Replaces each tensor by a copy on a device, so make the optimizer afterwards. Returns this layer. */
+    public final Layer to(Device device) {
+        return convert(tensor -> Transfers.to("to", tensor, Backends.named(device.toString())));
+    }
 
- private String name() { return getClass().isAnonymousClass() ? "Layer" : getClass().getSimpleName(); }
+    /** The same for the floats, with another dtype of floats. */
+    public final Layer to(DType dtype) {
+        if (!dtype.isFloatingPoint()) {
+            throw new IllegalArgumentException("to: a layer needs floats, not " + dtype);
+        }
+        return convert(tensor -> tensor.dtype.isFloatingPoint() ? tensor.to(ScalarType.valueOf(dtype.name())) : tensor);
+    }
 
- private boolean isBuiltIn() { return getClass().getPackageName().equals(Layer.class.getPackageName()); }
+    /** Its layers, one to a line. */
+    @Override
+    public String toString() {
+        return layers().stream()
+                .skip(1)
+                .map(member ->
+                        "\n  " + member.step().replaceFirst("^\\.", "") + ": " + ((Layer) member.value()).title())
+                .collect(joining("", title(), ""));
+    }
 
- /** A result that a field merely keeps is no part of the state. */
- private Map<String, Tensor> tensors() {
-  Map<String, Tensor> tensors = new LinkedHashMap<>();
-  for (Member owner : layers()) {
-   Layer layer = (Layer) owner.value();
-   for (Member member : Member.of(layer)) {
-    if (member.value() instanceof Tensor tensor && (!tensor.requiresGrad() || Autograd.leaf(unwrap(tensor)) != null)) { tensors.put(owner.key() + layer.keyOf(member), tensor); }
-   }
-  }
-  return tensors;
- }
+    @Override
+    protected final Role roleIn(Activity caller) {
+        for (Activity outer = caller; outer != null; outer = outer.outer()) {
+            if (outer.part() instanceof Layer parent) {
+                Role.Layer place = requireNonNull(outer.role().layer());
+                if (parent.own.equals(own)) {
+                    return outer.role();
+                }
+                Role known = inner;
+                if (!place.equals(requireNonNull(known.layer()).parent)) {
+                    String step = parent.layers().stream()
+                            .filter(member -> ((Layer) member.value()).own.equals(own))
+                            .map(Member::step)
+                            .findFirst()
+                            .orElse(" -> " + name());
+                    inner = known = new Role(Role.Kind.ACTIVATIONS, new Role.Layer(place, step));
+                }
+                return known;
+            }
+        }
+        return own;
+    }
 
- /** This one and all inside it, each before its own. Their keys end in a dot. */
- private List<Member> layers() {
-  List<Member> layers = new ArrayList<>();
-  addTo(layers, "", "", Collections.newSetFromMap(new IdentityHashMap<>()));
-  return layers;
- }
+    /** Runs the forward pass of a built-in layer, which its errors then name. */
+    final Tensor pass(Supplier<TensorImpl> body) {
+        return Bridge.op(() -> within(body));
+    }
 
- private void addTo(List<Member> layers, String key, String step, Set<Layer> above) {
-  if (above.add(this)) {
-   layers.add(new Member(key, step, this));
-   for (Member member : Member.of(this)) {
-    if (member.value() instanceof Layer layer) { layer.addTo(layers, key + member.key() + ".", step + member.step(), above); }
-   }
-   above.remove(this);
-  }
- }
+    final <T> T within(Supplier<T> body) {
+        Activity.enter(this);
+        Role.Layer place = requireNonNull(OpScope.current().activity.role().layer());
+        try {
+            T result = body.get();
+            place.outputBytes = result instanceof TensorImpl tensor ? tensor.nbytes() : 0;
+            return result;
+        } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
+            if (this instanceof Sequential) {
+                throw e;
+            }
+            String message = (place.parent == null ? "" : place.model().step + place.path() + ", a ") + title() + ": "
+                    + String.valueOf(e.getMessage()).replaceFirst("^\\w+: ", "");
+            throw e instanceof IllegalArgumentException
+                    ? new IllegalArgumentException(message)
+                    : new IndexOutOfBoundsException(message);
+        } finally {
+            Activity.leave(null);
+        }
+    }
 
- private Layer setTraining(boolean on) {
-  layers().forEach(member -> ((Layer) member.value()).training = on);
-  return this;
- }
+    /** With the sizes of a built-in layer. */
+    String title() {
+        return name();
+    }
 
- /** All are converted before any is replaced, so a failure changes nothing. Tensors that were one stay one. */
- private Layer convert(UnaryOperator<TensorImpl> conversion) {
-  List<Layer> layers = layers().stream().map(member -> (Layer) member.value()).toList();
-  Map<Object, Object> copies = new HashMap<>();
-  layers.forEach(layer -> Member.replace(layer, member -> {
-   if (member.value() instanceof Tensor old) { copies.computeIfAbsent(old, _ -> converted(old, conversion)); }
-   return member.value();
-  }, true));
-  layers.forEach(layer -> Member.replace(layer, member -> member.value() instanceof Tensor old ? copies.getOrDefault(old, old) : member.value(), true));
-  return this;
- }
+    /** The built-in layers' fields have Java's spelling of PyTorch's names. */
+    String keyOf(Field field) {
+        return isBuiltIn() ? field.getName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT) : field.getName();
+    }
 
- private static Tensor converted(Tensor old, UnaryOperator<TensorImpl> conversion) {
-  return OpScope.call(() -> {
-   TensorImpl copy = conversion.apply(unwrap(old).detach());
-   if (copy.buffer.equals(unwrap(old).buffer)) { return old; }
-   Autograd.setRequired(copy, Autograd.leaf(unwrap(old)) != null).buffer.setRole(unwrap(old).buffer.role());
-   return Bridge.escaped(copy);
-  });
- }
+    /** For the members of a built-in layer that PyTorch numbers in another way. */
+    String keyOf(Member member) {
+        return member.key();
+    }
+
+    /** Uniform from {@code -bound} to {@code bound}. */
+    static Tensor uniform(double bound, long... shape) {
+        return parameter(Tensors.rand(shape).mul_(2 * bound).sub_(bound));
+    }
+
+    static Tensor kernel(long... shape) {
+        return uniform(boundOf(shape), shape);
+    }
+
+    /** By the inputs that each output has. */
+    static double boundOf(long[] weight) {
+        return 1 / Math.sqrt((double) Layout.count(weight) / (double) weight[0]);
+    }
+
+    static Tensor parameter(Tensor values) {
+        unwrap(values.requiresGrad_()).buffer.setRole(PARAMETER);
+        return values;
+    }
+
+    final long positive(String what, long size) {
+        if (size < 1) {
+            throw new IllegalArgumentException(name() + ": the " + what + " must be 1 or more, not " + size);
+        }
+        return size;
+    }
+
+    private String name() {
+        return getClass().isAnonymousClass() ? "Layer" : getClass().getSimpleName();
+    }
+
+    private boolean isBuiltIn() {
+        return getClass().getPackageName().equals(Layer.class.getPackageName());
+    }
+
+    /** A result that a field merely keeps is no part of the state. */
+    private Map<String, Tensor> tensors() {
+        Map<String, Tensor> tensors = new LinkedHashMap<>();
+        for (Member owner : layers()) {
+            Layer layer = (Layer) owner.value();
+            for (Member member : Member.of(layer)) {
+                if (member.value() instanceof Tensor tensor
+                        && (!tensor.requiresGrad() || Autograd.leaf(unwrap(tensor)) != null)) {
+                    tensors.put(owner.key() + layer.keyOf(member), tensor);
+                }
+            }
+        }
+        return tensors;
+    }
+
+    /** This one and all inside it, each before its own. Their keys end in a dot. */
+    private List<Member> layers() {
+        List<Member> layers = new ArrayList<>();
+        addTo(layers, "", "", Collections.newSetFromMap(new IdentityHashMap<>()));
+        return layers;
+    }
+
+    private void addTo(List<Member> layers, String key, String step, Set<Layer> above) {
+        if (above.add(this)) {
+            layers.add(new Member(key, step, this));
+            for (Member member : Member.of(this)) {
+                if (member.value() instanceof Layer layer) {
+                    layer.addTo(layers, key + member.key() + ".", step + member.step(), above);
+                }
+            }
+            above.remove(this);
+        }
+    }
+
+    private Layer setTraining(boolean on) {
+        layers().forEach(member -> ((Layer) member.value()).training = on);
+        return this;
+    }
+
+    /** All are converted before any is replaced, so a failure changes nothing. Tensors that were one stay one. */
+    private Layer convert(UnaryOperator<TensorImpl> conversion) {
+        List<Layer> layers =
+                layers().stream().map(member -> (Layer) member.value()).toList();
+        Map<Object, Object> copies = new HashMap<>();
+        layers.forEach(layer -> Member.replace(
+                layer,
+                member -> {
+                    if (member.value() instanceof Tensor old) {
+                        copies.computeIfAbsent(old, _ -> converted(old, conversion));
+                    }
+                    return member.value();
+                },
+                true));
+        layers.forEach(layer -> Member.replace(
+                layer,
+                member -> member.value() instanceof Tensor old ? copies.getOrDefault(old, old) : member.value(),
+                true));
+        return this;
+    }
+
+    private static Tensor converted(Tensor old, UnaryOperator<TensorImpl> conversion) {
+        return OpScope.call(() -> {
+            TensorImpl copy = conversion.apply(unwrap(old).detach());
+            if (copy.buffer.equals(unwrap(old).buffer)) {
+                return old;
+            }
+            Autograd.setRequired(copy, Autograd.leaf(unwrap(old)) != null)
+                    .buffer
+                    .setRole(unwrap(old).buffer.role());
+            return Bridge.escaped(copy);
+        });
+    }
 }

@@ -1,35 +1,43 @@
 package dev.tensorrepl.nn;
+
+import static dev.tensorrepl.nn.Functions.optional;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
 import dev.tensorrepl.nn.ops.Normalization;
+import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
 import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.Tensor;
-
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import static dev.tensorrepl.nn.Functions.optional;
 
 /** PyTorch's {@code nn.LayerNorm}, over the last dimension. */
 public final class LayerNorm extends Layer {
-/** Ones at first. */
-public Tensor weight;
+    /** Ones at first. */
+    public Tensor weight;
 
-/** Zeros at first. Set it to null for none. */
-public @Nullable Tensor bias;
+    /** Zeros at first. Set it to null for none. */
+    public @Nullable Tensor bias;
 
-private final double eps;
+    private final double eps;
 
-/** With an epsilon of 1e-5. */
-public LayerNorm(long size) { this(size, 1e-5); }
+    /** With an epsilon of 1e-5. */
+    public LayerNorm(long size) {
+        this(size, 1e-5);
+    }
 
-/** With what is added to the variance. */
-public LayerNorm(long size, double eps) {
-weight = parameter(Tensors.ones(positive("size", size)));
-bias = parameter(Tensors.zeros(size));
-this.eps = eps;
-}
+    /** With what is added to the variance. */
+    public LayerNorm(long size, double eps) {
+        weight = parameter(Tensors.ones(positive("size", size)));
+        bias = parameter(Tensors.zeros(size));
+        this.eps = eps;
+    }
 
-/** For {@code [..., size]}. */
-@Override public Tensor forward(Tensor x) { return pass(() -> Normalization.overLast("layerNorm", true, unwrap(x), unwrap(weight), optional(bias), eps)); }
+    /** For {@code [..., size]}. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() -> Normalization.overLast("layerNorm", true, unwrap(x), unwrap(weight), optional(bias), eps));
+    }
 
-@Override String title() { return "LayerNorm(" + weight.size(0) + ")"; }
-
+    @Override
+    String title() {
+        return "LayerNorm(" + weight.size(0) + ")";
+    }
 }

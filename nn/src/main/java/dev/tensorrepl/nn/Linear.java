@@ -1,35 +1,45 @@
 package dev.tensorrepl.nn;
-import dev.tensorrepl.nn.ops.Compositions;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.Tensor;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static dev.tensorrepl.nn.Functions.optional;
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
+import dev.tensorrepl.nn.ops.Compositions;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import org.jspecify.annotations.Nullable;
 
 /** {@code x W^T + b}, as PyTorch's {@code nn.Linear}. */
 public final class Linear extends Layer {
-/** {@code [out, in]}. Assign another layer's to tie the two. */
-public Tensor weight;
+    /** {@code [out, in]}. Assign another layer's to tie the two. */
+    public Tensor weight;
 
-/** Null if it has none. */
-public @Nullable Tensor bias;
+    /** Null if it has none. */
+    public @Nullable Tensor bias;
 
-/** With a bias. */
-public Linear(long in, long out) { this(in, out, true); }
+    /** With a bias. */
+    public Linear(long in, long out) {
+        this(in, out, true);
+    }
 
-/** With or without a bias. */
-public Linear(long in, long out, boolean bias) {
-double bound = 1 / Math.sqrt((double) positive("input size", in));
-this.weight = uniform(bound, positive("output size", out), in);
-this.bias = bias ? uniform(bound, out) : null;
-}
+    /** With or without a bias. */
+    public Linear(long in, long out, boolean bias) {
+        double bound = 1 / Math.sqrt((double) positive("input size", in));
+        this.weight = uniform(bound, positive("output size", out), in);
+        this.bias = bias ? uniform(bound, out) : null;
+    }
 
-/** From {@code [..., in]} to {@code [..., out]}. */
-@Override public Tensor forward(Tensor x) { return pass(() -> apply(unwrap(x))); }
+    /** From {@code [..., in]} to {@code [..., out]}. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() -> apply(unwrap(x)));
+    }
 
-TensorImpl apply(TensorImpl x) { return Compositions.linear(x, unwrap(weight), optional(bias)); }
+    TensorImpl apply(TensorImpl x) {
+        return Compositions.linear(x, unwrap(weight), optional(bias));
+    }
 
-@Override String title() { return "Linear(" + weight.size(-1) + ", " + weight.size(0) + ")"; }
-
+    @Override
+    String title() {
+        return "Linear(" + weight.size(-1) + ", " + weight.size(0) + ")";
+    }
 }

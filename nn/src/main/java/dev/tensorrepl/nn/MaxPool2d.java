@@ -1,32 +1,41 @@
 package dev.tensorrepl.nn;
+
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
 import dev.tensorrepl.nn.ops.Pooling;
 import dev.tensorrepl.tensor.Tensor;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-import static dev.tensorrepl.nn.Functions.optional;
-
 /** PyTorch's {@code nn.MaxPool2d}, with a square window. */
 public final class MaxPool2d extends Layer {
-private final long size;
-private final long stride;
-private final long padding;
+    private final long size;
+    private final long stride;
+    private final long padding;
 
-/** With windows that do not overlap. */
-public MaxPool2d(long size) { this(size, size, 0); }
+    /** With windows that do not overlap. */
+    public MaxPool2d(long size) {
+        this(size, size, 0);
+    }
 
-/** With a stride. */
-public MaxPool2d(long size, long stride) { this(size, stride, 0); }
+    /** With a stride. */
+    public MaxPool2d(long size, long stride) {
+        this(size, stride, 0);
+    }
 
-/** With padding, which never wins. */
-public MaxPool2d(long size, long stride, long padding) {
-this.size = positive("size", size);
-this.stride = positive("stride", stride);
-this.padding = padding;
-}
+    /** With padding, which never wins. */
+    public MaxPool2d(long size, long stride, long padding) {
+        this.size = positive("size", size);
+        this.stride = positive("stride", stride);
+        this.padding = padding;
+    }
 
-/** For {@code [batch, channels, height, width]}. */
-@Override public Tensor forward(Tensor x) { return pass(() -> Pooling.apply(true, unwrap(x), size, stride, padding)); }
+    /** For {@code [batch, channels, height, width]}. */
+    @Override
+    public Tensor forward(Tensor x) {
+        return pass(() -> Pooling.apply(true, unwrap(x), size, stride, padding));
+    }
 
-@Override String title() { return "MaxPool2d(" + size + ")"; }
-
+    @Override
+    String title() {
+        return "MaxPool2d(" + size + ")";
+    }
 }

@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor;
-import dev.tensorrepl.tensor.core.Activity;
-import dev.tensorrepl.memory.context.Role;
 
+import dev.tensorrepl.memory.context.Role;
+import dev.tensorrepl.tensor.core.Activity;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.OpScope;
@@ -60,8 +60,9 @@ public abstract class AbstractOptimizer {
                     Copies.requireWritable("step", values);
                     values.buffer.countWrite();
                     Activity.with(Role.OPTIMIZER, () -> {
-update(index, give.apply(values), give.apply(grad));
-return this; });
+                        update(index, give.apply(values), give.apply(grad));
+                        return this;
+                    });
                 }
             });
         }

@@ -1,25 +1,20 @@
 package dev.tensorrepl.tensor;
-import dev.tensorrepl.tensor.backend.Expr;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 
+import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Scratch;
-import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
 
 /** Gradient descent, as PyTorch's {@code optim.SGD}: {@code new SGD(List.of(w, b), 0.1).momentum(0.9)}. */
 public final class SGD extends Optimizer {
     /** Of a tensor, the share of it that is kept, and another with its factor. */
-private static final Formula BLEND = new Formula(X.times(Y).plus(Z.times(new Expr.Input(3))));
+    private static final Formula BLEND = new Formula(X.times(Y).plus(Z.times(new Expr.Input(3))));
 
-    
     private double momentum;
     private double weightDecay;
 
@@ -42,13 +37,20 @@ private static final Formula BLEND = new Formula(X.times(Y).plus(Z.times(new Exp
 
     @Override
     protected void update(int index, Tensor parameter, Tensor grad) {
-if (momentum == 0) {
-change(parameter, BLEND, Literal.of(1 - learningRate() * weightDecay), unwrap(grad), Literal.of(-learningRate()));
-return;
-}
-Tensor velocity = stateOf(index, parameter).tensors.getFirst();
-change(velocity, BLEND, Literal.of(momentum), unwrap(grad), Literal.of(1.0));
-if (weightDecay != 0) { change(velocity, BLEND, Literal.of(1.0), unwrap(parameter), Literal.of(weightDecay)); }
-change(parameter, BLEND, Literal.of(1.0), unwrap(velocity), Literal.of(-learningRate()));
-}
+        if (momentum == 0) {
+            change(
+                    parameter,
+                    BLEND,
+                    Literal.of(1 - learningRate() * weightDecay),
+                    unwrap(grad),
+                    Literal.of(-learningRate()));
+            return;
+        }
+        Tensor velocity = stateOf(index, parameter).tensors.getFirst();
+        change(velocity, BLEND, Literal.of(momentum), unwrap(grad), Literal.of(1.0));
+        if (weightDecay != 0) {
+            change(velocity, BLEND, Literal.of(1.0), unwrap(parameter), Literal.of(weightDecay));
+        }
+        change(parameter, BLEND, Literal.of(1.0), unwrap(velocity), Literal.of(-learningRate()));
+    }
 }

@@ -50,9 +50,11 @@ import org.jspecify.annotations.Nullable;
  * <p>Tensors may be read from many threads. Methods that end in {@code _}, and {@code set}, write in place.
  */
 public final class Tensor extends Handle implements AutoCloseable {
-    static { makeWith(Tensor::new); }
+    static {
+        makeWith(Tensor::new);
+    }
 
-private Tensor(TensorImpl impl) {
+    private Tensor(TensorImpl impl) {
         super(impl);
     }
 
@@ -1414,7 +1416,6 @@ private Tensor(TensorImpl impl) {
         return lend(impl.escape());
     }
 
-    
     static Tensor lend(TensorImpl impl) {
         return (Tensor) impl.handle();
     }

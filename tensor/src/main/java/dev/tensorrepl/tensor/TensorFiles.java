@@ -46,8 +46,8 @@ public final class TensorFiles {
     }
 
     /**
- * The tensors in a .npz, .safetensors or PyTorch's .pt, .pth or .bin file, by name, in the file's order. Nested keys are joined with dots. The map may be changed.
- */
+     * The tensors in a .npz, .safetensors or PyTorch's .pt, .pth or .bin file, by name, in the file's order. Nested keys are joined with dots. The map may be changed.
+     */
     public static Map<String, Tensor> loadAll(String path) {
         return loadAll(path, new String[0]);
     }

@@ -285,11 +285,13 @@ public final class Tensors {
 
     /** The mean loss of logits [n, classes] against n integer labels, or against probabilities of their shape. */
     public static Tensor crossEntropy(Tensor logits, Tensor labels) {
-        return crossEntropy(logits, labels, Losses.IGNORED); }
+        return crossEntropy(logits, labels, Losses.IGNORED);
+    }
 
-/** The same without the samples that have a certain label, such as that of padding. */
-public static Tensor crossEntropy(Tensor logits, Tensor labels, long ignoreIndex) {
-return op(() -> Losses.crossEntropy(unwrap(logits), unwrap(labels), ignoreIndex)); }
+    /** The same without the samples that have a certain label, such as that of padding. */
+    public static Tensor crossEntropy(Tensor logits, Tensor labels, long ignoreIndex) {
+        return op(() -> Losses.crossEntropy(unwrap(logits), unwrap(labels), ignoreIndex));
+    }
 
     /** The mean of the squared differences of two tensors of one shape. */
     public static Tensor mseLoss(Tensor predictions, Tensor targets) {

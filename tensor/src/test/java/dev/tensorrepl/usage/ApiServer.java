@@ -1,5 +1,4 @@
 package dev.tensorrepl.usage;
-import dev.tensorrepl.tensor.AdamW;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingInt;
@@ -13,6 +12,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.tensorrepl.tensor.AbstractOptimizer;
 import dev.tensorrepl.tensor.Adam;
+import dev.tensorrepl.tensor.AdamW;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Optimizer;
@@ -45,8 +45,8 @@ import java.util.stream.Stream;
  * and gets one line back. It keeps count of the methods that were called, so that the test can find those with no case.
  */
 public final class ApiServer {
-    private static final List<Class<?>> API =
-            List.of(Tensor.class, Tensors.class, SGD.class, Adam.class, AdamW.class, AbstractOptimizer.class, functions());
+    private static final List<Class<?>> API = List.of(
+            Tensor.class, Tensors.class, SGD.class, Adam.class, AdamW.class, AbstractOptimizer.class, functions());
     private static final List<Executable> MEMBERS = API.stream()
             .<Executable>flatMap(
                     type -> Stream.concat(Stream.of(type.getDeclaredMethods()), Stream.of(type.getConstructors())))
@@ -63,10 +63,14 @@ public final class ApiServer {
 
     private ApiServer() {}
 
-/** Of a module that is compiled after this one. */
-private static Class<?> functions() {
-try { return Class.forName("dev.tensorrepl.nn.Functions"); } catch (ClassNotFoundException e) { throw new LinkageError("nn is not on the class path", e); }
-}
+    /** Of a module that is compiled after this one. */
+    private static Class<?> functions() {
+        try {
+            return Class.forName("dev.tensorrepl.nn.Functions");
+        } catch (ClassNotFoundException e) {
+            throw new LinkageError("nn is not on the class path", e);
+        }
+    }
 
     public static void main(String[] args) throws IOException, ReflectiveOperationException {
         Tensors.setDefaultDevice(Device.of(System.getenv().getOrDefault("DEVICE", "cpu")));

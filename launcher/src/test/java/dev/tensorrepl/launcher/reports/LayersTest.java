@@ -1,20 +1,21 @@
 package dev.tensorrepl.launcher.reports;
-import java.nio.file.Files;
-import static org.assertj.core.api.Assertions.withinPercentage;
-import static org.assertj.core.api.Assertions.assertThat;
-import java.util.stream.Stream;
-import com.google.gson.JsonObject;
-import org.junit.jupiter.api.io.TempDir;
-import org.junit.jupiter.api.Test;
-import java.io.IOException;
-import java.nio.file.Path;
 
-import org.junit.jupiter.api.extension.RegisterExtension;
+import static org.assertj.core.api.Assertions.assertThat;
+import static org.assertj.core.api.Assertions.withinPercentage;
+
+import com.google.gson.JsonObject;
 import dev.tensorrepl.launcher.support.Repl;
+import java.io.IOException;
+import java.nio.file.Files;
+import java.nio.file.Path;
+import java.util.stream.Stream;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 
 /** Layers at the prompt: their errors, their remedies, and what the reports say of them. */
 class LayersTest {
- private static final String NET = """
+    private static final String NET = """
    class Block extends Layer {
        Linear up = new Linear(64, 256), down = new Linear(256, 64); Dropout drop = new Dropout(.2);
        public Tensor forward(Tensor x) { return x.add(down.forward(drop.forward(up.forward(x).tanh()))); }
@@ -26,38 +27,59 @@ class LayersTest {
    var net = new Net(); var x = randn(2048, 64);
    """;
 
- @RegisterExtension final Repl repl = new Repl();
+    @RegisterExtension
+    final Repl repl = new Repl();
 
- @Test
- void thePeakIsSplitByRoleAndACheckpointFreesWhatWasPromised() {
-  repl.run(NET + "var adam = new AdamW(net.parameters(), .001); void step() { net.forward(x).sum().backward(); adam.step(); } step(); resetPeakMemoryStats(); step();");
-  JsonObject report = repl.json("%why --peak");
-  JsonObject roles = report.getAsJsonObject("roles");
-  long parameters = 6 * 4 * (2 * 64 * 256 + 256 + 64);
-  assertThat(Stream.of("parameters", "gradients", "optimizer").map(role -> roles.get(role).getAsLong())).containsExactly(parameters, parameters, 2 * parameters);
-  assertThat(roles.get("other").getAsLong()).isEqualTo(2048 * 64 * 4);
-  assertThat(repl.run("%why --peak")).contains("net.blocks[0..5].drop", "checkpoint(block::forward, x)  // for each block of net.blocks[0..5]").doesNotContain("noGrad");
+    @Test
+    void thePeakIsSplitByRoleAndACheckpointFreesWhatWasPromised() {
+        repl.run(
+                NET
+                        + "var adam = new AdamW(net.parameters(), .001); void step() { net.forward(x).sum().backward(); adam.step(); } step(); resetPeakMemoryStats(); step();");
+        JsonObject report = repl.json("%why --peak");
+        JsonObject roles = report.getAsJsonObject("roles");
+        long parameters = 6 * 4 * (2 * 64 * 256 + 256 + 64);
+        assertThat(Stream.of("parameters", "gradients", "optimizer")
+                        .map(role -> roles.get(role).getAsLong()))
+                .containsExactly(parameters, parameters, 2 * parameters);
+        assertThat(roles.get("other").getAsLong()).isEqualTo(2048 * 64 * 4);
+        assertThat(repl.run("%why --peak"))
+                .contains(
+                        "net.blocks[0..5].drop", "checkpoint(block::forward, x)  // for each block of net.blocks[0..5]")
+                .doesNotContain("noGrad");
 
-  repl.run("net.saving = true; resetPeakMemoryStats(); step();");
-  JsonObject after = repl.json("%why --peak");
-  assertThat(report.get("peak").getAsLong() - after.get("peak").getAsLong()).isCloseTo(report.getAsJsonArray("remedies").get(0).getAsJsonObject().get("frees").getAsLong(), withinPercentage(15));
-  assertThat(after.getAsJsonArray("remedies")).isEmpty();
- }
+        repl.run("net.saving = true; resetPeakMemoryStats(); step();");
+        JsonObject after = repl.json("%why --peak");
+        assertThat(report.get("peak").getAsLong() - after.get("peak").getAsLong())
+                .isCloseTo(
+                        report.getAsJsonArray("remedies")
+                                .get(0)
+                                .getAsJsonObject()
+                                .get("frees")
+                                .getAsLong(),
+                        withinPercentage(15));
+        assertThat(after.getAsJsonArray("remedies")).isEmpty();
+    }
 
- @Test
- void aPassWithNoBackwardIsOfferedNoGrad() {
-  repl.run(NET + "var y = net.forward(x);");
-  assertThat(repl.run("%why")).contains("noGrad(() -> net.forward(x))  // if no backward() follows");
-  JsonObject before = repl.json("%why");
-  repl.run("y = noGrad(() -> net.forward(x));");
-  assertThat(before.get("allocated").getAsLong() - repl.json("%why").get("allocated").getAsLong()).isEqualTo(before.getAsJsonArray("remedies").get(0).getAsJsonObject().get("frees").getAsLong());
-  repl.run("%config limit=24MiB");
-  assertThat(repl.fail("net.forward(x);")).contains("By role:", "net.blocks[0..");
- }
+    @Test
+    void aPassWithNoBackwardIsOfferedNoGrad() {
+        repl.run(NET + "var y = net.forward(x);");
+        assertThat(repl.run("%why")).contains("noGrad(() -> net.forward(x))  // if no backward() follows");
+        JsonObject before = repl.json("%why");
+        repl.run("y = noGrad(() -> net.forward(x));");
+        assertThat(before.get("allocated").getAsLong()
+                        - repl.json("%why").get("allocated").getAsLong())
+                .isEqualTo(before.getAsJsonArray("remedies")
+                        .get(0)
+                        .getAsJsonObject()
+                        .get("frees")
+                        .getAsLong());
+        repl.run("%config limit=24MiB");
+        assertThat(repl.fail("net.forward(x);")).contains("By role:", "net.blocks[0..");
+    }
 
- @Test
- void aCheckpointGivesTheSameGradientsWithDropoutCapturesAndNesting() {
-  repl.run(NET + """
+    @Test
+    void aCheckpointGivesTheSameGradientsWithDropoutCapturesAndNesting() {
+        repl.run(NET + """
     var w = randn(64).requiresGrad_();
     List<Tensor> gradients(boolean saving) {
         manualSeed(5); net.zeroGrad(); w.zeroGrad(); net.saving = saving;
@@ -69,26 +91,34 @@ class LayersTest {
     }
     var plain = gradients(false); var saved = gradients(true);
     """);
-  assertThat(repl.run("IntStream.range(0, plain.size()).allMatch(i -> plain.get(i).allClose(saved.get(i), 1e-4, 1e-5))")).isEqualTo("true");
-  repl.run("var y = net.eval().forward(x); net.train();");
-  assertThat(repl.fail("y.sum().backward();")).contains("did something else the second time");
- }
+        assertThat(
+                        repl.run(
+                                "IntStream.range(0, plain.size()).allMatch(i -> plain.get(i).allClose(saved.get(i), 1e-4, 1e-5))"))
+                .isEqualTo("true");
+        repl.run("var y = net.eval().forward(x); net.train();");
+        assertThat(repl.fail("y.sum().backward();")).contains("did something else the second time");
+    }
 
- @Test
- void errorsNameTheLayerAndEveryKey() {
-  repl.run(NET + "var dict = net.stateDict(); var first = net.parameters().getFirst().copy();");
-  assertThat(repl.fail("net.forward(ones(3, 5));")).contains("Net.blocks[0].up, a Linear(64, 256): needs [..., 64], not [3, 5]");
-  assertThat(repl.fail("new Linear(2, 3).forward(ones(5));")).contains("Exception: Linear(2, 3): needs");
-  repl.run("""
+    @Test
+    void errorsNameTheLayerAndEveryKey() {
+        repl.run(NET + "var dict = net.stateDict(); var first = net.parameters().getFirst().copy();");
+        assertThat(repl.fail("net.forward(ones(3, 5));"))
+                .contains("Net.blocks[0].up, a Linear(64, 256): needs [..., 64], not [3, 5]");
+        assertThat(repl.fail("new Linear(2, 3).forward(ones(5));")).contains("Exception: Linear(2, 3): needs");
+        repl.run("""
     dict.replaceAll((key, tensor) -> zerosLike(tensor));
     dict.remove("blocks.1.up.bias"); dict.remove("blocks.2.up.bias"); dict.put("extra", x); dict.put("blocks.5.down.bias", x);""");
-  assertThat(repl.fail("net.loadStateDict(dict);")).contains("missing: blocks.1.up.bias, blocks.2.up.bias", "unexpected: extra", "misshapen: blocks.5.down.bias is [2048, 64], not [64]");
-  assertThat(repl.run("first.equal(net.parameters().getFirst())")).isEqualTo("true");
- }
+        assertThat(repl.fail("net.loadStateDict(dict);"))
+                .contains(
+                        "missing: blocks.1.up.bias, blocks.2.up.bias",
+                        "unexpected: extra",
+                        "misshapen: blocks.5.down.bias is [2048, 64], not [64]");
+        assertThat(repl.run("first.equal(net.parameters().getFirst())")).isEqualTo("true");
+    }
 
- @Test
- void tiedWeightsStayTiedInBfloat16AndTrain() {
-  repl.run("""
+    @Test
+    void tiedWeightsStayTiedInBfloat16AndTrain() {
+        repl.run("""
     class Tied extends Layer {
         Embedding tokens = new Embedding(9, 16); Linear head = new Linear(16, 9, false); transient Tensor table = ones(16);
         { head.weight = tokens.weight; }
@@ -97,13 +127,23 @@ class LayersTest {
     var tied = new Tied().to(BFLOAT16); var adam = new AdamW(tied.parameters(), .05); var ids = arange(9);
     double loss() { adam.zeroGrad(); var loss = crossEntropy(tied.forward(ids), ids.roll(1, 0)); loss.backward(); adam.step(); return loss.item(); }
     double first = loss(); for (int i = 0; i < 50; i++) loss();""");
-  assertThat(repl.run("List.of(tied.parameters().size(), tied.stateDict().keySet(), tied.parameters().getFirst().dtype(), loss() < first / 4).toString()")).contains("[1, [tokens.weight, head.weight], BFLOAT16, true]");
- }
+        assertThat(
+                        repl.run(
+                                "List.of(tied.parameters().size(), tied.stateDict().keySet(), tied.parameters().getFirst().dtype(), loss() < first / 4).toString()"))
+                .contains("[1, [tokens.weight, head.weight], BFLOAT16, true]");
+    }
 
- @Test
- void aUsersOwnNamesWin(@TempDir Path folder) throws IOException {
-  Path source = Files.writeString(Files.createDirectory(folder.resolve("shapes")).resolve("Linear.java"), "package shapes; public class Linear { public static int n = 7; }");
-  assertThat(javax.tools.ToolProvider.getSystemJavaCompiler().run(null, null, null, source.toString())).isZero();
-  assertThat(repl.run("%classpath " + folder + "\nimport shapes.*;\nrecord Layer(int n) {}\nint pad(int n) { return n + 1; }\nnew Layer(pad(Linear.n)).n()")).endsWith("8");
- }
+    @Test
+    void aUsersOwnNamesWin(@TempDir Path folder) throws IOException {
+        Path source = Files.writeString(
+                Files.createDirectory(folder.resolve("shapes")).resolve("Linear.java"),
+                "package shapes; public class Linear { public static int n = 7; }");
+        assertThat(javax.tools.ToolProvider.getSystemJavaCompiler().run(null, null, null, source.toString()))
+                .isZero();
+        assertThat(
+                        repl.run(
+                                "%classpath " + folder
+                                        + "\nimport shapes.*;\nrecord Layer(int n) {}\nint pad(int n) { return n + 1; }\nnew Layer(pad(Linear.n)).n()"))
+                .endsWith("8");
+    }
 }

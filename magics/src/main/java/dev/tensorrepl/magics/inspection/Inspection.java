@@ -85,7 +85,9 @@ public final class Inspection implements AutoCloseable {
             Scope scope = new Scope(_ -> true, WhyView.MAX_IN_SHORT, !OutOfMemoryView.isHopeless(shortage));
             return OutOfMemoryView.message(
                     shortage,
-                    Diagnosis.of(capture, new Holders(search, List.of()), scope), Models.roles(capture, session), Internals.defaultDevice().toString().equals(shortage.device()));
+                    Diagnosis.of(capture, new Holders(search, List.of()), scope),
+                    Models.roles(capture, session),
+                    Internals.defaultDevice().toString().equals(shortage.device()));
         } catch (RuntimeException | VirtualMachineError e) {
             // The error itself matters more than its explanation.
             return shortage.describe();

@@ -1,7 +1,4 @@
 package dev.tensorrepl.magics.memory;
-import dev.tensorrepl.report.view.RolesView;
-import dev.tensorrepl.magics.inspection.Models;
-import dev.tensorrepl.report.view.Json;
 
 import static java.util.Objects.requireNonNullElse;
 
@@ -12,6 +9,7 @@ import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.cells.Probe;
 import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.Models;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.magics.inspection.Staging;
@@ -21,8 +19,10 @@ import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.report.view.PeakView;
 import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.report.view.RolesView;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
@@ -77,7 +77,8 @@ record Why(ProcessWatch process) implements Magic {
                     options,
                     options.json()
                             ? process.reports(options.shownDevices(), Effort.EVERY_HOLDER, scope)
-                            : process.briefReports(options.shownDevices(), scope), session);
+                            : process.briefReports(options.shownDevices(), scope),
+                    session);
         } else if (subject.matches("0[xX]\\p{XDigit}{1,15}[lL]?")) {
             return pointer(Long.parseLong(subject.replaceAll("^..|[lL]", ""), 16), options, scope, session);
         }
@@ -85,16 +86,24 @@ record Why(ProcessWatch process) implements Magic {
     }
 
     private static Display everything(Options options, Reports reports, Session session) {
-if (options.json()) {
-return json(reports.tensors().getFirst(), reports.process()).withAll(Models.roles(reports.tensors().getFirst().capture(), session).json()).display(); }
+        if (options.json()) {
+            return json(reports.tensors().getFirst(), reports.process())
+                    .withAll(Models.roles(reports.tensors().getFirst().capture(), session)
+                            .json())
+                    .display();
+        }
         boolean ofHost = !options.deviceGiven() || options.device().equals(Tensors.cpu());
         boolean whole = ofHost && !reports.process().quiet();
         List<Display> parts = new ArrayList<>(reports.tensors().stream()
                 .filter(report -> !whole || !isOnHost(report))
-                .map(report -> Display.group(WhyView.full(Totals.line(report.capture()), report, options.all()), Models.roles(report.capture(), session).display(options.all())))
+                .map(report -> Display.group(
+                        WhyView.full(Totals.line(report.capture()), report, options.all()),
+                        Models.roles(report.capture(), session).display(options.all())))
                 .toList());
         if (whole) {
-            parts.add(Display.group(ProcessView.full(reports.process(), reports.host(), ProcessView.Reader.REPL, options.all()), Models.roles(reports.host().capture(), session).display(options.all())));
+            parts.add(Display.group(
+                    ProcessView.full(reports.process(), reports.host(), ProcessView.Reader.REPL, options.all()),
+                    Models.roles(reports.host().capture(), session).display(options.all())));
         }
         return Staging.after(Display.paragraphs(parts));
     }
@@ -149,7 +158,8 @@ return json(reports.tensors().getFirst(), reports.process()).withAll(Models.role
                 .filter(entry -> options.all() || buffers.isEmpty() || !entry.minor())
                 .toList();
         if (options.json()) {
-            return json(tensors.getFirst(), reports.process().withEntries(found)).display();
+            return json(tensors.getFirst(), reports.process().withEntries(found))
+                    .display();
         }
         String gone = options.deviceGiven()
                 ? " holds no tensor memory on " + options.device()
@@ -175,7 +185,9 @@ return json(reports.tensors().getFirst(), reports.process()).withAll(Models.role
         Inspection.collect(session, options.allocator());
         Peak peak = options.allocator().describePeak();
         RolesView roles = Models.roles(peak.parts(), session);
-return options.json() ? PeakView.json(peak).withAll(roles.json()).display() : Display.group(PeakView.display(peak, options.all()), roles.display(options.all()));
+        return options.json()
+                ? PeakView.json(peak).withAll(roles.json()).display()
+                : Display.group(PeakView.display(peak, options.all()), roles.display(options.all()));
     }
 
     private static String reach(Report report, Set<Long> buffers, String gone) {

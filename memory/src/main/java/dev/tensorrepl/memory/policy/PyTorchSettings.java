@@ -28,8 +28,17 @@ public final class PyTorchSettings {
 
     private PyTorchSettings() {}
 
-    /** Refuses by name what is wrong, or is not modelled. */
+    /** For settings to try. Refuses by name what is wrong, or is not modelled. */
     public static PyTorchPolicy parse(String text) {
+        return parse(text, false);
+    }
+
+    /** For the settings of a recording, which may have some that make no difference to it. */
+    public static PyTorchPolicy parseRecorded(String text) {
+        return parse(text, true);
+    }
+
+    private static PyTorchPolicy parse(String text, boolean recorded) {
         PyTorchPolicy usual = PyTorchPolicy.DEFAULT;
         long maxSplit = usual.maxSplit();
         long maxRest = usual.maxUnsplitRest();
@@ -50,7 +59,7 @@ public final class PyTorchSettings {
                 }
                 default ->
                     require(
-                            HARMLESS.matcher(setting).matches(),
+                            recorded && HARMLESS.matcher(setting).matches(),
                             "the setting '" + setting + "' is not modelled; these are: "
                                     + String.join(", ", EXPAND, SPLIT, REST, ROUNDUP) + ", each as name:value");
             }

@@ -28,7 +28,7 @@ class PyTorchSettingsTest {
 
     @Test
     void anOversizeBlockIsNeitherSplitNorGivenToASmallRequest() {
-        Policy policy = PyTorchSettings.parse("max_split_size_mb:64,garbage_collection_threshold:0.8");
+        Policy policy = PyTorchSettings.parseRecorded("max_split_size_mb:64,garbage_collection_threshold:0.8");
         assertThat(List.of(
                         policy.fits(63 * MIB, 2 * MIB),
                         policy.fits(89 * MIB, 70 * MIB),

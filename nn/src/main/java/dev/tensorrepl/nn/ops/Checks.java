@@ -1,24 +1,27 @@
 package dev.tensorrepl.nn.ops;
+
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Promotion;
-import org.jspecify.annotations.Nullable;
 import dev.tensorrepl.tensor.core.TensorImpl;
-
+import org.jspecify.annotations.Nullable;
 
 /** What several functions ask of their arguments, and of autograd. */
 final class Checks {
- private Checks() {}
+    private Checks() {}
 
- /** Returns the first, once all are floats of one dtype on one device. Only the first must be there. */
- static TensorImpl floats(String op, TensorImpl x, @Nullable TensorImpl... others) {
-  Promotion.requireFloat(op, TensorImpl.argument(op, x));
-  for (TensorImpl other : others) {
-   if (other != null && x.beside(op, other).dtype != other.dtype) {
-    throw new IllegalArgumentException(op + ": the dtypes " + x.dtype + " and " + other.dtype + " differ; convert one, as with to(" + other.dtype + ")");
-   }
-  }
-  return x;
- }
+    /** Returns the first, once all are floats of one dtype on one device. Only the first must be there. */
+    static TensorImpl floats(String op, TensorImpl x, @Nullable TensorImpl... others) {
+        Promotion.requireFloat(op, TensorImpl.argument(op, x));
+        for (TensorImpl other : others) {
+            if (other != null && x.beside(op, other).dtype != other.dtype) {
+                throw new IllegalArgumentException(op + ": the dtypes " + x.dtype + " and " + other.dtype
+                        + " differ; convert one, as with to(" + other.dtype + ")");
+            }
+        }
+        return x;
+    }
 
- static boolean tracks(@Nullable TensorImpl x) { return x != null && Autograd.tracks(x); }
+    static boolean tracks(@Nullable TensorImpl x) {
+        return x != null && Autograd.tracks(x);
+    }
 }

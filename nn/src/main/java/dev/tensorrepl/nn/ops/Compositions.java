@@ -1,115 +1,155 @@
 package dev.tensorrepl.nn.ops;
-import dev.tensorrepl.tensor.core.Transfers;
-import dev.tensorrepl.tensor.core.OpScope;
-import java.util.ArrayList;
-import dev.tensorrepl.tensor.ops.Elementwise;
-import dev.tensorrepl.tensor.ops.Joining;
-import dev.tensorrepl.tensor.ops.Statistics;
-import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import java.util.stream.Stream;
-import java.util.function.UnaryOperator;
-import dev.tensorrepl.tensor.ops.Gathering;
-import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Autograd;
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.ops.Products;
-import java.util.Arrays;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.ops.Op;
-import java.util.List;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.backend.Formula;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
-import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Transfers;
+import dev.tensorrepl.tensor.ops.Elementwise;
+import dev.tensorrepl.tensor.ops.Gathering;
+import dev.tensorrepl.tensor.ops.Joining;
+import dev.tensorrepl.tensor.ops.Op;
+import dev.tensorrepl.tensor.ops.Products;
+import dev.tensorrepl.tensor.ops.Statistics;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.List;
+import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The functions that are a few other ops. */
 public final class Compositions {
- private static final Formula ADD = new Formula(X.plus(Y));
+    private static final Formula ADD = new Formula(X.plus(Y));
 
- private Compositions() {}
+    private Compositions() {}
 
- /** The bias is added in place, so there is one result. */
- public static TensorImpl linear(TensorImpl x, TensorImpl weight, @Nullable TensorImpl bias) {
-  String op = "linear";
-  if (Checks.floats(op, x, TensorImpl.argument(op, weight), bias).layout.rank() == 0 || weight.layout.rank() != 2 || x.size(-1) != weight.size(1)) {
-   throw new IllegalArgumentException(op + ": needs [..., " + weight.size(-1) + "], not " + x.layout);
-  }
-  long[] front = Arrays.copyOf(x.layout.shape, x.layout.rank() - 1);
-  TensorImpl result = Products.matmul(op, x.reshape(Layout.count(front), x.size(-1)), weight.mT());
-  if (bias != null) {
-   Copies.requireFits(op, bias, result);
-   Autograd.link(op, Kernels.map(op, ADD, result.dtype, result, result, bias), bias, Autograd.SAME);
-  }
-  return result.reshape(Layout.join(front, weight.size(0)));
- }
+    /** The bias is added in place, so there is one result. */
+    public static TensorImpl linear(TensorImpl x, TensorImpl weight, @Nullable TensorImpl bias) {
+        String op = "linear";
+        if (Checks.floats(op, x, TensorImpl.argument(op, weight), bias).layout.rank() == 0
+                || weight.layout.rank() != 2
+                || x.size(-1) != weight.size(1)) {
+            throw new IllegalArgumentException(op + ": needs [..., " + weight.size(-1) + "], not " + x.layout);
+        }
+        long[] front = Arrays.copyOf(x.layout.shape, x.layout.rank() - 1);
+        TensorImpl result = Products.matmul(op, x.reshape(Layout.count(front), x.size(-1)), weight.mT());
+        if (bias != null) {
+            Copies.requireFits(op, bias, result);
+            Autograd.link(op, Kernels.map(op, ADD, result.dtype, result, result, bias), bias, Autograd.SAME);
+        }
+        return result.reshape(Layout.join(front, weight.size(0)));
+    }
 
- public static TensorImpl embedding(TensorImpl indices, TensorImpl weight) {
-  String op = "embedding";
-  if (TensorImpl.argument(op, weight).beside(op, indices).layout.rank() != 2) { throw new IllegalArgumentException(op + ": the weight " + weight.layout + " is not a matrix"); }
-  return Gathering.indexSelect(op, weight, 0, indices.flatten()).reshape(Layout.join(indices.layout.shape, weight.size(1)));
- }
+    public static TensorImpl embedding(TensorImpl indices, TensorImpl weight) {
+        String op = "embedding";
+        if (TensorImpl.argument(op, weight).beside(op, indices).layout.rank() != 2) {
+            throw new IllegalArgumentException(op + ": the weight " + weight.layout + " is not a matrix");
+        }
+        return Gathering.indexSelect(op, weight, 0, indices.flatten())
+                .reshape(Layout.join(indices.layout.shape, weight.size(1)));
+    }
 
- /** A pair for each dimension from the last on. A negative number cuts. */
- public static TensorImpl pad(TensorImpl x, long[] amounts, Literal value) {
-  String op = "pad";
-  long[] shape = TensorImpl.argument(op, x).layout.shape.clone();
-  if (amounts.length % 2 != 0 || amounts.length > 2 * shape.length) {
-   throw new IllegalArgumentException(op + ": " + Arrays.toString(amounts) + " is not a pair for each of the last dimensions of " + x.layout);
-  }
-  TensorImpl kept = x;
-  long[] starts = new long[shape.length];
-  for (int dim = shape.length - 1, k = 0; k < amounts.length; dim--, k += 2) {
-   long length = shape[dim] + Math.min(0, amounts[k]) + Math.min(0, amounts[k + 1]);
-   if (length < 0 || length > shape[dim]) { throw new IllegalArgumentException(op + ": " + Arrays.toString(amounts) + " cuts more than " + x.layout + " has"); }
-   kept = kept.narrow(dim, Math.max(0, -amounts[k]), length);
-   starts[dim] = Math.max(0, amounts[k]);
-   shape[dim] += amounts[k] + amounts[k + 1];
-  }
-  long[] sizes = kept.layout.shape;
-  UnaryOperator<TensorImpl> inner = whole -> {
-   TensorImpl part = whole;
-   for (int dim = 0; dim < sizes.length; dim++) { part = part.narrow(dim, starts[dim], sizes[dim]); }
-   return part;
-  };
-  TensorImpl result = Copies.fill(op, x.blank(op, x.dtype, shape), value);
-  Copies.write(op, kept, inner.apply(result.detach()));
-  return Autograd.link(op, result, kept, (grad, _) -> inner.apply(grad));
- }
+    /** A pair for each dimension from the last on. A negative number cuts. */
+    public static TensorImpl pad(TensorImpl x, long[] amounts, Literal value) {
+        String op = "pad";
+        long[] shape = TensorImpl.argument(op, x).layout.shape.clone();
+        if (amounts.length % 2 != 0 || amounts.length > 2 * shape.length) {
+            throw new IllegalArgumentException(op + ": " + Arrays.toString(amounts)
+                    + " is not a pair for each of the last dimensions of " + x.layout);
+        }
+        TensorImpl kept = x;
+        long[] starts = new long[shape.length];
+        for (int dim = shape.length - 1, k = 0; k < amounts.length; dim--, k += 2) {
+            long length = shape[dim] + Math.min(0, amounts[k]) + Math.min(0, amounts[k + 1]);
+            if (length < 0 || length > shape[dim]) {
+                throw new IllegalArgumentException(
+                        op + ": " + Arrays.toString(amounts) + " cuts more than " + x.layout + " has");
+            }
+            kept = kept.narrow(dim, Math.max(0, -amounts[k]), length);
+            starts[dim] = Math.max(0, amounts[k]);
+            shape[dim] += amounts[k] + amounts[k + 1];
+        }
+        long[] sizes = kept.layout.shape;
+        UnaryOperator<TensorImpl> inner = whole -> {
+            TensorImpl part = whole;
+            for (int dim = 0; dim < sizes.length; dim++) {
+                part = part.narrow(dim, starts[dim], sizes[dim]);
+            }
+            return part;
+        };
+        TensorImpl result = Copies.fill(op, x.blank(op, x.dtype, shape), value);
+        Copies.write(op, kept, inner.apply(result.detach()));
+        return Autograd.link(op, result, kept, (grad, _) -> inner.apply(grad));
+    }
 
- /** Returns the norm of all gradients together, as it was before. */
- public static TensorImpl clipGradients(List<TensorImpl> parameters, double most) {
-  String op = "clipGradNorm_";
-  if (!(most >= 0)) { throw new IllegalArgumentException(op + ": the largest norm must be 0 or more, not " + most); }
-  List<TensorImpl> gradients = parameters.stream().distinct().flatMap(parameter -> Stream.ofNullable(Autograd.grad(TensorImpl.argument(op, parameter)))).map(TensorImpl::detach).toList();
-  if (gradients.isEmpty()) { return Copies.fill(op, Creation.empty(op, ScalarType.FLOAT32), Literal.of(0)); }
-  TensorImpl norm = Statistics.norm(Joining.stack(0, gradients.stream().map(grad -> Transfers.to(op, Statistics.norm(grad, 2, false), gradients.getFirst().device)).toList()), 2, false);
-  TensorImpl factor = Elementwise.apply(Op.CLAMP_MAX, Elementwise.apply(Op.DIV, Literal.of(most), Elementwise.apply(Op.ADD, norm.to(norm.dtype.arithmetic()), Literal.of(1e-6))), Literal.of(1));
-  gradients.forEach(grad -> Elementwise.applyInPlace(Op.MUL, grad, Transfers.to(op, factor, grad.device)));
-  return norm;
- }
+    /** Returns the norm of all gradients together, as it was before. */
+    public static TensorImpl clipGradients(List<TensorImpl> parameters, double most) {
+        String op = "clipGradNorm_";
+        if (!(most >= 0)) {
+            throw new IllegalArgumentException(op + ": the largest norm must be 0 or more, not " + most);
+        }
+        List<TensorImpl> gradients = parameters.stream()
+                .distinct()
+                .flatMap(parameter -> Stream.ofNullable(Autograd.grad(TensorImpl.argument(op, parameter))))
+                .map(TensorImpl::detach)
+                .toList();
+        if (gradients.isEmpty()) {
+            return Copies.fill(op, Creation.empty(op, ScalarType.FLOAT32), Literal.of(0));
+        }
+        TensorImpl norm = Statistics.norm(
+                Joining.stack(
+                        0,
+                        gradients.stream()
+                                .map(grad ->
+                                        Transfers.to(op, Statistics.norm(grad, 2, false), gradients.getFirst().device))
+                                .toList()),
+                2,
+                false);
+        TensorImpl factor = Elementwise.apply(
+                Op.CLAMP_MAX,
+                Elementwise.apply(
+                        Op.DIV,
+                        Literal.of(most),
+                        Elementwise.apply(Op.ADD, norm.to(norm.dtype.arithmetic()), Literal.of(1e-6))),
+                Literal.of(1));
+        gradients.forEach(grad -> Elementwise.applyInPlace(Op.MUL, grad, Transfers.to(op, factor, grad.device)));
+        return norm;
+    }
 
- /** One layer over a sequence of batches. Returns all hidden states, the last one, and the last cell state. */
- public static List<TensorImpl> lstm(TensorImpl x, TensorImpl hidden, TensorImpl cell, List<TensorImpl> weights) {
-  TensorImpl inputs = linear(x, weights.get(0), weights.get(2));
-  List<TensorImpl> outputs = new ArrayList<>(List.of(hidden));
-  TensorImpl state = cell;
-  for (long time = 0; time < x.size(0); time++) {
-   TensorImpl input = inputs.select(0, time);
-   TensorImpl before = state;
-   TensorImpl gates = OpScope.step(() -> Elementwise.apply(Op.ADD, input, linear(outputs.getLast(), weights.get(1), weights.get(3))));
-   TensorImpl after = OpScope.step(() -> Elementwise.apply(Op.ADD, Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 1), before), Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 0), gate(Op.TANH, gates, 2))));
-   outputs.add(OpScope.step(() -> Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 3), Elementwise.apply(Op.TANH, after))));
-   // No gradient needs it.
-   gates.close();
-   state = after;
-  }
-  return List.of(Joining.stack(0, outputs.subList(1, outputs.size())), outputs.getLast(), state);
- }
+    /** One layer over a sequence of batches. Returns all hidden states, the last one, and the last cell state. */
+    public static List<TensorImpl> lstm(TensorImpl x, TensorImpl hidden, TensorImpl cell, List<TensorImpl> weights) {
+        TensorImpl inputs = linear(x, weights.get(0), weights.get(2));
+        List<TensorImpl> outputs = new ArrayList<>(List.of(hidden));
+        TensorImpl state = cell;
+        for (long time = 0; time < x.size(0); time++) {
+            TensorImpl input = inputs.select(0, time);
+            TensorImpl before = state;
+            TensorImpl gates = OpScope.step(
+                    () -> Elementwise.apply(Op.ADD, input, linear(outputs.getLast(), weights.get(1), weights.get(3))));
+            TensorImpl after = OpScope.step(() -> Elementwise.apply(
+                    Op.ADD,
+                    Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 1), before),
+                    Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 0), gate(Op.TANH, gates, 2))));
+            outputs.add(OpScope.step(
+                    () -> Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 3), Elementwise.apply(Op.TANH, after))));
+            // No gradient needs it.
+            gates.close();
+            state = after;
+        }
+        return List.of(Joining.stack(0, outputs.subList(1, outputs.size())), outputs.getLast(), state);
+    }
 
- private static TensorImpl gate(Op activation, TensorImpl gates, int index) { return Elementwise.apply(activation, gates.narrow(-1, index * gates.size(-1) / 4, gates.size(-1) / 4)); }
+    private static TensorImpl gate(Op activation, TensorImpl gates, int index) {
+        return Elementwise.apply(activation, gates.narrow(-1, index * gates.size(-1) / 4, gates.size(-1) / 4));
+    }
 }

@@ -1,168 +1,254 @@
 package dev.tensorrepl.nn.ops;
-import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Copies;
-import java.util.List;
-import dev.tensorrepl.tensor.core.Autograd;
-import dev.tensorrepl.tensor.core.OpScope;
-import java.util.Arrays;
-import dev.tensorrepl.common.Words;
-import dev.tensorrepl.tensor.core.Views;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.backend.Formula;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
-import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
-import dev.tensorrepl.tensor.core.Layout;
+
+import dev.tensorrepl.common.Words;
 import dev.tensorrepl.nn.ops.Patches.Piece;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Views;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** Convolution as matrix products of the weights with {@link Patches}, one tile at a time. */
 public final class Convolution {
- private static final Formula ADD = new Formula(X.plus(Y));
+    private static final Formula ADD = new Formula(X.plus(Y));
 
- /** Below this, a product's inner size is too small to be split by rows of taps. */
- private static final long FEWEST_TO_SHARE = 24;
+    /** Below this, a product's inner size is too small to be split by rows of taps. */
+    private static final long FEWEST_TO_SHARE = 24;
 
- /** A product packs the weights anew for each tile, so that needs this many positions, even if it outgrows the cache. */
- private static final long FEWEST_POSITIONS = 256;
+    /** A product packs the weights anew for each tile, so that needs this many positions, even if it outgrows the cache. */
+    private static final long FEWEST_POSITIONS = 256;
 
- private final String op;
- private final Patches patches;
- private final long groups;
- private final long[] inputShape;
- private final long[] weightShape;
+    private final String op;
+    private final Patches patches;
+    private final long groups;
+    private final long[] inputShape;
+    private final long[] weightShape;
 
- /** The inner size of a product. */
- private final long inner;
+    /** The inner size of a product. */
+    private final long inner;
 
- private Convolution(String op, TensorImpl x, TensorImpl weight, Window down, Window across, long groups) {
-  this.op = op;
-  this.groups = groups;
-  inputShape = x.layout.shape;
-  weightShape = weight.layout.shape;
-  // Sharing takes a copy of the weights in another order.
-  boolean sharing = weightShape[1] * weightShape[3] >= FEWEST_TO_SHARE && weight.layout.count <= Lanes.tileSize(x);
-  long perPosition = inputShape[1] * weightShape[3] * (sharing ? 1 : weightShape[2]);
-  // A tile of the result is scratch too.
-  long tileSize = Math.max(Lanes.tileSize(x) * perPosition / Math.max(1, perPosition + weightShape[0]), FEWEST_POSITIONS * perPosition);
-  patches = new Patches(op, inputShape, down, across, sharing, tileSize, x.device.lanes());
-  inner = weightShape[1] * patches.taps;
- }
-
- /** For one or two dimensions, of a batch or of one sample. */
- public static TensorImpl apply(int dims, TensorImpl x, TensorImpl weight, @Nullable TensorImpl bias, long stride, long padding, long dilation, long groups) {
-  String op = "conv" + dims + "d";
-  int rank = Checks.floats(op, x, TensorImpl.argument(op, weight), bias).layout.rank();
-  if (rank == dims + 1) { return Views.squeeze(apply(dims, x.unsqueeze(0), weight, bias, stride, padding, dilation, groups), 0); }
-  if (rank != dims + 2 || weight.layout.rank() != dims + 2 || groups < 1 || weight.layout.count == 0 || x.size(1) != weight.size(1) * groups || weight.size(0) % groups != 0) {
-   String space = dims == 1 ? "length" : "height, width";
-   throw new IllegalArgumentException(op + ": cannot convolve " + x.layout + " with the weight " + weight.layout + " in " + Words.count(groups, "group") + "; they must be [batch, in, " + space + "] and [out, in / groups, " + space + "]");
-  } else if (bias != null && !Arrays.equals(bias.layout.shape, new long[] {weight.size(0)})) {
-   throw new IllegalArgumentException(op + ": the bias is " + bias.layout + ", not [" + weight.size(0) + "]");
-  }
-  Window down = new Window(weight.size(2), stride, padding, dilation);
-  return dims == 1 ? Views.squeeze(run(op, x.unsqueeze(3), weight.unsqueeze(3), bias, down, Window.NONE, groups), 3) : run(op, x, weight, bias, down, new Window(weight.size(3), stride, padding, dilation), groups);
- }
-
- private static TensorImpl run(String op, TensorImpl x, TensorImpl weight, @Nullable TensorImpl bias, Window down, Window across, long groups) {
-  Convolution plan = new Convolution(op, x, weight, down, across, groups);
-  TensorImpl result = OpScope.step(() -> plan.forward(x, weight, bias));
-  Autograd.link(op, result, weight, (grad, saved) -> plan.weightGradient(grad, saved[0]), x);
-  Autograd.link(op, result, x, (grad, saved) -> plan.inputGradient(grad, saved[0]), weight);
-  return bias == null ? result : Autograd.link(op, result, bias.reshape(-1, 1, 1), Autograd.SAME);
- }
-
- private TensorImpl forward(TensorImpl x, TensorImpl weight, @Nullable TensorImpl bias) {
-  TensorImpl result = x.blank(op, x.dtype, new long[] {inputShape[0], weightShape[0], patches.height, patches.width});
-  TensorImpl weights = byShift(weight);
-  try (Lanes lanes = lanes(x, 0)) {
-   TensorImpl staged = lanes.scratch(patches.stagedSize());
-   TensorImpl sums = lanes.scratch(resultSize());
-   lanes.run((lane, group) -> {
-    for (Piece piece : patches.pieces(group)) {
-     patches.stage(Tile.of(x), piece, row(staged, lane), 0);
-     for (long shift = 0; shift < patches.shifts; shift++) { matrix(row(sums, lane), piece).multiply(matrix(Tile.of(weights), shift), shifted(row(staged, lane), piece, shift), shift > 0); }
-     Tile sum = patches.arranged(row(sums, lane), weightShape[0], piece, piece.rows());
-     if (bias == null) {
-      Patches.of(Tile.of(result), piece).copy(sum);
-     } else {
-      Patches.of(Tile.of(result), piece).map(ADD, sum, Tile.of(bias).order(0, -1, -1, -1));
-     }
+    private Convolution(String op, TensorImpl x, TensorImpl weight, Window down, Window across, long groups) {
+        this.op = op;
+        this.groups = groups;
+        inputShape = x.layout.shape;
+        weightShape = weight.layout.shape;
+        // Sharing takes a copy of the weights in another order.
+        boolean sharing =
+                weightShape[1] * weightShape[3] >= FEWEST_TO_SHARE && weight.layout.count <= Lanes.tileSize(x);
+        long perPosition = inputShape[1] * weightShape[3] * (sharing ? 1 : weightShape[2]);
+        // A tile of the result is scratch too.
+        long tileSize = Math.max(
+                Lanes.tileSize(x) * perPosition / Math.max(1, perPosition + weightShape[0]),
+                FEWEST_POSITIONS * perPosition);
+        patches = new Patches(op, inputShape, down, across, sharing, tileSize, x.device.lanes());
+        inner = weightShape[1] * patches.taps;
     }
-   }, x, weights, bias);
-  }
-  return result;
- }
 
- private TensorImpl inputGradient(TensorImpl grad, TensorImpl weight) {
-  TensorImpl result = grad.blank(op, grad.dtype.arithmetic(), inputShape);
-  TensorImpl weights = byShift(weight);
-  try (Lanes lanes = lanes(grad, 0)) {
-   TensorImpl staged = lanes.scratch(patches.stagedSize());
-   TensorImpl slopes = lanes.scratch(resultSize());
-   lanes.run((lane, group) -> {
-    List<Piece> pieces = patches.pieces(group);
-    Tile.of(result).narrow(0, pieces.getFirst().image(), pieces.getFirst().images()).fill(0);
-    for (Piece piece : pieces) {
-     Tile slope = stage(grad, piece, row(slopes, lane));
-     if (patches.shifts > 1) { row(staged, lane).fill(0); }
-     for (long shift = 0; shift < patches.shifts; shift++) { shifted(row(staged, lane), piece, shift).multiply(matrix(Tile.of(weights), shift).transposed(), slope, patches.shifts > 1); }
-     patches.addTo(Tile.of(result), piece, row(staged, lane));
+    /** For one or two dimensions, of a batch or of one sample. */
+    public static TensorImpl apply(
+            int dims,
+            TensorImpl x,
+            TensorImpl weight,
+            @Nullable TensorImpl bias,
+            long stride,
+            long padding,
+            long dilation,
+            long groups) {
+        String op = "conv" + dims + "d";
+        int rank = Checks.floats(op, x, TensorImpl.argument(op, weight), bias)
+                .layout
+                .rank();
+        if (rank == dims + 1) {
+            return Views.squeeze(apply(dims, x.unsqueeze(0), weight, bias, stride, padding, dilation, groups), 0);
+        }
+        if (rank != dims + 2
+                || weight.layout.rank() != dims + 2
+                || groups < 1
+                || weight.layout.count == 0
+                || x.size(1) != weight.size(1) * groups
+                || weight.size(0) % groups != 0) {
+            String space = dims == 1 ? "length" : "height, width";
+            throw new IllegalArgumentException(op + ": cannot convolve " + x.layout + " with the weight "
+                    + weight.layout + " in " + Words.count(groups, "group") + "; they must be [batch, in, " + space
+                    + "] and [out, in / groups, " + space + "]");
+        } else if (bias != null && !Arrays.equals(bias.layout.shape, new long[] {weight.size(0)})) {
+            throw new IllegalArgumentException(op + ": the bias is " + bias.layout + ", not [" + weight.size(0) + "]");
+        }
+        Window down = new Window(weight.size(2), stride, padding, dilation);
+        return dims == 1
+                ? Views.squeeze(run(op, x.unsqueeze(3), weight.unsqueeze(3), bias, down, Window.NONE, groups), 3)
+                : run(op, x, weight, bias, down, new Window(weight.size(3), stride, padding, dilation), groups);
     }
-   }, grad, weights);
-  }
-  return result;
- }
 
- private TensorImpl weightGradient(TensorImpl grad, TensorImpl x) {
-  long size = Layout.count(weightShape);
-  TensorImpl result = x.blank(op, x.dtype.arithmetic(), weightShape);
-  try (Lanes lanes = lanes(x, size)) {
-   TensorImpl staged = lanes.scratch(patches.stagedSize());
-   TensorImpl slopes = lanes.scratch(resultSize());
-   boolean direct = lanes.count == 1 && patches.shifts == 1;
-   TensorImpl sums = Copies.fill(op, direct ? result.reshape(1, size) : lanes.scratch(size), Literal.of(0));
-   lanes.run((lane, group) -> {
-    for (Piece piece : patches.pieces(group)) {
-     patches.stage(Tile.of(x), piece, row(staged, lane), 0);
-     Tile slope = stage(grad, piece, row(slopes, lane));
-     for (long shift = 0; shift < patches.shifts; shift++) { matrix(row(sums, lane), shift).multiply(slope, shifted(row(staged, lane), piece, shift).transposed(), true); }
+    private static TensorImpl run(
+            String op,
+            TensorImpl x,
+            TensorImpl weight,
+            @Nullable TensorImpl bias,
+            Window down,
+            Window across,
+            long groups) {
+        Convolution plan = new Convolution(op, x, weight, down, across, groups);
+        TensorImpl result = OpScope.step(() -> plan.forward(x, weight, bias));
+        Autograd.link(op, result, weight, (grad, saved) -> plan.weightGradient(grad, saved[0]), x);
+        Autograd.link(op, result, x, (grad, saved) -> plan.inputGradient(grad, saved[0]), weight);
+        return bias == null ? result : Autograd.link(op, result, bias.reshape(-1, 1, 1), Autograd.SAME);
     }
-   }, grad, x);
-   for (int lane = 0; lane < lanes.count && !direct; lane++) {
-    TensorImpl target = inShiftOrder(result);
-    TensorImpl sum = sums.select(0, lane).reshape(target.layout.shape);
-    Kernels.map(op, lane == 0 ? Formula.COPY : ADD, result.dtype, target, sum, target);
-   }
-  }
-  return result;
- }
 
- private Lanes lanes(TensorImpl model, long more) { return new Lanes(op, model, patches.groups(), patches.stagedSize() + resultSize() + more); }
+    private TensorImpl forward(TensorImpl x, TensorImpl weight, @Nullable TensorImpl bias) {
+        TensorImpl result =
+                x.blank(op, x.dtype, new long[] {inputShape[0], weightShape[0], patches.height, patches.width});
+        TensorImpl weights = byShift(weight);
+        try (Lanes lanes = lanes(x, 0)) {
+            TensorImpl staged = lanes.scratch(patches.stagedSize());
+            TensorImpl sums = lanes.scratch(resultSize());
+            lanes.run(
+                    (lane, group) -> {
+                        for (Piece piece : patches.pieces(group)) {
+                            patches.stage(Tile.of(x), piece, row(staged, lane), 0);
+                            for (long shift = 0; shift < patches.shifts; shift++) {
+                                matrix(row(sums, lane), piece)
+                                        .multiply(
+                                                matrix(Tile.of(weights), shift),
+                                                shifted(row(staged, lane), piece, shift),
+                                                shift > 0);
+                            }
+                            Tile sum = patches.arranged(row(sums, lane), weightShape[0], piece, piece.rows());
+                            if (bias == null) {
+                                Patches.of(Tile.of(result), piece).copy(sum);
+                            } else {
+                                Patches.of(Tile.of(result), piece)
+                                        .map(ADD, sum, Tile.of(bias).order(0, -1, -1, -1));
+                            }
+                        }
+                    },
+                    x,
+                    weights,
+                    bias);
+        }
+        return result;
+    }
 
- private long resultSize() { return weightShape[0] * patches.images * patches.rows * patches.width; }
+    private TensorImpl inputGradient(TensorImpl grad, TensorImpl weight) {
+        TensorImpl result = grad.blank(op, grad.dtype.arithmetic(), inputShape);
+        TensorImpl weights = byShift(weight);
+        try (Lanes lanes = lanes(grad, 0)) {
+            TensorImpl staged = lanes.scratch(patches.stagedSize());
+            TensorImpl slopes = lanes.scratch(resultSize());
+            lanes.run(
+                    (lane, group) -> {
+                        List<Piece> pieces = patches.pieces(group);
+                        Tile.of(result)
+                                .narrow(
+                                        0,
+                                        pieces.getFirst().image(),
+                                        pieces.getFirst().images())
+                                .fill(0);
+                        for (Piece piece : pieces) {
+                            Tile slope = stage(grad, piece, row(slopes, lane));
+                            if (patches.shifts > 1) {
+                                row(staged, lane).fill(0);
+                            }
+                            for (long shift = 0; shift < patches.shifts; shift++) {
+                                shifted(row(staged, lane), piece, shift)
+                                        .multiply(
+                                                matrix(Tile.of(weights), shift).transposed(),
+                                                slope,
+                                                patches.shifts > 1);
+                            }
+                            patches.addTo(Tile.of(result), piece, row(staged, lane));
+                        }
+                    },
+                    grad,
+                    weights);
+        }
+        return result;
+    }
 
- private TensorImpl inShiftOrder(TensorImpl weight) { return patches.shifts > 1 ? Views.moveDim(weight, 2, 0) : weight; }
+    private TensorImpl weightGradient(TensorImpl grad, TensorImpl x) {
+        long size = Layout.count(weightShape);
+        TensorImpl result = x.blank(op, x.dtype.arithmetic(), weightShape);
+        try (Lanes lanes = lanes(x, size)) {
+            TensorImpl staged = lanes.scratch(patches.stagedSize());
+            TensorImpl slopes = lanes.scratch(resultSize());
+            boolean direct = lanes.count == 1 && patches.shifts == 1;
+            TensorImpl sums = Copies.fill(op, direct ? result.reshape(1, size) : lanes.scratch(size), Literal.of(0));
+            lanes.run(
+                    (lane, group) -> {
+                        for (Piece piece : patches.pieces(group)) {
+                            patches.stage(Tile.of(x), piece, row(staged, lane), 0);
+                            Tile slope = stage(grad, piece, row(slopes, lane));
+                            for (long shift = 0; shift < patches.shifts; shift++) {
+                                matrix(row(sums, lane), shift)
+                                        .multiply(
+                                                slope,
+                                                shifted(row(staged, lane), piece, shift)
+                                                        .transposed(),
+                                                true);
+                            }
+                        }
+                    },
+                    grad,
+                    x);
+            for (int lane = 0; lane < lanes.count && !direct; lane++) {
+                TensorImpl target = inShiftOrder(result);
+                TensorImpl sum = sums.select(0, lane).reshape(target.layout.shape);
+                Kernels.map(op, lane == 0 ? Formula.COPY : ADD, result.dtype, target, sum, target);
+            }
+        }
+        return result;
+    }
 
- private TensorImpl byShift(TensorImpl weight) { return inShiftOrder(weight.detach()).to(weight.dtype.arithmetic()).contiguous(); }
+    private Lanes lanes(TensorImpl model, long more) {
+        return new Lanes(op, model, patches.groups(), patches.stagedSize() + resultSize() + more);
+    }
 
- private static Tile row(TensorImpl scratch, int lane) { return Tile.of(scratch).narrow(0, lane, 1); }
+    private long resultSize() {
+        return weightShape[0] * patches.images * patches.rows * patches.width;
+    }
 
- /** The weights of one shift, by group. */
- private Tile matrix(Tile weights, long shift) { return weights.dense(patches.shifts, groups, weightShape[0] / groups, inner).narrow(0, shift, 1).order(1, 2, 3); }
+    private TensorImpl inShiftOrder(TensorImpl weight) {
+        return patches.shifts > 1 ? Views.moveDim(weight, 2, 0) : weight;
+    }
 
- /** A piece of the result, by group. */
- private Tile matrix(Tile scratch, Piece piece) { return scratch.dense(groups, weightShape[0] / groups, piece.images() * piece.rows() * patches.width); }
+    private TensorImpl byShift(TensorImpl weight) {
+        return inShiftOrder(weight.detach()).to(weight.dtype.arithmetic()).contiguous();
+    }
 
- private Tile shifted(Tile staged, Piece piece, long shift) {
-  long perRow = piece.images() * patches.width;
-  return staged.dense(groups, inner, patches.stagedLength(piece)).narrow(2, shift * perRow, piece.rows() * perRow);
- }
+    private static Tile row(TensorImpl scratch, int lane) {
+        return Tile.of(scratch).narrow(0, lane, 1);
+    }
 
- private Tile stage(TensorImpl grad, Piece piece, Tile scratch) {
-  patches.arranged(scratch, weightShape[0], piece, piece.rows()).copy(Patches.of(Tile.of(grad), piece));
-  return matrix(scratch, piece);
- }
+    /** The weights of one shift, by group. */
+    private Tile matrix(Tile weights, long shift) {
+        return weights.dense(patches.shifts, groups, weightShape[0] / groups, inner)
+                .narrow(0, shift, 1)
+                .order(1, 2, 3);
+    }
+
+    /** A piece of the result, by group. */
+    private Tile matrix(Tile scratch, Piece piece) {
+        return scratch.dense(groups, weightShape[0] / groups, piece.images() * piece.rows() * patches.width);
+    }
+
+    private Tile shifted(Tile staged, Piece piece, long shift) {
+        long perRow = piece.images() * patches.width;
+        return staged.dense(groups, inner, patches.stagedLength(piece))
+                .narrow(2, shift * perRow, piece.rows() * perRow);
+    }
+
+    private Tile stage(TensorImpl grad, Piece piece, Tile scratch) {
+        patches.arranged(scratch, weightShape[0], piece, piece.rows()).copy(Patches.of(Tile.of(grad), piece));
+        return matrix(scratch, piece);
+    }
 }

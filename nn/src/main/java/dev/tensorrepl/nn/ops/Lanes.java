@@ -1,54 +1,72 @@
 package dev.tensorrepl.nn.ops;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.tensor.core.Pins;
+import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;
 import java.util.Objects;
 import java.util.stream.Stream;
-import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.common.Bytes;
 import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.core.Scratch;
-import dev.tensorrepl.tensor.core.TensorImpl;
-
 
 /** Shares units of work between a device's threads, each of which has scratch blocks of its own. */
 final class Lanes implements AutoCloseable {
- /** The scratch of all lanes together, unless one needs more. */
- private static final long MAX_BYTES = 16 * Bytes.MIB;
+    /** The scratch of all lanes together, unless one needs more. */
+    private static final long MAX_BYTES = 16 * Bytes.MIB;
 
- /** Work on one unit. */
- interface Task {
-  void run(int lane, long unit);
- }
+    /** Work on one unit. */
+    interface Task {
+        void run(int lane, long unit);
+    }
 
- final int count;
+    final int count;
 
- private final String op;
- private final TensorImpl model;
- private final long units;
- private final Scratch scratch;
+    private final String op;
+    private final TensorImpl model;
+    private final long units;
+    private final Scratch scratch;
 
- /** The model gives the device, and the dtype to compute for. */
- Lanes(String op, TensorImpl model, long units, long elementsPerLane) {
-  this.op = op;
-  this.model = model;
-  this.units = units;
-  this.scratch = new Scratch(op);
-  this.count = Math.clamp(Math.min(units, MAX_BYTES / Math.max(1, elementsPerLane * model.dtype.arithmetic().itemSize())), 1, model.device.lanes());
- }
+    /** The model gives the device, and the dtype to compute for. */
+    Lanes(String op, TensorImpl model, long units, long elementsPerLane) {
+        this.op = op;
+        this.model = model;
+        this.units = units;
+        this.scratch = new Scratch(op);
+        this.count = Math.clamp(
+                Math.min(
+                        units,
+                        MAX_BYTES
+                                / Math.max(
+                                        1,
+                                        elementsPerLane
+                                                * model.dtype.arithmetic().itemSize())),
+                1,
+                model.device.lanes());
+    }
 
- /** About how many elements a tile should have: what a core's cache holds, or what keeps a GPU busy. */
- static long tileSize(TensorImpl x) { return x.device.isAccelerator() ? 1 << 23 : 1 << 17; }
+    /** About how many elements a tile should have: what a core's cache holds, or what keeps a GPU busy. */
+    static long tileSize(TensorImpl x) {
+        return x.device.isAccelerator() ? 1 << 23 : 1 << 17;
+    }
 
- /** So many elements for each lane, in a row each. */
- TensorImpl scratch(long elements) { return scratch.add(model.blank(op, model.dtype.arithmetic(), new long[] {count, elements})); }
+    /** So many elements for each lane, in a row each. */
+    TensorImpl scratch(long elements) {
+        return scratch.add(model.blank(op, model.dtype.arithmetic(), new long[] {count, elements}));
+    }
 
- /** Each lane takes a fixed stretch of the units, so that sums come out the same every time. */
- void run(Task task, @Nullable TensorImpl... used) {
-  try (var _ = new Pins(op, Stream.of(used).filter(Objects::nonNull).toArray(Term[]::new))) {
-   model.device.inLanes(count, lane -> {
-    for (long unit = units * lane / count; unit < units * (lane + 1) / count; unit++) { task.run(lane, unit); }
-   });
-  }
- }
+    /** Each lane takes a fixed stretch of the units, so that sums come out the same every time. */
+    void run(Task task, @Nullable TensorImpl... used) {
+        try (var _ = new Pins(op, Stream.of(used).filter(Objects::nonNull).toArray(Term[]::new))) {
+            model.device.inLanes(count, lane -> {
+                for (long unit = units * lane / count; unit < units * (lane + 1) / count; unit++) {
+                    task.run(lane, unit);
+                }
+            });
+        }
+    }
 
- @Override public void close() { scratch.close(); }
+    @Override
+    public void close() {
+        scratch.close();
+    }
 }

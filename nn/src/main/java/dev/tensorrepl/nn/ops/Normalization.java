@@ -1,138 +1,214 @@
 package dev.tensorrepl.nn.ops;
-import static java.util.Objects.requireNonNull;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.Autograd;
-import java.util.stream.Stream;
-import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Creation;
-import java.util.stream.IntStream;
-import java.util.Arrays;
-import dev.tensorrepl.tensor.ops.Reduction;
-import dev.tensorrepl.tensor.backend.Primitive;
-import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Term;
-import org.jspecify.annotations.Nullable;
-import java.util.List;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.core.Axes;
-import dev.tensorrepl.tensor.backend.Fold;
-import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.backend.Expr;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Fold;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Axes;
+import dev.tensorrepl.tensor.core.Copies;
+import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Term;
+import dev.tensorrepl.tensor.ops.Reduction;
+import java.util.Arrays;
+import java.util.List;
+import java.util.stream.IntStream;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The norms of layers. Each saves its input, its weight and two statistics, and computes the rest again. */
 public final class Normalization {
- private static final Expr U = new Expr.Input(3);
- private static final Expr V = new Expr.Input(4);
- private static final Expr W = new Expr.Input(5);
- private static final Formula ADD = new Formula(X.plus(Y));
- private static final Formula AVERAGE = new Formula(X.over(Y));
- private static final Fold MEAN = new Fold(ADD, ADD, AVERAGE);
- private static final Fold VARIANCE = new Fold(new Formula(X.plus(Y.minus(Z).squared())), ADD, AVERAGE);
- private static final Formula INVERSE_ROOT = new Formula(Expr.ONE.over(X.plus(Y).apply(Primitive.SQRT)));
- private static final Formula TOWARD = new Formula(X.plus(Y.times(U).minus(X).times(Z)));
+    private static final Expr U = new Expr.Input(3);
+    private static final Expr V = new Expr.Input(4);
+    private static final Expr W = new Expr.Input(5);
+    private static final Formula ADD = new Formula(X.plus(Y));
+    private static final Formula AVERAGE = new Formula(X.over(Y));
+    private static final Fold MEAN = new Fold(ADD, ADD, AVERAGE);
+    private static final Fold VARIANCE = new Fold(new Formula(X.plus(Y.minus(Z).squared())), ADD, AVERAGE);
+    private static final Formula INVERSE_ROOT =
+            new Formula(Expr.ONE.over(X.plus(Y).apply(Primitive.SQRT)));
+    private static final Formula TOWARD = new Formula(X.plus(Y.times(U).minus(X).times(Z)));
 
- /** Of the input, its mean and inverse deviation, the weight and the bias. */
- private static final Formula NORMALIZE = new Formula(X.minus(Y).times(Z).times(U).plus(V));
+    /** Of the input, its mean and inverse deviation, the weight and the bias. */
+    private static final Formula NORMALIZE =
+            new Formula(X.minus(Y).times(Z).times(U).plus(V));
 
- private static final Fold SUM = Reduction.summing(Y);
- private static final Fold DOT = Reduction.summing(Y.times(Z));
+    private static final Fold SUM = Reduction.summing(Y);
+    private static final Fold DOT = Reduction.summing(Y.times(Z));
 
- /** Of the gradient, the input, its mean, and a factor. */
- private static final Fold CENTRED_DOT = Reduction.summing(Y.times(V).times(Z.minus(U)));
+    /** Of the gradient, the input, its mean, and a factor. */
+    private static final Fold CENTRED_DOT = Reduction.summing(Y.times(V).times(Z.minus(U)));
 
- /** Of a sum, a factor and a number. */
- private static final Formula SCALED = new Formula(X.times(Y).times(Z));
+    /** Of a sum, a factor and a number. */
+    private static final Formula SCALED = new Formula(X.times(Y).times(Z));
 
- /** Of the gradient, the weight, the input, its mean and inverse deviation, and the slopes by the two statistics. */
- private static final Formula SLOPE = new Formula(X.times(Y).minus(W).minus(Z.minus(U).times(V).times(new Expr.Input(6))).times(V));
+    /** Of the gradient, the weight, the input, its mean and inverse deviation, and the slopes by the two statistics. */
+    private static final Formula SLOPE = new Formula(X.times(Y)
+            .minus(W)
+            .minus(Z.minus(U).times(V).times(new Expr.Input(6)))
+            .times(V));
 
- private final String op;
+    private final String op;
 
- /** Those of the statistics, and those along which the weight is the same. */
- private final Axes axes;
+    /** Those of the statistics, and those along which the weight is the same. */
+    private final Axes axes;
 
- private final Axes shared;
+    private final Axes shared;
 
- /** Whether each statistic depends on the input. */
- private final boolean ownMean;
+    /** Whether each statistic depends on the input. */
+    private final boolean ownMean;
 
- private final boolean ownVariance;
+    private final boolean ownVariance;
 
- private Normalization(String op, Axes axes, Axes shared, boolean ownMean, boolean ownVariance) {
-  this.op = op;
-  this.axes = axes;
-  this.shared = shared;
-  this.ownMean = ownMean;
-  this.ownVariance = ownVariance;
- }
+    private Normalization(String op, Axes axes, Axes shared, boolean ownMean, boolean ownVariance) {
+        this.op = op;
+        this.axes = axes;
+        this.shared = shared;
+        this.ownMean = ownMean;
+        this.ownVariance = ownVariance;
+    }
 
- /** Over the last dimensions, which are those of the weight, or the last one without any. */
- public static TensorImpl overLast(String op, boolean centres, TensorImpl x, @Nullable TensorImpl weight, @Nullable TensorImpl bias, double epsilon) {
-  long[] shape = Checks.floats(op, x, weight, bias).layout.shape;
-  int dims = weight != null ? weight.layout.rank() : bias != null ? bias.layout.rank() : 1;
-  long[] last = Arrays.copyOfRange(shape, Math.max(0, shape.length - dims), shape.length);
-  for (TensorImpl other : Arrays.asList(weight, bias)) {
-   if (dims == 0 || dims > shape.length || (other != null && !Arrays.equals(other.layout.shape, last))) {
-    throw new IllegalArgumentException(op + ": cannot normalize " + x.layout + (other == null ? "" : " with " + other.layout) + "; the weight and the bias must have its last sizes");
-   }
-  }
-  Axes axes = Axes.of(op, x, IntStream.range(-dims, 0).toArray());
-  Normalization norm = new Normalization(op, axes, Axes.broadcast(last, shape), centres, true);
-  TensorImpl mean = centres ? norm.fold(MEAN, axes, x) : Creation.filled(op, x, x.dtype.arithmetic(), new long[0], 0);
-  TensorImpl variance = norm.fold(VARIANCE, axes, x, mean);
-  return norm.apply(x, mean, Kernels.map(op, INVERSE_ROOT, variance.dtype, variance, variance, Literal.of(epsilon)), weight, bias);
- }
+    /** Over the last dimensions, which are those of the weight, or the last one without any. */
+    public static TensorImpl overLast(
+            String op,
+            boolean centres,
+            TensorImpl x,
+            @Nullable TensorImpl weight,
+            @Nullable TensorImpl bias,
+            double epsilon) {
+        long[] shape = Checks.floats(op, x, weight, bias).layout.shape;
+        int dims = weight != null ? weight.layout.rank() : bias != null ? bias.layout.rank() : 1;
+        long[] last = Arrays.copyOfRange(shape, Math.max(0, shape.length - dims), shape.length);
+        for (TensorImpl other : Arrays.asList(weight, bias)) {
+            if (dims == 0 || dims > shape.length || (other != null && !Arrays.equals(other.layout.shape, last))) {
+                throw new IllegalArgumentException(
+                        op + ": cannot normalize " + x.layout + (other == null ? "" : " with " + other.layout)
+                                + "; the weight and the bias must have its last sizes");
+            }
+        }
+        Axes axes = Axes.of(op, x, IntStream.range(-dims, 0).toArray());
+        Normalization norm = new Normalization(op, axes, Axes.broadcast(last, shape), centres, true);
+        TensorImpl mean =
+                centres ? norm.fold(MEAN, axes, x) : Creation.filled(op, x, x.dtype.arithmetic(), new long[0], 0);
+        TensorImpl variance = norm.fold(VARIANCE, axes, x, mean);
+        return norm.apply(
+                x,
+                mean,
+                Kernels.map(op, INVERSE_ROOT, variance.dtype, variance, variance, Literal.of(epsilon)),
+                weight,
+                bias);
+    }
 
- /** By channel. In training it uses the batch's statistics, and moves the running ones toward them. */
- public static TensorImpl overBatch(TensorImpl x, TensorImpl weight, TensorImpl bias, TensorImpl runningMean, TensorImpl runningVariance, boolean training, double momentum, double epsilon) {
-  String op = "batchNorm";
-  if (Checks.floats(op, x, weight, bias).beside(op, runningMean).beside(op, runningVariance).layout.rank() != 4 || x.size(1) != weight.layout.count) {
-   throw new IllegalArgumentException(op + ": needs [batch, " + weight.layout.count + ", height, width], not " + x.layout);
-  }
-  Axes axes = Axes.of(op, x, 0, 2, 3);
-  if (training && axes.count() < 2) { throw new IllegalArgumentException(op + ": training needs more than one value for each channel, not " + x.layout + "; call eval()"); }
-  Normalization norm = new Normalization(op, axes, axes, training, training);
-  TensorImpl means = runningMean.detach().reshape(axes.keptShape());
-  TensorImpl variances = runningVariance.detach().reshape(axes.keptShape());
-  TensorImpl mean = training ? norm.fold(MEAN, axes, x) : Copies.copy(op, means, x.dtype.arithmetic());
-  TensorImpl variance = training ? norm.fold(VARIANCE, axes, x, mean) : Copies.copy(op, variances, x.dtype.arithmetic());
-  if (training) {
-   Kernels.map(op, TOWARD, mean.dtype, means, means, mean, Literal.of(momentum), Literal.of(1.0));
-   Kernels.map(op, TOWARD, mean.dtype, variances, variances, variance, Literal.of(momentum), Literal.of((double) axes.count() / (double) (axes.count() - 1)));
-  }
-  return norm.apply(x, mean, Kernels.map(op, INVERSE_ROOT, variance.dtype, variance, variance, Literal.of(epsilon)), weight.reshape(axes.keptShape()), bias.reshape(axes.keptShape()));
- }
+    /** By channel. In training it uses the batch's statistics, and moves the running ones toward them. */
+    public static TensorImpl overBatch(
+            TensorImpl x,
+            TensorImpl weight,
+            TensorImpl bias,
+            TensorImpl runningMean,
+            TensorImpl runningVariance,
+            boolean training,
+            double momentum,
+            double epsilon) {
+        String op = "batchNorm";
+        if (Checks.floats(op, x, weight, bias)
+                                .beside(op, runningMean)
+                                .beside(op, runningVariance)
+                                .layout
+                                .rank()
+                        != 4
+                || x.size(1) != weight.layout.count) {
+            throw new IllegalArgumentException(
+                    op + ": needs [batch, " + weight.layout.count + ", height, width], not " + x.layout);
+        }
+        Axes axes = Axes.of(op, x, 0, 2, 3);
+        if (training && axes.count() < 2) {
+            throw new IllegalArgumentException(
+                    op + ": training needs more than one value for each channel, not " + x.layout + "; call eval()");
+        }
+        Normalization norm = new Normalization(op, axes, axes, training, training);
+        TensorImpl means = runningMean.detach().reshape(axes.keptShape());
+        TensorImpl variances = runningVariance.detach().reshape(axes.keptShape());
+        TensorImpl mean = training ? norm.fold(MEAN, axes, x) : Copies.copy(op, means, x.dtype.arithmetic());
+        TensorImpl variance =
+                training ? norm.fold(VARIANCE, axes, x, mean) : Copies.copy(op, variances, x.dtype.arithmetic());
+        if (training) {
+            Kernels.map(op, TOWARD, mean.dtype, means, means, mean, Literal.of(momentum), Literal.of(1.0));
+            Kernels.map(
+                    op,
+                    TOWARD,
+                    mean.dtype,
+                    variances,
+                    variances,
+                    variance,
+                    Literal.of(momentum),
+                    Literal.of((double) axes.count() / (double) (axes.count() - 1)));
+        }
+        return norm.apply(
+                x,
+                mean,
+                Kernels.map(op, INVERSE_ROOT, variance.dtype, variance, variance, Literal.of(epsilon)),
+                weight.reshape(axes.keptShape()),
+                bias.reshape(axes.keptShape()));
+    }
 
- private TensorImpl apply(TensorImpl x, TensorImpl mean, TensorImpl scale, @Nullable TensorImpl weight, @Nullable TensorImpl bias) {
-  TensorImpl factor = weight != null ? weight : Creation.filled(op, x, x.dtype, new long[0], 1);
-  TensorImpl offset = bias != null ? bias : Creation.filled(op, x, x.dtype, new long[0], 0);
-  List<Boolean> wanted = Stream.of(x, factor, offset).map(Checks::tracks).toList();
-  TensorImpl result = Kernels.like(op, x, NORMALIZE, x, mean, scale, factor, offset);
-  return Autograd.record(op, result, List.of(x, factor, offset), (grad, saved) -> gradients(wanted, grad, saved[0], saved[1], saved[2], saved[3]), x, mean, scale, factor);
- }
+    private TensorImpl apply(
+            TensorImpl x, TensorImpl mean, TensorImpl scale, @Nullable TensorImpl weight, @Nullable TensorImpl bias) {
+        TensorImpl factor = weight != null ? weight : Creation.filled(op, x, x.dtype, new long[0], 1);
+        TensorImpl offset = bias != null ? bias : Creation.filled(op, x, x.dtype, new long[0], 0);
+        List<Boolean> wanted = Stream.of(x, factor, offset).map(Checks::tracks).toList();
+        TensorImpl result = Kernels.like(op, x, NORMALIZE, x, mean, scale, factor, offset);
+        return Autograd.record(
+                op,
+                result,
+                List.of(x, factor, offset),
+                (grad, saved) -> gradients(wanted, grad, saved[0], saved[1], saved[2], saved[3]),
+                x,
+                mean,
+                scale,
+                factor);
+    }
 
- private List<@Nullable TensorImpl> gradients(List<Boolean> wanted, TensorImpl grad, TensorImpl x, TensorImpl mean, TensorImpl scale, TensorImpl weight) {
-  // Over a batch, the sums for the weight and the bias are those that the input needs.
-  boolean alike = axes.equals(shared);
-  TensorImpl ofWeight = wanted.get(1) || alike ? fold(CENTRED_DOT, shared, grad, x, mean, scale) : null;
-  TensorImpl ofBias = wanted.get(2) || alike ? fold(SUM, shared, grad) : null;
-  if (!wanted.get(0)) { return Arrays.asList(null, ofWeight, ofBias); }
-  Literal share = Literal.of(1.0 / (double) axes.count());
-  Term byMean = !ownMean ? Literal.of(0.0) : alike ? scaled(requireNonNull(ofBias), weight, share) : scaled(fold(DOT, axes, grad, weight), Literal.of(1.0), share);
-  Term byVariance = !ownVariance ? Literal.of(0.0) : alike ? scaled(requireNonNull(ofWeight), weight, share) : scaled(fold(CENTRED_DOT, axes, grad, x, mean, weight), scale, share);
-  return Arrays.asList(Kernels.like(op, x, SLOPE, grad, weight, x, mean, scale, byMean, byVariance), ofWeight, ofBias);
- }
+    private List<@Nullable TensorImpl> gradients(
+            List<Boolean> wanted, TensorImpl grad, TensorImpl x, TensorImpl mean, TensorImpl scale, TensorImpl weight) {
+        // Over a batch, the sums for the weight and the bias are those that the input needs.
+        boolean alike = axes.equals(shared);
+        TensorImpl ofWeight = wanted.get(1) || alike ? fold(CENTRED_DOT, shared, grad, x, mean, scale) : null;
+        TensorImpl ofBias = wanted.get(2) || alike ? fold(SUM, shared, grad) : null;
+        if (!wanted.get(0)) {
+            return Arrays.asList(null, ofWeight, ofBias);
+        }
+        Literal share = Literal.of(1.0 / (double) axes.count());
+        Term byMean = !ownMean
+                ? Literal.of(0.0)
+                : alike
+                        ? scaled(requireNonNull(ofBias), weight, share)
+                        : scaled(fold(DOT, axes, grad, weight), Literal.of(1.0), share);
+        Term byVariance = !ownVariance
+                ? Literal.of(0.0)
+                : alike
+                        ? scaled(requireNonNull(ofWeight), weight, share)
+                        : scaled(fold(CENTRED_DOT, axes, grad, x, mean, weight), scale, share);
+        return Arrays.asList(
+                Kernels.like(op, x, SLOPE, grad, weight, x, mean, scale, byMean, byVariance), ofWeight, ofBias);
+    }
 
- private TensorImpl scaled(TensorImpl sum, Term factor, Literal share) { return Kernels.like(op, sum, SCALED, sum, factor, share); }
+    private TensorImpl scaled(TensorImpl sum, Term factor, Literal share) {
+        return Kernels.like(op, sum, SCALED, sum, factor, share);
+    }
 
- /** Short sums are accurate enough without widening, which takes as long again. */
- private TensorImpl fold(Fold fold, Axes along, TensorImpl... inputs) {
-  ScalarType dtype = inputs[0].dtype.arithmetic();
-  return Kernels.fold(op, fold, along.count() <= 4096 ? dtype : ScalarType.FLOAT64, Literal.of(0), dtype, along, inputs);
- }
+    /** Short sums are accurate enough without widening, which takes as long again. */
+    private TensorImpl fold(Fold fold, Axes along, TensorImpl... inputs) {
+        ScalarType dtype = inputs[0].dtype.arithmetic();
+        return Kernels.fold(
+                op, fold, along.count() <= 4096 ? dtype : ScalarType.FLOAT64, Literal.of(0), dtype, along, inputs);
+    }
 }

@@ -1,12 +1,12 @@
 package dev.tensorrepl.nn.ops;
-import java.util.ArrayList;
-import java.util.function.BiConsumer;
-import java.util.List;
-import dev.tensorrepl.tensor.backend.Formula;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
-import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+
+import dev.tensorrepl.tensor.backend.Formula;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.function.BiConsumer;
 
 /**
  * Cuts images into tiles of some images or some rows, and lays out what each tap of a window sees of a tile.
@@ -15,93 +15,118 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
  * the rows outermost so that a shift is an offset.
  */
 final class Patches {
- private static final Formula ADD = new Formula(X.plus(Y));
+    private static final Formula ADD = new Formula(X.plus(Y));
 
- /** Some rows of the results of some images. */
- record Piece(long image, long images, long row, long rows) {}
+    /** Some rows of the results of some images. */
+    record Piece(long image, long images, long row, long rows) {}
 
- final long height;
- final long width;
+    final long height;
+    final long width;
 
- /** How many taps of a column share a copy: all, or 1. */
- final long shifts;
+    /** How many taps of a column share a copy: all, or 1. */
+    final long shifts;
 
- /** How many copies each channel has. */
- final long taps;
+    /** How many copies each channel has. */
+    final long taps;
 
- final long images;
- final long rows;
+    final long images;
+    final long rows;
 
- private final Window down;
- private final Window across;
- private final long[] shape;
+    private final Window down;
+    private final Window across;
+    private final long[] shape;
 
- /** The shape is of images, channels, rows and columns. */
- Patches(String op, long[] shape, Window down, Window across, boolean sharing, long tileSize, long lanes) {
-  this.shape = shape;
-  this.down = down;
-  this.across = across;
-  height = down.positions(op, shape[2]);
-  width = across.positions(op, shape[3]);
-  shifts = sharing && down.stride() == 1 && down.dilation() == 1 ? down.size() : 1;
-  taps = down.size() / shifts * across.size();
-  long fitting = tileSize / Math.max(1, shape[1] * taps * width) - (shifts - 1);
-  rows = Math.ceilDiv(height, Math.ceilDiv(height, Math.clamp(fitting, 1, height)));
-  images = Math.clamp(fitting / (height + shifts - 1), 1, Math.max(1, Math.ceilDiv(shape[0], lanes)));
- }
+    /** The shape is of images, channels, rows and columns. */
+    Patches(String op, long[] shape, Window down, Window across, boolean sharing, long tileSize, long lanes) {
+        this.shape = shape;
+        this.down = down;
+        this.across = across;
+        height = down.positions(op, shape[2]);
+        width = across.positions(op, shape[3]);
+        shifts = sharing && down.stride() == 1 && down.dilation() == 1 ? down.size() : 1;
+        taps = down.size() / shifts * across.size();
+        long fitting = tileSize / Math.max(1, shape[1] * taps * width) - (shifts - 1);
+        rows = Math.ceilDiv(height, Math.ceilDiv(height, Math.clamp(fitting, 1, height)));
+        images = Math.clamp(fitting / (height + shifts - 1), 1, Math.max(1, Math.ceilDiv(shape[0], lanes)));
+    }
 
- /** Groups of images. The pieces of one overlap in the input, and those of two do not. */
- long groups() { return Math.ceilDiv(shape[0], images); }
+    /** Groups of images. The pieces of one overlap in the input, and those of two do not. */
+    long groups() {
+        return Math.ceilDiv(shape[0], images);
+    }
 
- List<Piece> pieces(long group) {
-  List<Piece> pieces = new ArrayList<>();
-  for (long row = 0; row < height; row += rows) { pieces.add(new Piece(group * images, Math.min(images, shape[0] - group * images), row, Math.min(rows, height - row))); }
-  return pieces;
- }
+    List<Piece> pieces(long group) {
+        List<Piece> pieces = new ArrayList<>();
+        for (long row = 0; row < height; row += rows) {
+            pieces.add(new Piece(
+                    group * images, Math.min(images, shape[0] - group * images), row, Math.min(rows, height - row)));
+        }
+        return pieces;
+    }
 
- /** The elements of the largest piece's copies. */
- long stagedSize() { return shape[1] * taps * (rows + shifts - 1) * images * width; }
+    /** The elements of the largest piece's copies. */
+    long stagedSize() {
+        return shape[1] * taps * (rows + shifts - 1) * images * width;
+    }
 
- /** The positions of one copy of a channel. */
- long stagedLength(Piece piece) { return (piece.rows + shifts - 1) * piece.images * width; }
+    /** The positions of one copy of a channel. */
+    long stagedLength(Piece piece) {
+        return (piece.rows + shifts - 1) * piece.images * width;
+    }
 
- /** A piece of a tensor that is shaped like the result, by channel, image, row and column. */
- static Tile of(Tile whole, Piece piece) { return whole.narrow(0, piece.image, piece.images).narrow(2, piece.row, piece.rows).order(1, 0, 2, 3); }
+    /** A piece of a tensor that is shaped like the result, by channel, image, row and column. */
+    static Tile of(Tile whole, Piece piece) {
+        return whole.narrow(0, piece.image, piece.images)
+                .narrow(2, piece.row, piece.rows)
+                .order(1, 0, 2, 3);
+    }
 
- /** Scratch memory by channel, image, row and column, with its positions in the order that the copies have. */
- Tile arranged(Tile scratch, long channels, Piece piece, long length) {
-  return shifts > 1 ? scratch.dense(channels, length, piece.images, width).order(0, 2, 1, 3) : scratch.dense(channels, piece.images, length, width);
- }
+    /** Scratch memory by channel, image, row and column, with its positions in the order that the copies have. */
+    Tile arranged(Tile scratch, long channels, Piece piece, long length) {
+        return shifts > 1
+                ? scratch.dense(channels, length, piece.images, width).order(0, 2, 1, 3)
+                : scratch.dense(channels, piece.images, length, width);
+    }
 
- void stage(Tile input, Piece piece, Tile scratch, double padding) {
-  if (down.padding() + across.padding() > 0) { scratch.dense(shape[1] * taps * stagedLength(piece)).fill(padding); }
-  forEachTap(input, piece, scratch, (seen, copy) -> copy.copy(seen));
- }
+    void stage(Tile input, Piece piece, Tile scratch, double padding) {
+        if (down.padding() + across.padding() > 0) {
+            scratch.dense(shape[1] * taps * stagedLength(piece)).fill(padding);
+        }
+        forEachTap(input, piece, scratch, (seen, copy) -> copy.copy(seen));
+    }
 
- /** The reverse, for gradients. */
- void addTo(Tile input, Piece piece, Tile scratch) {
-  boolean overlaps = down.span() > down.stride() || across.span() > across.stride();
-  forEachTap(input, piece, scratch, (seen, copy) -> {
-   if (overlaps) { seen.map(ADD, seen, copy); } else { seen.copy(copy); }
-  });
- }
+    /** The reverse, for gradients. */
+    void addTo(Tile input, Piece piece, Tile scratch) {
+        boolean overlaps = down.span() > down.stride() || across.span() > across.stride();
+        forEachTap(input, piece, scratch, (seen, copy) -> {
+            if (overlaps) {
+                seen.map(ADD, seen, copy);
+            } else {
+                seen.copy(copy);
+            }
+        });
+    }
 
- /** Gives what each tap sees of the input apart from its padding, and the place of that in the scratch memory. */
- private void forEachTap(Tile input, Piece piece, Tile scratch, BiConsumer<Tile, Tile> action) {
-  long length = piece.rows + shifts - 1;
-  Tile copies = arranged(scratch, shape[1] * taps, piece, length);
-  Tile seen = input.narrow(0, piece.image, piece.images).order(1, 0, 2, 3);
-  for (long tap = 0; tap < taps; tap++) {
-   long top = piece.row * down.stride() + tap / across.size() * down.dilation() - down.padding();
-   long left = tap % across.size() * across.dilation() - across.padding();
-   long row = Math.max(0, Math.ceilDiv(-top, down.stride()));
-   long column = Math.max(0, Math.ceilDiv(-left, across.stride()));
-   long rowCount = Math.min(length, Math.ceilDiv(shape[2] - top, down.stride())) - row;
-   long columnCount = Math.min(width, Math.ceilDiv(shape[3] - left, across.stride())) - column;
-   if (rowCount > 0 && columnCount > 0) {
-    action.accept(seen.every(2, top + row * down.stride(), rowCount, down.stride()).every(3, left + column * across.stride(), columnCount, across.stride()),
-      copies.every(0, tap, shape[1], taps).narrow(2, row, rowCount).narrow(3, column, columnCount));
-   }
-  }
- }
+    /** Gives what each tap sees of the input apart from its padding, and the place of that in the scratch memory. */
+    private void forEachTap(Tile input, Piece piece, Tile scratch, BiConsumer<Tile, Tile> action) {
+        long length = piece.rows + shifts - 1;
+        Tile copies = arranged(scratch, shape[1] * taps, piece, length);
+        Tile seen = input.narrow(0, piece.image, piece.images).order(1, 0, 2, 3);
+        for (long tap = 0; tap < taps; tap++) {
+            long top = piece.row * down.stride() + tap / across.size() * down.dilation() - down.padding();
+            long left = tap % across.size() * across.dilation() - across.padding();
+            long row = Math.max(0, Math.ceilDiv(-top, down.stride()));
+            long column = Math.max(0, Math.ceilDiv(-left, across.stride()));
+            long rowCount = Math.min(length, Math.ceilDiv(shape[2] - top, down.stride())) - row;
+            long columnCount = Math.min(width, Math.ceilDiv(shape[3] - left, across.stride())) - column;
+            if (rowCount > 0 && columnCount > 0) {
+                action.accept(
+                        seen.every(2, top + row * down.stride(), rowCount, down.stride())
+                                .every(3, left + column * across.stride(), columnCount, across.stride()),
+                        copies.every(0, tap, shape[1], taps)
+                                .narrow(2, row, rowCount)
+                                .narrow(3, column, columnCount));
+            }
+        }
+    }
 }

@@ -1,104 +1,139 @@
 package dev.tensorrepl.nn.ops;
-import java.util.List;
-import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.Autograd;
-import java.util.Arrays;
-import dev.tensorrepl.tensor.backend.Expr;
-import dev.tensorrepl.tensor.backend.Primitive;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.backend.Formula;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
-import dev.tensorrepl.tensor.core.Layout;
+
 import dev.tensorrepl.nn.ops.Patches.Piece;
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Primitive;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import java.util.Arrays;
+import java.util.List;
+import org.jspecify.annotations.Nullable;
 
 /** The largest or the mean of each window. A maximum saves only which tap it came from. */
 public final class Pooling {
- private static final Formula ADD = new Formula(X.plus(Y));
- private static final Formula DIVIDE = new Formula(X.over(Y));
- private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
+    private static final Formula ADD = new Formula(X.plus(Y));
+    private static final Formula DIVIDE = new Formula(X.over(Y));
+    private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
 
- /** Of a tap's value, the largest, the tap, and the choice so far. Going backward, that ends at the first tie. */
- private static final Formula CHOOSE = new Formula(X.equalTo(Y).select(Z, X.equalTo(X).select(new Expr.Input(3), Z)));
+    /** Of a tap's value, the largest, the tap, and the choice so far. Going backward, that ends at the first tie. */
+    private static final Formula CHOOSE =
+            new Formula(X.equalTo(Y).select(Z, X.equalTo(X).select(new Expr.Input(3), Z)));
 
- /** Of the gradient, the choice and a tap. */
- private static final Formula IF_CHOSEN = new Formula(Y.equalTo(Z).select(X, Expr.ZERO));
+    /** Of the gradient, the choice and a tap. */
+    private static final Formula IF_CHOSEN = new Formula(Y.equalTo(Z).select(X, Expr.ZERO));
 
- private final String op;
- private final boolean largest;
- private final long[] planes;
- private final Patches patches;
+    private final String op;
+    private final boolean largest;
+    private final long[] planes;
+    private final Patches patches;
 
- private Pooling(String op, boolean largest, TensorImpl x, Window window) {
-  this.op = op;
-  this.largest = largest;
-  planes = x.layout.shape;
-  patches = new Patches(op, planes, window, window, false, Lanes.tileSize(x) / 2, x.device.lanes());
- }
-
- public static TensorImpl apply(boolean largest, TensorImpl x, long size, long stride, long padding) {
-  String op = largest ? "maxPool2d" : "avgPool2d";
-  long[] shape = Checks.floats(op, x).layout.shape;
-  if (shape.length < 3 || shape.length > 4) {
-   throw new IllegalArgumentException(op + ": needs [batch, channels, height, width], not " + x.layout);
-  } else if (2 * padding > size) {
-   throw new IllegalArgumentException(op + ": the padding " + padding + " is more than half of the size " + size);
-  }
-  long[] front = Arrays.copyOf(shape, shape.length - 2);
-  TensorImpl input = x.reshape(Layout.count(front), 1, x.size(-2), x.size(-1));
-  Pooling plan = new Pooling(op, largest, input, new Window(size, stride, padding, 1));
-  return plan.forward(input).reshape(Layout.join(front, plan.patches.height, plan.patches.width));
- }
-
- private TensorImpl forward(TensorImpl x) {
-  long[] shape = {planes[0], 1, patches.height, patches.width};
-  TensorImpl result = x.blank(op, x.dtype, shape);
-  TensorImpl choices = largest && Autograd.tracks(x) ? x.blank(op, patches.taps <= 256 ? ScalarType.UINT8 : ScalarType.INT32, shape) : null;
-  try (Lanes lanes = new Lanes(op, x, patches.groups(), patches.stagedSize())) {
-   TensorImpl staged = lanes.scratch(patches.stagedSize());
-   TensorImpl totals = lanes.scratch(2 * patches.stagedSize() / patches.taps);
-   lanes.run((lane, group) -> {
-    for (Piece piece : patches.pieces(group)) {
-     Tile taps = taps(staged, lane, piece, patches.taps);
-     Tile total = taps(totals, lane, piece, 2).narrow(0, 0, 1);
-     patches.stage(Tile.of(x), piece, taps, largest ? Double.NEGATIVE_INFINITY : 0);
-     for (long tap = 0; tap < patches.taps; tap++) { total.map(tap == 0 ? Formula.COPY : largest ? LARGER : ADD, taps.narrow(0, tap, 1), total); }
-     Patches.of(Tile.of(result), piece).map(largest ? Formula.COPY : DIVIDE, total, total.number((double) patches.taps));
-     if (choices != null) {
-      Tile choice = taps(totals, lane, piece, 2).narrow(0, 1, 1);
-      for (long tap = patches.taps - 1; tap >= 0; tap--) { choice.map(CHOOSE, taps.narrow(0, tap, 1), total, total.number((double) tap), choice); }
-      Patches.of(Tile.of(choices), piece).copy(choice);
-     }
+    private Pooling(String op, boolean largest, TensorImpl x, Window window) {
+        this.op = op;
+        this.largest = largest;
+        planes = x.layout.shape;
+        patches = new Patches(op, planes, window, window, false, Lanes.tileSize(x) / 2, x.device.lanes());
     }
-   }, x);
-  }
-  return choices == null ? Autograd.link(op, result, x, (grad, _) -> gradient(grad, null)) : Autograd.link(op, result, x, (grad, saved) -> gradient(grad, saved[0]), choices);
- }
 
- private TensorImpl gradient(TensorImpl grad, @Nullable TensorImpl choices) {
-  TensorImpl result = grad.blank(op, grad.dtype, planes);
-  try (Lanes lanes = new Lanes(op, grad, patches.groups(), patches.stagedSize())) {
-   TensorImpl staged = lanes.scratch(patches.stagedSize());
-   lanes.run((lane, group) -> {
-    List<Piece> pieces = patches.pieces(group);
-    Tile.of(result).narrow(0, pieces.getFirst().image(), pieces.getFirst().images()).fill(0);
-    for (Piece piece : pieces) {
-     Tile taps = taps(staged, lane, piece, patches.taps);
-     Tile slope = Patches.of(Tile.of(grad), piece);
-     if (choices == null) {
-      taps.map(DIVIDE, slope, slope.number((double) patches.taps));
-     } else {
-      for (long tap = 0; tap < patches.taps; tap++) { taps.narrow(0, tap, 1).map(IF_CHOSEN, slope, Patches.of(Tile.of(choices), piece), slope.number((double) tap)); }
-     }
-     patches.addTo(Tile.of(result), piece, taps);
+    public static TensorImpl apply(boolean largest, TensorImpl x, long size, long stride, long padding) {
+        String op = largest ? "maxPool2d" : "avgPool2d";
+        long[] shape = Checks.floats(op, x).layout.shape;
+        if (shape.length < 3 || shape.length > 4) {
+            throw new IllegalArgumentException(op + ": needs [batch, channels, height, width], not " + x.layout);
+        } else if (2 * padding > size) {
+            throw new IllegalArgumentException(
+                    op + ": the padding " + padding + " is more than half of the size " + size);
+        }
+        long[] front = Arrays.copyOf(shape, shape.length - 2);
+        TensorImpl input = x.reshape(Layout.count(front), 1, x.size(-2), x.size(-1));
+        Pooling plan = new Pooling(op, largest, input, new Window(size, stride, padding, 1));
+        return plan.forward(input).reshape(Layout.join(front, plan.patches.height, plan.patches.width));
     }
-   }, grad, choices);
-  }
-  return result;
- }
 
- private Tile taps(TensorImpl scratch, int lane, Piece piece, long count) { return patches.arranged(Tile.of(scratch).narrow(0, lane, 1), count, piece, piece.rows()); }
+    private TensorImpl forward(TensorImpl x) {
+        long[] shape = {planes[0], 1, patches.height, patches.width};
+        TensorImpl result = x.blank(op, x.dtype, shape);
+        TensorImpl choices = largest && Autograd.tracks(x)
+                ? x.blank(op, patches.taps <= 256 ? ScalarType.UINT8 : ScalarType.INT32, shape)
+                : null;
+        try (Lanes lanes = new Lanes(op, x, patches.groups(), patches.stagedSize())) {
+            TensorImpl staged = lanes.scratch(patches.stagedSize());
+            TensorImpl totals = lanes.scratch(2 * patches.stagedSize() / patches.taps);
+            lanes.run(
+                    (lane, group) -> {
+                        for (Piece piece : patches.pieces(group)) {
+                            Tile taps = taps(staged, lane, piece, patches.taps);
+                            Tile total = taps(totals, lane, piece, 2).narrow(0, 0, 1);
+                            patches.stage(Tile.of(x), piece, taps, largest ? Double.NEGATIVE_INFINITY : 0);
+                            for (long tap = 0; tap < patches.taps; tap++) {
+                                total.map(
+                                        tap == 0 ? Formula.COPY : largest ? LARGER : ADD,
+                                        taps.narrow(0, tap, 1),
+                                        total);
+                            }
+                            Patches.of(Tile.of(result), piece)
+                                    .map(largest ? Formula.COPY : DIVIDE, total, total.number((double) patches.taps));
+                            if (choices != null) {
+                                Tile choice = taps(totals, lane, piece, 2).narrow(0, 1, 1);
+                                for (long tap = patches.taps - 1; tap >= 0; tap--) {
+                                    choice.map(
+                                            CHOOSE, taps.narrow(0, tap, 1), total, total.number((double) tap), choice);
+                                }
+                                Patches.of(Tile.of(choices), piece).copy(choice);
+                            }
+                        }
+                    },
+                    x);
+        }
+        return choices == null
+                ? Autograd.link(op, result, x, (grad, _) -> gradient(grad, null))
+                : Autograd.link(op, result, x, (grad, saved) -> gradient(grad, saved[0]), choices);
+    }
+
+    private TensorImpl gradient(TensorImpl grad, @Nullable TensorImpl choices) {
+        TensorImpl result = grad.blank(op, grad.dtype, planes);
+        try (Lanes lanes = new Lanes(op, grad, patches.groups(), patches.stagedSize())) {
+            TensorImpl staged = lanes.scratch(patches.stagedSize());
+            lanes.run(
+                    (lane, group) -> {
+                        List<Piece> pieces = patches.pieces(group);
+                        Tile.of(result)
+                                .narrow(
+                                        0,
+                                        pieces.getFirst().image(),
+                                        pieces.getFirst().images())
+                                .fill(0);
+                        for (Piece piece : pieces) {
+                            Tile taps = taps(staged, lane, piece, patches.taps);
+                            Tile slope = Patches.of(Tile.of(grad), piece);
+                            if (choices == null) {
+                                taps.map(DIVIDE, slope, slope.number((double) patches.taps));
+                            } else {
+                                for (long tap = 0; tap < patches.taps; tap++) {
+                                    taps.narrow(0, tap, 1)
+                                            .map(
+                                                    IF_CHOSEN,
+                                                    slope,
+                                                    Patches.of(Tile.of(choices), piece),
+                                                    slope.number((double) tap));
+                                }
+                            }
+                            patches.addTo(Tile.of(result), piece, taps);
+                        }
+                    },
+                    grad,
+                    choices);
+        }
+        return result;
+    }
+
+    private Tile taps(TensorImpl scratch, int lane, Piece piece, long count) {
+        return patches.arranged(Tile.of(scratch).narrow(0, lane, 1), count, piece, piece.rows());
+    }
 }

@@ -1,100 +1,127 @@
 package dev.tensorrepl.nn.ops;
-import dev.tensorrepl.tensor.backend.Product;
-import dev.tensorrepl.tensor.backend.ScalarType;
+
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.backend.Operand;
-import dev.tensorrepl.tensor.backend.Backend;
-
+import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.TensorImpl;
 
 /**
  * Some elements of a pinned tensor, or a number. Kernels on tiles allocate nothing and know nothing of autograd, so any
  * thread can run them. An input has as many dimensions as the output, of the same sizes or of size 1.
  */
 final class Tile {
- private static final long[] NONE = {};
+    private static final long[] NONE = {};
 
- private final Backend device;
- private final Operand operand;
- private final long[] shape;
+    private final Backend device;
+    private final Operand operand;
+    private final long[] shape;
 
- private Tile(Backend device, Operand operand, long[] shape) {
-  this.device = device;
-  this.operand = operand;
-  this.shape = shape;
- }
+    private Tile(Backend device, Operand operand, long[] shape) {
+        this.device = device;
+        this.operand = operand;
+        this.shape = shape;
+    }
 
- static Tile of(TensorImpl x) { return new Tile(x.device, x.operand(x.layout.rank()), x.layout.shape); }
+    static Tile of(TensorImpl x) {
+        return new Tile(x.device, x.operand(x.layout.rank()), x.layout.shape);
+    }
 
- Tile number(double value) { return new Tile(device, Operand.of(value), NONE); }
+    Tile number(double value) {
+        return new Tile(device, Operand.of(value), NONE);
+    }
 
- long size(int dim) { return shape[dim]; }
+    long size(int dim) {
+        return shape[dim];
+    }
 
- /** The same memory from its start, in rows. */
- Tile dense(long... sizes) {
-  long[] strides = new long[sizes.length];
-  long stride = operand.dtype().itemSize();
-  for (int dim = sizes.length - 1; dim >= 0; stride *= sizes[dim--]) { strides[dim] = stride; }
-  return at(0, sizes, strides);
- }
+    /** The same memory from its start, in rows. */
+    Tile dense(long... sizes) {
+        long[] strides = new long[sizes.length];
+        long stride = operand.dtype().itemSize();
+        for (int dim = sizes.length - 1; dim >= 0; stride *= sizes[dim--]) {
+            strides[dim] = stride;
+        }
+        return at(0, sizes, strides);
+    }
 
- Tile narrow(int dim, long start, long length) { return every(dim, start, length, 1); }
+    Tile narrow(int dim, long start, long length) {
+        return every(dim, start, length, 1);
+    }
 
- Tile every(int dim, long start, long length, long step) {
-  long[] sizes = shape.clone();
-  long[] strides = operand.strides().clone();
-  sizes[dim] = length;
-  strides[dim] *= step;
-  return at(start * operand.stride(dim), sizes, strides);
- }
+    Tile every(int dim, long start, long length, long step) {
+        long[] sizes = shape.clone();
+        long[] strides = operand.strides().clone();
+        sizes[dim] = length;
+        strides[dim] *= step;
+        return at(start * operand.stride(dim), sizes, strides);
+    }
 
- /** With these of its dimensions. One that is left out is at its first position, and -1 adds one of size 1. */
- Tile order(int... dims) {
-  long[] sizes = new long[dims.length];
-  long[] strides = new long[dims.length];
-  for (int k = 0; k < dims.length; k++) {
-   sizes[k] = dims[k] < 0 ? 1 : shape[dims[k]];
-   strides[k] = dims[k] < 0 ? 0 : operand.stride(dims[k]);
-  }
-  return at(0, sizes, strides);
- }
+    /** With these of its dimensions. One that is left out is at its first position, and -1 adds one of size 1. */
+    Tile order(int... dims) {
+        long[] sizes = new long[dims.length];
+        long[] strides = new long[dims.length];
+        for (int k = 0; k < dims.length; k++) {
+            sizes[k] = dims[k] < 0 ? 1 : shape[dims[k]];
+            strides[k] = dims[k] < 0 ? 0 : operand.stride(dims[k]);
+        }
+        return at(0, sizes, strides);
+    }
 
- /** For a batch of matrices. */
- Tile transposed() { return order(0, 2, 1); }
+    /** For a batch of matrices. */
+    Tile transposed() {
+        return order(0, 2, 1);
+    }
 
- void copy(Tile source) { map(Formula.COPY, source); }
+    void copy(Tile source) {
+        map(Formula.COPY, source);
+    }
 
- void fill(double value) { copy(number(value)); }
+    void fill(double value) {
+        copy(number(value));
+    }
 
- /** Overwrites this. It computes in the dtype of the first input that is a float in memory, and else in its own. */
- void map(Formula formula, Tile... inputs) {
-  ScalarType compute = inputs[0].shape.length > 0 && inputs[0].operand.dtype().isFloatingPoint() ? inputs[0].operand.dtype() : operand.dtype();
-  device.map(formula, compute.arithmetic(), shape, operand, spread(inputs));
- }
+    /** Overwrites this. It computes in the dtype of the first input that is a float in memory, and else in its own. */
+    void map(Formula formula, Tile... inputs) {
+        ScalarType compute =
+                inputs[0].shape.length > 0 && inputs[0].operand.dtype().isFloatingPoint()
+                        ? inputs[0].operand.dtype()
+                        : operand.dtype();
+        device.map(formula, compute.arithmetic(), shape, operand, spread(inputs));
+    }
 
- /** Overwrites this, which has size 1 in the dimensions that are folded. */
- void fold(Fold fold, double identity, Tile input) {
-  boolean[] reduced = new boolean[shape.length];
-  for (int dim = 0; dim < reduced.length; dim++) { reduced[dim] = shape[dim] != input.shape[dim]; }
-  device.reduce(fold, operand.dtype().arithmetic(), Operand.of(identity), input.shape, reduced, operand, spread(input));
- }
+    /** Overwrites this, which has size 1 in the dimensions that are folded. */
+    void fold(Fold fold, double identity, Tile input) {
+        boolean[] reduced = new boolean[shape.length];
+        for (int dim = 0; dim < reduced.length; dim++) {
+            reduced[dim] = shape[dim] != input.shape[dim];
+        }
+        device.reduce(
+                fold, operand.dtype().arithmetic(), Operand.of(identity), input.shape, reduced, operand, spread(input));
+    }
 
- /** For batches of matrices. */
- void multiply(Tile a, Tile b, boolean adds) {
-  device.matmul(new Product(new long[] {shape[0]}, shape[1], shape[2], a.shape[2], operand, a.operand, b.operand, adds));
- }
+    /** For batches of matrices. */
+    void multiply(Tile a, Tile b, boolean adds) {
+        device.matmul(new Product(
+                new long[] {shape[0]}, shape[1], shape[2], a.shape[2], operand, a.operand, b.operand, adds));
+    }
 
- private Tile at(long offset, long[] sizes, long[] strides) { return new Tile(device, new Operand(operand.kind(), operand.dtype(), operand.base() + offset, strides), sizes); }
+    private Tile at(long offset, long[] sizes, long[] strides) {
+        return new Tile(device, new Operand(operand.kind(), operand.dtype(), operand.base() + offset, strides), sizes);
+    }
 
- private static Operand[] spread(Tile... inputs) {
-  Operand[] operands = new Operand[inputs.length];
-  for (int k = 0; k < inputs.length; k++) {
-   Operand own = inputs[k].operand;
-   long[] strides = own.strides().clone();
-   for (int dim = 0; dim < strides.length; dim++) { strides[dim] = inputs[k].shape[dim] == 1 ? 0 : strides[dim]; }
-   operands[k] = new Operand(own.kind(), own.dtype(), own.base(), strides);
-  }
-  return operands;
- }
+    private static Operand[] spread(Tile... inputs) {
+        Operand[] operands = new Operand[inputs.length];
+        for (int k = 0; k < inputs.length; k++) {
+            Operand own = inputs[k].operand;
+            long[] strides = own.strides().clone();
+            for (int dim = 0; dim < strides.length; dim++) {
+                strides[dim] = inputs[k].shape[dim] == 1 ? 0 : strides[dim];
+            }
+            operands[k] = new Operand(own.kind(), own.dtype(), own.base(), strides);
+        }
+        return operands;
+    }
 }

@@ -4,10 +4,12 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.report.trace.Course;
 import dev.tensorrepl.report.trace.Cursor;
 import dev.tensorrepl.report.trace.Line;
 import dev.tensorrepl.report.trace.Recording;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,12 +30,15 @@ public record Growth(int steps, List<Rise> lines) {
      * One line's growth.
      *
      * @param alive what it holds at the start of the last step
-     * @param total over the whole trace
      */
-    public record Rise(Line line, List<Peak.Part> alive, long bytesPerStep, long total) {}
+    public record Rise(Line line, List<Peak.Part> alive, long bytesPerStep) {
+        long bytes() {
+            return alive.stream().mapToLong(Peak.Part::size).sum();
+        }
+    }
 
     static Growth of(Recording recording) {
-        int[] starts = Steps.of(recording.trace());
+        int[] starts = Steps.of(recording);
         // The first step makes what then stays, such as an optimizer's state.
         int first = starts.length > 3 ? 1 : 0;
         int steps = starts.length - 1 - first;
@@ -53,19 +58,34 @@ public record Growth(int steps, List<Rise> lines) {
         List<Rise> rises = new ArrayList<>();
         alive.stream().collect(Collectors.groupingBy(Growth::lineOf)).forEach((line, parts) -> {
             long[][] series = requireNonNull(held.get(line));
-            long risen = series[0][samples] - series[0][0];
-            // Sizes that vary from step to step can rise a few times by chance, but buffers do not pile up by chance.
-            if (risesIn(series[0], STRETCHES)
-                    && (risesIn(series[1], STRETCHES) || (samples > STRETCHES && risesIn(series[0], samples)))) {
-                rises.add(new Rise(line, parts, Math.ceilDiv(risen, steps), risen / steps * starts.length));
-            }
+            // A leak may start late, where the line last held no more than at first.
+            int late = IntStream.rangeClosed(0, samples)
+                    .filter(i -> series[0][i] <= series[0][0])
+                    .max()
+                    .orElse(0);
+            IntStream.of(0, late)
+                    .filter(from -> from == 0 || samples - from >= STRETCHES)
+                    .filter(from -> grows(
+                            Arrays.copyOfRange(series[0], from, samples + 1),
+                            Arrays.copyOfRange(series[1], from, samples + 1)))
+                    .findFirst()
+                    .ifPresent(from -> rises.add(new Rise(
+                            line,
+                            parts,
+                            Math.ceilDiv(
+                                    series[0][samples] - series[0][from], steps - (long) from * steps / samples))));
         });
         rises.sort(comparingLong((Rise rise) -> -rise.bytesPerStep).thenComparing(rise -> rise.line.label()));
         return new Growth(starts.length, rises);
     }
 
-    public long total() {
-        return lines.stream().mapToLong(Rise::total).sum();
+    /** What the growing lines have piled up and still hold at a moment. */
+    long keptAt(Course.Moment moment) {
+        Map<Line, Long> held = moment.alive().stream()
+                .collect(Collectors.groupingBy(Growth::lineOf, Collectors.summingLong(Peak.Part::size)));
+        return lines.stream()
+                .mapToLong(rise -> Math.min(rise.bytes() + rise.bytesPerStep, held.getOrDefault(rise.line, 0L)))
+                .sum();
     }
 
     public long bytesPerStep() {
@@ -74,6 +94,12 @@ public record Growth(int steps, List<Rise> lines) {
 
     static Line lineOf(Peak.Part part) {
         return ((Line) requireNonNull(part.madeAt())).alone();
+    }
+
+    /** Sizes that vary from step to step can rise a few times by chance, but buffers do not pile up by chance. */
+    private static boolean grows(long[] bytes, long[] buffers) {
+        return risesIn(bytes, STRETCHES)
+                && (risesIn(buffers, STRETCHES) || (bytes.length > STRETCHES + 1 && risesIn(bytes, bytes.length)));
     }
 
     /** Whether values end higher than they begin, in each of up to so many equal stretches. */

@@ -42,7 +42,8 @@ public record Verdict(Kind kind, String text) {
         String bound = "No setting can save more than " + format(spare) + ".";
         if (course.peakReserved() == 0) {
             return new Verdict(Kind.EMPTY, "Nothing was reserved.");
-        } else if (growth.bytesPerStep() > requested / 10_000 && !(fragmented && spare > 50 * growth.total())) {
+        } else if (growth.bytesPerStep() > requested / 10_000
+                && !(fragmented && spare > 50 * growth.bytesPerStep() * growth.steps())) {
             return leak(growth);
         } else if (fragmented) {
             return new Verdict(
@@ -73,8 +74,7 @@ public record Verdict(Kind kind, String text) {
                 ? "The device had room, so a limit such as set_per_process_memory_fraction refused it."
                 : "No setting can help.";
         if (failure.wanted() <= failure.capacity()
-                && growth.total() >= Math.max(failure.shortfall(), failure.capacity() / 10)
-                && growth.total() > 0) {
+                && growth.keptAt(failure.moment()) > Math.max(failure.shortfall(), failure.capacity() / 10)) {
             return leak(growth);
         } else if (failure.shortfall() <= 0) {
             return new Verdict(
@@ -105,7 +105,7 @@ public record Verdict(Kind kind, String text) {
         return new Verdict(
                 Kind.LEAK,
                 "A leak. What " + first.line().label() + " makes is kept, " + format(first.bytesPerStep())
-                        + " more at each step. Look for a list or a sum that keeps results, or their graphs, without detach() or item(). No setting can help.");
+                        + " more at each step. Look for a list or a sum that keeps results, or their graphs, without detach() or item(). No setting can stop that.");
     }
 
     private static String largestLine(Course.Moment moment) {

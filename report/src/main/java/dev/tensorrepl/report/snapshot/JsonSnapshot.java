@@ -1,5 +1,4 @@
 package dev.tensorrepl.report.snapshot;
-import dev.tensorrepl.memory.context.Role;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 import static java.util.Comparator.comparingLong;
@@ -14,6 +13,7 @@ import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Capture.SegmentInfo;
 import dev.tensorrepl.memory.Event;
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import dev.tensorrepl.report.trace.Layout;
@@ -66,7 +66,8 @@ final class JsonSnapshot {
                         place(block, "made"),
                         null,
                         0,
-                        null, Role.OTHER));
+                        null,
+                        Role.OTHER));
                 if (block.map().get("held_by") instanceof List<?> paths) {
                     holders.put(
                             block.address("pointer"),

@@ -178,7 +178,7 @@ final class TorchReader {
             try {
                 settings = inForce(
                         recorded,
-                        PyTorchSettings.parse(PlainText.cut(recorded.text("PYTORCH_CUDA_ALLOC_CONF"), 2_000)));
+                        PyTorchSettings.parseRecorded(PlainText.cut(recorded.text("PYTORCH_CUDA_ALLOC_CONF"), 2_000)));
             } catch (IllegalArgumentException e) {
                 unmodelled = Optional.of(
                         "a setting in '" + PlainText.cut(recorded.text("PYTORCH_CUDA_ALLOC_CONF"), 200) + "'");

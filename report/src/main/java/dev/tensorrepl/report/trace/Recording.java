@@ -1,10 +1,10 @@
 package dev.tensorrepl.report.trace;
-import dev.tensorrepl.memory.context.Role;
 
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Capture.SegmentInfo;
 import dev.tensorrepl.memory.Event;
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -102,7 +102,8 @@ public record Recording(
                         block.place(),
                         null,
                         0,
-                        null, Role.OTHER));
+                        null,
+                        Role.OTHER));
                 next = block.address() + block.size();
             }
             addFree(blocks, next, segment.end());

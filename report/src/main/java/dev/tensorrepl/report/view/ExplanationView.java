@@ -159,7 +159,8 @@ public final class ExplanationView {
             Course.Moment moment = failure.moment();
             Line at = requireNonNull(moment.at());
             boolean atPeak = moment.alive().equals(course.peak().alive());
-            parts.add(paragraph("Out of memory" + (atPeak ? " at that peak" : "") + ": " + at.label() + " wanted "
+            parts.add(paragraph("Out of memory" + (atPeak ? " at that peak" : "") + ": "
+                    + (at.isCode() ? at.label() : "a request from " + at.label()) + " wanted "
                     + format(failure.wanted()) + ", with " + format(failure.deviceFree()) + " free on the device"
                     + (atPeak
                             ? ""
@@ -180,7 +181,7 @@ public final class ExplanationView {
                     ? Display.group()
                     : Display.text(
                             growth.steps() == 0
-                                    ? "Growth cannot be told: the trace does not repeat a step three times."
+                                    ? "Growth cannot be told: no step was found that the trace repeats three times."
                                     : "Nothing grows, in " + Words.count(growth.steps(), "step") + ".");
         }
         List<Display.Finding> findings = new ArrayList<>();
@@ -192,7 +193,7 @@ public final class ExplanationView {
             findings.add(new Display.Finding(
                     Bytes.formatChange(rise.bytesPerStep()),
                     held.subject(),
-                    "by now " + held.amount() + " in " + held.remark(),
+                    "by the last step " + held.amount() + " in " + held.remark(),
                     held.details()));
         }
         if (shown < growth.lines().size()) {

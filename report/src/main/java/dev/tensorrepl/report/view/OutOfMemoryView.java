@@ -28,7 +28,8 @@ public final class OutOfMemoryView {
         String flag = isDefault ? "" : " --device " + shortage.device();
         return shortage.describe()
                 + holders(WhyView.largest(report))
-                + places(report) + roles.inShort()
+                + places(report)
+                + roles.inShort()
                 + fragmentation(shortage, report, flag)
                 + cause(shortage, flag);
     }

@@ -107,7 +107,9 @@ public final class ReplayView {
     private static String fidelity(Fidelity fidelity) {
         String total = Words.number(fidelity.allocations());
         return fidelity.isPerfect()
-                ? "Replay reproduced all " + total + " recorded addresses."
+                ? fidelity.allocations() == 1
+                        ? "Replay reproduced the one recorded address."
+                        : "Replay reproduced all " + total + " recorded addresses."
                 : "Replay reproduced only " + Words.number(fidelity.matched()) + " of " + total
                         + " recorded addresses, so its rules are not quite this allocator's.";
     }

@@ -1,134 +1,226 @@
 package dev.tensorrepl.report.view;
-import java.util.LongSummaryStatistics;
-import java.util.stream.Collectors;
+
+import static java.util.Comparator.comparingLong;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.display.TextRenderer;
+import dev.tensorrepl.memory.Allocation;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.context.Role;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IntSummaryStatistics;
 import java.util.Iterator;
-import static java.util.Comparator.comparingLong;
-import dev.tensorrepl.memory.Capture;
-import java.util.TreeMap;
-import dev.tensorrepl.common.Words;
-import java.util.Locale;
 import java.util.LinkedHashMap;
-import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.common.Bytes;
-import java.util.ArrayList;
+import java.util.List;
+import java.util.Locale;
+import java.util.LongSummaryStatistics;
+import java.util.Map;
+import java.util.Optional;
+import java.util.TreeMap;
+import java.util.function.Function;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.util.Map;
-import dev.tensorrepl.display.Display;
-import dev.tensorrepl.memory.context.Role;
-import java.util.function.Function;
-import dev.tensorrepl.memory.Allocation;
-import java.util.List;
-import java.util.regex.Pattern;
-
 
 /** A model's memory in its own terms: parameters, gradients, optimizer state, and activations by layer. */
 public final class RolesView {
- private static final int MAX_LAYERS = 6;
- private static final Pattern INDEX = Pattern.compile("\\[(\\d+)]");
+    private static final int MAX_LAYERS = 6;
+    private static final Pattern INDEX = Pattern.compile("\\[(\\d+)]");
 
- private final List<? extends Allocation> blocks;
- private final Function<Role.Layer, String> names;
+    private final List<? extends Allocation> blocks;
+    private final Function<Role.Layer, String> names;
 
- /** The function gives what to call a whole model. */
- public RolesView(List<? extends Allocation> blocks, Function<Role.Layer, String> names) {
-  this.blocks = blocks;
-  this.names = names;
- }
+    /** The function gives what to call a whole model. */
+    public RolesView(List<? extends Allocation> blocks, Function<Role.Layer, String> names) {
+        this.blocks = blocks;
+        this.names = names;
+    }
 
- /** Nothing unless there are layers. */
- public Display display(boolean all) {
-  if (blocks.stream().allMatch(block -> block.role().layer() == null)) { return Display.group(); }
-  List<Sized> findings = new ArrayList<>();
-  sums().forEach((role, bytes) -> {
-   if (bytes > 0) { findings.add(new Sized(bytes, new Display.Finding(Bytes.format(bytes), role, "", role.equals("activations") ? details(all) : List.of()))); }
-  });
-  return Display.group(Display.text("\nBy role:"), new Display.Findings(Sized.largestFirst(findings.stream())));
- }
+    /** Nothing unless there are layers. */
+    public Display display(boolean all) {
+        if (blocks.stream().allMatch(block -> block.role().layer() == null)) {
+            return Display.group();
+        }
+        List<Sized> findings = new ArrayList<>();
+        sums().forEach((role, bytes) -> {
+            if (bytes > 0) {
+                findings.add(new Sized(
+                        bytes,
+                        new Display.Finding(
+                                Bytes.format(bytes), role, "", role.equals("activations") ? details(all) : List.of())));
+            }
+        });
+        return Display.group(Display.text("\nBy role:"), new Display.Findings(Sized.largestFirst(findings.stream())));
+    }
 
- public Json json() {
-  return new Json().with("roles", sums()).with("activations", layers().stream().map(layer -> new Json().with("layer", layer.getKey()).with("bytes", layer.getValue())).toList())
-    .with("remedies", remedies().stream().map(remedy -> new Json().with("code", remedy.code).with("advice", remedy.advice).with("frees", remedy.frees)).toList());
- }
+    public Json json() {
+        return new Json()
+                .with("roles", sums())
+                .with(
+                        "activations",
+                        layers().stream()
+                                .map(layer ->
+                                        new Json().with("layer", layer.getKey()).with("bytes", layer.getValue()))
+                                .toList())
+                .with(
+                        "remedies",
+                        remedies().stream()
+                                .map(remedy -> new Json()
+                                        .with("code", remedy.code)
+                                        .with("advice", remedy.advice)
+                                        .with("frees", remedy.frees))
+                                .toList());
+    }
 
- /** For an error's message; empty unless there are layers. */
- String inShort() {
-  return display(false).leaves().isEmpty() ? "" : TextRenderer.text(display(false)).replace("\n", "\n  ").replaceFirst("^\\s+", "\n");
- }
+    /** For an error's message; empty unless there are layers. */
+    String inShort() {
+        return display(false).leaves().isEmpty()
+                ? ""
+                : TextRenderer.text(display(false)).replace("\n", "\n  ").replaceFirst("^\\s+", "\n");
+    }
 
- private Map<String, Long> sums() {
-  Map<String, Long> sums = new LinkedHashMap<>();
-  Stream.of("parameters", "gradients", "optimizer", "activations", "other").forEach(role -> sums.put(role, 0L));
-  blocks.forEach(block -> sums.merge(block.role().kind().isActivation() ? "activations" : block.role().kind().name().toLowerCase(Locale.ROOT), block.size(), Long::sum));
-  return sums;
- }
+    private Map<String, Long> sums() {
+        Map<String, Long> sums = new LinkedHashMap<>();
+        Stream.of("parameters", "gradients", "optimizer", "activations", "other")
+                .forEach(role -> sums.put(role, 0L));
+        blocks.forEach(block -> sums.merge(
+                block.role().kind().isActivation()
+                        ? "activations"
+                        : block.role().kind().name().toLowerCase(Locale.ROOT),
+                block.size(),
+                Long::sum));
+        return sums;
+    }
 
- private List<Display.Detail> details(boolean all) {
-  List<Map.Entry<String, Long>> layers = layers();
-  int shown = all || layers.size() <= MAX_LAYERS + 1 ? layers.size() : MAX_LAYERS;
-  List<Display.Detail> details = new ArrayList<>();
-  layers.subList(0, shown).forEach(layer -> details.add(new Display.Detail(Bytes.format(layer.getValue()), layer.getKey())));
-  if (shown < layers.size()) { details.add(new Display.Detail(Bytes.format(layers.stream().skip(shown).mapToLong(Map.Entry::getValue).sum()), Words.count(layers.size() - shown, "other layer"))); }
-  for (Remedy remedy : remedies()) {
-   details.add(new Display.Detail(details.getLast().label().equals("fix") ? "or" : "fix", remedy.code + "  // " + remedy.advice + ": frees about " + Bytes.format(remedy.frees), Display.Detail.Fit.WHOLE));
-  }
-  return details;
- }
+    private List<Display.Detail> details(boolean all) {
+        List<Map.Entry<String, Long>> layers = layers();
+        int shown = all || layers.size() <= MAX_LAYERS + 1 ? layers.size() : MAX_LAYERS;
+        List<Display.Detail> details = new ArrayList<>();
+        layers.subList(0, shown)
+                .forEach(layer -> details.add(new Display.Detail(Bytes.format(layer.getValue()), layer.getKey())));
+        if (shown < layers.size()) {
+            details.add(new Display.Detail(
+                    Bytes.format(layers.stream()
+                            .skip(shown)
+                            .mapToLong(Map.Entry::getValue)
+                            .sum()),
+                    Words.count(layers.size() - shown, "other layer")));
+        }
+        for (Remedy remedy : remedies()) {
+            details.add(new Display.Detail(
+                    details.getLast().label().equals("fix") ? "or" : "fix",
+                    remedy.code + "  // " + remedy.advice + ": frees about " + Bytes.format(remedy.frees),
+                    Display.Detail.Fit.WHOLE));
+        }
+        return details;
+    }
 
- /** The largest first. Layers count toward the part of a repeated block that they are in. */
- private List<Map.Entry<String, Long>> layers() {
-  Map<String, List<Allocation>> alike = new TreeMap<>();
-  activations().forEach(block -> alike.computeIfAbsent(INDEX.matcher(label(block.role())).replaceAll("[*]"), _ -> new ArrayList<>()).add(block));
-  return alike.values().stream().map(group -> Map.entry(merged(group.stream().map(block -> label(block.role())).toList()), Capture.size(group))).sorted(comparingLong(layer -> -layer.getValue())).toList();
- }
+    /** The largest first. Layers count toward the part of a repeated block that they are in. */
+    private List<Map.Entry<String, Long>> layers() {
+        Map<String, List<Allocation>> alike = new TreeMap<>();
+        activations()
+                .forEach(block -> alike.computeIfAbsent(
+                                INDEX.matcher(label(block.role())).replaceAll("[*]"), _ -> new ArrayList<>())
+                        .add(block));
+        return alike.values().stream()
+                .map(group -> Map.entry(
+                        merged(group.stream().map(block -> label(block.role())).toList()), Capture.size(group)))
+                .sorted(comparingLong(layer -> -layer.getValue()))
+                .toList();
+    }
 
- private String label(Role role) {
-  Role.Layer layer = role.layer();
-  return layer == null ? (role.kind() == Role.Kind.BACKWARD ? "their gradients, in backward" : "outside any layer, as a loss is")
-    : names.apply(layer.model()) + layer.path().replaceFirst("^([^\\[]*\\[\\d+](\\.\\w+|\\[\\d+])?).*", "$1");
- }
+    private String label(Role role) {
+        Role.Layer layer = role.layer();
+        return layer == null
+                ? (role.kind() == Role.Kind.BACKWARD
+                        ? "their gradients, in backward"
+                        : "outside any layer, as a loss is")
+                : names.apply(layer.model())
+                        + layer.path().replaceFirst("^([^\\[]*\\[\\d+](\\.\\w+|\\[\\d+])?).*", "$1");
+    }
 
- /** Such as {@code net.blocks[0..5].attention}. */
- private static String merged(List<String> labels) {
-  List<List<Integer>> indices = labels.stream().distinct().map(label -> INDEX.matcher(label).results().map(index -> Integer.valueOf(index.group(1))).toList()).toList();
-  Iterator<Integer> position = Stream.iterate(0, k -> k + 1).iterator();
-  return INDEX.matcher(labels.getFirst()).replaceAll(_ -> {
-   int k = position.next();
-   IntSummaryStatistics range = indices.stream().mapToInt(each -> each.get(k)).summaryStatistics();
-   return "[" + range.getMin() + (range.getMax() > range.getMin() ? ".." + range.getMax() : "") + "]";
-  });
- }
+    /** Such as {@code net.blocks[0..5].attention}. */
+    private static String merged(List<String> labels) {
+        List<List<Integer>> indices = labels.stream()
+                .distinct()
+                .map(label -> INDEX.matcher(label)
+                        .results()
+                        .map(index -> Integer.valueOf(index.group(1)))
+                        .toList())
+                .toList();
+        Iterator<Integer> position = Stream.iterate(0, k -> k + 1).iterator();
+        return INDEX.matcher(labels.getFirst()).replaceAll(_ -> {
+            int k = position.next();
+            IntSummaryStatistics range =
+                    indices.stream().mapToInt(each -> each.get(k)).summaryStatistics();
+            return "[" + range.getMin() + (range.getMax() > range.getMin() ? ".." + range.getMax() : "") + "]";
+        });
+    }
 
- private record Remedy(String code, String advice, long frees) {}
+    private record Remedy(String code, String advice, long frees) {}
 
- /** Those that free a tenth of all, or more. */
- private List<Remedy> remedies() {
-  List<Allocation> unneeded = activations().filter(block -> block.role().kind() == Role.Kind.SAVED).toList();
-  Stream<Remedy> noGrad = unneeded.stream().flatMap(block -> Stream.ofNullable(block.role().layer())).limit(1)
-    .map(layer -> new Remedy("noGrad(() -> " + names.apply(layer.model()) + ".forward(x))", "if no backward() follows", Capture.size(unneeded)));
-  return Stream.concat(noGrad, checkpoint().stream()).filter(remedy -> remedy.frees > Capture.size(blocks) / 10).toList();
- }
+    /** Those that free a tenth of all, or more. */
+    private List<Remedy> remedies() {
+        List<Allocation> unneeded = activations()
+                .filter(block -> block.role().kind() == Role.Kind.SAVED)
+                .toList();
+        Stream<Remedy> noGrad = unneeded.stream()
+                .flatMap(block -> Stream.ofNullable(block.role().layer()))
+                .limit(1)
+                .map(layer -> new Remedy(
+                        "noGrad(() -> " + names.apply(layer.model()) + ".forward(x))",
+                        "if no backward() follows",
+                        Capture.size(unneeded)));
+        return Stream.concat(noGrad, checkpoint().stream())
+                .filter(remedy -> remedy.frees > Capture.size(blocks) / 10)
+                .toList();
+    }
 
- /** Of the blocks in one list, each then keeps only its input, and one at a time is computed again. */
- private Optional<Remedy> checkpoint() {
-  Map<Role.Layer, Long> saved = new HashMap<>();
-  activations().filter(block -> block.role().kind() == Role.Kind.SAVED || block.role().kind() == Role.Kind.NEEDED)
-    .forEach(block -> repeated(block.role().layer()).ifPresent(layer -> saved.merge(layer, block.size(), Long::sum)));
-  return saved.keySet().stream().collect(Collectors.groupingBy(layer -> names.apply(layer.model()) + INDEX.matcher(layer.path()).replaceAll("[*]"))).values().stream()
-    .map(layers -> {
-     LongSummaryStatistics bytes = layers.stream().mapToLong(layer -> saved.getOrDefault(layer, 0L)).summaryStatistics();
-     long inputs = layers.stream().mapToLong(layer -> layer.outputBytes).sum();
-     return new Remedy("checkpoint(block::forward, x)", "for each block of " + merged(layers.stream().map(layer -> names.apply(layer.model()) + layer.path()).toList()), bytes.getSum() - bytes.getMax() - inputs);
-    }).max(comparingLong(Remedy::frees));
- }
+    /** Of the blocks in one list, each then keeps only its input, and one at a time is computed again. */
+    private Optional<Remedy> checkpoint() {
+        Map<Role.Layer, Long> saved = new HashMap<>();
+        activations()
+                .filter(block ->
+                        block.role().kind() == Role.Kind.SAVED || block.role().kind() == Role.Kind.NEEDED)
+                .forEach(block ->
+                        repeated(block.role().layer()).ifPresent(layer -> saved.merge(layer, block.size(), Long::sum)));
+        return saved.keySet().stream()
+                .collect(Collectors.groupingBy(layer ->
+                        names.apply(layer.model()) + INDEX.matcher(layer.path()).replaceAll("[*]")))
+                .values()
+                .stream()
+                .map(layers -> {
+                    LongSummaryStatistics bytes = layers.stream()
+                            .mapToLong(layer -> saved.getOrDefault(layer, 0L))
+                            .summaryStatistics();
+                    long inputs = layers.stream()
+                            .mapToLong(layer -> layer.outputBytes)
+                            .sum();
+                    return new Remedy(
+                            "checkpoint(block::forward, x)",
+                            "for each block of "
+                                    + merged(layers.stream()
+                                            .map(layer -> names.apply(layer.model()) + layer.path())
+                                            .toList()),
+                            bytes.getSum() - bytes.getMax() - inputs);
+                })
+                .max(comparingLong(Remedy::frees));
+    }
 
- /** The outermost layer around one that is an element of a list. */
- private static Optional<Role.Layer> repeated(Role.@Nullable Layer layer) {
-  return layer == null ? Optional.empty() : repeated(layer.parent).or(() -> Optional.of(layer).filter(_ -> layer.step.endsWith("]")));
- }
+    /** The outermost layer around one that is an element of a list. */
+    private static Optional<Role.Layer> repeated(Role.@Nullable Layer layer) {
+        return layer == null
+                ? Optional.empty()
+                : repeated(layer.parent).or(() -> Optional.of(layer).filter(_ -> layer.step.endsWith("]")));
+    }
 
- private Stream<Allocation> activations() { return blocks.stream().<Allocation>map(block -> block).filter(block -> block.role().kind().isActivation()); }
+    private Stream<Allocation> activations() {
+        return blocks.stream()
+                .<Allocation>map(block -> block)
+                .filter(block -> block.role().kind().isActivation());
+    }
 }

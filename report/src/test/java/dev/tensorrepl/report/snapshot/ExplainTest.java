@@ -315,4 +315,52 @@ class ExplainTest {
                 .map(JsonElement::getAsJsonObject)
                 .toList();
     }
+
+    @Test
+    void aFirstPassThatRunsOutIsNoLeak() throws IOException {
+        program.capacity = 2000 * MIB;
+        for (Block work = program.alloc(200 * MIB, inForward(10));
+                work != null && program.alloc(200 * MIB, inForward(11)) != null;
+                work = program.alloc(200 * MIB, inForward(10))) {
+            program.free(work);
+        }
+        assertThat(verdict(json())).isEqualTo("too_much_alive");
+        assertThat(list(json(), "growth")).isEmpty();
+    }
+
+    @Test
+    void whatGrewButWasFreedBeforeTheFailureIsNotItsCause() throws IOException {
+        program.capacity = 1000 * MIB;
+        List<Block> kept = new ArrayList<>();
+        for (int i = 0; i < 9; i++) {
+            program.free(program.alloc(100 * MIB, 1));
+            program.alloc(2 * MIB, 2);
+            kept.add(program.alloc(98 * MIB, 3));
+        }
+        kept.forEach(program::free);
+        assertThat(program.alloc(200 * MIB, 4)).isNull();
+        assertThat(verdict(json())).isEqualTo("fragmentation");
+    }
+
+    @ParameterizedTest
+    @CsvSource({"35, 0, 0", "0, 60, 0", "0, 0, 90"})
+    void aLeakIsFoundThoughItStartsLateOrEvaluationInterruptsOrTheTraceIsCut(int start, int evaluated, int cut)
+            throws IOException {
+        program.capacity = 1240 * MIB;
+        for (int step = 0; ; step++) {
+            if (cut > 0 && step == cut) {
+                program.forget();
+            }
+            for (int line : new int[] {1, 2, 3}) {
+                program.free(program.alloc(4096, line));
+            }
+            if (step >= start && program.alloc(12 * MIB, 77) == null) {
+                break;
+            }
+            for (int i = 0; step % 10 == 9 && i < evaluated; i++) {
+                program.free(program.alloc(4096, inForward(10)));
+            }
+        }
+        assertThat(text(program.snapshot())).contains("Verdict: A leak. What train.py:77 makes is kept, 12.0 MiB more");
+    }
 }

@@ -1,5 +1,4 @@
 package dev.tensorrepl.report.view;
-import dev.tensorrepl.memory.context.Role;
 
 import static dev.tensorrepl.common.Bytes.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
@@ -17,6 +16,7 @@ import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Capture.SegmentInfo;
 import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import dev.tensorrepl.report.Report;
@@ -170,7 +170,8 @@ class ViewsTest {
                 place,
                 serial == 2 ? STEP : place,
                 serial,
-                null, Role.OTHER);
+                null,
+                Role.OTHER);
     }
 
     private static BlockInfo free(long address, long size) {

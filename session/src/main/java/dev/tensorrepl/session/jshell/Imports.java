@@ -1,11 +1,11 @@
 package dev.tensorrepl.session.jshell;
-import java.util.Collection;
 
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.session.source.Token;
 import java.io.IOException;
 import java.lang.reflect.Modifier;
+import java.util.Collection;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -33,10 +33,10 @@ public final class Imports {
     private final Set<String> named = new TreeSet<>();
     private final Set<String> usersPackages = new TreeSet<>();
 
-/** Classes of the user's packages whose simple names a preloaded package has too. */
-private final Set<String> preferred = new TreeSet<>();
+    /** Classes of the user's packages whose simple names a preloaded package has too. */
+    private final Set<String> preferred = new TreeSet<>();
 
-private boolean wholeModule;
+    private boolean wholeModule;
 
     public Imports(Shell shell, List<String> preloaded) {
         this.shell = shell;
@@ -60,10 +60,10 @@ private boolean wholeModule;
     public void provideFor(String source) {
         List<Token> tokens = Token.code(source);
         int before = named.size() + preferred.size();
-boolean wasWhole = wholeModule;
-preferUsersClasses(tokens);
+        boolean wasWhole = wholeModule;
+        preferUsersClasses(tokens);
         wholeModule |= !tokens.isEmpty() && tokens.getFirst().is("import") && mayShadow(tokens);
-for (int i = 0; i < tokens.size() && !wasWhole; i++) {
+        for (int i = 0; i < tokens.size() && !wasWhole; i++) {
             List<String> classes = i > 0 && tokens.get(i - 1).is(".") ? List.of() : classesNamed(tokens.get(i));
             wholeModule |= classes.size() > 1
                     || (!classes.isEmpty() && i > 0 && tokens.get(i - 1).declaresAType());
@@ -97,22 +97,35 @@ for (int i = 0; i < tokens.size() && !wasWhole; i++) {
     }
 
     /** Two imports of whole packages would make such a name ambiguous, and so break a program that is older than ours. */
-private void preferUsersClasses(List<Token> tokens) {
-String statement = tokens.isEmpty() || !tokens.getFirst().is("import") ? "" : tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
-if (statement.endsWith(".*") && !preloaded.contains(statement)) { usersPackages.add(statement); }
-for (Token token : usersPackages.isEmpty() ? List.<Token>of() : tokens) {
-if (token.kind() == Token.Kind.NAME && Character.isUpperCase(token.text().charAt(0))) {
-List<String> users = classesIn(usersPackages, token.text(), shell.engine.loader);
-if (users.size() == 1 && !classesIn(preloaded, token.text(), Imports.class.getClassLoader()).isEmpty()) { preferred.addAll(users); }
-}
-}
-}
+    private void preferUsersClasses(List<Token> tokens) {
+        String statement = tokens.isEmpty() || !tokens.getFirst().is("import")
+                ? ""
+                : tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
+        if (statement.endsWith(".*") && !preloaded.contains(statement)) {
+            usersPackages.add(statement);
+        }
+        for (Token token : usersPackages.isEmpty() ? List.<Token>of() : tokens) {
+            if (token.kind() == Token.Kind.NAME
+                    && Character.isUpperCase(token.text().charAt(0))) {
+                List<String> users = classesIn(usersPackages, token.text(), shell.engine.loader);
+                if (users.size() == 1
+                        && !classesIn(preloaded, token.text(), Imports.class.getClassLoader())
+                                .isEmpty()) {
+                    preferred.addAll(users);
+                }
+            }
+        }
+    }
 
-private static List<String> classesIn(Collection<String> imports, String simpleName, ClassLoader loader) {
-return imports.stream().filter(name -> name.endsWith(".*")).map(name -> name.replace("*", simpleName)).filter(name -> loader.getResource(name.replace('.', '/') + ".class") != null).toList();
-}
+    private static List<String> classesIn(Collection<String> imports, String simpleName, ClassLoader loader) {
+        return imports.stream()
+                .filter(name -> name.endsWith(".*"))
+                .map(name -> name.replace("*", simpleName))
+                .filter(name -> loader.getResource(name.replace('.', '/') + ".class") != null)
+                .toList();
+    }
 
-/** Any other import wins over a module import, but none over the import of a single class. */
+    /** Any other import wins over a module import, but none over the import of a single class. */
     private boolean mayShadow(List<Token> tokens) {
         String imported =
                 tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
@@ -146,7 +159,11 @@ return imports.stream().filter(name -> name.endsWith(".*")).map(name -> name.rep
     private void declare() {
         Stream<String> base = wholeModule ? Stream.of(MODULE) : named.stream();
         shell.compile(
-                Stream.of(preloaded.stream(), base, preferred.stream()).flatMap(each -> each).map(Imports::statement).collect(joining("\n")), null);
+                Stream.of(preloaded.stream(), base, preferred.stream())
+                        .flatMap(each -> each)
+                        .map(Imports::statement)
+                        .collect(joining("\n")),
+                null);
     }
 
     private static String statement(String name) {

@@ -1,6 +1,4 @@
 package dev.tensorrepl.tensor.backend;
-import java.util.stream.IntStream;
-import java.util.function.IntConsumer;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
@@ -8,6 +6,8 @@ import java.lang.foreign.MemorySegment;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.function.IntConsumer;
+import java.util.stream.IntStream;
 
 /**
  * The kernels of one device. Broadcasting, promotion and allocation have been done above; a kernel allocates only
@@ -115,12 +115,16 @@ public interface Backend {
     }
 
     /** How many threads {@link #inLanes} can use. */
-default int lanes() { return 1; }
+    default int lanes() {
+        return 1;
+    }
 
-/** Runs tasks that only call kernels, side by side where that is faster than sharing each kernel. */
-default void inLanes(int count, IntConsumer lane) { IntStream.range(0, count).forEach(lane); }
+    /** Runs tasks that only call kernels, side by side where that is faster than sharing each kernel. */
+    default void inLanes(int count, IntConsumer lane) {
+        IntStream.range(0, count).forEach(lane);
+    }
 
-/** Waits for the kernels that have been started. */
+    /** Waits for the kernels that have been started. */
     default void synchronize() {}
 
     /** The blocks that libraries keep between calls, by what a report calls them. */

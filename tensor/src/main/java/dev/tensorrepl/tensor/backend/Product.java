@@ -1,8 +1,8 @@
 package dev.tensorrepl.tensor.backend;
-import dev.tensorrepl.memory.Buffer;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.memory.Buffer;
 import java.util.Arrays;
 import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
@@ -16,7 +16,7 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("ArrayRecordComponent") // Made for one call, and never compared.
 public record Product(long[] batch, long m, long n, long k, Operand output, Operand a, Operand b, boolean adds) {
- private static final Fold DOT = new Fold(
+    private static final Fold DOT = new Fold(
             new Formula(Expr.Input.X.plus(Expr.Input.Y.times(Expr.Input.Z))),
             new Formula(Expr.Input.X.plus(Expr.Input.Y)),
             Formula.COPY);
@@ -57,9 +57,11 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
         return operand.stride(batch.length + 1);
     }
 
-    public long leadingOfOutput() { return storage(output, m, n).leading(); }
+    public long leadingOfOutput() {
+        return storage(output, m, n).leading();
+    }
 
-public Storage storageOfA() {
+    public Storage storageOfA() {
         return storage(a, m, k);
     }
 
@@ -69,10 +71,10 @@ public Storage storageOfA() {
 
     /** As sums of products, which any backend can do in any dtype, if not fast. */
     public void runAsReduction(Backend backend) {
-if (adds) {
-addFromScratch(backend);
-return;
-}
+        if (adds) {
+            addFromScratch(backend);
+            return;
+        }
         long[] shape =
                 LongStream.concat(LongStream.of(batch), LongStream.of(m, k, n)).toArray();
         boolean[] reduced = new boolean[shape.length];
@@ -90,19 +92,24 @@ return;
     }
 
     private void addFromScratch(Backend backend) {
-long[] shape = LongStream.concat(LongStream.of(batch), LongStream.of(m, n)).toArray();
-long[] strides = new long[shape.length];
-long bytes = dtype().itemSize();
-for (int dim = shape.length - 1; dim >= 0; bytes *= shape[dim--]) { strides[dim] = bytes; }
-Buffer scratch = backend.allocator().allocate(bytes);
-try {
-Operand product = new Operand(Operand.Kind.MEMORY, dtype(), scratch.address(), strides);
-new Product(batch, m, n, k, product, a, b, false).runAsReduction(backend);
-backend.map(DOT.merge(), dtype(), shape, output, output, product);
-} finally { scratch.close(); }
-}
+        long[] shape =
+                LongStream.concat(LongStream.of(batch), LongStream.of(m, n)).toArray();
+        long[] strides = new long[shape.length];
+        long bytes = dtype().itemSize();
+        for (int dim = shape.length - 1; dim >= 0; bytes *= shape[dim--]) {
+            strides[dim] = bytes;
+        }
+        Buffer scratch = backend.allocator().allocate(bytes);
+        try {
+            Operand product = new Operand(Operand.Kind.MEMORY, dtype(), scratch.address(), strides);
+            new Product(batch, m, n, k, product, a, b, false).runAsReduction(backend);
+            backend.map(DOT.merge(), dtype(), shape, output, output, product);
+        } finally {
+            scratch.close();
+        }
+    }
 
-/** With one more dimension, along which it stays the same. */
+    /** With one more dimension, along which it stays the same. */
     private static Operand repeated(Operand operand, int dim) {
         long[] strides = new long[operand.strides().length + 1];
         Arrays.setAll(strides, k -> k == dim ? 0 : operand.stride(k < dim ? k : k - 1));

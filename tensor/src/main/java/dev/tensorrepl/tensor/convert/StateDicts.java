@@ -1,34 +1,54 @@
 package dev.tensorrepl.tensor.convert;
+
 import static java.util.Objects.requireNonNull;
-import dev.tensorrepl.common.Words;
+
 import dev.tensorrepl.common.PlainText;
-import java.util.Arrays;
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.tensor.core.Handle;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.List;
-import dev.tensorrepl.tensor.core.Handle;
 import java.util.Map;
-
 
 /** Checks tensors by name before any is loaded. */
 public final class StateDicts {
- private static final int MAX_LISTED = 200;
+    private static final int MAX_LISTED = 200;
 
- private StateDicts() {}
+    private StateDicts() {}
 
- /** Throws with every key that is missing, unexpected or misshapen. */
- public static void check(String owner, Map<String, long[]> shapes, Map<String, ? extends Handle> given, boolean needsValues) {
-  List<String> misshapen = new ArrayList<>();
-  shapes.forEach((key, shape) -> {
-   if (given.containsKey(key)) {
-    TensorImpl tensor = TensorImpl.argument("loadStateDict: " + key, TensorImpl.unwrap(requireNonNull(given.get(key), key)));
-    if (!Arrays.equals((needsValues ? tensor.withValues("loadStateDict") : tensor).layout.shape, shape)) { misshapen.add(key + " is " + tensor.layout + ", not " + Arrays.toString(shape)); }
-   }
-  });
-  String faults = list("missing", shapes.keySet().stream().filter(key -> !given.containsKey(key)).toList())
-    + list("unexpected", given.keySet().stream().filter(key -> !shapes.containsKey(key)).map(PlainText::line).toList()) + list("misshapen", misshapen);
-  if (!faults.isEmpty()) { throw new IllegalArgumentException("loadStateDict: these tensors do not fit " + owner + ", which is unchanged" + faults); }
- }
+    /** Throws with every key that is missing, unexpected or misshapen. */
+    public static void check(
+            String owner, Map<String, long[]> shapes, Map<String, ? extends Handle> given, boolean needsValues) {
+        List<String> misshapen = new ArrayList<>();
+        shapes.forEach((key, shape) -> {
+            if (given.containsKey(key)) {
+                TensorImpl tensor = TensorImpl.argument(
+                        "loadStateDict: " + key, TensorImpl.unwrap(requireNonNull(given.get(key), key)));
+                if (!Arrays.equals((needsValues ? tensor.withValues("loadStateDict") : tensor).layout.shape, shape)) {
+                    misshapen.add(key + " is " + tensor.layout + ", not " + Arrays.toString(shape));
+                }
+            }
+        });
+        String faults = list(
+                        "missing",
+                        shapes.keySet().stream()
+                                .filter(key -> !given.containsKey(key))
+                                .toList())
+                + list(
+                        "unexpected",
+                        given.keySet().stream()
+                                .filter(key -> !shapes.containsKey(key))
+                                .map(PlainText::line)
+                                .toList())
+                + list("misshapen", misshapen);
+        if (!faults.isEmpty()) {
+            throw new IllegalArgumentException(
+                    "loadStateDict: these tensors do not fit " + owner + ", which is unchanged" + faults);
+        }
+    }
 
- private static String list(String fault, List<String> keys) { return keys.isEmpty() ? "" : "\n  " + fault + ": " + Words.some(keys, MAX_LISTED); }
+    private static String list(String fault, List<String> keys) {
+        return keys.isEmpty() ? "" : "\n  " + fault + ": " + Words.some(keys, MAX_LISTED);
+    }
 }

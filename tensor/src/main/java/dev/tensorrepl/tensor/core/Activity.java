@@ -1,10 +1,11 @@
 package dev.tensorrepl.tensor.core;
+
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.tensorrepl.memory.context.Role;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.memory.context.Role;
-
-import static java.util.Objects.requireNonNullElse;
 
 /**
  * What a thread is in the middle of, which gives its new tensors their role.
@@ -12,38 +13,51 @@ import static java.util.Objects.requireNonNullElse;
  * @param part the layer whose forward pass this is, or null
  * @param outer null for the one in which a thread starts
  */
-public record Activity(Role role, @Nullable Part part, @Nullable Activity outer) {
- static final Activity NONE = new Activity(Role.OTHER, null, null);
+public record Activity(
+        Role role, @Nullable Part part, @Nullable Activity outer) {
+    static final Activity NONE = new Activity(Role.OTHER, null, null);
 
- /** A layer. */
- public abstract static class Part {
-  /** That of the activations which it makes when it is called from there. */
-  protected abstract Role roleIn(Activity caller);
- }
+    /** A layer. */
+    public abstract static class Part {
+        /** That of the activations which it makes when it is called from there. */
+        protected abstract Role roleIn(Activity caller);
+    }
 
- /** What a layer is known as when no other one calls it. */
-public static Role.Layer asWhole(Part layer) { return requireNonNull(layer.roleIn(NONE).layer()); }
+    /** What a layer is known as when no other one calls it. */
+    public static Role.Layer asWhole(Part layer) {
+        return requireNonNull(layer.roleIn(NONE).layer());
+    }
 
-/** Starts a forward pass, if the object is a layer. Each call needs a {@link #leave}. */
- public static void enter(Object layer) {
-  OpScope scope = OpScope.current();
-  Activity caller = scope.activity;
-  scope.activity = layer instanceof Part part ? new Activity(part.roleIn(caller), part, caller) : new Activity(caller.role, null, caller);
- }
+    /** Starts a forward pass, if the object is a layer. Each call needs a {@link #leave}. */
+    public static void enter(Object layer) {
+        OpScope scope = OpScope.current();
+        Activity caller = scope.activity;
+        scope.activity = layer instanceof Part part
+                ? new Activity(part.roleIn(caller), part, caller)
+                : new Activity(caller.role, null, caller);
+    }
 
- public static void leave(@Nullable Object result) {
-  OpScope scope = OpScope.current();
-  Activity ended = scope.activity;
-  if (ended.part != null && ended.role.layer() != null && result instanceof Handle tensor) { ended.role.layer().outputBytes = tensor.impl.nbytes(); }
-  scope.activity = requireNonNullElse(ended.outer, NONE);
- }
+    public static void leave(@Nullable Object result) {
+        OpScope scope = OpScope.current();
+        Activity ended = scope.activity;
+        if (ended.part != null && ended.role.layer() != null && result instanceof Handle tensor) {
+            ended.role.layer().outputBytes = tensor.impl.nbytes();
+        }
+        scope.activity = requireNonNullElse(ended.outer, NONE);
+    }
 
- public static <T extends @Nullable Object> T with(Role role, Supplier<T> code) { return new Activity(role, null, NONE).run(code); }
+    public static <T extends @Nullable Object> T with(Role role, Supplier<T> code) {
+        return new Activity(role, null, NONE).run(code);
+    }
 
- <T extends @Nullable Object> T run(Supplier<T> code) {
-  OpScope scope = OpScope.current();
-  Activity before = scope.activity;
-  scope.activity = this;
-  try { return code.get(); } finally { scope.activity = before; }
- }
+    <T extends @Nullable Object> T run(Supplier<T> code) {
+        OpScope scope = OpScope.current();
+        Activity before = scope.activity;
+        scope.activity = this;
+        try {
+            return code.get();
+        } finally {
+            scope.activity = before;
+        }
+    }
 }

@@ -1,8 +1,8 @@
 package dev.tensorrepl.tensor.core;
-import dev.tensorrepl.memory.context.Role;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.memory.context.Role;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.Supplier;
@@ -27,9 +27,12 @@ public final class Autograd {
     }
 
     public static boolean isRecording() {
-        return !PAUSED.orElse(false); }
+        return !PAUSED.orElse(false);
+    }
 
-static <T extends @Nullable Object> T resumed(Supplier<T> code) { return ScopedValue.where(PAUSED, false).call(code::get); }
+    static <T extends @Nullable Object> T resumed(Supplier<T> code) {
+        return ScopedValue.where(PAUSED, false).call(code::get);
+    }
 
     /** {@link #record} for one input. */
     public static TensorImpl link(
@@ -50,7 +53,10 @@ static <T extends @Nullable Object> T resumed(Supplier<T> code) { return ScopedV
         if (!edges.isEmpty() && result.dtype.isFloatingPoint()) {
             if (result.autograd.node == null) {
                 result.autograd.setNode(new GradNode(op, result));
-if (result.buffer.role().kind() == Role.Kind.OTHER && !result.buffer.isShared()) { result.buffer.setRole(Role.ACTIVATIONS); } }
+                if (result.buffer.role().kind() == Role.Kind.OTHER && !result.buffer.isShared()) {
+                    result.buffer.setRole(Role.ACTIVATIONS);
+                }
+            }
             requireNonNull(result.autograd.node).link(List.copyOf(edges), function, saved);
         }
         return result;

@@ -1,9 +1,8 @@
 package dev.tensorrepl.tensor.core;
-import dev.tensorrepl.memory.context.Role;
-import java.util.function.Supplier;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
@@ -16,6 +15,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Set;
 import java.util.concurrent.CancellationException;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** One pass through a graph, from its end to the leaves. It uses no recursion, so graphs may be of any depth. */
@@ -75,12 +75,14 @@ public final class Backward {
     }
 
     /** Null for a pass that goes to the leaves. */
-private final @Nullable Object region;
+    private final @Nullable Object region;
 
-/** The gradients of the computed nodes at which it stopped, which the running op owns. */
-private final IdentityHashMap<GradNode, TensorImpl> reached = new IdentityHashMap<>();
+    /** The gradients of the computed nodes at which it stopped, which the running op owns. */
+    private final IdentityHashMap<GradNode, TensorImpl> reached = new IdentityHashMap<>();
 
-private Backward(@Nullable Object region) { this.region = region; }
+    private Backward(@Nullable Object region) {
+        this.region = region;
+    }
 
     /** Sends {@code seed}, or 1 if it is null, back through the graph that computed {@code end}. */
     public static void run(TensorImpl end, @Nullable TensorImpl seed, boolean keepGraph) {
@@ -97,27 +99,37 @@ private Backward(@Nullable Object region) { this.region = region; }
                                     + "; take its sum() or mean(), or pass a gradient"
                             : "backward: the gradient is " + seed.layout + ", but the tensor is " + end.layout);
         }
-        new Backward(null).start(last, end.place, () -> Kernels.like(OP, end, Formula.COPY, seed == null ? Literal.of(1) : seed), keepGraph);
-}
+        new Backward(null)
+                .start(
+                        last,
+                        end.place,
+                        () -> Kernels.like(OP, end, Formula.COPY, seed == null ? Literal.of(1) : seed),
+                        keepGraph);
+    }
 
-/** A pass through the nodes of one region. Returns the gradients of the computed nodes around it. */
-static IdentityHashMap<GradNode, TensorImpl> within(Object region, GradNode last, Layout place, TensorImpl seed) {
-Backward pass = new Backward(region);
-pass.start(last, place, () -> seed, false);
-return pass.reached;
-}
+    /** A pass through the nodes of one region. Returns the gradients of the computed nodes around it. */
+    static IdentityHashMap<GradNode, TensorImpl> within(Object region, GradNode last, Layout place, TensorImpl seed) {
+        Backward pass = new Backward(region);
+        pass.start(last, place, () -> seed, false);
+        return pass.reached;
+    }
 
-private void start(GradNode last, Layout place, Supplier<TensorImpl> seed, boolean keepGraph) {
-try {
-survey(last);
-Activity.with(Role.BACKWARD, () -> {
-OpScope.run(() -> deliver(last, place, seed.get()));
-walk(last, keepGraph);
-return this;
-}); } finally {
-pending.values().forEach(Pending::release); } }
+    private void start(GradNode last, Layout place, Supplier<TensorImpl> seed, boolean keepGraph) {
+        try {
+            survey(last);
+            Activity.with(Role.BACKWARD, () -> {
+                OpScope.run(() -> deliver(last, place, seed.get()));
+                walk(last, keepGraph);
+                return this;
+            });
+        } finally {
+            pending.values().forEach(Pending::release);
+        }
+    }
 
-private boolean stopsAt(GradNode node) { return region != null && !node.isLeaf() && !region.equals(node.region); }
+    private boolean stopsAt(GradNode node) {
+        return region != null && !node.isLeaf() && !region.equals(node.region);
+    }
 
     /** Counts each node's users. Whatever can be refused is refused here, before a gradient has changed. */
     private void survey(GradNode last) {
@@ -125,12 +137,17 @@ private boolean stopsAt(GradNode node) { return region != null && !node.isLeaf()
         pending.put(last, new Pending(last));
         while (!unseen.isEmpty()) {
             GradNode node = unseen.pop();
-            if (stopsAt(node)) { continue; }
-node.requireUsable();
+            if (stopsAt(node)) {
+                continue;
+            }
+            node.requireUsable();
             for (GradNode.Link link : node.links) {
                 for (TensorImpl tensor : link.saved()) {
                     saved.add(tensor.buffer.address());
-if (tensor.buffer.role().kind() == Role.Kind.SAVED) { tensor.buffer.setRole(tensor.buffer.role().as(Role.Kind.NEEDED)); } }
+                    if (tensor.buffer.role().kind() == Role.Kind.SAVED) {
+                        tensor.buffer.setRole(tensor.buffer.role().as(Role.Kind.NEEDED));
+                    }
+                }
                 for (GradNode.Edge edge : link.edges()) {
                     if (pending.computeIfAbsent(edge.source(), Pending::new).awaited++ == 0) {
                         unseen.push(edge.source());
@@ -155,10 +172,11 @@ if (tensor.buffer.role().kind() == Role.Kind.SAVED) { tensor.buffer.setRole(tens
                 OpScope.run(() -> collect(entry, grad));
             }
             if (grad != null && stopsAt(node)) {
-OpScope.current().own(grad.retain());
-reached.put(node, grad); }
-for (GradNode.Link link : stopsAt(node) ? List.<GradNode.Link>of() : node.links) {
-if (grad != null) {
+                OpScope.current().own(grad.retain());
+                reached.put(node, grad);
+            }
+            for (GradNode.Link link : stopsAt(node) ? List.<GradNode.Link>of() : node.links) {
+                if (grad != null) {
                     OpScope.run(() -> follow(link, grad));
                 }
                 link.edges().forEach(edge -> arrive(edge.source(), ready));

@@ -1,6 +1,4 @@
 package dev.tensorrepl.tensor.core;
-import java.util.function.Supplier;
-import java.util.function.LongSupplier;
 
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
@@ -15,6 +13,8 @@ import java.math.RoundingMode;
 import java.util.SplittableRandom;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
 
 /** New tensors, on the default device or beside a model. */
 public final class Creation {
@@ -25,14 +25,18 @@ public final class Creation {
             new AtomicLong(ThreadLocalRandom.current().nextLong());
 
     private static final LongSupplier NEXT_KEY = KEY::getAndIncrement;
-private static final ScopedValue<LongSupplier> KEYS = ScopedValue.newInstance();
+    private static final ScopedValue<LongSupplier> KEYS = ScopedValue.newInstance();
 
-private Creation() {}
+    private Creation() {}
 
-/** Gives the key of each random tensor that this thread makes. */
-static LongSupplier keys() { return KEYS.orElse(NEXT_KEY); }
+    /** Gives the key of each random tensor that this thread makes. */
+    static LongSupplier keys() {
+        return KEYS.orElse(NEXT_KEY);
+    }
 
-static <T> T withKeys(LongSupplier keys, Supplier<T> code) { return ScopedValue.where(KEYS, keys).call(code::get); }
+    static <T> T withKeys(LongSupplier keys, Supplier<T> code) {
+        return ScopedValue.where(KEYS, keys).call(code::get);
+    }
 
     public static TensorImpl empty(String op, ScalarType dtype, long... shape) {
         return TensorImpl.allocate(op, Backends.defaultDevice(), dtype, shape.clone());
@@ -150,8 +154,7 @@ static <T> T withKeys(LongSupplier keys, Supplier<T> code) { return ScopedValue.
 
     private static TensorImpl random(Distribution distribution, String op, TensorImpl result) {
         try (var _ = new Pins(op, result)) {
-            result.device.random(
-                    distribution, keys().getAsLong(), result.dtype, result.address(), result.layout.count);
+            result.device.random(distribution, keys().getAsLong(), result.dtype, result.address(), result.layout.count);
         }
         return result;
     }

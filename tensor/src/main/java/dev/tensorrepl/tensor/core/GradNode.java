@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.core;
-import dev.tensorrepl.memory.context.Role;
 
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -42,8 +42,8 @@ public final class GradNode {
     final Layout whole;
     final ScalarType dtype;
 
-/** That of the {@link Checkpoint} in which it was made. */
-final @Nullable Object region = OpScope.current().region;
+    /** That of the {@link Checkpoint} in which it was made. */
+    final @Nullable Object region = OpScope.current().region;
 
     final List<Link> links = new ArrayList<>(2);
 
@@ -76,8 +76,11 @@ final @Nullable Object region = OpScope.current().region;
         for (int k = 0; k < saved.length; k++) {
             bare[k] = saved[k].alias(saved[k].layout).retain();
             writes[k] = saved[k].buffer.writes();
-Role role = saved[k].buffer.role();
-if (role.kind() == Role.Kind.ACTIVATIONS) { saved[k].buffer.setRole(role.as(Role.Kind.SAVED)); } }
+            Role role = saved[k].buffer.role();
+            if (role.kind() == Role.Kind.ACTIVATIONS) {
+                saved[k].buffer.setRole(role.as(Role.Kind.SAVED));
+            }
+        }
         edges.forEach(edge -> edge.source().retain());
         links.add(new Link(edges, function, bare, writes));
         if (escaped) {
@@ -126,7 +129,7 @@ if (role.kind() == Role.Kind.ACTIVATIONS) { saved[k].buffer.setRole(role.as(Role
         TensorImpl old = grad;
         if (fresh != null) {
             fresh.retain().autograd.isOfGradient = true;
-fresh.buffer.setRole(Role.GRADIENTS);
+            fresh.buffer.setRole(Role.GRADIENTS);
         }
         grad = fresh;
         if (fresh != null && escaped) {

@@ -1,18 +1,22 @@
 package dev.tensorrepl.tensor.core;
+
 import java.util.function.Function;
 
 /** What a user holds of a tensor. It adds nothing to the API, and lets the layers below know a tensor when they see one. */
 public abstract class Handle {
     /** Set by the one subclass, which is loaded before any op can run. */
-@SuppressWarnings("NullAway")
-static Function<TensorImpl, Handle> factory;
+    @SuppressWarnings("NullAway")
+    static Function<TensorImpl, Handle> factory;
 
-protected final TensorImpl impl;
+    protected final TensorImpl impl;
 
     @SuppressWarnings("this-escape") // Only its identity is kept.
     protected Handle(TensorImpl impl) {
         this.impl = impl;
-        impl.handle = this; }
+        impl.handle = this;
+    }
 
-protected static void makeWith(Function<TensorImpl, Handle> constructor) { factory = constructor; }
+    protected static void makeWith(Function<TensorImpl, Handle> constructor) {
+        factory = constructor;
+    }
 }

@@ -43,10 +43,11 @@ public final class OpScope {
 
     public Activity activity = Activity.NONE;
 
-/** Marks the nodes that a {@link Checkpoint} makes, while one runs. */
-@Nullable Object region;
+    /** Marks the nodes that a {@link Checkpoint} makes, while one runs. */
+    @Nullable
+    Object region;
 
-private OpScope() {}
+    private OpScope() {}
 
     public static OpScope current() {
         OpScope likely = busiest;
@@ -113,7 +114,7 @@ private OpScope() {}
     }
 
     /** Takes over a count. */
-public void own(TensorImpl tensor) {
+    public void own(TensorImpl tensor) {
         if (depth == 0) {
             tensor.escape();
             return;

@@ -1,8 +1,8 @@
 package dev.tensorrepl.tensor.core;
-import dev.tensorrepl.memory.context.Role;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
+import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
@@ -72,8 +72,11 @@ public final class TensorImpl implements AutoCloseable, Term {
         OpScope scope = OpScope.current();
         Allocator allocator = device.allocator();
         Buffer buffer = allocator.allocateCounted(layout.count * dtype.itemSize(), scope.place(allocator));
-        if (scope.activity.outer() != null) { buffer.setRole(scope.activity.role()); }
-return make(scope, buffer, layout, dtype, device, new AutogradMeta(layout), layout); }
+        if (scope.activity.outer() != null) {
+            buffer.setRole(scope.activity.role());
+        }
+        return make(scope, buffer, layout, dtype, device, new AutogradMeta(layout), layout);
+    }
 
     /** Adds a reference, for a caller that has one. */
     public TensorImpl retain() {
@@ -129,8 +132,9 @@ return make(scope, buffer, layout, dtype, device, new AutogradMeta(layout), layo
     }
 
     /** The same object each time, so an op that returns its input gives the caller's own tensor back. */
-public Handle handle() {
-return handle != null ? handle : Handle.factory.apply(this); }
+    public Handle handle() {
+        return handle != null ? handle : Handle.factory.apply(this);
+    }
 
     /** Checks a tensor that a user passed to {@code op}. */
     public static TensorImpl argument(String op, @Nullable TensorImpl tensor) {
@@ -229,8 +233,11 @@ return handle != null ? handle : Handle.factory.apply(this); }
         }
         if (asLeaf) {
             autograd.setNode(new GradNode(null, this));
-// A view may be of an activation.
-if (!buffer.role().kind().isActivation() || !buffer.isShared()) { buffer.setRole(buffer.role().as(Role.Kind.PARAMETERS)); } }
+            // A view may be of an activation.
+            if (!buffer.role().kind().isActivation() || !buffer.isShared()) {
+                buffer.setRole(buffer.role().as(Role.Kind.PARAMETERS));
+            }
+        }
         old.release();
     }
 

@@ -1,9 +1,9 @@
 package dev.tensorrepl.tensor.counting;
-import dev.tensorrepl.tensor.core.Activity;
 
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 
 import dev.tensorrepl.tensor.backend.Backend;
+import dev.tensorrepl.tensor.core.Activity;
 import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.CodePlace;
 import dev.tensorrepl.tensor.core.Handle;
@@ -85,11 +85,15 @@ public final class Counts {
     }
 
     /** Around each method named {@code forward}, whose receiver may be a layer. */
-public static void enterForward(Object receiver) { Activity.enter(receiver); }
+    public static void enterForward(Object receiver) {
+        Activity.enter(receiver);
+    }
 
-public static void leaveForward(@Nullable Object result) { Activity.leave(result); }
+    public static void leaveForward(@Nullable Object result) {
+        Activity.leave(result);
+    }
 
-/** Hands over what a variable of the REPL holds. False if another thread has just replaced and freed that. */
+    /** Hands over what a variable of the REPL holds. False if another thread has just replaced and freed that. */
     public static boolean read(@Nullable Object value) {
         if (value instanceof Handle tensor && !unwrap(tensor).tryRetain()) {
             return false;

@@ -1,6 +1,4 @@
 package dev.tensorrepl.tensor.cpu;
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-import java.util.function.IntConsumer;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.gc.Collector;
@@ -15,7 +13,9 @@ import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.lang.foreign.MemorySegment;
+import java.util.function.IntConsumer;
 
 /** Kernels on the host. */
 public final class CpuBackend implements Backend {
@@ -119,7 +119,13 @@ public final class CpuBackend implements Backend {
         MemorySegment.copy(host, 0, Raw.ALL, address, host.byteSize());
     }
 
-@Override public int lanes() { return Workers.threads(); }
+    @Override
+    public int lanes() {
+        return Workers.threads();
+    }
 
-@Override public void inLanes(int count, IntConsumer lane) { Workers.apart(count, lane); }
+    @Override
+    public void inLanes(int count, IntConsumer lane) {
+        Workers.apart(count, lane);
+    }
 }

@@ -1,6 +1,4 @@
 package dev.tensorrepl.tensor.cpu;
-import dev.tensorrepl.tensor.cpu.loop.Workers;
-import java.util.function.IntConsumer;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Allocator;
@@ -15,7 +13,9 @@ import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.lang.foreign.MemorySegment;
+import java.util.function.IntConsumer;
 
 /**
  * A device whose tensors have blocks but no elements, and whose kernels do nothing. Ops allocate on it just as they do on
@@ -157,7 +157,11 @@ public final class MetaBackend implements Backend {
     @Override
     public void copyFrom(Backend source, long from, long to, long bytes) {}
 
-@Override public int lanes() { return Workers.threads(); }
+    @Override
+    public int lanes() {
+        return Workers.threads();
+    }
 
-@Override public void inLanes(int count, IntConsumer lane) {}
+    @Override
+    public void inLanes(int count, IntConsumer lane) {}
 }

@@ -64,14 +64,16 @@ final class OpenBlas {
         Product.Storage b = product.storageOfB();
         int k = (int) product.k();
         int n = (int) product.n();
-int leading = (int) product.leadingOfOutput();
-double kept = product.adds() ? 1 : 0;
+        int leading = (int) product.leadingOfOutput();
+        double kept = product.adds() ? 1 : 0;
         if (n == 1) {
             int step = b.transposed() ? 1 : (int) b.leading();
-            return (at, rows, _) -> gemv(routines, a.transposed(), a, (int) rows, k, at[1], at[2], step, kept, at[0], leading);
+            return (at, rows, _) ->
+                    gemv(routines, a.transposed(), a, (int) rows, k, at[1], at[2], step, kept, at[0], leading);
         } else if (product.m() == 1) {
             int step = a.transposed() ? (int) a.leading() : 1;
-            return (at, _, columns) -> gemv(routines, !b.transposed(), b, (int) columns, k, at[2], at[1], step, kept, at[0], 1);
+            return (at, _, columns) ->
+                    gemv(routines, !b.transposed(), b, (int) columns, k, at[2], at[1], step, kept, at[0], 1);
         }
         return (at, rows, columns) -> call(() -> (int) routines.gemm()
                 .invokeExact(
@@ -86,7 +88,9 @@ double kept = product.adds() ? 1 : 0;
                         (int) a.leading(),
                         at[2],
                         (int) b.leading(),
-                        kept, at[0], leading));
+                        kept,
+                        at[0],
+                        leading));
     }
 
     /** Returns false if the matrix is singular. */
@@ -103,7 +107,10 @@ double kept = product.adds() ? 1 : 0;
             int k,
             long matrix,
             long vector,
-            int step, double kept, long output, int outputStep) {
+            int step,
+            double kept,
+            long output,
+            int outputStep) {
         int rows = transposed ? k : outputs;
         int columns = transposed ? outputs : k;
         call(() -> (int) routines.gemv()
@@ -117,7 +124,9 @@ double kept = product.adds() ? 1 : 0;
                         (int) storage.leading(),
                         vector,
                         step,
-                        kept, output, outputStep));
+                        kept,
+                        output,
+                        outputStep));
     }
 
     private static int flag(boolean transposed) {

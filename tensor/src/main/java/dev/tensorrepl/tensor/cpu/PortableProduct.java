@@ -42,7 +42,8 @@ final class PortableProduct implements MatmulKernel.Tile {
     }
 
     static void run(Product product, Backend backend) {
-        if (product.adds() || (product.n() >= FEWEST_COLUMNS && !product.storageOfB().transposed())) {
+        if (product.adds()
+                || (product.n() >= FEWEST_COLUMNS && !product.storageOfB().transposed())) {
             MatmulKernel.inTiles(product, MAX_WORK, new PortableProduct(product));
         } else {
             product.runAsReduction(backend);
@@ -60,7 +61,12 @@ final class PortableProduct implements MatmulKernel.Tile {
                     if (first == 0 && !product.adds()) {
                         clear.run(count, bases[0], 0);
                     }
-                    addBlock(bases, at[1] + row * product.rowStride(product.a()), at[2] + column * product.columnStride(product.b()), first, count);
+                    addBlock(
+                            bases,
+                            at[1] + row * product.rowStride(product.a()),
+                            at[2] + column * product.columnStride(product.b()),
+                            first,
+                            count);
                 }
             }
         }

@@ -58,7 +58,7 @@ public final class Formats {
         return read("loadAll", path, (file, meter) -> switch (FileFacts.extension(file)) {
             case "npz" -> Npz.load(file, names, meter);
             case "safetensors" -> Safetensors.load(file, names, meter);
-case "pt", "pth", "bin", "ckpt" -> TorchArchive.load(file, names, meter);
+            case "pt", "pth", "bin", "ckpt" -> TorchArchive.load(file, names, meter);
             default -> throw wrongExtension(FileFacts.extension(file), "load");
         });
     }
@@ -146,8 +146,11 @@ case "pt", "pth", "bin", "ckpt" -> TorchArchive.load(file, names, meter);
                 switch (extension) {
                     case "npy", "csv", "tsv" -> "a ." + extension + " file holds one tensor; use " + verb;
                     case "npz", "safetensors" -> "a ." + extension + " file holds tensors by name; use " + verb + "All";
-                    case "pt", "pth", "bin", "ckpt" -> verb.equals("load") ? "a ." + extension + " file holds tensors by name; use loadAll" : "PyTorch's own format is only read; save a .safetensors file, which it opens too";
-case "pkl", "pickle" ->
+                    case "pt", "pth", "bin", "ckpt" ->
+                        verb.equals("load")
+                                ? "a ." + extension + " file holds tensors by name; use loadAll"
+                                : "PyTorch's own format is only read; save a .safetensors file, which it opens too";
+                    case "pkl", "pickle" ->
                         "a ." + extension + " file holds pickled objects, which can run code; use .safetensors or .npz";
                     default ->
                         "the extension picks the format: .npy, .csv or .tsv for " + verb + ", .npz or .safetensors for "

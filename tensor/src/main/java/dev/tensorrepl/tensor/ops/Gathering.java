@@ -24,10 +24,10 @@ public final class Gathering {
 
     public static TensorImpl indexSelect(TensorImpl x, int given, TensorImpl indices) {
         return indexSelect("indexSelect", x, given, indices);
-}
+    }
 
-public static TensorImpl indexSelect(String op, TensorImpl x, int given, TensorImpl indices) {
-int dim = Layout.dimension(op, given, Views.requireDimensions(op, x.beside(op, indices), 1));
+    public static TensorImpl indexSelect(String op, TensorImpl x, int given, TensorImpl indices) {
+        int dim = Layout.dimension(op, given, Views.requireDimensions(op, x.beside(op, indices), 1));
         if (indices.layout.rank() > 1) {
             throw new IllegalArgumentException(
                     op + ": the index " + indices.layout + " is not a vector; use get(index)");

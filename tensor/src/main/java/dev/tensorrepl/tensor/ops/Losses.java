@@ -29,11 +29,14 @@ public final class Losses {
                             + "; for logits [n, classes], give n integers, as with to(INT64), or probabilities of that shape");
         }
         TensorImpl scores = Softmax.logSoftmax(op, logits, classes);
-        if (probabilities && ignoredLabel != IGNORED) { throw new IllegalArgumentException(op + ": probabilities have no label to ignore"); } else if (probabilities) {
+        if (probabilities && ignoredLabel != IGNORED) {
+            throw new IllegalArgumentException(op + ": probabilities have no label to ignore");
+        } else if (probabilities) {
             return negatedMean(Reduction.SUM.apply(Op.MUL.of(scores, labels), false, classes));
         }
         TensorImpl index = labels.to(ScalarType.INT64).unsqueeze(classes);
-        if (index.layout.count == 0 || (ignoredLabel < 0 && (!index.device.hasElements() || Reduction.MIN.whole(index) != ignoredLabel))) {
+        if (index.layout.count == 0
+                || (ignoredLabel < 0 && (!index.device.hasElements() || Reduction.MIN.whole(index) != ignoredLabel))) {
             Gathering.requireInRange(op, "label", index, 0, layout.shape[classes]);
             return negatedMean(Gathering.pick(op, scores, classes, index));
         }

@@ -162,7 +162,8 @@ public final class Products {
                         a.size(-1),
                         result.operand(rank),
                         left.operand(rank),
-                        right.operand(rank), false));
+                        right.operand(rank),
+                        false));
             }
             return scratch.result(result, a.dtype);
         }

@@ -12,7 +12,7 @@ import java.util.Set;
 public final class Borrowers {
     static final String LIBRARY = "dev/tensorrepl/tensor/";
     private static final String LAYERS = "dev/tensorrepl/nn/";
-static final String TENSOR_NAME = LIBRARY + "Tensor";
+    static final String TENSOR_NAME = LIBRARY + "Tensor";
     static final ClassDesc TENSOR = ClassDesc.ofInternalName(TENSOR_NAME);
 
     private static final String OF_TENSOR = """
@@ -37,12 +37,12 @@ static final String TENSOR_NAME = LIBRARY + "Tensor";
             avgPool2d checkpoint clipGradNorm_ conv1d conv2d dropout einsum embedding layerNorm maxPool2d multinomial pad
             rmsNorm scaledDotProductAttention""";
 
-/** The library's, and those by which a tensor becomes text. */
+    /** The library's, and those by which a tensor becomes text. */
     public static final Borrowers USUAL = new Borrowers(Map.of())
             .with(TENSOR_NAME, OF_TENSOR)
             .with(LIBRARY + "Tensors", OF_TENSORS)
             .with(LIBRARY + "TensorFiles", "load save")
-.with(LAYERS + "Functions", OF_FUNCTIONS)
+            .with(LAYERS + "Functions", OF_FUNCTIONS)
             .with("java/lang/Object", "toString hashCode")
             .with("java/lang/String", "valueOf");
 
@@ -59,9 +59,11 @@ static final String TENSOR_NAME = LIBRARY + "Tensor";
         return new Borrowers(more);
     }
 
-    static boolean isLibrary(String owner) { return owner.startsWith(LIBRARY) || owner.startsWith(LAYERS); }
+    static boolean isLibrary(String owner) {
+        return owner.startsWith(LIBRARY) || owner.startsWith(LAYERS);
+    }
 
-boolean has(String owner, String method) {
+    boolean has(String owner, String method) {
         return byOwner.getOrDefault(owner, Set.of()).contains(method);
     }
 }

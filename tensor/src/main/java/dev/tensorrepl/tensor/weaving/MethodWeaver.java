@@ -1,5 +1,4 @@
 package dev.tensorrepl.tensor.weaving;
-import java.lang.reflect.AccessFlag;
 
 import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
 import static dev.tensorrepl.tensor.weaving.Shadows.COUNTS;
@@ -39,6 +38,7 @@ import java.lang.classfile.instruction.StoreInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.DirectMethodHandleDesc;
 import java.lang.constant.MethodTypeDesc;
+import java.lang.reflect.AccessFlag;
 import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
@@ -64,7 +64,7 @@ final class MethodWeaver {
     private final boolean handsOver;
 
     private final boolean isForward;
-private int line;
+    private int line;
     /** What the lambda that is about to run has captured. */
     private long captured;
     /** The clean-up of a handler that covers its own start, where a hook that overflows the stack would loop for ever. */
@@ -79,8 +79,10 @@ private int line;
         this.out = out;
         this.siteOfLine = siteOfLine;
         this.handsOver = convention.modeOf(method) == Calls.HANDS_OVER;
-        this.isForward = method.methodName().equalsString("forward") && !method.flags().has(AccessFlag.STATIC) && !method.flags().has(AccessFlag.BRIDGE);
-this.flow = new Flow(
+        this.isForward = method.methodName().equalsString("forward")
+                && !method.flags().has(AccessFlag.STATIC)
+                && !method.flags().has(AccessFlag.BRIDGE);
+        this.flow = new Flow(
                 code,
                 convention,
                 convention.parameters(method).stream().mapToLong(Flow::bit).sum());
@@ -115,7 +117,9 @@ this.flow = new Flow(
             out.iconst_0();
         }
         out.istore(shadows.expected);
-if (isForward) { out.aload(0).invokestatic(COUNTS, "enterForward", TAKES_OBJECT); }
+        if (isForward) {
+            out.aload(0).invokestatic(COUNTS, "enterForward", TAKES_OBJECT);
+        }
         for (int at = 0; at < flow.code.size(); at++) {
             if (at == flow.start) {
                 out.labelBinding(guarded);
@@ -133,7 +137,9 @@ if (isForward) { out.aload(0).invokestatic(COUNTS, "enterForward", TAKES_OBJECT)
         if (counts) {
             Label handler = out.newBoundLabel();
             unwind(true, flow.everLocal);
-if (isForward) { out.aconst_null().invokestatic(COUNTS, "leaveForward", TAKES_OBJECT); }
+            if (isForward) {
+                out.aconst_null().invokestatic(COUNTS, "leaveForward", TAKES_OBJECT);
+            }
             out.athrow().exceptionCatchAll(guarded, handler, handler);
             frames.add(shadows.frame(handler, List.of(), List.of(ObjectVerificationTypeInfo.of(CD_Throwable))));
         }
@@ -245,7 +251,9 @@ if (isForward) { out.aconst_null().invokestatic(COUNTS, "leaveForward", TAKES_OB
     }
 
     private void leave(Flow.State state, long result) {
-if (isForward) { (handsOver ? out.dup() : out.aconst_null()).invokestatic(COUNTS, "leaveForward", TAKES_OBJECT); }
+        if (isForward) {
+            (handsOver ? out.dup() : out.aconst_null()).invokestatic(COUNTS, "leaveForward", TAKES_OBJECT);
+        }
         if (handsOver) {
             out.dup();
             (result == 0 ? out.aconst_null() : out.aload(shadows.ofStack(state.depth() - 1)))

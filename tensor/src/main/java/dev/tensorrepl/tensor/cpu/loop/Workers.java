@@ -1,5 +1,4 @@
 package dev.tensorrepl.tensor.cpu.loop;
-import java.util.function.IntConsumer;
 
 import static java.util.Objects.requireNonNull;
 
@@ -9,6 +8,7 @@ import java.util.concurrent.CopyOnWriteArrayList;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.concurrent.atomic.AtomicLongArray;
 import java.util.concurrent.locks.LockSupport;
+import java.util.function.IntConsumer;
 import java.util.function.LongConsumer;
 import org.jspecify.annotations.Nullable;
 
@@ -28,27 +28,28 @@ public final class Workers {
     private static volatile @Nullable Job current;
 
     /** Bound on a thread that runs kernels by itself, to the thread whose interrupt stops them. */
-private static final ScopedValue<Thread> ALONE = ScopedValue.newInstance();
+    private static final ScopedValue<Thread> ALONE = ScopedValue.newInstance();
 
-private Workers() {}
+    private Workers() {}
 
     /** How many threads, with the caller, may work on one kernel. */
     public static int threads() {
-        return ALONE.isBound() ? 1 : threads; }
+        return ALONE.isBound() ? 1 : threads;
+    }
 
-/** Runs a few long tasks side by side. Unless there is only one, each runs its kernels by itself. */
-public static void apart(int count, IntConsumer task) {
-Thread caller = Thread.currentThread();
-if (count == 1) {
-task.accept(0);
-return;
-}
-try {
-run(count, Long.MAX_VALUE, lane -> ScopedValue.where(ALONE, caller).run(() -> task.accept((int) lane)));
-} catch (IllegalStateException e) {
-throw e.getCause() instanceof CancellationException stopped ? stopped : e;
-}
-}
+    /** Runs a few long tasks side by side. Unless there is only one, each runs its kernels by itself. */
+    public static void apart(int count, IntConsumer task) {
+        Thread caller = Thread.currentThread();
+        if (count == 1) {
+            task.accept(0);
+            return;
+        }
+        try {
+            run(count, Long.MAX_VALUE, lane -> ScopedValue.where(ALONE, caller).run(() -> task.accept((int) lane)));
+        } catch (IllegalStateException e) {
+            throw e.getCause() instanceof CancellationException stopped ? stopped : e;
+        }
+    }
 
     public static void setThreads(int count) {
         if (count < 1 || count > MAX_THREADS) {
@@ -64,13 +65,13 @@ throw e.getCause() instanceof CancellationException stopped ? stopped : e;
     @SuppressWarnings("ThreadPriorityCheck") // A helper is at most one chunk from done, and may share this core.
     public static void run(long tasks, long elements, LongConsumer task) {
         if (ALONE.isBound()) {
-for (long i = 0; i < tasks; i++) {
-stopIfInterrupted(ALONE.get());
-task.accept(i);
-}
-return;
-}
-int wanted = (int) Math.min(threads, Math.min(tasks, elements / ELEMENTS_PER_THREAD));
+            for (long i = 0; i < tasks; i++) {
+                stopIfInterrupted(ALONE.get());
+                task.accept(i);
+            }
+            return;
+        }
+        int wanted = (int) Math.min(threads, Math.min(tasks, elements / ELEMENTS_PER_THREAD));
         Job job = new Job(tasks, Math.max(1, wanted), task);
         try {
             // The newest job gets the workers. The caller of an older one finishes it alone.
@@ -90,11 +91,12 @@ int wanted = (int) Math.min(threads, Math.min(tasks, elements / ELEMENTS_PER_THR
         if (job.failure != null) {
             throw new IllegalStateException("a kernel failed on a worker thread", job.failure);
         }
-        stopIfInterrupted(Thread.currentThread()); }
+        stopIfInterrupted(Thread.currentThread());
+    }
 
-private static void stopIfInterrupted(Thread caller) {
-if (caller.isInterrupted()) {
-throw new CancellationException("the thread was interrupted during a tensor operation");
+    private static void stopIfInterrupted(Thread caller) {
+        if (caller.isInterrupted()) {
+            throw new CancellationException("the thread was interrupted during a tensor operation");
         }
     }
 
