@@ -1,5 +1,4 @@
 // What the JVM watches in order to make its start-up cache. Two cells fail on purpose.
-// Tensors stay small: the cache cannot be made once large ones have loaded the Vector API.
 record Step(Tensor state) {}
 int twice(int n) { return 2 * n; }
 var a = randn(64, 64);

@@ -20,7 +20,6 @@ import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.files.io.LoadListener;
-import dev.tensorrepl.tensor.ops.WarmUp;
 import java.util.List;
 import java.util.function.Consumer;
 
@@ -43,7 +42,6 @@ public final class TensorSession {
     private static void warmUp(Consumer<String> compiler) {
         List.of("var a = randn(3, 4);", "a.mul(.5).add(1).sum(0)", "for (int i = 0; i < 2; i++) a = a.exp();")
                 .forEach(compiler);
-        WarmUp.run();
     }
 
     public static Session open(Frontend frontend) {

@@ -272,7 +272,11 @@ public final class Allocator {
         return history.tracing ? locate() : null;
     }
 
-    public void setTracing(boolean tracing) {
+    /** Turning it on again forgets the older events, which would not lead to the present state. */
+    public synchronized void setTracing(boolean tracing) {
+        if (tracing && !history.tracing) {
+            history.forgetEvents();
+        }
         history.tracing = tracing;
     }
 

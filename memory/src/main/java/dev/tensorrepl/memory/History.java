@@ -77,6 +77,10 @@ final class History {
         extendCurve(now);
     }
 
+    void forgetEvents() {
+        eventCount = 0;
+    }
+
     List<Event> events() {
         List<Event> events = new ArrayList<>();
         for (long number = Math.max(0, eventCount - Event.KEPT); number < eventCount; number++) {

@@ -84,4 +84,19 @@ class FromFileTest {
                         "tensor-repl: cannot read " + page + ": it is a web page, and not the snapshot itself\n"));
         assertThat(repl.fail("%mem_replay expandable:True")).contains("'expandable:True' is not modelled");
     }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"pickle", "json"})
+    void aSnapshotOpensThoughTracingWasOff(String ending) {
+        Path file = folder.resolve("gap." + ending);
+        repl.run("var gone = zeros(1 << 20);");
+        try {
+            repl.run("%config trace=off\n%del gone\nvar kept = zeros(3 << 20);\n%mem_snapshot " + file);
+        } finally {
+            repl.run("%config trace=on");
+        }
+        assertThat(repl.run("%why --from " + file)).contains("12.0 MiB");
+        assertThat(repl.run("%mem_replay --from " + file)).contains("a history with a gap");
+        assertThat(repl.run("kept.add(1);\n%mem_replay")).contains("These are estimates");
+    }
 }

@@ -16,6 +16,7 @@ import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.UserFiles;
 import java.io.IOException;
+import java.io.UncheckedIOException;
 import java.util.List;
 import java.util.Map;
 
@@ -62,7 +63,7 @@ public final class MemReplay implements Magic {
         try {
             return Recording.of(allocator.captureWithEvents(), Map.of());
         } catch (IOException e) {
-            throw new IllegalArgumentException("the history has a gap, from while trace was off", e);
+            throw new UncheckedIOException(e);
         }
     }
 }

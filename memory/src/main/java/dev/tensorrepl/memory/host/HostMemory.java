@@ -1,6 +1,7 @@
 package dev.tensorrepl.memory.host;
 
 import dev.tensorrepl.memory.MemorySource;
+import java.lang.foreign.MemorySegment;
 import java.util.concurrent.atomic.AtomicLong;
 
 /** Segments mapped straight from the operating system, so that releasing one lowers the process's RSS. */
@@ -26,6 +27,20 @@ public final class HostMemory implements MemorySource {
     /** The most that tensors should take: all there is, less room for the JVM. */
     public long defaultLimit() {
         return total - 2 * headroom();
+    }
+
+    /** The address of a copy of machine code, in pages that can be run but not written. They are never released. */
+    @SuppressWarnings("restricted")
+    public static long executable(byte[] code) {
+        long address = Libc.map(code.length);
+        if (address != Libc.FAILED) {
+            MemorySegment.ofAddress(address).reinterpret(code.length).copyFrom(MemorySegment.ofArray(code));
+            if (Libc.makeExecutable(address, code.length)) {
+                return address;
+            }
+            Libc.unmap(address, code.length);
+        }
+        throw new UnsupportedOperationException("the system gives no executable memory");
     }
 
     @Override

@@ -15,6 +15,7 @@ final class Libc {
     static final long FAILED = -1;
 
     private static final int PROT_READ_WRITE = 3;
+    private static final int PROT_READ_EXECUTE = 5;
     private static final int MAP_PRIVATE_ANONYMOUS = 2 | (LINUX ? 0x20 : 0x1000);
     private static final int MADV_DONTNEED = 4;
     private static final int MADV_HUGEPAGE = 14;
@@ -49,6 +50,10 @@ final class Libc {
         if ((int) call(MUNMAP, address, size, 0, 0, 0) != 0) {
             call(MADVISE, address, size, MADV_DONTNEED, 0, 0);
         }
+    }
+
+    static boolean makeExecutable(long address, long size) {
+        return (int) call(find("mprotect"), address, size, PROT_READ_EXECUTE, 0, 0) == 0;
     }
 
     static void adviseHugePages(long address, long size) {

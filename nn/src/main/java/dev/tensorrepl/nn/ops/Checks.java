@@ -1,7 +1,6 @@
 package dev.tensorrepl.nn.ops;
 
 import dev.tensorrepl.tensor.core.Autograd;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import org.jspecify.annotations.Nullable;
 
@@ -11,7 +10,7 @@ final class Checks {
 
     /** Returns the first, once all are floats of one dtype on one device. Only the first must be there. */
     static TensorImpl floats(String op, TensorImpl x, @Nullable TensorImpl... others) {
-        Promotion.requireFloat(op, TensorImpl.argument(op, x));
+        TensorImpl.argument(op, x).requireFloat(op);
         for (TensorImpl other : others) {
             if (other != null && x.beside(op, other).dtype != other.dtype) {
                 throw new IllegalArgumentException(op + ": the dtypes " + x.dtype + " and " + other.dtype

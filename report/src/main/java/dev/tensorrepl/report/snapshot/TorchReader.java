@@ -88,7 +88,11 @@ final class TorchReader {
         }
         String name =
                 top.has(TorchSnapshot.DEVICE) ? PlainText.cut(top.text(TorchSnapshot.DEVICE), 40) : "cuda:" + device;
-        return Recording.of(name, setup(device, end), end, trace, Map.of(), poll);
+        // The first release wrote no keys of its own.
+        return top.has(TorchSnapshot.DEVICE)
+                        || trace.places().stream().anyMatch(line -> line.file().matches("cell \\d+|‹.*›|.*\\.jsh"))
+                ? Recording.ofOurs(name, setup(device, end), end, trace, Map.of(), poll)
+                : Recording.of(name, setup(device, end), end, trace, Map.of(), poll);
     }
 
     private Trace trace(int device) {

@@ -43,6 +43,28 @@ public record Recording(
         return new Recording(device, setup, rewind.start, trace, rewind.end, holders);
     }
 
+    /** For a history of our own, which is left out if it has a gap. */
+    public static Recording ofOurs(
+            String device,
+            Setup setup,
+            List<Layout.Segment> end,
+            Trace trace,
+            Map<Long, List<String>> holders,
+            Runnable poll)
+            throws IOException {
+        try {
+            return of(device, setup, end, trace, holders, poll);
+        } catch (IOException gap) {
+            return of(
+                    device,
+                    new Setup(setup.settings, Optional.of("a history with a gap, as trace=off leaves,")),
+                    end,
+                    new Trace(),
+                    holders,
+                    poll);
+        }
+    }
+
     /** Of a capture with its events. */
     public static Recording of(Capture capture, Map<Long, List<String>> holders) throws IOException {
         Trace trace = new Trace();
@@ -77,7 +99,7 @@ public record Recording(
         Setup setup = capture.policy() instanceof PyTorchPolicy settings
                 ? new Setup(Optional.of(settings), Optional.empty())
                 : Setup.OTHER;
-        return of(capture.device(), setup, segments, trace, holders, () -> {});
+        return ofOurs(capture.device(), setup, segments, trace, holders, () -> {});
     }
 
     /** The state at the end. Like blocks of two recordings have the same serial number, wherever they lie. */

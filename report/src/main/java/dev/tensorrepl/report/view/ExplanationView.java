@@ -211,7 +211,9 @@ public final class ExplanationView {
     }
 
     private Display replay() {
-        return recording.trace().allocations() == 0 && course.failures().isEmpty()
+        return recording.trace().allocations() == 0
+                        && course.failures().isEmpty()
+                        && recording.setup().unmodelled().isEmpty()
                 ? Display.group()
                 : ReplayView.display(recording, course, explanation.replay());
     }

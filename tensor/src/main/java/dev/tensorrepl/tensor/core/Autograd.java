@@ -101,7 +101,7 @@ public final class Autograd {
             throw new IllegalStateException(
                     "requiresGrad_: this tensor was computed from one that needs a gradient; use detach()");
         }
-        Promotion.requireFloat("requiresGrad_", x);
+        x.requireFloat("requiresGrad_");
         x.resetAutograd(required);
         return x;
     }

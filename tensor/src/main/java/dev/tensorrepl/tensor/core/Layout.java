@@ -72,7 +72,7 @@ public final class Layout {
         return new Layout(shape, strides, 0);
     }
 
-    static void requireRank(String op, int rank) {
+    public static void requireRank(String op, int rank) {
         if (rank > MAX_DIMENSIONS) {
             throw new IllegalArgumentException(
                     op + ": a tensor has at most " + MAX_DIMENSIONS + " dimensions, not " + rank);
@@ -231,5 +231,15 @@ public final class Layout {
     @Override
     public String toString() {
         return Arrays.toString(shape);
+    }
+
+    /** An index that may count from the end, as a position. */
+    public long position(String op, int dim, long index) {
+        long size = shape[dim];
+        if (index < -size || index >= size) {
+            throw new IndexOutOfBoundsException(op + ": index " + index + " is out of range for dimension " + dim
+                    + " of " + this + ", which has size " + size);
+        }
+        return Math.floorMod(index, size);
     }
 }

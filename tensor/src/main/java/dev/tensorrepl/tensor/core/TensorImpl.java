@@ -337,4 +337,16 @@ public final class TensorImpl implements AutoCloseable, Term {
         }
         return this;
     }
+
+    public TensorImpl requireFloat(String op) {
+        if (!dtype.isFloatingPoint()) {
+            throw notDefined(op, dtype, ScalarType.FLOAT32);
+        }
+        return this;
+    }
+
+    public static IllegalArgumentException notDefined(String op, ScalarType dtype, ScalarType suggested) {
+        return new IllegalArgumentException(
+                op + ": not defined for " + dtype + "; convert first, as with to(" + suggested + ")");
+    }
 }

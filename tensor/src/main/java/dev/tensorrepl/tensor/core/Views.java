@@ -85,7 +85,7 @@ public final class Views {
 
     public static TensorImpl select(TensorImpl x, int given, long index) {
         int picked = Layout.dimension("select", given, requireDimensions("select", x, 1));
-        long position = Indexing.position("select", x.layout, picked, index);
+        long position = x.layout.position("select", picked, index);
         return x.view(layout -> layout.narrow(picked, position, 1).without(dim -> dim == picked));
     }
 

@@ -5,12 +5,12 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Each thread's row of accumulators: 12 KiB, with a row of floats after it, as fixed a part of the thread as its stack. */
+/** Each thread's row of accumulators: 8 KiB, with room for a few results after it, as fixed a part of the thread as its stack. */
 final class Accumulators {
     static final int COUNT = 1024;
 
     private static final ThreadLocal<MemorySegment> ROWS =
-            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate((long) COUNT * (Long.BYTES + Float.BYTES), 64));
+            ThreadLocal.withInitial(() -> Arena.ofAuto().allocate((long) (COUNT + COUNT / 64) * Long.BYTES, 64));
 
     private Accumulators() {}
 
@@ -18,8 +18,9 @@ final class Accumulators {
         return ROWS.get().address();
     }
 
-    static long floatsAfter(long row) {
-        return row + (long) COUNT * Long.BYTES;
+    /** For those of a row's outputs, if each has 64 accumulators or more. */
+    static long results() {
+        return address() + (long) COUNT * Long.BYTES;
     }
 
     /** For choosing kernels, which get the address when they run. */

@@ -111,9 +111,6 @@ final class ElementwiseKernel {
         Grid.advance(at, rowStrides, row);
         Grid.advance(at, grid.innerStrides(), column);
         int length = (int) Math.min(tileColumns, columns - column);
-        for (long left = Math.min(tileRows, rows - row); left > 0; left--) {
-            kernel.run(at, grid.innerStrides(), length);
-            Grid.advance(at, rowStrides, 1);
-        }
+        kernel.run(at, grid.innerStrides(), length, rowStrides, (int) Math.min(tileRows, rows - row));
     }
 }

@@ -9,7 +9,7 @@ import dev.tensorrepl.tensor.cpu.loop.Pass;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.lang.foreign.MemorySegment;
-import org.jspecify.annotations.Nullable;
+import java.util.Arrays;
 
 /**
  * Runs a reduction as elementwise kernels on a small row of accumulators. The order of operations depends on shapes
@@ -23,10 +23,8 @@ final class ReduceKernel {
     private static final int MAX_PARTS = 256;
     private static final long ELEMENTS_PER_PART = 8L * Workers.CHUNK;
 
-    private static final int FEWEST_FOR_REPEATS = 4096;
-
     // Operands are the output, the accumulator, then the inputs. In a step, the output is the accumulator too.
-    static final int FIRST_INPUT = 2;
+    private static final int FIRST_INPUT = 2;
 
     private final Thread caller = Thread.currentThread();
     private final Grid kept;
@@ -38,9 +36,14 @@ final class ReduceKernel {
     /** Whether runs go along kept dimensions, with one accumulator for each output. */
     private final boolean across;
 
+    /** How many accumulators an output has otherwise, and the strides from one such stretch of a run to the next. */
+    private final int width;
+
+    private final long[] byWidth;
+
     private final Pass clear;
     private final Pass step;
-    private final @Nullable Steps steps;
+
     private final Pass merge;
     private final Pass finish;
 
@@ -63,6 +66,8 @@ final class ReduceKernel {
         this.size = compute.itemSize();
         operands[0] = accumulator;
         this.folded = new Grid(shape, dim -> reduced[dim], operands, FIRST_INPUT);
+        // A grid with no dimensions makes up strides, but the accumulators stay where they are.
+        Arrays.fill(folded.innerStrides(), 0, FIRST_INPUT, 0);
         kept.lengthenRuns();
         folded.lengthenRuns();
 
@@ -73,9 +78,11 @@ final class ReduceKernel {
         strides[0] = size;
         strides[1] = size;
         this.step = new Pass(fold.step(), compute, strides, operands);
-        this.steps = folded.count() < FEWEST_FOR_REPEATS / Math.max(1, kept.count())
-                ? null
-                : Steps.of(fold.step(), compute, strides, operands);
+        long run = folded.innerSize();
+        // Short rows get fewer accumulators, which leaves less to collapse.
+        this.width = Math.clamp(Long.highestOneBit(run / 16), run >= 64 ? 64 : (int) Math.max(1, run), WIDEST_ALONG);
+        this.byWidth = new long[operands.length];
+        Grid.advance(byWidth, folded.innerStrides(), width);
         this.clear = new Pass(Formula.COPY, compute, new long[] {size, 0}, accumulator, identity);
         this.merge =
                 new Pass(fold.merge(), compute, new long[] {size, size, size}, accumulator, accumulator, accumulator);
@@ -95,110 +102,111 @@ final class ReduceKernel {
             return;
         }
         if (across) {
-            runAcross(outputs, count);
+            // Narrower tiles only where there would be too few for the threads.
+            Runs.share(
+                    kept,
+                    bases,
+                    Math.clamp(Math.ceilDiv(outputs, Workers.threads() * 64L) * 64, 64, ROW),
+                    count,
+                    this::runAcross);
         } else if (outputs < MAX_PARTS / 4 && count >= 2 * ELEMENTS_PER_PART) {
             for (long output = 0; output < outputs; output++) {
                 runInParts(output, count);
             }
         } else {
-            runAlong(outputs, count);
+            Runs.share(kept, bases, outputsAtOnce(), count, this::runAlong);
         }
     }
 
-    /** Folds one input that starts at an address, and returns that of the result, which the next fold overwrites. */
-    long foldAt(long input) {
-        return accumulate(new long[] {0, 0, input}, 0, folded.count());
+    /** So many share the calls that clear, collapse and finish their accumulators. */
+    int outputsAtOnce() {
+        return Math.clamp(Workers.CHUNK / 4 / Math.max(1, folded.count()), 1, ROW / width);
     }
 
-    private void runAcross(long outputs, long count) {
-        // Narrower tiles only where there would be too few for the threads.
-        int width = Math.clamp(Math.ceilDiv(outputs, Workers.threads() * 64L) * 64, 64, ROW);
-        Runs.share(kept, bases, width, count, (start, length) -> {
-            long row = Accumulators.address();
-            clear.run(length, row, identity);
-            long[] at = new long[FIRST_INPUT + Steps.COUNT * (start.length - FIRST_INPUT)];
-            long i = 0;
-            while (i < count && !caller.isInterrupted()) {
-                i += stepsAt(start, i, 1, count - i, row, length, at);
-            }
-            finish.run(length, start[0], row, count);
-        });
+    private void runAcross(long[] start, int outputs) {
+        long row = Accumulators.address();
+        clear.run(outputs, row, identity);
+        for (long i = 0; i < folded.count(); i += folded.innerSize()) {
+            steps(at(start, i, row), outputs, folded.innerStrides(), folded.innerSize());
+        }
+        finish.run(outputs, start[0], row, folded.count());
     }
 
-    private void runAlong(long outputs, long count) {
-        Workers.forEach(outputs, count, output -> {
-            long[] start = startOf(output);
-            finish.run(1, start[0], accumulate(start, 0, count), count);
-        });
+    /** For neighbouring outputs. The addresses, which it changes, are of the output, of nothing, and of the inputs. */
+    void runAlong(long[] start, int outputs) {
+        long row = Accumulators.address();
+        long output = start[0];
+        clear.run(outputs * width, row, identity);
+        for (long k = 0; k < outputs; k++) {
+            accumulate(start, 0, folded.count(), row + k * width * size);
+            Grid.advance(start, kept.innerStrides(), 1);
+        }
+        collapse(row, width, outputs);
+        finish.run(
+                1, new long[] {kept.innerStrides()[0], (long) width * size, 0}, outputs, output, row, folded.count());
     }
 
     /** Shares one long reduction between the threads, and merges the parts' results in order. */
     private void runInParts(long output, long count) {
-        long[] start = startOf(output);
+        long[] start = bases.clone();
+        kept.seek(start, kept.rank(), output);
         long length = Math.max(ELEMENTS_PER_PART, Math.ceilDiv(count, (long) MAX_PARTS * ROW) * ROW);
         int parts = (int) Math.ceilDiv(count, length);
         MemorySegment results = MemorySegment.ofArray(new byte[parts * size]);
         Workers.run(parts, count, part -> {
-            long result = accumulate(start, part * length, Math.min(count, (part + 1) * length));
-            MemorySegment.copy(Raw.ALL, result, results, part * size, size);
+            long row = Accumulators.address();
+            clear.run(width, row, identity);
+            accumulate(start, part * length, Math.min(count, (part + 1) * length), row);
+            collapse(row, width, 1);
+            MemorySegment.copy(Raw.ALL, row, results, part * size, size);
         });
         long row = Accumulators.address();
         MemorySegment.copy(results, 0, Raw.ALL, row, results.byteSize());
-        collapse(row, parts);
+        collapse(row, parts, 1);
         finish.run(1, start[0], row, count);
     }
 
-    /** Folds a range of one output's elements, and returns the address of the result. */
-    private long accumulate(long[] start, long from, long to) {
-        long row = Accumulators.address();
+    /** Folds a range of one output's elements into a row of accumulators. */
+    private void accumulate(long[] start, long from, long to, long row) {
         long run = folded.innerSize();
-        // Short rows get fewer accumulators, which leaves less to collapse.
-        int width = Math.clamp(Long.highestOneBit(run / 16), run >= 64 ? 64 : (int) Math.max(1, run), WIDEST_ALONG);
-        clear.run(width, row, identity);
-        long[] at = new long[FIRST_INPUT + Steps.COUNT * (start.length - FIRST_INPUT)];
-        // Steps far apart make long streams, which the processor fetches ahead.
-        long stream = steps == null || folded.rank() > 1 ? 0 : (to - from) / Steps.COUNT / width * width;
-        for (long i = 0; i < stream && !caller.isInterrupted(); i += width) {
-            stepsAt(start, from + i, stream, Steps.COUNT, row, width, at);
-        }
-        for (long i = from + Steps.COUNT * stream; i < to && !caller.isInterrupted(); ) {
-            long left = Math.min(to - i, folded.rank() == 1 ? run - i : run - i % run);
+        for (long i = from; i < to && !caller.isInterrupted(); ) {
+            long left = Math.min(to - i, run - i % run);
             int length = (int) Math.min(width, left);
-            i += (long) length * stepsAt(start, i, length, left / length, row, length, at);
+            if (length == run && folded.rank() > 1) {
+                long outer = folded.size(folded.rank() - 2);
+                long runs = Math.min((to - i) / run, outer - i / run % outer);
+                steps(at(start, i, row), length, folded.strides(folded.rank() - 2), runs);
+                i += runs * run;
+            } else {
+                steps(at(start, i, row), length, byWidth, left / length);
+                i += left / length * length;
+            }
         }
-        collapse(row, width);
-        return row;
     }
 
-    /** Takes one step, or several if there is room for them this far apart, and returns how many. */
-    private int stepsAt(long[] start, long index, long spacing, long room, long row, int length, long[] at) {
-        int taken = steps != null && room >= Steps.COUNT ? Steps.COUNT : 1;
-        int inputs = start.length - FIRST_INPUT;
-        for (int k = taken - 1; k >= 0; k--) {
-            System.arraycopy(start, 0, at, 0, start.length);
-            folded.seek(at, folded.rank(), index + k * spacing);
-            System.arraycopy(at, FIRST_INPUT, at, FIRST_INPUT + k * inputs, inputs);
-        }
+    private long[] at(long[] start, long index, long row) {
+        long[] at = start.clone();
+        folded.seek(at, folded.rank(), index);
         at[0] = row;
         at[1] = row;
-        if (steps == null || taken == 1) {
-            step.run(length, at);
-        } else {
-            steps.run(length, at);
-        }
-        return taken;
+        return at;
     }
 
-    /** Merges a row of accumulators into its first, pairwise. */
-    private void collapse(long row, int width) {
-        for (int left = width; left > 1; left -= left / 2) {
-            merge.run(left / 2, row, row, row + (long) (left - left / 2) * size);
+    /** Takes so many steps on the same accumulators. */
+    private void steps(long[] at, int length, long[] strides, long count) {
+        long most = 4L * Workers.CHUNK / length;
+        for (long left = count; left > 0 && !caller.isInterrupted(); left -= most) {
+            step.run(length, strides, Math.min(left, most), at);
+            Grid.advance(at, strides, most);
         }
     }
 
-    private long[] startOf(long output) {
-        long[] start = bases.clone();
-        kept.seek(start, kept.rank(), output);
-        return start;
+    /** Merges each of some rows of accumulators into its first, pairwise. */
+    private void collapse(long row, int length, int rows) {
+        long stride = (long) length * size;
+        long[] strides = {stride, stride, stride};
+        for (int left = length; left > 1; left -= left / 2) {
+            merge.run(left / 2, strides, rows, row, row, row + (long) (left - left / 2) * size);
+        }
     }
 }

@@ -3,6 +3,7 @@ package dev.tensorrepl.tensor.cpu;
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 
+import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Halves;
@@ -10,16 +11,17 @@ import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.cpu.loop.Pass;
-import dev.tensorrepl.tensor.cpu.loop.Raw;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 
-/** Takes all steps of a softmax on one row before the next, so that only the first waits for memory. */
+/** Takes all steps of a softmax on a few rows before the next, so that only the first waits for memory. */
 final class SoftmaxKernel {
     /** On shorter rows, passes over the whole tensor are faster. */
     static final int SHORTEST_ROW = 256;
 
     private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
     private static final Formula SUM = new Formula(X.plus(Y));
+    private static final Fold LARGEST = new Fold(LARGER, LARGER, Formula.COPY);
+    private static final Fold SHARE = new Fold(SUM, SUM, new Formula(Expr.ONE.over(X)));
     private static final Formula SHIFTED_EXP = new Formula(X.minus(Y).apply(Primitive.EXP));
     private static final Formula SCALED = new Formula(X.times(Y));
 
@@ -31,27 +33,27 @@ final class SoftmaxKernel {
 
     static void run(ScalarType dtype, long rows, int length, long input, long output) {
         long size = dtype.itemSize();
-        long[] shape = {length};
-        boolean[] all = {true};
-        Operand row = new Operand(Operand.Kind.MEMORY, dtype, 0, new long[] {size});
-        Operand[] inputs = {row};
-        ReduceKernel largest = new ReduceKernel(
-                new Fold(LARGER, LARGER, Formula.COPY),
-                dtype,
-                Operand.of(Double.NEGATIVE_INFINITY),
-                shape,
-                all,
-                row,
-                inputs);
-        ReduceKernel total = new ReduceKernel(
-                new Fold(SUM, SUM, Formula.COPY), ScalarType.FLOAT64, Operand.of(0L), shape, all, row, inputs);
-        Pass powers = new Pass(SHIFTED_EXP, dtype, new long[] {size, size, 0}, row, row, row);
-        Pass scale = new Pass(SCALED, dtype, new long[] {size, size, 0}, row, row, Operand.of(1.0));
-        Workers.forEach(rows, 4L * length, index -> {
-            long from = input + index * length * size;
-            long to = output + index * length * size;
-            powers.run(length, to, from, largest.foldAt(from));
-            scale.run(length, to, to, Double.doubleToRawLongBits(1 / Raw.MEMORY.getDouble(total.foldAt(to))));
+        long line = length * size;
+        long[] shape = {rows, length};
+        boolean[] along = {false, true};
+        Operand[] all = {new Operand(Operand.Kind.MEMORY, dtype, 0, new long[] {line, size})};
+        Operand each = new Operand(Operand.Kind.MEMORY, dtype, 0, new long[] {size, 0});
+        ReduceKernel largest =
+                new ReduceKernel(LARGEST, dtype, Operand.of(Double.NEGATIVE_INFINITY), shape, along, each, all);
+        ReduceKernel share = new ReduceKernel(SHARE, ScalarType.FLOAT64, Operand.of(0L), shape, along, each, all);
+        Pass powers = new Pass(SHIFTED_EXP, dtype, new long[] {size, size, 0}, all[0], all[0], each);
+        Pass scale = new Pass(SCALED, dtype, new long[] {size, size, 0}, all[0], all[0], each);
+        long[] down = {line, line, size};
+        int together = largest.outputsAtOnce();
+        Workers.forEach(Math.ceilDiv(rows, together), 4L * length * together, index -> {
+            int count = (int) Math.min(together, rows - index * together);
+            long from = input + index * together * line;
+            long to = output + index * together * line;
+            long results = Accumulators.results();
+            largest.runAlong(new long[] {results, 0, from}, count);
+            powers.run(length, down, count, to, from, results);
+            share.runAlong(new long[] {results, 0, to}, count);
+            scale.run(length, down, count, to, to, results);
         });
     }
 }

@@ -14,7 +14,6 @@ import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.Arrays;
 

@@ -8,7 +8,6 @@ import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;

@@ -4,7 +4,6 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Layout;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
 import java.util.ArrayList;

@@ -4,7 +4,6 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.Arrays;
 
@@ -59,8 +58,7 @@ public final class Losses {
             throw new IllegalArgumentException(op + ": the shapes " + predictions.layout + " and " + targets.layout
                     + " differ; reshape one, since broadcasting would compare every pair");
         }
-        return Reduction.MEAN.apply(
-                Op.SQUARE.of(Promotion.requireFloat(op, Op.SUB.of(predictions, targets)), 2), false);
+        return Reduction.MEAN.apply(Op.SQUARE.of(Op.SUB.of(predictions, targets).requireFloat(op), 2), false);
     }
 
     public static TensorImpl oneHot(TensorImpl labels, long classes) {

@@ -6,7 +6,6 @@ import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.Reshaping;
 import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -33,7 +32,7 @@ public final class Products {
         }
         if (a.dtype != b.dtype || a.dtype == ScalarType.BOOL) {
             throw a.dtype == b.dtype
-                    ? Promotion.notDefined(op, a.dtype, ScalarType.INT32)
+                    ? TensorImpl.notDefined(op, a.dtype, ScalarType.INT32)
                     : cannotMultiply(
                             op,
                             a,

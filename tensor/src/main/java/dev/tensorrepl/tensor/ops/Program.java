@@ -5,7 +5,6 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.Promotion;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;

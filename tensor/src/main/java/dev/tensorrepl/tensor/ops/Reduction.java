@@ -16,7 +16,6 @@ import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** The table of reductions that take one pass: a name, then a fold's step, merge and finish. */
@@ -83,7 +82,7 @@ public enum Reduction {
         ScalarType wide = isFloat ? ScalarType.FLOAT64 : ScalarType.INT64;
         return switch (this) {
             case SUM, PROD -> fold(x, axes, wide, Literal.of(this == SUM ? 0 : 1), isFloat ? x.dtype : wide);
-            case MEAN -> fold(Promotion.requireFloat(title, x), axes, wide, Literal.of(0), x.dtype);
+            case MEAN -> fold(x.requireFloat(title), axes, wide, Literal.of(0), x.dtype);
             case MAX ->
                 fold(
                         x,

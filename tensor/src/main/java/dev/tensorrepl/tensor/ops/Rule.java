@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.ops;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.Promotion;
+import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** Which dtypes an elementwise op takes, and what it computes in and gives, from the promoted dtype of its inputs. */
 enum Rule {
@@ -34,7 +34,7 @@ enum Rule {
             default -> false;
         };
         if (refused) {
-            throw Promotion.notDefined(op, promoted, this == WIDE_FLOAT ? ScalarType.FLOAT32 : ScalarType.INT32);
+            throw TensorImpl.notDefined(op, promoted, this == WIDE_FLOAT ? ScalarType.FLOAT32 : ScalarType.INT32);
         }
         return this == LOGIC
                 ? ScalarType.BOOL

@@ -15,7 +15,6 @@ import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
@@ -39,7 +38,7 @@ public final class Softmax {
 
     public static TensorImpl softmax(TensorImpl x, int dim) {
         String op = "softmax";
-        Axes axes = Axes.of(op, Promotion.requireFloat(op, x), dim);
+        Axes axes = Axes.of(op, x.requireFloat(op), dim);
         TensorImpl result = x.blank(op, x.dtype, x.layout.shape);
         if (!tryInOneGo(x, axes, result)) {
             try (Scratch scratch = new Scratch(op)) {
@@ -80,7 +79,7 @@ public final class Softmax {
     }
 
     public static TensorImpl logSoftmax(String op, TensorImpl x, int dim) {
-        Axes axes = Axes.of(op, Promotion.requireFloat(op, x), dim);
+        Axes axes = Axes.of(op, x.requireFloat(op), dim);
         try (TensorImpl largest = largest(op, x, axes);
                 TensorImpl sum = sumOfPowers(op, x, largest, axes)) {
             Kernels.map(op, Op.LOG.formula, sum.dtype, sum, sum);

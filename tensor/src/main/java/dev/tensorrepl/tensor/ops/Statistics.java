@@ -15,7 +15,6 @@ import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Promotion;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** Variances and norms. Their sums are kept in FLOAT64 until the end. */
@@ -70,7 +69,7 @@ public final class Statistics {
     }
 
     public static TensorImpl norm(TensorImpl x, double p, boolean keepdim, int... dims) {
-        Axes axes = Axes.of("norm", Promotion.requireFloat("norm", x), dims);
+        Axes axes = Axes.of("norm", x.requireFloat("norm"), dims);
         if (Double.isInfinite(p) || p == 1) {
             Reduction reduction = p == 1 ? Reduction.SUM : p > 0 ? Reduction.MAX : Reduction.MIN;
             return reduction.apply(Op.ABS.of(x), keepdim, dims);
@@ -96,7 +95,7 @@ public final class Statistics {
 
     /** In two passes, since the difference of two large sums would cancel. */
     private static TensorImpl spread(String op, TensorImpl x, Axes axes, long divisor, Formula finish) {
-        try (TensorImpl mean = mean(op, Promotion.requireFloat(op, x), axes);
+        try (TensorImpl mean = mean(op, x.requireFloat(op), axes);
                 TensorImpl sum = Kernels.fold(op, DEVIATIONS, WIDE, Literal.of(0), WIDE, axes, x, mean)) {
             return Kernels.map(op, finish, WIDE, x.blank(op, x.dtype, sum.layout.shape), sum, Literal.of(divisor));
         }

@@ -1,58 +1,43 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
-import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.x86.Isa;
+import dev.tensorrepl.tensor.cpu.x86.NativeCode;
 import java.util.Arrays;
 import java.util.Map;
 import java.util.Objects;
 import java.util.concurrent.ConcurrentHashMap;
-import java.util.concurrent.ThreadLocalRandom;
-import java.util.concurrent.atomic.AtomicBoolean;
 import org.jspecify.annotations.Nullable;
 
-/**
- * The loops for one signature. Vector API code is very slow until C2 has compiled it, so a kernel starts on its scalar
- * loop and switches once {@link Warmer} has a vector loop up to speed. Both give the same bits.
- */
+/** The loop for one signature: machine code where there can be any, and otherwise a Java class. */
 public final class CompiledLoop {
-    // Compiling a vector loop takes a core for about 0.1 s, and loading the Vector API for 0.5 s. Each waits until
-    // scalar loops have lost about that much, so that a short script pays for neither. Work is elements times steps.
-    private static final long WORK_WORTH_WARMING = 1 << 24;
-    private static final long WORK_WORTH_THE_API = 3L << 29;
-
-    // A kernel that more than one op has used is likely in a loop, where more work will come to pay for the API.
-    private static final int USES_OF_A_LOOP = 2;
+    /** Beyond so many nodes, a formula may be too long for a class, which its user must hear at once. */
+    private static final int SURELY_SHORT = 1000;
 
     private static final Map<Signature, CompiledLoop> KERNELS = new ConcurrentHashMap<>();
 
     /** By a hash of formula and key. Entries replace each other, and updates may race. */
     private static final @Nullable CompiledLoop[] RECENT = new CompiledLoop[1 << 10];
 
-    private static long allScalarWork;
-
     private final long key;
     private final Signature signature;
-    private final Loop scalar;
-    private final long steps;
-    private final AtomicBoolean warming = new AtomicBoolean();
-    private volatile @Nullable Wide wide;
+    private final @Nullable NativeCode simd;
+    private volatile @Nullable Loop scalar;
 
-    // Only hints, like the count of all kernels, so updates may race.
-    private long scalarWork;
-    private int uses;
-
-    private record Wide(Loop loop, int lanes) {}
-
-    private CompiledLoop(Signature signature, long key) {
+    CompiledLoop(Signature signature, long key, Isa isa) {
         this.key = key;
         this.signature = signature;
-        this.scalar = LoopCompiler.compile(signature, 1);
-        this.steps = 1
-                + Series.expand(signature.formula().expr(), signature.compute()).nodes().stream()
-                        .filter(node -> !(node instanceof Expr.Input))
-                        .count();
+        this.simd = SimdCompiler.compile(signature, isa);
+        if (simd == null
+                || Series.expand(signature.formula().expr(), signature.compute())
+                                .nodes()
+                                .size()
+                        > SURELY_SHORT) {
+            scalar = LoopCompiler.compile(signature);
+        }
     }
 
     /** The kernel for operands that advance by these strides along a run. Operand 0 is the output. */
@@ -73,10 +58,9 @@ public final class CompiledLoop {
         CompiledLoop kernel = KERNELS.get(signature);
         if (kernel == null) {
             // Not computeIfAbsent, which holds a lock that a stack overflow could leave in a bad state.
-            CompiledLoop made = new CompiledLoop(signature, key);
+            CompiledLoop made = new CompiledLoop(signature, key, Isa.HERE);
             kernel = Objects.requireNonNullElse(KERNELS.putIfAbsent(signature, made), made);
         }
-        kernel.countUse();
         RECENT[slot(formula, key)] = kernel;
         return kernel;
     }
@@ -89,14 +73,7 @@ public final class CompiledLoop {
                 || !kernel.signature.formula().equals(formula)) {
             return null;
         }
-        kernel.countUse();
         return kernel;
-    }
-
-    private void countUse() {
-        if (uses < USES_OF_A_LOOP) {
-            uses++;
-        }
     }
 
     private static int slot(Formula formula, long key) {
@@ -104,38 +81,62 @@ public final class CompiledLoop {
     }
 
     public void run(long[] bases, long[] strides, int count) {
-        Wide wide = this.wide;
-        int done = 0;
-        if (wide != null) {
-            done = count & -wide.lanes();
-            if (done > 0) {
-                wide.loop().run(bases, strides, 0, done);
-            }
-        } else if (!warming.get()) {
-            countScalar(count);
+        run(bases, strides, count, strides, 1);
+    }
+
+    /** Runs one row after another. It holds up collections and interrupts meanwhile, so the rows should be few or short. */
+    public void run(long[] bases, long[] strides, int count, long[] rowStrides, int rows) {
+        if (count == 0 || rows == 0) {
+            return;
         }
-        if (done < count) {
-            scalar.run(bases, strides, done, count);
+        long left = simd == null ? (long) count * rows : simd.call(bases, strides, rowStrides, count, rows);
+        if (left > 0) {
+            finish(bases, strides, count, rowStrides, rows, (long) count * rows - left);
+        }
+    }
+
+    private void finish(long[] bases, long[] strides, int count, long[] rowStrides, int rows, long done) {
+        long[] at = rows == 1 ? bases : bases.clone();
+        if (done >= count) {
+            Grid.advance(at, rowStrides, done / count);
+        }
+        for (long row = done / count, from = done % count; ; from = 0) {
+            if (simd == null) {
+                scalar().run(at, strides, 0, count);
+            } else {
+                finishRow(simd, at.clone(), strides, (int) from, count);
+            }
+            if (++row == rows) {
+                return;
+            }
+            Grid.advance(at, rowStrides, 1);
+        }
+    }
+
+    /** Java gets just the elements that need it, so that no result depends on its neighbours. */
+    private void finishRow(NativeCode simd, long[] at, long[] strides, int from, int count) {
+        Grid.advance(at, strides, from);
+        for (long left = count - from; left > 0; ) {
+            if (simd.call(at, strides, strides, 1, 1) > 0) {
+                scalar().run(at, strides, 0, 1);
+            }
+            Grid.advance(at, strides, 1);
+            long rest = --left == 0 ? 0 : simd.call(at, strides, strides, left, 1);
+            Grid.advance(at, strides, left - rest);
+            left = rest;
         }
     }
 
     void runInOrder(long[] bases, long[] strides, int count) {
-        scalar.run(bases, strides, 0, count);
+        scalar().run(bases, strides, 0, count);
     }
 
-    private void countScalar(int count) {
-        // Threads that wrote the counts after every short run would mostly wait for each other's cache lines.
-        if (ThreadLocalRandom.current().nextInt(Workers.CHUNK) >= count) {
-            return;
+    private Loop scalar() {
+        Loop loop = scalar;
+        if (loop == null) {
+            loop = LoopCompiler.compile(signature);
+            scalar = loop;
         }
-        long work = Math.max(count, Workers.CHUNK) * steps;
-        scalarWork += work;
-        boolean worthIt = scalarWork >= WORK_WORTH_WARMING;
-        if (worthIt && uses < USES_OF_A_LOOP && allScalarWork < WORK_WORTH_THE_API) {
-            allScalarWork += work;
-        } else if (worthIt && warming.compareAndSet(false, true)) {
-            allScalarWork = WORK_WORTH_THE_API;
-            Warmer.submit(signature, scalar, (loop, lanes) -> wide = new Wide(loop, lanes));
-        }
+        return loop;
     }
 }

@@ -22,7 +22,7 @@ import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.function.Consumer;
 
-/** Turns a {@link Signature} into a class with one {@link Loop}. */
+/** Turns a {@link Signature} into a class with one {@link Loop}, for what {@link SimdCompiler} cannot do. */
 final class LoopCompiler {
     private static final MethodTypeDesc RUN =
             MethodTypeDesc.of(CD_void, CD_long.arrayType(), CD_long.arrayType(), CD_int, CD_int);
@@ -34,8 +34,8 @@ final class LoopCompiler {
     private static final int END = 4;
 
     private final CodeBuilder code;
-    private final Dialect dialect;
-    private final ScalarDialect scalar;
+
+    private final ScalarCode scalar;
     private final List<Signature.Port> ports;
     private final ScalarType compute;
     private final int[] bases;
@@ -52,10 +52,10 @@ final class LoopCompiler {
         }
     }
 
-    private LoopCompiler(CodeBuilder code, Signature signature, int lanes) {
+    private LoopCompiler(CodeBuilder code, Signature signature) {
         this.code = code;
-        this.scalar = new ScalarDialect(code);
-        this.dialect = lanes == 1 ? scalar : new VectorDialect(code, lanes);
+        this.scalar = new ScalarCode(code);
+
         this.ports = signature.ports();
         this.compute = signature.compute();
         this.bases = new int[ports.size()];
@@ -63,13 +63,12 @@ final class LoopCompiler {
         this.values = new int[ports.size()];
     }
 
-    /** A loop with more than one lane may only be run over whole vectors. */
-    static Loop compile(Signature signature, int lanes) {
+    static Loop compile(Signature signature) {
         Expr expr = Series.expand(signature.formula().expr(), signature.compute());
-        ClassDesc name = ClassDesc.of(Loop.class.getPackageName(), lanes == 1 ? "ScalarLoop" : "VectorLoop");
+        ClassDesc name = ClassDesc.of(Loop.class.getPackageName(), "ScalarLoop");
         byte[] bytes;
         try {
-            bytes = build(name, code -> new LoopCompiler(code, signature, lanes).emit(expr));
+            bytes = build(name, code -> new LoopCompiler(code, signature).emit(expr));
         } catch (IllegalArgumentException e) {
             throw String.valueOf(e.getMessage()).startsWith("Code length") ? new TooLong(e) : e;
         }
@@ -103,8 +102,7 @@ final class LoopCompiler {
             bases[k] = element(BASES, k);
             strides[k] = element(STRIDES, k);
             if (ports.get(k).access().isInvariant()) {
-                int port = k;
-                dialect.spread(compute, () -> read(port, scalar));
+                read(k);
                 values[k] = keep();
             }
         }
@@ -113,17 +111,17 @@ final class LoopCompiler {
         code.iload(INDEX).iload(END).if_icmpge(done);
         for (int k = 1; k < ports.size(); k++) {
             if (!ports.get(k).access().isInvariant()) {
-                read(k, dialect);
+                read(k);
                 values[k] = keep();
             }
         }
         ScalarType result = ports.getFirst().dtype();
         evaluate(expr).run();
-        dialect.cast(compute, result);
-        int value = code.allocateLocal(dialect.kind(result));
-        code.storeLocal(dialect.kind(result), value);
-        dialect.store(result, () -> address(0), () -> code.loadLocal(dialect.kind(result), value));
-        code.iinc(INDEX, dialect.lanes()).goto_(top);
+        scalar.cast(compute, result);
+        int value = code.allocateLocal(scalar.kind(result));
+        code.storeLocal(scalar.kind(result), value);
+        scalar.store(result, () -> address(0), () -> code.loadLocal(scalar.kind(result), value));
+        code.iinc(INDEX, 1).goto_(top);
         code.labelBinding(done).return_();
     }
 
@@ -133,17 +131,16 @@ final class LoopCompiler {
         if (push == null) {
             push = switch (expr) {
                 case Expr.Input(int index) -> pushing(values[index + 1]);
-                case Expr.Constant(double value) ->
-                    () -> dialect.spread(compute, () -> scalar.constant(compute, value));
+                case Expr.Constant(double value) -> () -> scalar.constant(compute, value);
                 case Expr.Apply(var primitive, var arguments) -> {
-                    dialect.apply(
+                    scalar.apply(
                             primitive,
                             compute,
                             arguments.stream().map(this::evaluate).toList());
                     yield pushing(keep());
                 }
                 case Expr.Select(Expr.Condition(var comparison, var left, var right), var ifTrue, var ifFalse) -> {
-                    dialect.select(
+                    scalar.select(
                             comparison, compute, evaluate(left), evaluate(right), evaluate(ifTrue), evaluate(ifFalse));
                     yield pushing(keep());
                 }
@@ -154,10 +151,10 @@ final class LoopCompiler {
     }
 
     /** Pushes an input's value in the compute type. */
-    private void read(int k, Dialect as) {
+    private void read(int k) {
         ScalarType dtype = ports.get(k).dtype();
         switch (ports.get(k).access()) {
-            case CONTIGUOUS, STRIDED, BROADCAST -> as.load(dtype, () -> address(k));
+            case CONTIGUOUS, STRIDED, BROADCAST -> scalar.load(dtype, () -> address(k));
             case COUNTER -> address(k);
             case IMMEDIATE -> {
                 code.lload(bases[k]);
@@ -167,7 +164,7 @@ final class LoopCompiler {
             }
         }
         if (dtype != compute) {
-            as.cast(dtype, compute);
+            scalar.cast(dtype, compute);
         }
     }
 
@@ -192,12 +189,12 @@ final class LoopCompiler {
     }
 
     private int keep() {
-        int slot = code.allocateLocal(dialect.kind(compute));
-        code.storeLocal(dialect.kind(compute), slot);
+        int slot = code.allocateLocal(scalar.kind(compute));
+        code.storeLocal(scalar.kind(compute), slot);
         return slot;
     }
 
     private Runnable pushing(int slot) {
-        return () -> code.loadLocal(dialect.kind(compute), slot);
+        return () -> code.loadLocal(scalar.kind(compute), slot);
     }
 }

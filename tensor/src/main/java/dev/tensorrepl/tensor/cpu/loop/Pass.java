@@ -18,6 +18,10 @@ public final class Pass {
         kernel.run(bases, strides, count);
     }
 
+    public void run(int count, long[] rowStrides, long rows, long... bases) {
+        kernel.run(bases, strides, count, rowStrides, (int) rows);
+    }
+
     /** Lets each element read what the one before it wrote. */
     public void runInOrder(int count, long... bases) {
         kernel.runInOrder(bases, strides, count);

@@ -6,17 +6,15 @@ import static dev.tensorrepl.tensor.backend.Primitive.BITS_AND;
 import static dev.tensorrepl.tensor.backend.Primitive.BITS_OR;
 import static dev.tensorrepl.tensor.backend.Primitive.FROM_EXPONENT;
 import static dev.tensorrepl.tensor.backend.Primitive.TO_EXPONENT;
-import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import java.io.BufferedReader;
-import java.io.FileReader;
-import java.io.IOException;
+import dev.tensorrepl.tensor.cpu.x86.Isa;
 import java.math.BigDecimal;
 import java.util.List;
 import java.util.function.IntToDoubleFunction;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Spells exp, log, tanh, erf and rounding out as arithmetic. The JVM's own versions round differently before and after a loop is
@@ -27,8 +25,11 @@ import java.util.function.IntToDoubleFunction;
  */
 public record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
     private static final Series FLOAT = new Series(Float.PRECISION - 1, Float.MAX_EXPONENT, 7, 4);
-    private static final Series DOUBLE = new Series(Double.PRECISION - 1, Double.MAX_EXPONENT, 13, 10);
-    private static final boolean HAS_FMA = hasFma();
+    static final Series DOUBLE = new Series(Double.PRECISION - 1, Double.MAX_EXPONENT, 13, 10);
+
+    /** Without the instruction, Java would work it out with big decimals. */
+    private static final boolean HAS_FMA = System.getProperty("os.arch").equals("aarch64") || Isa.has("fma");
+
     private static final BigDecimal LN2 = new BigDecimal("0.693147180559945309417232121458176568");
 
     /** Where tanh has reached 1 in either format. */
@@ -63,7 +64,7 @@ public record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
         };
     }
 
-    private Expr rint(Expr x) {
+    Expr rint(Expr x) {
         Expr whole = constant(Math.scalb(1.0, mantissaBits));
         Expr magnitude = x.apply(ABS);
         return magnitude
@@ -72,7 +73,7 @@ public record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
     }
 
     /** exp(x) = 2^n exp(r), where x = n ln 2 + r. */
-    private Expr exp(Expr input) {
+    Expr exp(Expr input) {
         Expr lowest = constant(-(bias + mantissaBits + 2) * Math.log(2));
         Expr x = atMost(input.lessThan(lowest).select(lowest, input), (bias + 2) * Math.log(2));
         Expr n = round(x.times(constant(1 / Math.log(2))));
@@ -92,7 +93,12 @@ public record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
     }
 
     /** log(x) = e ln 2 + 2 atanh(f / (2 + f)), where x = 2^e (1 + f) and 1 + f is within a factor of √2 of 1. */
-    private Expr log(Expr input) {
+    Expr log(Expr input) {
+        return log(input, null);
+    }
+
+    /** The same plus a correction, which is too small to survive being added afterwards. */
+    Expr log(Expr input, @Nullable Expr correction) {
         double unit = Math.scalb(1.0, mantissaBits);
         double smallestNormal = Math.scalb(1.0, 1 - bias);
         Expr.Condition subnormal = input.lessThan(constant(smallestNormal));
@@ -110,6 +116,11 @@ public record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
         Expr z = s.times(s);
         Expr tail = polynomial(z, logTerms, k -> 2.0 / (2 * k + 3)).times(z);
         Expr small = s.times(f.minus(tail)).minus(e.times(constant(ln2Low())));
+        if (correction != null) {
+            // With half of the square taken out, less is left to round.
+            Expr half = f.squared().times(0.5);
+            small = half.minus(multiplyAdd(s, half.plus(tail), multiplyAdd(e, constant(ln2Low()), correction)));
+        }
         Expr finite = e.times(constant(ln2High())).plus(f.minus(small));
 
         Expr positive = input.lessThan(constant(Double.POSITIVE_INFINITY)).select(finite, input);
@@ -118,28 +129,28 @@ public record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
     }
 
     /** exp(r) - 1 for r = x - n ln 2, by Taylor's series. */
-    private Expr expMinusOneOfRest(Expr x, Expr n) {
+    Expr expMinusOneOfRest(Expr x, Expr n) {
         Expr r = multiplyAdd(n, constant(-ln2Low()), multiplyAdd(n, constant(-ln2High()), x));
         return multiplyAdd(polynomial(r, expTerms - 1, k -> 1 / factorial(k + 2)), r.squared(), r);
     }
 
     /** Adding a number this large leaves no room for a fraction. */
-    private Expr round(Expr x) {
+    Expr round(Expr x) {
         Expr large = constant(Math.scalb(1.5, mantissaBits));
         return x.plus(large).minus(large);
     }
 
-    private Expr powerOfTwo(Expr n) {
+    Expr powerOfTwo(Expr n) {
         return n.plus(constant(Math.scalb(1.0, mantissaBits) + bias)).apply(TO_EXPONENT);
     }
 
     /** The leading bits of ln 2: few enough that multiplying by an exponent is exact. */
-    private double ln2High() {
+    double ln2High() {
         int bits = mantissaBits / 2 + 2;
         return Math.scalb(Math.floor(Math.scalb(LN2.doubleValue(), bits)), -bits);
     }
 
-    private double ln2Low() {
+    double ln2Low() {
         return LN2.subtract(new BigDecimal(ln2High())).doubleValue();
     }
 
@@ -156,20 +167,10 @@ public record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
         return sum;
     }
 
-    private static Expr multiplyAdd(Expr x, Expr y, Expr z) {
+    static Expr multiplyAdd(Expr x, Expr y, Expr z) {
         return HAS_FMA
                 ? new Expr.Apply(Primitive.FMA, List.of(x, y, z))
                 : x.times(y).plus(z);
-    }
-
-    /** Without the instruction, Java would work it out with big decimals. */
-    private static boolean hasFma() {
-        try (BufferedReader facts = new BufferedReader(new FileReader("/proc/cpuinfo", UTF_8))) {
-            return System.getProperty("os.arch").equals("aarch64")
-                    || facts.lines().anyMatch(line -> line.contains(" fma "));
-        } catch (IOException e) {
-            return false;
-        }
     }
 
     public static double factorial(int n) {

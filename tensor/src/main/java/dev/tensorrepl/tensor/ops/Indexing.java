@@ -1,5 +1,7 @@
-package dev.tensorrepl.tensor.core;
+package dev.tensorrepl.tensor.ops;
 
+import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -30,16 +32,6 @@ public final class Indexing {
 
     public static TensorImpl select(String op, TensorImpl x, String index) {
         return x.open(op).view(layout -> select(op, layout, index));
-    }
-
-    /** An index that may count from the end, as a position. */
-    static long position(String op, Layout layout, int dim, long index) {
-        long size = layout.shape[dim];
-        if (index < -size || index >= size) {
-            throw new IndexOutOfBoundsException(op + ": index " + index + " is out of range for dimension " + dim
-                    + " of " + layout + ", which has size " + size);
-        }
-        return Math.floorMod(index, size);
     }
 
     private static Layout select(String op, Layout layout, long[] indices) {
@@ -112,7 +104,7 @@ public final class Indexing {
     }
 
     private void pick(long index) {
-        offset += position(op, source, consumed, index) * source.strides[consumed++];
+        offset += source.position(op, consumed, index) * source.strides[consumed++];
     }
 
     private void keep(int dimensions) {

@@ -17,26 +17,15 @@ import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 
-/** One element at a time. Narrow integers are held in ints, within their own range, and 16-bit floats as their bits. */
-record ScalarDialect(CodeBuilder code) implements Dialect {
-    static final ClassDesc RAW = ClassDesc.of(Raw.class.getName());
+/** Bytecode for one element, with operands on the stack. Narrow integers are held in ints, within their own range, and 16-bit floats as their bits. */
+record ScalarCode(CodeBuilder code) {
+    private static final ClassDesc RAW = ClassDesc.of(Raw.class.getName());
     private static final ClassDesc SCALAR_MATH = ClassDesc.of(ScalarMath.class.getName());
     private static final ClassDesc HALVES = ClassDesc.of(Halves.class.getName());
     private static final ClassDesc MATH = ClassDesc.of(Math.class.getName());
 
-    @Override
-    public int lanes() {
-        return 1;
-    }
-
-    @Override
-    public TypeKind kind(ScalarType dtype) {
+    TypeKind kind(ScalarType dtype) {
         return Lane.of(dtype).stackKind();
-    }
-
-    @Override
-    public void spread(ScalarType dtype, Runnable element) {
-        element.run();
     }
 
     void constant(ScalarType dtype, double value) {
@@ -48,8 +37,7 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
         }
     }
 
-    @Override
-    public void load(ScalarType dtype, Runnable address) {
+    void load(ScalarType dtype, Runnable address) {
         Lane lane = Lane.of(dtype);
         code.getstatic(RAW, "MEMORY", RAW);
         address.run();
@@ -57,8 +45,7 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
         wrap(dtype);
     }
 
-    @Override
-    public void store(ScalarType dtype, Runnable address, Runnable value) {
+    void store(ScalarType dtype, Runnable address, Runnable value) {
         Lane lane = Lane.of(dtype);
         code.getstatic(RAW, "MEMORY", RAW);
         address.run();
@@ -68,8 +55,8 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
                 RAW, "put" + lane.title, MethodTypeDesc.of(ConstantDescs.CD_void, ConstantDescs.CD_long, lane.type()));
     }
 
-    @Override
-    public void cast(ScalarType from, ScalarType to) {
+    /** A cast to BOOL always leaves 0 or 1. */
+    void cast(ScalarType from, ScalarType to) {
         if (to == ScalarType.BOOL && !Halves.includes(from)) {
             constant(from, 0);
             code.ifThenElse(compare(Expr.Comparison.EQ, from), CodeBuilder::iconst_0, CodeBuilder::iconst_1);
@@ -91,8 +78,7 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
         }
     }
 
-    @Override
-    public void apply(Primitive primitive, ScalarType dtype, List<Runnable> arguments) {
+    void apply(Primitive primitive, ScalarType dtype, List<Runnable> arguments) {
         TypeKind kind = kind(dtype);
         switch (primitive) {
             case ADD, SUB, MUL, DIV, NEG -> {
@@ -132,8 +118,7 @@ record ScalarDialect(CodeBuilder code) implements Dialect {
                 .anyMatch(method -> method.getName().equals(name) && TypeKind.from(method.getReturnType()) == kind);
     }
 
-    @Override
-    public void select(
+    void select(
             Expr.Comparison comparison,
             ScalarType dtype,
             Runnable left,

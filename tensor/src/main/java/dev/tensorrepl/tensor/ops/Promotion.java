@@ -1,8 +1,11 @@
-package dev.tensorrepl.tensor.core;
+package dev.tensorrepl.tensor.ops;
 
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Term;
 import org.jspecify.annotations.Nullable;
 
 /** PyTorch's rules for the dtype of a result. */
@@ -39,18 +42,6 @@ public final class Promotion {
             }
         }
         return requireNonNull(unlessOutranked(shaped, unlessOutranked(single, number)));
-    }
-
-    public static TensorImpl requireFloat(String op, TensorImpl x) {
-        if (!x.dtype.isFloatingPoint()) {
-            throw notDefined(op, x.dtype, ScalarType.FLOAT32);
-        }
-        return x;
-    }
-
-    public static IllegalArgumentException notDefined(String op, ScalarType dtype, ScalarType suggested) {
-        return new IllegalArgumentException(
-                op + ": not defined for " + dtype + "; convert first, as with to(" + suggested + ")");
     }
 
     /** Whether a result may be written in place: a float never goes into an integer, nor an integer into a BOOL. */

@@ -1,0 +1,17 @@
+package dev.tensorrepl.tensor.cpu.x86;
+
+/** An operand of an instruction. */
+public sealed interface Place {
+    /** A general, vector or mask register; the instruction says which. */
+    record Register(int number) implements Place {}
+
+    /** The address {@code base + index * scale + offset}. A scale of 0 means no index. */
+    record Memory(int base, int index, int scale, int offset) implements Place {
+        public Memory(int base, int offset) {
+            this(base, 0, 0, offset);
+        }
+    }
+
+    /** A vector that lies so many bytes before the code. */
+    record Constant(int distance) implements Place {}
+}
