@@ -1,11 +1,15 @@
 """The time of a training step of each model, here and in PyTorch, in turn. Arguments pick models."""
 
+import os
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
 from pathlib import Path
+
+# It would halve OpenBLAS's speed on some processors.
+os.environ.pop("OPENBLAS_CORETYPE", None)
 
 import torch
 from models import MODELS, step

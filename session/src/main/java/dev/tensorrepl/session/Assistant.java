@@ -3,6 +3,7 @@ package dev.tensorrepl.session;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.session.jshell.Imports;
+import dev.tensorrepl.session.jshell.Shell;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellSplitter;
 import dev.tensorrepl.session.source.Declaration;
@@ -35,12 +36,12 @@ public final class Assistant {
 
     private final Session session;
     private final Imports imports;
-    private final SourceCodeAnalysis analysis;
+    private final Shell shell;
 
-    Assistant(Session session, SourceCodeAnalysis analysis, Imports imports) {
+    Assistant(Session session, Shell shell, Imports imports) {
         this.imports = imports;
         this.session = session;
-        this.analysis = analysis;
+        this.shell = shell;
     }
 
     public Completions complete(String text, int cursor) {
@@ -69,8 +70,9 @@ public final class Assistant {
         imports.provideFor(statement);
         String context = context(typed.substring(0, start), statement);
         int[] anchor = {context.length() + statement.length()};
-        Stream<String> suggested = analysis.completionSuggestions(context + statement, anchor[0], anchor).stream()
-                .map(SourceCodeAnalysis.Suggestion::continuation);
+        Stream<String> suggested =
+                shell.wholeAnalysis().completionSuggestions(context + statement, anchor[0], anchor).stream()
+                        .map(SourceCodeAnalysis.Suggestion::continuation);
         anchor[0] -= context.length();
         String prefix = statement.substring(anchor[0]);
         boolean isMember = statement.substring(0, anchor[0]).stripTrailing().endsWith(".");
@@ -106,9 +108,9 @@ public final class Assistant {
         String code = context(typed.substring(0, start), statement) + statement;
         // A method's bare name means nothing to JShell.
         List<SourceCodeAnalysis.Documentation> all = statement.matches("(?s).*\\w")
-                ? analysis.documentation(code + "(", code.length() + 1, withText)
+                ? shell.wholeAnalysis().documentation(code + "(", code.length() + 1, withText)
                 : List.of();
-        return (all.isEmpty() ? analysis.documentation(code, code.length(), withText) : all)
+        return (all.isEmpty() ? shell.wholeAnalysis().documentation(code, code.length(), withText) : all)
                 .stream()
                         .map(found -> {
                             String signature =
@@ -125,8 +127,8 @@ public final class Assistant {
     public Optional<String> typeOf(String expression) {
         imports.provideFor(expression);
         String asStatement = "(Runnable) () -> " + expression;
-        return Optional.ofNullable(analysis.analyzeType(expression, expression.length()))
-                .or(() -> Optional.ofNullable(analysis.analyzeType(asStatement, asStatement.length()))
+        return Optional.ofNullable(shell.wholeAnalysis().analyzeType(expression, expression.length()))
+                .or(() -> Optional.ofNullable(shell.wholeAnalysis().analyzeType(asStatement, asStatement.length()))
                         .map(_ -> "void"));
     }
 
@@ -148,7 +150,7 @@ public final class Assistant {
         cells.addAll(splitter.finish());
         boolean invalid = cells.stream()
                 .anyMatch(cell -> !cell.isMagic()
-                        && analysis.analyzeCompletion(cell.source()).completeness()
+                        && shell.analysis().analyzeCompletion(cell.source()).completeness()
                                 == SourceCodeAnalysis.Completeness.UNKNOWN);
         return invalid ? Completeness.INVALID : Completeness.COMPLETE;
     }
@@ -206,7 +208,7 @@ public final class Assistant {
     }
 
     private int finishedStatement(String text) {
-        SourceCodeAnalysis.CompletionInfo unit = analysis.analyzeCompletion(text);
+        SourceCodeAnalysis.CompletionInfo unit = shell.analysis().analyzeCompletion(text);
         boolean followed = unit.completeness() == SourceCodeAnalysis.Completeness.COMPLETE
                 && !unit.remaining().isBlank();
         if (followed || !text.contains("\n")) {

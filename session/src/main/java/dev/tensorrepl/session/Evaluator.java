@@ -64,6 +64,7 @@ final class Evaluator implements AutoCloseable {
     /** @param keepsResults whether results stay until they are dropped */
     void evaluate(Origin origin, boolean shown, boolean keepsResults) {
         refuseReleasedResults(origin);
+        shell.tidy(variables.inUse());
         imports.provideFor(origin.cell().source());
         shell.nameNextResult(origin.number(), shown || keepsResults);
         String source = origin.cell().source() + (needsSemicolon(origin.cell().source()) ? ";" : "");

@@ -336,7 +336,10 @@ public final class Session implements AutoCloseable {
 
     /** The names of the variables, methods and classes. */
     public List<String> names() {
-        return declarations().map(DeclarationSnippet::name).distinct().toList();
+        return Stream.concat(
+                        variables().stream().map(Variable::name), declarations().map(DeclarationSnippet::name))
+                .distinct()
+                .toList();
     }
 
     /** The methods or the classes, one line each. */
@@ -397,7 +400,7 @@ public final class Session implements AutoCloseable {
 
     /** Completion and documentation for the present declarations. */
     public Assistant assistant() {
-        return new Assistant(this, evaluator.shell.analysis(), evaluator.imports);
+        return new Assistant(this, evaluator.shell, evaluator.imports);
     }
 
     @Override

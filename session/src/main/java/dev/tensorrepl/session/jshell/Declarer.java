@@ -61,6 +61,7 @@ public final class Declarer {
     /** Compiles and loads source, and returns its snippets, of which none has run yet. */
     public List<Snippet> declare(String source, Origin origin) {
         List<Token> tokens = Token.code(source);
+        shell.shelf.fetchFor(source);
         types.makeWayFor(tokens);
         List<Token> names = redeclaredNames(tokens);
         if (names.stream().allMatch(this::isEasilyRestored)) {
@@ -104,6 +105,7 @@ public final class Declarer {
     public void drop(String name, String fate) {
         // First the value, since JShell needs heap that it may be taking up.
         variables.forget(name, fate);
+        shell.shelf.fetch(name);
         List<DeclarationSnippet> named = shell.declarations()
                 .filter(snippet -> snippet.name().equals(name) && !Types.isPlaceholder(snippet))
                 .toList();

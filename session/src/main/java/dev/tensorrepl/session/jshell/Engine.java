@@ -23,6 +23,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import jdk.jshell.spi.ExecutionControl;
 import jdk.jshell.spi.ExecutionControlProvider;
@@ -90,9 +91,10 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
     @Override
     public void load(ClassBytecodes[] classes) {
         for (ClassBytecodes compiled : classes) {
-            classesByWrapper
-                    .computeIfAbsent(wrapperOf(compiled), _ -> new HashSet<>())
-                    .add(compiled.name());
+            classesByWrapper.merge(
+                    wrapperOf(compiled),
+                    Set.of(compiled.name()),
+                    (some, one) -> Stream.concat(some.stream(), one.stream()).collect(Collectors.toUnmodifiableSet()));
             loader.add(compiled.name(), weave(compiled));
             remember(compiled);
         }

@@ -33,6 +33,8 @@ public final class Shell implements AutoCloseable {
 
     public final Engine engine;
     public final JShell jshell;
+    final Shelf shelf;
+
     private final Set<String> resultNames = new HashSet<>();
     private String resultName = "$0";
     private int extraResults;
@@ -55,6 +57,7 @@ public final class Shell implements AutoCloseable {
         } finally {
             System.setProperty(CLASS_PATH, whole);
         }
+        shelf = new Shelf(this);
         engine.loader.vacancies.explainUnusable(this::whyUnusable);
         // Only this hands the path to the compiler.
         addToClassPath(ours.subList(0, Math.min(1, ours.size())));
@@ -80,8 +83,20 @@ public final class Shell implements AutoCloseable {
         return jshell.sourceCodeAnalysis();
     }
 
+    /** The same where it has to know every variable, as completion does. */
+    public synchronized SourceCodeAnalysis wholeAnalysis() {
+        shelf.fetchAll();
+        return analysis();
+    }
+
+    /** Call before each cell. */
+    public synchronized void tidy(List<Variable> variables) {
+        shelf.tidy(variables);
+    }
+
     /** Compiles and loads source without running it. Returns the events of the snippets that the source made. */
     synchronized List<SnippetEvent> compile(String source, @Nullable Origin origin) {
+        shelf.fetchFor(source);
         List<SnippetEvent> events = jshell.eval(source);
         engine.endCompilation();
         if (origin != null) {
@@ -98,6 +113,7 @@ public final class Shell implements AutoCloseable {
 
     synchronized void drop(Snippet snippet) {
         engine.endCompilation();
+
         jshell.drop(snippet);
         mapLines();
     }
@@ -119,7 +135,7 @@ public final class Shell implements AutoCloseable {
         return analysis().wrapper(snippet).fullClassName();
     }
 
-    /** The variables, methods and classes that are not dropped or overwritten. */
+    /** The variables, methods and classes that are not dropped, overwritten or on the {@link Shelf}. */
     public Stream<DeclarationSnippet> declarations() {
         return jshell.snippets()
                 .filter(snippet -> snippet instanceof DeclarationSnippet

@@ -6,11 +6,14 @@ import dev.tensorrepl.session.source.Location;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
 import java.lang.reflect.Type;
+import java.util.regex.Pattern;
 import jdk.jshell.VarSnippet;
 import org.jspecify.annotations.Nullable;
 
 /** A variable of the session. This object does not keep its value alive. */
 public final class Variable {
+    private static final Pattern RESULT = Pattern.compile("\\$\\d+(_\\d+)?");
+
     final VarSnippet snippet;
     final Slot slot;
 
@@ -18,6 +21,7 @@ public final class Variable {
     final String compiledType;
 
     private final Field declared;
+    private final boolean result;
 
     /** Where the user declared it. The snippet may be a later one of ours. */
     final @Nullable Location declaredAt;
@@ -27,6 +31,7 @@ public final class Variable {
         this.snippet = snippet;
         this.slot = slot;
         this.declared = declared;
+        this.result = isResult(snippet.name());
         this.compiledType = genericType().getTypeName();
     }
 
@@ -66,12 +71,16 @@ public final class Variable {
 
     /** Whether this is a {@code $N}. */
     public boolean isResult() {
-        return name().matches("\\$\\d+(_\\d+)?");
+        return result;
+    }
+
+    static boolean isResult(String name) {
+        return RESULT.matcher(name).matches();
     }
 
     /** Whether the value is of a kind that cannot hold on to anything. */
     public boolean isPlain() {
-        Object value = peek();
+        Object value = declaredClass().isPrimitive() ? null : peek();
         return value == null
                 || value instanceof String
                 || MethodType.methodType(value.getClass()).hasWrappers();

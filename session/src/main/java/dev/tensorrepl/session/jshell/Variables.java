@@ -9,11 +9,14 @@ import java.lang.reflect.Field;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import jdk.jshell.Snippet;
 import jdk.jshell.VarSnippet;
 import org.jspecify.annotations.Nullable;
@@ -45,6 +48,16 @@ public final class Variables {
         return List.copyOf(byName.values());
     }
 
+    /** Those that are not on the {@link Shelf}. */
+    public List<Variable> inUse() {
+        return shell.jshell
+                .snippets()
+                .flatMap(snippet ->
+                        snippet instanceof VarSnippet declared ? find(declared.name()).stream() : Stream.empty())
+                .distinct()
+                .toList();
+    }
+
     public Optional<Variable> find(String name) {
         return Optional.ofNullable(byName.get(name));
     }
@@ -55,14 +68,15 @@ public final class Variables {
      * @param assigned the variables that are about to get a value, and so need none carried over
      */
     void reconcile(Set<String> assigned) {
-        for (Variable variable : all()) {
+        List<Variable> inUse = inUse();
+        for (Variable variable : inUse) {
             if (shell.jshell.status(variable.snippet) == Snippet.Status.RECOVERABLE_NOT_DEFINED) {
                 redeclare(variable);
             }
         }
         Map<String, Variable> before = byName;
         Map<String, Variable> now = new LinkedHashMap<>(before);
-        Set<String> undefined = new HashSet<>(before.keySet());
+        Set<String> undefined = inUse.stream().map(Variable::name).collect(Collectors.toCollection(HashSet::new));
         for (VarSnippet snippet : shell.jshell.variables().toList()) {
             Variable old = before.get(snippet.name());
             if (shell.isDefined(snippet) && !snippet.name().isEmpty()) {
@@ -92,21 +106,31 @@ public final class Variables {
             Vacancy vacancy = new Vacancy(Vacancy.Kind.GONE, name + " " + fate, null);
             gone.put(name, vacancy);
             variable.slot.vacate(vacancy);
+            shell.engine.slots.watched().add(variable.slot);
         });
     }
 
     /** All of them each time, since a write by another thread may have been under way when one was vacated. */
     public void vacateUnusedSlots() {
-        for (Slot slot : shell.engine.slots.all()) {
+        for (Iterator<Slot> slots = shell.engine.slots.watched().iterator(); slots.hasNext(); ) {
+            Slot slot = slots.next();
             Variable current = byName.get(slot.name());
             if (current == null) {
                 slot.vacate(gone.computeIfAbsent(
                         slot.name(), name -> new Vacancy(Vacancy.Kind.GONE, name + " is not declared", null)));
+                // There is one for each cell, and no thread writes to them.
+                if (Variable.isResult(slot.name())) {
+                    slots.remove();
+                    shell.engine.slots.forget(slot);
+                    gone.remove(slot.name());
+                }
             } else if (!current.slot.equals(slot)) {
                 slot.vacate(new Vacancy(
                         Vacancy.Kind.RETYPED,
                         slot.name() + " has another type than when this code was compiled: it is now " + current.type(),
                         null));
+            } else if (shell.shelf.has(slot.name())) {
+                slots.remove();
             }
         }
     }

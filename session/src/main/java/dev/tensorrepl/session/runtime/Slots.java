@@ -4,9 +4,10 @@ import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.reflect.Field;
-import java.util.Collection;
 import java.util.HashMap;
+import java.util.LinkedHashSet;
 import java.util.Map;
+import java.util.Set;
 
 /**
  * Where variables' values really are: one {@link Slot} for each name and type. JShell's own fields stay empty, so a
@@ -20,6 +21,8 @@ public final class Slots {
     private final Map<Key, Slot> slots = new HashMap<>();
     private final CellLoader loader;
     private final Ownership ownership;
+    private final Set<Slot> watched = new LinkedHashSet<>();
+    private int made;
 
     public Slots(CellLoader loader, Ownership ownership) {
         this.loader = loader;
@@ -36,17 +39,25 @@ public final class Slots {
         return of(declared.getName(), ClassDesc.ofDescriptor(declared.getType().descriptorString()));
     }
 
-    public Collection<Slot> all() {
-        return slots.values();
+    /** Each slot joins these whenever it is asked for, and stays until the caller removes it. */
+    public Set<Slot> watched() {
+        return watched;
+    }
+
+    /** Its name and type will get a new one. */
+    public void forget(Slot slot) {
+        slots.remove(new Key(slot.name(), slot.code.type()));
     }
 
     private Slot of(String name, ClassDesc type) {
-        return slots.computeIfAbsent(new Key(name, type), _ -> {
+        Slot found = slots.computeIfAbsent(new Key(name, type), _ -> {
             Hooks hooks = type.equals(ownership.type()) ? new Hooks(ownership) : null;
-            Slot slot = new Slot(new SlotClass(PREFIX + slots.size(), name, type, hooks), loader);
+            Slot slot = new Slot(new SlotClass(PREFIX + made++, name, type, hooks), loader);
             loader.vacancies.watch(slot);
             loader.add(slot.code.className(), slot.code.build());
             return slot;
         });
+        watched.add(found);
+        return found;
     }
 }

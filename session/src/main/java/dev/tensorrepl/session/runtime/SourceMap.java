@@ -32,7 +32,6 @@ public final class SourceMap {
 
     /** One compilation of a wrapper. Its lines are known only once JShell has returned its snippets. */
     private static final class Version {
-        final Map<Integer, Integer> sitesByLine = new HashMap<>();
         volatile Map<Integer, Location> lines = Map.of();
     }
 
@@ -70,7 +69,8 @@ public final class SourceMap {
     /** Numbers the call sites of a class that is being loaded or redefined. */
     public IntUnaryOperator sitesOf(String wrapper) {
         Version version = unmapped.computeIfAbsent(wrapper, _ -> new Version());
-        return line -> version.sitesByLine.computeIfAbsent(line, _ -> {
+        Map<Integer, Integer> sitesByLine = new HashMap<>();
+        return line -> sitesByLine.computeIfAbsent(line, _ -> {
             if (lastSite == MAX_SITE) {
                 return CellThread.NO_SITES;
             }
@@ -96,6 +96,10 @@ public final class SourceMap {
 
     public void setOrigin(Snippet snippet, Origin origin) {
         origins.put(snippet, origin);
+    }
+
+    public void forget(Snippet snippet) {
+        origins.remove(snippet);
     }
 
     public @Nullable Origin origin(Snippet snippet) {
@@ -196,6 +200,7 @@ public final class SourceMap {
 
     private Map<Integer, Location> lines(List<Snippet> snippets, SourceCodeAnalysis.SnippetWrapper wrapper) {
         Map<Integer, Location> lines = new HashMap<>();
+        Map<Location, Location> distinct = new HashMap<>();
         String wrapped = wrapper.wrapped();
         int afterImports = wrapped.indexOf("\nclass $JShell$");
         int start = 0;
@@ -206,12 +211,15 @@ public final class SourceMap {
                 int position = wrapper.wrappedToSourcePosition(start + line.length() - code.length());
                 // Overloads share a wrapper, and JShell does not say which of them a position is in.
                 Snippet snippet = Collections.max(snippets, comparingInt(each -> agreement(each, position, code)));
-                lines.put(number, requireNonNull(origins.get(snippet)).locate(position));
+                lines.put(
+                        number,
+                        distinct.computeIfAbsent(
+                                requireNonNull(origins.get(snippet)).locate(position), same -> same));
             }
             start += line.length() + 1;
             number++;
         }
-        return lines;
+        return Map.copyOf(lines);
     }
 
     private static int agreement(Snippet snippet, int position, String code) {

@@ -7,6 +7,9 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.cpu.loop.CompiledLoop;
 import dev.tensorrepl.tensor.cpu.loop.Signature;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
+import dev.tensorrepl.tensor.cpu.x86.Isa;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Runs an elementwise kernel over a grid, in tiles of its two innermost dimensions. */
 final class ElementwiseKernel {
@@ -17,6 +20,7 @@ final class ElementwiseKernel {
 
     private final Grid grid;
     private final CompiledLoop kernel;
+    private final @Nullable Transposer transposer;
     private final long[] bases;
     private final long rows;
     private final long columns;
@@ -60,11 +64,27 @@ final class ElementwiseKernel {
 
     private ElementwiseKernel(Formula formula, ScalarType compute, Grid grid, Operand[] operands) {
         int widest = grid.lengthenRuns() ? NARROW_TILE : pairTransposed(grid) ? TRANSPOSE_TILE : Workers.CHUNK;
+        // A call takes a whole tile, which should not be tiny where another dimension would give it more rows.
+        for (int dim = 0, down = grid.rank() - 2; dim < down && widest != TRANSPOSE_TILE; dim++) {
+            if (grid.size(down) * grid.innerSize() < NARROW_TILE / 2 && grid.size(dim) > grid.size(down)) {
+                grid.swap(dim, down);
+            }
+        }
         this.grid = grid;
         this.kernel = CompiledLoop.of(formula, compute, operands, grid.innerStrides());
         this.bases = Grid.bases(operands);
         this.columns = grid.innerSize();
         this.rows = grid.rank() > 1 ? grid.size(grid.rank() - 2) : 1;
+        int size = compute.itemSize();
+        boolean transposes = widest == TRANSPOSE_TILE
+                && Isa.HERE == Isa.AVX512
+                && formula.equals(Formula.COPY)
+                && size >= Integer.BYTES
+                && Stream.of(operands)
+                        .allMatch(operand -> operand.dtype() == compute && operand.kind() == Operand.Kind.MEMORY)
+                && grid.innerStrides()[0] == size
+                && grid.strides(grid.rank() - 2)[1] == size;
+        this.transposer = transposes ? Transposer.of(size) : null;
         this.tileColumns = (int) Math.min(columns, widest);
         this.tileRows = (int) Math.min(rows, Workers.CHUNK / tileColumns);
     }
@@ -111,6 +131,11 @@ final class ElementwiseKernel {
         Grid.advance(at, rowStrides, row);
         Grid.advance(at, grid.innerStrides(), column);
         int length = (int) Math.min(tileColumns, columns - column);
-        kernel.run(at, grid.innerStrides(), length, rowStrides, (int) Math.min(tileRows, rows - row));
+        int height = (int) Math.min(tileRows, rows - row);
+        if (transposer != null) {
+            transposer.copy(at[0], rowStrides[0], at[1], grid.innerStrides()[1], height, length);
+        } else {
+            kernel.run(at, grid.innerStrides(), length, rowStrides, height);
+        }
     }
 }

@@ -7,7 +7,7 @@ import dev.tensorrepl.tensor.backend.Product;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.util.Optional;
 
-/** Cuts matrix products into tiles, which the workers hand to OpenBLAS or to generated loops. */
+/** Cuts matrix products into tiles, which the workers hand to our own kernels, to OpenBLAS, or to elementwise loops. */
 final class MatmulKernel {
     /** Multiplications in a tile: about a tenth of a second, after which an interrupt is noticed. */
     private static final double MAX_WORK = 0x1p32;
@@ -23,6 +23,10 @@ final class MatmulKernel {
     private MatmulKernel() {}
 
     static void run(Product product, Backend backend) {
+        if (BlockedProduct.suits(product)) {
+            inTiles(product, MAX_WORK, new BlockedProduct(product));
+            return;
+        }
         Optional<OpenBlas> blas = product.isForBlas() ? OpenBlas.get() : Optional.empty();
         if (blas.isPresent()) {
             inTiles(product, MAX_WORK, blas.get().tiles(product));

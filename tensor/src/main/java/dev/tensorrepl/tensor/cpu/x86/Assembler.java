@@ -193,7 +193,7 @@ public final class Assembler {
     private static int extension(Place place) {
         return switch (place) {
             case Register(int number) -> number >> 3 & 1;
-            case Memory memory -> memory.index() >> 3 << 1 | memory.base() >> 3;
+            case Memory memory -> (memory.scale() == 0 ? 0 : memory.index() >> 3 << 1) | memory.base() >> 3;
             case Place.Constant _ -> 0;
         };
     }

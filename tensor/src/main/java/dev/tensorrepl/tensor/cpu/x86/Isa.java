@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.cpu.x86;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tensorrepl.memory.host.HostMemory;
 import java.io.BufferedReader;
 import java.io.FileReader;
 import java.io.IOException;
@@ -30,10 +31,20 @@ public enum Isa {
             throw new IllegalArgumentException("tensorrepl.simd is none, avx2 or avx512, not " + most);
         } else if (most.equals("none")
                 || !System.getProperty("os.arch").equals("amd64")
-                || !has("avx2", "fma", "f16c", "bmi2")) {
+                || !has("avx2", "fma", "f16c", "bmi2")
+                || !mayRunCode()) {
             return NONE;
         }
         return most.equals("avx512") && has("avx512f", "avx512vl", "avx512dq", "avx512bw") ? AVX512 : AVX2;
+    }
+
+    /** A security policy may forbid it. */
+    private static boolean mayRunCode() {
+        try {
+            return HostMemory.executable(new byte[1]) != 0;
+        } catch (UnsupportedOperationException e) {
+            return false;
+        }
     }
 
     /** Whether Linux lists these features, which it does only if it also saves their registers. */

@@ -25,6 +25,7 @@ public record Opcode(int prefix, int code, boolean wide) {
     public static final Opcode OR = new Opcode(0, 0x0f56, false);
     public static final Opcode XOR = new Opcode(0, 0x0f57, false);
     public static final Opcode SHUFFLE_BYTES = new Opcode(0x66, 0x0f3800, false);
+    public static final Opcode INSERT_QUARTER = new Opcode(0x66, 0x0f3a18, false);
     public static final Opcode PERMUTE_INTS = new Opcode(0x66, 0x0f3836, false);
 
     public static final Opcode FROM_UINT8 = new Opcode(0x66, 0x0f3831, false);
@@ -48,6 +49,8 @@ public record Opcode(int prefix, int code, boolean wide) {
     public enum Floats {
         LOAD(0x0f10),
         STORE(0x0f11),
+        ZIP_LOW(0x0f14),
+        ZIP_HIGH(0x0f15),
         SIGNS(0x0f50),
         SQRT(0x0f51),
         ADD(0x0f58),

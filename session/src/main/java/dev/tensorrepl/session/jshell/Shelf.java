@@ -1,0 +1,152 @@
+package dev.tensorrepl.session.jshell;
+
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.session.source.Token;
+import dev.tensorrepl.session.source.Wrappers;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.PersistentSnippet;
+import jdk.jshell.Snippet;
+import jdk.jshell.VarSnippet;
+import org.jspecify.annotations.Nullable;
+
+/**
+ * Keeps JShell as small as in a new session. Snippets that are over are forgotten. Variables that no declaration needs are
+ * put aside until some source names them, so that a cell is compiled against little more than it uses.
+ */
+final class Shelf {
+    /** A compiler that is used again keeps a little of each run, and goes through that after the next. */
+    private static final int CELLS_PER_COMPILER = 200;
+
+    private record Shelved(VarSnippet snippet, String wrapper, Object classFile) {}
+
+    private final Shell shell;
+    private final @Nullable Tables tables;
+    private final Map<String, Shelved> shelved = new HashMap<>();
+    private final Map<Snippet, Set<String>> mentions = new HashMap<>();
+
+    private int cells;
+
+    Shelf(Shell shell) {
+        this.shell = shell;
+        this.tables = Tables.of(shell.jshell).orElse(null);
+    }
+
+    /** For between cells, when nothing refers to the last one's snippets any more. */
+    void tidy(List<Variable> variables) {
+        if (tables == null) {
+            return;
+        }
+        Set<String> needed = new HashSet<>();
+        Set<String> wrappers = new HashSet<>();
+        Map<String, Variable> plain = new HashMap<>();
+        for (Variable variable : variables) {
+
+            if (variable.compiledType.contains("$JShell$")) {
+                Stream.of(variable.compiledType.split("[<>, ]"))
+                        .map(Wrappers::around)
+                        .forEach(wrappers::add);
+            } else if (!hasCode(variable.snippet)) {
+                plain.put(variable.name(), variable);
+            }
+        }
+        for (Snippet snippet : List.copyOf(tables.snippets())) {
+            if (!(snippet instanceof PersistentSnippet)
+                    || !shell.jshell.status(snippet).isActive()) {
+                forget(tables, snippet);
+            } else if (snippet instanceof DeclarationSnippet declared
+                    && !(snippet instanceof VarSnippet && plain.containsKey(declared.name()))) {
+                needed.addAll(mentions.computeIfAbsent(snippet, _ -> names(snippet.source())));
+                wrappers.add(shell.wrapper(snippet));
+            }
+        }
+        plain.forEach((name, variable) -> {
+            String wrapper = shell.wrapper(variable.snippet);
+            if (needed.contains(name)) {
+                wrappers.add(wrapper);
+            } else {
+                shelved.put(
+                        name,
+                        new Shelved(
+                                variable.snippet,
+                                wrapper,
+                                requireNonNull(tables.classFiles().remove(wrapper))));
+                tables.byKey().set(idOf(variable.snippet), null);
+                tables.snippets().remove(variable.snippet);
+            }
+        });
+        tables.classFiles().keySet().removeIf(name -> !wrappers.contains(Wrappers.around(name)));
+        if (++cells % CELLS_PER_COMPILER == 0) {
+            // Not the tables of the start: a change of the class path replaces this one.
+            Tables.of(shell.jshell).ifPresent(now -> now.compilers().clear());
+        }
+        tables.wraps().keySet().removeIf(name -> !wrappers.contains("REPL." + name));
+    }
+
+    /** Puts back the variables that some source may mean. */
+    void fetchFor(String source) {
+        if (source.contains("\\u")) {
+            fetchAll();
+        } else if (!shelved.isEmpty()) {
+            names(source).forEach(this::fetch);
+        }
+    }
+
+    void fetchAll() {
+        List.copyOf(shelved.keySet()).forEach(this::fetch);
+    }
+
+    void fetch(String name) {
+        Shelved variable = shelved.remove(name);
+        if (variable != null && tables != null) {
+            tables.byKey().set(idOf(variable.snippet), variable.snippet);
+            tables.snippets().add(variable.snippet);
+            tables.classFiles().put(variable.wrapper, variable.classFile);
+        }
+    }
+
+    /** What is on the shelf cannot change. */
+    boolean has(String name) {
+        return shelved.containsKey(name);
+    }
+
+    /** Lambdas and classes are compiled again when what they use changes. */
+    private boolean hasCode(VarSnippet variable) {
+        return variable.source().contains("->")
+                || variable.source().contains("::")
+                || shell.engine.classesOf(shell.wrapper(variable)).size() > 1;
+    }
+
+    /** A name's last snippet stays in its place, since the next one's class is numbered from it. */
+    private void forget(Tables tables, Snippet snippet) {
+        tables.snippets().remove(snippet);
+        mentions.remove(snippet);
+        shell.engine.sourceMap.forget(snippet);
+        boolean isResult = snippet.subKind() == Snippet.SubKind.TEMP_VAR_EXPRESSION_SUBKIND;
+        int id = idOf(snippet);
+        if ((isResult || !(snippet instanceof PersistentSnippet))
+                && snippet.equals(tables.byKey().get(id))) {
+            tables.byKey().set(id, null);
+            tables.dependents().values().forEach(ids -> ids.remove(id));
+            tables.loaded().remove("REPL.$JShell$" + id);
+            if (snippet instanceof VarSnippet result) {
+                tables.variableKeys().remove(result.name());
+            }
+        }
+    }
+
+    private static Set<String> names(String source) {
+        return Token.code(source).stream().map(Token::text).collect(Collectors.toSet());
+    }
+
+    private static int idOf(Snippet snippet) {
+        return Integer.parseInt(snippet.id());
+    }
+}

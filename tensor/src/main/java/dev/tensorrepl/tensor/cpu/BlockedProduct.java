@@ -1,0 +1,142 @@
+package dev.tensorrepl.tensor.cpu;
+
+import static dev.tensorrepl.tensor.cpu.x86.MatrixKernels.ROWS;
+import static dev.tensorrepl.tensor.cpu.x86.MatrixKernels.VECTORS;
+import static dev.tensorrepl.tensor.cpu.x86.MatrixKernels.VECTOR_BYTES;
+
+import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Product;
+import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.x86.Isa;
+import dev.tensorrepl.tensor.cpu.x86.MatrixKernels;
+import java.lang.foreign.Arena;
+import java.util.Queue;
+import java.util.concurrent.ConcurrentLinkedQueue;
+
+/**
+ * Matrix products of floats on {@link MatrixKernels}. A block of b is packed into panels that stay in the second-level cache,
+ * and a is read where it lies unless it is transposed. OpenBLAS packs both, and again for each thread.
+ */
+final class BlockedProduct implements MatmulKernel.Tile {
+    private static final int PANEL_BYTES = VECTORS * VECTOR_BYTES;
+    private static final int PANELS = 8;
+    private static final int DEPTH = 256;
+
+    /** Of a transposed a. */
+    private static final int PACKED_ROWS = 8 * ROWS;
+
+    private static final long BYTES_OF_B = (long) PANELS * PANEL_BYTES * DEPTH;
+    private static final MatrixKernels FLOATS = new MatrixKernels(Float.BYTES);
+    private static final MatrixKernels DOUBLES = new MatrixKernels(Double.BYTES);
+
+    /** 608 KiB for each thread that has multiplied at the same time as others. */
+    private static final Queue<Long> SPACES = new ConcurrentLinkedQueue<>();
+
+    private final Product product;
+    private final int size;
+    private final int panelColumns;
+    private final MatrixKernels kernels;
+    private final Pass copy;
+
+    BlockedProduct(Product product) {
+        this.product = product;
+        size = product.dtype().itemSize();
+        panelColumns = PANEL_BYTES / size;
+        kernels = size == Float.BYTES ? FLOATS : DOUBLES;
+        copy = new Pass(Formula.COPY, product.dtype(), new long[] {size, size}, product.output(), product.output());
+    }
+
+    /** A product with a vector is bound by memory, and OpenBLAS has kernels for that. */
+    static boolean suits(Product product) {
+        return Isa.HERE == Isa.AVX512 && product.isForBlas() && product.m() > 1 && product.n() > 1;
+    }
+
+    @Override
+    public void multiply(long[] at, long rows, long columns) {
+        Long spare = SPACES.poll();
+        long space = spare != null
+                ? spare
+                : Arena.global()
+                        .allocate(BYTES_OF_B + (long) PACKED_ROWS * DEPTH * Double.BYTES, VECTOR_BYTES)
+                        .address();
+        try {
+            long step = Math.ceilDiv(product.k(), Math.ceilDiv(product.k(), DEPTH) * 4) * 4;
+            for (long column = 0; column < columns; column += (long) PANELS * panelColumns) {
+                for (long first = 0; first < product.k(); first += step) {
+                    block(
+                            at[0] + column * size,
+                            at[1] + first * product.columnStride(product.a()),
+                            at[2] + first * product.rowStride(product.b()) + column * product.columnStride(product.b()),
+                            rows,
+                            (int) Math.min((long) PANELS * panelColumns, columns - column),
+                            (int) Math.min(step, product.k() - first),
+                            first > 0 || product.adds(),
+                            space);
+                }
+            }
+        } finally {
+            SPACES.add(space);
+        }
+    }
+
+    private void block(long result, long a, long b, long rows, int columns, int depth, boolean adds, long space) {
+        long rowOfResult = product.rowStride(product.output());
+        long rowOfA = product.rowStride(product.a());
+        long columnOfA = product.columnStride(product.a());
+        boolean packsA = rowOfA == size && columnOfA > PANEL_BYTES;
+        boolean packsB = product.columnStride(product.b()) != size
+                || (rows > 2 * ROWS && product.rowStride(product.b()) > PANEL_BYTES);
+        long[] strides = {
+            rowOfResult,
+            rowOfA,
+            packsA ? (long) PACKED_ROWS * size : columnOfA,
+            packsB ? PANEL_BYTES : product.rowStride(product.b()),
+            packsB ? (long) depth * PANEL_BYTES : PANEL_BYTES
+        };
+        if (packsB) {
+            pack(b, columns, depth, space);
+        }
+        int panels = columns / panelColumns;
+        long[] at = new long[3];
+        for (long row = 0; row < rows; row += ROWS) {
+            if (packsA && row % PACKED_ROWS == 0) {
+                copy.run(
+                        (int) Math.min(PACKED_ROWS, rows - row),
+                        new long[] {strides[2], columnOfA},
+                        depth,
+                        space + BYTES_OF_B,
+                        a + row * size);
+            }
+            int count = (int) Math.min(ROWS, rows - row);
+            at[0] = result + row * rowOfResult;
+            at[1] = packsA ? space + BYTES_OF_B + row % PACKED_ROWS * size : a + row * rowOfA;
+            at[2] = packsB ? space : b;
+            if (panels > 0) {
+                kernels.multiply(at, strides, count, panelColumns, adds, depth, panels);
+            }
+            if (columns % panelColumns != 0) {
+                at[0] += (long) panels * PANEL_BYTES;
+                at[2] += panels * strides[4];
+                kernels.multiply(at, strides, count, columns % panelColumns, adds, depth, 1);
+            }
+        }
+    }
+
+    private void pack(long b, int columns, int depth, long space) {
+        long columnOfB = product.columnStride(product.b());
+        for (int column = 0; column < columns; column += panelColumns) {
+            long panel = space + (long) column * size * depth;
+            int count = Math.min(panelColumns, columns - column);
+            if (columnOfB == size) {
+                copy.run(
+                        count,
+                        new long[] {PANEL_BYTES, product.rowStride(product.b())},
+                        depth,
+                        panel,
+                        b + column * columnOfB);
+            } else {
+                Transposer.of(size).copy(panel, PANEL_BYTES, b + column * columnOfB, columnOfB, depth, count);
+            }
+        }
+    }
+}
