@@ -6,7 +6,8 @@ var a = a.mul(.5).add(1).exp();
 var steps = new ArrayList<Step>();
 for (int i = 0; i < 50; i++) steps.add(new Step(a.get(i).copy()));
 a.softmax(1).sum(0).max()
-rand(32, 256).softmax(1).sum(0);
+rand(512, 512).exp().softmax(1).sum(0).max()
+{ var net = new Sequential(new Linear(64, 64), new LayerNorm(64), new GELU()); var adam = new AdamW(net.parameters(), .1); crossEntropy(net.forward(a.sin()), a.argmax(1)).backward(); adam.step(); }
 Stream.of(a).map(t -> t.t()).toList()
 a.add(ones(3))
 nothing

@@ -19,6 +19,7 @@ import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.cpu.WarmUp;
 import dev.tensorrepl.tensor.files.io.LoadListener;
 import java.util.List;
 import java.util.function.Consumer;
@@ -36,6 +37,11 @@ public final class TensorSession {
             "static " + TensorFiles.class.getName() + ".*",
             "static " + DType.class.getName() + ".*",
             "static " + DeviceMemory.class.getName() + ".*");
+
+    static {
+        // JShell takes a second to start, on one core.
+        Thread.ofPlatform().daemon().name("warm-up").start(WarmUp::run);
+    }
 
     private TensorSession() {}
 

@@ -83,6 +83,14 @@ public interface Backend {
             long indices,
             long scratch);
 
+    /**
+     * Writes the INT64 indices that have {@code count} ranks from one on, in the order of {@link #argsort}, along the last
+     * dimension. It needs no scratch. Returns false, having done nothing, where the rows have to be sorted.
+     */
+    default boolean select(long[] shape, long from, long count, boolean descending, Operand output, Operand input) {
+        return false;
+    }
+
     /** A softmax of contiguous rows in one go. Returns false, having done nothing, where several ops are as good. */
     boolean softmax(ScalarType dtype, long rows, long length, long input, long output);
 

@@ -5,9 +5,9 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.foreign.Arena;
 import java.lang.foreign.MemorySegment;
 
-/** Each thread's row of accumulators: 8 KiB, with room for a few results after it, as fixed a part of the thread as its stack. */
+/** Each thread's row of accumulators: 16 KiB, with room for a few results after it, as fixed a part of the thread as its stack. */
 final class Accumulators {
-    static final int COUNT = 1024;
+    static final int COUNT = 2048;
 
     private static final ThreadLocal<MemorySegment> ROWS =
             ThreadLocal.withInitial(() -> Arena.ofAuto().allocate((long) (COUNT + COUNT / 64) * Long.BYTES, 64));

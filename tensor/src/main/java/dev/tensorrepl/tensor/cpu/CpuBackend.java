@@ -84,6 +84,15 @@ public final class CpuBackend implements Backend {
     }
 
     @Override
+    public boolean select(long[] shape, long from, long count, boolean descending, Operand output, Operand input) {
+        boolean possible = SelectKernel.suits(shape[shape.length - 1], from, count);
+        if (possible) {
+            SelectKernel.run(shape, from, (int) count, descending, output, input);
+        }
+        return possible;
+    }
+
+    @Override
     public boolean softmax(ScalarType dtype, long rows, long length, long input, long output) {
         boolean worthIt = SoftmaxKernel.suits(dtype, length);
         if (worthIt) {

@@ -131,6 +131,11 @@ public final class MetaBackend implements Backend {
             long scratch) {}
 
     @Override
+    public boolean select(long[] shape, long from, long count, boolean descending, Operand output, Operand input) {
+        return SelectKernel.suits(shape[shape.length - 1], from, count);
+    }
+
+    @Override
     public boolean softmax(ScalarType dtype, long rows, long length, long input, long output) {
         return SoftmaxKernel.suits(dtype, length);
     }

@@ -18,7 +18,7 @@ final class RandomKernel {
     /** 2^64 over the golden ratio: SplitMix64's step. */
     private static final long STEP = 0x9e3779b97f4a7c15L;
 
-    private static final int NORMALS_AT_ONCE = Accumulators.COUNT / 2;
+    private static final int NORMALS_AT_ONCE = Accumulators.COUNT / 4;
     private static final Formula NORMAL_FLOATS = boxMuller(6);
     private static final Formula NORMAL_DOUBLES = boxMuller(11);
 

@@ -120,7 +120,7 @@ final class ReduceKernel {
 
     /** So many share the calls that clear, collapse and finish their accumulators. */
     int outputsAtOnce() {
-        return Math.clamp(Workers.CHUNK / 4 / Math.max(1, folded.count()), 1, ROW / width);
+        return Math.clamp(Workers.CHUNK / Math.max(1, folded.count()), 1, ROW / width);
     }
 
     private void runAcross(long[] start, int outputs) {

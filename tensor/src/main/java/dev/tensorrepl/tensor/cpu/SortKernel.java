@@ -53,7 +53,7 @@ final class SortKernel {
         long highest = Long.MIN_VALUE;
         long differing = 0;
         for (long i = 0; i < length; i++) {
-            long key = key(i, floats, descending);
+            long key = key(get(keys, i), floats, descending);
             put(keys, i, key);
             put(indices, i, i);
             lowest = Math.min(lowest, key);
@@ -73,20 +73,23 @@ final class SortKernel {
         }
     }
 
-    /** An integer that compares as the double with these bits does. Both zeros are equal, and NaN is the largest. */
-    private static long ordered(long bits) {
-        long magnitude = Double.doubleToLongBits(Math.abs(Double.longBitsToDouble(bits)));
-        return bits < 0 && !Double.isNaN(Double.longBitsToDouble(bits)) ? -magnitude : magnitude;
+    /** An integer that compares as the INT64 or the double with these bits does. Both zeros are equal, and NaN is the largest. */
+    static long key(long bits, boolean floats, boolean descending) {
+        long plain = floats ? Double.doubleToLongBits(Double.longBitsToDouble(bits) + 0.0) : bits;
+        long sign = floats ? plain >> (Long.SIZE - 1) : 0;
+        return (((plain ^ (sign >>> 1)) - sign) ^ (descending ? -1 : 0));
     }
 
-    private long key(long index, boolean floats, boolean descending) {
-        return (floats ? ordered(get(keys, index)) : get(keys, index)) ^ (descending ? -1 : 0);
+    /** The double that has a key. */
+    static double number(long key, boolean descending) {
+        long plain = descending ? ~key : key;
+        return Math.copySign(Double.longBitsToDouble(Math.abs(plain)), (double) plain);
     }
 
     /** Keeps the best so far in order at the front. The place after them takes what falls out. */
     private void insertEach(boolean floats, long wanted, boolean descending) {
         for (long next = 0; next < length; next++) {
-            long key = key(next, floats, descending);
+            long key = key(get(keys, next), floats, descending);
             long at = Math.min(next, wanted);
             for (; at > 0 && get(keys, at - 1) > key; at--) {
                 put(keys, at, get(keys, at - 1));

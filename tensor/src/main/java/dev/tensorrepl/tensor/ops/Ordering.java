@@ -114,11 +114,25 @@ public final class Ordering {
                 x,
                 dim,
                 x.layout.rank() == 0 ? 1 : k,
-                (lines, best) -> inRows(lines, best, (rows, out) -> best(rows, out, largest)));
+                (lines, best) -> select("topk", lines, best, 0, largest, (rows, out) -> best(rows, out, largest)));
         return List.of(pick("topk", x, dim, indices), indices);
     }
 
-    private static void inRows(TensorImpl lines, TensorImpl output, BiConsumer<TensorImpl, TensorImpl> action) {
+    /** Fills each row of the output with the indices that come from a rank on. Where the device cannot, the action gets a few rows at a time. */
+    private static void select(
+            String op,
+            TensorImpl lines,
+            TensorImpl output,
+            long from,
+            boolean descending,
+            BiConsumer<TensorImpl, TensorImpl> action) {
+        int rank = lines.layout.rank();
+        try (var _ = new Pins(op, lines, output)) {
+            if (lines.device.select(
+                    lines.layout.shape, from, output.size(-1), descending, output.operand(rank), lines.operand(rank))) {
+                return;
+            }
+        }
         Pieces.forEach(lines, output, Math.max(lines.size(-1), Pieces.size(lines)), action);
     }
 
@@ -139,7 +153,7 @@ public final class Ordering {
         Copies.write("topk", pick("topk", both, -1, out), out);
     }
 
-    /** Fills each row of the output with the indices that come from a rank on. */
+    /** The same by sorting. */
     private static void writeRanks(String op, TensorImpl rows, TensorImpl out, long from, boolean descending) {
         TensorImpl order = rows.blank(op, ScalarType.INT64, rows.layout.shape);
         sortRows(op, rows, order, from + out.size(-1), descending);
@@ -156,7 +170,7 @@ public final class Ordering {
                 x,
                 dim,
                 1,
-                (lines, all) -> inRows(lines, all, (rows, out) -> {
+                (lines, all) -> select("median", lines, all, rank, false, (rows, out) -> {
                     if (rows.layout.count <= Math.max(Pieces.size(rows), ELEMENTS_AT_ONCE)) {
                         writeRanks("median", rows, out, rank, false);
                     } else if (rows.device.hasElements()) {

@@ -54,6 +54,10 @@ final class SimdCompiler {
     private static final int ROWS = R8;
     private static final int INDEX = R9;
     private static final int WHOLE_VECTORS = R10;
+    private static final int WHOLE_PAIRS = RDI;
+
+    private static final int SHORTEST_IN_PAIRS = 16;
+    private static final int LONGEST_IN_PAIRS = 400;
 
     /** For the addresses of the first operands. The frame has those of the others. */
     private static final int[] POINTERS = {R11, RBX, 12, 13, 14, 15};
@@ -96,30 +100,45 @@ final class SimdCompiler {
                     ? widest
                     : Math.max(widest, port.dtype().itemSize());
         }
+        return ports.getFirst().access().isInvariant()
+                ? 1
+                : asm.isa.vectorBytes / (isElementary() ? Double.BYTES : widest);
+    }
+
+    private boolean isElementary() {
         for (Expr node : formula.nodes()) {
             if (node instanceof Expr.Apply apply
                     && Elementary.of(apply.primitive(), compute).isPresent()) {
-                widest = Double.BYTES;
+                return true;
             }
         }
-        return ports.getFirst().access().isInvariant() ? 1 : asm.isa.vectorBytes / widest;
+        return false;
     }
 
     private NativeCode write() {
         int lanes = lanes();
         boolean masks = lanes > 1 && asm.isa == Isa.AVX512;
+        // A long formula mostly waits for its own last step, so a second vector's steps go in between.
+        int nodes = formula.nodes().size();
+        boolean pairs = masks
+                && ports.stream().noneMatch(port -> port.access() == Signature.Access.COUNTER)
+                && nodes < LONGEST_IN_PAIRS
+                && (nodes > SHORTEST_IN_PAIRS || isElementary());
         start(lanes, masks);
         int row = asm.here();
         spreadInvariants();
         asm.general(General.LOAD, INDEX, 0);
-        loop(lanes, WHOLE_VECTORS);
+        if (pairs) {
+            loop(lanes, 2, WHOLE_PAIRS);
+        }
+        loop(lanes, 1, WHOLE_VECTORS);
         if (masks) {
             asm.general(General.COMPARE, INDEX, new Register(LENGTH));
             int done = asm.jump(If.AT_LEAST);
-            body(lanes, true);
+            body(lanes, 1, true);
             asm.land(done);
         } else if (lanes > 1) {
-            loop(1, LENGTH);
+            loop(1, 1, LENGTH);
         }
         for (int k = 0; k < ports.size(); k++) {
             asm.general(General.LOAD, RAX, new Memory(ROW_STRIDES, k * Long.BYTES));
@@ -148,6 +167,8 @@ final class SimdCompiler {
         }
         asm.general(General.LOAD, WHOLE_VECTORS, new Register(LENGTH));
         asm.general(General.AND, WHOLE_VECTORS, -lanes);
+        asm.general(General.LOAD, WHOLE_PAIRS, new Register(LENGTH));
+        asm.general(General.AND, WHOLE_PAIRS, -2 * lanes);
         if (masks) {
             asm.general(General.LOAD, INDEX, new Register(LENGTH));
             asm.general(General.AND, INDEX, lanes - 1);
@@ -159,7 +180,7 @@ final class SimdCompiler {
 
     /** Fills the slot of each input that stays the same along a row. */
     private void spreadInvariants() {
-        Body body = new Body(1, false);
+        Body body = new Body(new Block(asm), 1, 0, false);
         int bytes = asm.isa.vectorBytes;
         for (int k = 1; k < ports.size(); k++) {
             if (ports.get(k).access().isInvariant()) {
@@ -182,31 +203,37 @@ final class SimdCompiler {
         frame = Math.max(frame, body.block.write(spills));
     }
 
-    private void loop(int lanes, int end) {
+    private void loop(int lanes, int vectors, int end) {
         asm.general(General.COMPARE, INDEX, new Register(end));
         int done = asm.jump(If.AT_LEAST);
         int top = asm.here();
-        body(lanes, false);
-        asm.general(General.ADD, INDEX, lanes);
+        body(lanes, vectors, false);
+        asm.general(General.ADD, INDEX, vectors * lanes);
         asm.general(General.COMPARE, INDEX, new Register(end));
         asm.jump(If.LESS, top);
         asm.land(done);
     }
 
-    private void body(int lanes, boolean masked) {
-        Body body = new Body(lanes, masked);
-        List<Value> inputs = new ArrayList<>();
-        for (int k = 1; k < ports.size(); k++) {
-            inputs.add(
-                    ports.get(k).access().isInvariant()
-                            ? new Value(body.math.bytes(compute), new Memory(RSP, k * SLOT))
-                            : body.read(k));
+    private void body(int lanes, int vectors, boolean masked) {
+        Block block = new Block(asm);
+        for (int vector = 0; vector < vectors; vector++) {
+            Body body = new Body(block, lanes, vector * lanes, masked);
+            List<Value> inputs = new ArrayList<>();
+            for (int k = 1; k < ports.size(); k++) {
+                inputs.add(
+                        ports.get(k).access().isInvariant()
+                                ? new Value(body.math.bytes(compute), new Memory(RSP, k * SLOT))
+                                : body.read(k));
+            }
+            body.store(body.math.cast(
+                    body.math.evaluate(formula, compute, inputs),
+                    compute,
+                    ports.getFirst().dtype()));
         }
-        body.store(body.math.cast(
-                body.math.evaluate(formula, compute, inputs),
-                compute,
-                ports.getFirst().dtype()));
-        frame = Math.max(frame, body.block.write(spills));
+        if (vectors == 2) {
+            block.interleave();
+        }
+        frame = Math.max(frame, block.write(spills));
     }
 
     private Place pointer(int k) {
@@ -214,7 +241,7 @@ final class SimdCompiler {
     }
 
     /** Of an operand's element at the index. It may take code, and rax. */
-    private Memory address(int k) {
+    private Memory address(int k, int shift) {
         Signature.Port port = ports.get(k);
         if (port.access() == Signature.Access.STRIDED || port.access() == Signature.Access.COUNTER) {
             asm.general(General.LOAD, RAX, new Memory(STRIDES, k * Long.BYTES));
@@ -227,17 +254,25 @@ final class SimdCompiler {
         int base = k < POINTERS.length ? POINTERS[k] : RAX;
         return port.access().isInvariant()
                 ? new Memory(base, 0)
-                : new Memory(base, INDEX, port.dtype().itemSize(), 0);
+                : new Memory(
+                        base,
+                        INDEX,
+                        port.dtype().itemSize(),
+                        shift * port.dtype().itemSize());
     }
 
     /** The loads and the store for one vector of elements, or for those that a mask leaves of it. */
     private final class Body {
-        final Block block = new Block(asm);
+        final Block block;
         final SimdMath math;
         private final int lanes;
+        private final int shift;
         private final int mask;
 
-        Body(int lanes, boolean masked) {
+        /** The vector starts so many elements after the index. */
+        Body(Block block, int lanes, int shift, boolean masked) {
+            this.block = block;
+            this.shift = shift;
             this.math = new SimdMath(asm, block, lanes, masked, exits::add);
             this.lanes = lanes;
             this.mask = masked ? SimdMath.TAIL : 0;
@@ -257,7 +292,11 @@ final class SimdCompiler {
 
         private void count(int k, int target) {
             asm.vector(
-                    Opcode.FROM_GENERAL, 0, target, 0, new Register(address(k).base()));
+                    Opcode.FROM_GENERAL,
+                    0,
+                    target,
+                    0,
+                    new Register(address(k, shift).base()));
             if (lanes > 1) {
                 asm.vector(Opcode.broadcast(true, asm.isa), math.bytes(INT64), target, 0, new Register(target));
                 asm.vector(Lanes.ADD.of(true), math.bytes(INT64), target, target, new Memory(RSP, k * SLOT));
@@ -266,7 +305,7 @@ final class SimdCompiler {
 
         private void load(int k, ScalarType dtype, int target) {
             int size = dtype.itemSize();
-            Place source = address(k);
+            Place source = address(k, shift);
             if (lanes == 1 && size < Integer.BYTES) {
                 asm.general(size == 1 ? General.LOAD_1 : General.LOAD_2, RAX, source);
                 asm.vector(Opcode.FROM_GENERAL, 0, target, 0, new Register(RAX));
@@ -320,7 +359,7 @@ final class SimdCompiler {
                             bytes,
                             block.register(value, block.spare),
                             0,
-                            address(0),
+                            address(0, shift),
                             mask,
                             bytes < Integer.BYTES ? 0 : NO_IMMEDIATE),
                     value);

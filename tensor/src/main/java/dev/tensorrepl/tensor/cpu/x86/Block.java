@@ -49,10 +49,6 @@ public final class Block {
     /** The code is given the register for its result, which none of its inputs is in. */
     public Value step(int bytes, IntConsumer code, Value... inputs) {
         Value result = new Value(bytes, null);
-        result.lastUse = steps.size();
-        for (Value input : inputs) {
-            input.lastUse = steps.size();
-        }
         steps.add(new Step(result, code, List.of(inputs)));
         return result;
     }
@@ -76,8 +72,21 @@ public final class Block {
         return register;
     }
 
+    /** Has the two halves of the steps take turns. They must be alike, and neither may use the other's values. */
+    public void interleave() {
+        List<Step> halves = List.copyOf(steps);
+        for (int i = 0; i < halves.size(); i++) {
+            steps.set(i, halves.get(i / 2 + i % 2 * (halves.size() / 2)));
+        }
+    }
+
     /** Writes the code. It may use the frame from an offset on, and returns where its part ends. */
     public int write(int frameStart) {
+        for (int i = 0; i < steps.size(); i++) {
+            for (Value input : steps.get(i).inputs) {
+                input.lastUse = i;
+            }
+        }
         int spilled = spare - 1;
         Map<Value, Integer> homes = new HashMap<>();
         BitSet taken = new BitSet();

@@ -11,7 +11,7 @@ final class CsvCells {
     static final String SPREADSHEET_ERROR = "#(N/A|NV|N/D|NAME\\?|[\\p{Lu}/0¡]{3,}!)";
 
     /** Enough for any double in full. */
-    private static final int MAX_NUMBER_LENGTH = 1100;
+    static final int MAX_NUMBER_LENGTH = 1100;
 
     /** Fortran's D needs a sign or a fraction beside it, since {@code 1d12} is more likely a duration. */
     private static final String EXPONENT = "(?:(?:[eE][-+]?|[dD][-+]|(?<=[.,]\\d{0,40})[dD])\\d++)?";

@@ -45,6 +45,25 @@ final class CsvElements {
         }
     }
 
+    /** The same from the number's nearest double. Returns false, having done nothing, where it takes the digits to be sure. */
+    boolean tryPut(double nearest, ByteBuffer out) {
+        double size = Math.abs(nearest);
+        if (dtype == ScalarType.FLOAT64 && size < EXACT_BELOW) {
+            out.putDouble(nearest);
+            return true;
+        }
+        // Halfway between two floats, a second rounding could go the wrong way.
+        boolean halfway =
+                Long.numberOfTrailingZeros(Double.doubleToRawLongBits(size)) == Double.PRECISION - Float.PRECISION - 1;
+        if (dtype == ScalarType.FLOAT32
+                && !halfway
+                && (size == 0 || (size >= Float.MIN_NORMAL && size <= Float.MAX_VALUE))) {
+            out.putFloat((float) nearest);
+            return true;
+        }
+        return false;
+    }
+
     private double float64(String number) {
         double value = Double.parseDouble(number);
         requireNoOverflow(number, value);

@@ -44,6 +44,10 @@ final class CsvHeading {
         }
     }
 
+    CsvRow first() {
+        return first;
+    }
+
     boolean isData(CsvRow row) {
         return row.line() >= first.line() && !isComment(row);
     }

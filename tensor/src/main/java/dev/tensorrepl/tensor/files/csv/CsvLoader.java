@@ -34,8 +34,12 @@ public final class CsvLoader {
         elements = new CsvElements(options.dtype);
         mark = new DecimalMark(options.decimal, sample.probe.size() > 1 && sample.source.separator() == ';');
         width = options.columns.isEmpty() ? Math.max(1, heading.namedColumns()) : options.columns.length();
-        meter.expect(2 * Files.size(file));
+    }
+
+    private CsvLoader surveyed() throws IOException {
+        sample.source.meter().expect(2 * Files.size(sample.source.file()));
         forEachRow(this::survey);
+        return this;
     }
 
     /** Reads a table. Errors call the file {@code path}, as the user wrote it. */
@@ -43,15 +47,19 @@ public final class CsvLoader {
         FileFacts.sizeOf(file);
         try {
             CsvLoader loader = new CsvLoader(file, options, meter);
-            int columns = loader.columns().cardinality();
+            TensorImpl plain = PlainTable.load(loader.sample.source, loader.heading.first(), loader.elements);
+            if (plain != null) {
+                return plain;
+            }
+            int columns = loader.surveyed().columns().cardinality();
             long[] shape = columns == 1 ? new long[] {loader.rows} : new long[] {loader.rows, columns};
             try (Filling filling = new Filling(loader.elements.dtype, shape)) {
                 loader.convert(filling::room);
                 return filling.finish();
             }
         } catch (Refusal refusal) {
-            CsvHints.Trial trial =
-                    tried -> new CsvLoader(file, tried, meter).convert(ByteBuffer.allocate(Long.BYTES)::clear);
+            CsvHints.Trial trial = tried ->
+                    new CsvLoader(file, tried, meter).surveyed().convert(ByteBuffer.allocate(Long.BYTES)::clear);
             throw CsvHints.complete(Signatures.explain(file, refusal), path, options, trial);
         }
     }
