@@ -1,7 +1,7 @@
 """Times tensor-repl, PyTorch and NumPy in turn, each row in a fresh process of each, and prints a table of ratios.
 
-Every side runs `y = EXPRESSION` in a plain loop with default settings: first for two seconds, then for seven runs of about
-0.15 s, whose median counts. Arguments: float32, odd or float64, and then words that the rows' names must contain.
+Every side runs `y = EXPRESSION` in a plain loop with default settings: first for one second, then for seven runs of about
+0.15 s, whose median counts. Arguments: float32, odd, float64 or others, and then words that the rows' names must contain.
 """
 
 import math
@@ -11,7 +11,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from workloads import rows
+from workloads import other_rows, rows
 
 TENSOR_REPL = Path(__file__).resolve().parents[1] / "tensor-repl"
 
@@ -29,7 +29,7 @@ long collecting() { return dev.tensorrepl.memory.gc.Collector.fillingNanos() + 1
     * java.lang.management.ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(gc -> gc.getCollectionTime()).sum(); }
 {
     long loops = 1;
-    for (double spent = 0, last; spent < 2; spent += last) loops = Math.max(1, (long) (loops * Math.min(10, 0.15 / (last = seconds(loops)))));
+    for (double spent = 0, last; spent < 1; spent += last) loops = Math.max(1, (long) (loops * Math.min(10, 0.15 / (last = seconds(loops)))));
     long before = collecting();
     var times = new double[7];
     for (int run = 0; run < times.length; run++) times[run] = seconds(loops);
@@ -46,7 +46,7 @@ def seconds(loops):
         y = %s
     return time.perf_counter() - start
 loops, spent = 1, 0
-while spent < 2:
+while spent < 1:
     last = seconds(loops)
     spent += last
     loops = max(1, int(loops * min(10, 0.15 / last)))
@@ -95,7 +95,7 @@ def table(variant, words):
     print(f"\n{dtype}{', odd sizes' * (variant == 'odd')}; memcpy moves {bandwidth / 1e9:.1f} GB/s, read and written\n")
     print("| Workload | Ours | PyTorch | NumPy | Lead | Collecting | Of memcpy |\n|---|--:|--:|--:|--:|--:|--:|")
     leads = []
-    for row in rows(variant == "odd"):
+    for row in other_rows() if variant == "others" else rows(variant == "odd"):
         if words and not any(word in row.name for word in words):
             continue
         ours, collecting = time_ours(row, dtype)
@@ -105,8 +105,9 @@ def table(variant, words):
         moved = row.passes and row.passes * math.prod(row.inputs["x"]) * int(dtype[-2:]) / 8
         share = f"{moved / ours / bandwidth:.0%}" if moved else ""
         print(f"| {row.name} | {shown(ours)} | {shown(torch)} | {shown(numpy)} | {leads[-1]:.2f} | {collecting:.0%} | {share} |", flush=True)
-    print(f"\nThe lead over the faster peer: geometric mean {statistics.geometric_mean(leads):.2f}, least {min(leads):.2f}")
+    mean = statistics.geometric_mean(min(lead, 5) for lead in leads)
+    print(f"\nThe lead over the faster peer: geometric mean {mean:.2f} with no row above 5, least {min(leads):.2f}")
 
 
-for chosen in sys.argv[1:2] or ["float32", "odd", "float64"]:
+for chosen in sys.argv[1:2] or ["float32", "odd", "float64", "others"]:
     table(chosen, sys.argv[2:])

@@ -22,3 +22,8 @@ var buffer = fill(100_000, 1, 8, 64, 64);
 println("== 200,001 buffers: %why, then %mem_info");
 %time %why
 %time %mem_info
+%del buffer
+var h = ones(4).requiresGrad_();
+for (int i = 0; i < 100_000; i++) h = h.tanh();
+println("== a graph of 100,000 nodes: %why");
+%time %why

@@ -111,7 +111,7 @@ def soak(kind, cells):
         for k in range(3):
             front.run(f"class Box{k} {{ static Tensor kept = ones(1); }} Supplier<Tensor> s{k};")
         for number in range(cells):
-            if number == cells // 10:
+            if number == min(500, cells // 10):
                 start = measure()
             code, failure = draw_cell(draw, number)
             began = time.perf_counter()
@@ -126,12 +126,12 @@ def soak(kind, cells):
     tenths = [statistics.median(times[k * cells // 10 : (k + 1) * cells // 10]) * 1e3 for k in range(10)]
     grown = lambda key: f"{start[key] / 2**20:.0f} to {end[key] / 2**20:.0f} MiB"
     print(f"| {kind.__name__} | {left} B | {grown('heap')} | {grown('rss')} | {', '.join(f'{ms:.0f}' for ms in tenths)} |", flush=True)
-    return left == 0
+    return left == 0 and end["heap"] - start["heap"] <= 50 << 20
 
 
 with tempfile.TemporaryDirectory() as folder:
     os.environ.update(JUPYTER_DATA_DIR=folder, XDG_STATE_HOME=folder)
-    count = int(sys.argv[1]) if sys.argv[1:] else 5000
+    count = int(sys.argv[1]) if sys.argv[1:] else 20_000
     kinds = [kind for kind in (Terminal, Jupyter) if kind.__name__.lower() in sys.argv[2:] or not sys.argv[2:]]
     print("| Front end | Allocated at the end | Heap | RSS | Median cell in each tenth, ms |\n|---|--:|--:|--:|---|", flush=True)
     with ThreadPoolExecutor() as pool:

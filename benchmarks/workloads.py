@@ -85,3 +85,16 @@ def rows(odd):
             python_setup=TORCH_STEP,
         ),
     ]
+
+
+def other_rows():
+    """Those that are no part of the geometric mean."""
+    vector, matrix = {"x": [1 << 24]}, {"x": [4096, 4096]}
+    return [
+        *(Row(f"{name}, 2^24", vector, f"x.{name}()", f"x.{name}()", f"np.{name}(x)") for name in "sin cos tan log1p expm1 log2 asin atan sinh".split()),
+        Row("pow(1.7), 2^24", vector, "x.pow(1.7)", "x**1.7", "x**1.7"),
+        Row("topk(100), 2^24", vector, "x.topk(100).values()", "x.topk(100)", "np.argpartition(x, -100)"),
+        Row("topk(10, 1), 4096 x 4096", matrix, "x.topk(10, 1).values()", "x.topk(10, 1)", "np.argpartition(x, -10, 1)"),
+        Row("median, 2^24", vector, "x.median(0)", "x.median()", "np.median(x)"),
+        Row("median(1), 4096 x 4096", matrix, "x.median(1)", "x.median(1)", "np.median(x, 1)"),
+    ]

@@ -21,7 +21,7 @@ var a = randu(100, 100, 100);
 a = randu(100, 100, 100);
 %del a
 var b = randu(100, 100, 100);
-println(memoryStats().get("segment.all.current") + " " + b.get(0).matmul(eye(100)).equal(b.get(0)));
+println(memoryStats().get("segment.all.current") + " " + b.get(0).matmul(eye(100).inv()).equal(b.get(0)));
 %del b
 %gc
 """

@@ -131,10 +131,11 @@ def test_op(server, name):
     run_case(server, name)
 
 
-def test_linear_algebra_where_openblas_does_not_load():
-    portable = Server("-Dtensorrepl.openblas=false")
+@pytest.mark.parametrize("flags", [["-Dtensorrepl.openblas=false", "-Dtensorrepl.simd=none"], ["-Dtensorrepl.simd=avx2"]], ids=str)
+def test_machines_with_no_openblas_or_other_vectors(flags):
+    portable = Server(*flags)
     try:
-        for name in "matmul", "solve", "inv", "convolution", "attention":
+        for name in "matmul", "solve", "inv", "convolution", "attention", "sum", "softmax", "sin", "gelu":
             run_case(portable, name)
     finally:
         portable.close()

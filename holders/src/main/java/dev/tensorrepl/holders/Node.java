@@ -12,6 +12,9 @@ public final class Node {
     /** 0 unless this is a target. */
     public final long targetId;
 
+    /** Its number in the graph. */
+    final int index;
+
     boolean described;
 
     @Nullable
@@ -33,7 +36,8 @@ public final class Node {
 
     private @Nullable Edge lastOut;
 
-    Node(@Nullable Object object, long targetId) {
+    Node(@Nullable Object object, long targetId, int index) {
+        this.index = index;
         this.object = object;
         this.targetId = targetId;
     }
@@ -61,6 +65,18 @@ public final class Node {
             edges.add(edge);
         }
         return edges;
+    }
+
+    /** Whether an object that refers to this one is reached by a link. */
+    public boolean isBehind(Description.Link link) {
+        for (Edge near = firstIn; near != null; near = near.nextIn) {
+            for (Edge far = near.source.firstIn; far != null; far = far.nextIn) {
+                if (link.equals(far.link)) {
+                    return true;
+                }
+            }
+        }
+        return false;
     }
 
     /** The target that this described object stands for. */

@@ -10,6 +10,7 @@ import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.OffHeap;
 import java.lang.reflect.Field;
 import java.util.ArrayDeque;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Deque;
@@ -23,7 +24,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A copy of the references between the objects that roots keep alive. While it lives, it keeps them alive too. */
@@ -49,6 +49,7 @@ public final class ObjectGraph {
     private boolean partial;
     private boolean entersPlumbing;
     private boolean takesOnlyNew;
+    private int made;
     private int steps;
     private int searches;
 
@@ -93,10 +94,10 @@ public final class ObjectGraph {
     }
 
     /** The nodes from which some targets can be reached. */
-    public Set<Node> upstream(Collection<Long> targetIds) {
-        Set<Node> found = new HashSet<>();
-        visitUpstream(targetIds, found::add);
-        return found;
+    public Predicate<Node> upstream(Collection<Long> targetIds) {
+        BitSet found = new BitSet(made);
+        visitUpstream(targetIds, node -> found.set(node.index));
+        return node -> found.get(node.index);
     }
 
     /** The targets that some roots reach. */
@@ -151,14 +152,15 @@ public final class ObjectGraph {
 
     /** Adds an object and all that it reaches, with no root. */
     void addUnrooted(Object value) {
-        follow(new Node(null, 0), value, null, null, Edge.NO_INDEX);
+        follow(new Node(null, 0, made++), value, null, null, Edge.NO_INDEX);
         readAll();
     }
 
     /** Notes that a root holds a target by a way that cannot be followed here. */
     void addDirectHold(Root root, long id) {
         Node source = rootNode(root);
-        source.add(new Edge(source, targets.computeIfAbsent(id, _ -> new Node(null, id)), null, null, Edge.NO_INDEX));
+        source.add(new Edge(
+                source, targets.computeIfAbsent(id, _ -> new Node(null, id, made++)), null, null, Edge.NO_INDEX));
     }
 
     /** Marks the nodes from which a target can be reached. Searches pass no others. */
@@ -179,14 +181,18 @@ public final class ObjectGraph {
     }
 
     private Node rootNode(Root root) {
-        return roots.computeIfAbsent(root, _ -> new Node(null, 0));
+        return roots.computeIfAbsent(root, _ -> new Node(null, 0, made++));
     }
 
     private void visitUpstream(Collection<Long> targetIds, Consumer<Node> visitor) {
         int search = newSearch();
-        Deque<Node> queue = new ArrayDeque<>(targetIds.stream()
-                .flatMap(id -> Stream.ofNullable(targets.get(id)))
-                .toList());
+        Deque<Node> queue = new ArrayDeque<>(targetIds.size());
+        for (Long id : targetIds) {
+            Node target = targets.get(id);
+            if (target != null) {
+                queue.add(target);
+            }
+        }
         while (!queue.isEmpty()) {
             Node node = queue.remove();
             visitor.accept(node);
@@ -274,10 +280,10 @@ public final class ObjectGraph {
         if (node != null && takesOnlyNew) {
             return;
         } else if (node == null && id != 0) {
-            node = new Node(null, id);
+            node = new Node(null, id, made++);
             targets.put(id, node);
         } else if (node == null) {
-            node = new Node(value, 0);
+            node = new Node(value, 0, made++);
             nodes.put(value, node);
             unread.add(node);
         }

@@ -10,7 +10,7 @@ import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Set;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The paths of a graph: from each root, the shortest to each object that refers to a target. */
@@ -42,9 +42,9 @@ public final class PathFinder {
 
     /** Every link that leads to some of these targets, which costs a search. */
     public List<Branch> branchesTo(Collection<Long> targetIds) {
-        Set<Node> upstream = branches.isEmpty() ? Set.of() : graph.upstream(targetIds);
+        Predicate<Node> upstream = branches.isEmpty() ? _ -> false : graph.upstream(targetIds);
         return branches.stream()
-                .filter(branch -> upstream.contains(branch.edge().target))
+                .filter(branch -> upstream.test(branch.edge().target))
                 .toList();
     }
 

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.magics.TensorSession;
 import dev.tensorrepl.repl.Console;
 import dev.tensorrepl.repl.Prompt;
 import dev.tensorrepl.repl.ScriptRunner;
@@ -70,6 +71,9 @@ public final class Main {
     Main() {}
 
     public static void main(String[] arguments) {
+        if (arguments.length == 0 || !arguments[0].equals("explain")) {
+            TensorSession.warmUpKernels();
+        }
         int status = new Main().start(arguments);
         System.out.flush();
         System.exit(status);

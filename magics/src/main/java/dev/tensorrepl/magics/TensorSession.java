@@ -38,12 +38,12 @@ public final class TensorSession {
             "static " + DType.class.getName() + ".*",
             "static " + DeviceMemory.class.getName() + ".*");
 
-    static {
-        // JShell takes a second to start, on one core.
+    private TensorSession() {}
+
+    /** Call as early as possible, since the command line and JShell take a second to start, on one core. */
+    public static void warmUpKernels() {
         Thread.ofPlatform().daemon().name("warm-up").start(WarmUp::run);
     }
-
-    private TensorSession() {}
 
     private static void warmUp(Consumer<String> compiler) {
         List.of("var a = randn(3, 4);", "a.mul(.5).add(1).sum(0)", "for (int i = 0; i < 2; i++) a = a.exp();")

@@ -62,6 +62,7 @@ class LargeInputsTest {
         long before = DeviceMemory.memoryStats().get("allocation.all.allocated");
         a.t().matmul(a.t());
         assertThat(DeviceMemory.memoryStats()).containsEntry("allocation.all.allocated", before + 1);
+        a.matmul(a.get(0));
         assertThat(Files.readString(Path.of("/proc/self/maps"))).contains("libopenblas");
     }
 

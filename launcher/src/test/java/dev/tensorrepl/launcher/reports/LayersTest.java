@@ -3,6 +3,7 @@ package dev.tensorrepl.launcher.reports;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
+import com.google.gson.JsonArray;
 import com.google.gson.JsonObject;
 import dev.tensorrepl.launcher.support.Repl;
 import java.io.IOException;
@@ -12,6 +13,8 @@ import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** Layers at the prompt: their errors, their remedies, and what the reports say of them. */
 class LayersTest {
@@ -145,5 +148,22 @@ class LayersTest {
                                 "%classpath " + folder
                                         + "\nimport shapes.*;\nrecord Layer(int n) {}\nint pad(int n) { return n + 1; }\nnew Layer(pad(Linear.n)).n()"))
                 .endsWith("8");
+    }
+
+    @ParameterizedTest
+    @ValueSource(strings = {"new Net()", "new Sequential(new Block(), new LSTM(64, 64), new BatchNorm2d(8))"})
+    void aModelHoldsItsParameters(String model) {
+        repl.run(NET + "\n%del x\nvar net = " + model + "; var adam = new AdamW(net.parameters(), .1);");
+        JsonArray entries = repl.json("%why").getAsJsonArray("entries");
+        assertThat(entries)
+                .isNotEmpty()
+                .allSatisfy(
+                        entry -> assertThat(entry.getAsJsonObject().get("paths").toString())
+                                .contains("\"net"));
+        JsonObject fix = entries.get(0).getAsJsonObject().getAsJsonObject("fix");
+        long before = repl.json("%why").get("allocated").getAsLong();
+        fix.getAsJsonArray("commands").forEach(command -> repl.run(command.getAsString()));
+        assertThat(before - repl.json("%why").get("allocated").getAsLong())
+                .isEqualTo(fix.get("frees").getAsLong());
     }
 }

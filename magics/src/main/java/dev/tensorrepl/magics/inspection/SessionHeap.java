@@ -30,8 +30,8 @@ final class SessionHeap implements HeapModel {
     private static final String TENSOR_PACKAGE = Tensor.class.getPackageName();
 
     /** Those of ours whose objects keep what a user gave them, as an optimizer, a figure and a progress bar do. */
-    private static final Pattern LIBRARY_PACKAGES =
-            Pattern.compile("dev\\.tensorrepl\\.(tensor(\\.core|\\.ops|\\.convert)?|magics(\\.plot|\\.progress)?)");
+    private static final Pattern LIBRARY_PACKAGES = Pattern.compile(
+            "dev\\.tensorrepl\\.(tensor(\\.core|\\.ops|\\.convert)?|nn(\\.ops)?|magics(\\.plot|\\.progress)?)");
 
     private final Session session;
 

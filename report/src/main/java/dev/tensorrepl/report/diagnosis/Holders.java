@@ -3,6 +3,7 @@ package dev.tensorrepl.report.diagnosis;
 import dev.tensorrepl.holders.HeapModel;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.HolderSearch;
+import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.PathFinder;
 import dev.tensorrepl.holders.PathFinder.Branch;
@@ -55,10 +56,8 @@ public final class Holders {
 
     /** Whether a parameter's node keeps a block as its gradient. */
     boolean isGradient(BlockInfo block) {
-        return Stream.ofNullable(graph.target(block.serial()))
-                .flatMap(buffer -> buffer.edgesIn().stream())
-                .flatMap(fromTensor -> fromTensor.source.edgesIn().stream())
-                .anyMatch(edge -> TensorInfo.GRADIENT.equals(edge.link));
+        Node buffer = graph.target(block.serial());
+        return buffer != null && buffer.isBehind(TensorInfo.GRADIENT);
     }
 
     /** What stands in place of a path for a block that has none. */

@@ -51,7 +51,7 @@ final class Rewriter {
     private final Remedy remedy;
     private final Outcome outcome;
     private final ObjectGraph graph;
-    private final Set<Node> upstream;
+    private final Predicate<Node> upstream;
     private final Set<Node> visited = new HashSet<>();
 
     /** The containers that the statement being written loops over, which it must not change meanwhile. */
@@ -96,7 +96,7 @@ final class Rewriter {
         Object first = values.stream().filter(this::matters).findFirst().orElse(null);
         if (first == null
                 || depth > MAX_DEPTH
-                || nodesOf(values).stream().anyMatch(node -> node.isAbridged() && upstream.contains(node))) {
+                || nodesOf(values).stream().anyMatch(node -> node.isAbridged() && upstream.test(node))) {
             return nothing;
         }
         Optional<Container> container = Container.of(first, type);
@@ -342,7 +342,7 @@ final class Rewriter {
     /** Whether a value is a tensor that needs the remedy, or may lead to one that has not had it. */
     private boolean matters(@Nullable Object value) {
         Node node = graph.nodeOf(value);
-        if (node == null || !upstream.contains(node)) {
+        if (node == null || !upstream.test(node)) {
             return false;
         } else if (node.summary() instanceof NativeHandle handle) {
             return remedy == Remedy.CLOSE
@@ -357,8 +357,7 @@ final class Rewriter {
     private boolean isWanted(Node tensor) {
         return remedy.severs(tensor)
                 .map(edge -> edge.target)
-                .filter(next ->
-                        upstream.contains(next) && (next.targetId != 0 || !outcome.cut.containsAll(next.edges())))
+                .filter(next -> upstream.test(next) && (next.targetId != 0 || !outcome.cut.containsAll(next.edges())))
                 .isPresent();
     }
 

@@ -116,7 +116,7 @@ public final class CompiledLoop {
     /** Java gets just the elements that need it, so that no result depends on its neighbours. */
     private void finishRow(NativeCode simd, long[] at, long[] strides, int from, int count) {
         Grid.advance(at, strides, from);
-        for (long left = count - from; left > 0; ) {
+        for (long left = (long) count - from; left > 0; ) {
             if (simd.call(at, strides, strides, 1, 1) > 0) {
                 scalar().run(at, strides, 0, 1);
             }

@@ -99,7 +99,7 @@ public final class Assembler {
         // vzeroupper, leave, ret
         put(0xc5, 0xf8, 0x77, 0xc9, 0xc3);
         ByteBuffer all = ByteBuffer.allocate(constants.size() * SLOT + size);
-        constants.reversed().forEach(constant -> all.put(constant.array()));
+        constants.reversed().forEach(constant -> all.put(constant));
         return NativeCode.load(all.put(code, 0, size).array(), constants.size() * SLOT);
     }
 
@@ -162,7 +162,7 @@ public final class Assembler {
                     0x62,
                     (~((target >> 3 & 1) << 2 | high | extension(second)) & 7) << 5 | (~target & 16) | map(op),
                     (op.wide() ? 0x80 : 0) | (~first & 15) << 3 | 4 | prefix(op),
-                    (mask < 0 ? 0x80 : 0) | bytes / 32 << 5 | (~first & 16) >> 1 | Math.abs(mask),
+                    (mask < 0 ? 0x80 : 0) | (bytes / 32) << 5 | (~first & 16) >> 1 | Math.abs(mask),
                     op.code());
             operands(target, second, immediate, false);
         } else {
@@ -175,7 +175,7 @@ public final class Assembler {
         put(
                 0xc4,
                 (~(target >> 3 << 2 | extension(second)) & 7) << 5 | map(op),
-                (op.wide() ? 0x80 : 0) | (~first & 15) << 3 | bytes / 32 << 2 | prefix(op),
+                (op.wide() ? 0x80 : 0) | (~first & 15) << 3 | (bytes / 32) << 2 | prefix(op),
                 op.code());
         operands(target, second, immediate, true);
     }

@@ -19,7 +19,6 @@ import dev.tensorrepl.tensor.cpu.loop.Signature.Access;
 import dev.tensorrepl.tensor.cpu.loop.Signature.Port;
 import dev.tensorrepl.tensor.cpu.x86.Isa;
 import dev.tensorrepl.tensor.cpu.x86.NativeCode;
-import java.lang.ref.Reference;
 import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -250,7 +249,7 @@ class LoopCompilerTest {
                 compared++;
             }
         }
-        Reference.reachabilityFence(operands);
+        operands.forEach(Tensor::close);
         return compared;
     }
 
