@@ -70,6 +70,8 @@ public final class Variables {
     void reconcile(Set<String> assigned) {
         List<Variable> inUse = inUse();
         for (Variable variable : inUse) {
+            // It may just have come off the shelf, and be about to get another type.
+            shell.engine.slots.watched().add(variable.slot);
             if (shell.jshell.status(variable.snippet) == Snippet.Status.RECOVERABLE_NOT_DEFINED) {
                 redeclare(variable);
             }
