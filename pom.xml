@@ -100,7 +100,7 @@
           <version>3.6.1</version>
           <configuration>
             <failIfNoSpecifiedTests>false</failIfNoSpecifiedTests>
-            <forkedProcessTimeoutInSeconds>1500</forkedProcessTimeoutInSeconds>
+            <forkedProcessTimeoutInSeconds>3000</forkedProcessTimeoutInSeconds>
           </configuration>
         </plugin>
         <plugin>

@@ -135,7 +135,7 @@ def test_op(server, name):
 def test_machines_with_no_openblas_or_other_vectors(flags):
     portable = Server(*flags)
     try:
-        for name in "matmul", "solve", "inv", "convolution", "attention", "sum", "softmax", "sin", "gelu":
+        for name in "matmul", "solve", "inv", "convolution", "attention", "sum with_dims", "softmax floats_with_dim", "sin alone", "gelu alone":
             run_case(portable, name)
     finally:
         portable.close()
