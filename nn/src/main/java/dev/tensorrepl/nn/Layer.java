@@ -207,7 +207,7 @@ public abstract class Layer extends Activity.Part {
             if (this instanceof Sequential) {
                 throw e;
             }
-            String message = (place.parent == null ? "" : place.model().step + place.path() + ", a ") + title() + ": "
+            String message = (place.parent == null ? "" : place.model().step + place.path() + ", ") + title() + ": "
                     + String.valueOf(e.getMessage()).replaceFirst("^\\w+: ", "");
             throw e instanceof IllegalArgumentException
                     ? new IllegalArgumentException(message)
@@ -323,6 +323,8 @@ public abstract class Layer extends Activity.Part {
                 layer,
                 member -> member.value() instanceof Tensor old ? copies.getOrDefault(old, old) : member.value(),
                 true));
+        copies.forEach((old, copy) -> unwrap((Tensor) old).autograd.replaced =
+                !unwrap((Tensor) old).buffer.equals(unwrap((Tensor) copy).buffer));
         return this;
     }
 

@@ -48,6 +48,12 @@ public abstract class AbstractOptimizer {
 
     /** Updates each parameter that has a gradient. */
     public final void step() {
+        if (parameters.stream()
+                .map(TensorImpl::unwrap)
+                .allMatch(parameter -> parameter.autograd.replaced && Autograd.grad(parameter) == null)) {
+            throw new IllegalStateException(
+                    "step: the model's to() has replaced these parameters; make the optimizer after it");
+        }
         boolean borrows = this instanceof Optimizer || Calls.lends(Calls.modeOf(getClass(), UPDATE));
         Function<TensorImpl, Tensor> give = borrows ? Tensor::lend : Tensor::wrap;
         for (int i = 0; i < parameters.size(); i++) {

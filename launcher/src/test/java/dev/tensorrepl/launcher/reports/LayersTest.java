@@ -106,7 +106,7 @@ class LayersTest {
     void errorsNameTheLayerAndEveryKey() {
         repl.run(NET + "var dict = net.stateDict(); var first = net.parameters().getFirst().copy();");
         assertThat(repl.fail("net.forward(ones(3, 5));"))
-                .contains("Net.blocks[0].up, a Linear(64, 256): needs [..., 64], not [3, 5]");
+                .contains("Net.blocks[0].up, Linear(64, 256): needs [..., 64], not [3, 5]");
         assertThat(repl.fail("new Linear(2, 3).forward(ones(5));")).contains("Exception: Linear(2, 3): needs");
         repl.run("""
     dict.replaceAll((key, tensor) -> zerosLike(tensor));
@@ -165,5 +165,13 @@ class LayersTest {
         fix.getAsJsonArray("commands").forEach(command -> repl.run(command.getAsString()));
         assertThat(before - repl.json("%why").get("allocated").getAsLong())
                 .isEqualTo(fix.get("frees").getAsLong());
+    }
+
+    @Test
+    void anOptimizerFromBeforeAConversionSaysSo() {
+        repl.run(
+                NET
+                        + "var early = new SGD(net.parameters(), .1); net.to(FLOAT32); early.step(); net.to(FLOAT64); net.forward(x.to(FLOAT64)).sum().backward();");
+        assertThat(repl.fail("early.step();")).contains("make the optimizer after it");
     }
 }

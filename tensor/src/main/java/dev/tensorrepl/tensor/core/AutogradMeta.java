@@ -29,6 +29,9 @@ public final class AutogradMeta {
     /** A gradient that gets a graph may come to keep its own leaf, and counts cannot free a cycle. */
     boolean isOfGradient;
 
+    /** Set for a parameter whose layer has gone on with a copy. */
+    public boolean replaced;
+
     /** That share this, besides the first. */
     private volatile int tensors;
 

@@ -78,7 +78,7 @@ final class TorchPickle implements Builder {
             return Special.NEW_DICT;
         } else if (!arguments.isEmpty()
                 && (name.contains("parameter") ? arguments.getFirst() instanceof View : name.equals(SIZE))) {
-            return name.equals(SIZE) ? Special.NONE : arguments.getFirst();
+            return arguments.getFirst();
         } else if (name.contains("_tensor")
                 && arguments.size() >= 4
                 && arguments.get(0) instanceof Storage storage
