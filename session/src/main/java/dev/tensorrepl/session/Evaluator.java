@@ -16,7 +16,7 @@ import dev.tensorrepl.session.source.Origin;
 import dev.tensorrepl.session.source.Token;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
-import java.lang.reflect.Method;
+import java.lang.invoke.MethodType;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -217,9 +217,10 @@ final class Evaluator implements AutoCloseable {
 
     private MethodHandle bodyOf(Snippet snippet) {
         try {
-            Method body = shell.engine.loader.get(shell.wrapper(snippet)).getDeclaredMethod("do_it$");
-            body.setAccessible(true);
-            return MethodHandles.lookup().unreflect(body);
+            // Not by reflection, whose caches would stay with each cell's class.
+            Class<?> wrapper = shell.engine.loader.get(shell.wrapper(snippet));
+            return MethodHandles.privateLookupIn(wrapper, MethodHandles.lookup())
+                    .findStatic(wrapper, "do_it$", MethodType.methodType(Object.class));
         } catch (ReflectiveOperationException e) {
             throw new LinkageError(snippet.source(), e);
         }
