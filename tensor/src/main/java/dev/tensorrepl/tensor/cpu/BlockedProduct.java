@@ -19,7 +19,7 @@ import java.util.concurrent.ConcurrentLinkedQueue;
  */
 final class BlockedProduct implements MatmulKernel.Tile {
     private static final int PANEL_BYTES = VECTORS * VECTOR_BYTES;
-    private static final int PANELS = 8;
+    private static final int PANELS = Isa.HERE == Isa.AVX512 ? 8 : 16;
     private static final int DEPTH = 256;
 
     /** Of a transposed a. */
@@ -29,7 +29,7 @@ final class BlockedProduct implements MatmulKernel.Tile {
     private static final MatrixKernels FLOATS = new MatrixKernels(Float.BYTES);
     private static final MatrixKernels DOUBLES = new MatrixKernels(Double.BYTES);
 
-    /** 608 KiB for each thread that has multiplied at the same time as others. */
+    /** At most 608 KiB for each thread that has multiplied at the same time as others. */
     private static final Queue<Long> SPACES = new ConcurrentLinkedQueue<>();
 
     private final Product product;
@@ -48,7 +48,7 @@ final class BlockedProduct implements MatmulKernel.Tile {
 
     /** A product with a vector is bound by memory, and OpenBLAS has kernels for that. */
     static boolean suits(Product product) {
-        return Isa.HERE == Isa.AVX512 && product.isForBlas() && product.m() > 1 && product.n() > 1;
+        return Isa.HERE != Isa.NONE && product.isForBlas() && product.m() > 1 && product.n() > 1;
     }
 
     @Override

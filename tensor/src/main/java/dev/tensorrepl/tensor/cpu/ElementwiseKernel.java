@@ -77,7 +77,7 @@ final class ElementwiseKernel {
         this.rows = grid.rank() > 1 ? grid.size(grid.rank() - 2) : 1;
         int size = compute.itemSize();
         boolean transposes = widest == TRANSPOSE_TILE
-                && Isa.HERE == Isa.AVX512
+                && Isa.HERE != Isa.NONE
                 && formula.equals(Formula.COPY)
                 && size >= Integer.BYTES
                 && Stream.of(operands)

@@ -6,7 +6,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.cpu.loop.Pass;
 import dev.tensorrepl.tensor.cpu.x86.MatrixKernels;
 
-/** Copies a matrix of elements of 4 or 8 bytes so that its rows become columns. It needs AVX-512. */
+/** Copies a matrix of elements of 4 or 8 bytes so that its rows become columns. It needs vector instructions. */
 final class Transposer {
     private static final Transposer NARROW = new Transposer(ScalarType.INT32);
     private static final Transposer WIDE = new Transposer(ScalarType.INT64);

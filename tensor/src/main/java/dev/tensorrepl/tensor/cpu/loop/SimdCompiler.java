@@ -58,6 +58,7 @@ final class SimdCompiler {
 
     private static final int SHORTEST_IN_PAIRS = 16;
     private static final int LONGEST_IN_PAIRS = 400;
+    private static final int BYTES_AHEAD = 2048;
 
     /** For the addresses of the first operands. The frame has those of the others. */
     private static final int[] POINTERS = {R11, RBX, 12, 13, 14, 15};
@@ -216,6 +217,12 @@ final class SimdCompiler {
 
     private void body(int lanes, int vectors, boolean masked) {
         Block block = new Block(asm);
+        // Narrow vectors take so many instructions that the processor does not look far enough ahead by itself.
+        for (int k = 1; k < ports.size() && lanes > 1 && asm.isa == Isa.AVX2; k++) {
+            if (ports.get(k).access() == Signature.Access.CONTIGUOUS) {
+                asm.prefetch(address(k, BYTES_AHEAD / ports.get(k).dtype().itemSize()));
+            }
+        }
         for (int vector = 0; vector < vectors; vector++) {
             Body body = new Body(block, lanes, vector * lanes, masked);
             List<Value> inputs = new ArrayList<>();

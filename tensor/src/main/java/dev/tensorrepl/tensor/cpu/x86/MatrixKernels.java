@@ -19,24 +19,26 @@ import dev.tensorrepl.tensor.cpu.x86.Opcode.Lanes;
 import dev.tensorrepl.tensor.cpu.x86.Place.Memory;
 import dev.tensorrepl.tensor.cpu.x86.Place.Register;
 import java.util.function.BiConsumer;
-import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
 
-/** The inner loops of a matrix product of floats or doubles, for AVX-512. Each is written when it is first used. */
+/** The inner loops of a matrix product of floats or doubles, for this processor. Each is written when it is first used. */
 public final class MatrixKernels {
-    /** A tile of the result has so many rows of so many vectors, and stays in 24 registers. */
+    /** A tile of the result has so many rows of so many vectors, and stays in three quarters of the registers. */
     public static final int ROWS = 6;
 
-    public static final int VECTORS = 4;
+    public static final int VECTORS = Isa.HERE.registers / 8;
 
-    public static final int VECTOR_BYTES = 64;
+    public static final int VECTOR_BYTES = Isa.HERE.vectorBytes;
 
     /** A transposition moves elements in pieces of this size. */
     public static final int PIECE_BYTES = 16;
 
     private static final int FACTORS = ROWS * VECTORS;
     private static final int BROADCAST = FACTORS + VECTORS;
-    private static final int LAST_LANES = 1;
+
+    /** The mask of a last vector's lanes: in a mask register, or else in the last vector register. */
+    private static final int LAST_LANES = Isa.HERE == Isa.AVX512 ? 1 : BROADCAST + 1;
+
     private static final int COUNTER = R9;
 
     private final boolean wide;
@@ -65,7 +67,7 @@ public final class MatrixKernels {
             code = product(rows, vectors, masked, adds);
             products[index] = code;
         }
-        code.call(at, strides, strides, depth, masked ? (1L << (columns % (VECTOR_BYTES / size))) - 1 : panels);
+        code.call(at, strides, strides, depth, masked ? columns % (VECTOR_BYTES / size) : panels);
     }
 
     /**
@@ -82,7 +84,7 @@ public final class MatrixKernels {
         code.call(at, strides, strides, pieces, 0);
     }
 
-    /** A masked one does a single panel, and takes the mask in place of their number. */
+    /** A masked one does a single panel, and takes the lanes of its last vector in place of their number. */
     private NativeCode product(int rows, int vectors, boolean masked, boolean adds) {
         int result = R10;
         int panel = R11;
@@ -93,10 +95,10 @@ public final class MatrixKernels {
         int columnOfA = 13;
         int rowOfB = 14;
         int ahead = 15;
-        Assembler asm = new Assembler(Isa.AVX512);
-        IntUnaryOperator mask = vector -> masked && vector == vectors - 1 ? LAST_LANES : 0;
+        Assembler asm = new Assembler(Isa.HERE);
+        int partial = masked ? vectors - 1 : -1;
         if (masked) {
-            asm.vex(Opcode.TO_MASK, 0, LAST_LANES, 0, new Register(R8), NO_IMMEDIATE);
+            makeMask(asm, R8);
             asm.general(General.LOAD, R8, 1);
         }
         asm.general(General.LOAD, result, element(RDI, 0));
@@ -116,27 +118,21 @@ public final class MatrixKernels {
         asm.general(General.LOAD, b, new Register(panel));
         asm.general(General.LOAD, COUNTER, new Register(RCX));
 
-        // Each panel fetches two of the next rows of a.
+        // Each panel fetches two of the next rows of a. AVX2's shorter steps have no time to spare for that.
         asm.general(General.ADDRESS, ahead, new Memory(R8, ROWS - 1));
         asm.general(General.MULTIPLY, ahead, new Register(rowOfA));
 
         int nextStep = asm.here();
-        asm.prefetch(new Memory(a, ahead, 1, 0));
-        asm.prefetch(new Memory(lowerA, ahead, 1, 0));
-
+        if (asm.isa == Isa.AVX512) {
+            asm.prefetch(new Memory(a, ahead, 1, 0));
+            asm.prefetch(new Memory(lowerA, ahead, 1, 0));
+        }
         for (int vector = 0; vector < vectors; vector++) {
-            asm.vector(
-                    Floats.LOAD.of(wide),
-                    VECTOR_BYTES,
-                    FACTORS + vector,
-                    0,
-                    new Memory(b, vector * VECTOR_BYTES),
-                    -mask.applyAsInt(vector),
-                    NO_IMMEDIATE);
+            load(asm, FACTORS + vector, new Memory(b, vector * VECTOR_BYTES), vector == partial);
         }
         for (int row = 0; row < rows; row++) {
             asm.vector(
-                    Opcode.broadcast(wide, Isa.AVX512),
+                    Opcode.broadcast(wide, asm.isa),
                     VECTOR_BYTES,
                     BROADCAST,
                     0,
@@ -157,17 +153,45 @@ public final class MatrixKernels {
         asm.jump(If.GREATER, nextStep);
 
         overResult(asm, result, rows, vectors, (sum, place) -> {
-            int lanes = mask.applyAsInt(sum % VECTORS);
             if (adds) {
-                asm.vector(Floats.ADD.of(wide), VECTOR_BYTES, sum, sum, place, lanes, NO_IMMEDIATE);
+                load(asm, FACTORS, place, sum % VECTORS == partial);
+                asm.vector(Floats.ADD.of(wide), VECTOR_BYTES, sum, sum, new Register(FACTORS));
             }
-            asm.vector(Floats.STORE.of(wide), VECTOR_BYTES, sum, 0, place, lanes, NO_IMMEDIATE);
+            store(asm, sum, place, sum % VECTORS == partial);
         });
         asm.general(General.ADD, result, VECTORS * VECTOR_BYTES);
         asm.general(General.ADD, panel, element(RSI, 4));
         asm.general(General.SUB, R8, 1);
         asm.jump(If.GREATER, nextPanel);
         return asm.finish(0);
+    }
+
+    private void makeMask(Assembler asm, int lanes) {
+        if (asm.isa == Isa.AVX512) {
+            asm.general(General.LOAD, RAX, -1);
+            asm.vex(Opcode.LOW_BITS, 0, RAX, lanes, new Register(RAX), NO_IMMEDIATE);
+            asm.vex(Opcode.TO_MASK, 0, LAST_LANES, 0, new Register(RAX), NO_IMMEDIATE);
+        } else {
+            asm.vector(Opcode.FROM_GENERAL, 0, LAST_LANES, 0, new Register(lanes));
+            asm.vector(Opcode.broadcast(wide, asm.isa), VECTOR_BYTES, LAST_LANES, 0, new Register(LAST_LANES));
+            asm.vector(Lanes.GREATER.of(wide), VECTOR_BYTES, LAST_LANES, LAST_LANES, asm.constant(size, lane -> lane));
+        }
+    }
+
+    private void load(Assembler asm, int register, Memory place, boolean masked) {
+        if (masked && asm.isa == Isa.AVX2) {
+            asm.vector(Opcode.LOAD_BY_SIGNS, VECTOR_BYTES, register, LAST_LANES, place);
+        } else {
+            asm.vector(Floats.LOAD.of(wide), VECTOR_BYTES, register, 0, place, masked ? -LAST_LANES : 0, NO_IMMEDIATE);
+        }
+    }
+
+    private void store(Assembler asm, int register, Memory place, boolean masked) {
+        if (masked && asm.isa == Isa.AVX2) {
+            asm.vector(Opcode.STORE_BY_SIGNS, VECTOR_BYTES, register, LAST_LANES, place);
+        } else {
+            asm.vector(Floats.STORE.of(wide), VECTOR_BYTES, register, 0, place, masked ? LAST_LANES : 0, NO_IMMEDIATE);
+        }
     }
 
     /** Gives each sum's register, and its place in the result. */
@@ -182,12 +206,12 @@ public final class MatrixKernels {
         }
     }
 
-    /** The loads put each piece into the right quarter of a vector, which leaves only shuffles within quarters. */
+    /** The loads put each piece into the right part of a vector, which leaves only shuffles within those parts. */
     private NativeCode transposition() {
         int target = R10;
         int source = R11;
         int count = PIECE_BYTES / size;
-        Assembler asm = new Assembler(Isa.AVX512);
+        Assembler asm = new Assembler(Isa.HERE);
         asm.general(General.LOAD, target, element(RDI, 0));
         asm.general(General.LOAD, source, element(RDI, 1));
         asm.general(General.LOAD, RDX, element(RSI, 1));
