@@ -16,8 +16,8 @@ from models import MODELS, step
 
 HERE = Path(__file__).resolve().parent
 WARM_SECONDS = 15
-ROUNDS = 7
-STEPS = 5
+ROUNDS = 5
+STEPS = 20
 
 
 def compare(name, folder):
