@@ -34,6 +34,14 @@ class LongSessionTest {
     }
 
     @Test
+    void anInitializerThatHasRunIsNotCompiledAgain() {
+        repl.run("int x = 1;\nint y = 2;\nvar d = \"\" + x + y;");
+        repl.run("class C { static Object o = d; static int n; }\nC.n = 5;");
+        assertThat(repl.run("long x = 3;")).doesNotContain("reset");
+        assertThat(repl.run("C.n + \" \" + d")).contains("5 12");
+    }
+
+    @Test
     void jshellKeepsOnlyWhatACellNames() {
         repl.run("1 + 1");
         int atFirst = snippetsAfter(5);

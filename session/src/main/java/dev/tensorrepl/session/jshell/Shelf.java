@@ -48,7 +48,6 @@ final class Shelf {
         Set<String> wrappers = new HashSet<>();
         Map<String, Variable> plain = new HashMap<>();
         for (Variable variable : variables) {
-
             if (variable.compiledType.contains("$JShell$")) {
                 Stream.of(variable.compiledType.split("[<>, ]"))
                         .map(Wrappers::around)
@@ -67,6 +66,10 @@ final class Shelf {
                 wrappers.add(shell.wrapper(snippet));
             }
         }
+        // Their initializers have run, and may name what is on the shelf, so they must not be compiled again.
+        detach(
+                tables,
+                plain.values().stream().map(variable -> idOf(variable.snippet)).collect(Collectors.toSet()));
         plain.forEach((name, variable) -> {
             String wrapper = shell.wrapper(variable.snippet);
             if (needed.contains(name)) {
@@ -82,7 +85,11 @@ final class Shelf {
                 tables.snippets().remove(variable.snippet);
             }
         });
-        tables.classFiles().keySet().removeIf(name -> !wrappers.contains(Wrappers.around(name)));
+        // JShell joins overloads in one wrapper and parts them again, and may then import one that it made before.
+        Set<String> current = wrappers.stream().flatMap(Shelf::snippetsIn).collect(Collectors.toSet());
+        tables.classFiles()
+                .keySet()
+                .removeIf(name -> !snippetsIn(Wrappers.around(name)).allMatch(current::contains));
         if (++cells % CELLS_PER_COMPILER == 0) {
             // Not the tables of the start: a change of the class path replaces this one.
             Tables.of(shell.jshell).ifPresent(now -> now.compilers().clear());
@@ -134,12 +141,23 @@ final class Shelf {
         if ((isResult || !(snippet instanceof PersistentSnippet))
                 && snippet.equals(tables.byKey().get(id))) {
             tables.byKey().set(id, null);
-            tables.dependents().values().forEach(ids -> ids.remove(id));
+            detach(tables, Set.of(id));
             tables.loaded().remove("REPL.$JShell$" + id);
             if (snippet instanceof VarSnippet result) {
                 tables.variableKeys().remove(result.name());
             }
         }
+    }
+
+    private static void detach(Tables tables, Set<Integer> ids) {
+        tables.dependents().values().removeIf(users -> users.removeAll(ids) && users.isEmpty());
+    }
+
+    /** A wrapper is named after the id and the version of each snippet in it, as in {@code $JShell$7B_28}. */
+    private static Stream<String> snippetsIn(@Nullable String wrapper) {
+        return wrapper == null
+                ? Stream.empty()
+                : Stream.of(wrapper.substring(wrapper.lastIndexOf('$') + 1).split("_"));
     }
 
     private static Set<String> names(String source) {
