@@ -21,6 +21,15 @@ public final class CellLoader extends URLClassLoader {
             super(getPlatformClassLoader());
         }
 
+        /** The JDK's loaders keep a lock for every name that they are asked for, for good. */
+        @Override
+        protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
+            if (name.startsWith("REPL.")) {
+                throw new ClassNotFoundException(name);
+            }
+            return super.loadClass(name, resolve);
+        }
+
         @Override
         protected Class<?> findClass(String name) throws ClassNotFoundException {
             if (!name.startsWith("dev.tensorrepl.")) {

@@ -21,18 +21,24 @@ public final class Calls {
     /** The method also gives a count of its result to a caller that expects one. */
     public static final int HANDS_OVER = 2;
 
-    /** By loader, class name and signature. Lambdas' classes are in {@link #KNOWN} alone. */
-    private static final Map<ClassLoader, Map<String, Map<String, Integer>>> WOVEN = new WeakHashMap<>();
+    /** Lambdas' classes are in {@link #KNOWN} alone. */
+    private static final Map<ClassLoader, Woven> WOVEN = new WeakHashMap<>();
 
     private static final ClassValue<Known> KNOWN = new ClassValue<>() {
         @Override
         protected Known computeValue(Class<?> type) {
             synchronized (WOVEN) {
-                return new Known(
-                        WOVEN.getOrDefault(type.getClassLoader(), Map.of()).get(type.getName()));
+                Woven woven = WOVEN.get(type.getClassLoader());
+                return new Known(woven == null ? null : woven.byClass.get(type.getName()));
             }
         }
     };
+
+    /** One loader's modes, by signature. Equal tables are shared, since nearly every cell's class has the same one. */
+    private static final class Woven {
+        final Map<String, Map<String, Integer>> byClass = new HashMap<>();
+        final Map<Map<String, Integer>, Map<String, Integer>> distinct = new HashMap<>();
+    }
 
     private static final class Known {
         /** Null for a class that was not woven. */
@@ -48,7 +54,9 @@ public final class Calls {
     /** Notes the mode of every method that is not abstract, of a class that is about to be defined. A redefinition cannot change those. */
     public static void declare(ClassLoader loader, String className, Map<String, Integer> modes) {
         synchronized (WOVEN) {
-            WOVEN.computeIfAbsent(loader, _ -> new HashMap<>()).putIfAbsent(className, Map.copyOf(modes));
+            Woven woven = WOVEN.computeIfAbsent(loader, _ -> new Woven());
+            woven.byClass.computeIfAbsent(
+                    className, _ -> woven.distinct.computeIfAbsent(Map.copyOf(modes), same -> same));
         }
     }
 
