@@ -46,8 +46,11 @@ public final class Repl implements BeforeEachCallback, AfterEachCallback {
 
     @Override
     public void beforeEach(ExtensionContext context) {
-        // Reports tell of what a collection returns, which must not be the garbage of other tests.
+        // Reports tell of the cache and of what a collection returns, which must not be the garbage of other tests.
         JavaHeap.shrinkingIn(FullCollection::run);
+        ALLOCATOR.collect();
+        ALLOCATOR.releaseCache();
+        DeviceMemory.resetPeakMemoryStats();
         PrintStream stream = new PrintStream(output, true, UTF_8);
         realOut = System.out;
         System.setOut(stream);
@@ -67,7 +70,6 @@ public final class Repl implements BeforeEachCallback, AfterEachCallback {
                 .as("reserved after the session closed")
                 .isZero();
         ALLOCATOR.setPolicy(Policy.named("default", ALLOCATOR.source().pageSize()));
-        DeviceMemory.resetPeakMemoryStats();
     }
 
     public Session session() {
