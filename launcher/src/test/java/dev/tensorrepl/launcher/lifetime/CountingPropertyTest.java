@@ -31,6 +31,9 @@ class CountingPropertyTest {
                 Tensor swap(Tensor t) { var old = value; value = t; return old; } }
             class Negating extends Box { Negating(Tensor t) { super(t.neg()); } Tensor swap(Tensor t) { return super.swap(t.neg()); } }
             Box box = new Box();
+            record Pair(int left, long right) {}
+            class Early extends Box { Early(boolean flag, Tensor t) { if (flag) { var u = t.exp(); t = u.tanh(); } super(flag ? t : t.neg()); }
+                Early(int k) { this(k % 2 == 0, switch (k % 3) { case 0 -> a; default -> { var u = b.t(); yield u.neg(); } }); } }
             Tensor same(Tensor t) { return t; }
             Tensor pick(long n, Tensor p, double d, Tensor q) { p = p.t(); return n % 2 == 0 ? p : q.mul(d); }
             Tensor keep(Tensor t) { kept.add(t); return t.neg(); }
@@ -69,6 +72,10 @@ class CountingPropertyTest {
             "fused.apply(#, #)",
             "(switch (++n % 3) { case 0 -> #; case 1 -> { var ^ = #; yield fails(^, false); } default -> #; })",
             "noGrad(() -> a.mul(w).tanh())",
+            "(switch (new Pair(++n % 2, n > 3 ? 0 : 1)) { case Pair(int l^, long _) when l^ == 0 -> #; case Pair _ -> #; })",
+            "#.mul(new Pair(1, #.dim() > n ? 2 : new Pair(++n % 2 == 0 ? 1 : 2, 0).left()).right()).tanh()",
+            "new Early(++n % 2 == 0, ++n % 3 == 0 ? # : #).value",
+            "new Early(++n > 5 ? n : 0) { Tensor swap(Tensor t) { return super.swap(t).add(t).tanh(); } }.swap(#)",
             "keep(#)",
             "box.swap(#)",
             "new Box(#).value",
@@ -84,7 +91,7 @@ class CountingPropertyTest {
             "cat(0, List.of(#, #)).chunk(2, 0).getLast()",
             "((Tensor) Tensor.class.getMethod(\"t\").invoke(#))");
 
-    private static final int EXPRESSIONS_THAT_KEEP_NOTHING = 21;
+    private static final int EXPRESSIONS_THAT_KEEP_NOTHING = 23;
 
     /** Each {@code ~} is another statement, and {@code ?} a new local variable. */
     private static final List<String> STATEMENTS = List.of(
@@ -97,10 +104,16 @@ class CountingPropertyTest {
             "synchronized (kept) { ~ }",
             "{ w.zeroGrad(); #.detach().mul(w).tanh().t().mul(#.detach()).sum().backward(); see(w.grad()); }",
             "{ final var ^ = #; see(noGrad(() -> ^.mul(w))); }",
+            "{ if (++n % 2 == 0) { var ^ = #; see(^); } new Pair(1, n % 3 == 0 ? 2 : 3); }",
+            "{ try { var ^ = fails(#, ++n % 2 == 0); see(^); } catch (IllegalStateException _) {} new Pair(n > 1 ? 2 : 3, 4); }",
+            "switch (++n % 3) { case 0: var ^ = #; see(^); case 1: new Pair(1, n > 2 ? 2 : 3); ~ break; default: ~ }",
+            "switch (\"k\" + ++n % 2) { case \"k0\" -> { var ^ = #; ~ see(^); } default -> { ~ } }",
+            "try (var ^ = #.detach().copy(); var r^ = new StringReader(n > 2 ? \"a\" : \"b\")) { ~ see(^); }",
+            "{ Runnable r^ = () -> { for (int i^ = 0; i^ < 2; i^++) { var ^ = a.neg(); see(^); } new Pair(1, n > 2 ? 2 : 3); }; r^.run(); }",
             "{ final var ^ = #; var t^ = Thread.ofPlatform().start(() -> { see(^); b = ^.neg(); }); t^.join(); }",
             "{ final var ^ = #; Supplier<Tensor> s^ = ^::neg; a = #; see(s^.get()); }");
 
-    private static final int STATEMENTS_THAT_KEEP_NOTHING = 9;
+    private static final int STATEMENTS_THAT_KEEP_NOTHING = 15;
 
     @RegisterExtension
     final Repl repl = new Repl();

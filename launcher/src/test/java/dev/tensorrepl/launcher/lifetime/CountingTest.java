@@ -121,4 +121,12 @@ class CountingTest {
         assertThat(repl.run("maxMemoryAllocated() / x.nbytes()")).isEqualTo("4");
         assertThat(repl.run("%why y")).containsPattern("made in Model.java:5 +lib.Model.forward\n +called in cell 3 ");
     }
+
+    @Test
+    void aBranchAmongAConstructorsArgumentsLoadsAfterATensorsScopeEnds() {
+        assertThat(repl.run("""
+                record P(int a, int b) {}
+                P f(boolean c) { if (c) { Tensor t = ones(2); t.add_(1); } return new P(1, c ? 2 : 3); }
+                f(true)""")).isEqualTo("P[a=1, b=2]");
+    }
 }

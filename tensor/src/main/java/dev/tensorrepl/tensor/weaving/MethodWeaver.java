@@ -1,5 +1,9 @@
 package dev.tensorrepl.tensor.weaving;
 
+import java.util.HashMap;
+import java.util.Map;
+import java.lang.classfile.instruction.NewObjectInstruction;
+import java.lang.classfile.attribute.StackMapFrameInfo.VerificationTypeInfo;
 import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
 import static dev.tensorrepl.tensor.weaving.Shadows.COUNTS;
 import static dev.tensorrepl.tensor.weaving.Shadows.TAKES_OBJECT;
@@ -25,6 +29,7 @@ import java.lang.classfile.TypeKind;
 import java.lang.classfile.attribute.CodeAttribute;
 import java.lang.classfile.attribute.StackMapFrameInfo;
 import java.lang.classfile.attribute.StackMapFrameInfo.ObjectVerificationTypeInfo;
+import java.lang.classfile.attribute.StackMapFrameInfo.UninitializedVerificationTypeInfo;
 import java.lang.classfile.attribute.StackMapTableAttribute;
 import java.lang.classfile.instruction.ExceptionCatch;
 import java.lang.classfile.instruction.InvokeDynamicInstruction;
@@ -71,6 +76,11 @@ final class MethodWeaver {
     private @Nullable Deferred deferred;
 
     private record Deferred(Label until, long locals) {}
+
+    /** Frames name an object under construction by the label of its {@code new}, and code may be added after that label. */
+    private final Map<Label, Label> allocations = new HashMap<>();
+
+    private @Nullable Label lastLabel;
 
     /** @param siteOfLine for compiled code; null for a cell's */
     MethodWeaver(Convention convention, CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
@@ -131,7 +141,7 @@ final class MethodWeaver {
         for (CodeElement element : flow.code) {
             StackMapFrameInfo frame = element instanceof LabelTarget target ? flow.frames.get(target.label()) : null;
             if (frame != null) {
-                frames.add(shadows.frame(frame.target(), frame.locals(), frame.stack()));
+                frames.add(shadows.frame(frame.target(), relabelled(frame.locals()), relabelled(frame.stack())));
             }
         }
         if (counts) {
@@ -146,6 +156,14 @@ final class MethodWeaver {
         if (!frames.isEmpty()) {
             out.with(StackMapTableAttribute.of(frames));
         }
+    }
+
+    private List<VerificationTypeInfo> relabelled(List<VerificationTypeInfo> types) {
+        return types.stream()
+                .map(type -> type instanceof UninitializedVerificationTypeInfo made
+                        ? UninitializedVerificationTypeInfo.of(allocations.getOrDefault(made.newTarget(), made.newTarget()))
+                        : type)
+                .toList();
     }
 
     private void takeParameter(int slot) {
@@ -167,9 +185,14 @@ final class MethodWeaver {
         }
         switch (element) {
             case LabelTarget target when state != null -> enter(at, target, state);
+            case NewObjectInstruction allocation when lastLabel != null -> {
+                allocations.put(lastLabel, out.newBoundLabel());
+                out.with(allocation);
+            }
             case Instruction instruction when state != null -> weave(at, instruction, state);
             default -> out.with(element);
         }
+        lastLabel = element instanceof LabelTarget target ? target.label() : element instanceof Instruction ? null : lastLabel;
     }
 
     private void enter(int at, LabelTarget target, Flow.State state) {
