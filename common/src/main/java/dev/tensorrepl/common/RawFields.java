@@ -8,7 +8,7 @@ import java.util.Map;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** Reads and clears fields of any class, private or final, without running its code or its static initializer. */
+/** Reads and writes fields of any class, private or final, without running its code or its static initializer. */
 public final class RawFields {
     /** Where a subclass hides a field, the name means the superclass's. */
     private static final ClassValue<Map<String, Ref>> FIELDS_BY_NAME = new ClassValue<>() {
@@ -25,12 +25,14 @@ public final class RawFields {
 
     private RawFields() {}
 
-    /** A field, which is of a reference type wherever it is handed out. */
+    /** A field. Only {@link #copyTo} is for one of a primitive type. */
     public static final class Ref {
         private final Field field;
         private final long offset;
+        private final int primitiveBytes;
 
-        private Ref(Field field) {
+        public Ref(Field field) {
+ this.primitiveBytes = field.getType().isPrimitive() ? RawMemory.sizeOf(field.getType()) : 0;
             this.field = field;
             this.offset = RawMemory.offset(field);
         }
@@ -46,12 +48,25 @@ public final class RawFields {
         /** Reads the field of an instance of its class, or of that class itself if it is static. */
         public @Nullable Object get(Object owner) {
             requireOwner(owner);
-            return RawMemory.reference(owner, offset);
+ return primitiveBytes > 0 ? null : RawMemory.reference(owner, offset);
         }
 
         public void clear(Object owner) {
             requireOwner(owner);
             RawMemory.clearReference(owner, offset);
+        }
+
+        /** False if the field holds something else by now, or is of a type that the new value does not have. */
+        public boolean replace(Object owner, @Nullable Object old, Object value) {
+            requireOwner(owner);
+            return field.getType().isInstance(value) && RawMemory.swapReference(owner, offset, old, value);
+        }
+
+        /** Copies a primitive value to a field of the same type. */
+        public void copyTo(Object owner, Ref other, Object otherOwner) {
+            requireOwner(owner);
+            other.requireOwner(otherOwner);
+            RawMemory.copyBytes(owner, offset, otherOwner, other.offset, Math.min(primitiveBytes, other.primitiveBytes));
         }
 
         /** A wrong owner would read wild memory. */

@@ -20,6 +20,10 @@ import org.jspecify.annotations.Nullable;
 public final class RawMemory {
     private static final MethodHandle GET = unsafe("getReference", Object.class, Object.class, long.class);
     private static final MethodHandle PUT = unsafe("putReference", void.class, Object.class, long.class, Object.class);
+    private static final MethodHandle SWAP = unsafe("compareAndSetReference", boolean.class, Object.class, long.class, Object.class, Object.class);
+    private static final MethodHandle SWAP_LONG = unsafe("compareAndSetLong", boolean.class, Object.class, long.class, long.class, long.class);
+    private static final MethodHandle GET_BYTE = unsafe("getByte", byte.class, Object.class, long.class);
+    private static final MethodHandle PUT_BYTE = unsafe("putByte", void.class, Object.class, long.class, byte.class);
     private static final MethodHandle GET_LONG = unsafe("getLong", long.class, Object.class, long.class);
     private static final MethodHandle GET_INT = unsafe("getInt", int.class, Object.class, long.class);
     private static final MethodHandle GET_BOOLEAN = unsafe("getBoolean", boolean.class, Object.class, long.class);
@@ -31,6 +35,32 @@ public final class RawMemory {
     public static @Nullable Object reference(Object owner, long offset) {
         try {
             return (Object) GET.invokeExact(owner, offset);
+        } catch (Throwable e) {
+            throw unchecked(e);
+        }
+    }
+
+    static boolean swapReference(Object owner, long offset, @Nullable Object expected, @Nullable Object value) {
+        try {
+            return (boolean) SWAP.invokeExact(owner, offset, expected, value);
+        } catch (Throwable e) {
+            throw unchecked(e);
+        }
+    }
+
+    static boolean swapLong(Object owner, long offset, long expected, long value) {
+        try {
+            return (boolean) SWAP_LONG.invokeExact(owner, offset, expected, value);
+        } catch (Throwable e) {
+            throw unchecked(e);
+        }
+    }
+
+    static void copyBytes(Object from, long fromOffset, Object to, long toOffset, int count) {
+        try {
+            for (int i = 0; i < count; i++) {
+                PUT_BYTE.invokeExact(to, toOffset + i, (byte) GET_BYTE.invokeExact(from, fromOffset + i));
+            }
         } catch (Throwable e) {
             throw unchecked(e);
         }
@@ -120,7 +150,7 @@ public final class RawMemory {
     }
 
     /** For the calls that are too rare to deserve a handle each. */
-    private static Object call(String name, Object... arguments) {
+    static Object call(String name, Object... arguments) {
         try {
             Method method = Unsafe.METHODS.get(name + arguments.length);
             return requireNonNullElse(requireNonNull(method).invoke(Unsafe.INSTANCE, arguments), name);

@@ -53,12 +53,12 @@ final class Evaluator implements AutoCloseable {
     Evaluator(Frontend frontend, Presenter presenter, Preloaded preloaded, SourceMap sourceMap) {
         this.shell = new Shell(preloaded.classPath(), preloaded.ownership(), sourceMap);
         this.imports = new Imports(shell, preloaded.imports());
-        this.types = new Types(shell, frontend::notice);
+        this.runner = new Runner(shell.engine.loader, new StackTraces(sourceMap)::describe);
+        this.types = new Types(shell, runner);
         this.presenter = presenter;
         this.frontend = frontend;
         this.variables = new Variables(shell);
-        this.declarer = new Declarer(shell, variables, types);
-        this.runner = new Runner(shell.engine.loader, new StackTraces(sourceMap)::describe);
+        this.declarer = new Declarer(shell, variables, types, frontend::notice);
     }
 
     /** @param keepsResults whether results stay until they are dropped */
@@ -77,11 +77,13 @@ final class Evaluator implements AutoCloseable {
         try {
             if (name != null) {
                 execute(snippets, false);
+                declarer.finish();
                 snippets = declarer.declare(source.substring(0, name.end()) + " = " + scratch + ";", origin);
             }
             execute(snippets, shown);
             completed = true;
         } finally {
+            declarer.finish();
             if (scratch != null) {
                 drop(scratch);
             }

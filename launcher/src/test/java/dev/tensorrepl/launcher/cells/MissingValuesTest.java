@@ -71,7 +71,7 @@ class MissingValuesTest {
 
     @Test
     void aVariableWhoseInitializerThrewHasNoValueUntilItIsAssigned() {
-        repl.run("String k = \"\";\nString show() { return \"\" + k; }");
+        repl.run("int other;\nString show() { return \"\" + k; }");
         repl.fail("int k = Integer.parseInt(\"x\"), later = 2;");
         assertThat(repl.fail("show()"))
                 .startsWith("error: k has no value, because its declaration has not completed."
@@ -89,8 +89,8 @@ class MissingValuesTest {
                 .startsWith("error: p was reset to null, because its type P was replaced by a new version."
                         + " Assign to p, or run cell 2 again");
         assertThat(repl.fail("old.getAsBoolean()"))
-                .startsWith("error: p has another type")
-                .contains("cell 4 again");
+                .startsWith("error: p was reset to null")
+                .contains("at a lambda (cell 4)");
         assertThat(repl.run("if (p == null) p = new P(1, 2);\nhas()")).isEqualTo("true");
     }
 

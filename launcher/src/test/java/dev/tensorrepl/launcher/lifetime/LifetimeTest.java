@@ -35,11 +35,12 @@ class LifetimeTest {
     }
 
     @Test
-    void aRedeclarationThatThrowsLeavesNoHiddenValue() {
+    void aRedeclarationThatThrowsKeepsTheOldValueUntilOneSucceeds() {
         repl.run("var a = ones(1000); var b = ones(10);");
         repl.fail("int a = 1 / (int) zeros(1).item();");
         repl.fail("var b = zeros(-1);");
-        assertThat(repl.run("b.numel()")).isEqualTo("10");
+        assertThat(repl.run("a.numel() + b.numel()")).isEqualTo("1010");
+        repl.run("int a = 1;");
         assertThat(DeviceMemory.memoryUsed()).isEqualTo(40);
     }
 
@@ -114,8 +115,8 @@ class LifetimeTest {
         repl.run("enum Mode { A,\n B }\nclass Net { static final int N = 4; Mode m = Mode.B; int f() { return -N; } }");
         assertThat(repl.run("net.f() + \" \" + (net.m == Mode.B)")).isEqualTo("\"-4 true\"");
         assertThat(repl.run("class Net { static final int N = 5; Mode m = Mode.B; int f() { return -N; } }\nNet.N"))
-                .contains("net was reset")
-                .endsWith("5");
+                .isEqualTo("5");
+        assertThat(repl.run("net.f()")).isEqualTo("-5");
         assertThat(
                         repl.run(
                                 "enum Size { S(1); final int n; Size(int n) { this.n = n; } }\nSize.S.n\nenum Size { S(2); final int n; Size(int n) { this.n = n; } }\nSize.S.n"))
@@ -123,10 +124,10 @@ class LifetimeTest {
     }
 
     @Test
-    void staticsThatAreResetInPassingGetANote() {
-        repl.run("class Base {} class Store { static Tensor w; static Base b; } Store.w = ones(3);");
-        assertThat(repl.run("class Base { int z; }"))
-                .isEqualTo("note: the static fields of Store were reset, because a class that it uses was replaced");
+    void staticsOutliveAClassThatTheirOwnUses() {
+        repl.run("class Base {} class Store { static Tensor w; static Base b = new Base(); } Store.w = ones(3);");
+        assertThat(repl.run("class Base { int z; }\nStore.w.numel()"))
+                .isEqualTo("note: Store.b was reset to null, because its type was replaced by a new version\n3");
     }
 
     @Test

@@ -1,5 +1,12 @@
 package dev.tensorrepl.session.jshell;
 
+import dev.tensorrepl.session.source.CellFailure;
+import java.util.stream.Collectors;
+import java.util.function.Consumer;
+import java.util.Map;
+import dev.tensorrepl.common.PlainText;
+import java.util.stream.Stream;
+import dev.tensorrepl.session.source.Wrappers;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.session.source.Origin;
@@ -25,8 +32,10 @@ public final class Declarer {
     private final Shell shell;
     private final Variables variables;
     private final Types types;
+    private final Consumer<String> notice;
 
-    public Declarer(Shell shell, Variables variables, Types types) {
+    public Declarer(Shell shell, Variables variables, Types types, Consumer<String> notice) {
+ this.notice = notice;
         this.shell = shell;
         this.variables = variables;
         this.types = types;
@@ -58,7 +67,7 @@ public final class Declarer {
         return initialized && retyped && !several ? name : null;
     }
 
-    /** Compiles and loads source, and returns its snippets, of which none has run yet. */
+    /** Compiles and loads source, and returns its snippets. Once they have run, or failed to, call {@link #finish}. */
     public List<Snippet> declare(String source, Origin origin) {
         List<Token> tokens = Token.code(source);
         shell.shelf.fetchFor(source);
@@ -69,6 +78,9 @@ public final class Declarer {
         } else {
             prepareRedeclaration(source, origin);
         }
+        Map<DeclarationSnippet, String> before = shell.declarations()
+                .filter(old -> !(old instanceof VarSnippet) && shell.isDefined(old) && source.contains(old.name()))
+                .collect(Collectors.toMap(old -> old, shell::wrapper));
         List<SnippetEvent> events = shell.compile(source, origin);
         List<Snippet> made = Shell.made(events);
         types.saw(made);
@@ -82,6 +94,12 @@ public final class Declarer {
             undo(events);
             throw CompileErrors.describe(errors, origin);
         }
+        for (Snippet snippet : made) {
+            if (snippet instanceof VarSnippet variable && !shell.isDefined(variable) && isNoForwardReference(variable)) {
+                undo(events);
+                throw new CellFailure("CompileError", origin.start(), "error: cannot find the type " + variable.typeName());
+            }
+        }
         if (made.size() == 1
                 && made.getFirst() instanceof DeclarationSnippet declared
                 && !(declared instanceof VarSnippet)
@@ -90,11 +108,43 @@ public final class Declarer {
             // JShell reuses a class whose bytes are the same. Moving the lines makes them differ.
             return declare("\n" + source, origin.shifted(1));
         }
-        reconcile(made.stream()
-                .filter(VarSnippet.class::isInstance)
-                .map(snippet -> ((VarSnippet) snippet).name())
-                .collect(toSet()));
+        try {
+            reconcile(namesOf(made, false), namesOf(made, true));
+        } catch (CellFailure | OutOfMemoryError objectsCouldNotMove) {
+            undo(events);
+            throw objectsCouldNotMove;
+        }
+        before.entrySet().removeIf(old -> shell.jshell.status(old.getKey()).isActive() || old.getKey().source().strip().equals(source.strip()));
+        before.forEach(this::noteThreadsInside);
         return made;
+    }
+
+    /** Takes back the new type of each variable whose initializer did not complete, and lets go of the others' old values. */
+    public void finish() {
+        if (variables.restoreDisplaced()) {
+            reconcile(Set.of(), Set.of());
+        }
+    }
+
+    /** {@code del x} and {@code print loss} read as declarations. Waiting for their types would destroy the value. */
+    private boolean isNoForwardReference(VarSnippet variable) {
+        return variables.find(variable.name()).filter(Variable::hasValue).isPresent() || variable.typeName().matches("[a-z]\\w*");
+    }
+
+    private static Set<String> namesOf(List<Snippet> snippets, boolean ofVariables) {
+        return snippets.stream()
+                .filter(snippet -> snippet instanceof DeclarationSnippet && snippet instanceof VarSnippet == ofVariables)
+                .map(snippet -> ((DeclarationSnippet) snippet).name())
+                .collect(toSet());
+    }
+
+    /** A call that is under way goes on with the code that it started with. */
+    private void noteThreadsInside(DeclarationSnippet edited, String wrapper) {
+        Thread.getAllStackTraces().forEach((thread, frames) -> {
+            if (Stream.of(frames).anyMatch(frame -> wrapper.equals(Wrappers.around(frame.getClassName())))) {
+                notice.accept("thread " + PlainText.line(thread.getName()) + " is inside the earlier " + edited.name() + ", and runs that until the call returns");
+            }
+        });
     }
 
     /**
@@ -113,12 +163,11 @@ public final class Declarer {
             retireIfInUse(snippet);
             shell.drop(snippet);
         }
-        reconcile(Set.of(name));
+        reconcile(Set.of(), Set.of(name));
     }
 
-    private void reconcile(Set<String> assigned) {
-        types.reconcile();
-        variables.reconcile(assigned);
+    private void reconcile(Set<String> typed, Set<String> assigned) {
+        variables.reconcile(assigned, types.reconcile(typed, variables));
     }
 
     /** Whether {@link #undo} is as good as a trial, which would double the time of running a cell again. */
@@ -144,8 +193,8 @@ public final class Declarer {
                     .filter(error -> isCertain(error, snippet, first))
                     .toList();
             if (!errors.isEmpty()) {
-                types.reconcile();
-                throw CompileErrors.describe(errors, origin);
+                types.replaceMissing();
+ throw CompileErrors.describe(errors, origin);
             }
         }
         for (Snippet snippet : trial) {
@@ -199,14 +248,12 @@ public final class Declarer {
         for (SnippetEvent event : events) {
             if (event.status() == Snippet.Status.OVERWRITTEN) {
                 Snippet old = event.snippet();
-                if (old instanceof VarSnippet variable) {
+                if (old instanceof VarSnippet variable && !variable.typeName().contains("<anonymous")) {
                     shell.compile(variable.typeName() + " " + variable.name() + ";", null);
                 } else {
                     shell.compile(old.source(), shell.engine.sourceMap.origin(old));
-                }
-            }
-        }
-        reconcile(Set.of());
+                } } }
+ reconcile(Set.of(), Set.of());
     }
 
     /** The tokens outside brackets that may declare a variable or class again. A wrong guess costs only time. */

@@ -1,5 +1,16 @@
 package dev.tensorrepl.session.jshell;
 
+import java.lang.classfile.AttributedElement;
+import java.lang.classfile.Attributes;
+import static java.util.stream.Collectors.joining;
+import dev.tensorrepl.session.editing.ClassInstaller;
+import dev.tensorrepl.session.editing.CompiledWrapper;
+import java.lang.reflect.Field;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import java.util.function.IntUnaryOperator;
+import dev.tensorrepl.session.editing.VersionDiff;
+import dev.tensorrepl.session.editing.Versions;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.session.runtime.CellLoader;
@@ -11,6 +22,8 @@ import dev.tensorrepl.session.weaving.ClassShape;
 import dev.tensorrepl.session.weaving.Weaver;
 import java.io.File;
 import java.lang.classfile.ClassModel;
+import java.lang.reflect.Method;
+import java.lang.reflect.Type;
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
@@ -31,12 +44,13 @@ import jdk.jshell.spi.ExecutionEnv;
 import org.jspecify.annotations.Nullable;
 
 /** What JShell loads its classes into. It runs nothing: {@code Evaluator} does that once JShell has returned. */
-public final class Engine implements ExecutionControl, ExecutionControlProvider {
+public final class Engine implements ExecutionControl, ExecutionControlProvider, ClassInstaller {
     public final CellLoader loader;
     final Slots slots;
     public final SourceMap sourceMap;
 
     public final Ownership ownership;
+    final Versions versions = new Versions(this);
     private final Weaver weaver;
     private final Map<String, Set<String>> classesByWrapper = new HashMap<>();
 
@@ -45,6 +59,7 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
 
     private final Set<String> watched = new HashSet<>();
     private final Map<String, ClassShape> shapes = new HashMap<>();
+    private final Map<String, String> typeArguments = new HashMap<>();
 
     Engine(Ownership ownership, SourceMap sourceMap) {
         this.sourceMap = sourceMap;
@@ -67,7 +82,31 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
         return classes;
     }
 
-    void retire(String wrapper) {
+    @Override
+    public Class<?> get(String className) {
+        return loader.get(className);
+    }
+
+    @Override
+    public void add(CompiledWrapper copy, String original) {
+        IntUnaryOperator sites = sourceMap.sitesLike(original, copy.name());
+        classesByWrapper.put(copy.name(), Set.copyOf(copy.classes().keySet()));
+        copy.classes().forEach((name, bytes) -> loader.add(name, weave(name, bytes, sites)));
+    }
+
+    @Override
+    public void change(String className, byte[] classFile) {
+        String wrapper = wrapperOf(className);
+        ClassDefinition definition = new ClassDefinition(loader.get(className), weave(className, classFile, sourceMap.sitesLike(wrapper, wrapper)));
+        try {
+            Agent.instrumentation().orElseThrow().redefineClasses(definition);
+        } catch (ClassNotFoundException | UnmodifiableClassException e) {
+            throw new LinkageError(className, e);
+        }
+    }
+
+    @Override
+    public void retire(String wrapper) {
         retired.add(wrapper);
     }
 
@@ -92,19 +131,20 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
     public void load(ClassBytecodes[] classes) {
         for (ClassBytecodes compiled : classes) {
             classesByWrapper.merge(
-                    wrapperOf(compiled),
-                    Set.of(compiled.name()),
+                    wrapperOf(compiled.name()), Set.of(compiled.name()),
                     (some, one) -> Stream.concat(some.stream(), one.stream()).collect(Collectors.toUnmodifiableSet()));
             loader.add(compiled.name(), weave(compiled));
             remember(compiled);
         }
+        // What is added to a loaded wrapper counts only if the wrapper itself is then changed.
+        wrappersWith(classes).filter(wrapper -> versions.get(wrapper.name()) == null).forEach(versions::loaded);
     }
 
     @Override
     public void redefine(ClassBytecodes[] classes) throws ClassInstallException {
         Optional<Instrumentation> instrumentation = Agent.instrumentation();
         String refusal = "replaced instead";
-        if (instrumentation.isPresent() && Stream.of(classes).allMatch(this::mayChangeInPlace)) {
+        if (instrumentation.isPresent() && Stream.of(classes).allMatch(this::mayChangeInPlace) && wrappersWith(classes).allMatch(this::keepsItsNames)) {
             try {
                 instrumentation
                         .get()
@@ -112,6 +152,7 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
                                 .map(compiled -> new ClassDefinition(loader.get(compiled.name()), weave(compiled)))
                                 .toArray(ClassDefinition[]::new));
                 Stream.of(classes).forEach(this::remember);
+ wrappersWith(classes).forEach(versions::loaded);
                 return;
             } catch (ReflectiveOperationException
                     | UnmodifiableClassException
@@ -120,7 +161,7 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
                 refusal = e.toString();
             }
         }
-        Stream.of(classes).map(Engine::wrapperOf).forEach(sourceMap::discard);
+        Stream.of(classes).map(compiled -> wrapperOf(compiled.name())).forEach(sourceMap::discard);
         throw new ClassInstallException(refusal, new boolean[classes.length]);
     }
 
@@ -167,29 +208,57 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider 
     }
 
     private byte[] weave(ClassBytecodes compiled) {
-        byte[] woven = weaver.weave(
-                Weaver.parse(compiled.bytecodes()), shapeOf(compiled), sourceMap.sitesOf(wrapperOf(compiled)));
-        return ownership.weave(woven, loader);
+        return weave(compiled.name(), compiled.bytecodes(), sourceMap.sitesOf(wrapperOf(compiled.name())));
+    }
+
+    private byte[] weave(String className, byte[] bytes, IntUnaryOperator sites) {
+        return ownership.weave(weaver.weave(Weaver.parse(bytes), shapeOf(className), sites), loader);
+    }
+
+    private Stream<CompiledWrapper> wrappersWith(ClassBytecodes[] classes) {
+        return Stream.of(classes)
+                .collect(groupingBy(compiled -> wrapperOf(compiled.name()), Collectors.toMap(ClassBytecodes::name, ClassBytecodes::bytecodes, (same, _) -> same)))
+                .entrySet()
+                .stream()
+                .flatMap(wrapper -> Stream.ofNullable(versions.with(wrapper.getKey(), wrapper.getValue())));
+    }
+
+    /** Lambdas and anonymous classes are numbered, so after a change in place an object might run another's code. */
+    private boolean keepsItsNames(CompiledWrapper next) {
+        CompiledWrapper loaded = versions.get(next.name());
+        return loaded == null || next.isIncomplete() || new VersionDiff(loaded, List.of(next)).keepsEveryName();
+    }
+
+    /** The JVM would let type arguments change in place, but JShell compiles a declaration's users again only if it is replaced. */
+    private static String typeArguments(ClassModel model) {
+        return Stream.<AttributedElement>concat(
+                        Stream.concat(Stream.of(model), model.fields().stream()),
+                        model.methods().stream().filter(method -> !Wrappers.isTopLevel(method.methodName().stringValue())))
+                .flatMap(member -> member.findAttribute(Attributes.signature()).stream())
+                .map(signature -> signature.signature().stringValue())
+                .collect(joining());
     }
 
     private boolean mayChangeInPlace(ClassBytecodes compiled) {
-        String wrapper = wrapperOf(compiled);
-        return !retired.contains(wrapper)
-                && (!watched.contains(wrapper) || shapeOf(compiled).hasSameStatics(Weaver.parse(compiled.bytecodes())));
+        String wrapper = wrapperOf(compiled.name());
+ return !retired.contains(wrapper) && typeArguments.getOrDefault(compiled.name(), "").equals(typeArguments(Weaver.parse(compiled.bytecodes())))
+                && (!watched.contains(wrapper) || shapeOf(compiled.name()).hasSameStatics(Weaver.parse(compiled.bytecodes())));
     }
 
-    private ClassShape shapeOf(ClassBytecodes compiled) {
-        return shapes.getOrDefault(compiled.name(), new ClassShape());
+    private ClassShape shapeOf(String className) { return shapes.getOrDefault(className, new ClassShape());
     }
 
     private void remember(ClassBytecodes compiled) {
         ClassModel model = Weaver.parse(compiled.bytecodes());
+        String generics = typeArguments(model);
+        if (!generics.isEmpty()) {
+            typeArguments.put(compiled.name(), generics);
+        }
         if (ClassShape.matters(model)) {
             shapes.computeIfAbsent(compiled.name(), _ -> new ClassShape()).update(model);
         }
     }
 
-    private static String wrapperOf(ClassBytecodes compiled) {
-        return requireNonNullElse(Wrappers.around(compiled.name()), compiled.name());
+    private static String wrapperOf(String className) { return requireNonNullElse(Wrappers.around(className), className);
     }
 }

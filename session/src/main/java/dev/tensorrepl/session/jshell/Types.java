@@ -1,5 +1,13 @@
 package dev.tensorrepl.session.jshell;
 
+import java.util.ArrayList;
+import dev.tensorrepl.session.editing.Edits;
+import jdk.jshell.MethodSnippet;
+import dev.tensorrepl.session.editing.Migration;
+import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.runtime.Runner;
+import dev.tensorrepl.session.editing.Statics;
+import static java.util.stream.Collectors.groupingBy;
 import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.session.source.Token;
 import java.lang.reflect.Field;
@@ -16,20 +24,19 @@ import jdk.jshell.Snippet;
 import jdk.jshell.TypeDeclSnippet;
 import jdk.jshell.VarSnippet;
 
-/** Keeps track of the classes that cells declare, and empties the static fields of those that were replaced. */
+/** Keeps track of the classes that cells declare, and tells {@link Edits} what JShell has replaced. */
 public final class Types {
     private static final String MISSING = "$Undeclared";
 
     private final Shell shell;
-    private final Consumer<String> notice;
+    private final Runner runner;
+    private final Edits edits;
     private final Set<String> everDeclared = new HashSet<>();
 
-    /** Methods are here for their local classes. */
-    private Map<String, DeclarationSnippet> byWrapper = Map.of();
-
-    public Types(Shell shell, Consumer<String> notice) {
+    public Types(Shell shell, Runner runner) {
         this.shell = shell;
-        this.notice = notice;
+        this.runner = runner;
+        this.edits = new Edits(shell.engine, shell.engine.versions, shell.engine.loader.vacancies);
     }
 
     public static boolean isPlaceholder(Snippet snippet) {
@@ -38,12 +45,8 @@ public final class Types {
 
     /** Whether a wrapper's classes have static fields that are more than constants. */
     boolean hasStaticState(String wrapper) {
-        return statics(wrapper).anyMatch(field -> {
-            boolean constant =
-                    field.getType().isPrimitive() || field.getType() == String.class || field.isEnumConstant();
-            return !constant || !Modifier.isFinal(field.getModifiers());
-        });
-    }
+        return shell.engine.classesOf(wrapper).stream().filter(type -> !type.getName().equals(wrapper)).anyMatch(Statics::hasState);
+}
 
     /** Notes names for which JShell has made a key, whether or not their declarations were accepted. */
     void saw(List<Snippet> snippets) {
@@ -61,52 +64,76 @@ public final class Types {
         }
     }
 
-    /** Catches up after JShell has changed anything. */
-    void reconcile() {
+    /** Call after anything that makes JShell see a class, a trial too. */
+    void replaceMissing() {
         Set<String> gone = new HashSet<>(everDeclared);
         shell.jshell.types().map(TypeDeclSnippet::name).forEach(gone::remove);
         // JShell 25 infers Object for every var while a class that it once saw has no active declaration.
         gone.forEach(name -> shell.compile("class " + name + " extends " + MISSING + " {}", null));
 
-        Map<String, DeclarationSnippet> now = new HashMap<>();
+        }
+
+    /**
+     * Catches up after JShell has changed anything.
+     *
+     * @param typed the names that the user has just declared
+     */
+    Edits.Result reconcile(Set<String> typed, Variables variables) {
+        replaceMissing();
+        Map<String, Edits.Declared> now = declarations();
+        edits.setCurrent(now);
+        return edits.apply(variables.recompileOutdated() ? declarations() : now, typed, () -> roots(variables.all()), job -> runner.run(job::run));
+    }
+
+    private Map<String, Edits.Declared> declarations() {
+        Map<String, Edits.Declared> now = new HashMap<>();
         shell.declarations()
-                .filter(snippet -> !(snippet instanceof VarSnippet) && shell.isDefined(snippet))
-                .forEach(snippet -> now.put(shell.wrapper(snippet), snippet));
-        byWrapper.forEach((wrapper, snippet) -> {
-            if (!now.containsKey(wrapper)) {
-                if (shell.jshell.status(snippet).isActive() && hasStaticState(wrapper)) {
-                    notice.accept("the static fields of " + snippet.name()
-                            + " were reset, because a class that it uses was replaced");
-                }
-                retire(wrapper);
-            }
-        });
-        byWrapper = now;
+                .filter(snippet -> !isPlaceholder(snippet))
+                .filter(snippet -> !(snippet instanceof VarSnippet variable) || variable.typeName().contains("<anonymous"))
+                .collect(groupingBy(this::key))
+                .forEach((key, snippets) -> now.put(key, describe(snippets)));
+        return now;
     }
 
     public void clear() {
-        shell.engine.wrappers().forEach(this::retire);
+        shell.engine.wrappers().stream()
+                .flatMap(wrapper -> shell.engine.classesOf(wrapper).stream())
+                .forEach(type -> Statics.clear(type, shell.engine.loader.vacancies));
     }
 
-    private Stream<Field> statics(String wrapper) {
-        return shell.engine.classesOf(wrapper).stream()
-                .flatMap(type -> Stream.of(type.getDeclaredFields()))
-                .filter(field -> !field.isSynthetic() && Modifier.isStatic(field.getModifiers()));
+    /** A variable that is declared again is another value, and no edit of the one before. */
+    private String key(DeclarationSnippet snippet) {
+        return snippet.kind() + " " + snippet.name() + (snippet instanceof VarSnippet ? " " + cellOf(snippet) + " " + snippet.source().strip() : "");
     }
 
-    private void retire(String wrapper) {
-        if (statics(wrapper).findAny().isEmpty()) {
-            return;
-        }
-        shell.engine.retire(wrapper);
-        for (Class<?> type : shell.engine.classesOf(wrapper)) {
-            for (RawFields.Ref field : RawFields.declaredBy(type, true)) {
-                // Instances of the old class may live on, and their switches need these tables.
-                if (!field.field().getName().startsWith("$SwitchMap$") && field.get(type) != null) {
-                    shell.engine.loader.vacancies.cleared(field.field());
-                    field.clear(type);
-                }
+    private Edits.Declared describe(List<DeclarationSnippet> snippets) {
+        Edits.Kind kind = switch (snippets.getFirst()) {
+            case VarSnippet _ -> Edits.Kind.VARIABLE;
+            case MethodSnippet _ -> Edits.Kind.METHOD;
+            default -> Edits.Kind.TYPE;
+        };
+        return new Edits.Declared(
+                kind,
+                snippets.getFirst().name(),
+                snippets.stream().filter(shell::isDefined).map(shell::wrapper).distinct().toList(),
+                snippets.stream().allMatch(snippet -> shell.jshell.status(snippet) == Snippet.Status.VALID),
+                snippets.stream().mapToInt(this::cellOf).max().orElseThrow());
+    }
+
+    private int cellOf(Snippet snippet) {
+        Origin origin = shell.engine.sourceMap.origin(snippet);
+        return origin == null ? 0 : origin.number();
+    }
+
+    private List<Migration.Root> roots(List<Variable> variables) {
+        List<Migration.Root> roots = new ArrayList<>();
+        for (Variable variable : variables) {
+            Object value = variable.peek();
+            if (value != null) {
+                roots.add(new Migration.Root(variable.name(), value, variable.declaredAt == null ? null : variable.declaredAt.cellName()));
             }
         }
+        roots.add(new Migration.Root("a thread-local", runner.thread(), null));
+        return roots;
     }
 }

@@ -1,5 +1,8 @@
 package dev.tensorrepl.session.jshell;
 
+import dev.tensorrepl.session.editing.Versions;
+import dev.tensorrepl.session.editing.Edits;
+import dev.tensorrepl.session.editing.Migration;
 import dev.tensorrepl.session.runtime.Slot;
 import dev.tensorrepl.session.runtime.Slot.Vacancy;
 import dev.tensorrepl.session.source.Origin;
@@ -32,6 +35,11 @@ public final class Variables {
     private final Map<String, Vacancy> gone = new HashMap<>();
 
     private volatile Map<String, Variable> byName = Map.of();
+
+    /** A variable that is being declared with another type. Its value stays until the new one is there. */
+    private record Displaced(Variable variable, @Nullable Object value, @Nullable Origin origin) {}
+
+    private final Map<String, Displaced> displaced = new HashMap<>();
 
     public Variables(Shell shell) {
         this.shell = shell;
@@ -67,14 +75,26 @@ public final class Variables {
      *
      * @param assigned the variables that are about to get a value, and so need none carried over
      */
-    void reconcile(Set<String> assigned) {
+    void reconcile(Set<String> assigned, Edits.Result edit) {
+        resets.putAll(edit.notes());
+        if (edit.migration().hasReplacements()) {
+            for (Variable variable : all()) {
+                if (variable.peek() instanceof Object value
+                        && edit.migration().isReplaced(value)
+                        && variable.declaredClass().isInstance(edit.migration().replacement(value))) {
+                    variable.slot.fill(edit.migration().replacement(value));
+                }
+            }
+        }
+        reconcile(assigned, edit.migration());
+    }
+
+    private void reconcile(Set<String> assigned, @Nullable Migration migration) {
         List<Variable> inUse = inUse();
         for (Variable variable : inUse) {
             // It may just have come off the shelf, and be about to get another type.
             shell.engine.slots.watched().add(variable.slot);
-            if (shell.jshell.status(variable.snippet) == Snippet.Status.RECOVERABLE_NOT_DEFINED) {
-                redeclare(variable);
-            }
+            
         }
         Map<String, Variable> before = byName;
         Map<String, Variable> now = new LinkedHashMap<>(before);
@@ -85,7 +105,10 @@ public final class Variables {
                 Variable fresh = bind(snippet, old);
                 undefined.remove(fresh.name());
                 now.put(fresh.name(), fresh);
-                settle(old, fresh, assigned.contains(fresh.name()));
+                settle(old, fresh, assigned.contains(fresh.name()), migration);
+            } else if (old != null && !assigned.contains(old.name()) && Wrappers.in(old.compiledType).noneMatch(shell.engine.versions::isDeleted)) {
+                // Its class waits for something to be declared, and so does its value.
+                undefined.remove(old.name());
             } else if (old != null) {
                 String fate = "was reset, because its type " + old.type() + " is no longer declared";
                 if (assigned.contains(old.name())) {
@@ -100,6 +123,48 @@ public final class Variables {
         now.keySet().removeAll(undefined);
         byName = now;
         vacateUnusedSlots();
+    }
+
+    /**
+     * JShell gives up a variable whose initializer no longer compiles, although that has long since run. And it misses a
+     * replaced class that only an inferred type names. Returns whether there was any such variable.
+     */
+    boolean recompileOutdated() {
+        boolean any = false;
+        for (Variable variable : inUse()) {
+            Snippet.Status status = shell.jshell.status(variable.snippet);
+            if (status == Snippet.Status.RECOVERABLE_NOT_DEFINED || (status == Snippet.Status.VALID && namesAReplacedClass(variable))) {
+                redeclare(variable, shell.engine.sourceMap.origin(variable.snippet));
+                any = true;
+            }
+        }
+        return any;
+    }
+
+    private boolean namesAReplacedClass(Variable variable) {
+        Versions versions = shell.engine.versions;
+        return variable.compiledType.contains("$JShell$")
+                && (Wrappers.in(declaredField(variable.snippet).getGenericType().getTypeName()).anyMatch(versions::isReplaced)
+                        || (variable.type().contains("<anonymous") && versions.isOutdated(shell.wrapper(variable.snippet))));
+    }
+
+    /** Declares again, as they were, the variables whose new values never came. Returns whether there was one. */
+    boolean restoreDisplaced() {
+        boolean any = false;
+        for (Displaced each : displaced.values()) {
+            Variable old = each.variable;
+            if (find(old.name()).filter(Variable::hasValue).isEmpty()) {
+                redeclare(old, each.origin);
+                old.slot.fill(each.value);
+                Map<String, Variable> restored = new LinkedHashMap<>(byName);
+                restored.put(old.name(), old);
+                byName = restored;
+                any = true;
+            }
+        }
+        displaced.clear();
+        vacateUnusedSlots();
+        return any;
     }
 
     /** Lets go of the value of a variable that is about to be undeclared. */
@@ -126,6 +191,9 @@ public final class Variables {
                     shell.engine.slots.forget(slot);
                     gone.remove(slot.name());
                 }
+            } else if (displaced.get(slot.name()) instanceof Displaced old && old.variable.slot.equals(slot) && !current.hasValue()) {
+                // The initializer may still fail.
+                continue;
             } else if (!current.slot.equals(slot)) {
                 slot.vacate(new Vacancy(
                         Vacancy.Kind.RETYPED,
@@ -153,18 +221,27 @@ public final class Variables {
                         variable.type().contains("&") && !variable.type().contains("<anonymous"))
                 .ifPresent(variable -> {
                     shell.compile(writable(variable) + " " + name + ";", null);
-                    reconcile(Set.of());
-                });
+                    reconcile(Set.of(), (Migration) null); });
     }
 
     private static String writable(Variable variable) {
-        return variable.compiledType.contains("$JShell$anonymous")
-                ? "java.lang.Object"
-                : Wrappers.hide(variable.compiledType).replace('$', '.');
+        Class<?> type = variable.declaredClass();
+        String name = type.getName().contains("$JShell$anonymous")
+                ? (type.getInterfaces().length > 0 ? type.getGenericInterfaces()[0] : type.getGenericSuperclass()).getTypeName()
+                : variable.compiledType;
+        return name.contains("$JShell$anonymous") ? "java.lang.Object" : Wrappers.hide(name).replace('$', '.');
     }
 
-    /** JShell gives up a variable whose initializer no longer compiles, although that has long since run. */
-    private void redeclare(Variable variable) {
+    /** Declares a variable with its type as that is now, and runs nothing. Only its own source declares an anonymous class. */
+    private void redeclare(Variable variable, @Nullable Origin origin) {
+        String source = variable.snippet.source();
+        shell.shelf.fetchFor(source);
+        if (variable.type().contains("<anonymous")
+                && origin != null
+                && shell.analysis().sourceToSnippets(source).stream().allMatch(trial -> shell.errors(trial).isEmpty())
+                && Shell.made(shell.compile(source, origin)).stream().allMatch(shell::isDefined)) {
+            return;
+        }
 
         // An inferred type may be one that cannot be written.
         for (String type : List.of(variable.snippet.typeName(), writable(variable))) {
@@ -177,7 +254,7 @@ public final class Variables {
     }
 
     /** Gives the slot of a variable that is declared now either the value that it keeps, or the reason why it has none. */
-    private void settle(@Nullable Variable old, Variable fresh, boolean assigned) {
+    private void settle(@Nullable Variable old, Variable fresh, boolean assigned, @Nullable Migration migration) {
         Vacancy unassigned = fresh.slot.unassigned(fresh.declaredAt);
         boolean wasGone = gone.remove(fresh.name()) != null;
         if (old == null) {
@@ -191,18 +268,20 @@ public final class Variables {
                 fresh.slot.explain(unassigned);
             }
         } else if (assigned) {
+            if (old.hasValue()) {
+                displaced.put(old.name(), new Displaced(old, old.peek(), shell.engine.sourceMap.origin(old.snippet)));
+            }
             fresh.slot.vacate(unassigned);
         } else {
-            carryOver(old, fresh);
+            carryOver(old, fresh, migration);
         }
     }
 
-    private void carryOver(Variable old, Variable fresh) {
-        Object value = old.value();
+    private void carryOver(Variable old, Variable fresh, @Nullable Migration migration) {
+        Object value = old.value() instanceof Object held && migration != null ? migration.replacement(held) : old.value();
         if (!old.hasValue()) {
             fresh.slot.vacate(old.slot.vacancy());
-        } else if (value == null || fits(value, old, fresh)) {
-            fresh.slot.fill(value);
+        } else if (value == null || fits(value, old, fresh, migration)) { fresh.slot.fill(value);
         } else {
             String reason = fresh.name() + " was reset to null, because its type " + fresh.type()
                     + " was replaced by a new version";
@@ -213,24 +292,24 @@ public final class Variables {
         }
     }
 
-    /** Type arguments cannot be checked, so they fit only if there is nothing that they describe. */
-    private static boolean fits(Object value, Variable old, Variable fresh) {
+    /** Type arguments cannot be checked, so they fit only if their objects have moved, or there are none. */
+    private static boolean fits(Object value, Variable old, Variable fresh, @Nullable Migration migration) {
         boolean empty = value.getClass().getClassLoader() == null
                 && ((value instanceof Collection<?> items && items.isEmpty())
                         || (value instanceof Map<?, ?> map && map.isEmpty()));
-        boolean sameClasses = !fresh.compiledType.contains("<") || !old.compiledType.contains("$JShell$");
+        boolean sameClasses = !fresh.compiledType.contains("<") || !old.compiledType.contains("$JShell$") || (migration != null && migration.covers(old.genericType()));
         return fresh.declaredClass().isInstance(value) && (sameClasses || empty);
     }
 
     private Variable bind(VarSnippet snippet, @Nullable Variable old) {
         Origin origin = shell.engine.sourceMap.origin(snippet);
+        Field declared = declaredField(snippet);
+        return new Variable(snippet, shell.engine.slots.of(declared), declared, origin != null ? origin.start() : old == null ? null : old.declaredAt);
+    }
+
+    private Field declaredField(VarSnippet snippet) {
         try {
-            Field declared = shell.engine.loader.get(shell.wrapper(snippet)).getDeclaredField(snippet.name());
-            return new Variable(
-                    snippet,
-                    shell.engine.slots.of(declared),
-                    declared,
-                    origin != null ? origin.start() : old == null ? null : old.declaredAt);
+            return shell.engine.loader.get(shell.wrapper(snippet)).getDeclaredField(snippet.name());
         } catch (NoSuchFieldException e) {
             throw new LinkageError(snippet.name(), e);
         }

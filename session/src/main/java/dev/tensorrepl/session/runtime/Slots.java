@@ -1,5 +1,6 @@
 package dev.tensorrepl.session.runtime;
 
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.classfile.CodeBuilder;
 import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.constant.ClassDesc;
@@ -14,7 +15,7 @@ import java.util.Set;
  * value survives when JShell replaces a wrapper, and old lambdas and threads go on seeing the variable.
  */
 public final class Slots {
-    public static final String PREFIX = "REPL.$Slot$";
+    
 
     private record Key(String name, ClassDesc type) {}
 
@@ -52,7 +53,7 @@ public final class Slots {
     private Slot of(String name, ClassDesc type) {
         Slot found = slots.computeIfAbsent(new Key(name, type), _ -> {
             Hooks hooks = type.equals(ownership.type()) ? new Hooks(ownership) : null;
-            Slot slot = new Slot(new SlotClass(PREFIX + made++, name, type, hooks), loader);
+            Slot slot = new Slot(new SlotClass(Wrappers.SLOT_PREFIX + made++, name, type, hooks), loader);
             loader.vacancies.watch(slot);
             loader.add(slot.code.className(), slot.code.build());
             return slot;

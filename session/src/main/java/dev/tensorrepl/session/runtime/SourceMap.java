@@ -68,7 +68,10 @@ public final class SourceMap {
 
     /** Numbers the call sites of a class that is being loaded or redefined. */
     public IntUnaryOperator sitesOf(String wrapper) {
-        Version version = unmapped.computeIfAbsent(wrapper, _ -> new Version());
+        return sitesOf(unmapped.computeIfAbsent(wrapper, _ -> new Version()));
+    }
+
+    private IntUnaryOperator sitesOf(Version version) {
         Map<Integer, Integer> sitesByLine = new HashMap<>();
         return line -> sitesByLine.computeIfAbsent(line, _ -> {
             if (lastSite == MAX_SITE) {
@@ -92,6 +95,13 @@ public final class SourceMap {
         if (loaded != null) {
             unmapped.putIfAbsent(wrapper, loaded);
         }
+    }
+
+    /** The same for a class that has the lines of a loaded wrapper, whatever became of its snippet. */
+    public IntUnaryOperator sitesLike(String original, String wrapper) {
+        Version version = latest.getOrDefault(new Wrapper(loader, original), new Version());
+        latest.put(new Wrapper(loader, wrapper), version);
+        return sitesOf(version);
     }
 
     public void setOrigin(Snippet snippet, Origin origin) {
@@ -175,7 +185,7 @@ public final class SourceMap {
     }
 
     private static Stream<StackWalker.StackFrame> inCells(Stream<StackWalker.StackFrame> frames) {
-        return frames.filter(frame -> frame.getClassName().startsWith("REPL.$JShell$"));
+        return frames.filter(frame -> frame.getClassName().startsWith("REPL.$JShell$") && frame.getLineNumber() >= 0);
     }
 
     private static boolean mayBeBridge(StackTraceElement frame, StackTraceElement called) {

@@ -71,6 +71,15 @@ public final class Vacancies {
                 why != null ? why.apply(snippetId) : "this uses something that is not declared");
     }
 
+    /**
+     * Called in place of the body of a method that was edited or deleted.
+     *
+     * @param rerun the cell to run again, or null for that of the calling code
+     */
+    public static RuntimeException obsolete(Class<?> owner, String reason, @Nullable String rerun) {
+        return new MissingValueException(reason + ". Run " + (rerun != null ? rerun + " again" : of(owner).rerunThisCode()));
+    }
+
     void watch(Slot slot) {
         slots.put(slot.code.className(), slot);
     }

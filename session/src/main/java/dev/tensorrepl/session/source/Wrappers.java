@@ -1,6 +1,8 @@
 package dev.tensorrepl.session.source;
 
-import dev.tensorrepl.session.runtime.Slots;
+import java.util.regex.MatchResult;
+import java.util.stream.Stream;
+
 import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.constant.ConstantDescs;
 import java.util.regex.Matcher;
@@ -9,6 +11,8 @@ import org.jspecify.annotations.Nullable;
 
 /** The names of the classes in which JShell wraps snippets, which users should never see. */
 public final class Wrappers {
+    public static final String SLOT_PREFIX = "REPL.$Slot$";
+
     private static final Pattern WRAPPER = Pattern.compile("REPL\\.\\$JShell\\$[0-9A-Z_]+");
     private static final Pattern QUALIFIER = Pattern.compile("(REPL\\.)?\\$JShell\\$[0-9A-Z_]+[.$]");
 
@@ -19,6 +23,16 @@ public final class Wrappers {
     private static final Pattern RESULT_OF_READ = Pattern.compile("the return value of (?=\"" + GETTER + "\")");
 
     private Wrappers() {}
+
+    /** The wrappers that some text names. */
+    public static Stream<String> in(String text) {
+        return WRAPPER.matcher(text).results().map(MatchResult::group);
+    }
+
+    /** Whether a frame is of a method that was replaced, and only leads to its new version or fails. */
+    public static boolean isStub(StackTraceElement frame) {
+        return frame.getLineNumber() < 0 && around(frame.getClassName()) != null;
+    }
 
     /** Text without wrappers' names before the names of the user's classes and variables. */
     public static String hide(String text) {
@@ -33,7 +47,7 @@ public final class Wrappers {
 
     /** Whether a class is only there to store a variable. */
     public static boolean isSlot(Class<?> type) {
-        return type.getName().startsWith(Slots.PREFIX);
+        return type.getName().startsWith(SLOT_PREFIX);
     }
 
     /** The wrapper that a class is, or is nested in; null for a class that no cell declared. */

@@ -52,8 +52,8 @@ final class SiteTracking {
         String name = method.methodName().stringValue();
         this.siteOfLine = siteOfLine;
         this.callers = freeLocal;
-        // A bridge has the line of its class's header.
-        this.tracks = !method.flags().has(AccessFlag.BRIDGE) && code.stream().anyMatch(SiteTracking::mayAllocate);
+        // A bridge has the line of its class's header, and a method that only leads to its new version has none.
+        this.tracks = !method.flags().has(AccessFlag.BRIDGE) && code.stream().anyMatch(LineNumber.class::isInstance) && code.stream().anyMatch(SiteTracking::mayAllocate);
         this.restores = tracks && !Wrappers.isTopLevel(name);
         this.hasCaller = Wrappers.hasCaller(name);
         this.constructs = name.equals(ConstantDescs.INIT_NAME);

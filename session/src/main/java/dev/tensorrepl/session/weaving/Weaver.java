@@ -1,5 +1,16 @@
 package dev.tensorrepl.session.weaving;
 
+import java.lang.reflect.AccessFlag;
+import java.lang.classfile.constantpool.ClassEntry;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
+import java.util.Optional;
+import java.lang.constant.ConstantDesc;
+import java.lang.constant.DirectMethodHandleDesc;
+import java.lang.constant.DynamicCallSiteDesc;
+import java.lang.classfile.instruction.InvokeDynamicInstruction;
+import java.lang.invoke.LambdaMetafactory;
+import java.lang.constant.MethodHandleDesc;
+import dev.tensorrepl.session.runtime.RecordingLambdaMetafactory;
 import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_String;
@@ -41,8 +52,10 @@ import org.jspecify.annotations.Nullable;
 
 /** Rewrites the code of cells: variables go to {@link Slots}, and calls to {@link Safepoint} are added. */
 public final class Weaver {
+    private static final String OUTER = "this$0";
     private static final ClassDesc SAFEPOINT = ClassDesc.of(Safepoint.class.getName());
     private static final ClassDesc UNRESOLVED = ClassDesc.of(SPIResolutionException.class.getName());
+    private static final ClassDesc LAMBDAS = ClassDesc.of(LambdaMetafactory.class.getName());
     private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
 
     /** What is added leaves the stack as it was, so the compiler's own frames need no recomputing. */
@@ -74,14 +87,21 @@ public final class Weaver {
     }
 
     private byte[] transform(ClassModel original, ClassShape shape, @Nullable IntUnaryOperator siteOfLine) {
-        MethodTransform weaving = (method, element) -> {
+        Optional<ClassDesc> outer = unusedOuterClass(original);
+ MethodTransform weaving = (method, element) -> {
             if (element instanceof CodeModel code) {
-                method.withCode(out -> rewrite(code, out, siteOfLine));
+                method.withCode(out -> {
+                    if (outer.isPresent() && code.parent().orElseThrow().methodName().equalsString(INIT_NAME)) {
+                        out.aload(0).aload(1).putfield(original.thisClass().asSymbol(), OUTER, outer.get());
+                    }
+                    rewrite(code, out, siteOfLine);
+                });
             } else {
                 method.with(element);
             }
         };
         ClassTransform keeping = ClassTransform.endHandler(type -> {
+ outer.ifPresent(enclosing -> type.withField(OUTER, enclosing, ClassFile.ACC_FINAL | ClassFile.ACC_SYNTHETIC));
             shape.missingFrom(original).forEach(method -> type.transformMethod(method, weaving));
             List<ClassDesc> members = shape.nestMembersWith(original);
             if (!members.isEmpty()) {
@@ -90,6 +110,17 @@ public final class Weaver {
         });
         return FILES.transformClass(
                 original, ClassTransform.transformingMethods(weaving).andThen(keeping));
+    }
+
+    /** javac leaves out an inner class's field for its outer object until that is used, which would make such an edit lose instances. */
+    private static Optional<ClassDesc> unusedOuterClass(ClassModel model) {
+        return model.findAttribute(Attributes.innerClasses()).stream()
+                .flatMap(inner -> inner.classes().stream())
+                .filter(inner -> inner.innerClass().equals(model.thisClass()) && !inner.has(AccessFlag.STATIC))
+                .filter(_ -> model.fields().stream().noneMatch(field -> field.fieldName().stringValue().startsWith("this$")))
+                .flatMap(inner -> inner.outerClass().stream())
+                .map(ClassEntry::asSymbol)
+                .findFirst();
     }
 
     /** Without {@code siteOfLine} it adds no safepoints, for a method that they make too long. */
@@ -143,6 +174,17 @@ public final class Weaver {
                         .ldc(self)
                         .invokestatic(Vacancies.CLASS, "unusable", MethodTypeDesc.of(CD_void, CD_int, CD_Class))
                         .with(call);
+            case InvokeDynamicInstruction lambda
+            when lambda.bootstrapMethod().owner().equals(LAMBDAS) ->
+                out.invokedynamic(DynamicCallSiteDesc.of(
+                        MethodHandleDesc.of(
+                                DirectMethodHandleDesc.Kind.STATIC,
+                                ClassDesc.of(RecordingLambdaMetafactory.class.getName()),
+                                lambda.bootstrapMethod().methodName(),
+                                lambda.bootstrapMethod().lookupDescriptor()),
+                        lambda.name().stringValue(),
+                        lambda.typeSymbol(),
+                        lambda.bootstrapArgs().toArray(ConstantDesc[]::new)));
             case CodeElement other -> out.with(other);
         }
     }

@@ -89,7 +89,7 @@ record Convention(ClassModel type, Borrowers borrowers) {
     /** The method that a lambda or a method reference leads to. Null for any other dynamic call. */
     static @Nullable DirectMethodHandleDesc targetOf(InvokeDynamicInstruction call) {
         return call.bootstrapMethod().methodName().equals("metafactory")
-                        && call.bootstrapMethod().owner().displayName().equals("LambdaMetafactory")
+                        && call.bootstrapMethod().owner().displayName().endsWith("LambdaMetafactory")
                 ? (DirectMethodHandleDesc) call.bootstrapArgs().get(1)
                 : null;
     }

@@ -1,0 +1,213 @@
+package dev.tensorrepl.session.editing;
+
+import java.lang.reflect.AccessFlag;
+import java.util.ArrayList;
+import java.util.stream.Collectors;
+import java.util.function.Consumer;
+import java.lang.reflect.Field;
+import java.util.HashMap;
+import java.util.HashSet;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.lang.classfile.MethodModel;
+import org.jspecify.annotations.Nullable;
+import java.util.Objects;
+import java.util.Optional;
+import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.common.RawObjects;
+import java.util.Set;
+import java.util.stream.Stream;
+import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
+import dev.tensorrepl.session.runtime.Vacancies;
+import dev.tensorrepl.session.source.Wrappers;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+/**
+ * Follows JShell when it replaces a class or a method, because the JVM cannot change it in place. Objects move to the new
+ * class, and the old code then calls the new or fails.
+ */
+public final class Edits {
+    public enum Kind {
+        TYPE,
+        METHOD,
+        /** One whose type is an anonymous class. */
+        VARIABLE
+    }
+
+    /**
+     * A class, or all methods of one name.
+     *
+     * @param wrappers none while it cannot be compiled
+     * @param complete false while it uses something that is not declared
+     * @param number of the cell that declared it
+     */
+    public record Declared(Kind kind, String name, List<String> wrappers, boolean complete, int number) {}
+
+    /** @param notes by the name of the root that each is about */
+    public record Result(Migration migration, Map<String, String> notes) {}
+
+    private final ClassInstaller installer;
+    private final Versions versions;
+    private final Vacancies vacancies;
+    private final Statics statics;
+    private final List<Migration.Leftover> leftovers = new ArrayList<>();
+    private Map<String, Declared> before = Map.of();
+
+    /** For each declaration, its current wrappers and the earlier ones that a later edit may still concern. */
+    private final Map<String, Set<String>> watched = new HashMap<>();
+
+    /** For each declaration, the version whose static fields are in use. */
+    private final Map<String, Declared> withStatics = new HashMap<>();
+
+    private final Set<String> redirected = new HashSet<>();
+
+    public Edits(ClassInstaller installer, Versions versions, Vacancies vacancies) {
+        this.installer = installer;
+        this.versions = versions;
+        this.vacancies = vacancies;
+        this.statics = new Statics(installer, versions);
+    }
+
+    /** Lets {@link Versions} tell which wrappers are replaced, before anything is done about that. */
+    public void setCurrent(Map<String, Declared> now) {
+        versions.setCurrent(now.entrySet().stream().collect(Collectors.toMap(Map.Entry::getKey, each -> each.getValue().wrappers)));
+    }
+
+    /**
+     * Catches up with the declarations as they are now. If this fails, every object and static field is as it was.
+     *
+     * @param now by a key that stays the same from version to version
+     * @param typed the names that the user has just declared again
+     * @param asCell runs code of the user's
+     */
+    public Result apply(Map<String, Declared> now, Set<String> typed, Supplier<List<Migration.Root>> roots, Consumer<Runnable> asCell) {
+        setCurrent(now);
+        Map<String, Declared> changed = new HashMap<>(before);
+        changed.putAll(now);
+        changed.keySet().removeIf(key -> Objects.equals(before.get(key), now.get(key)));
+        changed.forEach((key, declared) -> watched.computeIfAbsent(key, _ -> new HashSet<>()).addAll(declared.wrappers));
+
+        Successors successors = new Successors(versions);
+        Migration migration = new Migration(successors, leftovers);
+        Map<String, String> notes = new LinkedHashMap<>();
+        List<String> replaced = changed.keySet().stream()
+                .flatMap(key -> requireNonNull(watched.get(key)).stream())
+                .filter(versions::isReplaced)
+                .toList();
+        if (replaced.stream().map(this::compiled).anyMatch(CompiledWrapper::makesObjects)) {
+            List<Statics.Kept> kept = changed.keySet().stream()
+                    .flatMap(key -> Stream.ofNullable(withStatics.get(key)))
+                    .flatMap(old -> classesOf(old.wrappers.stream().filter(versions::isReplaced))
+                            .flatMap(type -> statics.keptBy(type, typed.contains(old.name)).stream()))
+                    .toList();
+            migrate(migration, kept, Stream.concat(roots.get().stream(), classesOf(now.values().stream().flatMap(each -> each.wrappers.stream()))
+                            .map(type -> new Migration.Root(type.getSimpleName(), type, null))).toList(), asCell);
+            for (Statics.Kept field : kept) {
+                if (!field.copy(migration::replacement)) {
+                    String name = nameOf(field.to().field());
+                    notes.put(name, name + " was reset to null, because its type was replaced by a new version");
+                }
+            }
+            migration.rebuildEnumCollections();
+        }
+        Map<String, Migration.Root> remaining = migration.remaining();
+        changed.forEach((key, declared) -> retire(key, declared, now.containsKey(key), successors, remaining, notes));
+        before = now;
+        return new Result(migration, notes);
+    }
+
+    private void migrate(Migration migration, List<Statics.Kept> kept, List<Migration.Root> roots, Consumer<Runnable> asCell) {
+        Consumer<Class<?>> initialize = type -> {
+            if (statics.runsCode(type)) {
+                asCell.accept(() -> RawObjects.initialize(type));
+            } else {
+                RawObjects.initialize(type);
+            }
+        };
+        roots.forEach(migration::search);
+        for (Statics.Kept field : kept) {
+            // Another class's initializer may read it before the objects have moved.
+            field.copy(UnaryOperator.identity());
+            Optional.ofNullable(field.value()).ifPresent(value -> migration.search(new Migration.Root(nameOf(field.from().field()), value, null)));
+        }
+        kept.stream().map(field -> field.to().field().getDeclaringClass()).distinct().filter(statics::keepsAll).forEach(initialize);
+        migration.prepare(initialize, old -> statics.keepsAll(versions.successor(old)));
+        migration.commit();
+    }
+
+    /** Deals with the earlier versions of a declaration that has changed, or no longer {@code exists}. */
+    private void retire(String key, Declared declared, boolean exists, Successors successors, Map<String, Migration.Root> remaining, Map<String, String> notes) {
+        Set<String> wrappers = requireNonNull(watched.get(key));
+        boolean waits = exists && declared.wrappers.isEmpty();
+        for (String wrapper : List.copyOf(wrappers)) {
+            if (exists && declared.wrappers.contains(wrapper)) {
+                // JShell takes up an earlier wrapper again when it parts overloads.
+                if (redirected.remove(wrapper)) {
+                    compiled(wrapper).classes().forEach(installer::change);
+                }
+                continue;
+            } else if (!exists && declared.kind == Kind.VARIABLE) {
+                continue;
+            }
+            Migration.Root holder = remaining.get(wrapper);
+            if (exists || declared.kind == Kind.METHOD) {
+                redirected.add(wrapper);
+                compiled(wrapper).classes().forEach((name, bytes) -> installer.change(name, ObsoleteCode.redirect(bytes, versions.diff(wrapper),
+                        method -> refusal(method, declared, exists, successors, holder == null ? null : holder.cell()))));
+            }
+            if (!waits && classesOf(Stream.of(wrapper)).anyMatch(type -> RawFields.declared(type, true).anyMatch(field -> !field.isSynthetic()))) {
+                installer.retire(wrapper);
+                classesOf(Stream.of(wrapper)).forEach(type -> Statics.clear(type, vacancies));
+            }
+            if (exists && declared.complete && holder == null) {
+                wrappers.remove(wrapper);
+            } else if (exists && declared.complete && holder != null && holder.cell() != null) {
+                notes.put(holder.name(), holder.name() + " holds objects of an earlier " + declared.name + " that could not be carried over. Run " + holder.cell() + " again");
+            }
+        }
+        if (!exists) {
+            withStatics.remove(key);
+        } else if (!waits) {
+            withStatics.put(key, declared);
+        }
+    }
+
+    /** Why a method of an earlier version must not run, if it must not. */
+    private Optional<ObsoleteCode.Refusal> refusal(MethodModel method, Declared declared, boolean exists, Successors successors, @Nullable String cell) {
+        String owner = ObsoleteCode.nameOf(method.parent().orElseThrow());
+        String name = method.methodName().stringValue();
+        boolean isStatic = method.flags().has(AccessFlag.STATIC);
+        boolean isCallable = isStatic && !method.flags().has(AccessFlag.PRIVATE);
+        if (ObsoleteCode.isInitializer(method) || Wrappers.isTopLevel(name)) {
+            return Optional.empty();
+        } else if (!exists) {
+            return Wrappers.isWrapper(owner) && isCallable ? Optional.of(new ObsoleteCode.Refusal(name + " was deleted. Declare it again", null)) : Optional.empty();
+        } else if (isCallable || name.equals(INIT_NAME)) {
+            return Optional.of(new ObsoleteCode.Refusal("this code uses an earlier version of " + declared.name, null));
+        }
+        // An object that has a successor may have been replaced by it, and must not go on beside it.
+        boolean moved = !isStatic && !Wrappers.isWrapper(owner) && successors.of(installer.get(owner)) != null;
+        boolean waitsForItsVersion = isStatic && !declared.complete;
+        boolean unchanged = versions.diff(requireNonNull(Wrappers.around(owner))).isUnchanged(owner, name, method.methodType().stringValue());
+        return !moved && (unchanged || waitsForItsVersion)
+                ? Optional.empty()
+                : Optional.of(new ObsoleteCode.Refusal(
+                        "this " + (name.startsWith("lambda$") ? "lambda" : "object") + " comes from an earlier version of " + declared.name,
+                        requireNonNullElse(cell, "the cell that made it")));
+    }
+
+    private CompiledWrapper compiled(String wrapper) {
+        return requireNonNull(versions.get(wrapper));
+    }
+
+    private Stream<Class<?>> classesOf(Stream<String> wrappers) {
+        return wrappers.flatMap(wrapper -> compiled(wrapper).classes().keySet().stream().filter(name -> !name.equals(wrapper))).map(installer::get);
+    }
+
+    private static String nameOf(Field field) {
+        return field.getDeclaringClass().getSimpleName() + "." + field.getName();
+    }
+}
