@@ -32,7 +32,7 @@ public final class RawFields {
         private final int primitiveBytes;
 
         public Ref(Field field) {
- this.primitiveBytes = field.getType().isPrimitive() ? RawMemory.sizeOf(field.getType()) : 0;
+            this.primitiveBytes = field.getType().isPrimitive() ? RawMemory.sizeOf(field.getType()) : 0;
             this.field = field;
             this.offset = RawMemory.offset(field);
         }
@@ -48,7 +48,7 @@ public final class RawFields {
         /** Reads the field of an instance of its class, or of that class itself if it is static. */
         public @Nullable Object get(Object owner) {
             requireOwner(owner);
- return primitiveBytes > 0 ? null : RawMemory.reference(owner, offset);
+            return primitiveBytes > 0 ? null : RawMemory.reference(owner, offset);
         }
 
         public void clear(Object owner) {
@@ -66,7 +66,8 @@ public final class RawFields {
         public void copyTo(Object owner, Ref other, Object otherOwner) {
             requireOwner(owner);
             other.requireOwner(otherOwner);
-            RawMemory.copyBytes(owner, offset, otherOwner, other.offset, Math.min(primitiveBytes, other.primitiveBytes));
+            RawMemory.copyBytes(
+                    owner, offset, otherOwner, other.offset, Math.min(primitiveBytes, other.primitiveBytes));
         }
 
         /** A wrong owner would read wild memory. */

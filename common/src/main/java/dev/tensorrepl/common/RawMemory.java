@@ -20,8 +20,10 @@ import org.jspecify.annotations.Nullable;
 public final class RawMemory {
     private static final MethodHandle GET = unsafe("getReference", Object.class, Object.class, long.class);
     private static final MethodHandle PUT = unsafe("putReference", void.class, Object.class, long.class, Object.class);
-    private static final MethodHandle SWAP = unsafe("compareAndSetReference", boolean.class, Object.class, long.class, Object.class, Object.class);
-    private static final MethodHandle SWAP_LONG = unsafe("compareAndSetLong", boolean.class, Object.class, long.class, long.class, long.class);
+    private static final MethodHandle SWAP =
+            unsafe("compareAndSetReference", boolean.class, Object.class, long.class, Object.class, Object.class);
+    private static final MethodHandle SWAP_LONG =
+            unsafe("compareAndSetLong", boolean.class, Object.class, long.class, long.class, long.class);
     private static final MethodHandle GET_BYTE = unsafe("getByte", byte.class, Object.class, long.class);
     private static final MethodHandle PUT_BYTE = unsafe("putByte", void.class, Object.class, long.class, byte.class);
     private static final MethodHandle GET_LONG = unsafe("getLong", long.class, Object.class, long.class);

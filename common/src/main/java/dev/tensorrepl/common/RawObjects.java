@@ -1,6 +1,7 @@
 package dev.tensorrepl.common;
 
 import java.util.stream.IntStream;
+
 /** Makes an object that stands in for one of another class, without running any constructor. */
 public final class RawObjects {
     private static final long HASH_MASK = Integer.MAX_VALUE;

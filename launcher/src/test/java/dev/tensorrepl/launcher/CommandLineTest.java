@@ -142,4 +142,12 @@ class CommandLineTest {
         assertThat(run.err()).startsWith("<-e>:3: OutOfMemoryError: Java heap space\nThe Java heap is full.");
         assertThat(run.out()).isEqualTo("3\n5000003\n");
     }
+
+    @Test
+    void opsGoOnAfterTheFirstOnesOverflowedTheStack() throws Exception {
+        Command run = Command.run("-e", """
+                double dive() { try { return dive(); } catch (StackOverflowError e) { return arange(4).add(1).matmul(ones(INT64, 4)).exp().sum().item(); } }
+                println(Math.round(dive()) + " " + ones(2).add(1).sum().item());""");
+        assertThat(run.out() + run.err()).isEqualTo("22026 4.0\n");
+    }
 }

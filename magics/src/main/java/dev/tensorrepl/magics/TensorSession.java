@@ -14,14 +14,19 @@ import dev.tensorrepl.nn.Layer;
 import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.Preloaded;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.jshell.Variable;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.TensorFiles;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.core.Checkpoint;
 import dev.tensorrepl.tensor.cpu.WarmUp;
 import dev.tensorrepl.tensor.files.io.LoadListener;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.function.Consumer;
 
 /** Makes sessions that have the tensor API and its magics. */
@@ -62,9 +67,25 @@ public final class TensorSession {
         session.presenter().setRichForm(TensorTable::of);
         LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));
         session.setHints(source -> PythonHints.of(source, session.assistant()::typeOf));
+        Checkpoint.watchVariables(() -> hashes(session));
         MemoryMagics.addTo(session);
         GeneralMagics.addTo(session);
         ClassPathMagics.addTo(session);
         return session;
+    }
+
+    /** They run none of the user's code, and keep no value alive. */
+    private static Map<String, Integer> hashes(Session session) {
+        Map<String, Integer> hashes = new LinkedHashMap<>();
+        for (Variable variable : session.variables()) {
+            if (variable.hasValue() && !variable.isResult()) {
+                hashes.put(
+                        variable.name(),
+                        variable.isPlain()
+                                ? Objects.hashCode(variable.peek())
+                                : System.identityHashCode(variable.peek()));
+            }
+        }
+        return hashes;
     }
 }

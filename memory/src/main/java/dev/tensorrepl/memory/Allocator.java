@@ -152,6 +152,11 @@ public final class Allocator {
         leases.escapeAll();
     }
 
+    /** Buffers that are allocated from now on have higher serial numbers. */
+    public synchronized long lastSerial() {
+        return lastSerial;
+    }
+
     /** Gives wholly free segments back to the source, and returns their bytes. */
     public synchronized long releaseCache() {
         beginChange();

@@ -46,8 +46,9 @@ final class Leases {
         }
     }
 
+    /** Each frame that a stack overflow unwinds calls this, so it does nothing once all have. */
     void escapeAll() {
-        for (int i = 0; i < count; i++) {
+        for (int i = count - 1; i >= 0 && escaped < count; i--) {
             escape(requireNonNull(leases[i]));
         }
     }

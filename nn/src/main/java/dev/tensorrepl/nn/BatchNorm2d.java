@@ -6,6 +6,7 @@ import dev.tensorrepl.nn.ops.Normalization;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.core.Checkpoint;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** PyTorch's {@code nn.BatchNorm2d}. It uses the batch's statistics in training, and its running ones after {@code eval()}. */
@@ -56,7 +57,7 @@ public final class BatchNorm2d extends Layer {
                     isTraining(),
                     momentum,
                     eps);
-            if (isTraining()) {
+            if (isTraining() && !Checkpoint.isRepeating()) {
                 numBatchesTracked.add_(1);
             }
             return result;

@@ -20,7 +20,7 @@ public final class Dropout extends Layer {
     /** For floats of any shape. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Chance.dropout(unwrap(x), isTraining() ? p : 0));
+        return pass(() -> Chance.dropout(unwrap(x), isTraining() ? p : 0).copyOrBorrowed(unwrap(x)));
     }
 
     @Override

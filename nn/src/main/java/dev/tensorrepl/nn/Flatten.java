@@ -14,6 +14,7 @@ public final class Flatten extends Layer {
     /** From {@code [batch, ...]} to {@code [batch, size]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Reshaping.flatten(TensorImpl.argument("flatten", unwrap(x)), 1, -1));
+        return pass(() -> Reshaping.flatten(TensorImpl.argument("flatten", unwrap(x)), 1, -1)
+                .copyOrBorrowed(unwrap(x)));
     }
 }

@@ -118,7 +118,7 @@ public final class Functions {
 
     /** Zeroes each element with probability {@code p}, and scales the others up. The layer {@link Dropout} does so only in training. */
     public static Tensor dropout(Tensor x, double p) {
-        return op(() -> Chance.dropout(unwrap(x), p));
+        return op(() -> Chance.dropout(unwrap(x), p).copyOrBorrowed(unwrap(x)));
     }
 
     /** Adds zeros before and after the last dimension, then the one before it, and so on. A negative amount cuts. */
@@ -128,7 +128,8 @@ public final class Functions {
 
     /** The same with another value. */
     public static Tensor pad(Tensor x, long[] amounts, Number value) {
-        return op(() -> Compositions.pad(unwrap(x), amounts, Literal.of("pad", value)));
+        return op(() ->
+                Compositions.pad(unwrap(x), amounts, Literal.of("pad", value)).copyOrBorrowed(unwrap(x)));
     }
 
     /** {@code softmax(q k^T / sqrt(size)) v} for {@code [..., positions, size]}, in memory that is linear in the positions. */
@@ -150,6 +151,7 @@ public final class Functions {
     public static Tensor checkpoint(UnaryOperator<Tensor> function, Tensor x) {
         return op(() -> Checkpoint.run(
                 input -> Bridge.call("checkpoint", function, APPLY, input, function),
+                Compositions::checksum,
                 TensorImpl.argument("checkpoint", unwrap(x))));
     }
 
@@ -170,7 +172,8 @@ public final class Functions {
 
     /** Sums of products in Einstein's notation, such as {@code einsum("bij,bjk->bik", a, b)}. It multiplies from left to right. */
     public static Tensor einsum(String equation, Tensor... tensors) {
-        return op(() -> Einsum.apply(equation, TensorImpl.unwrapAll(Arrays.asList(tensors))));
+        return op(() -> Einsum.apply(equation, TensorImpl.unwrapAll(Arrays.asList(tensors)))
+                .copyOrBorrowed(unwrap(tensors[0])));
     }
 
     static @Nullable TensorImpl optional(@Nullable Tensor tensor) {

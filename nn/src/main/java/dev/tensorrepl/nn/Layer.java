@@ -4,6 +4,8 @@ import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
+import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.nn.ops.Bridge;
 import dev.tensorrepl.tensor.DType;
@@ -22,10 +24,10 @@ import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Transfers;
 import dev.tensorrepl.tensor.counting.Calls;
 import java.lang.invoke.MethodType;
-import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -39,8 +41,8 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /**
- * A part of a model, as PyTorch's {@code nn.Module}. Its layers and tensors are found from its fields, also inside lists,
- * arrays and maps. A {@code transient} field is left out of the parameters and the state.
+ * A part of a model, as PyTorch's {@code nn.Module}. Its layers and tensors are found from its fields, also inside arrays,
+ * lists, maps and records. A {@code transient} field is left out of the parameters and the state.
  *
  * {@snippet :
  * class Net extends Layer {
@@ -95,24 +97,28 @@ public abstract class Layer extends Activity.Part {
         throw new UnsupportedOperationException(name() + " has no public Tensor forward(Tensor)");
     }
 
-    /** The tensors that collect a gradient, each once, in PyTorch's order. */
+    /** The tensors that collect a gradient, or did before they were frozen. Each comes once, in PyTorch's order. */
     public final List<Tensor> parameters() {
-        return tensors().values().stream()
-                .filter(Tensor::requiresGrad)
-                .distinct()
+        Set<Object> seen = new HashSet<>();
+        return tensors().stream()
+                .map(member -> (Tensor) member.value())
+                .filter(tensor -> isParameter(tensor) && seen.add(unwrap(tensor).identity()))
                 .collect(Collectors.toCollection(ArrayList::new));
     }
 
     /** All tensors by PyTorch's keys, for {@code saveAll}. They are not copied. */
     public final Map<String, Tensor> stateDict() {
-        Map<String, Tensor> dict = tensors();
+        Map<String, Tensor> dict = byKey();
         dict.replaceAll((_, tensor) -> tensor.detach());
         return dict;
     }
 
-    /** Copies tensors in, on any device and in any dtype. If any key is missing, unexpected or misshapen, it lists all and changes nothing. */
+    /**
+     * Copies tensors in, from any device and dtype. A layer on {@code meta} takes them instead, so make the optimizer
+     * afterwards. If any key is missing, unexpected or misshapen, it lists all and changes nothing.
+     */
     public final void loadStateDict(Map<String, Tensor> dict) {
-        Map<String, Tensor> targets = stateDict();
+        Map<String, Tensor> targets = byKey();
         Map<String, long[]> shapes = new LinkedHashMap<>();
         targets.forEach((key, tensor) -> shapes.put(key, tensor.shape()));
         StateDicts.check(
@@ -121,8 +127,39 @@ public abstract class Layer extends Activity.Part {
                 dict,
                 targets.values().stream()
                         .anyMatch(tensor -> unwrap(tensor).device.hasElements()));
-        targets.forEach((key, tensor) -> OpScope.run(() -> Copies.assign(
-                "loadStateDict", unwrap(requireNonNull(dict.get(key))).detach(), unwrap(tensor))));
+        Map<Object, TensorImpl> taken = new HashMap<>();
+        targets.forEach((key, tensor) -> {
+            TensorImpl given = unwrap(requireNonNull(dict.get(key)));
+            if (unwrap(tensor).device.hasElements()) {
+                OpScope.run(() ->
+                        Copies.requireWritable("loadStateDict", unwrap(tensor).detach()));
+            } else if (given.device.hasElements()) {
+                taken.put(unwrap(tensor).identity(), given);
+            }
+        });
+        if (!taken.isEmpty()) {
+            take(taken);
+        }
+        targets.forEach((key, tensor) -> {
+            if (unwrap(tensor).device.hasElements()) {
+                OpScope.run(() -> Copies.assign(
+                        "loadStateDict",
+                        unwrap(requireNonNull(dict.get(key))).detach(),
+                        unwrap(tensor).detach()));
+            }
+        });
+    }
+
+    /** A tensor is copied only if it has another dtype, or could not be trained apart from the others. */
+    private void take(Map<Object, TensorImpl> given) {
+        Set<Buffer> used = new HashSet<>();
+        Conversion.apply("loadStateDict", all(), tensor -> {
+            TensorImpl old = unwrap(tensor);
+            TensorImpl values = given.getOrDefault(old.identity(), old).detach().to(old.dtype);
+            return values.buffer.equals(old.buffer)
+                    ? values
+                    : used.add(values.buffer) ? values.contiguous() : values.copy();
+        });
     }
 
     /** Drops every parameter's gradient. */
@@ -223,8 +260,8 @@ public abstract class Layer extends Activity.Part {
     }
 
     /** The built-in layers' fields have Java's spelling of PyTorch's names. */
-    String keyOf(Field field) {
-        return isBuiltIn() ? field.getName().replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT) : field.getName();
+    String keyOf(String field) {
+        return isBuiltIn() ? field.replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT) : field;
     }
 
     /** For the members of a built-in layer that PyTorch numbers in another way. */
@@ -258,7 +295,11 @@ public abstract class Layer extends Activity.Part {
         return size;
     }
 
-    private String name() {
+    static boolean isParameter(Tensor tensor) {
+        return tensor.requiresGrad() ? Autograd.leaf(unwrap(tensor)) != null : unwrap(tensor).isParameter;
+    }
+
+    final String name() {
         return getClass().isAnonymousClass() ? "Layer" : getClass().getSimpleName();
     }
 
@@ -266,19 +307,50 @@ public abstract class Layer extends Activity.Part {
         return getClass().getPackageName().equals(Layer.class.getPackageName());
     }
 
-    /** A result that a field merely keeps is no part of the state. */
-    private Map<String, Tensor> tensors() {
-        Map<String, Tensor> tensors = new LinkedHashMap<>();
+    /** Those of this layer and of all inside it, with their whole keys. */
+    private List<Member> tensors() {
+        List<Member> tensors = new ArrayList<>();
+        List<Member> others = new ArrayList<>();
+        Set<Object> found = new HashSet<>();
         for (Member owner : layers()) {
             Layer layer = (Layer) owner.value();
+            found.add(layer.own);
             for (Member member : Member.of(layer)) {
-                if (member.value() instanceof Tensor tensor
-                        && (!tensor.requiresGrad() || Autograd.leaf(unwrap(tensor)) != null)) {
-                    tensors.put(owner.key() + layer.keyOf(member), tensor);
+                if (member.value() instanceof Tensor tensor) {
+                    tensors.add(new Member(owner.key() + layer.keyOf(member), owner.step() + member.step(), tensor));
+                    found.add(unwrap(tensor).identity());
+                } else if (!(member.value() instanceof Layer)) {
+                    others.add(new Member(member.key(), owner.step() + member.step(), member.value()));
                 }
             }
         }
+        for (Member other : others) {
+            if (other.leadsTo(part -> part instanceof Layer layer
+                    ? !found.contains(layer.own)
+                    : isParameter((Tensor) part)
+                            && !found.contains(unwrap((Tensor) part).identity()))) {
+                throw new IllegalStateException(
+                        name() + other.step()
+                                + " has layers or parameters that would be neither trained nor saved. Keep them in a field, an array, a List, a Map, a record or a Layer, or make the field transient");
+            }
+        }
         return tensors;
+    }
+
+    private Map<String, Tensor> byKey() {
+        Map<String, Tensor> tensors = new LinkedHashMap<>();
+        for (Member member : tensors()) {
+            if (tensors.put(member.key(), (Tensor) member.value()) instanceof Tensor other
+                    && !other.equals(member.value())) {
+                throw new IllegalStateException(name() + " has two tensors with the key " + PlainText.line(member.key())
+                        + "; rename one's field");
+            }
+        }
+        return tensors;
+    }
+
+    private List<Layer> all() {
+        return layers().stream().map(member -> (Layer) member.value()).toList();
     }
 
     /** This one and all inside it, each before its own. Their keys end in a dot. */
@@ -301,43 +373,14 @@ public abstract class Layer extends Activity.Part {
     }
 
     private Layer setTraining(boolean on) {
-        layers().forEach(member -> ((Layer) member.value()).training = on);
+        all().forEach(layer -> layer.training = on);
         return this;
     }
 
-    /** All are converted before any is replaced, so a failure changes nothing. Tensors that were one stay one. */
     private Layer convert(UnaryOperator<TensorImpl> conversion) {
-        List<Layer> layers =
-                layers().stream().map(member -> (Layer) member.value()).toList();
-        Map<Object, Object> copies = new HashMap<>();
-        layers.forEach(layer -> Member.replace(
-                layer,
-                member -> {
-                    if (member.value() instanceof Tensor old) {
-                        copies.computeIfAbsent(old, _ -> converted(old, conversion));
-                    }
-                    return member.value();
-                },
-                true));
-        layers.forEach(layer -> Member.replace(
-                layer,
-                member -> member.value() instanceof Tensor old ? copies.getOrDefault(old, old) : member.value(),
-                true));
-        copies.forEach((old, copy) -> unwrap((Tensor) old).autograd.replaced =
-                !unwrap((Tensor) old).buffer.equals(unwrap((Tensor) copy).buffer));
+        // It refuses a model of which some part would be left as it is.
+        var _ = tensors();
+        Conversion.apply("to", all(), tensor -> conversion.apply(unwrap(tensor).detach()));
         return this;
-    }
-
-    private static Tensor converted(Tensor old, UnaryOperator<TensorImpl> conversion) {
-        return OpScope.call(() -> {
-            TensorImpl copy = conversion.apply(unwrap(old).detach());
-            if (copy.buffer.equals(unwrap(old).buffer)) {
-                return old;
-            }
-            Autograd.setRequired(copy, Autograd.leaf(unwrap(old)) != null)
-                    .buffer
-                    .setRole(unwrap(old).buffer.role());
-            return Bridge.escaped(copy);
-        });
     }
 }

@@ -6,7 +6,6 @@ import dev.tensorrepl.nn.ops.Bridge;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
-import java.lang.reflect.Field;
 import java.util.List;
 
 /** Layers one after the other, as PyTorch's {@code nn.Sequential}. */
@@ -48,7 +47,7 @@ public final class Sequential extends Layer {
     }
 
     @Override
-    String keyOf(Field field) {
+    String keyOf(String field) {
         return "";
     }
 }

@@ -22,10 +22,14 @@ public final class TensorInfo {
     public final long bytes;
     public final Role role;
     public final boolean closed;
+    /** Whether its graph was recorded by a thread that another's {@code noGrad} did not reach. */
+    public final boolean missedNoGrad;
+
     private final String dtype;
     private final long[] shape;
 
-    public TensorInfo(String dtype, long[] shape, long bytes, Role role, boolean closed) {
+    public TensorInfo(String dtype, long[] shape, long bytes, Role role, boolean closed, boolean missedNoGrad) {
+        this.missedNoGrad = missedNoGrad;
         this.dtype = dtype;
         this.shape = shape;
         this.bytes = bytes;

@@ -25,22 +25,25 @@ public abstract class AbstractOptimizer {
     final List<Tensor> parameters;
     private double learningRate;
 
-    /** For tensors that were marked with {@code requiresGrad_()}. */
+    /** For tensors that were marked with {@code requiresGrad_()}. Those that are frozen are passed over while they are. */
     protected AbstractOptimizer(List<Tensor> parameters, double learningRate) {
         String name = getClass().getSimpleName();
         if (parameters.isEmpty()) {
             throw new IllegalArgumentException(name + ": there are no parameters");
         }
-        Set<Tensor> seen = new HashSet<>();
+        Set<Object> seen = new HashSet<>();
         for (Tensor parameter : parameters) {
             TensorImpl impl = TensorImpl.argument(name, TensorImpl.unwrap(parameter));
-            if (Autograd.leaf(impl) == null) {
+            if (impl.requiresGrad() ? Autograd.leaf(impl) == null : !impl.isParameter) {
                 throw new IllegalArgumentException(name + ": parameter " + seen.size() + ", " + impl.dtype + impl.layout
                         + ", collects no gradient; make requiresGrad_() the last call on it");
             }
-            if (!seen.add(parameter)) {
+            if (!seen.add(impl.identity())) {
                 throw new IllegalArgumentException(name + ": parameter " + seen.size() + " is given twice");
             }
+        }
+        if (parameters.stream().noneMatch(Tensor::requiresGrad)) {
+            throw new IllegalArgumentException(name + ": all the parameters are frozen; call requiresGrad_() on some");
         }
         this.parameters = List.copyOf(parameters);
         this.learningRate = setting("learning rate", learningRate, Double.POSITIVE_INFINITY);
@@ -50,9 +53,10 @@ public abstract class AbstractOptimizer {
     public final void step() {
         if (parameters.stream()
                 .map(TensorImpl::unwrap)
-                .allMatch(parameter -> parameter.autograd.replaced && Autograd.grad(parameter) == null)) {
+                .anyMatch(parameter ->
+                        parameter.autograd.replaced && parameter.requiresGrad() && Autograd.grad(parameter) == null)) {
             throw new IllegalStateException(
-                    "step: the model's to() has replaced these parameters; make the optimizer after it");
+                    "step: the model's to(), or its loadStateDict() on meta, has replaced these parameters; make the optimizer after it");
         }
         boolean borrows = this instanceof Optimizer || Calls.lends(Calls.modeOf(getClass(), UPDATE));
         Function<TensorImpl, Tensor> give = borrows ? Tensor::lend : Tensor::wrap;

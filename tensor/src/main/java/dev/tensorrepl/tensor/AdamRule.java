@@ -10,10 +10,15 @@ import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.core.Literal;
 import java.util.List;
+import java.util.Map;
 
 /** The update of {@link Adam} and {@link AdamW}: three passes in place, with no temporary tensor. */
 final class AdamRule {
-    static final List<String> STATE = List.of("exp_avg", "exp_avg_sq");
+    static final String BETA1 = "betas.0";
+    static final String BETA2 = "betas.1";
+    static final String EPSILON = "eps";
+    private static final String AMSGRAD = "amsgrad";
+    private static final String DECOUPLED = "decoupled_weight_decay";
 
     private static final Expr U = new Expr.Input(3);
     private static final Expr V = new Expr.Input(4);
@@ -27,12 +32,45 @@ final class AdamRule {
     private static final Formula DESCEND = new Formula(X.times(new Expr.Input(6))
             .minus(U.times(Y).over(Z.apply(Primitive.SQRT).times(V).plus(new Expr.Input(5)))));
 
-    double beta1 = 0.9;
-    double beta2 = 0.999;
-    double epsilon = 1e-8;
+    private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
 
-    /** The first decay is added to the gradient, and the second shrinks the parameter. */
-    void update(Optimizer.State state, Tensor parameter, Tensor grad, double rate, double coupledDecay, double decay) {
+    private AdamRule() {}
+
+    static Map<String, Double> defaults(double weightDecay, boolean decoupled) {
+        return Map.of(
+                BETA1,
+                0.9,
+                BETA2,
+                0.999,
+                EPSILON,
+                1e-8,
+                ParameterGroup.WEIGHT_DECAY,
+                weightDecay,
+                AMSGRAD,
+                0.0,
+                ParameterGroup.MAXIMIZE,
+                0.0,
+                DECOUPLED,
+                decoupled ? 1.0 : 0.0);
+    }
+
+    static List<String> stateNames(ParameterGroup group) {
+        return group.has(AMSGRAD)
+                ? List.of("exp_avg", "exp_avg_sq", "max_exp_avg_sq")
+                : List.of("exp_avg", "exp_avg_sq");
+    }
+
+    static void update(Optimizer optimizer, int index, Tensor parameter, Tensor gradient) {
+        Optimizer.State state = optimizer.stateOf(index, parameter);
+        ParameterGroup group = optimizer.groupOf(index);
+        Tensor grad = group.has(ParameterGroup.MAXIMIZE) ? gradient.neg() : gradient;
+        double beta1 = group.get(BETA1);
+        double beta2 = group.get(BETA2);
+        double rate = optimizer.rateOf(group);
+        // A decoupled decay shrinks the parameter, and the other kind is added to the gradient.
+        boolean decoupled = optimizer instanceof AdamW || group.has(DECOUPLED);
+        double decay = decoupled ? group.get(ParameterGroup.WEIGHT_DECAY) : 0;
+        double coupledDecay = decoupled ? 0 : group.get(ParameterGroup.WEIGHT_DECAY);
         for (int k = 0; k < 2; k++) {
             Literal share = Literal.of(1 - (k == 0 ? beta1 : beta2));
             if (coupledDecay == 0) {
@@ -47,16 +85,19 @@ final class AdamRule {
                         Literal.of(coupledDecay));
             }
         }
+        if (group.has(AMSGRAD)) {
+            Optimizer.change(state.tensors.getLast(), LARGER, unwrap(state.tensors.get(1)));
+        }
         // The means start at 0, and the rate and the scale make up for that.
         double steps = (double) ++state.steps;
         Optimizer.change(
                 parameter,
                 DESCEND,
                 unwrap(state.tensors.get(0)),
-                unwrap(state.tensors.get(1)),
+                unwrap(state.tensors.getLast()),
                 Literal.of(rate / (1 - Math.pow(beta1, steps))),
                 Literal.of(1 / Math.sqrt(1 - Math.pow(beta2, steps))),
-                Literal.of(epsilon),
+                Literal.of(group.get(EPSILON)),
                 Literal.of(1 - rate * decay));
     }
 

@@ -5,115 +5,151 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.convert.StateDicts;
 import dev.tensorrepl.tensor.core.Activity;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
-import java.util.SortedSet;
-import java.util.TreeSet;
-import java.util.regex.Matcher;
-import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** One of the built-in optimizers. Your own extends {@link AbstractOptimizer}. */
 public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Adam, AdamW {
     private static final String STEP = "step";
-    private static final String RATE = "param_groups.0.lr";
-    private static final Pattern KEY = Pattern.compile("state\\.(\\d{1,9})\\.(\\w+)");
-
-    /** What PyTorch calls the tensors that it keeps for each parameter. */
-    private final List<String> names;
 
     private final boolean countsSteps;
+    private List<ParameterGroup> groups;
     final @Nullable State[] states;
 
     /** What is kept for one parameter. */
     static final class State {
+        /** In the order of {@link #stateNames}. */
         final List<Tensor> tensors = new ArrayList<>();
+
         long steps;
     }
 
-    Optimizer(List<Tensor> parameters, double learningRate, List<String> names, boolean countsSteps) {
+    Optimizer(List<Tensor> parameters, double learningRate, Map<String, Double> defaults, boolean countsSteps) {
         super(parameters, learningRate);
-        this.names = names;
+        this.groups = List.of(new ParameterGroup(defaults, parameters.size()));
         this.countsSteps = countsSteps;
         this.states = new @Nullable State[parameters.size()];
+        groups.getFirst().settings.put(ParameterGroup.RATE, learningRate);
     }
 
-    /** The state and the learning rate, for {@code saveAll}, with the keys that {@code loadAll} gives PyTorch's. It is not copied. */
+    /** What PyTorch calls the tensors that it keeps for each parameter of a group. */
+    abstract List<String> stateNames(ParameterGroup group);
+
+    /** The state and all settings, for {@code saveAll}, with the keys that {@code loadAll} gives PyTorch's. The state is not copied. */
     public final Map<String, Tensor> stateDict() {
         Map<String, Tensor> dict = new LinkedHashMap<>();
         for (int i = 0; i < states.length; i++) {
             State state = states[i];
             if (state != null && countsSteps) {
-                dict.put("state." + i + "." + STEP, Tensors.tensor((double) state.steps));
+                dict.put("state." + i + "." + STEP, scalar(ScalarType.FLOAT64, (double) state.steps));
             }
-            for (int k = 0; state != null && k < names.size(); k++) {
-                dict.put("state." + i + "." + names.get(k), state.tensors.get(k).detach());
+            for (int k = 0; state != null && k < state.tensors.size(); k++) {
+                dict.put(
+                        "state." + i + "." + stateNames(groupOf(i)).get(k),
+                        state.tensors.get(k).detach());
             }
         }
-        dict.put(RATE, Tensors.tensor(learningRate()));
+        int first = 0;
+        for (ParameterGroup group : groups) {
+            String prefix = SavedOptimizer.prefix(groups.indexOf(group));
+            group.settings.forEach((name, value) -> dict.put(
+                    prefix + name,
+                    scalar(ParameterGroup.FLAGS.contains(name) ? ScalarType.BOOL : ScalarType.FLOAT64, value)));
+            dict.put(prefix + ParameterGroup.RATE, scalar(ScalarType.FLOAT64, rateOf(group)));
+            for (int k = 0; k < group.size; k++) {
+                dict.put(prefix + "params." + k, scalar(ScalarType.INT64, first++));
+            }
+        }
         return dict;
     }
 
-    /** Copies a state and a learning rate in. If any key is missing, unexpected or misshapen, it lists all and changes nothing. */
+    /**
+     * Copies in a state with all its settings, ours or PyTorch's. With several groups, this optimizer must have their
+     * parameters in that order. If any key is missing, unexpected or misshapen, it lists all and changes nothing.
+     */
     public final void loadStateDict(Map<String, Tensor> dict) {
-        SortedSet<Integer> given = new TreeSet<>();
-        Map<String, long[]> expected = new LinkedHashMap<>();
-        for (String key : dict.keySet()) {
-            Matcher parts = KEY.matcher(key);
-            if (parts.matches() && Integer.parseInt(parts.group(1)) < states.length) {
-                given.add(Integer.parseInt(parts.group(1)));
-            } else if (key.startsWith("param_groups.0.")) {
-                expected.put(key, new long[0]);
-            }
-        }
-        for (int i : given) {
-            names.forEach(name ->
-                    expected.put("state." + i + "." + name, parameters.get(i).shape()));
+        SavedOptimizer saved = new SavedOptimizer(this, groups, dict);
+        Map<String, long[]> expected = new LinkedHashMap<>(saved.settingKeys);
+        saved.statePrefixes.forEach((index, prefix) -> {
+            stateNames(groupOf(saved.groups, index))
+                    .forEach(name ->
+                            expected.put(prefix + name, parameters.get(index).shape()));
             if (countsSteps) {
-                expected.put("state." + i + "." + STEP, new long[0]);
+                expected.put(prefix + STEP, new long[0]);
             }
-        }
-        StateDicts.check(getClass().getSimpleName(), expected, dict, true);
+        });
+        StateDicts.check(
+                getClass().getSimpleName(),
+                expected,
+                dict,
+                unwrap(parameters.getFirst()).device.hasElements());
         @Nullable State[] loaded = new @Nullable State[states.length];
-        for (int i : given) {
-            State state = Activity.with(Role.OPTIMIZER, () -> newState(unwrap(parameters.get(i))));
-            loaded[i] = state;
+        saved.statePrefixes.forEach((index, prefix) -> {
+            List<String> names = stateNames(groupOf(saved.groups, index));
+            State state = Activity.with(Role.OPTIMIZER, () -> newState(unwrap(parameters.get(index)), names));
             for (int k = 0; k < names.size(); k++) {
                 state.tensors
                         .get(k)
-                        .copy_(requireNonNull(dict.get("state." + i + "." + names.get(k)))
-                                .detach());
+                        .copy_(requireNonNull(dict.get(prefix + names.get(k))).detach());
             }
-            state.steps = countsSteps
-                    ? (long) requireNonNull(dict.get("state." + i + "." + STEP)).item()
-                    : 0;
-        }
-        Optional.ofNullable(dict.get(RATE)).ifPresent(rate -> setLearningRate(rate.item()));
+            state.steps = (long) saved.number(prefix + STEP, 1);
+            loaded[index] = state;
+        });
+        setLearningRate(saved.groups.getFirst().get(ParameterGroup.RATE));
+        groups = saved.groups;
         System.arraycopy(loaded, 0, states, 0, states.length);
+    }
+
+    /** For every group. */
+    final void set(String name, double value) {
+        groups.forEach(group -> group.settings.put(name, value));
+    }
+
+    final ParameterGroup groupOf(int index) {
+        return groupOf(groups, index);
+    }
+
+    private static ParameterGroup groupOf(List<ParameterGroup> groups, int index) {
+        int found = 0;
+        for (int left = index; left >= groups.get(found).size; found++) {
+            left -= groups.get(found).size;
+        }
+        return groups.get(found);
+    }
+
+    /** {@link #learningRate} is the first group's, and the others keep their ratios to it. */
+    final double rateOf(ParameterGroup group) {
+        double own = group.get(ParameterGroup.RATE);
+        double first = groups.getFirst().get(ParameterGroup.RATE);
+        return learningRate() == first
+                ? own
+                : own == first || first == 0 ? learningRate() : own / first * learningRate();
     }
 
     /** Zeros at first. */
     final State stateOf(int index, Tensor parameter) {
         State state = states[index];
         if (state == null) {
-            state = newState(unwrap(parameter));
+            state = newState(unwrap(parameter), stateNames(groupOf(index)));
             states[index] = state;
         }
         return state;
     }
 
     /** Those of Adam are in at least FLOAT32, since small squares vanish in 16 bits. */
-    private State newState(TensorImpl parameter) {
+    private State newState(TensorImpl parameter, List<String> names) {
         State state = new State();
         names.forEach(_ -> state.tensors.add(Tensor.wrap(Creation.filled(
                 STEP,
@@ -122,6 +158,11 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
                 parameter.layout.shape,
                 0))));
         return state;
+    }
+
+    /** On the CPU whatever the default device is, so that it has a value. */
+    private static Tensor scalar(ScalarType dtype, double value) {
+        return OpScope.call(() -> Tensor.wrap(Creation.hostScalar("stateDict", dtype, value)));
     }
 
     /** Writes a formula of a tensor and further terms over that tensor. */

@@ -9,48 +9,80 @@ import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.core.Literal;
 import java.util.List;
+import java.util.Map;
 
 /** Gradient descent, as PyTorch's {@code optim.SGD}: {@code new SGD(List.of(w, b), 0.1).momentum(0.9)}. */
 public final class SGD extends Optimizer {
     /** Of a tensor, the share of it that is kept, and another with its factor. */
     private static final Formula BLEND = new Formula(X.times(Y).plus(Z.times(new Expr.Input(3))));
 
-    private double momentum;
-    private double weightDecay;
+    private static final String MOMENTUM = "momentum";
+    private static final String DAMPENING = "dampening";
+    private static final String NESTEROV = "nesterov";
 
     /** Plain descent, for tensors that were marked with {@code requiresGrad_()}. */
     public SGD(List<Tensor> parameters, double learningRate) {
-        super(parameters, learningRate, List.of("momentum_buffer"), false);
+        super(
+                parameters,
+                learningRate,
+                Map.of(
+                        MOMENTUM,
+                        0.0,
+                        DAMPENING,
+                        0.0,
+                        NESTEROV,
+                        0.0,
+                        ParameterGroup.WEIGHT_DECAY,
+                        0.0,
+                        ParameterGroup.MAXIMIZE,
+                        0.0),
+                false);
     }
 
     /** Keeps this share of the last step, at the cost of a tensor for each parameter. Returns this optimizer. */
     public SGD momentum(double momentum) {
-        this.momentum = setting("momentum", momentum, Double.POSITIVE_INFINITY);
+        set(MOMENTUM, setting(MOMENTUM, momentum, Double.POSITIVE_INFINITY));
         return this;
     }
 
     /** Adds this share of each parameter to its gradient. Returns this optimizer. */
     public SGD weightDecay(double weightDecay) {
-        this.weightDecay = setting("weight decay", weightDecay, Double.POSITIVE_INFINITY);
+        set(ParameterGroup.WEIGHT_DECAY, setting("weight decay", weightDecay, Double.POSITIVE_INFINITY));
         return this;
     }
 
     @Override
     protected void update(int index, Tensor parameter, Tensor grad) {
-        if (momentum == 0) {
+        ParameterGroup group = groupOf(index);
+        double rate = rateOf(group);
+        double momentum = group.get(MOMENTUM);
+        double decay = group.get(ParameterGroup.WEIGHT_DECAY);
+        double sign = group.has(ParameterGroup.MAXIMIZE) ? -1 : 1;
+        Tensor velocity = null;
+        if (momentum != 0) {
+            State state = stateOf(index, parameter);
+            velocity = state.tensors.getFirst();
+            double share = state.steps++ == 0 ? 1 : 1 - group.get(DAMPENING);
+            change(velocity, BLEND, Literal.of(momentum), unwrap(grad), Literal.of(share * sign));
+            if (decay != 0) {
+                change(velocity, BLEND, Literal.of(1.0), unwrap(parameter), Literal.of(share * decay));
+            }
+        }
+        if (velocity == null || group.has(NESTEROV)) {
+            change(parameter, BLEND, Literal.of(1 - rate * decay), unwrap(grad), Literal.of(-rate * sign));
+        }
+        if (velocity != null) {
             change(
                     parameter,
                     BLEND,
-                    Literal.of(1 - learningRate() * weightDecay),
-                    unwrap(grad),
-                    Literal.of(-learningRate()));
-            return;
+                    Literal.of(1.0),
+                    unwrap(velocity),
+                    Literal.of(group.has(NESTEROV) ? -rate * momentum : -rate));
         }
-        Tensor velocity = stateOf(index, parameter).tensors.getFirst();
-        change(velocity, BLEND, Literal.of(momentum), unwrap(grad), Literal.of(1.0));
-        if (weightDecay != 0) {
-            change(velocity, BLEND, Literal.of(1.0), unwrap(parameter), Literal.of(weightDecay));
-        }
-        change(parameter, BLEND, Literal.of(1.0), unwrap(velocity), Literal.of(-learningRate()));
+    }
+
+    @Override
+    List<String> stateNames(ParameterGroup group) {
+        return List.of("momentum_buffer");
     }
 }

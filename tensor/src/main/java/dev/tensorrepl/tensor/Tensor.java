@@ -194,7 +194,7 @@ public final class Tensor extends Handle implements AutoCloseable {
 
     /** The same elements in another shape, of which one size may be -1. A view where possible, or else a copy. */
     public Tensor reshape(long... shape) {
-        return op(() -> Reshaping.reshape("reshape", impl, shape, true));
+        return op(() -> Reshaping.reshape("reshape", impl, shape, true).copyOrBorrowed(impl));
     }
 
     /** Like {@code reshape}, but always a view. Throws where that would take a copy. */
@@ -214,7 +214,7 @@ public final class Tensor extends Handle implements AutoCloseable {
 
     /** With these two dimensions and those between them as one. */
     public Tensor flatten(int from, int to) {
-        return op(() -> Reshaping.flatten(impl, from, to));
+        return op(() -> Reshaping.flatten(impl, from, to).copyOrBorrowed(impl));
     }
 
     /** A view with two dimensions swapped. */
@@ -352,19 +352,20 @@ public final class Tensor extends Handle implements AutoCloseable {
         return impl.layout.isDense();
     }
 
-    /** This tensor if its elements are in row-major order without gaps, or else such a copy. */
+    /** The same elements in row-major order without gaps. They are copied only if they are not so already. */
     public Tensor contiguous() {
-        return op(() -> impl.contiguous());
+        return op(() -> impl.contiguous().copyOrBorrowed(impl));
     }
 
-    /** This tensor if it has that dtype, or else a converted copy. Floats are cut toward zero. */
+    /** The same elements if they have that dtype, or else a converted copy. Floats are cut toward zero. */
     public Tensor to(DType dtype) {
-        return op(() -> Elementwise.convert(impl, DType.unwrap("to", dtype)));
+        return op(() -> Elementwise.convert(impl, DType.unwrap("to", dtype)).copyOrBorrowed(impl));
     }
 
-    /** This tensor if it is on that device, or else a copy there. */
+    /** The same elements if they are on that device, or else a copy there. */
     public Tensor to(Device device) {
-        return op(() -> Transfers.to("to", impl, requireNonNull(device, "to: the device is null").backend));
+        return op(() -> Transfers.to("to", impl, requireNonNull(device, "to: the device is null").backend)
+                .copyOrBorrowed(impl));
     }
 
     /** The elements in a new buffer of exactly their size. This is how a small view lets go of a large buffer. */
@@ -1394,7 +1395,10 @@ public final class Tensor extends Handle implements AutoCloseable {
         return op(() -> impl.setUserLock("unlock", false));
     }
 
-    /** Frees the buffer now, for its views too; later use throws. Optional: unreachable tensors are freed anyway. */
+    /**
+     * Frees the buffer now, for its views too; later use throws. Optional: unreachable tensors are freed anyway. Where an op
+     * such as {@code to}, {@code contiguous} or {@code reshape} had no need to copy, closing its result spares its input.
+     */
     @Override
     public void close() {
         impl.close();

@@ -321,12 +321,12 @@ public final class Tensors {
 
     /** Runs code on this thread with no autograd graph recorded, and returns its result. */
     public static <T extends @Nullable Object> T noGrad(Supplier<T> code) {
-        return Autograd.paused(code);
+        return Autograd.noGrad(code);
     }
 
     /** Runs code on this thread with no autograd graph recorded. Parameters may be changed in place there. */
     public static void noGrad(Runnable code) {
-        Autograd.paused(() -> {
+        Autograd.noGrad(() -> {
             code.run();
             return code;
         });

@@ -1,15 +1,18 @@
 package dev.tensorrepl.launcher.cells;
 
-import org.junit.jupiter.params.provider.CsvSource;
-import java.util.List;
-import org.junit.jupiter.params.ParameterizedTest;
-import org.junit.jupiter.api.extension.RegisterExtension;
-import dev.tensorrepl.launcher.support.Repl;
-import org.junit.jupiter.api.Test;
 import static org.assertj.core.api.Assertions.assertThat;
+
+import dev.tensorrepl.launcher.support.Repl;
+import java.util.List;
+import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 /** An edit keeps each object whose fields are unchanged, never leaves old code running, and changes nothing if it fails. */
 class EditsTest {
-    private static final String BLOCK = "class Block extends Layer %s { Linear up = new Linear(2, 2); int calls; %s }\n";
+    private static final String BLOCK =
+            "class Block extends Layer %s { Linear up = new Linear(2, 2); int calls; %s }\n";
     private static final String PLAIN = "public Tensor forward(Tensor x) { calls++; return up.forward(x); }";
 
     @RegisterExtension
@@ -39,18 +42,39 @@ class EditsTest {
                 { var local = net; layers.add(new Layer() { public Tensor forward(Tensor t) { return local.forward(t); } }); }
                 var local = new ThreadLocal<Block>(); local.set(net);""");
 
-        assertThat(repl.run(BLOCK.formatted(header == null ? "" : header, members))).isEmpty();
+        assertThat(repl.run(BLOCK.formatted(header == null ? "" : header, members)))
+                .isEmpty();
 
         List<String> calls = List.of(
-                "net.forward(x)", "wide.forward(x)", "((Block) any).forward(x)", "list.getFirst().forward(x)", "some.getFirst().forward(x)",
-                "array[0].forward(x)", "chain.forward(x)", "outer.one.forward(x)", "Outer.shared.forward(x)", "first.forward(x)", "through()",
-                "pair.block().forward(x)", "bound.apply(x)", "lambda.apply(x)", "anonymous.forward(x)", "layers.getFirst().forward(x)", "local.get().forward(x)");
+                "net.forward(x)",
+                "wide.forward(x)",
+                "((Block) any).forward(x)",
+                "list.getFirst().forward(x)",
+                "some.getFirst().forward(x)",
+                "array[0].forward(x)",
+                "chain.forward(x)",
+                "outer.one.forward(x)",
+                "Outer.shared.forward(x)",
+                "first.forward(x)",
+                "through()",
+                "pair.block().forward(x)",
+                "bound.apply(x)",
+                "lambda.apply(x)",
+                "anonymous.forward(x)",
+                "layers.getFirst().forward(x)",
+                "local.get().forward(x)");
         for (String call : calls) {
-            assertThat(repl.run("println(" + call + ".sum().item() == -trained);")).as(call).isEqualTo("true");
+            assertThat(repl.run("println(" + call + ".sum().item() == -trained);"))
+                    .as(call)
+                    .isEqualTo("true");
         }
-        assertThat(repl.run("println(net.calls + \" \" + keys.get(net) + set.contains(net) + pair.n() + (anonymous.inner == net));"))
+        assertThat(
+                        repl.run(
+                                "println(net.calls + \" \" + keys.get(net) + set.contains(net) + pair.n() + (anonymous.inner == net));"))
                 .isEqualTo(2 + calls.size() + " 1true7true");
-        assertThat(repl.run("sgd.zeroGrad(); net.forward(x).sum().backward(); sgd.step(); println(net.forward(x).sum().item() < -trained);"))
+        assertThat(
+                        repl.run(
+                                "sgd.zeroGrad(); net.forward(x).sum().backward(); sgd.step(); println(net.forward(x).sum().item() < -trained);"))
                 .isEqualTo("true");
     }
 
@@ -65,9 +89,11 @@ class EditsTest {
         for (String added : List.of("10", "20 + new Object() { int n; }.n")) {
             repl.run("int f(int x) { IntSupplier s = () -> x + " + added + "; return s.getAsInt(); }");
             String expected = String.valueOf(1 + Integer.parseInt(added.substring(0, 2)));
-            assertThat(repl.run("g.applyAsInt(1)\nall.getFirst().getAsInt()").lines()).containsExactly(expected, expected);
+            assertThat(repl.run("g.applyAsInt(1)\nall.getFirst().getAsInt()").lines())
+                    .containsExactly(expected, expected);
         }
-        repl.run("class Util { static int twice(int x) { return other(x); } static int other(int x) { return 3 * x; } }");
+        repl.run(
+                "class Util { static int twice(int x) { return other(x); } static int other(int x) { return 3 * x; } }");
         assertThat(repl.run("h.applyAsInt(1)")).isEqualTo("3");
     }
 
@@ -78,7 +104,8 @@ class EditsTest {
                 error: this code uses an earlier version of f. Run cell 2 again, and remake any object or thread that came from it
                     at a lambda (cell 2)    IntUnaryOperator g = x -> f(x);
                     at cell 4    g.applyAsInt(1)""");
-        assertThat(repl.run("IntUnaryOperator g = x -> (int) f(x);\ng.applyAsInt(1)")).isEqualTo("5");
+        assertThat(repl.run("IntUnaryOperator g = x -> (int) f(x);\ng.applyAsInt(1)"))
+                .isEqualTo("5");
         repl.run("%del f");
         assertThat(repl.fail("g.applyAsInt(1)")).startsWith("error: f was deleted");
     }
@@ -88,7 +115,8 @@ class EditsTest {
         repl.run("int f(int x) { return 1; }\nIntSupplier g = () -> f(0);\nint f(String s) { return f(0) + 1; }");
         for (int i = 2; i < 5; i++) {
             repl.run("int f(int x) { return " + i + "; }");
-            assertThat(repl.run("g.getAsInt() + \" \" + f(0) + \" \" + f(\"\")")).isEqualTo("\"%d %d %d\"".formatted(i, i, i + 1));
+            assertThat(repl.run("g.getAsInt() + \" \" + f(0) + \" \" + f(\"\")"))
+                    .isEqualTo("\"%d %d %d\"".formatted(i, i, i + 1));
         }
     }
 
@@ -97,28 +125,38 @@ class EditsTest {
         String declaration = "class C { int n = 3; IntSupplier a, b; C() { %s } }\n";
         repl.run(declaration.formatted("a = () -> n; b = () -> -n;") + "var c = new C();");
         String both = "c.n++; println(c.a.getAsInt() + \" \" + c.b.getAsInt());";
-        assertThat(repl.run(declaration.formatted("b = () -> -n; a = () -> n;") + both)).isEqualTo("4 -4");
-        assertThat(repl.run(declaration.formatted("a = () -> 10 * n; b = () -> -n;") + both)).isEqualTo("50 -5");
-        assertThat(repl.run(declaration.formatted("b = () -> -n;"))).contains("c holds objects of an earlier C", "Run cell 2 again");
+        assertThat(repl.run(declaration.formatted("b = () -> -n; a = () -> n;") + both))
+                .isEqualTo("4 -4");
+        assertThat(repl.run(declaration.formatted("a = () -> 10 * n; b = () -> -n;") + both))
+                .isEqualTo("50 -5");
+        assertThat(repl.run(declaration.formatted("b = () -> -n;")))
+                .contains("c holds objects of an earlier C", "Run cell 2 again");
         assertThat(repl.run("c.b.getAsInt()")).isEqualTo("-5");
-        assertThat(repl.fail("c.a.getAsInt()")).startsWith("error: this lambda comes from an earlier version of C. Run cell 2 again");
+        assertThat(repl.fail("c.a.getAsInt()"))
+                .startsWith("error: this lambda comes from an earlier version of C. Run cell 2 again");
     }
 
     @Test
     void anObjectWhoseFieldsChangedRefusesToRunEditedCodeUntilTheEditIsTakenBack() {
-        repl.run(BLOCK.formatted("", PLAIN) + "var net = new Sequential(new Block());\ndouble y = net.forward(ones(2)).sum().item();");
+        repl.run(BLOCK.formatted("", PLAIN)
+                + "var net = new Sequential(new Block());\ndouble y = net.forward(ones(2)).sum().item();");
         assertThat(repl.run(BLOCK.formatted("", "int more; public Tensor forward(Tensor x) { return x; }")))
-                .isEqualTo("note: net holds objects of an earlier Block that could not be carried over. Run cell 2 again");
-        assertThat(repl.fail("net.forward(ones(2))")).startsWith("error: this object comes from an earlier version of Block. Run cell 2 again");
+                .isEqualTo(
+                        "note: net holds objects of an earlier Block that could not be carried over. Run cell 2 again");
+        assertThat(repl.fail("net.forward(ones(2))"))
+                .startsWith("error: this object comes from an earlier version of Block. Run cell 2 again");
         assertThat(repl.run("net.stateDict().size()")).isEqualTo("2");
-        assertThat(repl.run(BLOCK.formatted("", PLAIN) + "net.forward(ones(2)).sum().item() == y")).isEqualTo("true");
+        assertThat(repl.run(BLOCK.formatted("", PLAIN) + "net.forward(ones(2)).sum().item() == y"))
+                .isEqualTo("true");
     }
 
     @Test
     void editingABaseClassOrAnInnerOneKeepsTheObjects() {
         String base = "class Base { int n = 1; class Part { int get() { return %s; } } Part part = new Part(); %s }\n";
-        repl.run(base.formatted("0", "") + "class Sub extends Base { int m = 2; } var sub = new Sub(); sub.n = 5; sub.m = 6;");
-        assertThat(repl.run(base.formatted("n", "int twice() { return 2 * n; }") + "sub.twice() + \" \" + sub.part.get() + \" \" + sub.m"))
+        repl.run(base.formatted("0", "")
+                + "class Sub extends Base { int m = 2; } var sub = new Sub(); sub.n = 5; sub.m = 6;");
+        assertThat(repl.run(base.formatted("n", "int twice() { return 2 * n; }")
+                        + "sub.twice() + \" \" + sub.part.get() + \" \" + sub.m"))
                 .isEqualTo("\"10 5 6\"");
     }
 
@@ -127,7 +165,8 @@ class EditsTest {
         repl.run("""
                 enum Mode { A, B } class Net { Mode mode = Mode.B; } var net = new Net();
                 var names = new EnumMap<>(Map.of(Mode.B, "b")); var on = EnumSet.of(Mode.B); var hashed = new HashMap<>(Map.of(Mode.A, "a"));""");
-        String all = "println((net.mode == Mode.B) + names.get(Mode.B) + names + on + on.contains(Mode.B) + hashed.get(Mode.A));";
+        String all =
+                "println((net.mode == Mode.B) + names.get(Mode.B) + names + on + on.contains(Mode.B) + hashed.get(Mode.A));";
         for (String edit : List.of("enum Mode { FIRST, A, B }", "enum Mode { FIRST, A, B; int f() { return 1; } }")) {
             assertThat(repl.run(edit + "\n" + all)).isEqualTo("trueb{B=b}[B]truea");
         }
@@ -144,8 +183,11 @@ class EditsTest {
 
     @Test
     void anEditThatFailsChangesNothing() {
-        repl.run("class C { static int made = 1; int n = 1; int f() { return n; } } var c = new C(); c.n = 4; C.made = 9;");
-        for (String wrong : List.of("static int made = Integer.parseInt(\"x\"); int n; int f() { return -n; }", "static int made; int n; int f() { return \"\"; }")) {
+        repl.run(
+                "class C { static int made = 1; int n = 1; int f() { return n; } } var c = new C(); c.n = 4; C.made = 9;");
+        for (String wrong : List.of(
+                "static int made = Integer.parseInt(\"x\"); int n; int f() { return -n; }",
+                "static int made; int n; int f() { return \"\"; }")) {
             repl.fail("class C { " + wrong + " }");
             assertThat(repl.run("c.f() + \" \" + C.made")).isEqualTo("\"4 9\"");
         }
@@ -154,7 +196,8 @@ class EditsTest {
     @Test
     void aStaticFieldWithNoInitializerKeepsItsObject() {
         repl.run("class Net { static Net best; int n; } Net.best = new Net(); Net.best.n = 3;");
-        assertThat(repl.run("class Net { static Net best; int n; int f() { return n; } }\nNet.best.f()")).isEqualTo("3");
+        assertThat(repl.run("class Net { static Net best; int n; int f() { return n; } }\nNet.best.f()"))
+                .isEqualTo("3");
     }
 
     @ParameterizedTest
@@ -176,10 +219,12 @@ class EditsTest {
 
     @Test
     void anAnonymousLayerOutlivesWhatItWasMadeFrom() {
-        repl.run("int width = 2; var net = new Layer() { Linear up = new Linear(width, 2); public Tensor forward(Tensor x) { return up.forward(x); } };");
+        repl.run(
+                "int width = 2; var net = new Layer() { Linear up = new Linear(width, 2); public Tensor forward(Tensor x) { return up.forward(x); } };");
         repl.run("double y = net.forward(ones(2)).sum().item();");
         for (String change : List.of("long width = 3;", "%del width")) {
-            assertThat(repl.run(change + "\nnet.forward(ones(2)).sum().item() == y")).endsWith("true");
+            assertThat(repl.run(change + "\nnet.forward(ones(2)).sum().item() == y"))
+                    .endsWith("true");
         }
     }
 

@@ -1,29 +1,31 @@
 package dev.tensorrepl.launcher.lifetime;
 
-import java.lang.reflect.AccessFlag;
-import dev.tensorrepl.tensor.weaving.Borrowers;
-import java.lang.constant.ClassDesc;
-import java.lang.classfile.ClassFile;
-import java.lang.classfile.ClassModel;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static org.assertj.core.api.Assertions.assertThat;
+
 import dev.tensorrepl.session.weaving.ClassRenamer;
 import dev.tensorrepl.session.weaving.ClassShape;
-import java.lang.classfile.ClassTransform;
-import java.util.Collections;
+import dev.tensorrepl.session.weaving.Weaver;
+import dev.tensorrepl.tensor.weaving.Borrowers;
 import dev.tensorrepl.tensor.weaving.CountingWeaver;
-import org.junit.jupiter.params.provider.CsvSource;
 import java.io.File;
+import java.lang.classfile.ClassFile;
+import java.lang.classfile.ClassModel;
+import java.lang.classfile.ClassTransform;
+import java.lang.constant.ClassDesc;
+import java.lang.reflect.AccessFlag;
+import java.util.Collections;
 import java.util.HashMap;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.util.jar.JarEntry;
-import java.util.jar.JarFile;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
-import org.junit.jupiter.params.ParameterizedTest;
-import java.util.regex.Pattern;
 import java.util.TreeMap;
-import dev.tensorrepl.session.weaving.Weaver;
-import static org.assertj.core.api.Assertions.assertThat;
+import java.util.jar.JarEntry;
+import java.util.jar.JarFile;
+import java.util.regex.Pattern;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.CsvSource;
+
 /** Weaves real libraries, with one of their commonest types in the place of Tensor, and has the JVM verify them. */
 class RealJarsTest {
     private static final String TENSOR = "dev/tensorrepl/tensor/Tensor";
@@ -41,7 +43,9 @@ class RealJarsTest {
     void everyClassThatVerifiesStillDoesOnceItIsWoven(String inJar, String counted) throws Exception {
         Map<String, byte[]> plain = classesBeside(Class.forName(inJar), counted);
         Loader before = new Loader(plain);
-        List<String> valid = plain.keySet().stream().filter(name -> before.failure(name) == null).toList();
+        List<String> valid = plain.keySet().stream()
+                .filter(name -> before.failure(name) == null)
+                .toList();
 
         Map<String, byte[]> woven = new HashMap<>(plain);
         Loader after = new Loader(woven);
@@ -59,25 +63,38 @@ class RealJarsTest {
         assertThat(woven.values().stream().filter(bytes -> new String(bytes, ISO_8859_1).contains("release")))
                 .as("classes that count something")
                 .hasSizeGreaterThan(30);
-        assertThat(valid.stream().map(after::failure).filter(Objects::nonNull).limit(3)).isEmpty();
+        assertThat(valid.stream().map(after::failure).filter(Objects::nonNull).limit(3))
+                .isEmpty();
     }
 
     /** Each is given a mention of Tensor, since the weaver passes over a class that has none. */
     private static Map<String, byte[]> classesBeside(Class<?> type, String counted) throws Exception {
         Map<String, byte[]> classes = new TreeMap<>();
         if (counted.startsWith("java/")) {
-            classes.put(TENSOR.replace('/', '.'), ClassFile.of().build(
-                    ClassDesc.ofInternalName(TENSOR), out -> out.withFlags(AccessFlag.PUBLIC, AccessFlag.INTERFACE, AccessFlag.ABSTRACT)));
+            classes.put(
+                    TENSOR.replace('/', '.'),
+                    ClassFile.of()
+                            .build(
+                                    ClassDesc.ofInternalName(TENSOR),
+                                    out -> out.withFlags(
+                                            AccessFlag.PUBLIC, AccessFlag.INTERFACE, AccessFlag.ABSTRACT)));
         }
         Pattern name = Pattern.compile(counted + "(?![\\w$])");
-        try (JarFile jar = new JarFile(new File(type.getProtectionDomain().getCodeSource().getLocation().toURI()))) {
+        try (JarFile jar = new JarFile(new File(
+                type.getProtectionDomain().getCodeSource().getLocation().toURI()))) {
             for (JarEntry entry : Collections.list(jar.entries())) {
                 if (entry.getName().matches("[\\w/$]+\\.class")) {
-                    ClassModel model = ClassFile.of().parse(ClassRenamer.rename(
-                            jar.getInputStream(entry).readAllBytes(), text -> name.matcher(text).replaceAll(TENSOR)));
+                    ClassModel model = ClassFile.of()
+                            .parse(ClassRenamer.rename(
+                                    jar.getInputStream(entry).readAllBytes(),
+                                    text -> name.matcher(text).replaceAll(TENSOR)));
                     classes.put(
                             model.thisClass().asInternalName().replace('/', '.'),
-                            ClassFile.of().transformClass(model, ClassTransform.endHandler(out -> out.constantPool().utf8Entry(TENSOR))));
+                            ClassFile.of()
+                                    .transformClass(
+                                            model,
+                                            ClassTransform.endHandler(
+                                                    out -> out.constantPool().utf8Entry(TENSOR))));
                 }
             }
         }
@@ -96,7 +113,9 @@ class RealJarsTest {
         protected Class<?> loadClass(String name, boolean resolve) throws ClassNotFoundException {
             byte[] bytes = classes.get(name);
             Class<?> loaded = findLoadedClass(name);
-            return loaded != null ? loaded : bytes == null ? super.loadClass(name, resolve) : defineClass(name, bytes, 0, bytes.length);
+            return loaded != null
+                    ? loaded
+                    : bytes == null ? super.loadClass(name, resolve) : defineClass(name, bytes, 0, bytes.length);
         }
 
         /** Listing a class's methods links it, which verifies it and runs none of its code. */

@@ -174,4 +174,12 @@ class LayersTest {
                         + "var early = new SGD(net.parameters(), .1); net.to(FLOAT32); early.step(); net.to(FLOAT64); net.forward(x.to(FLOAT64)).sum().backward();");
         assertThat(repl.fail("early.step();")).contains("make the optimizer after it");
     }
+
+    @Test
+    void aCheckpointNamesTheVariableThatChanged() {
+        repl.run("var x = ones(3).requiresGrad_(); var k = 2.0; var y = checkpoint(t -> t.mul(k), x); k = 3.0;");
+        assertThat(repl.fail("y.sum().backward();")).contains("Assigned since the first: k.");
+        assertThat(repl.run("k = 2.0; y.sum().backward(); println(x.grad().sum().item());"))
+                .isEqualTo("6.0");
+    }
 }

@@ -96,4 +96,13 @@ class WhyGraphsTest {
         repl.run("losses.add(loss()); losses.add(w);");
         assertThat(why()).contains("fix  losses.replaceAll(t -> t.isLeaf() ? t : t.detach());  // frees 1.0 MiB");
     }
+
+    @Test
+    void aGraphThatNoGradMissedOnAnotherThreadIsExplained() {
+        repl.run("var w = ones(1024).requiresGrad_(); var own = w.exp();");
+        assertThat(repl.run("%why")).doesNotContain("other threads");
+        repl.run(
+                "var all = noGrad(() -> CompletableFuture.supplyAsync(() -> IntStream.range(0, 64).parallel().mapToObj(i -> w.mul(2)).toList()).join());");
+        assertThat(repl.run("%why").replaceAll("\\s+", " ")).contains("noGrad does not reach other threads");
+    }
 }

@@ -1,15 +1,29 @@
 package dev.tensorrepl.magics.cells;
 
+import dev.tensorrepl.common.RawObjects;
+import dev.tensorrepl.common.StackHeadroom;
+import dev.tensorrepl.nn.Functions;
+import dev.tensorrepl.nn.Layer;
 import dev.tensorrepl.session.jshell.Agent;
 import dev.tensorrepl.session.runtime.CellLoader;
 import dev.tensorrepl.session.runtime.Ownership;
+import dev.tensorrepl.session.runtime.Safepoint;
+import dev.tensorrepl.tensor.DType;
+import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.Tensors;
+import dev.tensorrepl.tensor.core.Activity;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.counting.Calls;
 import dev.tensorrepl.tensor.counting.Counts;
 import dev.tensorrepl.tensor.weaving.Borrowers;
 import dev.tensorrepl.tensor.weaving.CountingAgent;
 import dev.tensorrepl.tensor.weaving.CountingWeaver;
 import java.lang.constant.ClassDesc;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.stream.Stream;
 
 /** Has cells, and the libraries that users add, count their references to tensors. */
 public final class TensorOwnership implements Ownership {
@@ -18,6 +32,27 @@ public final class TensorOwnership implements Ownership {
             .with(Probe.class.getName().replace('.', '/'), "consume"));
 
     private static final AtomicBoolean WEAVES_LIBRARIES = new AtomicBoolean();
+
+    static {
+        // Code uses these before an op can check its headroom, and one whose initializer overflowed the stack would be
+        // broken for good.
+        Stream.of(
+                        Counts.class,
+                        Calls.class,
+                        OpScope.class,
+                        StackHeadroom.class,
+                        Activity.class,
+                        Autograd.class,
+                        Backends.class,
+                        Tensor.class,
+                        Tensors.class,
+                        DType.class,
+                        Device.class,
+                        Layer.class,
+                        Functions.class,
+                        Safepoint.class)
+                .forEach(RawObjects::initialize);
+    }
 
     @Override
     public ClassDesc type() {

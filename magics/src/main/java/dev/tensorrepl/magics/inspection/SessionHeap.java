@@ -13,6 +13,7 @@ import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.source.Wrappers;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.GradNode;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.repl.Internals;
 import dev.tensorrepl.tensor.repl.TensorFacts;
@@ -101,7 +102,12 @@ final class SessionHeap implements HeapModel {
                 ? TensorInfo.Role.PLAIN
                 : facts.gradient().isEmpty() ? TensorInfo.Role.COMPUTED : TensorInfo.Role.PARAMETER;
         TensorInfo info = new TensorInfo(
-                tensor.dtype.name(), tensor.layout.shape.clone(), tensor.nbytes(), role, buffer.isClosed());
+                tensor.dtype.name(),
+                tensor.layout.shape.clone(),
+                tensor.nbytes(),
+                role,
+                tensor.isClosed(),
+                role == TensorInfo.Role.COMPUTED && tensor.autograd.node instanceof GradNode node && node.missedNoGrad);
         return new Description(info, buffer.isClosed() || buffer.serial() == 0 ? null : buffer, references);
     }
 

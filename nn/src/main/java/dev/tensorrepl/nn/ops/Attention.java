@@ -45,6 +45,7 @@ public final class Attention {
     private static final Fold DOT = Reduction.summing(Y.times(Z));
     private static final Formula IF_ALLOWED = new Formula(Y.equalTo(Expr.ZERO).select(NEVER, X));
     private static final Formula ADD_SCALED = new Formula(X.plus(Y.times(Z)));
+    private static final Formula SCALE_AND_ADD = new Formula(X.times(Z).plus(Y));
     private static final Formula AT_MOST = new Formula(X.atMost(Y).holds());
 
     /** Of a score, what is taken off, and the scale. */
@@ -53,9 +54,12 @@ public final class Attention {
     /** A query that may see no key gives zeros. */
     private static final Formula SHARE = new Formula(Y.equalTo(Expr.ZERO).select(Expr.ZERO, X.over(Y)));
 
-    /** Of the largest score, the sum of the weights and the scale: what makes the weights add up to 1 when it is taken off. */
-    private static final Formula LEVEL = new Formula(
-            Y.equalTo(Expr.ZERO).select(Expr.ZERO, X.plus(Y.apply(Primitive.LOG).over(Z))));
+    /** Of a score, the largest, the scale, and the inverse of the weights' sum. Its logarithm would vanish beside a huge mask. */
+    private static final Formula SHARED_WEIGHT =
+            new Formula(X.minus(Y).times(Z).apply(Primitive.EXP).times(U));
+
+    private static final Formula INVERSE =
+            new Formula(X.equalTo(Expr.ZERO).select(Expr.ZERO, Expr.constant(1).over(X)));
 
     /** Of a weight's gradient, the weight, the result's dot product with its gradient, and the scale. */
     private static final Formula SLOPE = new Formula(X.minus(Z).times(Y).times(U));
@@ -66,17 +70,21 @@ public final class Attention {
     private final boolean causal;
     private final double scale;
 
+    /** What {@link #scores} leaves of the scale. It applies that before a mask is added, which could overflow if unscaled. */
+    private final double scaleLeft;
+
     // The size of a tile, and how many of those the last batch dimension has.
     private final long heads;
     private final long width;
     private final long groups;
 
-    private Attention(TensorImpl q, TensorImpl k, boolean causal) {
+    private Attention(TensorImpl q, TensorImpl k, boolean causal, boolean addsMask) {
         batch = Arrays.copyOf(q.layout.shape, q.layout.rank() - 2);
         queries = q.size(-2);
         keys = k.size(-2);
         this.causal = causal;
         scale = 1 / Math.sqrt((double) Math.max(1, q.size(-1)));
+        scaleLeft = addsMask ? 1 : scale;
         long room = Lanes.tileSize(q) / 2 / Math.max(1, keys);
         width = Math.clamp(
                 queries,
@@ -112,7 +120,7 @@ public final class Attention {
             }
             inputs.add(mask.expand(Layout.join(batch, q.size(-2), k.size(-2))));
         }
-        return new Attention(inputs.get(0), inputs.get(1), causal)
+        return new Attention(inputs.get(0), inputs.get(1), causal, mask != null && mask.dtype != ScalarType.BOOL)
                 .forward(inputs)
                 .to(q.dtype)
                 .reshape(Layout.join(given, q.size(-2), v.size(-1)));
@@ -122,7 +130,7 @@ public final class Attention {
         TensorImpl q = inputs.get(0);
         TensorImpl v = inputs.get(2);
         TensorImpl result = blankLike(q, v.size(-1));
-        TensorImpl levels = q.blank(OP, q.dtype, Layout.join(batch, 1, queries));
+        TensorImpl levels = q.blank(OP, q.dtype, Layout.join(batch, 2, queries));
         long tiles = Math.ceilDiv(queries, width);
         if (isEmpty(q, v)) {
             Copies.fill(OP, result, Literal.of(0));
@@ -139,15 +147,16 @@ public final class Attention {
                         long unit = index / tiles;
                         Tile weights = scores(
                                 inputs, triangle, unit, first, Tile.of(scratch).narrow(0, lane, 1));
-                        Tile level = part(levels, unit).narrow(2, first, weights.size(2));
+                        Tile both = part(levels, unit).narrow(2, first, weights.size(2));
+                        Tile level = both.narrow(1, 0, 1);
                         Tile sum = Tile.of(sums).narrow(0, lane, 1).dense(weights.size(0), 1, weights.size(2));
                         level.fold(LARGEST, Double.NEGATIVE_INFINITY, weights);
-                        weights.map(WEIGHT, weights, level, sum.number(scale));
+                        weights.map(WEIGHT, weights, level, sum.number(scaleLeft));
                         sum.fold(SUM, 0, weights);
                         Tile out = part(result, unit).narrow(1, first, weights.size(2));
                         out.multiply(weights.transposed(), part(v, unit).narrow(1, 0, weights.size(1)), false);
                         out.map(SHARE, out, sum.transposed());
-                        level.map(LEVEL, level, sum, sum.number(scale));
+                        both.narrow(1, 1, 1).map(INVERSE, sum);
                     },
                     inputs.toArray(TensorImpl[]::new));
         }
@@ -193,11 +202,13 @@ public final class Attention {
                                 long count = weights.size(2);
                                 Tile slope = halves.narrow(0, 1, 1).dense(weights.size(0), seen, count);
                                 Tile back = part(grad, unit).narrow(1, first, count);
+                                Tile both = part(levels, unit).narrow(2, first, count);
                                 weights.map(
-                                        WEIGHT,
+                                        SHARED_WEIGHT,
                                         weights,
-                                        part(levels, unit).narrow(2, first, count),
-                                        weights.number(scale));
+                                        both.narrow(1, 0, 1),
+                                        weights.number(scaleLeft),
+                                        both.narrow(1, 1, 1));
                                 part(slopes.get(2), unit).narrow(1, 0, seen).multiply(weights, back, true);
                                 slope.multiply(part(inputs.get(2), unit).narrow(1, 0, seen), back.transposed(), false);
                                 slope.map(
@@ -226,7 +237,7 @@ public final class Attention {
         return Arrays.asList(Arrays.copyOf(slopes.toArray(TensorImpl[]::new), inputs.size()));
     }
 
-    /** Not yet scaled, by head, key and query. It leaves out the keys that a causal tile cannot see. */
+    /** Still to be multiplied by {@link #scaleLeft}, by head, key and query. It leaves out the keys that a causal tile cannot see. */
     private Tile scores(List<TensorImpl> inputs, @Nullable TensorImpl triangle, long unit, long first, Tile scratch) {
         long count = Math.min(width, queries - first);
         long seen = causal ? Math.min(keys, first + count) : keys;
@@ -239,10 +250,10 @@ public final class Attention {
                     .narrow(2, 0, seen)
                     .transposed();
             scores.map(
-                    inputs.get(3).dtype == ScalarType.BOOL ? IF_ALLOWED : ADD_SCALED,
+                    inputs.get(3).dtype == ScalarType.BOOL ? IF_ALLOWED : SCALE_AND_ADD,
                     scores,
                     mask,
-                    scores.number(1 / scale));
+                    scores.number(scale));
         }
         if (triangle != null && seen > first) {
             Tile diagonal = scores.narrow(1, first, seen - first);

@@ -3,9 +3,14 @@ package dev.tensorrepl.nn.ops;
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 
+import dev.tensorrepl.tensor.backend.Expr;
+import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
+import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.convert.JavaArrays;
 import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
@@ -19,6 +24,7 @@ import dev.tensorrepl.tensor.ops.Gathering;
 import dev.tensorrepl.tensor.ops.Joining;
 import dev.tensorrepl.tensor.ops.Op;
 import dev.tensorrepl.tensor.ops.Products;
+import dev.tensorrepl.tensor.ops.Reduction;
 import dev.tensorrepl.tensor.ops.Statistics;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -30,6 +36,9 @@ import org.jspecify.annotations.Nullable;
 /** The functions that are a few other ops. */
 public final class Compositions {
     private static final Formula ADD = new Formula(X.plus(Y));
+
+    private static final Fold CHECKSUM =
+            Reduction.summing(Expr.Input.Y.apply(Primitive.ABS).plus(Expr.Input.Y.times(Expr.constant(0.5))));
 
     private Compositions() {}
 
@@ -151,5 +160,20 @@ public final class Compositions {
 
     private static TensorImpl gate(Op activation, TensorImpl gates, int index) {
         return Elementwise.apply(activation, gates.narrow(-1, index * gates.size(-1) / 4, gates.size(-1) / 4));
+    }
+
+    /** A sum that is positive, and differs for nearly any other values. It is 0 on a device that has none. */
+    public static double checksum(TensorImpl x) {
+        return OpScope.call(() -> {
+            TensorImpl sum = Kernels.fold(
+                    "checkpoint",
+                    CHECKSUM,
+                    ScalarType.FLOAT64,
+                    Literal.of(0),
+                    ScalarType.FLOAT64,
+                    Axes.of("checkpoint", x),
+                    x);
+            return x.device.hasElements() ? JavaArrays.item(sum) : 0;
+        });
     }
 }

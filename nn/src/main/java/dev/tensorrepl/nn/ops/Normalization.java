@@ -12,6 +12,7 @@ import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
+import dev.tensorrepl.tensor.core.Checkpoint;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
@@ -140,7 +141,7 @@ public final class Normalization {
         TensorImpl mean = training ? norm.fold(MEAN, axes, x) : Copies.copy(op, means, x.dtype.arithmetic());
         TensorImpl variance =
                 training ? norm.fold(VARIANCE, axes, x, mean) : Copies.copy(op, variances, x.dtype.arithmetic());
-        if (training) {
+        if (training && !Checkpoint.isRepeating()) {
             Kernels.map(op, TOWARD, mean.dtype, means, means, mean, Literal.of(momentum), Literal.of(1.0));
             Kernels.map(
                     op,

@@ -7,6 +7,7 @@ import dev.tensorrepl.tensor.backend.Formula;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.function.BiConsumer;
+import org.jspecify.annotations.Nullable;
 
 /**
  * Cuts images into tiles of some images or some rows, and lays out what each tap of a window sees of a tile.
@@ -107,25 +108,54 @@ final class Patches {
         });
     }
 
+    /** The part of a tile of results for which a tap sees the input and not its padding. Null if there is none. */
+    @Nullable
+    Tile inside(Tile results, Piece piece, long tap) {
+        Span rows = rowsOf(piece, tap, piece.rows);
+        Span columns = columnsOf(tap);
+        return rows.count > 0 && columns.count > 0
+                ? results.narrow(2, rows.first, rows.count).narrow(3, columns.first, columns.count)
+                : null;
+    }
+
+    /** Along one dimension, the positions at which a tap is inside the input, and where in the input the first is. */
+    private record Span(long first, long count, long from) {
+        static Span of(Window window, long offset, long positions, long size) {
+            long first = Math.max(0, Math.ceilDiv(-offset, window.stride()));
+            return new Span(
+                    first,
+                    Math.min(positions, Math.ceilDiv(size - offset, window.stride())) - first,
+                    offset + first * window.stride());
+        }
+    }
+
+    private Span rowsOf(Piece piece, long tap, long length) {
+        return Span.of(
+                down,
+                piece.row * down.stride() + tap / across.size() * down.dilation() - down.padding(),
+                length,
+                shape[2]);
+    }
+
+    private Span columnsOf(long tap) {
+        return Span.of(across, tap % across.size() * across.dilation() - across.padding(), width, shape[3]);
+    }
+
     /** Gives what each tap sees of the input apart from its padding, and the place of that in the scratch memory. */
     private void forEachTap(Tile input, Piece piece, Tile scratch, BiConsumer<Tile, Tile> action) {
         long length = piece.rows + shifts - 1;
         Tile copies = arranged(scratch, shape[1] * taps, piece, length);
         Tile seen = input.narrow(0, piece.image, piece.images).order(1, 0, 2, 3);
         for (long tap = 0; tap < taps; tap++) {
-            long top = piece.row * down.stride() + tap / across.size() * down.dilation() - down.padding();
-            long left = tap % across.size() * across.dilation() - across.padding();
-            long row = Math.max(0, Math.ceilDiv(-top, down.stride()));
-            long column = Math.max(0, Math.ceilDiv(-left, across.stride()));
-            long rowCount = Math.min(length, Math.ceilDiv(shape[2] - top, down.stride())) - row;
-            long columnCount = Math.min(width, Math.ceilDiv(shape[3] - left, across.stride())) - column;
-            if (rowCount > 0 && columnCount > 0) {
+            Span rows = rowsOf(piece, tap, length);
+            Span columns = columnsOf(tap);
+            if (rows.count > 0 && columns.count > 0) {
                 action.accept(
-                        seen.every(2, top + row * down.stride(), rowCount, down.stride())
-                                .every(3, left + column * across.stride(), columnCount, across.stride()),
+                        seen.every(2, rows.from, rows.count, down.stride())
+                                .every(3, columns.from, columns.count, across.stride()),
                         copies.every(0, tap, shape[1], taps)
-                                .narrow(2, row, rowCount)
-                                .narrow(3, column, columnCount));
+                                .narrow(2, rows.first, rows.count)
+                                .narrow(3, columns.first, columns.count));
             }
         }
     }

@@ -3,6 +3,7 @@ package dev.tensorrepl.nn.ops;
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
+import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.nn.ops.Patches.Piece;
 import dev.tensorrepl.tensor.backend.Expr;
@@ -18,13 +19,18 @@ import org.jspecify.annotations.Nullable;
 
 /** The largest or the mean of each window. A maximum saves only which tap it came from. */
 public final class Pooling {
+    private static final Expr CHOICE = new Expr.Input(3);
+    private static final double NONE = -1;
     private static final Formula ADD = new Formula(X.plus(Y));
     private static final Formula DIVIDE = new Formula(X.over(Y));
     private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
 
-    /** Of a tap's value, the largest, the tap, and the choice so far. Going backward, that ends at the first tie. */
-    private static final Formula CHOOSE =
-            new Formula(X.equalTo(Y).select(Z, X.equalTo(X).select(new Expr.Input(3), Z)));
+    /** Of a tap's value, the largest, the tap, and the choice so far. Going backward, it ends at the first tie or the last NaN, as in PyTorch. */
+    private static final Formula CHOOSE = new Formula(X.equalTo(Y)
+            .select(
+                    Z,
+                    X.equalTo(X)
+                            .select(CHOICE, CHOICE.equalTo(Expr.constant(NONE)).select(Z, CHOICE))));
 
     /** Of the gradient, the choice and a tap. */
     private static final Formula IF_CHOSEN = new Formula(Y.equalTo(Z).select(X, Expr.ZERO));
@@ -81,9 +87,18 @@ public final class Pooling {
                                     .map(largest ? Formula.COPY : DIVIDE, total, total.number((double) patches.taps));
                             if (choices != null) {
                                 Tile choice = taps(totals, lane, piece, 2).narrow(0, 1, 1);
+                                choice.fill(NONE);
                                 for (long tap = patches.taps - 1; tap >= 0; tap--) {
-                                    choice.map(
-                                            CHOOSE, taps.narrow(0, tap, 1), total, total.number((double) tap), choice);
+                                    // Padding would win a tie at minus infinity, and take the gradient with it.
+                                    Tile part = patches.inside(choice, piece, tap);
+                                    if (part != null) {
+                                        part.map(
+                                                CHOOSE,
+                                                requireNonNull(patches.inside(taps.narrow(0, tap, 1), piece, tap)),
+                                                requireNonNull(patches.inside(total, piece, tap)),
+                                                total.number((double) tap),
+                                                part);
+                                    }
                                 }
                                 Patches.of(Tile.of(choices), piece).copy(choice);
                             }

@@ -115,7 +115,8 @@ public final class Diagnosis {
                 blocks,
                 paths.isEmpty() ? List.of(holders.excuse(first)) : paths,
                 explained,
-                Stream.concat(Stream.of(describe(group, graphs)), remarksOnRoots(first))
+                Stream.of(Stream.of(describe(group, graphs)), remarkOnNoGrad(blocks, graphs), remarksOnRoots(first))
+                        .flatMap(remarks -> remarks)
                         .collect(joining(", ")),
                 withFixes && explained
                         ? new Fixer(capture, holders, blocks, branches).fixes(group.cause())
@@ -161,6 +162,16 @@ public final class Diagnosis {
         return views.size() == 1
                 ? "a " + bytes + " view keeps this whole buffer"
                 : "views of " + bytes + " in all keep this whole buffer";
+    }
+
+    private Stream<String> remarkOnNoGrad(List<BlockInfo> blocks, List<Branch> graphs) {
+        return Stream.concat(
+                                holdings.of(blocks).map(Hold::summary),
+                                graphs.stream()
+                                        .map(branch -> branch.edge().source.summary()))
+                        .anyMatch(summary -> summary instanceof TensorInfo tensor && tensor.missedNoGrad)
+                ? Stream.of("since noGrad does not reach other threads: put it inside the lambda that they run")
+                : Stream.empty();
     }
 
     private Stream<String> remarksOnRoots(BlockInfo block) {

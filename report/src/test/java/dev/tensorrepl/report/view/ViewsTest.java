@@ -84,7 +84,8 @@ class ViewsTest {
         public Description describe(Object object) {
             return object instanceof Array(Storage storage, long length)
                     ? new Description(
-                            new TensorInfo("FLOAT32", new long[] {length}, 4 * length, TensorInfo.Role.PLAIN, false),
+                            new TensorInfo(
+                                    "FLOAT32", new long[] {length}, 4 * length, TensorInfo.Role.PLAIN, false, false),
                             storage,
                             List.of())
                     : null;

@@ -1,20 +1,22 @@
 package dev.tensorrepl.session.editing;
 
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
+import java.lang.classfile.constantpool.Utf8Entry;
 import java.util.Comparator;
 import java.util.HashMap;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import java.util.LinkedHashMap;
 import java.util.Map;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import java.util.stream.StreamSupport;
-import java.lang.classfile.constantpool.Utf8Entry;
-import dev.tensorrepl.session.source.Wrappers;
-import static java.util.Comparator.comparingInt;
-import static java.util.stream.Collectors.joining;
-import static java.util.Objects.requireNonNull;
+
 /** The class files of one wrapper, as the compiler made them, by the names of their classes. */
 public record CompiledWrapper(String name, Map<String, byte[]> classes) {
     /** The internal name of a cell's class, also inside a descriptor or a signature. */
@@ -47,14 +49,19 @@ public record CompiledWrapper(String name, Map<String, byte[]> classes) {
     /** The classes that it uses of other cells, but not their wrappers. */
     Stream<String> usedClasses() {
         return classes.values().stream()
-                .flatMap(bytes -> StreamSupport.stream(ClassFile.of().parse(bytes).constantPool().spliterator(), false))
-                .flatMap(entry -> entry instanceof Utf8Entry text ? CELL_CLASS.matcher(text.stringValue()).results() : Stream.empty())
+                .flatMap(bytes -> StreamSupport.stream(
+                        ClassFile.of().parse(bytes).constantPool().spliterator(), false))
+                .flatMap(entry -> entry instanceof Utf8Entry text
+                        ? CELL_CLASS.matcher(text.stringValue()).results()
+                        : Stream.empty())
                 .map(found -> found.group().replace('/', '.'))
                 .filter(used -> !Wrappers.isWrapper(used) && !name.equals(Wrappers.around(used)))
                 .distinct();
     }
 
     private String text() {
-        return classes.values().stream().map(bytes -> new String(bytes, ISO_8859_1)).collect(joining());
+        return classes.values().stream()
+                .map(bytes -> new String(bytes, ISO_8859_1))
+                .collect(joining());
     }
 }

@@ -1,30 +1,32 @@
 package dev.tensorrepl.session.editing;
 
+import static java.lang.constant.ConstantDescs.INIT_NAME;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.common.RawObjects;
+import dev.tensorrepl.session.runtime.Vacancies;
+import dev.tensorrepl.session.source.Wrappers;
+import java.lang.classfile.MethodModel;
 import java.lang.reflect.AccessFlag;
-import java.util.ArrayList;
-import java.util.stream.Collectors;
-import java.util.function.Consumer;
 import java.lang.reflect.Field;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import static java.lang.constant.ConstantDescs.INIT_NAME;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.lang.classfile.MethodModel;
-import org.jspecify.annotations.Nullable;
 import java.util.Objects;
 import java.util.Optional;
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.common.RawObjects;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.function.Consumer;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
-import dev.tensorrepl.session.runtime.Vacancies;
-import dev.tensorrepl.session.source.Wrappers;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Follows JShell when it replaces a class or a method, because the JVM cannot change it in place. Objects move to the new
  * class, and the old code then calls the new or fails.
@@ -73,7 +75,8 @@ public final class Edits {
 
     /** Lets {@link Versions} tell which wrappers are replaced, before anything is done about that. */
     public void setCurrent(Map<String, Declared> now) {
-        versions.setCurrent(now.entrySet().stream().collect(Collectors.toMap(Map.Entry::getKey, each -> each.getValue().wrappers)));
+        versions.setCurrent(
+                now.entrySet().stream().collect(Collectors.toMap(Map.Entry::getKey, each -> each.getValue().wrappers)));
     }
 
     /**
@@ -83,12 +86,17 @@ public final class Edits {
      * @param typed the names that the user has just declared again
      * @param asCell runs code of the user's
      */
-    public Result apply(Map<String, Declared> now, Set<String> typed, Supplier<List<Migration.Root>> roots, Consumer<Runnable> asCell) {
+    public Result apply(
+            Map<String, Declared> now,
+            Set<String> typed,
+            Supplier<List<Migration.Root>> roots,
+            Consumer<Runnable> asCell) {
         setCurrent(now);
         Map<String, Declared> changed = new HashMap<>(before);
         changed.putAll(now);
         changed.keySet().removeIf(key -> Objects.equals(before.get(key), now.get(key)));
-        changed.forEach((key, declared) -> watched.computeIfAbsent(key, _ -> new HashSet<>()).addAll(declared.wrappers));
+        changed.forEach((key, declared) ->
+                watched.computeIfAbsent(key, _ -> new HashSet<>()).addAll(declared.wrappers));
 
         Successors successors = new Successors(versions);
         Migration migration = new Migration(successors, leftovers);
@@ -103,8 +111,15 @@ public final class Edits {
                     .flatMap(old -> classesOf(old.wrappers.stream().filter(versions::isReplaced))
                             .flatMap(type -> statics.keptBy(type, typed.contains(old.name)).stream()))
                     .toList();
-            migrate(migration, kept, Stream.concat(roots.get().stream(), classesOf(now.values().stream().flatMap(each -> each.wrappers.stream()))
-                            .map(type -> new Migration.Root(type.getSimpleName(), type, null))).toList(), asCell);
+            migrate(
+                    migration,
+                    kept,
+                    Stream.concat(
+                                    roots.get().stream(),
+                                    classesOf(now.values().stream().flatMap(each -> each.wrappers.stream()))
+                                            .map(type -> new Migration.Root(type.getSimpleName(), type, null)))
+                            .toList(),
+                    asCell);
             for (Statics.Kept field : kept) {
                 if (!field.copy(migration::replacement)) {
                     String name = nameOf(field.to().field());
@@ -119,7 +134,8 @@ public final class Edits {
         return new Result(migration, notes);
     }
 
-    private void migrate(Migration migration, List<Statics.Kept> kept, List<Migration.Root> roots, Consumer<Runnable> asCell) {
+    private void migrate(
+            Migration migration, List<Statics.Kept> kept, List<Migration.Root> roots, Consumer<Runnable> asCell) {
         Consumer<Class<?>> initialize = type -> {
             if (statics.runsCode(type)) {
                 asCell.accept(() -> RawObjects.initialize(type));
@@ -131,15 +147,27 @@ public final class Edits {
         for (Statics.Kept field : kept) {
             // Another class's initializer may read it before the objects have moved.
             field.copy(UnaryOperator.identity());
-            Optional.ofNullable(field.value()).ifPresent(value -> migration.search(new Migration.Root(nameOf(field.from().field()), value, null)));
+            Optional.ofNullable(field.value())
+                    .ifPresent(value -> migration.search(
+                            new Migration.Root(nameOf(field.from().field()), value, null)));
         }
-        kept.stream().map(field -> field.to().field().getDeclaringClass()).distinct().filter(statics::keepsAll).forEach(initialize);
+        kept.stream()
+                .map(field -> field.to().field().getDeclaringClass())
+                .distinct()
+                .filter(statics::keepsAll)
+                .forEach(initialize);
         migration.prepare(initialize, old -> statics.keepsAll(versions.successor(old)));
         migration.commit();
     }
 
     /** Deals with the earlier versions of a declaration that has changed, or no longer {@code exists}. */
-    private void retire(String key, Declared declared, boolean exists, Successors successors, Map<String, Migration.Root> remaining, Map<String, String> notes) {
+    private void retire(
+            String key,
+            Declared declared,
+            boolean exists,
+            Successors successors,
+            Map<String, Migration.Root> remaining,
+            Map<String, String> notes) {
         Set<String> wrappers = requireNonNull(watched.get(key));
         boolean waits = exists && declared.wrappers.isEmpty();
         for (String wrapper : List.copyOf(wrappers)) {
@@ -155,17 +183,33 @@ public final class Edits {
             Migration.Root holder = remaining.get(wrapper);
             if (exists || declared.kind == Kind.METHOD) {
                 redirected.add(wrapper);
-                compiled(wrapper).classes().forEach((name, bytes) -> installer.change(name, ObsoleteCode.redirect(bytes, versions.diff(wrapper),
-                        method -> refusal(method, declared, exists, successors, holder == null ? null : holder.cell()))));
+                compiled(wrapper)
+                        .classes()
+                        .forEach((name, bytes) -> installer.change(
+                                name,
+                                ObsoleteCode.redirect(
+                                        bytes,
+                                        versions.diff(wrapper),
+                                        method -> refusal(
+                                                method,
+                                                declared,
+                                                exists,
+                                                successors,
+                                                holder == null ? null : holder.cell()))));
             }
-            if (!waits && classesOf(Stream.of(wrapper)).anyMatch(type -> RawFields.declared(type, true).anyMatch(field -> !field.isSynthetic()))) {
+            if (!waits
+                    && classesOf(Stream.of(wrapper))
+                            .anyMatch(type -> RawFields.declared(type, true).anyMatch(field -> !field.isSynthetic()))) {
                 installer.retire(wrapper);
                 classesOf(Stream.of(wrapper)).forEach(type -> Statics.clear(type, vacancies));
             }
             if (exists && declared.complete && holder == null) {
                 wrappers.remove(wrapper);
             } else if (exists && declared.complete && holder != null && holder.cell() != null) {
-                notes.put(holder.name(), holder.name() + " holds objects of an earlier " + declared.name + " that could not be carried over. Run " + holder.cell() + " again");
+                notes.put(
+                        holder.name(),
+                        holder.name() + " holds objects of an earlier " + declared.name
+                                + " that could not be carried over. Run " + holder.cell() + " again");
             }
         }
         if (!exists) {
@@ -176,7 +220,8 @@ public final class Edits {
     }
 
     /** Why a method of an earlier version must not run, if it must not. */
-    private Optional<ObsoleteCode.Refusal> refusal(MethodModel method, Declared declared, boolean exists, Successors successors, @Nullable String cell) {
+    private Optional<ObsoleteCode.Refusal> refusal(
+            MethodModel method, Declared declared, boolean exists, Successors successors, @Nullable String cell) {
         String owner = ObsoleteCode.nameOf(method.parent().orElseThrow());
         String name = method.methodName().stringValue();
         boolean isStatic = method.flags().has(AccessFlag.STATIC);
@@ -184,18 +229,22 @@ public final class Edits {
         if (ObsoleteCode.isInitializer(method) || Wrappers.isTopLevel(name)) {
             return Optional.empty();
         } else if (!exists) {
-            return Wrappers.isWrapper(owner) && isCallable ? Optional.of(new ObsoleteCode.Refusal(name + " was deleted. Declare it again", null)) : Optional.empty();
+            return Wrappers.isWrapper(owner) && isCallable
+                    ? Optional.of(new ObsoleteCode.Refusal(name + " was deleted. Declare it again", null))
+                    : Optional.empty();
         } else if (isCallable || name.equals(INIT_NAME)) {
             return Optional.of(new ObsoleteCode.Refusal("this code uses an earlier version of " + declared.name, null));
         }
         // An object that has a successor may have been replaced by it, and must not go on beside it.
         boolean moved = !isStatic && !Wrappers.isWrapper(owner) && successors.of(installer.get(owner)) != null;
         boolean waitsForItsVersion = isStatic && !declared.complete;
-        boolean unchanged = versions.diff(requireNonNull(Wrappers.around(owner))).isUnchanged(owner, name, method.methodType().stringValue());
+        boolean unchanged = versions.diff(requireNonNull(Wrappers.around(owner)))
+                .isUnchanged(owner, name, method.methodType().stringValue());
         return !moved && (unchanged || waitsForItsVersion)
                 ? Optional.empty()
                 : Optional.of(new ObsoleteCode.Refusal(
-                        "this " + (name.startsWith("lambda$") ? "lambda" : "object") + " comes from an earlier version of " + declared.name,
+                        "this " + (name.startsWith("lambda$") ? "lambda" : "object")
+                                + " comes from an earlier version of " + declared.name,
                         requireNonNullElse(cell, "the cell that made it")));
     }
 
@@ -204,7 +253,9 @@ public final class Edits {
     }
 
     private Stream<Class<?>> classesOf(Stream<String> wrappers) {
-        return wrappers.flatMap(wrapper -> compiled(wrapper).classes().keySet().stream().filter(name -> !name.equals(wrapper))).map(installer::get);
+        return wrappers.flatMap(
+                        wrapper -> compiled(wrapper).classes().keySet().stream().filter(name -> !name.equals(wrapper)))
+                .map(installer::get);
     }
 
     private static String nameOf(Field field) {

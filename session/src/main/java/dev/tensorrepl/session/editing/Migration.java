@@ -1,13 +1,20 @@
 package dev.tensorrepl.session.editing;
 
+import static java.util.Objects.requireNonNull;
+
+import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.common.RawObjects;
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.VarHandle;
+import java.lang.ref.WeakReference;
 import java.lang.reflect.Array;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Type;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
-import java.util.function.Consumer;
 import java.util.Deque;
 import java.util.EnumMap;
 import java.util.EnumSet;
@@ -15,19 +22,14 @@ import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
-import java.lang.reflect.Modifier;
-import org.jspecify.annotations.Nullable;
 import java.util.Optional;
-import java.util.regex.Pattern;
-import java.util.function.Predicate;
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.common.RawObjects;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.function.Predicate;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import java.lang.reflect.Type;
-import java.lang.ref.WeakReference;
-import dev.tensorrepl.session.source.Wrappers;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Replaces each reachable object of an obsolete class with one of its successor, which has the same values in its fields
  * and the same identity hash. Nothing changes before {@link #commit}, and no code of the objects runs.
@@ -93,13 +95,17 @@ public final class Migration {
         Deque<Object> pending = new ArrayDeque<>();
         Consumer<Object> reach = value -> {
             Object latest = earlier.getOrDefault(value, value);
-            if ((isObsolete(latest) || latest instanceof Object[] || !references(latest).isEmpty()) && seen.add(latest)) {
+            if ((isObsolete(latest)
+                            || latest instanceof Object[]
+                            || !references(latest).isEmpty())
+                    && seen.add(latest)) {
                 pending.push(latest);
             }
         };
         if (root.value instanceof Class<?> type && Wrappers.isInCell(type)) {
- holders.add(type);
-            RawFields.declaredBy(type, true).forEach(field -> Optional.ofNullable(field.get(type)).ifPresent(reach));
+            holders.add(type);
+            RawFields.declaredBy(type, true)
+                    .forEach(field -> Optional.ofNullable(field.get(type)).ifPresent(reach));
         } else {
             reach.accept(root.value);
         }
@@ -158,9 +164,12 @@ public final class Migration {
         });
         Set<Object> stillHeld = Collections.newSetFromMap(new IdentityHashMap<>());
         stillHeld.addAll(earlier.keySet());
-        holders.stream().filter(holder -> !replacements.containsKey(holder)).forEach(holder -> redirect(holder, stillHeld));
+        holders.stream()
+                .filter(holder -> !replacements.containsKey(holder))
+                .forEach(holder -> redirect(holder, stillHeld));
         leftovers.clear();
-        stillHeld.forEach(old -> leftovers.add(new Leftover(new WeakReference<>(old), new WeakReference<>(replacement(old)))));
+        stillHeld.forEach(
+                old -> leftovers.add(new Leftover(new WeakReference<>(old), new WeakReference<>(replacement(old)))));
     }
 
     /** These go by ordinals, which an edit may change. Call it once the new enums have their constants. */
@@ -172,7 +181,8 @@ public final class Migration {
                 if (rebuilt != null && rebuilt.getClass().equals(old.getClass())) {
                     for (RawFields.Ref field : successors.fields(old.getClass()).values()) {
                         field.copyTo(rebuilt, field, old);
-                        Optional.ofNullable(field.get(rebuilt)).ifPresent(value -> field.replace(old, field.get(old), value));
+                        Optional.ofNullable(field.get(rebuilt))
+                                .ifPresent(value -> field.replace(old, field.get(old), value));
                     }
                 }
             }
@@ -183,7 +193,8 @@ public final class Migration {
     @SuppressWarnings("unchecked")
     private <E extends Enum<E>> @Nullable Object rebuilt(Object old, Class<?> next) {
         Class<E> type = (Class<E>) next;
-        if (!(old instanceof Map<?, ?> map ? map.keySet() : (Set<?>) old).stream().allMatch(key -> fitsInto(type, key))) {
+        if (!(old instanceof Map<?, ?> map ? map.keySet() : (Set<?>) old)
+                .stream().allMatch(key -> fitsInto(type, key))) {
             return null;
         } else if (old instanceof Map<?, ?> map) {
             EnumMap<E, Object> rebuilt = new EnumMap<>(type);
@@ -197,7 +208,7 @@ public final class Migration {
 
     /** The wrappers of which objects remain, each with the first root that leads to one. */
     Map<String, Root> remaining() {
- Map<String, Root> roots = new HashMap<>();
+        Map<String, Root> roots = new HashMap<>();
         obsolete.forEach((object, root) -> {
             String wrapper = Wrappers.around(object.getClass().getName());
             if (wrapper != null && !replacements.containsKey(object)) {
@@ -223,22 +234,30 @@ public final class Migration {
     }
 
     private List<RawFields.Ref> references(Object object) {
-        return references.computeIfAbsent(object.getClass(), type -> OPAQUE.matcher(type.getName()).matches() && !(object instanceof Thread) || object instanceof ClassLoader
-                ? List.of()
-                : successors.fields(type).values().stream()
-                        .filter(field -> !field.field().getType().isPrimitive())
-                        .toList());
+        return references.computeIfAbsent(
+                object.getClass(),
+                type -> OPAQUE.matcher(type.getName()).matches() && !(object instanceof Thread)
+                                || object instanceof ClassLoader
+                        ? List.of()
+                        : successors.fields(type).values().stream()
+                                .filter(field -> !field.field().getType().isPrimitive())
+                                .toList());
     }
 
     private @Nullable Object[] valuesOf(Object object) {
-        return object instanceof Object[] array ? array : references(object).stream().map(field -> field.get(object)).toArray();
+        return object instanceof Object[] array
+                ? array
+                : references(object).stream().map(field -> field.get(object)).toArray();
     }
 
     private boolean fits(Object old, Object replacement) {
         if (old instanceof Object[] array) {
-            return Stream.of(array).allMatch(element -> fitsInto(replacement.getClass().componentType(), element));
+            return Stream.of(array)
+                    .allMatch(element -> fitsInto(replacement.getClass().componentType(), element));
         }
-        return matchedByName.contains(old) || pairs(old, replacement).allMatch(pair -> fitsInto(pair.to.field().getType(), pair.from.get(old)));
+        return matchedByName.contains(old)
+                || pairs(old, replacement)
+                        .allMatch(pair -> fitsInto(pair.to.field().getType(), pair.from.get(old)));
     }
 
     private boolean fitsInto(Class<?> type, @Nullable Object value) {
@@ -272,13 +291,17 @@ public final class Migration {
         if (holder instanceof Object[] array) {
             for (int i = 0; i < array.length; i++) {
                 Object old = array[i];
-                if (old != null && isReplaced(old) && !(fitsInto(array.getClass().componentType(), old) && ELEMENT.compareAndSet(array, i, old, replacement(old)))) {
+                if (old != null
+                        && isReplaced(old)
+                        && !(fitsInto(array.getClass().componentType(), old)
+                                && ELEMENT.compareAndSet(array, i, old, replacement(old)))) {
                     stillHeld.add(old);
                 }
             }
             return;
         }
-        for (RawFields.Ref field : holder instanceof Class<?> type ? RawFields.declaredBy(type, true) : references(holder)) {
+        for (RawFields.Ref field :
+                holder instanceof Class<?> type ? RawFields.declaredBy(type, true) : references(holder)) {
             Object old = field.get(holder);
             if (old != null && isReplaced(old) && !field.replace(holder, old, replacement(old))) {
                 stillHeld.add(old);

@@ -1,27 +1,29 @@
 package dev.tensorrepl.session.editing;
 
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toSet;
+
+import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.common.RawObjects;
+import dev.tensorrepl.session.runtime.Vacancies;
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.CodeModel;
-import java.util.stream.Collectors;
+import java.lang.classfile.Opcode;
+import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.constant.ConstantDescs;
 import java.lang.reflect.Field;
-import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.reflect.Modifier;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
-import java.lang.reflect.Modifier;
-import org.jspecify.annotations.Nullable;
-import java.lang.classfile.Opcode;
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.common.RawObjects;
 import java.util.Set;
-import java.util.stream.Stream;
 import java.util.function.UnaryOperator;
-import dev.tensorrepl.session.runtime.Vacancies;
-import dev.tensorrepl.session.source.Wrappers;
-import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.toSet;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /** Decides which static fields keep their values in the new version of a class, and empties those of the old one. */
 public final class Statics {
     private final ClassInstaller installer;
@@ -54,7 +56,8 @@ public final class Statics {
     /** Whether a class has static fields that are more than constants. */
     public static boolean hasState(Class<?> type) {
         return RawFields.declared(type, true).anyMatch(field -> {
-            boolean constant = field.getType().isPrimitive() || field.getType() == String.class || field.isEnumConstant();
+            boolean constant =
+                    field.getType().isPrimitive() || field.getType() == String.class || field.isEnumConstant();
             return !field.isSynthetic() && !(constant && Modifier.isFinal(field.getModifiers()));
         });
     }
@@ -66,23 +69,35 @@ public final class Statics {
     List<Kept> keptBy(Class<?> old, boolean declaredAgain) {
         CompiledWrapper wrapper = requireNonNull(versions.get(requireNonNull(Wrappers.around(old.getName()))));
         Class<?> next = versions.successor(old);
-        if (next == null || old.isSynthetic() || !RawObjects.isInitialized(old) || (wrapper.isIncomplete() && !carriedInto.contains(old))) {
+        if (next == null
+                || old.isSynthetic()
+                || !RawObjects.isInitialized(old)
+                || (wrapper.isIncomplete() && !carriedInto.contains(old))) {
             return List.of();
         }
-        boolean sameEnum = old.isEnum() && !hasState(old) && versions.diff(wrapper.name()).isUnchanged(old.getName(), ConstantDescs.CLASS_INIT_NAME, "()V");
+        boolean sameEnum = old.isEnum()
+                && !hasState(old)
+                && versions.diff(wrapper.name()).isUnchanged(old.getName(), ConstantDescs.CLASS_INIT_NAME, "()V");
         boolean keepsAll = (!declaredAgain || sameEnum) && !RawObjects.isInitialized(next);
         if (keepsAll) {
             installer.change(next.getName(), ObsoleteCode.withoutInitializer(classFile(next)));
             carriedInto.add(next);
         }
         Set<String> initialized = initializer(next)
-                .flatMap(element -> element instanceof FieldInstruction write && write.opcode() == Opcode.PUTSTATIC ? Stream.of(write.name().stringValue()) : Stream.empty())
+                .flatMap(element -> element instanceof FieldInstruction write && write.opcode() == Opcode.PUTSTATIC
+                        ? Stream.of(write.name().stringValue())
+                        : Stream.empty())
                 .collect(toSet());
-        Map<String, Field> fields = RawFields.declared(next, true).collect(Collectors.toMap(Successors::key, field -> field));
+        Map<String, Field> fields =
+                RawFields.declared(next, true).collect(Collectors.toMap(Successors::key, field -> field));
         return RawFields.declared(old, true)
                 .filter(field -> fields.containsKey(Successors.key(field)))
-                .map(field -> new Kept(new RawFields.Ref(field), new RawFields.Ref(requireNonNull(fields.get(Successors.key(field))))))
-                .filter(kept -> keepsAll || (!initialized.contains(kept.to.field().getName()) && kept.value() instanceof Object value && Wrappers.isInCell(value.getClass())))
+                .map(field -> new Kept(
+                        new RawFields.Ref(field), new RawFields.Ref(requireNonNull(fields.get(Successors.key(field))))))
+                .filter(kept -> keepsAll
+                        || (!initialized.contains(kept.to.field().getName())
+                                && kept.value() instanceof Object value
+                                && Wrappers.isInCell(value.getClass())))
                 .toList();
     }
 
@@ -92,9 +107,12 @@ public final class Statics {
 
     /** Whether initializing a class would run a cell's code. */
     boolean runsCode(Class<?> type) {
-        return Wrappers.isInCell(type) && !type.isHidden() && !RawObjects.isInitialized(type)
+        return Wrappers.isInCell(type)
+                && !type.isHidden()
+                && !RawObjects.isInitialized(type)
                 && ((!carriedInto.contains(type) && initializer(type).findAny().isPresent())
-                        || Stream.concat(Stream.ofNullable(type.getSuperclass()), Stream.of(type.getInterfaces())).anyMatch(this::runsCode));
+                        || Stream.concat(Stream.ofNullable(type.getSuperclass()), Stream.of(type.getInterfaces()))
+                                .anyMatch(this::runsCode));
     }
 
     public static void clear(Class<?> type, Vacancies vacancies) {
@@ -115,6 +133,8 @@ public final class Statics {
     }
 
     private byte[] classFile(Class<?> type) {
-        return requireNonNull(requireNonNull(versions.get(requireNonNull(Wrappers.around(type.getName())))).classes().get(type.getName()));
+        return requireNonNull(requireNonNull(versions.get(requireNonNull(Wrappers.around(type.getName()))))
+                .classes()
+                .get(type.getName()));
     }
 }

@@ -1,27 +1,28 @@
 package dev.tensorrepl.session.editing;
 
-import java.util.ArrayList;
-import java.lang.reflect.Field;
-import java.lang.reflect.GenericArrayType;
-import java.util.HashMap;
-import java.util.HashSet;
-import java.util.List;
-import java.util.Map;
+import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.session.runtime.RecordingLambdaMetafactory;
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandleInfo;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
-import org.jspecify.annotations.Nullable;
-import java.util.Optional;
-import java.lang.reflect.ParameterizedType;
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.session.runtime.RecordingLambdaMetafactory;
 import java.lang.ref.Reference;
-import java.util.Set;
-import java.util.stream.Stream;
+import java.lang.reflect.Field;
+import java.lang.reflect.GenericArrayType;
+import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
 import java.lang.reflect.WildcardType;
-import dev.tensorrepl.session.source.Wrappers;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /** For each class, the one that its instances should have after an edit. */
 final class Successors {
     private final Versions versions;
@@ -67,7 +68,8 @@ final class Successors {
 
     static String key(Field field) {
         Type type = Wrappers.isInCell(field.getDeclaringClass()) ? field.getGenericType() : field.getType();
-        return field.getName().replaceFirst("^this\\$\\d+$", "this") + " " + Wrappers.hide(type.getTypeName()).replaceAll("\\$\\d+", "\\$");
+        return field.getName().replaceFirst("^this\\$\\d+$", "this") + " "
+                + Wrappers.hide(type.getTypeName()).replaceAll("\\$\\d+", "\\$");
     }
 
     private @Nullable Class<?> find(Class<?> type) {
@@ -86,15 +88,18 @@ final class Successors {
             return true;
         }
         Stream<Type> parts = switch (type) {
-            case ParameterizedType generic -> Stream.concat(Stream.of(generic.getRawType()), Stream.of(generic.getActualTypeArguments()));
+            case ParameterizedType generic ->
+                Stream.concat(Stream.of(generic.getRawType()), Stream.of(generic.getActualTypeArguments()));
             case WildcardType wildcard -> Stream.of(wildcard.getUpperBounds());
             case GenericArrayType array -> Stream.of(array.getGenericComponentType());
             case Class<?> array when array.isArray() -> Stream.of(array.componentType());
-            case Class<?> plain when Wrappers.isInCell(plain) && !plain.isEnum() && !plain.equals(versions.successor(plain)) ->
+            case Class<?> plain
+            when Wrappers.isInCell(plain) && !plain.isEnum() && !plain.equals(versions.successor(plain)) ->
                 fields(plain).values().stream().map(field -> field.field().getGenericType());
             default -> Stream.empty();
         };
-        return (!(type instanceof Class<?> plain) || keepsItsFields(plain)) && parts.allMatch(part -> covers(part, seen));
+        return (!(type instanceof Class<?> plain) || keepsItsFields(plain))
+                && parts.allMatch(part -> covers(part, seen));
     }
 
     private boolean keepsItsFields(Class<?> type) {
@@ -105,13 +110,15 @@ final class Successors {
             return type.isEnum() && next.isEnum();
         }
         // The JVM has state of its own for these, which cannot be copied.
-        return Stream.of(Thread.class, ClassLoader.class, Reference.class).noneMatch(special -> special.isAssignableFrom(type))
+        return Stream.of(Thread.class, ClassLoader.class, Reference.class)
+                        .noneMatch(special -> special.isAssignableFrom(type))
                 && fields(type).keySet().equals(fields(next).keySet());
     }
 
     private @Nullable Class<?> ofLambda(Class<?> type, RecordingLambdaMetafactory.Site site) {
         try {
-            MethodHandles.Lookup caller = MethodHandles.privateLookupIn(named(site.caller().lookupClass()), site.caller());
+            MethodHandles.Lookup caller =
+                    MethodHandles.privateLookupIn(named(site.caller().lookupClass()), site.caller());
             boolean changed = !caller.lookupClass().equals(site.caller().lookupClass());
             List<Object> arguments = new ArrayList<>();
             for (Object argument : site.arguments()) {
@@ -135,7 +142,8 @@ final class Successors {
         }
     }
 
-    private MethodHandle named(MethodHandle body, MethodHandles.Lookup oldCaller, MethodHandles.Lookup caller) throws ReflectiveOperationException {
+    private MethodHandle named(MethodHandle body, MethodHandles.Lookup oldCaller, MethodHandles.Lookup caller)
+            throws ReflectiveOperationException {
         MethodHandleInfo old = oldCaller.revealDirect(body);
         Class<?> owner = named(old.getDeclaringClass());
         MethodType signature = named(old.getMethodType());
@@ -145,7 +153,11 @@ final class Successors {
         String name = old.getName();
         String wrapper = Wrappers.around(old.getDeclaringClass().getName());
         if (name.startsWith("lambda$") && wrapper != null && versions.isReplaced(wrapper)) {
-            VersionDiff.Method next = versions.diff(wrapper).successor(old.getDeclaringClass().getName(), name, old.getMethodType().descriptorString());
+            VersionDiff.Method next = versions.diff(wrapper)
+                    .successor(
+                            old.getDeclaringClass().getName(),
+                            name,
+                            old.getMethodType().descriptorString());
             if (next == null) {
                 throw new NoSuchMethodException(name);
             }

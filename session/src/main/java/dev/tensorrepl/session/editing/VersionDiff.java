@@ -1,34 +1,36 @@
 package dev.tensorrepl.session.editing;
 
-import java.lang.reflect.AccessFlag;
-import java.util.ArrayList;
-import java.lang.classfile.Attributes;
-import java.util.function.BiConsumer;
 import static java.lang.constant.ConstantDescs.CD_Object;
-import java.lang.classfile.constantpool.ClassEntry;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
+import static java.util.Comparator.comparingInt;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.session.source.Wrappers;
+import dev.tensorrepl.session.weaving.ClassRenamer;
+import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.ClassModel;
-import dev.tensorrepl.session.weaving.ClassRenamer;
-import java.util.stream.Collectors;
+import java.lang.classfile.MethodModel;
+import java.lang.classfile.constantpool.ClassEntry;
+import java.lang.classfile.constantpool.Utf8Entry;
+import java.lang.reflect.AccessFlag;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.util.stream.IntStream;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.lang.classfile.MethodModel;
-import org.jspecify.annotations.Nullable;
-import java.util.regex.Pattern;
 import java.util.Set;
+import java.util.function.BiConsumer;
+import java.util.regex.Matcher;
+import java.util.regex.Pattern;
+import java.util.stream.Collectors;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
-import java.lang.classfile.constantpool.Utf8Entry;
-import dev.tensorrepl.session.source.Wrappers;
-import static java.util.Comparator.comparingInt;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.stream.Collectors.joining;
-import static java.util.Objects.requireNonNull;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Pairs the classes and methods of a declaration with those of a later version. Lambdas and anonymous classes are numbered
  * by the compiler, so they are paired by their code, or else by their order where as many are left on both sides.
@@ -52,16 +54,22 @@ public final class VersionDiff {
     public VersionDiff(CompiledWrapper earlier, List<CompiledWrapper> later) {
         Map<String, byte[]> laterClasses = new LinkedHashMap<>();
         later.forEach(wrapper -> laterClasses.putAll(wrapper.classes()));
-        List<Part> before = earlier.classes().entrySet().stream().map(VersionDiff::ofClass).toList();
-        pair(before, laterClasses.entrySet().stream().map(VersionDiff::ofClass).toList(), (old, next) -> classes.put(old.owner, next));
+        List<Part> before =
+                earlier.classes().entrySet().stream().map(VersionDiff::ofClass).toList();
+        pair(
+                before,
+                laterClasses.entrySet().stream().map(VersionDiff::ofClass).toList(),
+                (old, next) -> classes.put(old.owner, next));
         for (Part old : before) {
             Part next = classes.get(old.owner);
             Stream<String> owners = Wrappers.isWrapper(old.owner)
                     ? later.stream().map(CompiledWrapper::name)
                     : Stream.ofNullable(next).map(Part::owner);
             pair(
-                    methodsOf(old.owner, requireNonNull(earlier.classes().get(old.owner))).toList(),
-                    owners.flatMap(owner -> methodsOf(owner, requireNonNull(laterClasses.get(owner)))).toList(),
+                    methodsOf(old.owner, requireNonNull(earlier.classes().get(old.owner)))
+                            .toList(),
+                    owners.flatMap(owner -> methodsOf(owner, requireNonNull(laterClasses.get(owner))))
+                            .toList(),
                     (method, edited) -> {
                         methods.put(method.owner + "." + method.member, edited);
                         if (method.code.equals(edited.code)) {
@@ -100,8 +108,10 @@ public final class VersionDiff {
     }
 
     private void pair(List<Part> earlier, List<Part> later, BiConsumer<Part, Part> paired) {
-        BiConsumer<Part, Part> noting = paired.andThen((old, next) -> keepsEveryName &= old.owner.equals(next.owner) && old.member.equals(next.member));
-        Map<String, List<Part>> candidates = later.stream().collect(groupingBy(Part::key, Collectors.toCollection(ArrayList::new)));
+        BiConsumer<Part, Part> noting = paired.andThen(
+                (old, next) -> keepsEveryName &= old.owner.equals(next.owner) && old.member.equals(next.member));
+        Map<String, List<Part>> candidates =
+                later.stream().collect(groupingBy(Part::key, Collectors.toCollection(ArrayList::new)));
         earlier.stream().collect(groupingBy(Part::key)).forEach((key, olds) -> {
             List<Part> left = candidates.getOrDefault(key, new ArrayList<>());
             List<Part> edited = new ArrayList<>();
@@ -125,8 +135,12 @@ public final class VersionDiff {
         ClassModel model = withoutVersions(compiled.getValue());
         String key = model.thisClass().asInternalName()
                 + model.findAttribute(Attributes.enclosingMethod())
-                        .map(place -> place.enclosingMethodName().map(Utf8Entry::stringValue).orElse("")
-                                + Stream.concat(model.superclass().stream(), model.interfaces().stream()).map(ClassEntry::asInternalName).toList())
+                        .map(place -> place.enclosingMethodName()
+                                        .map(Utf8Entry::stringValue)
+                                        .orElse("")
+                                + Stream.concat(model.superclass().stream(), model.interfaces().stream())
+                                        .map(ClassEntry::asInternalName)
+                                        .toList())
                         .orElse("");
         String code = model.methods().stream().map(VersionDiff::code).collect(joining());
         return new Part(compiled.getKey(), "", key, code);
@@ -136,7 +150,11 @@ public final class VersionDiff {
         List<MethodModel> named = CODE_ONLY.parse(bytes).methods();
         List<MethodModel> plain = withoutVersions(bytes).methods();
         return IntStream.range(0, named.size())
-                .mapToObj(i -> new Part(owner, signature(named.get(i)), signature(plain.get(i)) + plain.get(i).flags().has(AccessFlag.STATIC), code(plain.get(i))))
+                .mapToObj(i -> new Part(
+                        owner,
+                        signature(named.get(i)),
+                        signature(plain.get(i)) + plain.get(i).flags().has(AccessFlag.STATIC),
+                        code(plain.get(i))))
                 .sorted(comparingInt((Part part) -> part.member.length()).thenComparing(Part::member));
     }
 
@@ -147,16 +165,19 @@ public final class VersionDiff {
     /** A class that has this method alone, so that the constants of other methods do not show. */
     private static String code(MethodModel method) {
         return method.code()
-                .map(code -> CODE_ONLY.build(CD_Object, type -> type.withMethodBody("m", method.methodTypeSymbol(), 0, code::forEach)))
+                .map(code -> CODE_ONLY.build(
+                        CD_Object, type -> type.withMethodBody("m", method.methodTypeSymbol(), 0, code::forEach)))
                 .map(bytes -> new String(bytes, ISO_8859_1))
                 .orElse("");
     }
 
     private static ClassModel withoutVersions(byte[] bytes) {
-        return CODE_ONLY.parse(ClassRenamer.rename(bytes, text -> CompiledWrapper.CELL_CLASS
-                .matcher(LAMBDA.matcher(text).replaceFirst("$1"))
-                .replaceAll(name -> Matcher.quoteReplacement(name.group()
-                        .replaceFirst("^REPL/\\$JShell\\$[0-9A-Z_]+", "Cell")
-                        .replaceAll("\\$\\d+", "\\$")))));
+        return CODE_ONLY.parse(ClassRenamer.rename(
+                bytes,
+                text -> CompiledWrapper.CELL_CLASS
+                        .matcher(LAMBDA.matcher(text).replaceFirst("$1"))
+                        .replaceAll(name -> Matcher.quoteReplacement(name.group()
+                                .replaceFirst("^REPL/\\$JShell\\$[0-9A-Z_]+", "Cell")
+                                .replaceAll("\\$\\d+", "\\$")))));
     }
 }

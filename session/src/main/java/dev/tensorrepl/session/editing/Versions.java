@@ -1,26 +1,28 @@
 package dev.tensorrepl.session.editing;
 
-import java.lang.classfile.ClassFile;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
+import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.tensorrepl.session.source.Wrappers;
 import dev.tensorrepl.session.weaving.ClassRenamer;
-import java.lang.reflect.Executable;
+import java.lang.classfile.ClassFile;
 import java.lang.classfile.constantpool.FieldRefEntry;
+import java.lang.classfile.constantpool.MemberRefEntry;
+import java.lang.classfile.constantpool.PoolEntry;
+import java.lang.invoke.MethodType;
+import java.lang.reflect.Executable;
 import java.util.HashMap;
 import java.util.HashSet;
-import static java.lang.constant.ConstantDescs.INIT_NAME;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.regex.Matcher;
-import java.lang.classfile.constantpool.MemberRefEntry;
-import java.lang.invoke.MethodType;
-import org.jspecify.annotations.Nullable;
-import java.lang.classfile.constantpool.PoolEntry;
 import java.util.Set;
-import java.util.stream.Stream;
 import java.util.function.UnaryOperator;
-import dev.tensorrepl.session.source.Wrappers;
-import static java.util.Objects.requireNonNull;
-import static java.util.Objects.requireNonNullElse;
+import java.util.regex.Matcher;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /** Which wrappers are versions of the same declaration, and which of them are the current ones. */
 public final class Versions {
     private final ClassInstaller installer;
@@ -40,7 +42,9 @@ public final class Versions {
     /** A wrapper as it would be with some classes added or changed. Null if nothing is known of it. */
     public @Nullable CompiledWrapper with(String wrapper, Map<String, byte[]> classes) {
         CompiledWrapper known = compiled.get(wrapper);
-        return known != null ? known.with(classes) : classes.containsKey(wrapper) ? new CompiledWrapper(wrapper, Map.of()).with(classes) : null;
+        return known != null
+                ? known.with(classes)
+                : classes.containsKey(wrapper) ? new CompiledWrapper(wrapper, Map.of()).with(classes) : null;
     }
 
     public void loaded(CompiledWrapper wrapper) {
@@ -61,8 +65,13 @@ public final class Versions {
         wrappers.forEach((declaration, all) -> all.forEach(wrapper -> declarationOf.put(wrapper, declaration)));
         diffs.clear();
         // Most cells leave no code behind that an edit could concern.
-        justLoaded.forEach(name -> compiled.computeIfPresent(name, (_, wrapper) ->
-                declarationOf.containsKey(name) || (wrapper.makesObjects() && wrapper.usedClasses().findAny().isPresent()) ? wrapper : null));
+        justLoaded.forEach(name -> compiled.computeIfPresent(
+                name,
+                (_, wrapper) -> declarationOf.containsKey(name)
+                                || (wrapper.makesObjects()
+                                        && wrapper.usedClasses().findAny().isPresent())
+                        ? wrapper
+                        : null));
         justLoaded.clear();
     }
 
@@ -92,9 +101,13 @@ public final class Versions {
 
     /** From a wrapper to the current version of its declaration. */
     VersionDiff diff(String wrapper) {
-        return diffs.computeIfAbsent(wrapper, _ -> new VersionDiff(
-                requireNonNull(compiled.get(wrapper)),
-                requireNonNullElse(currentOf(wrapper), List.<String>of()).stream().map(compiled::get).toList()));
+        return diffs.computeIfAbsent(
+                wrapper,
+                _ -> new VersionDiff(
+                        requireNonNull(compiled.get(wrapper)),
+                        requireNonNullElse(currentOf(wrapper), List.<String>of()).stream()
+                                .map(compiled::get)
+                                .toList()));
     }
 
     /** The class that takes the place of one: itself if it is up to date, and null if it is obsolete and none does. */
@@ -133,9 +146,16 @@ public final class Versions {
                     : isReplaced(around) ? renamed(used, around) : used;
         };
         Map<String, byte[]> classes = new LinkedHashMap<>();
-        code.classes().forEach((className, bytes) -> classes.put(rename.apply(className), ClassRenamer.rename(bytes, text -> CompiledWrapper.CELL_CLASS
-                .matcher(text)
-                .replaceAll(used -> Matcher.quoteReplacement(rename.apply(used.group().replace('/', '.')).replace('.', '/'))))));
+        code.classes()
+                .forEach((className, bytes) -> classes.put(
+                        rename.apply(className),
+                        ClassRenamer.rename(
+                                bytes,
+                                text -> CompiledWrapper.CELL_CLASS
+                                        .matcher(text)
+                                        .replaceAll(used -> Matcher.quoteReplacement(
+                                                rename.apply(used.group().replace('/', '.'))
+                                                        .replace('.', '/'))))));
         CompiledWrapper copy = new CompiledWrapper(name, classes);
         if (isOutdated(copy) || !links(copy)) {
             return wrapper;
@@ -148,7 +168,9 @@ public final class Versions {
 
     private String renamed(String className, String wrapper) {
         List<String> now = requireNonNull(currentOf(wrapper));
-        return className.equals(wrapper) && !now.isEmpty() ? now.getFirst() : requireNonNullElse(diff(wrapper).successor(className), className);
+        return className.equals(wrapper) && !now.isEmpty()
+                ? now.getFirst()
+                : requireNonNullElse(diff(wrapper).successor(className), className);
     }
 
     private boolean links(CompiledWrapper copy) {
@@ -158,8 +180,12 @@ public final class Versions {
                     String owner = member.owner().asInternalName().replace('/', '.');
                     String around = Wrappers.around(owner);
                     boolean isVariable = member instanceof FieldRefEntry && owner.equals(around);
-                    if (around != null && !around.equals(copy.name()) && !isVariable
-                            && !has(installer.get(owner), member.name().stringValue() + member.type().stringValue())) {
+                    if (around != null
+                            && !around.equals(copy.name())
+                            && !isVariable
+                            && !has(
+                                    installer.get(owner),
+                                    member.name().stringValue() + member.type().stringValue())) {
                         return false;
                     }
                 }
@@ -170,13 +196,18 @@ public final class Versions {
 
     private static boolean has(Class<?> type, String member) {
         Stream<String> own = Stream.of(
-                        Stream.of(type.getDeclaredFields()).map(field -> field.getName() + field.getType().descriptorString()),
-                        Stream.of(type.getDeclaredMethods()).map(method -> method.getName() + descriptor(method.getReturnType(), method)),
-                        Stream.of(type.getDeclaredConstructors()).map(constructor -> INIT_NAME + descriptor(void.class, constructor)))
+                        Stream.of(type.getDeclaredFields())
+                                .map(field -> field.getName() + field.getType().descriptorString()),
+                        Stream.of(type.getDeclaredMethods())
+                                .map(method -> method.getName() + descriptor(method.getReturnType(), method)),
+                        Stream.of(type.getDeclaredConstructors())
+                                .map(constructor -> INIT_NAME + descriptor(void.class, constructor)))
                 .flatMap(members -> members);
         return own.anyMatch(member::equals)
                 || (!member.startsWith(INIT_NAME)
-                        && Stream.concat(Stream.ofNullable(type.isInterface() ? Object.class : type.getSuperclass()), Stream.of(type.getInterfaces()))
+                        && Stream.concat(
+                                        Stream.ofNullable(type.isInterface() ? Object.class : type.getSuperclass()),
+                                        Stream.of(type.getInterfaces()))
                                 .anyMatch(inherited -> has(inherited, member)));
     }
 

@@ -1,20 +1,20 @@
 package dev.tensorrepl.session.jshell;
 
-import dev.tensorrepl.session.source.CellFailure;
-import java.util.stream.Collectors;
-import java.util.function.Consumer;
-import java.util.Map;
-import dev.tensorrepl.common.PlainText;
-import java.util.stream.Stream;
-import dev.tensorrepl.session.source.Wrappers;
 import static java.util.stream.Collectors.toSet;
 
+import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.Origin;
 import dev.tensorrepl.session.source.Token;
+import dev.tensorrepl.session.source.Wrappers;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Locale;
+import java.util.Map;
 import java.util.Set;
+import java.util.function.Consumer;
+import java.util.stream.Collectors;
+import java.util.stream.Stream;
 import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.Diag;
 import jdk.jshell.ErroneousSnippet;
@@ -35,7 +35,7 @@ public final class Declarer {
     private final Consumer<String> notice;
 
     public Declarer(Shell shell, Variables variables, Types types, Consumer<String> notice) {
- this.notice = notice;
+        this.notice = notice;
         this.shell = shell;
         this.variables = variables;
         this.types = types;
@@ -95,9 +95,12 @@ public final class Declarer {
             throw CompileErrors.describe(errors, origin);
         }
         for (Snippet snippet : made) {
-            if (snippet instanceof VarSnippet variable && !shell.isDefined(variable) && isNoForwardReference(variable)) {
+            if (snippet instanceof VarSnippet variable
+                    && !shell.isDefined(variable)
+                    && isNoForwardReference(variable)) {
                 undo(events);
-                throw new CellFailure("CompileError", origin.start(), "error: cannot find the type " + variable.typeName());
+                throw new CellFailure(
+                        "CompileError", origin.start(), "error: cannot find the type " + variable.typeName());
             }
         }
         if (made.size() == 1
@@ -114,7 +117,9 @@ public final class Declarer {
             undo(events);
             throw objectsCouldNotMove;
         }
-        before.entrySet().removeIf(old -> shell.jshell.status(old.getKey()).isActive() || old.getKey().source().strip().equals(source.strip()));
+        before.entrySet()
+                .removeIf(old -> shell.jshell.status(old.getKey()).isActive()
+                        || old.getKey().source().strip().equals(source.strip()));
         before.forEach(this::noteThreadsInside);
         return made;
     }
@@ -128,12 +133,14 @@ public final class Declarer {
 
     /** {@code del x} and {@code print loss} read as declarations. Waiting for their types would destroy the value. */
     private boolean isNoForwardReference(VarSnippet variable) {
-        return variables.find(variable.name()).filter(Variable::hasValue).isPresent() || variable.typeName().matches("[a-z]\\w*");
+        return variables.find(variable.name()).filter(Variable::hasValue).isPresent()
+                || variable.typeName().matches("[a-z]\\w*");
     }
 
     private static Set<String> namesOf(List<Snippet> snippets, boolean ofVariables) {
         return snippets.stream()
-                .filter(snippet -> snippet instanceof DeclarationSnippet && snippet instanceof VarSnippet == ofVariables)
+                .filter(snippet ->
+                        snippet instanceof DeclarationSnippet && snippet instanceof VarSnippet == ofVariables)
                 .map(snippet -> ((DeclarationSnippet) snippet).name())
                 .collect(toSet());
     }
@@ -142,7 +149,8 @@ public final class Declarer {
     private void noteThreadsInside(DeclarationSnippet edited, String wrapper) {
         Thread.getAllStackTraces().forEach((thread, frames) -> {
             if (Stream.of(frames).anyMatch(frame -> wrapper.equals(Wrappers.around(frame.getClassName())))) {
-                notice.accept("thread " + PlainText.line(thread.getName()) + " is inside the earlier " + edited.name() + ", and runs that until the call returns");
+                notice.accept("thread " + PlainText.line(thread.getName()) + " is inside the earlier " + edited.name()
+                        + ", and runs that until the call returns");
             }
         });
     }
@@ -194,7 +202,7 @@ public final class Declarer {
                     .toList();
             if (!errors.isEmpty()) {
                 types.replaceMissing();
- throw CompileErrors.describe(errors, origin);
+                throw CompileErrors.describe(errors, origin);
             }
         }
         for (Snippet snippet : trial) {
@@ -252,8 +260,10 @@ public final class Declarer {
                     shell.compile(variable.typeName() + " " + variable.name() + ";", null);
                 } else {
                     shell.compile(old.source(), shell.engine.sourceMap.origin(old));
-                } } }
- reconcile(Set.of(), Set.of());
+                }
+            }
+        }
+        reconcile(Set.of(), Set.of());
     }
 
     /** The tokens outside brackets that may declare a variable or class again. A wrong guess costs only time. */

@@ -1,18 +1,13 @@
 package dev.tensorrepl.session.jshell;
 
-import java.lang.classfile.AttributedElement;
-import java.lang.classfile.Attributes;
+import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+
 import dev.tensorrepl.session.editing.ClassInstaller;
 import dev.tensorrepl.session.editing.CompiledWrapper;
-import java.lang.reflect.Field;
-import static java.nio.charset.StandardCharsets.ISO_8859_1;
-import java.util.function.IntUnaryOperator;
 import dev.tensorrepl.session.editing.VersionDiff;
 import dev.tensorrepl.session.editing.Versions;
-import static java.util.stream.Collectors.groupingBy;
-import static java.util.Objects.requireNonNullElse;
-
 import dev.tensorrepl.session.runtime.CellLoader;
 import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.session.runtime.Slots;
@@ -21,9 +16,9 @@ import dev.tensorrepl.session.source.Wrappers;
 import dev.tensorrepl.session.weaving.ClassShape;
 import dev.tensorrepl.session.weaving.Weaver;
 import java.io.File;
+import java.lang.classfile.AttributedElement;
+import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassModel;
-import java.lang.reflect.Method;
-import java.lang.reflect.Type;
 import java.lang.instrument.ClassDefinition;
 import java.lang.instrument.Instrumentation;
 import java.lang.instrument.UnmodifiableClassException;
@@ -36,6 +31,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import jdk.jshell.spi.ExecutionControl;
@@ -97,7 +93,8 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider,
     @Override
     public void change(String className, byte[] classFile) {
         String wrapper = wrapperOf(className);
-        ClassDefinition definition = new ClassDefinition(loader.get(className), weave(className, classFile, sourceMap.sitesLike(wrapper, wrapper)));
+        ClassDefinition definition = new ClassDefinition(
+                loader.get(className), weave(className, classFile, sourceMap.sitesLike(wrapper, wrapper)));
         try {
             Agent.instrumentation().orElseThrow().redefineClasses(definition);
         } catch (ClassNotFoundException | UnmodifiableClassException e) {
@@ -131,20 +128,25 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider,
     public void load(ClassBytecodes[] classes) {
         for (ClassBytecodes compiled : classes) {
             classesByWrapper.merge(
-                    wrapperOf(compiled.name()), Set.of(compiled.name()),
+                    wrapperOf(compiled.name()),
+                    Set.of(compiled.name()),
                     (some, one) -> Stream.concat(some.stream(), one.stream()).collect(Collectors.toUnmodifiableSet()));
             loader.add(compiled.name(), weave(compiled));
             remember(compiled);
         }
         // What is added to a loaded wrapper counts only if the wrapper itself is then changed.
-        wrappersWith(classes).filter(wrapper -> versions.get(wrapper.name()) == null).forEach(versions::loaded);
+        wrappersWith(classes)
+                .filter(wrapper -> versions.get(wrapper.name()) == null)
+                .forEach(versions::loaded);
     }
 
     @Override
     public void redefine(ClassBytecodes[] classes) throws ClassInstallException {
         Optional<Instrumentation> instrumentation = Agent.instrumentation();
         String refusal = "replaced instead";
-        if (instrumentation.isPresent() && Stream.of(classes).allMatch(this::mayChangeInPlace) && wrappersWith(classes).allMatch(this::keepsItsNames)) {
+        if (instrumentation.isPresent()
+                && Stream.of(classes).allMatch(this::mayChangeInPlace)
+                && wrappersWith(classes).allMatch(this::keepsItsNames)) {
             try {
                 instrumentation
                         .get()
@@ -152,7 +154,7 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider,
                                 .map(compiled -> new ClassDefinition(loader.get(compiled.name()), weave(compiled)))
                                 .toArray(ClassDefinition[]::new));
                 Stream.of(classes).forEach(this::remember);
- wrappersWith(classes).forEach(versions::loaded);
+                wrappersWith(classes).forEach(versions::loaded);
                 return;
             } catch (ReflectiveOperationException
                     | UnmodifiableClassException
@@ -217,7 +219,9 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider,
 
     private Stream<CompiledWrapper> wrappersWith(ClassBytecodes[] classes) {
         return Stream.of(classes)
-                .collect(groupingBy(compiled -> wrapperOf(compiled.name()), Collectors.toMap(ClassBytecodes::name, ClassBytecodes::bytecodes, (same, _) -> same)))
+                .collect(groupingBy(
+                        compiled -> wrapperOf(compiled.name()),
+                        Collectors.toMap(ClassBytecodes::name, ClassBytecodes::bytecodes, (same, _) -> same)))
                 .entrySet()
                 .stream()
                 .flatMap(wrapper -> Stream.ofNullable(versions.with(wrapper.getKey(), wrapper.getValue())));
@@ -233,7 +237,9 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider,
     private static String typeArguments(ClassModel model) {
         return Stream.<AttributedElement>concat(
                         Stream.concat(Stream.of(model), model.fields().stream()),
-                        model.methods().stream().filter(method -> !Wrappers.isTopLevel(method.methodName().stringValue())))
+                        model.methods().stream()
+                                .filter(method ->
+                                        !Wrappers.isTopLevel(method.methodName().stringValue())))
                 .flatMap(member -> member.findAttribute(Attributes.signature()).stream())
                 .map(signature -> signature.signature().stringValue())
                 .collect(joining());
@@ -241,11 +247,16 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider,
 
     private boolean mayChangeInPlace(ClassBytecodes compiled) {
         String wrapper = wrapperOf(compiled.name());
- return !retired.contains(wrapper) && typeArguments.getOrDefault(compiled.name(), "").equals(typeArguments(Weaver.parse(compiled.bytecodes())))
-                && (!watched.contains(wrapper) || shapeOf(compiled.name()).hasSameStatics(Weaver.parse(compiled.bytecodes())));
+        return !retired.contains(wrapper)
+                && typeArguments
+                        .getOrDefault(compiled.name(), "")
+                        .equals(typeArguments(Weaver.parse(compiled.bytecodes())))
+                && (!watched.contains(wrapper)
+                        || shapeOf(compiled.name()).hasSameStatics(Weaver.parse(compiled.bytecodes())));
     }
 
-    private ClassShape shapeOf(String className) { return shapes.getOrDefault(className, new ClassShape());
+    private ClassShape shapeOf(String className) {
+        return shapes.getOrDefault(className, new ClassShape());
     }
 
     private void remember(ClassBytecodes compiled) {
@@ -259,6 +270,7 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider,
         }
     }
 
-    private static String wrapperOf(String className) { return requireNonNullElse(Wrappers.around(className), className);
+    private static String wrapperOf(String className) {
+        return requireNonNullElse(Wrappers.around(className), className);
     }
 }

@@ -1,25 +1,21 @@
 package dev.tensorrepl.session.jshell;
 
-import java.util.ArrayList;
-import dev.tensorrepl.session.editing.Edits;
-import jdk.jshell.MethodSnippet;
-import dev.tensorrepl.session.editing.Migration;
-import dev.tensorrepl.session.source.Origin;
-import dev.tensorrepl.session.runtime.Runner;
-import dev.tensorrepl.session.editing.Statics;
 import static java.util.stream.Collectors.groupingBy;
-import dev.tensorrepl.common.RawFields;
+
+import dev.tensorrepl.session.editing.Edits;
+import dev.tensorrepl.session.editing.Migration;
+import dev.tensorrepl.session.editing.Statics;
+import dev.tensorrepl.session.runtime.Runner;
+import dev.tensorrepl.session.source.Origin;
 import dev.tensorrepl.session.source.Token;
-import java.lang.reflect.Field;
-import java.lang.reflect.Modifier;
+import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
-import java.util.function.Consumer;
-import java.util.stream.Stream;
 import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.MethodSnippet;
 import jdk.jshell.Snippet;
 import jdk.jshell.TypeDeclSnippet;
 import jdk.jshell.VarSnippet;
@@ -45,8 +41,10 @@ public final class Types {
 
     /** Whether a wrapper's classes have static fields that are more than constants. */
     boolean hasStaticState(String wrapper) {
-        return shell.engine.classesOf(wrapper).stream().filter(type -> !type.getName().equals(wrapper)).anyMatch(Statics::hasState);
-}
+        return shell.engine.classesOf(wrapper).stream()
+                .filter(type -> !type.getName().equals(wrapper))
+                .anyMatch(Statics::hasState);
+    }
 
     /** Notes names for which JShell has made a key, whether or not their declarations were accepted. */
     void saw(List<Snippet> snippets) {
@@ -70,8 +68,7 @@ public final class Types {
         shell.jshell.types().map(TypeDeclSnippet::name).forEach(gone::remove);
         // JShell 25 infers Object for every var while a class that it once saw has no active declaration.
         gone.forEach(name -> shell.compile("class " + name + " extends " + MISSING + " {}", null));
-
-        }
+    }
 
     /**
      * Catches up after JShell has changed anything.
@@ -82,14 +79,19 @@ public final class Types {
         replaceMissing();
         Map<String, Edits.Declared> now = declarations();
         edits.setCurrent(now);
-        return edits.apply(variables.recompileOutdated() ? declarations() : now, typed, () -> roots(variables.all()), job -> runner.run(job::run));
+        return edits.apply(
+                variables.recompileOutdated() ? declarations() : now,
+                typed,
+                () -> roots(variables.all()),
+                job -> runner.run(job::run));
     }
 
     private Map<String, Edits.Declared> declarations() {
         Map<String, Edits.Declared> now = new HashMap<>();
         shell.declarations()
                 .filter(snippet -> !isPlaceholder(snippet))
-                .filter(snippet -> !(snippet instanceof VarSnippet variable) || variable.typeName().contains("<anonymous"))
+                .filter(snippet -> !(snippet instanceof VarSnippet variable)
+                        || variable.typeName().contains("<anonymous"))
                 .collect(groupingBy(this::key))
                 .forEach((key, snippets) -> now.put(key, describe(snippets)));
         return now;
@@ -103,7 +105,10 @@ public final class Types {
 
     /** A variable that is declared again is another value, and no edit of the one before. */
     private String key(DeclarationSnippet snippet) {
-        return snippet.kind() + " " + snippet.name() + (snippet instanceof VarSnippet ? " " + cellOf(snippet) + " " + snippet.source().strip() : "");
+        return snippet.kind() + " " + snippet.name()
+                + (snippet instanceof VarSnippet
+                        ? " " + cellOf(snippet) + " " + snippet.source().strip()
+                        : "");
     }
 
     private Edits.Declared describe(List<DeclarationSnippet> snippets) {
@@ -115,7 +120,11 @@ public final class Types {
         return new Edits.Declared(
                 kind,
                 snippets.getFirst().name(),
-                snippets.stream().filter(shell::isDefined).map(shell::wrapper).distinct().toList(),
+                snippets.stream()
+                        .filter(shell::isDefined)
+                        .map(shell::wrapper)
+                        .distinct()
+                        .toList(),
                 snippets.stream().allMatch(snippet -> shell.jshell.status(snippet) == Snippet.Status.VALID),
                 snippets.stream().mapToInt(this::cellOf).max().orElseThrow());
     }
@@ -130,7 +139,8 @@ public final class Types {
         for (Variable variable : variables) {
             Object value = variable.peek();
             if (value != null) {
-                roots.add(new Migration.Root(variable.name(), value, variable.declaredAt == null ? null : variable.declaredAt.cellName()));
+                roots.add(new Migration.Root(
+                        variable.name(), value, variable.declaredAt == null ? null : variable.declaredAt.cellName()));
             }
         }
         roots.add(new Migration.Root("a thread-local", runner.thread(), null));

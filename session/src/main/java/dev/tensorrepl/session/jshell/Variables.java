@@ -1,8 +1,8 @@
 package dev.tensorrepl.session.jshell;
 
-import dev.tensorrepl.session.editing.Versions;
 import dev.tensorrepl.session.editing.Edits;
 import dev.tensorrepl.session.editing.Migration;
+import dev.tensorrepl.session.editing.Versions;
 import dev.tensorrepl.session.runtime.Slot;
 import dev.tensorrepl.session.runtime.Slot.Vacancy;
 import dev.tensorrepl.session.source.Origin;
@@ -37,7 +37,10 @@ public final class Variables {
     private volatile Map<String, Variable> byName = Map.of();
 
     /** A variable that is being declared with another type. Its value stays until the new one is there. */
-    private record Displaced(Variable variable, @Nullable Object value, @Nullable Origin origin) {}
+    private record Displaced(
+            Variable variable,
+            @Nullable Object value,
+            @Nullable Origin origin) {}
 
     private final Map<String, Displaced> displaced = new HashMap<>();
 
@@ -94,7 +97,6 @@ public final class Variables {
         for (Variable variable : inUse) {
             // It may just have come off the shelf, and be about to get another type.
             shell.engine.slots.watched().add(variable.slot);
-            
         }
         Map<String, Variable> before = byName;
         Map<String, Variable> now = new LinkedHashMap<>(before);
@@ -106,7 +108,9 @@ public final class Variables {
                 undefined.remove(fresh.name());
                 now.put(fresh.name(), fresh);
                 settle(old, fresh, assigned.contains(fresh.name()), migration);
-            } else if (old != null && !assigned.contains(old.name()) && Wrappers.in(old.compiledType).noneMatch(shell.engine.versions::isDeleted)) {
+            } else if (old != null
+                    && !assigned.contains(old.name())
+                    && Wrappers.in(old.compiledType).noneMatch(shell.engine.versions::isDeleted)) {
                 // Its class waits for something to be declared, and so does its value.
                 undefined.remove(old.name());
             } else if (old != null) {
@@ -133,7 +137,8 @@ public final class Variables {
         boolean any = false;
         for (Variable variable : inUse()) {
             Snippet.Status status = shell.jshell.status(variable.snippet);
-            if (status == Snippet.Status.RECOVERABLE_NOT_DEFINED || (status == Snippet.Status.VALID && namesAReplacedClass(variable))) {
+            if (status == Snippet.Status.RECOVERABLE_NOT_DEFINED
+                    || (status == Snippet.Status.VALID && namesAReplacedClass(variable))) {
                 redeclare(variable, shell.engine.sourceMap.origin(variable.snippet));
                 any = true;
             }
@@ -144,8 +149,10 @@ public final class Variables {
     private boolean namesAReplacedClass(Variable variable) {
         Versions versions = shell.engine.versions;
         return variable.compiledType.contains("$JShell$")
-                && (Wrappers.in(declaredField(variable.snippet).getGenericType().getTypeName()).anyMatch(versions::isReplaced)
-                        || (variable.type().contains("<anonymous") && versions.isOutdated(shell.wrapper(variable.snippet))));
+                && (Wrappers.in(declaredField(variable.snippet).getGenericType().getTypeName())
+                                .anyMatch(versions::isReplaced)
+                        || (variable.type().contains("<anonymous")
+                                && versions.isOutdated(shell.wrapper(variable.snippet))));
     }
 
     /** Declares again, as they were, the variables whose new values never came. Returns whether there was one. */
@@ -191,7 +198,9 @@ public final class Variables {
                     shell.engine.slots.forget(slot);
                     gone.remove(slot.name());
                 }
-            } else if (displaced.get(slot.name()) instanceof Displaced old && old.variable.slot.equals(slot) && !current.hasValue()) {
+            } else if (displaced.get(slot.name()) instanceof Displaced old
+                    && old.variable.slot.equals(slot)
+                    && !current.hasValue()) {
                 // The initializer may still fail.
                 continue;
             } else if (!current.slot.equals(slot)) {
@@ -221,15 +230,19 @@ public final class Variables {
                         variable.type().contains("&") && !variable.type().contains("<anonymous"))
                 .ifPresent(variable -> {
                     shell.compile(writable(variable) + " " + name + ";", null);
-                    reconcile(Set.of(), (Migration) null); });
+                    reconcile(Set.of(), (Migration) null);
+                });
     }
 
     private static String writable(Variable variable) {
         Class<?> type = variable.declaredClass();
         String name = type.getName().contains("$JShell$anonymous")
-                ? (type.getInterfaces().length > 0 ? type.getGenericInterfaces()[0] : type.getGenericSuperclass()).getTypeName()
+                ? (type.getInterfaces().length > 0 ? type.getGenericInterfaces()[0] : type.getGenericSuperclass())
+                        .getTypeName()
                 : variable.compiledType;
-        return name.contains("$JShell$anonymous") ? "java.lang.Object" : Wrappers.hide(name).replace('$', '.');
+        return name.contains("$JShell$anonymous")
+                ? "java.lang.Object"
+                : Wrappers.hide(name).replace('$', '.');
     }
 
     /** Declares a variable with its type as that is now, and runs nothing. Only its own source declares an anonymous class. */
@@ -238,7 +251,8 @@ public final class Variables {
         shell.shelf.fetchFor(source);
         if (variable.type().contains("<anonymous")
                 && origin != null
-                && shell.analysis().sourceToSnippets(source).stream().allMatch(trial -> shell.errors(trial).isEmpty())
+                && shell.analysis().sourceToSnippets(source).stream()
+                        .allMatch(trial -> shell.errors(trial).isEmpty())
                 && Shell.made(shell.compile(source, origin)).stream().allMatch(shell::isDefined)) {
             return;
         }
@@ -278,10 +292,12 @@ public final class Variables {
     }
 
     private void carryOver(Variable old, Variable fresh, @Nullable Migration migration) {
-        Object value = old.value() instanceof Object held && migration != null ? migration.replacement(held) : old.value();
+        Object value =
+                old.value() instanceof Object held && migration != null ? migration.replacement(held) : old.value();
         if (!old.hasValue()) {
             fresh.slot.vacate(old.slot.vacancy());
-        } else if (value == null || fits(value, old, fresh, migration)) { fresh.slot.fill(value);
+        } else if (value == null || fits(value, old, fresh, migration)) {
+            fresh.slot.fill(value);
         } else {
             String reason = fresh.name() + " was reset to null, because its type " + fresh.type()
                     + " was replaced by a new version";
@@ -297,14 +313,20 @@ public final class Variables {
         boolean empty = value.getClass().getClassLoader() == null
                 && ((value instanceof Collection<?> items && items.isEmpty())
                         || (value instanceof Map<?, ?> map && map.isEmpty()));
-        boolean sameClasses = !fresh.compiledType.contains("<") || !old.compiledType.contains("$JShell$") || (migration != null && migration.covers(old.genericType()));
+        boolean sameClasses = !fresh.compiledType.contains("<")
+                || !old.compiledType.contains("$JShell$")
+                || (migration != null && migration.covers(old.genericType()));
         return fresh.declaredClass().isInstance(value) && (sameClasses || empty);
     }
 
     private Variable bind(VarSnippet snippet, @Nullable Variable old) {
         Origin origin = shell.engine.sourceMap.origin(snippet);
         Field declared = declaredField(snippet);
-        return new Variable(snippet, shell.engine.slots.of(declared), declared, origin != null ? origin.start() : old == null ? null : old.declaredAt);
+        return new Variable(
+                snippet,
+                shell.engine.slots.of(declared),
+                declared,
+                origin != null ? origin.start() : old == null ? null : old.declaredAt);
     }
 
     private Field declaredField(VarSnippet snippet) {

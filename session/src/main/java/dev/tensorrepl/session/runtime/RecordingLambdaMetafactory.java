@@ -1,13 +1,14 @@
 package dev.tensorrepl.session.runtime;
 
-import java.lang.reflect.Array;
-import java.util.concurrent.atomic.AtomicReference;
 import java.lang.invoke.LambdaMetafactory;
-import java.util.List;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Array;
+import java.util.List;
+import java.util.concurrent.atomic.AtomicReference;
 import org.jspecify.annotations.Nullable;
+
 /** Links the lambdas of cells as the JDK does, and notes how, so that one can be made again for an edited class. */
 public final class RecordingLambdaMetafactory {
     private static final ClassValue<AtomicReference<@Nullable Site>> SITES = new ClassValue<>() {
@@ -38,7 +39,12 @@ public final class RecordingLambdaMetafactory {
     private RecordingLambdaMetafactory() {}
 
     public static java.lang.invoke.CallSite metafactory(
-            MethodHandles.Lookup caller, String name, MethodType factory, MethodType erased, MethodHandle body, MethodType actual)
+            MethodHandles.Lookup caller,
+            String name,
+            MethodType factory,
+            MethodType erased,
+            MethodHandle body,
+            MethodType actual)
             throws Throwable {
         return altMetafactory(caller, name, factory, erased, body, actual, 0);
     }

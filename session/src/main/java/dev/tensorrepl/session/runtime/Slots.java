@@ -15,7 +15,6 @@ import java.util.Set;
  * value survives when JShell replaces a wrapper, and old lambdas and threads go on seeing the variable.
  */
 public final class Slots {
-    
 
     private record Key(String name, ClassDesc type) {}
 

@@ -72,7 +72,9 @@ public final class StackTraces {
                 // What our code called is plumbing too.
                 frames.subList(belowLastCell, frames.size()).clear();
                 inOurCode = true;
-            } else if (!inOurCode && !Wrappers.isStub(frame) && !JDK_PLUMBING.matcher(frame.getClassName()).lookingAt()) {
+            } else if (!inOurCode
+                    && !Wrappers.isStub(frame)
+                    && !JDK_PLUMBING.matcher(frame.getClassName()).lookingAt()) {
                 frames.add("at " + Wrappers.hide(frame.toString().replaceFirst("^[^(]*/", "")));
             }
             if (Wrappers.isTopLevel(frame.getMethodName())) {

@@ -77,7 +77,8 @@ public final class Vacancies {
      * @param rerun the cell to run again, or null for that of the calling code
      */
     public static RuntimeException obsolete(Class<?> owner, String reason, @Nullable String rerun) {
-        return new MissingValueException(reason + ". Run " + (rerun != null ? rerun + " again" : of(owner).rerunThisCode()));
+        return new MissingValueException(reason + ". Run "
+                + (rerun != null ? rerun + " again" : of(owner).rerunThisCode()));
     }
 
     void watch(Slot slot) {

@@ -1,12 +1,11 @@
 package dev.tensorrepl.session.source;
 
-import java.util.regex.MatchResult;
-import java.util.stream.Stream;
-
 import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.constant.ConstantDescs;
+import java.util.regex.MatchResult;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The names of the classes in which JShell wraps snippets, which users should never see. */

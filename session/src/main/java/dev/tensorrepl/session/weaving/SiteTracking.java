@@ -53,7 +53,9 @@ final class SiteTracking {
         this.siteOfLine = siteOfLine;
         this.callers = freeLocal;
         // A bridge has the line of its class's header, and a method that only leads to its new version has none.
-        this.tracks = !method.flags().has(AccessFlag.BRIDGE) && code.stream().anyMatch(LineNumber.class::isInstance) && code.stream().anyMatch(SiteTracking::mayAllocate);
+        this.tracks = !method.flags().has(AccessFlag.BRIDGE)
+                && code.stream().anyMatch(LineNumber.class::isInstance)
+                && code.stream().anyMatch(SiteTracking::mayAllocate);
         this.restores = tracks && !Wrappers.isTopLevel(name);
         this.hasCaller = Wrappers.hasCaller(name);
         this.constructs = name.equals(ConstantDescs.INIT_NAME);

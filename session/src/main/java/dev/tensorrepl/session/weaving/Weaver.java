@@ -1,23 +1,14 @@
 package dev.tensorrepl.session.weaving;
 
-import java.lang.reflect.AccessFlag;
-import java.lang.classfile.constantpool.ClassEntry;
-import static java.lang.constant.ConstantDescs.INIT_NAME;
-import java.util.Optional;
-import java.lang.constant.ConstantDesc;
-import java.lang.constant.DirectMethodHandleDesc;
-import java.lang.constant.DynamicCallSiteDesc;
-import java.lang.classfile.instruction.InvokeDynamicInstruction;
-import java.lang.invoke.LambdaMetafactory;
-import java.lang.constant.MethodHandleDesc;
-import dev.tensorrepl.session.runtime.RecordingLambdaMetafactory;
 import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_String;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_void;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.lang.constant.ConstantDescs.MTD_void;
 
+import dev.tensorrepl.session.runtime.RecordingLambdaMetafactory;
 import dev.tensorrepl.session.runtime.Safepoint;
 import dev.tensorrepl.session.runtime.Slots;
 import dev.tensorrepl.session.runtime.Vacancies;
@@ -37,14 +28,23 @@ import java.lang.classfile.attribute.CodeAttribute;
 import java.lang.classfile.attribute.NestMembersAttribute;
 import java.lang.classfile.attribute.StackMapFrameInfo;
 import java.lang.classfile.attribute.StackMapTableAttribute;
+import java.lang.classfile.constantpool.ClassEntry;
 import java.lang.classfile.instruction.BranchInstruction;
 import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.classfile.instruction.InvokeDynamicInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.classfile.instruction.LabelTarget;
 import java.lang.constant.ClassDesc;
+import java.lang.constant.ConstantDesc;
+import java.lang.constant.DirectMethodHandleDesc;
+import java.lang.constant.DynamicCallSiteDesc;
+import java.lang.constant.MethodHandleDesc;
 import java.lang.constant.MethodTypeDesc;
+import java.lang.invoke.LambdaMetafactory;
+import java.lang.reflect.AccessFlag;
 import java.util.HashSet;
 import java.util.List;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntUnaryOperator;
 import jdk.jshell.spi.SPIResolutionException;
@@ -88,10 +88,11 @@ public final class Weaver {
 
     private byte[] transform(ClassModel original, ClassShape shape, @Nullable IntUnaryOperator siteOfLine) {
         Optional<ClassDesc> outer = unusedOuterClass(original);
- MethodTransform weaving = (method, element) -> {
+        MethodTransform weaving = (method, element) -> {
             if (element instanceof CodeModel code) {
                 method.withCode(out -> {
-                    if (outer.isPresent() && code.parent().orElseThrow().methodName().equalsString(INIT_NAME)) {
+                    if (outer.isPresent()
+                            && code.parent().orElseThrow().methodName().equalsString(INIT_NAME)) {
                         out.aload(0).aload(1).putfield(original.thisClass().asSymbol(), OUTER, outer.get());
                     }
                     rewrite(code, out, siteOfLine);
@@ -101,7 +102,8 @@ public final class Weaver {
             }
         };
         ClassTransform keeping = ClassTransform.endHandler(type -> {
- outer.ifPresent(enclosing -> type.withField(OUTER, enclosing, ClassFile.ACC_FINAL | ClassFile.ACC_SYNTHETIC));
+            outer.ifPresent(
+                    enclosing -> type.withField(OUTER, enclosing, ClassFile.ACC_FINAL | ClassFile.ACC_SYNTHETIC));
             shape.missingFrom(original).forEach(method -> type.transformMethod(method, weaving));
             List<ClassDesc> members = shape.nestMembersWith(original);
             if (!members.isEmpty()) {
@@ -117,7 +119,8 @@ public final class Weaver {
         return model.findAttribute(Attributes.innerClasses()).stream()
                 .flatMap(inner -> inner.classes().stream())
                 .filter(inner -> inner.innerClass().equals(model.thisClass()) && !inner.has(AccessFlag.STATIC))
-                .filter(_ -> model.fields().stream().noneMatch(field -> field.fieldName().stringValue().startsWith("this$")))
+                .filter(_ -> model.fields().stream()
+                        .noneMatch(field -> field.fieldName().stringValue().startsWith("this$")))
                 .flatMap(inner -> inner.outerClass().stream())
                 .map(ClassEntry::asSymbol)
                 .findFirst();

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.memory.context.Role;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
@@ -15,7 +16,23 @@ public final class Autograd {
 
     private static final ScopedValue<Boolean> PAUSED = ScopedValue.newInstance();
 
+    private static final AtomicInteger THREADS_IN_NO_GRAD = new AtomicInteger();
+
     private Autograd() {}
+
+    /** A pool's threads may be working for anyone, so this cannot reach them. A report says when it has missed one. */
+    public static <T extends @Nullable Object> T noGrad(Supplier<T> code) {
+        THREADS_IN_NO_GRAD.incrementAndGet();
+        try {
+            return paused(code);
+        } finally {
+            THREADS_IN_NO_GRAD.decrementAndGet();
+        }
+    }
+
+    static boolean isBesideNoGrad() {
+        return THREADS_IN_NO_GRAD.get() > 0;
+    }
 
     public static <T extends @Nullable Object> T paused(Supplier<T> code) {
         return ScopedValue.where(PAUSED, true).call(code::get);
@@ -114,6 +131,11 @@ public final class Autograd {
                             + " gradient; update parameters in place, as with noGrad(() -> w.sub_(step))");
         }
         return leaf == null ? null : leaf.borrowGrad();
+    }
+
+    /** For a leaf. */
+    public static void setGrad(TensorImpl x, TensorImpl grad) {
+        requireNonNull(leaf(x)).setGrad(grad);
     }
 
     public static void dropGrad(TensorImpl x) {

@@ -2,75 +2,154 @@ package dev.tensorrepl.tensor.core;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.context.Role;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Deque;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.Iterator;
 import java.util.List;
+import java.util.Map;
+import java.util.Objects;
 import java.util.Set;
 import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import java.util.function.ToDoubleFunction;
 import java.util.function.UnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * A function whose graph is dropped at once, and made again in the backward pass.
- *
- * @param keys those that its random numbers had
- * @param sources the nodes outside from which it computes, which its own node keeps alive
+ * A function whose graph is dropped at once, and made again in the backward pass. That would give wrong gradients if the
+ * function then did something else, so the two passes are compared.
  */
-public record Checkpoint(
-        UnaryOperator<TensorImpl> function,
-        Activity activity,
-        List<Long> keys,
-        List<GradNode> sources,
-        boolean tracksInput)
-        implements GradFunction {
+public final class Checkpoint implements GradFunction {
     private static final String OP = "checkpoint";
 
-    public static TensorImpl run(UnaryOperator<TensorImpl> function, TensorImpl x) {
-        if (!Autograd.isRecording()) {
-            return function.apply(x);
+    /** Allows for sums that another number of threads rounds otherwise. */
+    private static final double TOLERANCE = 1e-7;
+
+    private static volatile Supplier<Map<String, Integer>> variables = Map::of;
+
+    /** One pass of a function, which marks the nodes that it makes. */
+    static final class Region {
+        private final boolean repeats;
+
+        /** A hash of the numbers that the running op has given its kernels. */
+        long numbers;
+
+        private Region(boolean repeats) {
+            this.repeats = repeats;
         }
-        Checkpoint call = new Checkpoint(
-                function, OpScope.current().activity, new ArrayList<>(), new ArrayList<>(), Autograd.tracks(x));
-        return OpScope.step(() -> {
-            Object region = new Object();
-            TensorImpl input = call.standInFor(x);
-            LongSupplier outer = Creation.keys();
-            TensorImpl inner = call.apply(region, input, () -> {
-                call.keys.add(outer.getAsLong());
-                return call.keys.getLast();
-            });
-            GradNode last = inner.autograd.node;
-            if (last == null) {
-                return inner;
+    }
+
+    /**
+     * What a pass has recorded.
+     *
+     * @param outside the leaves of its graph, and the older nodes at which that ends
+     * @param saved what its nodes have saved
+     * @param hash of its ops, with their shapes and numbers
+     */
+    private record Pass(List<GradNode> outside, List<TensorImpl> saved, long hash) {}
+
+    private final UnaryOperator<TensorImpl> function;
+    private final ToDoubleFunction<TensorImpl> checksum;
+    private final Activity activity = OpScope.current().activity;
+    private final Map<String, Integer> variablesAtFirst = variables.get();
+    private final boolean tracksInput;
+
+    /** Those that its random numbers had. */
+    private final List<Long> keys = new ArrayList<>();
+
+    /** The nodes outside from which it computes, which its own node keeps alive. */
+    private final List<GradNode> sources = new ArrayList<>();
+
+    private long firstHash;
+    private double firstChecksum;
+
+    private Checkpoint(UnaryOperator<TensorImpl> function, ToDoubleFunction<TensorImpl> checksum, boolean tracksInput) {
+        this.function = function;
+        this.checksum = checksum;
+        this.tracksInput = tracksInput;
+    }
+
+    /** Lets an error name the variables of a REPL that have changed. Each comes with a hash of its value. */
+    public static void watchVariables(Supplier<Map<String, Integer>> hashes) {
+        variables = hashes;
+    }
+
+    /** Whether this thread is in a function's second pass, which must not update running statistics again. */
+    public static boolean isRepeating() {
+        Region region = OpScope.current().region;
+        return region != null && region.repeats;
+    }
+
+    static void noteNumbers(Term[] inputs) {
+        Region region = OpScope.current().region;
+        for (int k = 0; region != null && k < inputs.length; k++) {
+            if (inputs[k] instanceof Literal number) {
+                region.numbers =
+                        31 * region.numbers + Long.hashCode(number.operand().base());
             }
-            List<GradNode.Edge> edges = new ArrayList<>();
-            for (GradNode source : around(region, last)) {
-                boolean isInput = source.equals(input.autograd.node);
-                edges.add(
-                        isInput
-                                ? new GradNode.Edge(0, requireNonNull(x.autograd.node), x.place)
-                                : new GradNode.Edge(call.sources.size() + 1, source, source.whole));
-                if (!isInput) {
-                    call.sources.add(source);
-                }
-            }
-            TensorImpl result = inner.detach();
-            GradNode node = new GradNode(OP, result);
-            result.autograd.setNode(node);
-            node.link(edges, call, x);
-            return result;
+        }
+    }
+
+    public static TensorImpl run(
+            UnaryOperator<TensorImpl> function, ToDoubleFunction<TensorImpl> checksum, TensorImpl x) {
+        return Autograd.isRecording()
+                ? OpScope.step(() -> new Checkpoint(function, checksum, Autograd.tracks(x)).firstPass(x))
+                : function.apply(x);
+    }
+
+    private TensorImpl firstPass(TensorImpl x) {
+        Map<Allocator, Long> lastSerials = new HashMap<>();
+        Backends.opened()
+                .forEach(device ->
+                        lastSerials.put(device.allocator(), device.allocator().lastSerial()));
+        Region region = new Region(isRepeating());
+        TensorImpl input = standInFor(x);
+        LongSupplier outer = Creation.keys();
+        TensorImpl inner = apply(region, input, () -> {
+            keys.add(outer.getAsLong());
+            return keys.getLast();
         });
+        GradNode last = inner.autograd.node;
+        if (last == null) {
+            return inner;
+        }
+        Pass pass = survey(region, last);
+        firstHash = pass.hash;
+        firstChecksum = checksum.applyAsDouble(inner);
+        List<GradNode.Edge> edges = new ArrayList<>();
+        for (GradNode source : pass.outside) {
+            if (source.equals(input.autograd.node)) {
+                edges.add(new GradNode.Edge(0, requireNonNull(x.autograd.node), x.place));
+            } else {
+                sources.add(source);
+                edges.add(new GradNode.Edge(sources.size(), source, source.whole));
+            }
+        }
+        // Saving the weights too makes backward() refuse one that was changed in place, as it would with no checkpoint.
+        Set<Buffer> seen = new HashSet<>(List.of(x.buffer));
+        Stream<TensorImpl> older = pass.saved.stream()
+                .filter(saved -> saved.buffer.serial() <= lastSerials.getOrDefault(saved.buffer.allocator(), 0L)
+                        && seen.add(saved.buffer));
+        TensorImpl result = inner.detach();
+        GradNode node = new GradNode(OP, result);
+        result.autograd.setNode(node);
+        node.link(edges, this, Stream.concat(Stream.of(x), older).toArray(TensorImpl[]::new));
+        return result;
     }
 
     @Override
     public List<@Nullable TensorImpl> gradients(TensorImpl grad, TensorImpl[] saved) {
-        Object region = new Object();
+        Region region = new Region(true);
         TensorImpl input = standInFor(saved[0]);
         Iterator<Long> replayed = keys.iterator();
         TensorImpl end = Autograd.resumed(() -> activity.run(() -> apply(region, input, () -> {
@@ -80,9 +159,7 @@ public record Checkpoint(
             return replayed.next();
         })));
         GradNode last = end.autograd.node;
-        if (last == null
-                || !Arrays.equals(end.layout.shape, grad.layout.shape)
-                || !around(region, last).stream().allMatch(source -> source.isLeaf() || sources.contains(source))) {
+        if (last == null || !isSame(survey(region, last), input, checksum.applyAsDouble(end))) {
             throw changed();
         }
         IdentityHashMap<GradNode, TensorImpl> reached = Backward.within(region, last, end.place, grad);
@@ -98,6 +175,16 @@ public record Checkpoint(
         return true;
     }
 
+    private boolean isSame(Pass second, TensorImpl input, double secondChecksum) {
+        return second.hash == firstHash
+                && second.outside.stream()
+                        .allMatch(source -> source.equals(input.autograd.node)
+                                || source.region != null && source.isLeaf()
+                                || sources.contains(source))
+                && (Double.compare(firstChecksum, secondChecksum) == 0
+                        || Math.abs(firstChecksum - secondChecksum) <= TOLERANCE * firstChecksum);
+    }
+
     private TensorImpl standInFor(TensorImpl x) {
         Role role = x.buffer.role();
         TensorImpl input = Autograd.setRequired(x.detach(), tracksInput);
@@ -105,38 +192,52 @@ public record Checkpoint(
         return input;
     }
 
-    private TensorImpl apply(Object region, TensorImpl input, LongSupplier keySource) {
+    private TensorImpl apply(Region region, TensorImpl input, LongSupplier keySource) {
         OpScope scope = OpScope.current();
-        Object outer = scope.region;
+        Region outer = scope.region;
         scope.region = region;
         try {
             return Creation.withKeys(keySource, () -> function.apply(input));
         } finally {
             scope.region = outer;
+            if (outer != null) {
+                outer.numbers = 0;
+            }
         }
     }
 
-    /** The leaves of a region's graph, and the older nodes at which it ends. */
-    private static List<GradNode> around(Object region, GradNode last) {
+    private static Pass survey(Region region, GradNode last) {
         List<GradNode> outside = new ArrayList<>();
+        List<TensorImpl> saved = new ArrayList<>();
+        long hash = 0;
         Set<GradNode> seen = new HashSet<>(List.of(last));
         for (Deque<GradNode> unseen = new ArrayDeque<>(seen); !unseen.isEmpty(); ) {
             GradNode node = unseen.pop();
             if (node.isLeaf() || !region.equals(node.region)) {
                 outside.add(node);
-            } else {
-                node.links.stream()
-                        .flatMap(link -> link.edges().stream())
-                        .map(GradNode.Edge::source)
-                        .filter(seen::add)
-                        .forEach(unseen::push);
+                continue;
+            }
+            hash = 31 * hash + Objects.hash(node.op, Arrays.hashCode(node.whole.shape), node.numbers);
+            for (GradNode.Link link : node.links) {
+                saved.addAll(List.of(link.saved()));
+                for (GradNode.Edge edge : link.edges()) {
+                    hash = 31 * hash + Objects.hash(edge.place().offset, Arrays.hashCode(edge.place().strides));
+                    if (seen.add(edge.source())) {
+                        unseen.push(edge.source());
+                    }
+                }
             }
         }
-        return outside;
+        return new Pass(outside, saved, hash);
     }
 
-    private static IllegalStateException changed() {
-        return new IllegalStateException(
-                "backward: the function of a checkpoint did something else the second time; leave the variables that it reads, and train() or eval(), unchanged until backward()");
+    private IllegalStateException changed() {
+        List<String> names = variables.get().entrySet().stream()
+                .filter(now -> !now.getValue().equals(variablesAtFirst.getOrDefault(now.getKey(), now.getValue())))
+                .map(Map.Entry::getKey)
+                .toList();
+        return new IllegalStateException("backward: the function of a checkpoint did something else the second time"
+                + (names.isEmpty() ? "" : ". Assigned since the first: " + Words.some(names, 8))
+                + ". Leave the variables and tensors that it reads, and train() or eval(), unchanged until backward()");
     }
 }

@@ -42,6 +42,10 @@ public final class Creation {
         return TensorImpl.allocate(op, Backends.defaultDevice(), dtype, shape.clone());
     }
 
+    public static TensorImpl hostScalar(String op, ScalarType dtype, double value) {
+        return Copies.fill(op, TensorImpl.allocate(op, Backends.CPU, dtype, new long[0]), Literal.of(value));
+    }
+
     /** With a model's shape, dtype and device. */
     public static TensorImpl emptyLike(String op, TensorImpl model) {
         return TensorImpl.argument(op, model).blank(op, model.dtype, model.layout.shape);

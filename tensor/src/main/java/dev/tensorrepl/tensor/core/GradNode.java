@@ -43,7 +43,13 @@ public final class GradNode {
     final ScalarType dtype;
 
     /** That of the {@link Checkpoint} in which it was made. */
-    final @Nullable Object region = OpScope.current().region;
+    final Checkpoint.@Nullable Region region = OpScope.current().region;
+
+    /** A hash of the numbers that its op was given, if it is in a region. */
+    final long numbers = region == null ? 0 : region.numbers;
+
+    /** Whether it was recorded while another thread was inside {@code noGrad}. */
+    public final boolean missedNoGrad = Autograd.isBesideNoGrad();
 
     final List<Link> links = new ArrayList<>(2);
 

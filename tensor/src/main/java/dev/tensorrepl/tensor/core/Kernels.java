@@ -24,6 +24,7 @@ public final class Kernels {
     public static TensorImpl mapIntoNew(
             String op, Formula formula, ScalarType compute, TensorImpl output, Term... inputs) {
         try (var _ = new Pins(op, inputs)) {
+            Checkpoint.noteNumbers(inputs);
             boolean flat = isFlat(output, inputs);
             int rank = flat ? FLAT : output.layout.rank();
             output.device.map(

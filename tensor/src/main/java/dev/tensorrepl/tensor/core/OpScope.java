@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.core;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.common.StackHeadroom;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Place;
 import java.util.Arrays;
@@ -44,8 +45,7 @@ public final class OpScope {
     public Activity activity = Activity.NONE;
 
     /** Marks the nodes that a {@link Checkpoint} makes, while one runs. */
-    @Nullable
-    Object region;
+    Checkpoint.@Nullable Region region;
 
     private OpScope() {}
 
@@ -66,6 +66,10 @@ public final class OpScope {
     public static TensorImpl result(Supplier<TensorImpl> op) {
         OpScope scope = current();
         boolean counted = scope.takeExpected();
+        StackHeadroom.checkOnce(op.getClass());
+        if (scope.region != null) {
+            scope.region.numbers = 0;
+        }
         int mark = scope.open();
         try {
             TensorImpl result = op.get();
@@ -85,6 +89,9 @@ public final class OpScope {
     /** Runs an op, or a step of one, whose result is no tensor. */
     public static <T extends @Nullable Object> T call(Supplier<T> op) {
         OpScope scope = current();
+        if (scope.depth == 0) {
+            StackHeadroom.checkOnce(op.getClass());
+        }
         int mark = scope.open();
         try {
             return op.get();

@@ -32,6 +32,14 @@ public final class TensorImpl implements AutoCloseable, Term {
 
     private volatile int references;
 
+    /** Set on what an op gave in place of a copy, and on its views. Closing one leaves the buffer to its other tensors. */
+    private boolean borrowed;
+
+    private volatile boolean closed;
+
+    /** Whether it has ever collected a gradient, which makes it a layer's parameter even while it is frozen. */
+    public boolean isParameter;
+
     /** Null until a user gets this tensor. */
     @Nullable
     Handle handle;
@@ -144,8 +152,33 @@ public final class TensorImpl implements AutoCloseable, Term {
         return tensor.open(op);
     }
 
+    public boolean isClosed() {
+        return closed || buffer.isClosed();
+    }
+
+    /** For the result of an op that copies only where it must, so that its caller cannot know whose buffer it would close. */
+    public TensorImpl copyOrBorrowed(TensorImpl source) {
+        if (!buffer.equals(source.buffer)) {
+            return this;
+        }
+        TensorImpl result = this;
+        if (equals(source)) {
+            buffer.retain();
+            autograd.retain();
+            result = make(OpScope.current(), buffer, layout, dtype, device, autograd, place);
+            result.isParameter = isParameter;
+        }
+        result.borrowed = true;
+        return result;
+    }
+
+    /** Equal for a tensor and one that {@link #copyOrBorrowed} gave for it. */
+    public Object identity() {
+        return List.of(autograd, place);
+    }
+
     public TensorImpl open(String op) {
-        if (buffer.isClosed()) {
+        if (isClosed()) {
             throw usedAfterClose(op);
         }
         return this;
@@ -199,14 +232,18 @@ public final class TensorImpl implements AutoCloseable, Term {
         Layout part = place == layout ? changed : change.apply(place);
         buffer.retain();
         autograd.retain();
-        return make(OpScope.current(), buffer, changed, dtype, device, autograd, part);
+        TensorImpl view = make(OpScope.current(), buffer, changed, dtype, device, autograd, part);
+        view.borrowed = borrowed;
+        return view;
     }
 
     /** A tensor on the same buffer that autograd does not connect with this one. */
     public TensorImpl alias(Layout layout) {
         Layout whole = layout.packed();
         buffer.retain();
-        return make(OpScope.current(), buffer, layout, dtype, device, new AutogradMeta(whole), whole);
+        TensorImpl alias = make(OpScope.current(), buffer, layout, dtype, device, new AutogradMeta(whole), whole);
+        alias.borrowed = borrowed;
+        return alias;
     }
 
     /** Its buffer is closed, so every op refuses it but those that know of tracing. */
@@ -232,6 +269,7 @@ public final class TensorImpl implements AutoCloseable, Term {
             escape().autograd.escape();
         }
         if (asLeaf) {
+            isParameter = true;
             autograd.setNode(new GradNode(null, this));
             // A view may be of an activation.
             if (!buffer.role().kind().isActivation() || !buffer.isShared()) {
@@ -302,7 +340,11 @@ public final class TensorImpl implements AutoCloseable, Term {
 
     @Override
     public void close() {
-        buffer.close();
+        if (borrowed && buffer.isShared()) {
+            closed = true;
+        } else {
+            buffer.close();
+        }
     }
 
     public long address() {
@@ -315,7 +357,7 @@ public final class TensorImpl implements AutoCloseable, Term {
 
     /** Keeps the memory until the buffer is unpinned, and counts as a use of it. False if it is closed. */
     public boolean tryPin() {
-        boolean pinned = buffer.pin();
+        boolean pinned = !closed && buffer.pin();
         if (pinned) {
             buffer.touch(OpScope.current().place(buffer.allocator()));
         }

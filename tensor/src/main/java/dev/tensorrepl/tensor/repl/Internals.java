@@ -13,7 +13,7 @@ public final class Internals {
     private Internals() {}
 
     public static boolean isClosed(Tensor tensor) {
-        return unwrap(tensor).buffer.isClosed();
+        return unwrap(tensor).isClosed();
     }
 
     public static Backend backend(Device device) {

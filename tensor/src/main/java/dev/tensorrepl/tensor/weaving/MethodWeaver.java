@@ -1,9 +1,5 @@
 package dev.tensorrepl.tensor.weaving;
 
-import java.util.HashMap;
-import java.util.Map;
-import java.lang.classfile.instruction.NewObjectInstruction;
-import java.lang.classfile.attribute.StackMapFrameInfo.VerificationTypeInfo;
 import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
 import static dev.tensorrepl.tensor.weaving.Shadows.COUNTS;
 import static dev.tensorrepl.tensor.weaving.Shadows.TAKES_OBJECT;
@@ -30,6 +26,7 @@ import java.lang.classfile.attribute.CodeAttribute;
 import java.lang.classfile.attribute.StackMapFrameInfo;
 import java.lang.classfile.attribute.StackMapFrameInfo.ObjectVerificationTypeInfo;
 import java.lang.classfile.attribute.StackMapFrameInfo.UninitializedVerificationTypeInfo;
+import java.lang.classfile.attribute.StackMapFrameInfo.VerificationTypeInfo;
 import java.lang.classfile.attribute.StackMapTableAttribute;
 import java.lang.classfile.instruction.ExceptionCatch;
 import java.lang.classfile.instruction.InvokeDynamicInstruction;
@@ -37,6 +34,7 @@ import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.classfile.instruction.LabelTarget;
 import java.lang.classfile.instruction.LineNumber;
 import java.lang.classfile.instruction.LoadInstruction;
+import java.lang.classfile.instruction.NewObjectInstruction;
 import java.lang.classfile.instruction.NewReferenceArrayInstruction;
 import java.lang.classfile.instruction.ReturnInstruction;
 import java.lang.classfile.instruction.StoreInstruction;
@@ -46,7 +44,9 @@ import java.lang.constant.MethodTypeDesc;
 import java.lang.reflect.AccessFlag;
 import java.util.ArrayList;
 import java.util.EnumSet;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.IntUnaryOperator;
 import org.jspecify.annotations.Nullable;
@@ -161,7 +161,8 @@ final class MethodWeaver {
     private List<VerificationTypeInfo> relabelled(List<VerificationTypeInfo> types) {
         return types.stream()
                 .map(type -> type instanceof UninitializedVerificationTypeInfo made
-                        ? UninitializedVerificationTypeInfo.of(allocations.getOrDefault(made.newTarget(), made.newTarget()))
+                        ? UninitializedVerificationTypeInfo.of(
+                                allocations.getOrDefault(made.newTarget(), made.newTarget()))
                         : type)
                 .toList();
     }
@@ -185,14 +186,17 @@ final class MethodWeaver {
         }
         switch (element) {
             case LabelTarget target when state != null -> enter(at, target, state);
-            case NewObjectInstruction allocation when lastLabel != null -> {
+            case NewObjectInstruction allocation
+            when lastLabel != null -> {
                 allocations.put(lastLabel, out.newBoundLabel());
                 out.with(allocation);
             }
             case Instruction instruction when state != null -> weave(at, instruction, state);
             default -> out.with(element);
         }
-        lastLabel = element instanceof LabelTarget target ? target.label() : element instanceof Instruction ? null : lastLabel;
+        lastLabel = element instanceof LabelTarget target
+                ? target.label()
+                : element instanceof Instruction ? null : lastLabel;
     }
 
     private void enter(int at, LabelTarget target, Flow.State state) {

@@ -1,0 +1,94 @@
+package dev.tensorrepl.nn;
+
+import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+
+import dev.tensorrepl.nn.ops.Bridge;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.core.Transfers;
+import java.lang.reflect.Field;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.function.Function;
+import org.jspecify.annotations.Nullable;
+
+/** Gives layers other tensors in place of theirs. All are made before any field is written, so a failure changes nothing. */
+final class Conversion {
+    private record Write(Layer layer, Field field, Object value) {}
+
+    private final Function<Tensor, TensorImpl> conversion;
+
+    /** By {@link TensorImpl#identity}, so that tensors that were one stay one. */
+    private final Map<Object, Tensor> converted = new HashMap<>();
+
+    private final List<TensorImpl> replaced = new ArrayList<>();
+
+    /** @param conversion returns a tensor on the same buffer for one that is to stay */
+    private Conversion(Function<Tensor, TensorImpl> conversion) {
+        this.conversion = conversion;
+    }
+
+    static void apply(String op, List<Layer> layers, Function<Tensor, TensorImpl> conversion) {
+        Conversion all = new Conversion(conversion);
+        Map<Object, Object> copies = new IdentityHashMap<>();
+        List<Write> writes = new ArrayList<>();
+        for (Layer layer : layers) {
+            for (Field field : Member.fields(layer)) {
+                Object old = Member.read(field, layer);
+                try {
+                    Object fresh = Containers.withTensors(old, all::convert, copies);
+                    if (fresh != null && !isSame(old, fresh)) {
+                        writes.add(new Write(layer, field, field.getType().cast(fresh)));
+                    }
+                } catch (ReflectiveOperationException | ClassCastException | ArrayStoreException e) {
+                    throw new IllegalArgumentException(
+                            op + ": cannot copy the " + field.getType().getSimpleName() + " in " + layer.name() + "."
+                                    + field.getName()
+                                    + ", so nothing is changed; keep its tensors in an array, a List or a Map",
+                            e);
+                }
+            }
+        }
+        for (Write write : writes) {
+            try {
+                write.field.set(write.layer, write.value);
+            } catch (IllegalAccessException e) {
+                throw new LinkageError(write.field.toString(), e);
+            }
+        }
+        all.replaced.forEach(old -> old.autograd.replaced = true);
+    }
+
+    private Tensor convert(Tensor tensor) {
+        TensorImpl old = unwrap(tensor);
+        return converted.computeIfAbsent(
+                old.identity(),
+                _ -> OpScope.call(() -> {
+                    TensorImpl copy = conversion.apply(tensor);
+                    if (copy.buffer.equals(old.buffer)) {
+                        return tensor;
+                    }
+                    boolean collects = Autograd.leaf(old) != null;
+                    Autograd.setRequired(copy, collects).buffer.setRole(old.buffer.role());
+                    copy.isParameter = old.isParameter;
+                    TensorImpl grad = collects ? Autograd.grad(old) : null;
+                    if (grad != null && grad.device.hasElements() == copy.device.hasElements()) {
+                        Autograd.setGrad(
+                                copy,
+                                Transfers.to("to", grad.detach(), copy.device).to(copy.dtype));
+                    }
+                    replaced.add(old);
+                    return Bridge.escaped(copy);
+                }));
+    }
+
+    @SuppressWarnings("ReferenceEquality") // Equal lists may have different tensors.
+    private static boolean isSame(@Nullable Object a, Object b) {
+        return a == b;
+    }
+}
