@@ -1,6 +1,7 @@
 package dev.tensorrepl.common.pickle;
 
 import java.io.IOException;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -48,6 +49,11 @@ public interface Builder {
                 return items;
             }
         };
+    }
+
+    /** What stands for an integer that no long holds. By default, one of 64 bits, as an address is, keeps its bits. */
+    default Object largeInteger(BigInteger value) {
+        return value.signum() > 0 && value.bitLength() == Long.SIZE ? (Object) value.longValue() : value;
     }
 
     /** What stands for a class or a function, such as {@code os.system}. Throws to refuse it. */

@@ -293,22 +293,20 @@ public final class Unpickler {
         return marks[markCount];
     }
 
-    /** One of 64 bits counts as signed, whichever it was meant as. */
-    private static Object integer(byte[] littleEndian) {
-        if (littleEndian.length <= Long.BYTES + 1) {
+    private Object integer(byte[] littleEndian) {
+        if (littleEndian.length <= Long.BYTES) {
             long value = littleEndian.length > 0 && littleEndian[littleEndian.length - 1] < 0 ? -1 : 0;
             for (int i = littleEndian.length - 1; i >= 0; i--) {
                 value = (value << 8) | (littleEndian[i] & 0xff);
             }
-            if (littleEndian.length <= Long.BYTES || littleEndian[Long.BYTES] == 0) {
-                return value;
-            }
+            return value;
         }
         byte[] bigEndian = new byte[littleEndian.length];
         for (int i = 0; i < bigEndian.length; i++) {
             bigEndian[i] = littleEndian[bigEndian.length - 1 - i];
         }
-        return new BigInteger(bigEndian);
+        BigInteger value = new BigInteger(bigEndian);
+        return value.bitLength() < Long.SIZE ? (Object) value.longValue() : builder.largeInteger(value);
     }
 
     private static IOException cycle() {
