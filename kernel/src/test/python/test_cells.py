@@ -3,6 +3,7 @@ import re
 from xml.etree import ElementTree
 
 import pytest
+import torch
 from conftest import PATIENCE
 
 
@@ -160,3 +161,10 @@ def test_rich_output_has_a_text_twin_and_keeps_text_as_text(kernel, code, kind, 
     assert not re.search(r'<script|\x1b|(src|href)="(?!data:)', data[kind])
     if kind == "image/svg+xml":
         ElementTree.fromstring(data[kind])
+
+
+def test_a_note_about_a_loaded_file_is_shown_under_its_cell(kernel, tmp_path):
+    torch.save({"w": torch.ones(2), "seen": {1}}, tmp_path / "last.ckpt")
+    outcome = kernel.run(f'loadAll("{tmp_path}/last.ckpt").keySet()')
+    assert outcome.result["text/plain"] == '["w"]'
+    assert '"seen": set' in outcome.printed("stderr")

@@ -149,12 +149,11 @@ def test_what_torch_save_writes_is_read(tmp_path):
 def test_any_other_file_is_refused_with_its_cause(tmp_path):
     torch.save(nn.Linear(2, 2), tmp_path / "model.pt")
     torch.save({"w": torch.ones(2, dtype=torch.complex64)}, tmp_path / "complex.pt")
-    torch.save({"w": torch.ones(2)}, tmp_path / "old.pt", _use_new_zipfile_serialization=False)
     torch.save({"w": torch.full([99], 7.0)}, tmp_path / "whole.pt")
     whole = (tmp_path / "whole.pt").read_bytes()
     (tmp_path / "cut.pt").write_bytes(whole[:900])
     (tmp_path / "changed.pt").write_bytes(whole.replace(b"\0\0\xe0@", b"\0\0\xe1@", 1))
-    causes = {"model": '"torch.nn.modules.linear.Linear"', "complex": "ComplexFloatStorage", "old": "before 1.6", "cut": "cut short", "changed": "checksum"}
+    causes = {"model": '"torch.nn.modules.linear.Linear"', "complex": "ComplexFloatStorage", "cut": "cut short", "changed": "checksum"}
     lines = run("".join(f'try {{ loadAll("{tmp_path}/{name}.pt"); }} catch (IllegalArgumentException e) {{ println(e); }}\n' for name in causes)).splitlines()
     assert [cause for cause, line in zip(causes.values(), lines, strict=True) if cause not in line] == []
     assert "torch.save(model.state_dict(), path)" in lines[0]

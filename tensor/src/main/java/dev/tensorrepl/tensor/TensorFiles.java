@@ -46,7 +46,8 @@ public final class TensorFiles {
     }
 
     /**
-     * The tensors in a .npz, .safetensors or PyTorch's .pt, .pth or .bin file, by name, in the file's order. Nested keys are joined with dots. The map may be changed.
+     * The tensors in a .npz or .safetensors file, or one from torch.save with any ending, by name, in the file's order.
+     * Nested keys are joined with dots, and a note names the objects that were passed over. The map may be changed.
      */
     public static Map<String, Tensor> loadAll(String path) {
         return loadAll(path, new String[0]);

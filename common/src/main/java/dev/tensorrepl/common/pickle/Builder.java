@@ -10,13 +10,11 @@ import java.util.Map;
 /**
  * Makes the values of a pickle, each as soon as it is complete, so that a reader can keep them in a small form. The
  * other values are {@code Long}, {@code BigInteger}, {@code Double}, {@code Boolean}, {@code String}, {@code byte[]} and
- * {@link Special#NONE}. Tuples and sets are lists.
+ * {@link Special#NONE}. Tuples and sets are lists, unless it {@link #readsObjects}.
  */
 public interface Builder {
     enum Special {
-        NONE,
-        /** What {@link #call} returns for a dict that the pickle goes on to fill. */
-        NEW_DICT
+        NONE
     }
 
     /** A list that is being read. */
@@ -59,9 +57,12 @@ public interface Builder {
     /** What stands for a class or a function, such as {@code os.system}. Throws to refuse it. */
     Object global(String name) throws IOException;
 
-    /** What stands for the result of calling something that {@link #global} has returned. */
-    default Object call(Object function, List<?> arguments) throws IOException {
-        throw new IOException("it asks for a call, and only data is read");
+    /**
+     * Whether objects are read, each as an {@link Instance}. Since objects refer back to what contains them, dicts, lists
+     * and sets are then instances too, and only tuples are lists. Long text or bytes become an empty instance.
+     */
+    default boolean readsObjects() {
+        return false;
     }
 
     /** What stands for an object that is stored outside the pickle. */

@@ -19,7 +19,7 @@ final class Memo {
     /** The bytes of the whole pickle. */
     final long length;
 
-    Memo(Scanner in) throws IOException {
+    Memo(Scanner in, boolean anyLength) throws IOException {
         BitSet used = new BitSet();
         for (int opcode = in.next(); opcode != Opcode.STOP; opcode = in.next()) {
             if (opcode == Opcode.BINGET || opcode == Opcode.LONG_BINGET) {
@@ -30,9 +30,11 @@ final class Memo {
                     used.set((int) in.number);
                 }
             } else if (Opcode.hasContent(opcode)) {
-                in.skipContent();
+                in.skipContent(anyLength);
             } else if (opcode == Opcode.GLOBAL || opcode == Opcode.INST) {
                 in.global();
+            } else if (opcode == Opcode.INT) {
+                in.line();
             }
         }
         length = in.position();

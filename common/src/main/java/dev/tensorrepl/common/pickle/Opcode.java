@@ -6,6 +6,7 @@ final class Opcode {
     static final int STOP = '.';
     static final int POP = '0';
     static final int POP_MARK = '1';
+    static final int INT = 'I';
     static final int BININT = 'J';
     static final int BININT1 = 'K';
     static final int BININT2 = 'M';
@@ -25,6 +26,7 @@ final class Opcode {
     static final int BINGET = 'h';
     static final int INST = 'i';
     static final int LONG_BINGET = 'j';
+    static final int OBJ = 'o';
     static final int BINPUT = 'q';
     static final int LONG_BINPUT = 'r';
     static final int SETITEM = 's';
@@ -41,12 +43,14 @@ final class Opcode {
     static final int NEWTRUE = 0x88;
     static final int NEWFALSE = 0x89;
     static final int LONG1 = 0x8a;
+    static final int LONG4 = 0x8b;
     static final int SHORT_BINUNICODE = 0x8c;
     static final int BINUNICODE8 = 0x8d;
     static final int BINBYTES8 = 0x8e;
     static final int EMPTY_SET = 0x8f;
     static final int ADDITEMS = 0x90;
     static final int FROZENSET = 0x91;
+    static final int NEWOBJ_EX = 0x92;
     static final int STACK_GLOBAL = 0x93;
     static final int MEMOIZE = 0x94;
     static final int FRAME = 0x95;
@@ -59,7 +63,7 @@ final class Opcode {
         return switch (opcode) {
             case PROTO, BININT1, BINGET, BINPUT, LONG1, SHORT_BINSTRING, SHORT_BINBYTES, SHORT_BINUNICODE -> 1;
             case BININT2 -> 2;
-            case BININT, LONG_BINGET, LONG_BINPUT, BINSTRING, BINBYTES, BINUNICODE -> 4;
+            case BININT, LONG_BINGET, LONG_BINPUT, LONG4, BINSTRING, BINBYTES, BINUNICODE -> 4;
             case BINFLOAT, FRAME, BINUNICODE8, BINBYTES8, BYTEARRAY8 -> 8;
             default -> 0;
         };
@@ -69,6 +73,7 @@ final class Opcode {
     static boolean hasContent(int opcode) {
         return switch (opcode) {
             case LONG1,
+                    LONG4,
                     SHORT_BINSTRING,
                     SHORT_BINBYTES,
                     SHORT_BINUNICODE,

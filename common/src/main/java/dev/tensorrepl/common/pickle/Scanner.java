@@ -56,9 +56,9 @@ final class Scanner {
         return bytes;
     }
 
-    void skipContent() throws IOException {
-        for (int left = contentLength(); left > 0; ) {
-            int some = Math.min(left, available());
+    void skipContent(boolean anyLength) throws IOException {
+        for (long left = anyLength && number >= 0 ? number : contentLength(); left > 0; ) {
+            int some = (int) Math.min(left, available());
             at += some;
             left -= some;
         }
@@ -77,12 +77,12 @@ final class Scanner {
         return new IOException("it is damaged near byte " + Words.number(position()) + ": " + what);
     }
 
-    private String line() throws IOException {
+    String line() throws IOException {
         ByteArrayOutputStream line = new ByteArrayOutputStream();
         for (int c = read(); c != '\n'; c = read()) {
             line.write(c);
             if (line.size() > MAX_NAME) {
-                throw damaged("a name does not end");
+                throw damaged("a line does not end");
             }
         }
         return line.toString(UTF_8);

@@ -25,15 +25,19 @@ import static dev.tensorrepl.common.pickle.Opcode.FRAME;
 import static dev.tensorrepl.common.pickle.Opcode.FROZENSET;
 import static dev.tensorrepl.common.pickle.Opcode.GLOBAL;
 import static dev.tensorrepl.common.pickle.Opcode.INST;
+import static dev.tensorrepl.common.pickle.Opcode.INT;
 import static dev.tensorrepl.common.pickle.Opcode.LONG1;
+import static dev.tensorrepl.common.pickle.Opcode.LONG4;
 import static dev.tensorrepl.common.pickle.Opcode.LONG_BINGET;
 import static dev.tensorrepl.common.pickle.Opcode.LONG_BINPUT;
 import static dev.tensorrepl.common.pickle.Opcode.MARK;
 import static dev.tensorrepl.common.pickle.Opcode.MEMOIZE;
 import static dev.tensorrepl.common.pickle.Opcode.NEWFALSE;
 import static dev.tensorrepl.common.pickle.Opcode.NEWOBJ;
+import static dev.tensorrepl.common.pickle.Opcode.NEWOBJ_EX;
 import static dev.tensorrepl.common.pickle.Opcode.NEWTRUE;
 import static dev.tensorrepl.common.pickle.Opcode.NONE;
+import static dev.tensorrepl.common.pickle.Opcode.OBJ;
 import static dev.tensorrepl.common.pickle.Opcode.POP;
 import static dev.tensorrepl.common.pickle.Opcode.POP_MARK;
 import static dev.tensorrepl.common.pickle.Opcode.REDUCE;
@@ -71,6 +75,17 @@ public final class Unpickler {
     /** A container this far below the top of the stack, with no mark between, would be nested too deeply if it were open. */
     private static final int SETTLED = 512;
 
+    /** Where objects are read, longer text is an array's data rather than a name. */
+    private static final int MAX_KEPT_CONTENT = 1 << 16;
+
+    /** A pickle's value, and its length in bytes. */
+    public record Result(Object value, long length) {
+        /** How many values it may have, with shared containers counted at each use. */
+        public long maxValues() {
+            return Unpickler.maxValues(length);
+        }
+    }
+
     /** Gives the pickle from its start, which it does twice. */
     public interface Source {
         InputStream open() throws IOException;
@@ -99,6 +114,7 @@ public final class Unpickler {
     private final Scanner in;
     private final Memo memo;
     private final Builder builder;
+    private final boolean readsObjects;
     private final List<Object> stack = new ArrayList<>();
     private final int[] marks = new int[MAX_DEPTH + 1];
     private int markCount;
@@ -108,16 +124,22 @@ public final class Unpickler {
         this.in = in;
         this.memo = memo;
         this.builder = builder;
+        this.readsObjects = builder.readsObjects();
     }
 
     /** Fails with a clause, such as "it is cut short", for a sentence that names the file. */
     public static Object read(Source source, Builder builder) throws IOException {
+        return readFirst(source, builder).value();
+    }
+
+    /** The same, for a stream that may go on after the pickle. */
+    public static Result readFirst(Source source, Builder builder) throws IOException {
         Memo memo;
         try (InputStream first = source.open()) {
-            memo = new Memo(new Scanner(first));
+            memo = new Memo(new Scanner(first), builder.readsObjects());
         }
         try (InputStream second = source.open()) {
-            return new Unpickler(new Scanner(second), memo, builder).run();
+            return new Result(new Unpickler(new Scanner(second), memo, builder).run(), memo.length);
         }
     }
 
@@ -128,16 +150,18 @@ public final class Unpickler {
                 case BINPUT, LONG_BINPUT -> memo.put(in.number, top());
                 case BINGET, LONG_BINGET -> push(remembered());
                 case MARK -> mark();
-                case EMPTY_DICT -> push(new Container(true));
-                case EMPTY_LIST, EMPTY_SET, EMPTY_TUPLE -> push(new Container(false));
+                case EMPTY_DICT -> push(readsObjects ? builtin("dict") : new Container(true));
+                case EMPTY_LIST -> push(readsObjects ? builtin("list") : new Container(false));
+                case EMPTY_SET -> push(readsObjects ? builtin("set") : new Container(false));
+                case EMPTY_TUPLE -> push(new Container(false));
                 case SETITEMS, APPENDS, ADDITEMS -> fill(popMark(), opcode == SETITEMS);
                 case SETITEM -> fill(stack.size() - 2, true);
                 case APPEND -> fill(stack.size() - 1, false);
                 case BININT1, BININT2 -> push(in.number);
                 case BININT -> push((long) (int) in.number);
-                case LONG1 -> push(integer(in.content()));
+                case LONG1, LONG4 -> push(integer(in.content()));
                 case SHORT_BINUNICODE, BINUNICODE, BINUNICODE8, SHORT_BINSTRING, BINSTRING ->
-                    push(new String(in.content(), UTF_8));
+                    push(skipsContent() ? builtin("str") : new String(in.content(), UTF_8));
                 default -> runRare(opcode);
             }
         }
@@ -150,10 +174,26 @@ public final class Unpickler {
             case NONE -> push(Builder.Special.NONE);
             case NEWTRUE, NEWFALSE -> push(opcode == NEWTRUE);
             case BINFLOAT -> push(Double.longBitsToDouble(Long.reverseBytes(in.number)));
-            case SHORT_BINBYTES, BINBYTES, BINBYTES8, BYTEARRAY8 -> push(in.content());
-            case TUPLE, FROZENSET -> tuple(popMark());
+            case SHORT_BINBYTES, BINBYTES, BINBYTES8, BYTEARRAY8 ->
+                push(skipsContent() ? builtin("bytes") : in.content());
+            case TUPLE -> tuple(popMark());
+            case FROZENSET -> {
+                tuple(popMark());
+                push(
+                        readsObjects
+                                ? new Instance(builder.global("builtins.frozenset"), List.of(pop()))
+                                : stack.removeLast());
+            }
             case TUPLE1, TUPLE2, TUPLE3 -> tuple(stack.size() - (opcode - TUPLE1 + 1));
-            case POP, POP_MARK -> throw cycle();
+            // Python drops values that it has written twice, which only a cycle brings about.
+            case POP, POP_MARK -> {
+                if (!readsObjects) {
+                    throw cycle();
+                } else if (opcode == POP_MARK) {
+                    tuple(popMark());
+                }
+                pop();
+            }
             case GLOBAL, INST -> push(builder.global(in.global()));
             case STACK_GLOBAL -> {
                 if (!(pop() instanceof String name && pop() instanceof String module)) {
@@ -161,18 +201,60 @@ public final class Unpickler {
                 }
                 push(builder.global(PlainText.cut(module + "." + name, 200)));
             }
-            case REDUCE, NEWOBJ -> {
+            case BINPERSID -> push(builder.persistent(pop()));
+            default -> {
+                if (!readsObjects) {
+                    throw in.damaged("0x" + Integer.toHexString(opcode) + " is no opcode of plain data");
+                }
+                runForObjects(opcode);
+            }
+        }
+    }
+
+    private void runForObjects(int opcode) throws IOException {
+        switch (opcode) {
+            case REDUCE, NEWOBJ, NEWOBJ_EX -> {
+                Object keywords = opcode == NEWOBJ_EX ? pop() : Builder.Special.NONE;
                 if (!(pop() instanceof List<?> arguments)) {
                     throw in.damaged("a call has no arguments");
                 }
-                Object result = builder.call(pop(), arguments);
-                push(result == Builder.Special.NEW_DICT ? new Container(true) : result);
+                push(new Instance(pop(), opcode == NEWOBJ_EX ? List.of(arguments, keywords) : arguments));
             }
-            // The attributes of an object that the builder has let pass.
-            case BUILD -> pop();
-            case BINPERSID -> push(builder.persistent(pop()));
-            default -> throw in.damaged("0x" + Integer.toHexString(opcode) + " is no opcode of plain data");
+            case BUILD -> {
+                Object state = pop();
+                if (top() instanceof Instance instance) {
+                    instance.state = state;
+                }
+            }
+            // Python 2 wrote these two, for a class of the old style and for an int past 32 bits.
+            case OBJ -> {
+                tuple(popMark());
+                if (!(pop() instanceof List<?> call) || call.isEmpty()) {
+                    throw in.damaged("an object has no class");
+                }
+                push(new Instance(call.getFirst(), call.subList(1, call.size())));
+            }
+            case INT -> {
+                try {
+                    push(Long.parseLong(in.line()));
+                } catch (NumberFormatException e) {
+                    throw in.damaged("an integer is not one");
+                }
+            }
+            default -> throw in.damaged("0x" + Integer.toHexString(opcode) + " is no opcode that is read");
         }
+    }
+
+    private Instance builtin(String type) throws IOException {
+        return new Instance(builder.global("builtins." + type), List.of());
+    }
+
+    private boolean skipsContent() throws IOException {
+        boolean skips = readsObjects && in.number > MAX_KEPT_CONTENT;
+        if (skips) {
+            in.skipContent(true);
+        }
+        return skips;
     }
 
     private Object remembered() throws IOException {
@@ -195,10 +277,16 @@ public final class Unpickler {
 
     /** Moves the values from some place on into the container before them. */
     private void fill(int from, boolean isDict) throws IOException {
-        if (from <= floor()
-                || !(stack.get(from - 1) instanceof Container container)
-                || container.isDict != isDict
-                || (isDict && (stack.size() - from) % 2 != 0)) {
+        boolean whole = from > floor() && (!isDict || (stack.size() - from) % 2 == 0);
+        if (whole && stack.get(from - 1) instanceof Instance instance) {
+            List<Object> values = stack.subList(from, stack.size());
+            for (Object value : values) {
+                (isDict ? instance.entries : instance.items).add(valueOf(value));
+            }
+            values.clear();
+            return;
+        }
+        if (!whole || !(stack.get(from - 1) instanceof Container container) || container.isDict != isDict) {
             throw in.damaged("values are added to something that cannot take them");
         } else if (container.value != null) {
             throw cycle();
@@ -210,7 +298,7 @@ public final class Unpickler {
         if (container.depth > MAX_DEPTH) {
             throw tooDeep();
         }
-        if (container.weight > 1_000_000 + MAX_EXPANSION * memo.length) {
+        if (container.weight > maxValues(memo.length)) {
             throw new IOException(
                     "its shared references expand past the limit of " + MAX_EXPANSION + " values for each byte");
         }
@@ -307,6 +395,10 @@ public final class Unpickler {
         }
         BigInteger value = new BigInteger(bigEndian);
         return value.bitLength() < Long.SIZE ? (Object) value.longValue() : builder.largeInteger(value);
+    }
+
+    private static long maxValues(long length) {
+        return 1_000_000 + MAX_EXPANSION * length;
     }
 
     private static IOException cycle() {

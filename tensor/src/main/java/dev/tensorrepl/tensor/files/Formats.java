@@ -11,6 +11,7 @@ import dev.tensorrepl.tensor.files.csv.CsvSaver;
 import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.Signature;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
@@ -21,9 +22,10 @@ import java.nio.file.NoSuchFileException;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import org.jspecify.annotations.Nullable;
 
-/** Picks a format by a path's extension, and words every failure with the function's name and the path. */
+/** Picks a format by a path's extension or by its file's first bytes, and words every failure with the function's name and the path. */
 public final class Formats {
     private static final int MAX_SHOWN_CHARACTERS = 500;
 
@@ -58,9 +60,23 @@ public final class Formats {
         return read("loadAll", path, (file, meter) -> switch (FileFacts.extension(file)) {
             case "npz" -> Npz.load(file, names, meter);
             case "safetensors" -> Safetensors.load(file, names, meter);
-            case "pt", "pth", "bin", "ckpt" -> TorchArchive.load(file, names, meter);
-            default -> throw wrongExtension(FileFacts.extension(file), "load");
+            case "npy", "csv", "tsv" -> throw wrongExtension(FileFacts.extension(file), "load");
+            default -> loadByContent(file, names, meter);
         });
+    }
+
+    /** Weights go by any name, such as {@code best.pth.tar} or {@code checkpoint-500}. */
+    private static Map<String, TensorImpl> loadByContent(Path file, Names names, Meter meter) throws IOException {
+        Signature signature = Signature.of(file);
+        return switch (signature) {
+            case ZIP -> {
+                Optional<Map<String, TensorImpl>> tensors = TorchArchive.load(file, names, meter);
+                yield tensors.isPresent() ? tensors.get() : Npz.load(file, names, meter);
+            }
+            case TORCH_LEGACY -> TorchLegacyFile.load(file, names, meter);
+            case SAFETENSORS -> Safetensors.load(file, names, meter);
+            default -> throw signature.refusal();
+        };
     }
 
     public static void save(TensorImpl tensor, String path) {
@@ -84,9 +100,15 @@ public final class Formats {
         String opening = opening(function, "read", path);
         try {
             Path file = resolve(path);
-            try (Meter meter = new Meter(file)) {
-                return reading.from(file, meter);
+            Meter meter = new Meter(file);
+            T result;
+            try (meter) {
+                result = reading.from(file, meter);
             }
+            // Every front end shows this stream, and so does a plain program. The progress bar is finished by now.
+            String subject = "Note: " + function + ": " + Refusal.printable(path, MAX_SHOWN_CHARACTERS) + ": ";
+            meter.notes().forEach(note -> System.err.println(subject + note));
+            return result;
         } catch (Refusal refusal) {
             throw new IllegalArgumentException(opening + refusal.getMessage());
         } catch (NoSuchFileException e) {
@@ -150,11 +172,12 @@ public final class Formats {
                         verb.equals("load")
                                 ? "a ." + extension + " file holds tensors by name; use loadAll"
                                 : "PyTorch's own format is only read; save a .safetensors file, which it opens too";
-                    case "pkl", "pickle" ->
-                        "a ." + extension + " file holds pickled objects, which can run code; use .safetensors or .npz";
                     default ->
                         "the extension picks the format: .npy, .csv or .tsv for " + verb + ", .npz or .safetensors for "
-                                + verb + "All";
+                                + verb + "All"
+                                + (verb.equals("load")
+                                        ? ", which also reads PyTorch's .pt files under any other name"
+                                        : "");
                 });
     }
 }

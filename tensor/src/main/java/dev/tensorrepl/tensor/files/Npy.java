@@ -9,7 +9,7 @@ import dev.tensorrepl.tensor.files.io.Encoding;
 import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signatures;
+import dev.tensorrepl.tensor.files.io.Signature;
 import dev.tensorrepl.tensor.files.io.Slices;
 import dev.tensorrepl.tensor.files.io.StoredArray;
 import java.io.IOException;
@@ -37,7 +37,7 @@ final class Npy {
         try (InputStream in = meter.watch(Files.newInputStream(file))) {
             return readHeader(in, size).read(in);
         } catch (Refusal refusal) {
-            throw Signatures.explain(file, refusal);
+            throw Signature.NPY.explain(file, refusal);
         }
     }
 

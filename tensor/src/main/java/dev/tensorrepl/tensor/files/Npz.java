@@ -8,7 +8,7 @@ import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Filling;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signatures;
+import dev.tensorrepl.tensor.files.io.Signature;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -48,7 +48,7 @@ final class Npz {
         try (ZipFile zip = new ZipFile(file.toFile())) {
             return new Npz(zip, meter).read(names, size);
         } catch (ZipException | EOFException e) {
-            throw Signatures.explain(
+            throw Signature.ZIP.explain(
                     file, new Refusal("it is cut short, damaged, or not a zip archive" + Refusal.GET_A_WHOLE_ONE));
         }
     }

@@ -11,7 +11,7 @@ import dev.tensorrepl.tensor.files.io.Encoding;
 import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signatures;
+import dev.tensorrepl.tensor.files.io.Signature;
 import dev.tensorrepl.tensor.files.io.Slices;
 import java.io.IOException;
 import java.io.InputStream;
@@ -68,7 +68,7 @@ final class Safetensors {
             }
             return loaded.handOver(chosen);
         } catch (Refusal refusal) {
-            throw Signatures.explain(file, refusal);
+            throw Signature.SAFETENSORS.explain(file, refusal);
         }
     }
 

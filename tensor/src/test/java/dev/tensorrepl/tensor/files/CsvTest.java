@@ -12,7 +12,9 @@ import static org.assertj.core.api.Assertions.catchThrowable;
 
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
+import java.io.PrintStream;
 import java.nio.charset.Charset;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -131,6 +133,9 @@ class CsvTest {
             1 234 / 5 678¦              row 1, column 1: "1 234" may be one¦    "separator=space"
             x,y / 1,5,2,5¦              row 2, column 3: "2" has no name¦       quotes
             ,0,1 / 0,5,6¦               row 1, column 1 is empty¦               "skip=1"
+            ,0 / 0,5 / 1,6¦             row 1, column 1 is empty¦               "skip=1"
+            sep=, / 0,1 / 0.5,1.5¦      row 2 counts from 0¦                    "skip=1"
+            Run, / , / 0,1 / 0.5,1.5¦   row 3 counts from 0¦                    "skip=3"
             x,y¦                        it has no rows of numbers¦              row 1
             """)
     void whatIsAmbiguousOrNoNumberIsRefusedWithItsPlace(String text, String start, String advice) throws IOException {
@@ -153,6 +158,51 @@ class CsvTest {
         assertThat(catchThrowable(() -> load(path)).getMessage().split(", use ")[1])
                 .startsWith("load(\"" + path + "\", \"" + options + "\")");
         assertThat(Arrays.toString(load(path, options).toDoubleArray())).isEqualTo(values);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '¦', quoteCharacter = '`', textBlock = """
+            0,1 / 0.5,1.5 / 2.5,3.5¦        ¦             [0.5, 1.5, 2.5, 3.5]
+            0,1,2 / 7,1.0,3¦                ¦             [7.0, 1.0, 3.0]
+            0;1 / 0,5;1,5¦                  ¦             [0.5, 1.5]
+            `"0","1" / 1e-05,2`¦            ¦             [1.0E-5, 2.0]
+            0,1 / True,False¦               ¦             [1.0, 0.0]
+            0,1 / ,4¦                       ¦             [NaN, 4.0]
+            0 / 0.5 / 1.0¦                  ¦             [0.5, 1.0]
+            0,1,kind / 0.5,1.5,cat¦         columns=1-2¦  [0.5, 1.5]
+            id,0,1 / a,0.5,1.5¦             columns=2-3¦  [0.5, 1.5]
+            """)
+    void theColumnNumbersOfPandasAreRefusedWithBothCalls(String text, String given, String values) throws IOException {
+        String path = write(text.replace(" / ", "\n"));
+        String options = given == null ? "" : given + " ";
+        String call = "load(\"" + path + "\", \"" + options;
+        assertThatThrownBy(() -> load(path, options))
+                .hasMessageContainingAll("header from pandas", call + "skip=1\")", call + "skip=0\")");
+        assertThat(Arrays.toString(load(path, options + "skip=1").toDoubleArray()))
+                .isEqualTo(values);
+    }
+
+    @ParameterizedTest
+    @CsvSource(delimiter = '¦', textBlock = """
+            0,1,2 / 3,4,5¦              [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]¦  true
+            0 / -1 / 2¦                 [0.0, -1.0, 2.0]¦                true
+            0 / 0.5 / 1¦                [0.0, 0.5, 1.0]¦                 true
+            0.0,1.0,2.0 / 3.0,4.0,5.0¦  [0.0, 1.0, 2.0, 3.0, 4.0, 5.0]¦  false
+            0,1,2¦                      [0.0, 1.0, 2.0]¦                 false
+            x,y / 0,1 / 0.5,1.5¦        [0.0, 1.0, 0.5, 1.5]¦            false
+            """)
+    void aRowThatCountsAsSaveOrASpreadsheetWritesItIsData(String text, String values, boolean noted)
+            throws IOException {
+        String path = write(text.replace(" / ", "\n") + "\n");
+        PrintStream err = System.err;
+        ByteArrayOutputStream notes = new ByteArrayOutputStream();
+        System.setErr(new PrintStream(notes, true, UTF_8));
+        try {
+            assertThat(Arrays.toString(load(path).toDoubleArray())).isEqualTo(values);
+        } finally {
+            System.setErr(err);
+        }
+        assertThat(notes.toString(UTF_8)).matches(noted ? "Note: .*pandas.*skip=1.*\\R" : "");
     }
 
     @Test

@@ -80,7 +80,7 @@ final class Fixtures {
     /** The one tensor of a .npy or .csv file has the name "". */
     static Map<String, Tensor> loadAny(Path file) {
         String path = file.toString();
-        return path.endsWith(".npz") || path.endsWith(".safetensors")
+        return path.matches(".*\\.(npz|safetensors|pt)")
                 ? TensorFiles.loadAll(path)
                 : Map.of("", TensorFiles.load(path));
     }

@@ -74,6 +74,24 @@ class FuzzTest {
                 (_, loaded) -> assertThat(loaded).hasSize(2).allSatisfy(tensor -> assertSame(tensor, expected)));
     }
 
+    /** In the format from before PyTorch 1.6, where no checksum keeps the damage from the reader of the pickle. */
+    @Test
+    void aDamagedCheckpointLoadsOrIsRefused() throws IOException {
+        String start = "\200\2\212\nl\374\234F\371 j\250P\31.\200\2M\351\3.\200\2}.";
+        String value = "\200\2ccollections\nOrderedDict\nq\1)Rq\2(U\1wctorch._utils\n_rebuild_tensor_v2\n"
+                + "((U\7storagectorch\nShortStorage\nU\1kU\3cpuK\6NtQK\0K\2K\3\206K\3K\1\206\211h\1)RtR"
+                + "U\1l](K\1K\2\206\210eu.";
+        String rest = "\200\2]U\1ka.\6\0\0\0\0\0\0\0" + new String(DATA, ISO_8859_1);
+        Path whole = Files.writeString(folder.resolve("whole.pt"), start + value + rest, ISO_8859_1);
+        assertThat(loadAny(whole).get("w").toLongArray()).containsExactly(0x201, 0x403, 0x605, 0x807, 0xa09, 0xc0b);
+        fuzz(
+                "a.pt",
+                round -> (round % 4 == 0 ? damage(start + value + rest) : start + damage(value) + rest)
+                        .getBytes(ISO_8859_1),
+                (_, loaded) -> assertThat(loaded)
+                        .allSatisfy(tensor -> assertThat(tensor.toLongArray()).hasSize((int) tensor.numel())));
+    }
+
     @Test
     void aDamagedTableLoadsOrIsRefused() throws IOException {
         List<String> tables =

@@ -95,6 +95,20 @@ class TensorFilesTest {
         assertSame(load(real.toString()), ones(2));
     }
 
+    @ParameterizedTest
+    @ValueSource(strings = {"a.npz", "a.safetensors"})
+    void anEndingThatSaysNothingLeavesTheFormatToTheContent(String file) throws IOException {
+        saveAll(Map.of("w", arange(3)), path(file));
+        for (String name : List.of("weights", "model.bin", "model.v2", "best.pth.tar")) {
+            Files.copy(folder.resolve(file), folder.resolve(name));
+            assertSame(loadAll(path(name)).get("w"), arange(3));
+        }
+        Files.write(folder.resolve("model.pkl"), new byte[] {-128, 4, '}', '.'});
+        assertThatThrownBy(() -> loadAll(path("model.pkl"))).hasMessageContaining("pickled");
+        Files.writeString(folder.resolve("notes.txt"), "hello");
+        assertThatThrownBy(() -> loadAll(path("notes.txt"))).hasMessageContainingAll(".npz", ".safetensors", ".pt,");
+    }
+
     @Test
     void aTildeIsTheHomeFolder() {
         String home = System.setProperty("user.home", folder.toString());
@@ -112,7 +126,8 @@ class TensorFilesTest {
         assertThatThrownBy(() -> load("a.npz"))
                 .hasMessage("load: cannot read a.npz: a .npz file holds tensors by name; use loadAll");
         assertThatThrownBy(() -> loadAll("a.csv")).hasMessageEndingWith("use load");
-        assertThatThrownBy(() -> loadAll("model.pkl")).hasMessageContaining("pickled");
+        assertThatThrownBy(() -> load("best.pth.tar")).hasMessageContainingAll("loadAll", ".pt ");
+        assertThatThrownBy(() -> loadAll(path("best.pth.tar"))).hasMessageEndingWith("there is no such file");
         assertThatThrownBy(() -> load("a.npy", INT8)).hasMessageEndingWith("load(path).to(dtype)");
         assertThatThrownBy(() -> load(path("a.npy")))
                 .isInstanceOf(UncheckedIOException.class)

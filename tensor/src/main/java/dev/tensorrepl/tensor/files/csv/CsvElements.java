@@ -36,11 +36,7 @@ final class CsvElements {
                 requireNoOverflow(number, Halves.widen(dtype, bits));
                 out.putShort(bits);
             }
-            case FLOAT32 -> {
-                float value = Float.parseFloat(number);
-                requireNoOverflow(number, value);
-                out.putFloat(value);
-            }
+            case FLOAT32 -> out.putFloat((float) requireNoOverflow(number, Float.parseFloat(number)));
             case FLOAT64 -> out.putDouble(float64(number));
         }
     }
@@ -65,8 +61,7 @@ final class CsvElements {
     }
 
     private double float64(String number) {
-        double value = Double.parseDouble(number);
-        requireNoOverflow(number, value);
+        double value = requireNoOverflow(number, Double.parseDouble(number));
         if (!mayRoundWholeNumbers
                 && Math.abs(value) >= EXACT_BELOW
                 && CsvCells.isWhole(number)
@@ -76,10 +71,11 @@ final class CsvElements {
         return value;
     }
 
-    private void requireNoOverflow(String number, double value) {
+    private double requireNoOverflow(String number, double value) {
         if (Double.isInfinite(value) && !number.endsWith("Infinity")) {
             throw new Refusal("is too large for " + dtype + "; write inf for infinity", AS_FLOATS);
         }
+        return value;
     }
 
     private long whole(String number, long lowest, long highest) {

@@ -1,13 +1,12 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import static java.util.stream.Collectors.joining;
-
 import dev.tensorrepl.tensor.files.io.FileFacts;
 import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Refusal.Hint;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Predicate;
 import java.util.stream.IntStream;
 
 /** Finds where the numbers start, below titles, names and units. A row that may be data is never passed over. */
@@ -17,7 +16,7 @@ final class CsvHeading {
     private final boolean numberedRows;
     private final long firstPlainLine;
     private final List<CsvRow> heading;
-    private final CsvRow first;
+    final CsvRow first;
 
     CsvHeading(CsvSample sample) {
         CsvOptions options = sample.source.options();
@@ -25,11 +24,9 @@ final class CsvHeading {
         columns = options.columns;
         numberedRows = sample.rows.stream()
                 .anyMatch(row -> !row.hashed() && row.size() == sample.probe.size() && isNumbered(row));
-        firstPlainLine = sample.rows.stream()
-                .filter(row -> !row.hashed())
-                .mapToLong(CsvRow::line)
-                .findFirst()
-                .orElse(0);
+        Optional<CsvRow> plain =
+                sample.rows.stream().filter(row -> !row.hashed()).findFirst();
+        firstPlainLine = plain.map(CsvRow::line).orElse(0L);
         List<CsvRow> rows = sample.rows.stream().filter(row -> !isComment(row)).toList();
         heading = rows.subList(0, options.skip == null ? length(rows) : 0);
         if (heading.size() == rows.size()) {
@@ -42,10 +39,9 @@ final class CsvHeading {
         if (options.separator == null && columns.isEmpty()) {
             requireUnsplitNumbers(rows.subList(heading.size(), rows.size()));
         }
-    }
-
-    CsvRow first() {
-        return first;
+        if (options.skip == null && namedColumns() < first.filled() && rows.size() > heading.size() + 1) {
+            requireNoColumnNumbers(rows.subList(heading.size() + 1, rows.size()));
+        }
     }
 
     boolean isData(CsvRow row) {
@@ -107,14 +103,27 @@ final class CsvHeading {
                 throw CsvHints.notANumber(sample, heading.get(at), first.line() - 1);
             }
         }
-        String indices =
-                IntStream.range(0, first.size() - 1).mapToObj(i -> "," + i).collect(joining());
-        if (first.line() == 1 && first.size() > 2 && first.joined(',').equals(indices)) {
-            throw new Refusal(
-                    "row 1, column 1 is empty and the others count from 0, as in a header from pandas",
-                    CsvHints.heading(1),
-                    new Hint("if it is data", "skip=0"));
+    }
+
+    /** pandas numbers columns that have no names, and writes 1.0 for a float. Above whole numbers, so may {@code save}. */
+    private void requireNoColumnNumbers(List<CsvRow> below) {
+        List<String> names = first.cells().stream().filter(CsvCells::isWritten).toList();
+        if (names.isEmpty()
+                || IntStream.range(0, names.size()).anyMatch(i -> !names.get(i).equals("" + i))) {
+            return;
         }
+        boolean indexed = first.cells().getFirst().isEmpty() && names.size() == first.size() - 1;
+        Predicate<CsvRow> whole = row -> row.only(columns).all(CsvCells::isWhole);
+        String fault = "row " + first.line() + (indexed ? ", column 1 is empty and the others count" : " counts")
+                + " from 0, as in a header from pandas";
+        if (indexed
+                || (names.size() == 1
+                        ? below.stream().noneMatch(whole)
+                        : !below.stream().allMatch(whole))) {
+            Hint data = new Hint("if it is data", "skip=" + (first.line() - 1));
+            throw new Refusal(fault, CsvHints.heading(first.line()), data);
+        }
+        sample.source.meter().note(fault + ", and is read as data. To leave it out, add \"skip=" + first.line() + '"');
     }
 
     /** The separator could be inside the numbers: {@code 1,5} under one name, or {@code 1 234}. */
@@ -149,14 +158,10 @@ final class CsvHeading {
             return CsvHints.notANumber(sample, data.orElseGet(() -> rows.get(1)), 0);
         }
         String only = rows.isEmpty() ? "" : ", only " + rows.getFirst().cite(0);
+        int width = rows.isEmpty() ? 2 : Math.max(2, rows.getFirst().size());
         return new Refusal(
                 "it has no rows of numbers" + only + "; check that the export finished, and any options",
                 CsvHints.separator(' '),
-                new Hint(
-                        "if # starts its labels",
-                        "columns=2-"
-                                + (rows.isEmpty()
-                                        ? 2
-                                        : Math.max(2, rows.getFirst().size()))));
+                new Hint("if # starts its labels", "columns=2-" + width));
     }
 }

@@ -63,12 +63,11 @@ final class CsvHints {
 
     /** Whether a column has more words than numbers, in the rows that have a number. */
     private static boolean isText(CsvSample sample, int column) {
-        return 0
-                < sample.rows.stream()
-                        .filter(row -> row.size() == sample.probe.size() && row.any(CsvCells::isWritten))
-                        .map(row -> row.cells().get(column))
-                        .mapToInt(cell -> CsvCells.isWord(cell) ? 1 : CsvCells.isWritten(cell) ? -1 : 0)
-                        .sum();
+        IntStream votes = sample.rows.stream()
+                .filter(row -> row.size() == sample.probe.size() && row.any(CsvCells::isWritten))
+                .map(row -> row.cells().get(column))
+                .mapToInt(cell -> CsvCells.isWord(cell) ? 1 : CsvCells.isWritten(cell) ? -1 : 0);
+        return votes.sum() > 0;
     }
 
     private static String ranges(BitSet columns) {

@@ -6,10 +6,9 @@ import dev.tensorrepl.tensor.files.io.Filling;
 import dev.tensorrepl.tensor.files.io.Meter;
 import dev.tensorrepl.tensor.files.io.Refusal;
 import dev.tensorrepl.tensor.files.io.Refusal.Hint;
-import dev.tensorrepl.tensor.files.io.Signatures;
+import dev.tensorrepl.tensor.files.io.Signature;
 import java.io.IOException;
 import java.nio.ByteBuffer;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.BitSet;
 import java.util.function.Consumer;
@@ -37,7 +36,7 @@ public final class CsvLoader {
     }
 
     private CsvLoader surveyed() throws IOException {
-        sample.source.meter().expect(2 * Files.size(sample.source.file()));
+        sample.source.meter().expect(2 * FileFacts.sizeOf(sample.source.file()));
         forEachRow(this::survey);
         return this;
     }
@@ -47,7 +46,7 @@ public final class CsvLoader {
         FileFacts.sizeOf(file);
         try {
             CsvLoader loader = new CsvLoader(file, options, meter);
-            TensorImpl plain = PlainTable.load(loader.sample.source, loader.heading.first(), loader.elements);
+            TensorImpl plain = PlainTable.load(loader.sample.source, loader.heading.first, loader.elements);
             if (plain != null) {
                 return plain;
             }
@@ -60,7 +59,7 @@ public final class CsvLoader {
         } catch (Refusal refusal) {
             CsvHints.Trial trial = tried ->
                     new CsvLoader(file, tried, meter).surveyed().convert(ByteBuffer.allocate(Long.BYTES)::clear);
-            throw CsvHints.complete(Signatures.explain(file, refusal), path, options, trial);
+            throw CsvHints.complete(Signature.UNKNOWN.explain(file, refusal), path, options, trial);
         }
     }
 

@@ -10,7 +10,6 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
-import java.nio.charset.StandardCharsets;
 import java.nio.file.Files;
 import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
@@ -78,7 +77,7 @@ final class PlainTable {
                 for (after = at; after < end && bytes[after] != source.separator(); ) {
                     after++;
                 }
-                String cell = new String(bytes, at, after - at, StandardCharsets.ISO_8859_1);
+                String cell = new String(bytes, at, after - at, UTF_8);
                 // A row of empty cells is a blank one, and so are spaces between spaces.
                 String text = cell.isEmpty() && (at == start || source.separator() == ' ')
                         ? null

@@ -5,10 +5,12 @@ import java.io.IOException;
 import java.io.InputStream;
 import java.nio.file.Path;
 import java.time.Duration;
+import java.util.ArrayList;
+import java.util.List;
 import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 
-/** Counts the bytes that one load reads. It reports a long load, and stops an interrupted one. */
+/** Counts the bytes that one load reads. It reports a long load, stops an interrupted one, and keeps its notes. */
 public final class Meter implements AutoCloseable {
     private static final long QUIET_NANOS = Duration.ofMillis(500).toNanos();
 
@@ -16,6 +18,7 @@ public final class Meter implements AutoCloseable {
 
     private final Path file;
     private final long start = System.nanoTime();
+    private final List<String> notes = new ArrayList<>();
     private long expected;
     private long done;
     private LoadListener.@Nullable Progress progress;
@@ -47,6 +50,15 @@ public final class Meter implements AutoCloseable {
                 return count;
             }
         };
+    }
+
+    /** Something that the user is told if the load succeeds. */
+    public void note(String text) {
+        notes.add(text);
+    }
+
+    public List<String> notes() {
+        return notes;
     }
 
     @Override
