@@ -3,6 +3,7 @@ package dev.tensorrepl.nn;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.memory.Buffer;
@@ -100,10 +101,13 @@ public abstract class Layer extends Activity.Part {
     /** The tensors that collect a gradient, or did before they were frozen. Each comes once, in PyTorch's order. */
     public final List<Tensor> parameters() {
         Set<Object> seen = new HashSet<>();
-        return tensors().stream()
+        List<Member> tensors = tensors();
+        List<Tensor> parameters = tensors.stream()
                 .map(member -> (Tensor) member.value())
                 .filter(tensor -> isParameter(tensor) && seen.add(unwrap(tensor).identity()))
                 .collect(Collectors.toCollection(ArrayList::new));
+        tensors.forEach(member -> refuseUntrainable(member, parameters));
+        return parameters;
     }
 
     /** All tensors by PyTorch's keys, for {@code saveAll}. They are not copied. */
@@ -335,6 +339,23 @@ public abstract class Layer extends Activity.Part {
             }
         }
         return tensors;
+    }
+
+    /** A weight such as {@code randn(3).requiresGrad_().mul(.02)} is computed from a tensor that no optimizer will get. */
+    private void refuseUntrainable(Member member, List<Tensor> parameters) {
+        Tensor tensor = (Tensor) member.value();
+        if (tensor.requiresGrad()
+                && !isParameter(tensor)
+                && unwrap(tensor).buffer.role().layer() == null
+                && Autograd.comesOnlyFromOthers(
+                        unwrap(tensor),
+                        parameters.stream()
+                                .flatMap(each -> Stream.ofNullable(Autograd.leaf(unwrap(each))))
+                                .collect(toSet()))) {
+            throw new IllegalStateException(name() + member.step()
+                    + " would never be trained, since it was computed from a tensor that needs a gradient."
+                    + " Make requiresGrad_() the last call on it, or else detach() it");
+        }
     }
 
     private Map<String, Tensor> byKey() {

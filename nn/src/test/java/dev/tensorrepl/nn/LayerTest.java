@@ -229,4 +229,10 @@ class LayerTest {
                 .hasMessageContaining("for 1 parameter, but SGD has 2");
         assertThat(sgd.learningRate()).isEqualTo(.5);
     }
+
+    @Test
+    void aWeightThatWasScaledAfterItWasMarkedIsRefused() {
+        Layer net = new Holder(ones(3).requiresGrad_().mul(.02));
+        assertThatThrownBy(net::parameters).hasMessageStartingWith("Holder.held would never be trained");
+    }
 }

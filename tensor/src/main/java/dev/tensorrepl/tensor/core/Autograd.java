@@ -3,8 +3,12 @@ package dev.tensorrepl.tensor.core;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.context.Role;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
+import java.util.Deque;
+import java.util.HashSet;
 import java.util.List;
+import java.util.Set;
 import java.util.concurrent.atomic.AtomicInteger;
 import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
@@ -131,6 +135,25 @@ public final class Autograd {
                             + " gradient; update parameters in place, as with noGrad(() -> w.sub_(step))");
         }
         return leaf == null ? null : leaf.borrowGrad();
+    }
+
+    /** Whether a computed tensor's graph leads to leaves, and to none of some. */
+    public static boolean comesOnlyFromOthers(TensorImpl x, Set<GradNode> leaves) {
+        boolean any = false;
+        Set<GradNode> seen = new HashSet<>(List.of(requireNonNull(x.autograd.node)));
+        for (Deque<GradNode> unseen = new ArrayDeque<>(seen); !unseen.isEmpty(); ) {
+            GradNode node = unseen.pop();
+            if (leaves.contains(node)) {
+                return false;
+            }
+            any |= node.isLeaf();
+            node.links.stream()
+                    .flatMap(link -> link.edges().stream())
+                    .map(GradNode.Edge::source)
+                    .filter(seen::add)
+                    .forEach(unseen::push);
+        }
+        return any;
     }
 
     /** For a leaf. */
