@@ -11,15 +11,21 @@ import java.util.List;
  *
  * @param maxSplit blocks from this size on are not split
  * @param maxUnsplitRest such a block serves no request that leaves this much of it
+ * @param largeSegment the size of a segment that requests under 10 MiB share, and of a large page that expands
  * @param divisions of each power of two from 1 MiB on, to which requests are rounded; 0 for none
  * @param olderSegmentsFirst how its newer versions break a tie
  */
 public record PyTorchPolicy(
-        long maxSplit, long maxUnsplitRest, List<Integer> divisions, boolean expands, boolean olderSegmentsFirst)
+        long maxSplit,
+        long maxUnsplitRest,
+        long largeSegment,
+        List<Integer> divisions,
+        boolean expands,
+        boolean olderSegmentsFirst)
         implements Policy {
     public static final int BANDS = 16;
     public static final PyTorchPolicy DEFAULT =
-            new PyTorchPolicy(UNLIMITED, 20 * MIB, Collections.nCopies(BANDS, 0), false, false);
+            new PyTorchPolicy(UNLIMITED, 20 * MIB, 20 * MIB, Collections.nCopies(BANDS, 0), false, false);
 
     private static final long STEP = 512;
 
@@ -40,7 +46,7 @@ public record PyTorchPolicy(
         if (Pool.of(blockSize) == Pool.SMALL) {
             return 2 * MIB;
         }
-        return blockSize < 10 * MIB || expands ? 20 * MIB : Bytes.roundUp(blockSize, 2 * MIB);
+        return blockSize < 10 * MIB || expands ? largeSegment : Bytes.roundUp(blockSize, 2 * MIB);
     }
 
     @Override
@@ -65,10 +71,10 @@ public record PyTorchPolicy(
     }
 
     public PyTorchPolicy withOlderSegmentsFirst(boolean older) {
-        return new PyTorchPolicy(maxSplit, maxUnsplitRest, divisions, expands, older);
+        return new PyTorchPolicy(maxSplit, maxUnsplitRest, largeSegment, divisions, expands, older);
     }
 
     public PyTorchPolicy withExpanding(boolean expanding) {
-        return new PyTorchPolicy(maxSplit, maxUnsplitRest, divisions, expanding, olderSegmentsFirst);
+        return new PyTorchPolicy(maxSplit, maxUnsplitRest, largeSegment, divisions, expanding, olderSegmentsFirst);
     }
 }

@@ -20,11 +20,13 @@ public final class PyTorchSettings {
     private static final String SPLIT = "max_split_size_mb";
     private static final String REST = "max_non_split_rounding_mb";
     private static final String ROUNDUP = "roundup_power2_divisions";
+    private static final String LARGE = "large_segment_size_mb";
     private static final String EXPAND = "expandable_segments";
 
-    /** Those that do not move blocks on the device. The threshold does so only under a memory fraction. */
+    /** Those that do not choose where a block goes. What they release or refuse shows in the trace. */
     private static final Pattern HARMLESS = Pattern.compile(
-            "(garbage_collection_threshold|pinned_\\w+|release_lock_on_\\w+|graph_capture_record_stream_reuse):.+|backend:native");
+            "(garbage_collection_threshold|per_process_memory_fraction|throw_on_\\w+|pinned_\\w+|release_lock_on_\\w+"
+                    + "|expandable_segments_reserve\\w*|graph_capture_record_stream_reuse):.+|backend:native");
 
     private PyTorchSettings() {}
 
@@ -41,7 +43,8 @@ public final class PyTorchSettings {
     private static PyTorchPolicy parse(String text, boolean recorded) {
         PyTorchPolicy usual = PyTorchPolicy.DEFAULT;
         long maxSplit = usual.maxSplit();
-        long maxRest = usual.maxUnsplitRest();
+        long maxRest = Policy.UNLIMITED;
+        long large = usual.largeSegment();
         List<Integer> divisions = usual.divisions();
         boolean expands = false;
         for (String setting : text.replaceAll("[\\s\"']", "")
@@ -52,6 +55,7 @@ public final class PyTorchSettings {
                 case "", NONE -> {}
                 case SPLIT -> maxSplit = mebibytes(SPLIT, value);
                 case REST -> maxRest = mebibytes(REST, value);
+                case LARGE -> large = mebibytes(LARGE, value);
                 case ROUNDUP -> divisions = divisions(value);
                 case EXPAND -> {
                     require(value.matches("(?i)true|false"), EXPAND + " is True or False, not '" + value + "'");
@@ -61,13 +65,23 @@ public final class PyTorchSettings {
                     require(
                             recorded && HARMLESS.matcher(setting).matches(),
                             "the setting '" + setting + "' is not modelled; these are: "
-                                    + String.join(", ", EXPAND, SPLIT, REST, ROUNDUP) + ", each as name:value");
+                                    + String.join(", ", EXPAND, SPLIT, REST, LARGE, ROUNDUP) + ", each as name:value");
             }
         }
-        return new PyTorchPolicy(maxSplit, maxRest, divisions, expands, false);
+        require(large > 10 * MIB, LARGE + " is above 10, not " + large / MIB);
+        require(maxSplit >= large, SPLIT + " is at least " + large / MIB + ", not " + maxSplit / MIB);
+        require(maxRest >= large, REST + " is at least " + large / MIB + ", not " + maxRest / MIB);
+        return new PyTorchPolicy(
+                maxSplit, maxRest == Policy.UNLIMITED ? large : maxRest, large, divisions, expands, false);
     }
 
     public static String format(PyTorchPolicy policy) {
+        List<String> settings = changes(policy);
+        return settings.isEmpty() ? NONE : String.join(",", settings);
+    }
+
+    /** Those of its settings that are not the default, each as {@code name:value}. */
+    public static List<String> changes(PyTorchPolicy policy) {
         List<String> settings = new ArrayList<>();
         if (policy.expands()) {
             settings.add(EXPAND + ":True");
@@ -75,7 +89,10 @@ public final class PyTorchSettings {
         if (policy.maxSplit() != Policy.UNLIMITED) {
             settings.add(SPLIT + ":" + policy.maxSplit() / MIB);
         }
-        if (policy.maxUnsplitRest() != PyTorchPolicy.DEFAULT.maxUnsplitRest()) {
+        if (policy.largeSegment() != PyTorchPolicy.DEFAULT.largeSegment()) {
+            settings.add(LARGE + ":" + policy.largeSegment() / MIB);
+        }
+        if (policy.maxUnsplitRest() != policy.largeSegment()) {
             settings.add(REST + ":" + policy.maxUnsplitRest() / MIB);
         }
         List<Integer> divisions = policy.divisions();
@@ -86,7 +103,7 @@ public final class PyTorchSettings {
         } else if (divisions.getFirst() > 1) {
             settings.add(ROUNDUP + ":" + divisions.getFirst());
         }
-        return settings.isEmpty() ? NONE : String.join(",", settings);
+        return settings;
     }
 
     /** One number, or a list such as {@code [256:1,512:2,>:4]}, whose first entry also covers the sizes below it. */
@@ -116,9 +133,7 @@ public final class PyTorchSettings {
     }
 
     private static long mebibytes(String name, String value) {
-        require(
-                value.matches("\\d{1,9}") && Long.parseLong(value) >= 20,
-                name + " is a whole number from 20 on, not '" + value + "'");
+        require(value.matches("\\d{1,9}"), name + " is a whole number of MiB, not '" + value + "'");
         return Long.parseLong(value) * MIB;
     }
 

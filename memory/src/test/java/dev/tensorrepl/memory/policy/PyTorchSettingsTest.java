@@ -45,6 +45,8 @@ class PyTorchSettingsTest {
     @ValueSource(
             strings = {
                 "max_split_size_mb:10",
+                "max_split_size_mb:32,large_segment_size_mb:64",
+                "large_segment_size_mb:10",
                 "backend:cudaMallocAsync",
                 "expandable_segments:yes",
                 "roundup_power2_divisions:3",

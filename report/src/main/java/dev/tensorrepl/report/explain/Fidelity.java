@@ -1,6 +1,6 @@
 package dev.tensorrepl.report.explain;
 
-import static dev.tensorrepl.report.explain.Rehearsal.OFFSET;
+import static dev.tensorrepl.report.explain.Rehearsal.moved;
 
 import dev.tensorrepl.memory.policy.Pool;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
@@ -49,7 +49,7 @@ public record Fidelity(PyTorchPolicy policy, int allocations, int matched) {
                     long size = policy.blockSize(trace.size(event));
                     rehearsal.steering.setStream(trace.stream(event));
                     boolean right = rehearsal.steering.predict(trace.size(event)).stream()
-                            .mapToObj(predicted -> predicted == address + OFFSET)
+                            .mapToObj(predicted -> predicted == moved(address))
                             .findAny()
                             .orElse(!reserved.isEmpty()
                                     && trace.address(reserved.getLast()) == address
@@ -64,7 +64,7 @@ public record Fidelity(PyTorchPolicy policy, int allocations, int matched) {
                 // Only a large request can get some of its pages and then fail.
                 case SEGMENT_FREE, SEGMENT_UNMAP ->
                     onTrack = adopt(rehearsal, trace, reserved, Pool.LARGE)
-                            && rehearsal.steering.release(address + OFFSET, trace.size(event));
+                            && rehearsal.steering.release(moved(address), trace.size(event));
                 case OOM -> onTrack = adopt(rehearsal, trace, reserved, Pool.LARGE);
                 case FREE_REQUESTED -> {}
             }
@@ -76,7 +76,7 @@ public record Fidelity(PyTorchPolicy policy, int allocations, int matched) {
         boolean adopted = true;
         for (int event : events) {
             rehearsal.steering.setStream(trace.stream(event));
-            adopted &= rehearsal.steering.adopt(trace.address(event) + OFFSET, trace.size(event), pool);
+            adopted &= rehearsal.steering.adopt(moved(trace.address(event)), trace.size(event), pool);
         }
         events.clear();
         return adopted;

@@ -16,9 +16,6 @@ import java.util.Map;
 
 /** An allocator whose source only hands out addresses, with the buffers that stand for a recording's blocks. */
 final class Rehearsal {
-    /** Added to recorded addresses, since 0 is a refusal here. */
-    static final long OFFSET = Bytes.GIB;
-
     final Allocator allocator;
     final Steering steering;
 
@@ -34,11 +31,16 @@ final class Rehearsal {
         steering = new Steering(allocator);
     }
 
+    /** Where a recorded address lies here: above 0, which is a refusal, and below the invented ones. */
+    static long moved(long address) {
+        return (address & ((1L << 60) - 1)) + Bytes.GIB;
+    }
+
     /** Takes on a recorded state. Returns false if these rules could not have led to it. */
     boolean restore(Layout layout) {
         for (Layout.Segment segment : layout.segments()) {
             steering.setStream(segment.stream());
-            if (!steering.adopt(segment.address() + OFFSET, segment.size(), segment.pool())) {
+            if (!steering.adopt(moved(segment.address()), segment.size(), segment.pool())) {
                 return false;
             }
             // From the top down, each is found at once, and takes a rest that is too small to stand alone.
@@ -70,7 +72,7 @@ final class Rehearsal {
 
     /** Returns false unless the address is free. */
     boolean place(long address, long requested, long size) {
-        Buffer buffer = steering.allocateAt(address + OFFSET, requested, size);
+        Buffer buffer = steering.allocateAt(moved(address), requested, size);
         return buffer != null && buffers.put(address, buffer) == null;
     }
 

@@ -49,7 +49,7 @@ public record Replay(
                         chosen.stream(),
                         USUAL.stream()
                                 .map(PyTorchSettings::parse)
-                                .filter(usual -> !recorded.equals(Optional.of(usual))))
+                                .filter(usual -> !recording.setup().hasOn(usual)))
                 .distinct()
                 .toList()
                 .parallelStream()
@@ -62,6 +62,7 @@ public record Replay(
                         poll))
                 .toList();
         Optional<Estimate> best = estimates.stream()
+                .filter(estimate -> !recording.setup().hasOn(estimate.policy()))
                 .filter(estimate -> course.failures().isEmpty()
                         ? estimate.peakReserved() < (1 - WORTHWHILE) * course.peakReserved()
                         : estimate.fitted() == course.failures().size() && !estimate.failsEarlier())

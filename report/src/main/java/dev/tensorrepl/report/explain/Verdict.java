@@ -4,25 +4,33 @@ import static dev.tensorrepl.common.Bytes.format;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.common.Words;
 import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.memory.policy.PyTorchPolicy;
 import dev.tensorrepl.report.trace.Course;
 import dev.tensorrepl.report.trace.Layout;
+import dev.tensorrepl.report.trace.Line;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
+import java.util.Comparator;
+import java.util.List;
 import java.util.Locale;
 import java.util.Map;
 import java.util.stream.Collectors;
-import java.util.stream.IntStream;
-import java.util.stream.LongStream;
 
 /** The one thing that a recording's reader should act on. */
 public record Verdict(Kind kind, String text) {
+    /** What cuBLAS gets on GPUs before Hopper. No usual tensor has this size, so it tells without C++ frames. */
+    private static final long USUAL_WORKSPACE = 8 * Bytes.MIB + 128 * 1024;
+
     public enum Kind {
         EMPTY,
+        HEALTHY,
         TOO_MUCH_ALIVE,
         HUGE_REQUEST,
         LEAK,
-        FRAGMENTATION;
+        FRAGMENTATION,
+        PRIVATE_POOLS,
+        UNUSED_CACHE;
 
         public String key() {
             return name().toLowerCase(Locale.ROOT);
@@ -31,81 +39,142 @@ public record Verdict(Kind kind, String text) {
 
     static Verdict of(Recording recording, Course course, Growth growth, Replay replay) {
         if (!course.failures().isEmpty()) {
-            return ofFailure(course.failures().getLast(), growth, replay);
+            return ofFailure(recording, course.failures().getLast(), growth, replay);
         }
         long requested = course.peak().requested();
         long spare = course.peakReserved() - requested;
-        long largest = largestBlock(recording);
-        boolean fragmented = spare > course.peakReserved() / 4
-                && spare > 64 * Bytes.MIB
-                && (replay.best().isPresent() || trapped(recording) > spare / 2);
-        String bound = "No setting can save more than " + format(spare) + ".";
+        boolean wasteful = spare > course.peakReserved() / 4 && spare > 64 * Bytes.MIB;
         if (course.peakReserved() == 0) {
             return new Verdict(Kind.EMPTY, "Nothing was reserved.");
-        } else if (growth.bytesPerStep() > requested / 10_000
-                && !(fragmented && spare > 50 * growth.bytesPerStep() * growth.steps())) {
-            return leak(growth);
-        } else if (fragmented) {
-            return new Verdict(
-                    Kind.FRAGMENTATION,
-                    "Fragmentation. " + format(course.peakReserved()) + " was reserved, and never more than "
-                            + format(requested) + " of it alive. "
-                            + replay.best()
-                                    .map(best -> best.settings() + " would reserve about " + format(best.peakReserved())
-                                            + ".")
-                                    .orElse("Free blocks lie between those in use."));
-        } else if (largest > requested / 2) {
-            return new Verdict(
-                    Kind.HUGE_REQUEST,
-                    "One huge request. A single buffer has " + format(largest) + ", of a peak of " + format(requested)
-                            + ". " + bound);
+        } else if (!growth.lines().isEmpty() && !(wasteful && spare / 50 > growth.bytesPerStep() * growth.steps())) {
+            return leak(growth, requested);
         }
-        return new Verdict(
-                Kind.TOO_MUCH_ALIVE,
-                "Nothing failed. The memory goes to what is alive at once, " + format(requested)
-                        + largestLine(course.peak()) + ". " + bound);
+        return wasteful ? ofWaste(recording, course, replay) : healthy(recording, course, growth);
     }
 
-    private static Verdict ofFailure(Course.Failure failure, Growth growth, Replay replay) {
+    private static Verdict healthy(Recording recording, Course course, Growth growth) {
+        long requested = course.peak().requested();
+        long workspace = recording
+                .end()
+                .alive()
+                .filter(block -> block.place().call().equals(Line.WORKSPACE)
+                        || (block.requested() == USUAL_WORKSPACE
+                                && recording.device().startsWith("cuda")))
+                .mapToLong(Layout.Block::requested)
+                .sum();
+        return new Verdict(
+                Kind.HEALTHY,
+                (recording.trace().length() == 0
+                                ? "Healthy, as far as one moment shows."
+                                : growth.steps() == 0
+                                        ? "Healthy. Nothing failed."
+                                        : "Healthy. Nothing failed, and nothing grows.")
+                        + " The memory goes to what is alive at once, " + format(requested)
+                        + (workspace > requested / 10
+                                ? ". " + Line.WORKSPACE + " takes " + format(workspace) + ", whatever the model's size"
+                                : largestLine(course.peak()))
+                        + ". No setting can save more than " + format(course.peakReserved() - requested) + ".");
+    }
+
+    private static Verdict ofWaste(Recording recording, Course course, Replay replay) {
+        Layout end = recording.end();
+        long spare = course.peakReserved() - course.peak().requested();
+        String figures = format(course.peakReserved()) + " was reserved, and never more than "
+                + format(course.peak().requested()) + " of it alive. ";
+        long releasable = recording.releasable();
+        long trapped = end.segments().stream().mapToLong(Layout.Segment::free).sum() - releasable;
+        if (freeInPools(end) > spare / 2) {
+            return pools(end);
+        } else if (replay.best().isEmpty()
+                && trapped <= spare / 2
+                && course.peakReserved() - recording.start().reserved() <= spare / 2) {
+            return new Verdict(
+                    Kind.UNUSED_CACHE,
+                    "An unused cache. " + figures + "The rest is cached from earlier work"
+                            + (releasable > 0 ? ", and emptying the cache returns " + format(releasable) + "." : "."));
+        }
+        return new Verdict(
+                Kind.FRAGMENTATION,
+                "Fragmentation. " + figures
+                        + replay.best()
+                                .map(best ->
+                                        best.settings() + " would reserve about " + format(best.peakReserved()) + ".")
+                                .orElse(
+                                        trapped > spare / 2
+                                                ? "Free blocks lie between those in use."
+                                                : "Free blocks did not suit the sizes or streams of later requests."));
+    }
+
+    private static Verdict ofFailure(Recording recording, Course.Failure failure, Growth growth, Replay replay) {
         String wanted = format(failure.wanted());
         String room = format(failure.capacity());
         long requested = failure.moment().requested();
-        String noSetting = failure.metLimit()
-                ? "The device had room, so a limit such as set_per_process_memory_fraction refused it."
-                : "No setting can help.";
+        long free = failure.capacity() - requested;
+        long inPools = freeInPools(recording.end());
+        // Under a limit, only a lower bound of the room is known.
+        String limit = "The device had room, so a limit such as set_per_process_memory_fraction refused it.";
         if (failure.wanted() <= failure.capacity()
                 && growth.keptAt(failure.moment()) > Math.max(failure.shortfall(), failure.capacity() / 10)) {
-            return leak(growth);
+            return leak(growth, requested);
+        } else if (failure.shortfall() <= 0 && (failure.shortfall() + inPools > 0 || inPools > free / 2)) {
+            return pools(recording.end());
         } else if (failure.shortfall() <= 0) {
             return new Verdict(
                     Kind.FRAGMENTATION,
-                    "Fragmentation. " + format(failure.capacity() - requested) + " was free, but not " + wanted
-                            + " in one piece. "
-                            + replay.best()
-                                    .map(best -> "By our estimate it fits with " + best.settings() + ".")
-                                    .orElse(
-                                            replay.estimates().isEmpty()
-                                                    ? "Try expandable_segments:True."
-                                                    : "None of the settings tried makes it fit."));
+                    "Fragmentation. " + format(free) + " was free, but not " + wanted + " in one piece. "
+                            + remedy(recording.setup(), replay));
         } else if (failure.wanted() > failure.capacity() / 2 && failure.wanted() > requested) {
             return new Verdict(
                     Kind.HUGE_REQUEST,
                     "One huge request. " + requireNonNull(failure.moment().at()).label() + " asked for " + wanted
-                            + " at once, with room for " + room + " in all. " + noSetting);
+                            + " at once"
+                            + (failure.metLimit()
+                                    ? ". " + limit
+                                    : ", with room for " + room + " in all. No setting can help."));
         }
         return new Verdict(
                 Kind.TOO_MUCH_ALIVE,
-                "Too much is alive: " + format(requested) + " of the " + room + " that there is room for"
-                        + largestLine(failure.moment()) + ". The request is " + format(failure.shortfall())
-                        + " too large even with no byte wasted. " + noSetting);
+                "Too much is alive: " + format(requested)
+                        + (failure.metLimit()
+                                ? largestLine(failure.moment()) + ". " + limit
+                                : " of the " + room + " that there is room for" + largestLine(failure.moment())
+                                        + ". The request is " + format(failure.shortfall())
+                                        + " too large even with no byte wasted. No setting can help."));
     }
 
-    private static Verdict leak(Growth growth) {
+    private static String remedy(Recording.Setup setup, Replay replay) {
+        if (replay.best().isPresent()) {
+            return "By our estimate it fits with " + replay.best().get().settings() + ".";
+        } else if (!replay.estimates().isEmpty()) {
+            return "None of the settings tried makes it fit.";
+        }
+        return setup.hasOn(PyTorchPolicy.DEFAULT.withExpanding(true))
+                ? "Free blocks lie between those in use, or belong to other streams."
+                : "Try expandable_segments:True.";
+    }
+
+    private static Verdict leak(Growth growth, long alive) {
         Growth.Rise first = growth.lines().getFirst();
+        boolean slow = growth.bytesPerStep() * growth.steps() < alive / 10_000;
         return new Verdict(
                 Kind.LEAK,
-                "A leak. What " + first.line().label() + " makes is kept, " + format(first.bytesPerStep())
-                        + " more at each step. Look for a list or a sum that keeps results, or their graphs, without detach() or item(). No setting can stop that.");
+                (slow ? "A leak, though a tiny one so far." : "A leak.") + " What "
+                        + first.line().label() + " makes is kept, " + format(first.bytesPerStep())
+                        + " more per step. Look for a list or a sum that keeps results, or their graphs, without detach() or item(). No setting can stop that.");
+    }
+
+    private static Verdict pools(Layout end) {
+        List<Layout.PrivatePool> pools = end.privatePools();
+        return new Verdict(
+                Kind.PRIVATE_POOLS,
+                "Private pools, as CUDA graphs and MemPool use. At the end, " + format(freeInPools(end))
+                        + " is free in " + (pools.size() == 1 ? "pool " : "pools ")
+                        + Words.some(pools.stream().map(Layout.PrivatePool::id).toList(), 3)
+                        + ", where no other request can use it. No setting returns it: delete graphs, or capture them into one pool with pool=.");
+    }
+
+    private static long freeInPools(Layout end) {
+        return end.privatePools().stream().mapToLong(Layout.PrivatePool::free).sum();
     }
 
     private static String largestLine(Course.Moment moment) {
@@ -114,31 +183,10 @@ public record Verdict(Kind kind, String text) {
                 .entrySet()
                 .stream()
                 .filter(line -> line.getKey().isCode())
-                .max(Map.Entry.comparingByValue())
+                .max(Map.Entry.<Line, Long>comparingByValue()
+                        .thenComparing(line -> line.getKey().label(), Comparator.reverseOrder()))
                 .map(line -> ", with " + format(line.getValue()) + " from "
                         + line.getKey().label())
                 .orElse("");
-    }
-
-    private static long largestBlock(Recording recording) {
-        Trace trace = recording.trace();
-        return LongStream.concat(
-                        recording.start().alive().mapToLong(Layout.Block::requested),
-                        IntStream.range(0, trace.length())
-                                .filter(event -> trace.action(event) == Trace.Action.ALLOC)
-                                .mapToLong(trace::size))
-                .max()
-                .orElse(0);
-    }
-
-    /** The free bytes, at the end, of the segments that are in use. */
-    private static long trapped(Recording recording) {
-        return recording.end().segments().stream()
-                .filter(segment -> !segment.blocks().isEmpty())
-                .mapToLong(segment -> segment.size()
-                        - segment.blocks().stream()
-                                .mapToLong(Layout.Block::size)
-                                .sum())
-                .sum();
     }
 }

@@ -4,6 +4,7 @@ import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.pickle.Builder;
 import dev.tensorrepl.report.trace.Layout;
 import java.io.IOException;
+import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
@@ -26,7 +27,7 @@ record Fields(String noun, Map<?, ?> map) {
         throw new IOException(what
                 + (value == null
                         ? " is missing"
-                        : value instanceof Long
+                        : value instanceof Long || value instanceof BigInteger
                                 ? " is out of range: " + PlainText.cut(value.toString(), 30)
                                 : " is not a whole number"));
     }
@@ -40,16 +41,27 @@ record Fields(String noun, Map<?, ?> map) {
     }
 
     long address(String key) throws IOException {
-        Object value = map.get(key);
+        return address("the " + key + " of a " + noun, map.get(key));
+    }
+
+    static long address(String what, @Nullable Object value) throws IOException {
         return checked(
-                "the " + key + " of a " + noun,
-                value instanceof String hex && hex.matches("0x\\p{XDigit}{1,15}") ? Long.decode(hex) : value,
-                0,
+                what,
+                bits(
+                        value instanceof String hex && hex.matches("0x\\p{XDigit}{1,16}")
+                                ? new BigInteger(hex.substring(2), 16)
+                                : value),
+                Long.MIN_VALUE,
                 Layout.MAX_ADDRESS);
     }
 
+    /** PyTorch writes a pointer with its top bit set as signed in some places, and as unsigned in others. */
+    static @Nullable Object bits(@Nullable Object value) {
+        return value instanceof BigInteger large && large.bitLength() <= Long.SIZE ? (Object) large.longValue() : value;
+    }
+
     long number(String key, long otherwise) {
-        return map.get(key) instanceof Long number ? number : otherwise;
+        return bits(map.get(key)) instanceof Long number ? number : otherwise;
     }
 
     String text(String key) {

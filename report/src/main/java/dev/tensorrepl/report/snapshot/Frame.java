@@ -27,6 +27,10 @@ record Frame(String file, int line, String function, Kind kind, Line.Work work) 
     private static final Pattern OP = Pattern.compile("at::_ops::(\\w+)::call");
     private static final Pattern NODE =
             Pattern.compile("torch::autograd::(?:generated::)?(\\w*Backward\\w*|AccumulateGrad)::apply");
+    private static final Pattern WORKSPACE =
+            Pattern.compile("at::cuda::.*(getCurrentCUDABlasHandle|(getNew|getCUDABlasLt|set)\\w*Workspace)");
+    private static final Pattern OPTIMIZER_FILE =
+            Pattern.compile("(?i)(^|[/\\\\])(torch[/\\\\]optim[/\\\\]\\w+|optim(izers?)?)\\.py$");
 
     enum Kind {
         USER,
@@ -37,6 +41,8 @@ record Frame(String file, int line, String function, Kind kind, Line.Work work) 
         OP,
         /** C++ of the backward pass. The function is that of a node, or empty. */
         BACKWARD,
+        /** C++ that allocates the workspace of cuBLAS. */
+        WORKSPACE,
         OTHER_NATIVE
     }
 
@@ -48,23 +54,27 @@ record Frame(String file, int line, String function, Kind kind, Line.Work work) 
             Matcher op = OP.matcher(function);
             Matcher node = NODE.matcher(function);
             boolean isNode = node.lookingAt();
-            return op.lookingAt()
-                    ? new Frame("", 0, "aten::" + op.group(1), Kind.OP, Line.Work.OTHER)
-                    : new Frame(
-                            "",
-                            0,
-                            isNode ? node.group(1) : "",
-                            isNode || function.startsWith("torch::autograd::Engine::")
-                                    ? Kind.BACKWARD
-                                    : Kind.OTHER_NATIVE,
-                            Line.Work.OTHER);
+            if (op.lookingAt()) {
+                return new Frame("", 0, "aten::" + op.group(1), Kind.OP, Line.Work.OTHER);
+            } else if (isNode || function.startsWith("torch::autograd::Engine::")) {
+                return new Frame("", 0, isNode ? node.group(1) : "", Kind.BACKWARD, Line.Work.BACKWARD);
+            }
+            return new Frame(
+                    "",
+                    0,
+                    "",
+                    WORKSPACE.matcher(function).lookingAt() ? Kind.WORKSPACE : Kind.OTHER_NATIVE,
+                    Line.Work.OTHER);
         }
         Kind kind = !LIBRARY_FILE.matcher(file.replace('\\', '/')).find()
                 ? Kind.USER
                 : WRAPPER.matcher(function).matches() ? Kind.WRAPPER : Kind.LIBRARY;
-        Line.Work work = SETUP.contains(function)
-                ? Line.Work.SETUP
-                : function.equals("forward") ? Line.Work.FORWARD : Line.Work.OTHER;
+        Line.Work work = switch (function) {
+            case "forward" -> Line.Work.FORWARD;
+            case "backward" -> Line.Work.BACKWARD;
+            case "step", "wrapper" -> OPTIMIZER_FILE.matcher(file).find() ? Line.Work.UPDATE : Line.Work.OTHER;
+            default -> SETUP.contains(function) ? Line.Work.SETUP : Line.Work.OTHER;
+        };
         return new Frame(file, Math.clamp(line, 0, Integer.MAX_VALUE), function, kind, work);
     }
 

@@ -91,7 +91,7 @@ final class JsonSnapshot {
             boolean failed = action == Event.Action.OUT_OF_MEMORY;
             events.add(new Event(
                     action,
-                    failed && event.text("pointer").length() > 17 ? Layout.MAX_ADDRESS : event.address("pointer"),
+                    failed && event.text("pointer").length() > 17 ? Layout.MAX_SIZE : event.address("pointer"),
                     failed
                             ? Fields.checked("the size of an event", event.map().get("size"), 1, Long.MAX_VALUE)
                             : event.size("size"),

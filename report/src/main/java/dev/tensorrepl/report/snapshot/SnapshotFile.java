@@ -45,9 +45,9 @@ public record SnapshotFile(Recording recording, List<Integer> otherDevices) {
         try (InputStream in = new BufferedInputStream(source.open())) {
             if (isPickle(in)) {
                 TorchReader reader = new TorchReader(source);
-                int chosen = device == null || !device.matches("(cuda:)?\\d{1,3}")
+                int chosen = device == null || !device.matches("(cuda:|xpu:)?\\d{1,3}")
                         ? reader.usualDevice()
-                        : Integer.parseInt(device.replace("cuda:", ""));
+                        : Integer.parseInt(device.substring(device.indexOf(':') + 1));
                 if (device != null
                         && !reader.devices().isEmpty()
                         && !reader.devices().contains(chosen)) {

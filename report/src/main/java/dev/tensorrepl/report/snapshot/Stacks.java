@@ -25,6 +25,7 @@ final class Stacks {
             @Nullable Frame innermost,
             @Nullable Frame backward,
             @Nullable Frame op,
+            boolean workspace,
             Line.Work work) {}
 
     private final Map<Text, Frame> frames = new HashMap<>();
@@ -45,6 +46,7 @@ final class Stacks {
             private @Nullable Frame innermost;
             private @Nullable Frame backward;
             private @Nullable Frame op;
+            private boolean workspace;
             private Line.Work work = Line.Work.OTHER;
 
             @Override
@@ -53,6 +55,7 @@ final class Stacks {
                     throw new IOException("one of its stacks has something that is not a frame");
                 }
                 work = frame.work().compareTo(work) > 0 ? frame.work() : work;
+                workspace |= frame.kind() == Frame.Kind.WORKSPACE;
                 if (frame.kind() == Frame.Kind.USER && users.size() <= MAX_CALLERS) {
                     users.add(frame);
                 } else if (users.isEmpty() && frame.kind() == Frame.Kind.LIBRARY) {
@@ -67,15 +70,16 @@ final class Stacks {
 
             @Override
             public Object finish() {
-                return lines.computeIfAbsent(new Gist(users, called, innermost, backward, op, work), Stacks::line);
+                return lines.computeIfAbsent(
+                        new Gist(users, called, innermost, backward, op, workspace, work), Stacks::line);
             }
         };
     }
 
     private static Line line(Gist gist) {
-        String op = gist.op == null ? "" : gist.op.function();
+        String op = gist.workspace ? Line.WORKSPACE : gist.op == null ? "" : gist.op.function();
         if (!gist.users.isEmpty()) {
-            String call = gist.called == null || gist.innermost == null
+            String call = gist.workspace || gist.called == null || gist.innermost == null
                     ? op
                     : gist.called.qualified()
                             + (gist.called.equals(gist.innermost)
@@ -97,7 +101,14 @@ final class Stacks {
                     null);
         }
         return gist.backward != null
-                ? Line.labelled("the backward pass", "no Python frame", gist.backward.function())
+                ? new Line(
+                        "the backward pass",
+                        "",
+                        0,
+                        "no Python frame",
+                        gist.workspace ? op : gist.backward.function(),
+                        gist.work,
+                        null)
                 : Line.labelled("native code", "no Python frame", op);
     }
 

@@ -64,10 +64,10 @@ final class TorchBuilder implements Builder {
                 failed
                         ? Fields.checked(
                                 "the device_free of an event", get(members, "device_free"), 0, Long.MAX_VALUE / 2)
-                        : Fields.checked("the addr of an event", get(members, "addr"), 0, Layout.MAX_ADDRESS),
+                        : Fields.address("the addr of an event", get(members, "addr")),
                 Fields.checked(
                         "the size of an event", get(members, "size"), 1, failed ? Long.MAX_VALUE : Layout.MAX_SIZE),
-                get(members, "stream") instanceof Long stream ? stream : 0,
+                Fields.bits(get(members, "stream")) instanceof Long stream ? stream : 0,
                 place(get(members, "frames")),
                 get(members, "time_us") instanceof Long micros ? micros : 0);
     }

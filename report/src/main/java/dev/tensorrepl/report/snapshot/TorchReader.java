@@ -74,7 +74,7 @@ final class TorchReader {
     /** The one that ran out of memory, or else the one that reserved most. */
     int usualDevice() {
         return devices().stream()
-                .max(comparing((Integer device) -> hasFailed(trace(device)))
+                .max(comparing((Integer device) -> trace(device).has(Action.OOM))
                         .thenComparingLong(this::peakReserved)
                         .thenComparingInt(device -> -device))
                 .orElse(0);
@@ -86,25 +86,27 @@ final class TorchReader {
         for (Fields segment : segments.getOrDefault(device, List.of())) {
             end.add(segment(segment, trace));
         }
-        String name =
-                top.has(TorchSnapshot.DEVICE) ? PlainText.cut(top.text(TorchSnapshot.DEVICE), 40) : "cuda:" + device;
+        String name = top.has(TorchSnapshot.DEVICE)
+                ? PlainText.cut(top.text(TorchSnapshot.DEVICE), 40)
+                : (isIntel() ? "xpu:" : "cuda:") + device;
         // The first release wrote no keys of its own.
         return top.has(TorchSnapshot.DEVICE)
                         || trace.places().stream().anyMatch(line -> line.file().matches("cell \\d+|‹.*›|.*\\.jsh"))
                 ? Recording.ofOurs(name, setup(device, end), end, trace, Map.of(), poll)
-                : Recording.of(name, setup(device, end), end, trace, Map.of(), poll);
+                : Recording.of(name, setup(device, end), end, trace, poll);
+    }
+
+    private Fields settings() {
+        return new Fields("setting", top.map().get("allocator_settings") instanceof Map<?, ?> map ? map : Map.of());
+    }
+
+    /** Only the allocator for Intel's GPUs records its settings so. */
+    private boolean isIntel() {
+        return settings().has("PYTORCH_ALLOC_CONF") && !settings().has("max_split_size");
     }
 
     private Trace trace(int device) {
         return traces.getOrDefault(device, new Trace());
-    }
-
-    private static boolean hasFailed(Trace trace) {
-        return has(trace, Action.OOM);
-    }
-
-    private static boolean has(Trace trace, Action action) {
-        return IntStream.range(0, trace.length()).anyMatch(event -> trace.action(event) == action);
     }
 
     private long peakReserved(int device) {
@@ -157,6 +159,13 @@ final class TorchReader {
                 address - start,
                 trace.streamNumber(segment.number("stream", 0)),
                 segment.text("segment_type").equals("small") ? Pool.SMALL : Pool.LARGE,
+                segment.map().get("segment_pool_id") instanceof List<?> id
+                                && id.size() == 2
+                                && id.getFirst() instanceof Long first
+                                && id.getLast() instanceof Long second
+                                && (first != 0 || second != 0)
+                        ? "(" + first + ", " + second + ")"
+                        : "",
                 segment.isSet("is_expandable"),
                 inUse);
     }
@@ -167,29 +176,29 @@ final class TorchReader {
             return Recording.Setup.OTHER;
         }
         // Where pages cannot be mapped, PyTorch records the setting and ignores it.
-        boolean expands = end.stream().anyMatch(Layout.Segment::expands) || has(trace(device), Action.SEGMENT_MAP);
-        boolean plain = !end.stream().allMatch(Layout.Segment::expands) || has(trace(device), Action.SEGMENT_ALLOC);
+        boolean expands =
+                end.stream().anyMatch(Layout.Segment::expands) || trace(device).has(Action.SEGMENT_MAP);
+        boolean plain =
+                !end.stream().allMatch(Layout.Segment::expands) || trace(device).has(Action.SEGMENT_ALLOC);
         Optional<String> unmodelled =
                 Optional.of("a mix of expandable and plain segments").filter(_ -> expands && plain);
-        if (segments.getOrDefault(device, List.of()).stream()
-                .anyMatch(segment ->
-                        segment.map().get("segment_pool_id") instanceof List<?> id && !id.equals(List.of(0L, 0L)))) {
+        if (end.stream().anyMatch(segment -> !segment.privatePool().isEmpty())) {
             unmodelled = Optional.of("a private pool, as CUDA graphs and MemPool use,");
         }
-        PyTorchPolicy settings = PyTorchPolicy.DEFAULT;
-        if (top.map().get("allocator_settings") instanceof Map<?, ?> map) {
-            Fields recorded = new Fields("setting", map);
-            try {
-                settings = inForce(
-                        recorded,
-                        PyTorchSettings.parseRecorded(PlainText.cut(recorded.text("PYTORCH_CUDA_ALLOC_CONF"), 2_000)));
-            } catch (IllegalArgumentException e) {
-                unmodelled = Optional.of(
-                        "a setting in '" + PlainText.cut(recorded.text("PYTORCH_CUDA_ALLOC_CONF"), 200) + "'");
-            }
+        String text = settings()
+                .text(settings().has("PYTORCH_ALLOC_CONF") ? "PYTORCH_ALLOC_CONF" : "PYTORCH_CUDA_ALLOC_CONF");
+        PyTorchPolicy typed = PyTorchPolicy.DEFAULT;
+        try {
+            typed = PyTorchSettings.parseRecorded(PlainText.cut(text, 2_000));
+        } catch (IllegalArgumentException e) {
+            unmodelled = Optional.of("a setting in '" + PlainText.cut(text, 200) + "'");
         }
+        PyTorchPolicy asked = inForce(settings(), typed);
         return new Recording.Setup(
-                Optional.of(settings.withExpanding(expands || (!plain && settings.expands()))), unmodelled);
+                Optional.of(asked.withExpanding(expands || (!plain && asked.expands()))),
+                asked,
+                unmodelled,
+                Optional.empty());
     }
 
     /** The text has only the settings that were changed last, and the other keys lack some. */
@@ -205,6 +214,11 @@ final class TorchReader {
                         .toList()
                 : typed.divisions();
         return new PyTorchPolicy(
-                maxSplit <= 0 ? Policy.UNLIMITED : maxSplit, typed.maxUnsplitRest(), divisions, typed.expands(), false);
+                maxSplit <= 0 ? Policy.UNLIMITED : maxSplit,
+                typed.maxUnsplitRest(),
+                typed.largeSegment(),
+                divisions,
+                typed.expands() || recorded.isSet("expandable_segments"),
+                false);
     }
 }

@@ -1,6 +1,5 @@
 package dev.tensorrepl.report.trace;
 
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Peak;
 import java.util.ArrayList;
 import java.util.List;
@@ -25,16 +24,15 @@ public record Course(Moment peak, long peakReserved, List<Failure> failures) {
     public record Moment(
             long requested, long reserved, @Nullable Line at, List<Peak.Part> alive) {}
 
-    /** An out-of-memory error. */
-    public record Failure(int event, long wanted, long deviceFree, Moment moment) {
-        /** Whether the device had room, so that a limit must have refused the request. */
-        public boolean metLimit() {
-            return deviceFree - 20 * Bytes.MIB >= wanted;
-        }
-
+    /**
+     * An out-of-memory error.
+     *
+     * @param metLimit whether the device had room, so that a limit must have refused the request
+     */
+    public record Failure(int event, long wanted, long deviceFree, boolean metLimit, Moment moment) {
         /** The bytes that the cache is known to have had at its disposal. */
         public long capacity() {
-            return moment.reserved + (metLimit() ? 0 : deviceFree);
+            return moment.reserved + (metLimit ? 0 : deviceFree);
         }
 
         /** What is lacking even with no byte wasted; not above 0 if there would be room then. */
@@ -63,6 +61,7 @@ public record Course(Moment peak, long peakReserved, List<Failure> failures) {
                         event,
                         trace.size(event),
                         trace.address(event),
+                        trace.address(event) - recording.setup().rules().largeSegment() >= trace.size(event),
                         moment(cursor, trace, event, --failuresLeft < MAX_FAILURES_IN_FULL)));
             }
         }

@@ -14,13 +14,20 @@ public record Line(
         @Nullable Line caller) implements Place {
     public static final Line BEFORE = labelled("before the trace", "", "");
     public static final Line UNKNOWN = labelled("an unknown place", "", "");
-    public static final Line NO_STACK = labelled("no Python frame", "backward's thread, or no stack was recorded", "");
+    public static final Line NO_STACK =
+            new Line("no Python frame", "", 0, "backward's thread, or no stack was recorded", "", Work.BACKWARD, null);
 
-    /** What the functions on its stack are for. */
+    /** The call of a line whose matrix product made PyTorch set this memory aside. */
+    public static final String WORKSPACE = "cuBLAS's workspace";
+
+    /** What the functions on its stack are for. The last one that applies counts. */
     public enum Work {
         OTHER,
+        /** An optimizer's step. */
+        UPDATE,
         /** A layer's forward pass. */
         FORWARD,
+        BACKWARD,
         /** Building, loading or moving a model, or an optimizer's first state. */
         SETUP
     }

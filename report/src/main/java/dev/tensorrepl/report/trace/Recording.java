@@ -5,13 +5,16 @@ import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Capture.SegmentInfo;
 import dev.tensorrepl.memory.Event;
 import dev.tensorrepl.memory.context.Role;
+import dev.tensorrepl.memory.policy.Pool;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
+import dev.tensorrepl.memory.policy.PyTorchSettings;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * All that is known of one device: a trace, and the states before and after it.
@@ -24,14 +27,81 @@ public record Recording(
      * The allocator that made it.
      *
      * @param settings empty for one that does not follow PyTorch's rules
+     * @param asked the settings that the user gave, of which the allocator may have ignored some
      * @param unmodelled what keeps it from being replayed
+     * @param caveat what the trace lacks, and what follows for the figures
      */
-    public record Setup(Optional<PyTorchPolicy> settings, Optional<String> unmodelled) {
-        public static final Setup OTHER = new Setup(Optional.empty(), Optional.empty());
+    public record Setup(
+            Optional<PyTorchPolicy> settings,
+            PyTorchPolicy asked,
+            Optional<String> unmodelled,
+            Optional<String> caveat) {
+        public static final Setup OTHER =
+                new Setup(Optional.empty(), PyTorchPolicy.DEFAULT, Optional.empty(), Optional.empty());
+
+        /** Whether to advise these settings would be to advise what is on already. */
+        public boolean hasOn(PyTorchPolicy policy) {
+            List<String> changes = PyTorchSettings.changes(policy);
+            return changes.isEmpty()
+                    ? settings.equals(Optional.of(PyTorchPolicy.DEFAULT))
+                    : Stream.of(asked, rules())
+                            .anyMatch(own -> PyTorchSettings.changes(own).containsAll(changes));
+        }
+
+        PyTorchPolicy rules() {
+            return settings.orElse(PyTorchPolicy.DEFAULT);
+        }
+
+        private Setup with(String gap, String consequence) {
+            return new Setup(settings, asked, Optional.of(gap), Optional.of(consequence));
+        }
     }
 
-    /** Fails where the trace contradicts the segments. The poll may throw, to stop it. */
-    public static Recording of(
+    /** For a trace of PyTorch's. Fails where it contradicts the segments. The poll may throw, to stop it. */
+    public static Recording of(String device, Setup setup, List<Layout.Segment> end, Trace trace, Runnable poll)
+            throws IOException {
+        boolean frees = trace.hasFreeRequests() || trace.has(Trace.Action.FREE_COMPLETED);
+        // Without either half, there is no telling how long a block lived.
+        boolean oneSided = frees == (trace.allocations() == 0);
+        try {
+            Trace blocks = trace.allocations() == 0 ? trace : MissingEvents.withLateBlocks(trace, end);
+            Trace whole = MissingEvents.withSegments(blocks, trace.length(), end);
+            return rewound(
+                    device,
+                    whole.length() == blocks.length()
+                            ? setup
+                            : setup.with(
+                                    "a trace that lacks segments' events",
+                                    "The trace lacks segments' events, as with skip_actions, so reserved bytes before its end are estimates."),
+                    end,
+                    whole,
+                    Map.of(),
+                    poll);
+        } catch (IOException contradiction) {
+            String lack = "no " + (frees ? "allocations" : "frees") + ", as with skip_actions";
+            if (!oneSided) {
+                throw trace.length() == 0
+                        ? contradiction
+                        : new IOException(
+                                contradiction.getMessage() + ". Record with no pause and no skip_actions",
+                                contradiction);
+            } else if (trace.has(Trace.Action.OOM)) {
+                throw new IOException(
+                        "its trace has " + lack + ", so what was alive at its failure is unknown", contradiction);
+            }
+            return rewound(
+                    device,
+                    setup.with(
+                            "a trace with " + lack + ",",
+                            "The trace has " + lack + ", so only the state at its end is shown."),
+                    end,
+                    new Trace(),
+                    Map.of(),
+                    poll);
+        }
+    }
+
+    private static Recording rewound(
             String device,
             Setup setup,
             List<Layout.Segment> end,
@@ -39,7 +109,7 @@ public record Recording(
             Map<Long, List<String>> holders,
             Runnable poll)
             throws IOException {
-        Rewind rewind = new Rewind(end, trace, poll);
+        Rewind rewind = new Rewind(end, trace, setup.rules().largeSegment(), poll);
         return new Recording(device, setup, rewind.start, trace, rewind.end, holders);
     }
 
@@ -53,11 +123,13 @@ public record Recording(
             Runnable poll)
             throws IOException {
         try {
-            return of(device, setup, end, trace, holders, poll);
+            return rewound(device, setup, end, trace, holders, poll);
         } catch (IOException gap) {
-            return of(
+            return rewound(
                     device,
-                    new Setup(setup.settings, Optional.of("a history with a gap, as trace=off leaves,")),
+                    setup.with(
+                            "a history with a gap, as trace=off leaves,",
+                            "The history has a gap, so only the state at its end is shown."),
                     end,
                     new Trace(),
                     holders,
@@ -84,6 +156,7 @@ public record Recording(
                         segment.size(),
                         0,
                         segment.pool(),
+                        "",
                         false,
                         segment.blocks().stream()
                                 .filter(block -> !block.isFree())
@@ -97,9 +170,18 @@ public record Recording(
                                 .toList()))
                 .toList();
         Setup setup = capture.policy() instanceof PyTorchPolicy settings
-                ? new Setup(Optional.of(settings), Optional.empty())
+                ? new Setup(Optional.of(settings), settings, Optional.empty(), Optional.empty())
                 : Setup.OTHER;
         return ofOurs(capture.device(), setup, segments, trace, holders, () -> {});
+    }
+
+    /** What emptying the cache would return at the end. */
+    public long releasable() {
+        PyTorchPolicy rules = setup.rules();
+        return end.segments().stream()
+                .mapToLong(segment ->
+                        segment.releasable(segment.pool() == Pool.SMALL ? rules.segmentSize(1) : rules.largeSegment()))
+                .sum();
     }
 
     /** The state at the end. Like blocks of two recordings have the same serial number, wherever they lie. */
@@ -131,8 +213,7 @@ public record Recording(
             addFree(blocks, next, segment.end());
             segments.add(new SegmentInfo(segment.address(), segment.size(), segment.pool(), blocks));
         }
-        return new Capture(
-                device, setup.settings.orElse(PyTorchPolicy.DEFAULT), 0, segments, Map.of(), List.of(), List.of());
+        return new Capture(device, setup.rules(), 0, segments, Map.of(), List.of(), List.of());
     }
 
     private static void addFree(List<BlockInfo> blocks, long from, long to) {

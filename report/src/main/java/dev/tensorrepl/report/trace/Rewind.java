@@ -53,12 +53,14 @@ final class Rewind {
     final Layout end;
 
     private final Trace trace;
+    private final long largePage;
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
     private final NavigableMap<Long, Held> held = new TreeMap<>();
     private final Map<Long, Line> madeInTrace = new HashMap<>();
 
-    Rewind(List<Segment> last, Trace trace, Runnable poll) throws IOException {
+    Rewind(List<Segment> last, Trace trace, long largePage, Runnable poll) throws IOException {
         this.trace = trace;
+        this.largePage = largePage;
         for (Segment segment : last) {
             add(segment);
             for (Block block : segment.blocks()) {
@@ -96,7 +98,7 @@ final class Rewind {
             case FREE, FREE_COMPLETED -> {
                 Held block = hold(address, new Held(size));
                 block.completed = event;
-                block.letGo = trace.action(event) == Action.FREE ? event : UNSEEN;
+                block.letGo = trace.action(event) == Action.FREE || !trace.hasFreeRequests() ? event : UNSEEN;
             }
             case FREE_REQUESTED -> {
                 Held block = held.get(address);
@@ -114,10 +116,11 @@ final class Rewind {
                         size,
                         trace.stream(event),
                         size <= 2 * MIB ? Pool.SMALL : Pool.LARGE,
+                        "",
                         false,
                         List.of()));
             case SEGMENT_UNMAP ->
-                add(new Segment(address, size, trace.stream(event), poolOfPages(address, size), true, List.of()));
+                add(new Segment(address, size, trace.stream(event), poolOfPages(address, size), "", true, List.of()));
             case OOM -> {}
         }
     }
@@ -248,9 +251,9 @@ final class Rewind {
                 .forEach(rest -> segments.put(rest.address(), rest));
     }
 
-    /** No event says it. Large pages have 20 MiB, and small ones mostly touch others. */
+    /** No event says it. Large pages have one size, and small ones mostly touch others. */
     private Pool poolOfPages(long address, long size) {
-        return size % (20 * MIB) != 0
+        return size % largePage != 0
                         || Stream.of(segments.floorEntry(address), segments.ceilingEntry(address))
                                 .anyMatch(near -> near != null
                                         && near.getValue().pool() == Pool.SMALL

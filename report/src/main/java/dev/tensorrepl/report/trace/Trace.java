@@ -10,6 +10,7 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.stream.IntStream;
 
 /** One device's events, in 24 bytes each. Streams and places are numbered from 0. */
 public final class Trace {
@@ -38,6 +39,10 @@ public final class Trace {
             return this == ALLOC ? 1 : this == FREE || this == FREE_REQUESTED ? -1 : 0;
         }
 
+        boolean isOfBlock() {
+            return requests() != 0 || this == FREE_COMPLETED;
+        }
+
         /** The sign of its change to the reserved bytes. */
         public int reserves() {
             return this == SEGMENT_ALLOC || this == SEGMENT_MAP
@@ -53,10 +58,12 @@ public final class Trace {
     private int length;
     private int allocations;
     private long lastMicros;
+    private boolean hasFreeRequests;
 
     /** Adds an event, whose time is since 1970, or 0. */
     public void add(Action action, long address, long size, long stream, Line place, long micros) throws IOException {
         lastMicros = Math.max(lastMicros, micros);
+        hasFreeRequests |= action.requests() < 0;
         if (action == Action.FREE_COMPLETED
                 && length > 0
                 && action(length - 1) == Action.FREE_REQUESTED
@@ -64,6 +71,29 @@ public final class Trace {
             set(length - 1, Action.FREE, size, 0);
             return;
         }
+        append(action, address, size, streamNumber(stream), place);
+    }
+
+    /** One with no events yet, and the same streams and time. */
+    Trace emptyCopy() {
+        Trace copy = new Trace();
+        copy.streams.putAll(streams);
+        copy.lastMicros = lastMicros;
+        copy.hasFreeRequests = hasFreeRequests;
+        return copy;
+    }
+
+    void copy(Trace other, int event) {
+        Action action = other.action(event);
+        append(
+                action,
+                other.address(event),
+                other.size(event),
+                other.stream(event),
+                hasPlace(action) ? other.places.get(other.place(event)) : Line.UNKNOWN);
+    }
+
+    void append(Action action, long address, long size, int stream, Line place) {
         int at = FIELDS * (length % PAGE);
         if (at == 0) {
             pages.add(new long[length == 0 ? FIELDS : FIELDS * PAGE]);
@@ -71,9 +101,18 @@ public final class Trace {
             pages.add(Arrays.copyOf(pages.removeLast(), 2 * at));
         }
         pages.getLast()[at] = address;
-        pages.getLast()[at + 2] = (long) streamNumber(stream) << 8;
+        pages.getLast()[at + 2] = (long) stream << 8;
         allocations += action == Action.ALLOC ? 1 : 0;
-        set(length++, action, size, action == Action.ALLOC || action == Action.OOM ? number(place) : 0);
+        set(length++, action, size, hasPlace(action) ? number(place) : 0);
+    }
+
+    /** False where {@code skip_actions} has left them out. A block is then alive until its free is completed. */
+    boolean hasFreeRequests() {
+        return hasFreeRequests;
+    }
+
+    public boolean has(Action action) {
+        return IntStream.range(0, length).anyMatch(event -> action(event) == action);
     }
 
     public int length() {
@@ -136,6 +175,10 @@ public final class Trace {
         int at = FIELDS * (event % PAGE);
         page[at + 1] = size;
         page[at + 2] = ((long) place << 32) | (page[at + 2] & 0xffffff00L) | action.ordinal();
+    }
+
+    private static boolean hasPlace(Action action) {
+        return action == Action.ALLOC || action == Action.OOM;
     }
 
     private long field(int event, int field) {

@@ -86,6 +86,7 @@ public final class ExplanationView {
         Course.Moment peak = course.peak();
         return Totals.json(recording.capture())
                 .with("other_devices", otherDevices)
+                .with("caveats", recording.setup().caveat().stream().toList())
                 .with("allocations", recording.trace().allocations())
                 .with(
                         "verdict",
@@ -99,6 +100,14 @@ public final class ExplanationView {
                                 .with("requested", peak.requested())
                                 .with("at", Places.json(peak.at()))
                                 .with("entries", PeakView.entries(peak.alive())))
+                .with(
+                        "private_pools",
+                        recording.end().privatePools().stream()
+                                .map(pool -> new Json()
+                                        .with("id", pool.id())
+                                        .with("reserved", pool.reserved())
+                                        .with("free", pool.free()))
+                                .toList())
                 .with("steps", explanation.growth().steps())
                 .with(
                         "growth",
@@ -130,6 +139,7 @@ public final class ExplanationView {
                         + (recording.trace().allocations() == 0
                                 ? ""
                                 : ", after " + Words.count(recording.trace().allocations(), "allocation"))),
+                RecordingView.caveat(recording),
                 otherDevices.isEmpty()
                         ? Display.group()
                         : Display.text("--device shows another: "
@@ -206,7 +216,7 @@ public final class ExplanationView {
                     "--all lists them"));
         }
         return Display.group(
-                Display.text("These grow at each of " + Words.count(growth.steps(), "step") + ":"),
+                Display.text("These grow per step, on average, in " + Words.count(growth.steps(), "step") + ":"),
                 new Display.Findings(findings));
     }
 

@@ -51,10 +51,7 @@ public final class RecordingView {
                         Words.count(share.buffers(), "buffer"),
                         List.of()))
                 .toList();
-        long idle = capture.segments().stream()
-                .filter(Capture.SegmentInfo::isIdle)
-                .mapToLong(Capture.SegmentInfo::size)
-                .sum();
+        long idle = recording.releasable();
         long requested = recording.end().requested();
         return new Report(
                 capture,
@@ -94,9 +91,11 @@ public final class RecordingView {
                         Cause.ROUNDING,
                         "blocks are a little larger than what was asked for",
                         Cause.REUSABLE,
-                        "in free segments, which emptying the cache returns",
+                        "in free segments or pages, which emptying the cache returns",
                         Cause.TRAPPED,
-                        "reusable, but in partly used segments"))
+                        recording.end().privatePools().isEmpty()
+                                ? "reusable, but in partly used segments"
+                                : "free, but in private pools or partly used segments"))
                 .forEach((cause, remark) -> {
                     if (report.bytes(cause) > 0) {
                         findings.add(new Display.Finding(Bytes.format(report.bytes(cause)), cause.key(), remark));
@@ -110,6 +109,7 @@ public final class RecordingView {
         return Display.group(
                 Display.text(recording.device() + ": peak "
                         + Bytes.format(course.peak().requested()) + " alive" + reached(course.peak()) + "\n"),
+                caveat(recording),
                 new Display.Findings(lines(course.peak().alive(), MAX_LINES, all)));
     }
 
@@ -123,6 +123,7 @@ public final class RecordingView {
         return Display.group(
                 Display.text(recording.device() + ": out-of-memory errors " + stats.get("num_ooms")
                         + "; peaks and totals are those of the trace"),
+                caveat(recording),
                 CountersView.table(stats, false));
     }
 
@@ -158,6 +159,10 @@ public final class RecordingView {
                 trace,
                 event -> trace.action(event).requests());
         return stats;
+    }
+
+    static Display caveat(Recording recording) {
+        return recording.setup().caveat().map(ReplayView::paragraph).orElseGet(Display::group);
     }
 
     static String reached(Course.Moment moment) {

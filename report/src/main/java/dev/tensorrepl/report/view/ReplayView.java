@@ -59,8 +59,7 @@ public final class ReplayView {
                         rows,
                         false),
                 replay.best().isPresent()
-                        ? Display.text("Try PYTORCH_CUDA_ALLOC_CONF="
-                                + replay.best().get().settings())
+                        ? Display.text(advice(replay.best().get().settings()))
                         : Display.text(
                                 failures == 0
                                         ? "None of these settings saves a twentieth of it."
@@ -102,6 +101,13 @@ public final class ReplayView {
         return Display.text(PlainText.line(text)
                 .replaceAll("(.{1," + TextRenderer.USUAL_WIDTH + "})((?<!\\d) +|$)", "$1\n")
                 .strip());
+    }
+
+    /** PyTorch would refuse our word for no settings. */
+    private static String advice(String settings) {
+        return settings.equals(PyTorchSettings.NONE)
+                ? "Try PyTorch's default settings."
+                : "Try PYTORCH_CUDA_ALLOC_CONF=" + settings;
     }
 
     private static String fidelity(Fidelity fidelity) {

@@ -57,6 +57,7 @@ public final class TraceChart {
         return Display.group(
                 Display.text(recording.device() + ": peak " + Bytes.format(Collections.max(requested)) + " alive; peak "
                         + Bytes.format(Collections.max(reserved)) + " reserved"),
+                RecordingView.caveat(recording),
                 chart(List.of(new Display.Series("reserved", reserved), new Display.Series("alive", requested))));
     }
 

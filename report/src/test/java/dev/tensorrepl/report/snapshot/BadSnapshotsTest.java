@@ -67,20 +67,16 @@ class BadSnapshotsTest {
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
-   4 | repeat | two segments are at
-   1 | repeat | neither freed nor in use at the end
-   3 | repeat | two blocks are at
-   4 | drop   | is in no segment
+   4 | two segments are at
+   1 | neither freed nor in use at the end
+   3 | two blocks are at
+   0 | two segments are at
    """)
-    void aTraceThatContradictsItsSegmentsIsRefused(int event, String change, String cause) {
+    void aTraceThatContradictsItsSegmentsIsRefused(int event, String cause) {
         Program program = new Program();
         program.free(program.alloc(30 * MIB, 1));
         program.emptyCache();
-        if (change.equals("drop")) {
-            program.events.remove(event);
-        } else {
-            program.events.add(event, program.events.get(event));
-        }
+        program.events.add(event, program.events.get(event));
         assertThatThrownBy(() -> explain(folder, pickle(program.snapshot())))
                 .hasMessageContainingAll("its trace contradicts its segments", cause);
     }

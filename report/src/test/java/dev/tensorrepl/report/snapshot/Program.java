@@ -11,8 +11,10 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.Comparator;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -34,12 +36,18 @@ final class Program {
     final List<Map<String, Object>> events = new ArrayList<>();
     long capacity = Long.MAX_VALUE / 4;
     long stream;
+    long largeSegment = 20 * MIB;
+    long lowest = 0x7f0000000000L;
+    Map<String, Object> settings = Map.of();
+
+    /** The streams whose segments belong to a private pool, which has the stream's number. */
+    final Set<Long> privatePools = new HashSet<>();
+
     boolean olderSegmentsFirst;
     long peakRequested;
     long peakReserved;
 
     private final TreeMap<Long, Block> blocks = new TreeMap<>();
-    private long lowest = 0x7f0000000000L;
     private long reserved;
     private long requested;
 
@@ -71,7 +79,8 @@ final class Program {
                         .thenComparingLong(each -> each.address))
                 .orElse(null);
         if (block == null) {
-            long segment = small ? 2 * MIB : size < 10 * MIB ? 20 * MIB : (size + 2 * MIB - 1) / (2 * MIB) * 2 * MIB;
+            long segment =
+                    small ? 2 * MIB : size < 10 * MIB ? largeSegment : (size + 2 * MIB - 1) / (2 * MIB) * 2 * MIB;
             if (reserved + segment > capacity) {
                 emptyCache();
             }
@@ -163,12 +172,15 @@ final class Program {
                     segment.stream().mapToLong(block -> block.size).sum(),
                     "stream",
                     first.stream,
+                    "segment_pool_id",
+                    new Pickler.Pair(0, privatePools.contains(first.stream) ? first.stream : 0),
                     "segment_type",
                     first.small ? "small" : "large",
                     "blocks",
                     records)));
         }
-        return new TreeMap<>(Map.of("segments", segments, "device_traces", List.of(events)));
+        return new TreeMap<>(
+                Map.of("segments", segments, "device_traces", List.of(events), "allocator_settings", settings));
     }
 
     static byte[] pickle(Object value) throws IOException {
