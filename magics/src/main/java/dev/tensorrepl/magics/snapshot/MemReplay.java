@@ -7,7 +7,7 @@ import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
 import dev.tensorrepl.memory.policy.PyTorchSettings;
 import dev.tensorrepl.report.explain.Replay;
-import dev.tensorrepl.report.trace.Course;
+import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
 import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.report.view.ReplayView;
@@ -48,14 +48,14 @@ public final class MemReplay implements Magic {
         Recording recording = call.fromFile()
                 ? call.read(call.words().getFirst(), call.device())
                 : history(Options.of(magic).allocator(), session);
-        Course course = Course.of(recording);
-        Replay replay = Replay.of(recording, course, settings, session::checkInterrupt);
+        PeaksAndFailures peaks = PeaksAndFailures.of(recording);
+        Replay replay = Replay.of(recording, peaks, settings, session::checkInterrupt);
         return call.json()
                 ? Json.about(recording.device())
-                        .with("peak_reserved", course.peakReserved())
-                        .withAll(ReplayView.json(course, replay))
+                        .with("peak_reserved", peaks.peakReserved())
+                        .withAll(ReplayView.json(peaks, replay))
                         .display()
-                : ReplayView.display(recording, course, replay);
+                : ReplayView.display(recording, peaks, replay);
     }
 
     private static Recording history(Allocator allocator, Session session) {

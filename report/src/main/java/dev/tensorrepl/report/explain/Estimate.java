@@ -7,9 +7,9 @@ import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
 import dev.tensorrepl.memory.policy.PyTorchSettings;
-import dev.tensorrepl.report.trace.Course;
+import dev.tensorrepl.report.trace.DeviceTrace;
+import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
 import java.util.Iterator;
 import java.util.Optional;
 
@@ -21,27 +21,28 @@ import java.util.Optional;
  */
 public record Estimate(PyTorchPolicy policy, long peakReserved, int fitted, boolean failsEarlier) {
     /** With {@code inPlace}, blocks from before the trace lie where they did. Otherwise they are packed anew. */
-    static Estimate of(Recording recording, Course course, PyTorchPolicy policy, boolean inPlace, Runnable poll) {
-        Rehearsal rehearsal = new Rehearsal(policy);
-        if (!inPlace || !rehearsal.restore(recording.start())) {
-            rehearsal = new Rehearsal(policy);
-            rehearsal.refill(recording.start());
+    static Estimate of(
+            Recording recording, PeaksAndFailures peaks, PyTorchPolicy policy, boolean inPlace, Runnable poll) {
+        ReplayAllocator replay = new ReplayAllocator(policy);
+        if (!inPlace || !replay.restore(recording.start())) {
+            replay = new ReplayAllocator(policy);
+            replay.refill(recording.start());
         }
-        Allocator allocator = rehearsal.allocator;
+        Allocator allocator = replay.allocator;
         // The device's size is known only where it ran out.
-        long limit = course.failures().stream()
-                .mapToLong(failure -> Math.max(failure.capacity(), course.peakReserved()))
+        long limit = peaks.failures().stream()
+                .mapToLong(failure -> Math.max(failure.capacity(), peaks.peakReserved()))
                 .max()
                 .orElse(Policy.UNLIMITED);
         boolean failsEarlier = !limitTo(allocator, limit);
-        Iterator<Course.Failure> failures = course.failures().iterator();
+        Iterator<PeaksAndFailures.Failure> failures = peaks.failures().iterator();
         int fitted = 0;
-        Trace trace = recording.trace();
+        DeviceTrace trace = recording.trace();
         for (int event = 0; event < trace.length(); event++) {
             if (event % 0x10000 == 0) {
                 poll.run();
             }
-            rehearsal.steering.setStream(trace.stream(event));
+            replay.controls.setStream(trace.stream(event));
             switch (trace.action(event)) {
                 case ALLOC -> {
                     Optional<Buffer> buffer = attempt(allocator, trace.size(event));
@@ -49,18 +50,18 @@ public record Estimate(PyTorchPolicy policy, long peakReserved, int fitted, bool
                         failsEarlier = true;
                         allocator.setLimit(Policy.UNLIMITED);
                     }
-                    rehearsal.buffers.put(
+                    replay.buffers.put(
                             trace.address(event),
                             buffer.isPresent() ? buffer.get() : allocator.allocateCounted(trace.size(event), null));
                 }
-                case FREE, FREE_COMPLETED -> rehearsal.free(trace.address(event));
+                case FREE, FREE_COMPLETED -> replay.free(trace.address(event));
                 case SEGMENT_FREE, SEGMENT_UNMAP -> {
                     if (emptiedCache(recording, event)) {
                         allocator.releaseCache();
                     }
                 }
                 case OOM -> {
-                    Course.Failure failure = failures.next();
+                    PeaksAndFailures.Failure failure = failures.next();
                     Optional<Buffer> buffer =
                             !failsEarlier && failure.shortfall() <= 0 && limitTo(allocator, failure.capacity())
                                     ? attempt(allocator, failure.wanted())
@@ -81,7 +82,7 @@ public record Estimate(PyTorchPolicy policy, long peakReserved, int fitted, bool
 
     /** PyTorch's {@code empty_cache()} shows only as a run of releases. Our own allocators also release for other reasons. */
     private static boolean emptiedCache(Recording recording, int event) {
-        Trace trace = recording.trace();
+        DeviceTrace trace = recording.trace();
         return recording.setup().settings().isPresent()
                 && (event == 0 || trace.action(event - 1).reserves() >= 0);
     }

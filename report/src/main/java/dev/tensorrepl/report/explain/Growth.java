@@ -5,11 +5,11 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.memory.Peak;
-import dev.tensorrepl.report.trace.Course;
 import dev.tensorrepl.report.trace.Cursor;
+import dev.tensorrepl.report.trace.DeviceTrace;
 import dev.tensorrepl.report.trace.Line;
+import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.LinkedHashMap;
@@ -102,7 +102,7 @@ public record Growth(int steps, List<Rise> lines) {
     }
 
     /** What the growing lines have piled up and still hold at a moment. */
-    long keptAt(Course.Moment moment) {
+    long keptAt(PeaksAndFailures.Moment moment) {
         Map<Line, Long> held = moment.alive().stream()
                 .collect(Collectors.groupingBy(Growth::lineOf, Collectors.summingLong(Peak.Part::size)));
         return lines.stream()
@@ -119,7 +119,7 @@ public record Growth(int steps, List<Rise> lines) {
     }
 
     private static Collection<Held> measure(Recording recording, int[] starts) {
-        Trace trace = recording.trace();
+        DeviceTrace trace = recording.trace();
         Map<Line, Held> lines = new LinkedHashMap<>();
         List<Held> byPlace = trace.places().stream()
                 .map(place -> lines.computeIfAbsent(place.alone(), line -> new Held(line, new Series(), new Series())))

@@ -4,7 +4,7 @@ import static java.util.Comparator.comparingLong;
 
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
 import dev.tensorrepl.memory.policy.PyTorchSettings;
-import dev.tensorrepl.report.trace.Course;
+import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
 import java.util.List;
 import java.util.Optional;
@@ -14,11 +14,14 @@ import java.util.stream.Stream;
  * A trace run through PyTorch's rules, under its own settings and under others.
  *
  * @param refusal why there is no replay
- * @param fidelity empty for the trace of an allocator with other rules
+ * @param accuracy empty for the trace of an allocator with other rules
  * @param best the setting that serves every failed request or, where none failed, saves a good part of the peak
  */
 public record Replay(
-        Optional<String> refusal, Optional<Fidelity> fidelity, List<Estimate> estimates, Optional<Estimate> best) {
+        Optional<String> refusal,
+        Optional<ReplayAccuracy> accuracy,
+        List<Estimate> estimates,
+        Optional<Estimate> best) {
     private static final List<String> USUAL = List.of(
             PyTorchSettings.NONE,
             "expandable_segments:True",
@@ -30,21 +33,21 @@ public record Replay(
     private static final double WORTHWHILE = 0.05;
 
     /** Tries the usual settings after the chosen ones. The poll may throw, from any thread, to stop it. */
-    public static Replay of(Recording recording, Course course, List<PyTorchPolicy> chosen, Runnable poll) {
+    public static Replay of(Recording recording, PeaksAndFailures peaks, List<PyTorchPolicy> chosen, Runnable poll) {
         Optional<String> refusal = recording
                 .setup()
                 .unmodelled()
                 .map(what -> what + " is not modelled")
                 .or(() -> Optional.of("there are no allocations to replay")
                         .filter(_ -> recording.trace().allocations() == 0
-                                && course.failures().isEmpty()));
+                                && peaks.failures().isEmpty()));
         if (refusal.isPresent()) {
             return new Replay(refusal, Optional.empty(), List.of(), Optional.empty());
         }
         Optional<PyTorchPolicy> recorded = recording.setup().settings();
-        Optional<Fidelity> fidelity = recorded.map(settings -> Fidelity.of(recording, settings, poll));
+        Optional<ReplayAccuracy> accuracy = recorded.map(settings -> ReplayAccuracy.of(recording, settings, poll));
         boolean byAge =
-                fidelity.filter(found -> found.policy().olderSegmentsFirst()).isPresent();
+                accuracy.filter(found -> found.policy().olderSegmentsFirst()).isPresent();
         List<Estimate> estimates = Stream.concat(
                         chosen.stream(),
                         USUAL.stream()
@@ -55,7 +58,7 @@ public record Replay(
                 .parallelStream()
                 .map(policy -> Estimate.of(
                         recording,
-                        course,
+                        peaks,
                         policy.withOlderSegmentsFirst(byAge),
                         recorded.filter(own -> own.expands() == policy.expands())
                                 .isPresent(),
@@ -63,10 +66,10 @@ public record Replay(
                 .toList();
         Optional<Estimate> best = estimates.stream()
                 .filter(estimate -> !recording.setup().hasOn(estimate.policy()))
-                .filter(estimate -> course.failures().isEmpty()
-                        ? estimate.peakReserved() < (1 - WORTHWHILE) * course.peakReserved()
-                        : estimate.fitted() == course.failures().size() && !estimate.failsEarlier())
+                .filter(estimate -> peaks.failures().isEmpty()
+                        ? estimate.peakReserved() < (1 - WORTHWHILE) * peaks.peakReserved()
+                        : estimate.fitted() == peaks.failures().size() && !estimate.failsEarlier())
                 .min(comparingLong(Estimate::peakReserved));
-        return new Replay(refusal, fidelity, estimates, best);
+        return new Replay(refusal, accuracy, estimates, best);
     }
 }

@@ -1,9 +1,9 @@
 package dev.tensorrepl.report.explain;
 
 import dev.tensorrepl.report.trace.Cursor;
+import dev.tensorrepl.report.trace.DeviceTrace;
 import dev.tensorrepl.report.trace.Line;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
 import java.util.Arrays;
 import java.util.Collections;
 import java.util.Comparator;
@@ -100,7 +100,7 @@ final class Steps {
         boolean recurs(int total) {
             int span = positions[count() - 1] - positions[0];
             return count() >= FEWEST
-                    && total - positions[count() - 1] <= Math.max(2L * longestGap, (1 - EVEN) * total)
+                    && total - positions[count() - 1] <= Math.max(2.0 * longestGap, (1 - EVEN) * total)
                     && span + longestGap >= total / 2
                     && longestGap < DOMINANT * span;
         }
@@ -115,10 +115,10 @@ final class Steps {
 
     /** The event at which each step starts. Empty if none is repeated. */
     static int[] of(Recording recording) {
-        Trace trace = recording.trace();
+        DeviceTrace trace = recording.trace();
         List<Line> places = trace.places();
         int[] allocations = IntStream.range(0, trace.length())
-                .filter(event -> trace.action(event) == Trace.Action.ALLOC
+                .filter(event -> trace.action(event) == DeviceTrace.Action.ALLOC
                         && places.get(trace.place(event)).work() != Line.Work.SETUP)
                 .toArray();
         int total = allocations.length;
@@ -204,10 +204,10 @@ final class Steps {
 
     /** Whether repeats within a forward pass keep much of what they make, as layers do for backward. */
     private static boolean areLayers(Recording recording, int[] starts) {
-        Trace trace = recording.trace();
+        DeviceTrace trace = recording.trace();
         long made = 0;
         for (int event = starts[0]; event < starts[starts.length - 1]; event++) {
-            if (trace.action(event) == Trace.Action.ALLOC) {
+            if (trace.action(event) == DeviceTrace.Action.ALLOC) {
                 made += trace.size(event);
             }
         }
@@ -218,7 +218,7 @@ final class Steps {
     }
 
     /** In the order of their first allocations. Where no line is known, or one line does all, each size is a site too. */
-    private static List<Site> sites(Trace trace, int[] allocations) {
+    private static List<Site> sites(DeviceTrace trace, int[] allocations) {
         record Key(int place, long size) {}
         List<Line> places = trace.places();
         int[] counts = new int[places.size()];

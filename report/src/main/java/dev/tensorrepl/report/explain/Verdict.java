@@ -7,10 +7,10 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
-import dev.tensorrepl.report.trace.Course;
-import dev.tensorrepl.report.trace.Layout;
 import dev.tensorrepl.report.trace.Line;
+import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
+import dev.tensorrepl.report.trace.SegmentLayout;
 import java.util.Comparator;
 import java.util.List;
 import java.util.Locale;
@@ -37,30 +37,30 @@ public record Verdict(Kind kind, String text) {
         }
     }
 
-    static Verdict of(Recording recording, Course course, Growth growth, Replay replay) {
-        if (!course.failures().isEmpty()) {
-            return ofFailure(recording, course.failures().getLast(), growth, replay);
+    static Verdict of(Recording recording, PeaksAndFailures peaks, Growth growth, Replay replay) {
+        if (!peaks.failures().isEmpty()) {
+            return ofFailure(recording, peaks.failures().getLast(), growth, replay);
         }
-        long requested = course.peak().requested();
-        long spare = course.peakReserved() - requested;
-        boolean wasteful = spare > course.peakReserved() / 4 && spare > 64 * Bytes.MIB;
-        if (course.peakReserved() == 0) {
+        long requested = peaks.peak().requested();
+        long spare = peaks.peakReserved() - requested;
+        boolean wasteful = spare > peaks.peakReserved() / 4 && spare > 64 * Bytes.MIB;
+        if (peaks.peakReserved() == 0) {
             return new Verdict(Kind.EMPTY, "Nothing was reserved.");
         } else if (!growth.lines().isEmpty() && !(wasteful && spare / 50 > growth.bytesPerStep() * growth.steps())) {
             return leak(growth, requested);
         }
-        return wasteful ? ofWaste(recording, course, replay) : healthy(recording, course, growth);
+        return wasteful ? ofWaste(recording, peaks, replay) : healthy(recording, peaks, growth);
     }
 
-    private static Verdict healthy(Recording recording, Course course, Growth growth) {
-        long requested = course.peak().requested();
+    private static Verdict healthy(Recording recording, PeaksAndFailures peaks, Growth growth) {
+        long requested = peaks.peak().requested();
         long workspace = recording
                 .end()
                 .alive()
                 .filter(block -> block.place().call().equals(Line.WORKSPACE)
                         || (block.requested() == USUAL_WORKSPACE
                                 && recording.device().startsWith("cuda")))
-                .mapToLong(Layout.Block::requested)
+                .mapToLong(SegmentLayout.Block::requested)
                 .sum();
         return new Verdict(
                 Kind.HEALTHY,
@@ -72,22 +72,23 @@ public record Verdict(Kind kind, String text) {
                         + " The memory goes to what is alive at once, " + format(requested)
                         + (workspace > requested / 10
                                 ? ". " + Line.WORKSPACE + " takes " + format(workspace) + ", whatever the model's size"
-                                : largestLine(course.peak()))
-                        + ". No setting can save more than " + format(course.peakReserved() - requested) + ".");
+                                : largestLine(peaks.peak()))
+                        + ". No setting can save more than " + format(peaks.peakReserved() - requested) + ".");
     }
 
-    private static Verdict ofWaste(Recording recording, Course course, Replay replay) {
-        Layout end = recording.end();
-        long spare = course.peakReserved() - course.peak().requested();
-        String figures = format(course.peakReserved()) + " was reserved, and never more than "
-                + format(course.peak().requested()) + " of it alive. ";
+    private static Verdict ofWaste(Recording recording, PeaksAndFailures peaks, Replay replay) {
+        SegmentLayout end = recording.end();
+        long spare = peaks.peakReserved() - peaks.peak().requested();
+        String figures = format(peaks.peakReserved()) + " was reserved, and never more than "
+                + format(peaks.peak().requested()) + " of it alive. ";
         long releasable = recording.releasable();
-        long trapped = end.segments().stream().mapToLong(Layout.Segment::free).sum() - releasable;
+        long trapped =
+                end.segments().stream().mapToLong(SegmentLayout.Segment::free).sum() - releasable;
         if (freeInPools(end) > spare / 2) {
             return pools(end);
         } else if (replay.best().isEmpty()
                 && trapped <= spare / 2
-                && course.peakReserved() - recording.start().reserved() <= spare / 2) {
+                && peaks.peakReserved() - recording.start().reserved() <= spare / 2) {
             return new Verdict(
                     Kind.UNUSED_CACHE,
                     "An unused cache. " + figures + "The rest is cached from earlier work"
@@ -105,7 +106,8 @@ public record Verdict(Kind kind, String text) {
                                                 : "Free blocks did not suit the sizes or streams of later requests."));
     }
 
-    private static Verdict ofFailure(Recording recording, Course.Failure failure, Growth growth, Replay replay) {
+    private static Verdict ofFailure(
+            Recording recording, PeaksAndFailures.Failure failure, Growth growth, Replay replay) {
         String wanted = format(failure.wanted());
         String room = format(failure.capacity());
         long requested = failure.moment().requested();
@@ -163,21 +165,27 @@ public record Verdict(Kind kind, String text) {
                         + " more per step. Look for a list or a sum that keeps results, or their graphs, without detach() or item(). No setting can stop that.");
     }
 
-    private static Verdict pools(Layout end) {
-        List<Layout.PrivatePool> pools = end.privatePools();
+    private static Verdict pools(SegmentLayout end) {
+        List<SegmentLayout.PrivatePool> pools = end.privatePools();
         return new Verdict(
                 Kind.PRIVATE_POOLS,
                 "Private pools, as CUDA graphs and MemPool use. At the end, " + format(freeInPools(end))
                         + " is free in " + (pools.size() == 1 ? "pool " : "pools ")
-                        + Words.some(pools.stream().map(Layout.PrivatePool::id).toList(), 3)
+                        + Words.some(
+                                pools.stream()
+                                        .map(SegmentLayout.PrivatePool::id)
+                                        .toList(),
+                                3)
                         + ", where no other request can use it. No setting returns it: delete graphs, or capture them into one pool with pool=.");
     }
 
-    private static long freeInPools(Layout end) {
-        return end.privatePools().stream().mapToLong(Layout.PrivatePool::free).sum();
+    private static long freeInPools(SegmentLayout end) {
+        return end.privatePools().stream()
+                .mapToLong(SegmentLayout.PrivatePool::free)
+                .sum();
     }
 
-    private static String largestLine(Course.Moment moment) {
+    private static String largestLine(PeaksAndFailures.Moment moment) {
         return moment.alive().stream()
                 .collect(Collectors.groupingBy(Growth::lineOf, Collectors.summingLong(Peak.Part::size)))
                 .entrySet()

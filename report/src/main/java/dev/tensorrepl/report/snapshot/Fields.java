@@ -2,7 +2,7 @@ package dev.tensorrepl.report.snapshot;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.pickle.Builder;
-import dev.tensorrepl.report.trace.Layout;
+import dev.tensorrepl.report.trace.SegmentLayout;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.util.ArrayList;
@@ -37,7 +37,7 @@ record Fields(String noun, Map<?, ?> map) {
     }
 
     long size(String key) throws IOException {
-        return checked("the " + key + " of a " + noun, map.get(key), 1, Layout.MAX_SIZE);
+        return checked("the " + key + " of a " + noun, map.get(key), 1, SegmentLayout.MAX_SIZE);
     }
 
     long address(String key) throws IOException {
@@ -52,7 +52,7 @@ record Fields(String noun, Map<?, ?> map) {
                                 ? new BigInteger(hex.substring(2), 16)
                                 : value),
                 Long.MIN_VALUE,
-                Layout.MAX_ADDRESS);
+                SegmentLayout.MAX_ADDRESS);
     }
 
     /** PyTorch writes a pointer with its top bit set as signed in some places, and as unsigned in others. */

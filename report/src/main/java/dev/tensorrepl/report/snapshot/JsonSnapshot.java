@@ -16,9 +16,9 @@ import dev.tensorrepl.memory.Event;
 import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
-import dev.tensorrepl.report.trace.Layout;
 import dev.tensorrepl.report.trace.Line;
 import dev.tensorrepl.report.trace.Recording;
+import dev.tensorrepl.report.trace.SegmentLayout;
 import dev.tensorrepl.report.view.Json;
 import java.io.EOFException;
 import java.io.IOException;
@@ -91,7 +91,7 @@ final class JsonSnapshot {
             boolean failed = action == Event.Action.OUT_OF_MEMORY;
             events.add(new Event(
                     action,
-                    failed && event.text("pointer").length() > 17 ? Layout.MAX_SIZE : event.address("pointer"),
+                    failed && event.text("pointer").length() > 17 ? SegmentLayout.MAX_SIZE : event.address("pointer"),
                     failed
                             ? Fields.checked("the size of an event", event.map().get("size"), 1, Long.MAX_VALUE)
                             : event.size("size"),

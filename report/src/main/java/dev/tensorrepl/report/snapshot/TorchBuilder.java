@@ -1,10 +1,10 @@
 package dev.tensorrepl.report.snapshot;
 
 import dev.tensorrepl.common.pickle.Builder;
-import dev.tensorrepl.report.trace.Layout;
+import dev.tensorrepl.report.trace.DeviceTrace;
+import dev.tensorrepl.report.trace.DeviceTrace.Action;
 import dev.tensorrepl.report.trace.Line;
-import dev.tensorrepl.report.trace.Trace;
-import dev.tensorrepl.report.trace.Trace.Action;
+import dev.tensorrepl.report.trace.SegmentLayout;
 import java.io.IOException;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -66,14 +66,17 @@ final class TorchBuilder implements Builder {
                                 "the device_free of an event", get(members, "device_free"), 0, Long.MAX_VALUE / 2)
                         : Fields.address("the addr of an event", get(members, "addr")),
                 Fields.checked(
-                        "the size of an event", get(members, "size"), 1, failed ? Long.MAX_VALUE : Layout.MAX_SIZE),
+                        "the size of an event",
+                        get(members, "size"),
+                        1,
+                        failed ? Long.MAX_VALUE : SegmentLayout.MAX_SIZE),
                 Fields.bits(get(members, "stream")) instanceof Long stream ? stream : 0,
                 place(get(members, "frames")),
                 get(members, "time_us") instanceof Long micros ? micros : 0);
     }
 
     private static Items events() {
-        Trace trace = new Trace();
+        DeviceTrace trace = new DeviceTrace();
         return new Items() {
             @Override
             public void add(Object item) throws IOException {

@@ -9,10 +9,10 @@ import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
 import dev.tensorrepl.memory.policy.PyTorchSettings;
-import dev.tensorrepl.report.trace.Layout;
+import dev.tensorrepl.report.trace.DeviceTrace;
+import dev.tensorrepl.report.trace.DeviceTrace.Action;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
-import dev.tensorrepl.report.trace.Trace.Action;
+import dev.tensorrepl.report.trace.SegmentLayout;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +30,7 @@ final class TorchReader {
 
     private final Fields top;
     private final NavigableMap<Integer, List<Fields>> segments = new TreeMap<>();
-    private final NavigableMap<Integer, Trace> traces = new TreeMap<>();
+    private final NavigableMap<Integer, DeviceTrace> traces = new TreeMap<>();
 
     TorchReader(Unpickler.Source source) throws IOException {
         Object value = Unpickler.read(source, new TorchBuilder());
@@ -52,7 +52,7 @@ final class TorchReader {
             throw new IOException("its device_traces are not a list for each of up to " + MAX_DEVICES + " devices");
         }
         for (int device = 0; device < lists.size(); device++) {
-            if (lists.get(device) instanceof Trace trace) {
+            if (lists.get(device) instanceof DeviceTrace trace) {
                 traces.put(device, trace);
             } else if (!List.of().equals(lists.get(device))) {
                 throw new IOException("one of its traces is not a list of events");
@@ -81,8 +81,8 @@ final class TorchReader {
     }
 
     Recording recording(int device, Runnable poll) throws IOException {
-        Trace trace = trace(device);
-        List<Layout.Segment> end = new ArrayList<>();
+        DeviceTrace trace = trace(device);
+        List<SegmentLayout.Segment> end = new ArrayList<>();
         for (Fields segment : segments.getOrDefault(device, List.of())) {
             end.add(segment(segment, trace));
         }
@@ -105,12 +105,12 @@ final class TorchReader {
         return settings().has("PYTORCH_ALLOC_CONF") && !settings().has("max_split_size");
     }
 
-    private Trace trace(int device) {
-        return traces.getOrDefault(device, new Trace());
+    private DeviceTrace trace(int device) {
+        return traces.getOrDefault(device, new DeviceTrace());
     }
 
     private long peakReserved(int device) {
-        Trace trace = trace(device);
+        DeviceTrace trace = trace(device);
         long reserved = segments.getOrDefault(device, List.of()).stream()
                 .mapToLong(segment -> segment.number("total_size", 0))
                 .sum();
@@ -122,10 +122,10 @@ final class TorchReader {
         return peak;
     }
 
-    private static Layout.Segment segment(Fields segment, Trace trace) throws IOException {
+    private static SegmentLayout.Segment segment(Fields segment, DeviceTrace trace) throws IOException {
         long start = segment.address("address");
         long address = start;
-        List<Layout.Block> inUse = new ArrayList<>();
+        List<SegmentLayout.Block> inUse = new ArrayList<>();
         for (Fields block : segment.records("blocks", "block")) {
             long size = block.size("size");
             if (address + size > start + segment.size("total_size") || block.number("address", address) != address) {
@@ -141,7 +141,7 @@ final class TorchReader {
                         block.number("requested_size", made.number("real_size", size)),
                         0,
                         size);
-                inUse.add(new Layout.Block(
+                inUse.add(new SegmentLayout.Block(
                         address,
                         size,
                         size,
@@ -154,7 +154,7 @@ final class TorchReader {
         if (address != start + segment.size("total_size")) {
             throw new IOException("the blocks of the segment at " + Bytes.pointer(start) + " do not fill it");
         }
-        return new Layout.Segment(
+        return new SegmentLayout.Segment(
                 start,
                 address - start,
                 trace.streamNumber(segment.number("stream", 0)),
@@ -170,16 +170,16 @@ final class TorchReader {
                 inUse);
     }
 
-    private Recording.Setup setup(int device, List<Layout.Segment> end) {
+    private Recording.Setup setup(int device, List<SegmentLayout.Segment> end) {
         if (top.has(TorchSnapshot.ALLOCATOR)
                 && !top.text(TorchSnapshot.ALLOCATOR).equals("pytorch")) {
             return Recording.Setup.OTHER;
         }
         // Where pages cannot be mapped, PyTorch records the setting and ignores it.
-        boolean expands =
-                end.stream().anyMatch(Layout.Segment::expands) || trace(device).has(Action.SEGMENT_MAP);
-        boolean plain =
-                !end.stream().allMatch(Layout.Segment::expands) || trace(device).has(Action.SEGMENT_ALLOC);
+        boolean expands = end.stream().anyMatch(SegmentLayout.Segment::expands)
+                || trace(device).has(Action.SEGMENT_MAP);
+        boolean plain = !end.stream().allMatch(SegmentLayout.Segment::expands)
+                || trace(device).has(Action.SEGMENT_ALLOC);
         Optional<String> unmodelled =
                 Optional.of("a mix of expandable and plain segments").filter(_ -> expands && plain);
         if (end.stream().anyMatch(segment -> !segment.privatePool().isEmpty())) {

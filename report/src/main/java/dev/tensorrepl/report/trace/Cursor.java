@@ -6,7 +6,7 @@ import java.util.stream.IntStream;
 
 /** Goes through a recording, and knows what is alive after each event. */
 public final class Cursor {
-    private final Trace trace;
+    private final DeviceTrace trace;
     private final long[] bytes;
     private final int[] buffers;
     private int passed;
@@ -24,7 +24,7 @@ public final class Cursor {
     /** Goes on until so many events have passed. */
     public Cursor advanceTo(int events) {
         for (; passed < events; passed++) {
-            Trace.Action action = trace.action(passed);
+            DeviceTrace.Action action = trace.action(passed);
             reserved += action.reserves() * trace.size(passed);
             if (action.requests() != 0) {
                 count(trace.place(passed), trace.size(passed), action.requests());

@@ -1,8 +1,8 @@
 package dev.tensorrepl.report.trace;
 
-import dev.tensorrepl.report.trace.Layout.Block;
-import dev.tensorrepl.report.trace.Layout.Segment;
-import dev.tensorrepl.report.trace.Trace.Action;
+import dev.tensorrepl.report.trace.DeviceTrace.Action;
+import dev.tensorrepl.report.trace.SegmentLayout.Block;
+import dev.tensorrepl.report.trace.SegmentLayout.Segment;
 import java.util.ArrayList;
 import java.util.Comparator;
 import java.util.HashMap;
@@ -49,7 +49,7 @@ final class MissingEvents {
         }
     }
 
-    private final Trace trace;
+    private final DeviceTrace trace;
     private final List<Missing> missing = new ArrayList<>();
     private final NavigableMap<Long, Span> spans = new TreeMap<>();
 
@@ -59,7 +59,7 @@ final class MissingEvents {
     private final boolean hasReserves;
     private final boolean hasReleases;
 
-    private MissingEvents(Trace trace, int recorded) {
+    private MissingEvents(DeviceTrace trace, int recorded) {
         this.trace = trace;
         this.recorded = recorded;
         this.hasReserves = trace.has(Action.SEGMENT_ALLOC);
@@ -67,14 +67,14 @@ final class MissingEvents {
     }
 
     /** Adds the frees and allocations that came between the trace's end and the snapshot. */
-    static Trace withLateBlocks(Trace trace, List<Segment> end) {
+    static DeviceTrace withLateBlocks(DeviceTrace trace, List<Segment> end) {
         MissingEvents events = new MissingEvents(trace, trace.length());
         events.findLateBlocks(end);
         return events.merged();
     }
 
     /** Adds the reserving and releasing of plain segments, at estimated times. Returns the same trace if none lacks. */
-    static Trace withSegments(Trace trace, int recorded, List<Segment> end) {
+    static DeviceTrace withSegments(DeviceTrace trace, int recorded, List<Segment> end) {
         MissingEvents events = new MissingEvents(trace, recorded);
         if (end.stream().noneMatch(Segment::expands) && !trace.has(Action.SEGMENT_UNMAP)) {
             events.findSegments(end);
@@ -213,12 +213,12 @@ final class MissingEvents {
         missing.add(new Missing(before, action, span.address, span.end - span.address, span.stream, Line.UNKNOWN));
     }
 
-    private Trace merged() {
+    private DeviceTrace merged() {
         if (missing.isEmpty()) {
             return trace;
         }
         missing.sort(Comparator.comparingInt(Missing::before).thenComparingInt(each -> each.action.reserves()));
-        Trace whole = trace.emptyCopy();
+        DeviceTrace whole = trace.emptyCopy();
         int event = 0;
         for (Missing each : missing) {
             IntStream.range(event, each.before).forEach(known -> whole.copy(trace, known));

@@ -22,7 +22,12 @@ import java.util.stream.Stream;
  * @param holders of the blocks at the end, by address, where the source names them
  */
 public record Recording(
-        String device, Setup setup, Layout start, Trace trace, Layout end, Map<Long, List<String>> holders) {
+        String device,
+        Setup setup,
+        SegmentLayout start,
+        DeviceTrace trace,
+        SegmentLayout end,
+        Map<Long, List<String>> holders) {
     /**
      * The allocator that made it.
      *
@@ -58,14 +63,15 @@ public record Recording(
     }
 
     /** For a trace of PyTorch's. Fails where it contradicts the segments. The poll may throw, to stop it. */
-    public static Recording of(String device, Setup setup, List<Layout.Segment> end, Trace trace, Runnable poll)
+    public static Recording of(
+            String device, Setup setup, List<SegmentLayout.Segment> end, DeviceTrace trace, Runnable poll)
             throws IOException {
-        boolean frees = trace.hasFreeRequests() || trace.has(Trace.Action.FREE_COMPLETED);
+        boolean frees = trace.hasFreeRequests() || trace.has(DeviceTrace.Action.FREE_COMPLETED);
         // Without either half, there is no telling how long a block lived.
         boolean oneSided = frees == (trace.allocations() == 0);
         try {
-            Trace blocks = trace.allocations() == 0 ? trace : MissingEvents.withLateBlocks(trace, end);
-            Trace whole = MissingEvents.withSegments(blocks, trace.length(), end);
+            DeviceTrace blocks = trace.allocations() == 0 ? trace : MissingEvents.withLateBlocks(trace, end);
+            DeviceTrace whole = MissingEvents.withSegments(blocks, trace.length(), end);
             return rewound(
                     device,
                     whole.length() == blocks.length()
@@ -85,7 +91,7 @@ public record Recording(
                         : new IOException(
                                 contradiction.getMessage() + ". Record with no pause and no skip_actions",
                                 contradiction);
-            } else if (trace.has(Trace.Action.OOM)) {
+            } else if (trace.has(DeviceTrace.Action.OOM)) {
                 throw new IOException(
                         "its trace has " + lack + ", so what was alive at its failure is unknown", contradiction);
             }
@@ -95,7 +101,7 @@ public record Recording(
                             "a trace with " + lack + ",",
                             "The trace has " + lack + ", so only the state at its end is shown."),
                     end,
-                    new Trace(),
+                    new DeviceTrace(),
                     Map.of(),
                     poll);
         }
@@ -104,8 +110,8 @@ public record Recording(
     private static Recording rewound(
             String device,
             Setup setup,
-            List<Layout.Segment> end,
-            Trace trace,
+            List<SegmentLayout.Segment> end,
+            DeviceTrace trace,
             Map<Long, List<String>> holders,
             Runnable poll)
             throws IOException {
@@ -117,8 +123,8 @@ public record Recording(
     public static Recording ofOurs(
             String device,
             Setup setup,
-            List<Layout.Segment> end,
-            Trace trace,
+            List<SegmentLayout.Segment> end,
+            DeviceTrace trace,
             Map<Long, List<String>> holders,
             Runnable poll)
             throws IOException {
@@ -131,7 +137,7 @@ public record Recording(
                             "a history with a gap, as trace=off leaves,",
                             "The history has a gap, so only the state at its end is shown."),
                     end,
-                    new Trace(),
+                    new DeviceTrace(),
                     holders,
                     poll);
         }
@@ -139,19 +145,19 @@ public record Recording(
 
     /** Of a capture with its events. */
     public static Recording of(Capture capture, Map<Long, List<String>> holders) throws IOException {
-        Trace trace = new Trace();
+        DeviceTrace trace = new DeviceTrace();
         for (Event event : capture.events()) {
-            Trace.Action action = switch (event.action()) {
-                case ALLOC -> Trace.Action.ALLOC;
-                case FREE -> Trace.Action.FREE;
-                case SEGMENT_ALLOC -> Trace.Action.SEGMENT_ALLOC;
-                case SEGMENT_FREE -> Trace.Action.SEGMENT_FREE;
-                case OUT_OF_MEMORY -> Trace.Action.OOM;
+            DeviceTrace.Action action = switch (event.action()) {
+                case ALLOC -> DeviceTrace.Action.ALLOC;
+                case FREE -> DeviceTrace.Action.FREE;
+                case SEGMENT_ALLOC -> DeviceTrace.Action.SEGMENT_ALLOC;
+                case SEGMENT_FREE -> DeviceTrace.Action.SEGMENT_FREE;
+                case OUT_OF_MEMORY -> DeviceTrace.Action.OOM;
             };
             trace.add(action, event.address(), event.size(), 0, Line.of(event.place()), event.micros());
         }
-        List<Layout.Segment> segments = capture.segments().stream()
-                .map(segment -> new Layout.Segment(
+        List<SegmentLayout.Segment> segments = capture.segments().stream()
+                .map(segment -> new SegmentLayout.Segment(
                         segment.address(),
                         segment.size(),
                         0,
@@ -160,7 +166,7 @@ public record Recording(
                         false,
                         segment.blocks().stream()
                                 .filter(block -> !block.isFree())
-                                .map(block -> new Layout.Block(
+                                .map(block -> new SegmentLayout.Block(
                                         block.address(),
                                         block.size(),
                                         block.size(),
@@ -188,11 +194,11 @@ public record Recording(
     public Capture capture() {
         Map<Long, Long> counts = new HashMap<>();
         List<SegmentInfo> segments = new ArrayList<>();
-        for (Layout.Segment segment : end.segments()) {
+        for (SegmentLayout.Segment segment : end.segments()) {
             List<BlockInfo> blocks = new ArrayList<>();
             long next = segment.address();
-            for (Layout.Block block :
-                    segment.blocks().stream().filter(Layout.Block::alive).toList()) {
+            for (SegmentLayout.Block block :
+                    segment.blocks().stream().filter(SegmentLayout.Block::alive).toList()) {
                 addFree(blocks, next, block.address());
                 long kind = block.place().label().hashCode() * 0x9e3779b97f4a7c15L + block.requested();
                 long serial = kind * 0xbf58476d1ce4e5b9L + counts.merge(kind, 1L, Long::sum);

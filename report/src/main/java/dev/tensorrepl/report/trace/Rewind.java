@@ -4,9 +4,9 @@ import static dev.tensorrepl.common.Bytes.MIB;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.policy.Pool;
-import dev.tensorrepl.report.trace.Layout.Block;
-import dev.tensorrepl.report.trace.Layout.Segment;
-import dev.tensorrepl.report.trace.Trace.Action;
+import dev.tensorrepl.report.trace.DeviceTrace.Action;
+import dev.tensorrepl.report.trace.SegmentLayout.Block;
+import dev.tensorrepl.report.trace.SegmentLayout.Segment;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -47,18 +47,18 @@ final class Rewind {
         }
     }
 
-    final Layout start;
+    final SegmentLayout start;
 
     /** With the places that the trace knows. */
-    final Layout end;
+    final SegmentLayout end;
 
-    private final Trace trace;
+    private final DeviceTrace trace;
     private final long largePage;
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
     private final NavigableMap<Long, Held> held = new TreeMap<>();
     private final Map<Long, Line> madeInTrace = new HashMap<>();
 
-    Rewind(List<Segment> last, Trace trace, long largePage, Runnable poll) throws IOException {
+    Rewind(List<Segment> last, DeviceTrace trace, long largePage, Runnable poll) throws IOException {
         this.trace = trace;
         this.largePage = largePage;
         for (Segment segment : last) {
@@ -76,7 +76,7 @@ final class Rewind {
             }
             undo(event, trace.address(event), trace.size(event));
         }
-        start = new Layout(segments.values().stream()
+        start = new SegmentLayout(segments.values().stream()
                 .map(segment -> segment.with(
                         segment.address(),
                         segment.end(),
@@ -84,7 +84,7 @@ final class Rewind {
                                 .map(each -> older(each.getKey(), each.getValue(), segment))
                                 .toList()))
                 .toList());
-        end = new Layout(ordered.stream()
+        end = new SegmentLayout(ordered.stream()
                 .map(segment -> segment.with(
                         segment.address(),
                         segment.end(),

@@ -12,8 +12,8 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.Html;
 import dev.tensorrepl.report.explain.Explanation;
 import dev.tensorrepl.report.explain.Growth;
-import dev.tensorrepl.report.trace.Course;
 import dev.tensorrepl.report.trace.Line;
+import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
 import java.time.Instant;
 import java.time.ZoneOffset;
@@ -36,13 +36,13 @@ public final class ExplanationView {
 
     private final Explanation explanation;
     private final Recording recording;
-    private final Course course;
+    private final PeaksAndFailures peaks;
     private final List<Integer> otherDevices;
 
     public ExplanationView(Explanation explanation, List<Integer> otherDevices) {
         this.explanation = explanation;
         this.recording = explanation.recording();
-        this.course = explanation.course();
+        this.peaks = explanation.peaks();
         this.otherDevices = otherDevices;
     }
 
@@ -83,7 +83,7 @@ public final class ExplanationView {
     }
 
     public Json json() {
-        Course.Moment peak = course.peak();
+        PeaksAndFailures.Moment peak = peaks.peak();
         return Totals.json(recording.capture())
                 .with("other_devices", otherDevices)
                 .with("caveats", recording.setup().caveat().stream().toList())
@@ -96,7 +96,7 @@ public final class ExplanationView {
                 .with(
                         "peak",
                         new Json()
-                                .with("reserved", course.peakReserved())
+                                .with("reserved", peaks.peakReserved())
                                 .with("requested", peak.requested())
                                 .with("at", Places.json(peak.at()))
                                 .with("entries", PeakView.entries(peak.alive())))
@@ -118,7 +118,7 @@ public final class ExplanationView {
                                 .toList())
                 .with(
                         "ooms",
-                        course.failures().stream()
+                        peaks.failures().stream()
                                 .map(failure -> new Json()
                                         .with("wanted", failure.wanted())
                                         .with("device_free", failure.deviceFree())
@@ -130,7 +130,7 @@ public final class ExplanationView {
                                                 PeakView.entries(
                                                         failure.moment().alive())))
                                 .toList())
-                .withAll(ReplayView.json(course, explanation.replay()));
+                .withAll(ReplayView.json(peaks, explanation.replay()));
     }
 
     private Display heading() {
@@ -147,28 +147,28 @@ public final class ExplanationView {
     }
 
     private Display peak(int most, boolean all) {
-        Course.Moment peak = course.peak();
+        PeaksAndFailures.Moment peak = peaks.peak();
         String opening = recording.trace().allocations() == 0
                 ? "Alive: " + format(peak.requested())
                 : "At the peak " + format(peak.requested()) + " was alive" + RecordingView.reached(peak) + "; at most "
-                        + format(course.peakReserved()) + " was reserved";
+                        + format(peaks.peakReserved()) + " was reserved";
         return peak.requested() == 0
                 ? Display.group()
                 : Display.group(paragraph(opening), new Display.Findings(RecordingView.lines(peak.alive(), most, all)));
     }
 
     private Display failures(boolean all) {
-        List<Course.Failure> failures = course.failures();
+        List<PeaksAndFailures.Failure> failures = peaks.failures();
         int hidden = all ? 0 : Math.max(0, failures.size() - MAX_FAILURES);
         List<Display> parts = new ArrayList<>();
         if (hidden > 0) {
             parts.add(Display.text(
                     "It ran out " + Words.count(failures.size(), "time") + "; --all lists them. The last were:"));
         }
-        for (Course.Failure failure : failures.subList(hidden, failures.size())) {
-            Course.Moment moment = failure.moment();
+        for (PeaksAndFailures.Failure failure : failures.subList(hidden, failures.size())) {
+            PeaksAndFailures.Moment moment = failure.moment();
             Line at = requireNonNull(moment.at());
-            boolean atPeak = moment.alive().equals(course.peak().alive());
+            boolean atPeak = moment.alive().equals(peaks.peak().alive());
             parts.add(paragraph("Out of memory" + (atPeak ? " at that peak" : "") + ": "
                     + (at.isCode() ? at.label() : "a request from " + at.label()) + " wanted "
                     + format(failure.wanted()) + ", with " + format(failure.deviceFree()) + " free on the device"
@@ -222,10 +222,10 @@ public final class ExplanationView {
 
     private Display replay() {
         return recording.trace().allocations() == 0
-                        && course.failures().isEmpty()
+                        && peaks.failures().isEmpty()
                         && recording.setup().unmodelled().isEmpty()
                 ? Display.group()
-                : ReplayView.display(recording, course, explanation.replay());
+                : ReplayView.display(recording, peaks, explanation.replay());
     }
 
     /** How to record what the file lacks. */

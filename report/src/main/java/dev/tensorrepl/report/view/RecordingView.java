@@ -14,10 +14,10 @@ import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.report.Cause;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.Report;
-import dev.tensorrepl.report.trace.Course;
+import dev.tensorrepl.report.trace.DeviceTrace;
 import dev.tensorrepl.report.trace.Line;
+import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -105,16 +105,16 @@ public final class RecordingView {
     }
 
     public static Display peak(Recording recording, boolean all) {
-        Course course = Course.of(recording);
+        PeaksAndFailures peaks = PeaksAndFailures.of(recording);
         return Display.group(
                 Display.text(recording.device() + ": peak "
-                        + Bytes.format(course.peak().requested()) + " alive" + reached(course.peak()) + "\n"),
+                        + Bytes.format(peaks.peak().requested()) + " alive" + reached(peaks.peak()) + "\n"),
                 caveat(recording),
-                new Display.Findings(lines(course.peak().alive(), MAX_LINES, all)));
+                new Display.Findings(lines(peaks.peak().alive(), MAX_LINES, all)));
     }
 
     public static Json peakJson(Recording recording) {
-        Course.Moment peak = Course.of(recording).peak();
+        PeaksAndFailures.Moment peak = PeaksAndFailures.of(recording).peak();
         return PeakView.json(new Peak(recording.device(), peak.requested(), peak.requested(), peak.at(), peak.alive()));
     }
 
@@ -138,8 +138,8 @@ public final class RecordingView {
                 "segment.all.current",
                 (long) recording.end().segments().size(),
                 "num_ooms",
-                (long) Course.of(recording).failures().size()));
-        Trace trace = recording.trace();
+                (long) PeaksAndFailures.of(recording).failures().size()));
+        DeviceTrace trace = recording.trace();
         count(
                 stats,
                 Stat.REQUESTED_BYTES,
@@ -165,7 +165,7 @@ public final class RecordingView {
         return recording.setup().caveat().map(ReplayView::paragraph).orElseGet(Display::group);
     }
 
-    static String reached(Course.Moment moment) {
+    static String reached(PeaksAndFailures.Moment moment) {
         return moment.at() == null ? "" : ", reached in " + moment.at().label();
     }
 
@@ -215,7 +215,8 @@ public final class RecordingView {
         return place instanceof Line line && line.isCode() ? "made in " + line.label() : Places.label(place);
     }
 
-    private static void count(Map<String, Long> stats, Stat stat, long start, Trace trace, IntToLongFunction change) {
+    private static void count(
+            Map<String, Long> stats, Stat stat, long start, DeviceTrace trace, IntToLongFunction change) {
         long current = start;
         long peak = start;
         long added = 0;

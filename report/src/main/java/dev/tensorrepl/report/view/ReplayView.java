@@ -9,9 +9,9 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.memory.policy.PyTorchSettings;
 import dev.tensorrepl.report.explain.Estimate;
-import dev.tensorrepl.report.explain.Fidelity;
 import dev.tensorrepl.report.explain.Replay;
-import dev.tensorrepl.report.trace.Course;
+import dev.tensorrepl.report.explain.ReplayAccuracy;
+import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
 import java.util.ArrayList;
 import java.util.List;
@@ -20,11 +20,11 @@ import java.util.List;
 public final class ReplayView {
     private ReplayView() {}
 
-    public static Display display(Recording recording, Course course, Replay replay) {
+    public static Display display(Recording recording, PeaksAndFailures peaks, Replay replay) {
         if (replay.refusal().isPresent()) {
             return Display.text("No replay: " + replay.refusal().get() + ".");
         }
-        int failures = course.failures().size();
+        int failures = peaks.failures().size();
         List<List<String>> rows = new ArrayList<>();
         rows.add(List.of(
                 recording
@@ -32,11 +32,11 @@ public final class ReplayView {
                                 .settings()
                                 .map(settings -> PyTorchSettings.format(settings) + ", ")
                                 .orElse("") + "as recorded",
-                format(course.peakReserved()),
+                format(peaks.peakReserved()),
                 failures == 0 ? "" : "failed"));
         for (Estimate estimate : replay.estimates()) {
             String outcome = failures == 0
-                    ? Bytes.formatChange(estimate.peakReserved() - course.peakReserved())
+                    ? Bytes.formatChange(estimate.peakReserved() - peaks.peakReserved())
                     : estimate.failsEarlier()
                             ? "fails earlier"
                             : estimate.fitted() == failures
@@ -47,8 +47,8 @@ public final class ReplayView {
             rows.add(List.of(estimate.settings(), "about " + format(estimate.peakReserved()), outcome));
         }
         return Display.group(
-                paragraph(replay.fidelity()
-                                .map(ReplayView::fidelity)
+                paragraph(replay.accuracy()
+                                .map(ReplayView::accuracy)
                                 .orElse("This trace is not from PyTorch's rules, so it has no addresses to reproduce.")
                         + " These are estimates:"),
                 new Display.Table(
@@ -66,15 +66,15 @@ public final class ReplayView {
                                         : "None of these settings helps."));
     }
 
-    public static Json json(Course course, Replay replay) {
+    public static Json json(PeaksAndFailures peaks, Replay replay) {
         return new Json()
                 .with(
                         "replay",
-                        replay.fidelity()
-                                .map(fidelity -> new Json()
-                                        .with("settings", PyTorchSettings.format(fidelity.policy()))
-                                        .with("allocations", fidelity.allocations())
-                                        .with("matched", fidelity.matched()))
+                        replay.accuracy()
+                                .map(accuracy -> new Json()
+                                        .with("settings", PyTorchSettings.format(accuracy.policy()))
+                                        .with("allocations", accuracy.allocations())
+                                        .with("matched", accuracy.matched()))
                                 .orElse(null))
                 .with("no_replay", replay.refusal().orElse(null))
                 .with(
@@ -85,10 +85,10 @@ public final class ReplayView {
                                         .with("peak_reserved", estimate.peakReserved())
                                         .with(
                                                 "fits",
-                                                course.failures().isEmpty()
+                                                peaks.failures().isEmpty()
                                                         ? null
                                                         : estimate.fitted()
-                                                                        == course.failures()
+                                                                        == peaks.failures()
                                                                                 .size()
                                                                 && !estimate.failsEarlier())
                                         .with("estimate", true))
@@ -110,13 +110,13 @@ public final class ReplayView {
                 : "Try PYTORCH_CUDA_ALLOC_CONF=" + settings;
     }
 
-    private static String fidelity(Fidelity fidelity) {
-        String total = Words.number(fidelity.allocations());
-        return fidelity.isPerfect()
-                ? fidelity.allocations() == 1
+    private static String accuracy(ReplayAccuracy accuracy) {
+        String total = Words.number(accuracy.allocations());
+        return accuracy.isPerfect()
+                ? accuracy.allocations() == 1
                         ? "Replay reproduced the one recorded address."
                         : "Replay reproduced all " + total + " recorded addresses."
-                : "Replay reproduced only " + Words.number(fidelity.matched()) + " of " + total
+                : "Replay reproduced only " + Words.number(accuracy.matched()) + " of " + total
                         + " recorded addresses, so its rules are not quite this allocator's.";
     }
 }

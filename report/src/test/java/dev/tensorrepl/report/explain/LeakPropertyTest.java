@@ -4,12 +4,12 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.memory.policy.Pool;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
-import dev.tensorrepl.report.trace.Layout;
+import dev.tensorrepl.report.trace.DeviceTrace;
+import dev.tensorrepl.report.trace.DeviceTrace.Action;
 import dev.tensorrepl.report.trace.Line;
 import dev.tensorrepl.report.trace.Line.Work;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
-import dev.tensorrepl.report.trace.Trace.Action;
+import dev.tensorrepl.report.trace.SegmentLayout;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.ArrayDeque;
@@ -79,7 +79,7 @@ class LeakPropertyTest {
         private final String description;
         private final Map<Long, Buffer> alive = new LinkedHashMap<>();
         private final Map<Integer, Line> lines = new HashMap<>();
-        private Trace trace = new Trace();
+        private DeviceTrace trace = new DeviceTrace();
         private long next = 1 << 20;
 
         Run(int seed, int steps, boolean leaks) {
@@ -129,7 +129,7 @@ class LeakPropertyTest {
                 cache.add(alloc(1 << 16, 3, Work.OTHER));
             }
             if (midRun) {
-                trace = new Trace();
+                trace = new DeviceTrace();
             }
             for (int step = 0; step < steps; step++) {
                 long batch = (varies ? 5L + random.nextInt(20) : 8) << 18;
@@ -181,15 +181,15 @@ class LeakPropertyTest {
         }
 
         Explanation explain() throws IOException {
-            List<Layout.Segment> end = alive.values().stream()
-                    .map(each -> new Layout.Segment(
+            List<SegmentLayout.Segment> end = alive.values().stream()
+                    .map(each -> new SegmentLayout.Segment(
                             each.address,
                             each.size,
                             0,
                             Pool.of(each.size),
                             "",
                             false,
-                            List.of(new Layout.Block(
+                            List.of(new SegmentLayout.Block(
                                     each.address, each.size, each.size, each.size, true, Line.NO_STACK))))
                     .toList();
             Recording.Setup noReplay =

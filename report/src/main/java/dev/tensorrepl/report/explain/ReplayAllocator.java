@@ -7,28 +7,28 @@ import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.memory.Reclaimer;
-import dev.tensorrepl.memory.Steering;
+import dev.tensorrepl.memory.ReplayControls;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
-import dev.tensorrepl.report.trace.Layout;
+import dev.tensorrepl.report.trace.SegmentLayout;
 import java.util.HashMap;
 import java.util.Map;
 
 /** An allocator whose source only hands out addresses, with the buffers that stand for a recording's blocks. */
-final class Rehearsal {
+final class ReplayAllocator {
     final Allocator allocator;
-    final Steering steering;
+    final ReplayControls controls;
 
     /** By recorded address. */
     final Map<Long, Buffer> buffers = new HashMap<>();
 
     private final PyTorchPolicy policy;
 
-    Rehearsal(PyTorchPolicy policy) {
+    ReplayAllocator(PyTorchPolicy policy) {
         this.policy = policy;
         allocator = new Allocator("replay", new Addresses(), policy, Reclaimer.NONE, Policy.UNLIMITED);
         allocator.setTracing(false);
-        steering = new Steering(allocator);
+        controls = new ReplayControls(allocator);
     }
 
     /** Where a recorded address lies here: above 0, which is a refusal, and below the invented ones. */
@@ -37,14 +37,14 @@ final class Rehearsal {
     }
 
     /** Takes on a recorded state. Returns false if these rules could not have led to it. */
-    boolean restore(Layout layout) {
-        for (Layout.Segment segment : layout.segments()) {
-            steering.setStream(segment.stream());
-            if (!steering.adopt(moved(segment.address()), segment.size(), segment.pool())) {
+    boolean restore(SegmentLayout layout) {
+        for (SegmentLayout.Segment segment : layout.segments()) {
+            controls.setStream(segment.stream());
+            if (!controls.adopt(moved(segment.address()), segment.size(), segment.pool())) {
                 return false;
             }
             // From the top down, each is found at once, and takes a rest that is too small to stand alone.
-            for (Layout.Block block : segment.blocks().reversed()) {
+            for (SegmentLayout.Block block : segment.blocks().reversed()) {
                 long rounded = policy.blockSize(block.requested());
                 long size = block.size() > 0
                         ? block.size()
@@ -62,9 +62,9 @@ final class Rehearsal {
     }
 
     /** Allocates the blocks of a recorded state anew, wherever they land. */
-    void refill(Layout layout) {
-        for (Layout.Segment segment : layout.segments()) {
-            steering.setStream(segment.stream());
+    void refill(SegmentLayout layout) {
+        for (SegmentLayout.Segment segment : layout.segments()) {
+            controls.setStream(segment.stream());
             segment.blocks()
                     .forEach(block -> buffers.put(block.address(), allocator.allocateCounted(block.requested(), null)));
         }
@@ -72,7 +72,7 @@ final class Rehearsal {
 
     /** Returns false unless the address is free. */
     boolean place(long address, long requested, long size) {
-        Buffer buffer = steering.allocateAt(moved(address), requested, size);
+        Buffer buffer = controls.allocateAt(moved(address), requested, size);
         return buffer != null && buffers.put(address, buffer) == null;
     }
 

@@ -8,7 +8,7 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
 /** The segments of a device at one end of a trace, in the order of their addresses. */
-public record Layout(List<Segment> segments) {
+public record SegmentLayout(List<Segment> segments) {
     /** Beyond any device, and small enough that sums cannot overflow. */
     public static final long MAX_SIZE = 1L << 52;
 

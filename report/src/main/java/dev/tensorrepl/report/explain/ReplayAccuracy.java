@@ -1,11 +1,11 @@
 package dev.tensorrepl.report.explain;
 
-import static dev.tensorrepl.report.explain.Rehearsal.moved;
+import static dev.tensorrepl.report.explain.ReplayAllocator.moved;
 
 import dev.tensorrepl.memory.policy.Pool;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
+import dev.tensorrepl.report.trace.DeviceTrace;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
 import java.util.ArrayList;
 import java.util.List;
 
@@ -14,14 +14,14 @@ import java.util.List;
  *
  * @param matched the allocations that got their recorded address
  */
-public record Fidelity(PyTorchPolicy policy, int allocations, int matched) {
+public record ReplayAccuracy(PyTorchPolicy policy, int allocations, int matched) {
     /** Each miss takes a search, and after so many the rules are plainly not the right ones. */
     private static final int MAX_MISSES = 5_000;
 
     /** Under whichever way of breaking ties matches better. */
-    static Fidelity of(Recording recording, PyTorchPolicy settings, Runnable poll) {
-        Fidelity byAddress = measure(recording, settings, poll);
-        Fidelity byAge =
+    static ReplayAccuracy of(Recording recording, PyTorchPolicy settings, Runnable poll) {
+        ReplayAccuracy byAddress = measure(recording, settings, poll);
+        ReplayAccuracy byAge =
                 byAddress.isPerfect() ? byAddress : measure(recording, settings.withOlderSegmentsFirst(true), poll);
         return byAge.matched > byAddress.matched ? byAge : byAddress;
     }
@@ -30,10 +30,10 @@ public record Fidelity(PyTorchPolicy policy, int allocations, int matched) {
         return matched == allocations;
     }
 
-    private static Fidelity measure(Recording recording, PyTorchPolicy policy, Runnable poll) {
-        Trace trace = recording.trace();
-        Rehearsal rehearsal = new Rehearsal(policy);
-        boolean onTrack = rehearsal.restore(recording.start());
+    private static ReplayAccuracy measure(Recording recording, PyTorchPolicy policy, Runnable poll) {
+        DeviceTrace trace = recording.trace();
+        ReplayAllocator replay = new ReplayAllocator(policy);
+        boolean onTrack = replay.restore(recording.start());
         int matched = 0;
         int missed = 0;
         // The request that a segment is for comes after it.
@@ -47,8 +47,8 @@ public record Fidelity(PyTorchPolicy policy, int allocations, int matched) {
                 case SEGMENT_ALLOC, SEGMENT_MAP -> reserved.add(event);
                 case ALLOC -> {
                     long size = policy.blockSize(trace.size(event));
-                    rehearsal.steering.setStream(trace.stream(event));
-                    boolean right = rehearsal.steering.predict(trace.size(event)).stream()
+                    replay.controls.setStream(trace.stream(event));
+                    boolean right = replay.controls.predict(trace.size(event)).stream()
                             .mapToObj(predicted -> predicted == moved(address))
                             .findAny()
                             .orElse(!reserved.isEmpty()
@@ -57,26 +57,26 @@ public record Fidelity(PyTorchPolicy policy, int allocations, int matched) {
                                             || trace.size(reserved.getLast()) == policy.segmentSize(size)));
                     matched += right ? 1 : 0;
                     missed += right ? 0 : 1;
-                    onTrack = adopt(rehearsal, trace, reserved, Pool.of(size))
-                            && rehearsal.place(address, trace.size(event), size);
+                    onTrack = adopt(replay, trace, reserved, Pool.of(size))
+                            && replay.place(address, trace.size(event), size);
                 }
-                case FREE, FREE_COMPLETED -> rehearsal.free(address);
+                case FREE, FREE_COMPLETED -> replay.free(address);
                 // Only a large request can get some of its pages and then fail.
                 case SEGMENT_FREE, SEGMENT_UNMAP ->
-                    onTrack = adopt(rehearsal, trace, reserved, Pool.LARGE)
-                            && rehearsal.steering.release(moved(address), trace.size(event));
-                case OOM -> onTrack = adopt(rehearsal, trace, reserved, Pool.LARGE);
+                    onTrack = adopt(replay, trace, reserved, Pool.LARGE)
+                            && replay.controls.release(moved(address), trace.size(event));
+                case OOM -> onTrack = adopt(replay, trace, reserved, Pool.LARGE);
                 case FREE_REQUESTED -> {}
             }
         }
-        return new Fidelity(policy, trace.allocations(), matched);
+        return new ReplayAccuracy(policy, trace.allocations(), matched);
     }
 
-    private static boolean adopt(Rehearsal rehearsal, Trace trace, List<Integer> events, Pool pool) {
+    private static boolean adopt(ReplayAllocator replay, DeviceTrace trace, List<Integer> events, Pool pool) {
         boolean adopted = true;
         for (int event : events) {
-            rehearsal.steering.setStream(trace.stream(event));
-            adopted &= rehearsal.steering.adopt(moved(trace.address(event)), trace.size(event), pool);
+            replay.controls.setStream(trace.stream(event));
+            adopted &= replay.controls.adopt(moved(trace.address(event)), trace.size(event), pool);
         }
         events.clear();
         return adopted;

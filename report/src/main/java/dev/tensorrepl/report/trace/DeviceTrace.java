@@ -13,7 +13,7 @@ import java.util.Optional;
 import java.util.stream.IntStream;
 
 /** One device's events, in 24 bytes each. Streams and places are numbered from 0. */
-public final class Trace {
+public final class DeviceTrace {
     private static final Action[] ACTIONS = Action.values();
     private static final int PAGE_BITS = 14;
     private static final int PAGE = 1 << PAGE_BITS;
@@ -75,15 +75,15 @@ public final class Trace {
     }
 
     /** One with no events yet, and the same streams and time. */
-    Trace emptyCopy() {
-        Trace copy = new Trace();
+    DeviceTrace emptyCopy() {
+        DeviceTrace copy = new DeviceTrace();
         copy.streams.putAll(streams);
         copy.lastMicros = lastMicros;
         copy.hasFreeRequests = hasFreeRequests;
         return copy;
     }
 
-    void copy(Trace other, int event) {
+    void copy(DeviceTrace other, int event) {
         Action action = other.action(event);
         append(
                 action,

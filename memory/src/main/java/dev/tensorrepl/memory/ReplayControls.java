@@ -6,11 +6,11 @@ import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
 /** Puts an allocator into a state that was recorded elsewhere, and asks what it would do next. For one thread. */
-public final class Steering {
+public final class ReplayControls {
     private final Allocator allocator;
     private final Cache cache;
 
-    public Steering(Allocator allocator) {
+    public ReplayControls(Allocator allocator) {
         this.allocator = allocator;
         this.cache = allocator.cache;
     }

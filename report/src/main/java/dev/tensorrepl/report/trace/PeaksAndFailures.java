@@ -11,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param peak the first moment at which most bytes were alive
  */
-public record Course(Moment peak, long peakReserved, List<Failure> failures) {
+public record PeaksAndFailures(Moment peak, long peakReserved, List<Failure> failures) {
     /** A loop that catches the error may fail thousands of times. */
     private static final int MAX_FAILURES_IN_FULL = 20;
 
@@ -41,14 +41,14 @@ public record Course(Moment peak, long peakReserved, List<Failure> failures) {
         }
     }
 
-    public static Course of(Recording recording) {
-        Trace trace = recording.trace();
+    public static PeaksAndFailures of(Recording recording) {
+        DeviceTrace trace = recording.trace();
         Cursor cursor = new Cursor(recording);
         long requested = cursor.requested();
         long reserved = cursor.reserved();
         int top = 0;
         int failuresLeft = (int) IntStream.range(0, trace.length())
-                .filter(event -> trace.action(event) == Trace.Action.OOM)
+                .filter(event -> trace.action(event) == DeviceTrace.Action.OOM)
                 .count();
         List<Failure> failures = new ArrayList<>();
         for (int event = 0; event < trace.length(); event++) {
@@ -56,7 +56,7 @@ public record Course(Moment peak, long peakReserved, List<Failure> failures) {
             if (cursor.requested() > requested) {
                 requested = cursor.requested();
                 top = event + 1;
-            } else if (trace.action(event) == Trace.Action.OOM) {
+            } else if (trace.action(event) == DeviceTrace.Action.OOM) {
                 failures.add(new Failure(
                         event,
                         trace.size(event),
@@ -65,10 +65,11 @@ public record Course(Moment peak, long peakReserved, List<Failure> failures) {
                         moment(cursor, trace, event, --failuresLeft < MAX_FAILURES_IN_FULL)));
             }
         }
-        return new Course(moment(new Cursor(recording).advanceTo(top), trace, top - 1, true), reserved, failures);
+        return new PeaksAndFailures(
+                moment(new Cursor(recording).advanceTo(top), trace, top - 1, true), reserved, failures);
     }
 
-    private static Moment moment(Cursor cursor, Trace trace, int event, boolean inFull) {
+    private static Moment moment(Cursor cursor, DeviceTrace trace, int event, boolean inFull) {
         return new Moment(
                 cursor.requested(),
                 cursor.reserved(),
