@@ -9,10 +9,10 @@ import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
 import dev.tensorrepl.memory.policy.PyTorchPolicy;
 import dev.tensorrepl.memory.policy.PyTorchSettings;
-import dev.tensorrepl.report.trace.Layout;
+import dev.tensorrepl.report.trace.DeviceTrace;
+import dev.tensorrepl.report.trace.DeviceTrace.Action;
 import dev.tensorrepl.report.trace.Recording;
-import dev.tensorrepl.report.trace.Trace;
-import dev.tensorrepl.report.trace.Trace.Action;
+import dev.tensorrepl.report.trace.SegmentLayout;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
@@ -30,7 +30,7 @@ final class TorchReader {
 
     private final Fields top;
     private final NavigableMap<Integer, List<Fields>> segments = new TreeMap<>();
-    private final NavigableMap<Integer, Trace> traces = new TreeMap<>();
+    private final NavigableMap<Integer, DeviceTrace> traces = new TreeMap<>();
 
     TorchReader(Unpickler.Source source) throws IOException {
         Object value = Unpickler.read(source, new TorchBuilder());
@@ -52,7 +52,7 @@ final class TorchReader {
             throw new IOException("its device_traces are not a list for each of up to " + MAX_DEVICES + " devices");
         }
         for (int device = 0; device < lists.size(); device++) {
-            if (lists.get(device) instanceof Trace trace) {
+            if (lists.get(device) instanceof DeviceTrace trace) {
                 traces.put(device, trace);
             } else if (!List.of().equals(lists.get(device))) {
                 throw new IOException("one of its traces is not a list of events");
@@ -74,41 +74,43 @@ final class TorchReader {
     /** The one that ran out of memory, or else the one that reserved most. */
     int usualDevice() {
         return devices().stream()
-                .max(comparing((Integer device) -> hasFailed(trace(device)))
+                .max(comparing((Integer device) -> trace(device).has(Action.OOM))
                         .thenComparingLong(this::peakReserved)
                         .thenComparingInt(device -> -device))
                 .orElse(0);
     }
 
     Recording recording(int device, Runnable poll) throws IOException {
-        Trace trace = trace(device);
-        List<Layout.Segment> end = new ArrayList<>();
+        DeviceTrace trace = trace(device);
+        List<SegmentLayout.Segment> end = new ArrayList<>();
         for (Fields segment : segments.getOrDefault(device, List.of())) {
             end.add(segment(segment, trace));
         }
-        String name =
-                top.has(TorchSnapshot.DEVICE) ? PlainText.cut(top.text(TorchSnapshot.DEVICE), 40) : "cuda:" + device;
+        String name = top.has(TorchSnapshot.DEVICE)
+                ? PlainText.cut(top.text(TorchSnapshot.DEVICE), 40)
+                : (isIntel() ? "xpu:" : "cuda:") + device;
         // The first release wrote no keys of its own.
         return top.has(TorchSnapshot.DEVICE)
                         || trace.places().stream().anyMatch(line -> line.file().matches("cell \\d+|‹.*›|.*\\.jsh"))
                 ? Recording.ofOurs(name, setup(device, end), end, trace, Map.of(), poll)
-                : Recording.of(name, setup(device, end), end, trace, Map.of(), poll);
+                : Recording.of(name, setup(device, end), end, trace, poll);
     }
 
-    private Trace trace(int device) {
-        return traces.getOrDefault(device, new Trace());
+    private Fields settings() {
+        return new Fields("setting", top.map().get("allocator_settings") instanceof Map<?, ?> map ? map : Map.of());
     }
 
-    private static boolean hasFailed(Trace trace) {
-        return has(trace, Action.OOM);
+    /** Only the allocator for Intel's GPUs records its settings so. */
+    private boolean isIntel() {
+        return settings().has("PYTORCH_ALLOC_CONF") && !settings().has("max_split_size");
     }
 
-    private static boolean has(Trace trace, Action action) {
-        return IntStream.range(0, trace.length()).anyMatch(event -> trace.action(event) == action);
+    private DeviceTrace trace(int device) {
+        return traces.getOrDefault(device, new DeviceTrace());
     }
 
     private long peakReserved(int device) {
-        Trace trace = trace(device);
+        DeviceTrace trace = trace(device);
         long reserved = segments.getOrDefault(device, List.of()).stream()
                 .mapToLong(segment -> segment.number("total_size", 0))
                 .sum();
@@ -120,10 +122,10 @@ final class TorchReader {
         return peak;
     }
 
-    private static Layout.Segment segment(Fields segment, Trace trace) throws IOException {
+    private static SegmentLayout.Segment segment(Fields segment, DeviceTrace trace) throws IOException {
         long start = segment.address("address");
         long address = start;
-        List<Layout.Block> inUse = new ArrayList<>();
+        List<SegmentLayout.Block> inUse = new ArrayList<>();
         for (Fields block : segment.records("blocks", "block")) {
             long size = block.size("size");
             if (address + size > start + segment.size("total_size") || block.number("address", address) != address) {
@@ -139,7 +141,7 @@ final class TorchReader {
                         block.number("requested_size", made.number("real_size", size)),
                         0,
                         size);
-                inUse.add(new Layout.Block(
+                inUse.add(new SegmentLayout.Block(
                         address,
                         size,
                         size,
@@ -152,44 +154,51 @@ final class TorchReader {
         if (address != start + segment.size("total_size")) {
             throw new IOException("the blocks of the segment at " + Bytes.pointer(start) + " do not fill it");
         }
-        return new Layout.Segment(
+        return new SegmentLayout.Segment(
                 start,
                 address - start,
                 trace.streamNumber(segment.number("stream", 0)),
                 segment.text("segment_type").equals("small") ? Pool.SMALL : Pool.LARGE,
+                segment.map().get("segment_pool_id") instanceof List<?> id
+                                && id.size() == 2
+                                && id.getFirst() instanceof Long first
+                                && id.getLast() instanceof Long second
+                                && (first != 0 || second != 0)
+                        ? "(" + first + ", " + second + ")"
+                        : "",
                 segment.isSet("is_expandable"),
                 inUse);
     }
 
-    private Recording.Setup setup(int device, List<Layout.Segment> end) {
+    private Recording.Setup setup(int device, List<SegmentLayout.Segment> end) {
         if (top.has(TorchSnapshot.ALLOCATOR)
                 && !top.text(TorchSnapshot.ALLOCATOR).equals("pytorch")) {
             return Recording.Setup.OTHER;
         }
         // Where pages cannot be mapped, PyTorch records the setting and ignores it.
-        boolean expands = end.stream().anyMatch(Layout.Segment::expands) || has(trace(device), Action.SEGMENT_MAP);
-        boolean plain = !end.stream().allMatch(Layout.Segment::expands) || has(trace(device), Action.SEGMENT_ALLOC);
+        boolean expands = end.stream().anyMatch(SegmentLayout.Segment::expands)
+                || trace(device).has(Action.SEGMENT_MAP);
+        boolean plain = !end.stream().allMatch(SegmentLayout.Segment::expands)
+                || trace(device).has(Action.SEGMENT_ALLOC);
         Optional<String> unmodelled =
                 Optional.of("a mix of expandable and plain segments").filter(_ -> expands && plain);
-        if (segments.getOrDefault(device, List.of()).stream()
-                .anyMatch(segment ->
-                        segment.map().get("segment_pool_id") instanceof List<?> id && !id.equals(List.of(0L, 0L)))) {
+        if (end.stream().anyMatch(segment -> !segment.privatePool().isEmpty())) {
             unmodelled = Optional.of("a private pool, as CUDA graphs and MemPool use,");
         }
-        PyTorchPolicy settings = PyTorchPolicy.DEFAULT;
-        if (top.map().get("allocator_settings") instanceof Map<?, ?> map) {
-            Fields recorded = new Fields("setting", map);
-            try {
-                settings = inForce(
-                        recorded,
-                        PyTorchSettings.parseRecorded(PlainText.cut(recorded.text("PYTORCH_CUDA_ALLOC_CONF"), 2_000)));
-            } catch (IllegalArgumentException e) {
-                unmodelled = Optional.of(
-                        "a setting in '" + PlainText.cut(recorded.text("PYTORCH_CUDA_ALLOC_CONF"), 200) + "'");
-            }
+        String text = settings()
+                .text(settings().has("PYTORCH_ALLOC_CONF") ? "PYTORCH_ALLOC_CONF" : "PYTORCH_CUDA_ALLOC_CONF");
+        PyTorchPolicy typed = PyTorchPolicy.DEFAULT;
+        try {
+            typed = PyTorchSettings.parseRecorded(PlainText.cut(text, 2_000));
+        } catch (IllegalArgumentException e) {
+            unmodelled = Optional.of("a setting in '" + PlainText.cut(text, 200) + "'");
         }
+        PyTorchPolicy asked = inForce(settings(), typed);
         return new Recording.Setup(
-                Optional.of(settings.withExpanding(expands || (!plain && settings.expands()))), unmodelled);
+                Optional.of(asked.withExpanding(expands || (!plain && asked.expands()))),
+                asked,
+                unmodelled,
+                Optional.empty());
     }
 
     /** The text has only the settings that were changed last, and the other keys lack some. */
@@ -205,6 +214,11 @@ final class TorchReader {
                         .toList()
                 : typed.divisions();
         return new PyTorchPolicy(
-                maxSplit <= 0 ? Policy.UNLIMITED : maxSplit, typed.maxUnsplitRest(), divisions, typed.expands(), false);
+                maxSplit <= 0 ? Policy.UNLIMITED : maxSplit,
+                typed.maxUnsplitRest(),
+                typed.largeSegment(),
+                divisions,
+                typed.expands() || recorded.isSet("expandable_segments"),
+                false);
     }
 }

@@ -4,9 +4,9 @@ import static dev.tensorrepl.common.Bytes.MIB;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.policy.Pool;
-import dev.tensorrepl.report.trace.Layout.Block;
-import dev.tensorrepl.report.trace.Layout.Segment;
-import dev.tensorrepl.report.trace.Trace.Action;
+import dev.tensorrepl.report.trace.DeviceTrace.Action;
+import dev.tensorrepl.report.trace.SegmentLayout.Block;
+import dev.tensorrepl.report.trace.SegmentLayout.Segment;
 import java.io.IOException;
 import java.util.HashMap;
 import java.util.List;
@@ -47,18 +47,20 @@ final class Rewind {
         }
     }
 
-    final Layout start;
+    final SegmentLayout start;
 
     /** With the places that the trace knows. */
-    final Layout end;
+    final SegmentLayout end;
 
-    private final Trace trace;
+    private final DeviceTrace trace;
+    private final long largePage;
     private final NavigableMap<Long, Segment> segments = new TreeMap<>();
     private final NavigableMap<Long, Held> held = new TreeMap<>();
     private final Map<Long, Line> madeInTrace = new HashMap<>();
 
-    Rewind(List<Segment> last, Trace trace, Runnable poll) throws IOException {
+    Rewind(List<Segment> last, DeviceTrace trace, long largePage, Runnable poll) throws IOException {
         this.trace = trace;
+        this.largePage = largePage;
         for (Segment segment : last) {
             add(segment);
             for (Block block : segment.blocks()) {
@@ -74,7 +76,7 @@ final class Rewind {
             }
             undo(event, trace.address(event), trace.size(event));
         }
-        start = new Layout(segments.values().stream()
+        start = new SegmentLayout(segments.values().stream()
                 .map(segment -> segment.with(
                         segment.address(),
                         segment.end(),
@@ -82,7 +84,7 @@ final class Rewind {
                                 .map(each -> older(each.getKey(), each.getValue(), segment))
                                 .toList()))
                 .toList());
-        end = new Layout(ordered.stream()
+        end = new SegmentLayout(ordered.stream()
                 .map(segment -> segment.with(
                         segment.address(),
                         segment.end(),
@@ -96,7 +98,7 @@ final class Rewind {
             case FREE, FREE_COMPLETED -> {
                 Held block = hold(address, new Held(size));
                 block.completed = event;
-                block.letGo = trace.action(event) == Action.FREE ? event : UNSEEN;
+                block.letGo = trace.action(event) == Action.FREE || !trace.hasFreeRequests() ? event : UNSEEN;
             }
             case FREE_REQUESTED -> {
                 Held block = held.get(address);
@@ -114,10 +116,11 @@ final class Rewind {
                         size,
                         trace.stream(event),
                         size <= 2 * MIB ? Pool.SMALL : Pool.LARGE,
+                        "",
                         false,
                         List.of()));
             case SEGMENT_UNMAP ->
-                add(new Segment(address, size, trace.stream(event), poolOfPages(address, size), true, List.of()));
+                add(new Segment(address, size, trace.stream(event), poolOfPages(address, size), "", true, List.of()));
             case OOM -> {}
         }
     }
@@ -248,9 +251,9 @@ final class Rewind {
                 .forEach(rest -> segments.put(rest.address(), rest));
     }
 
-    /** No event says it. Large pages have 20 MiB, and small ones mostly touch others. */
+    /** No event says it. Large pages have one size, and small ones mostly touch others. */
     private Pool poolOfPages(long address, long size) {
-        return size % (20 * MIB) != 0
+        return size % largePage != 0
                         || Stream.of(segments.floorEntry(address), segments.ceilingEntry(address))
                                 .anyMatch(near -> near != null
                                         && near.getValue().pool() == Pool.SMALL

@@ -1,6 +1,5 @@
 package dev.tensorrepl.report.trace;
 
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Peak;
 import java.util.ArrayList;
 import java.util.List;
@@ -12,7 +11,7 @@ import org.jspecify.annotations.Nullable;
  *
  * @param peak the first moment at which most bytes were alive
  */
-public record Course(Moment peak, long peakReserved, List<Failure> failures) {
+public record PeaksAndFailures(Moment peak, long peakReserved, List<Failure> failures) {
     /** A loop that catches the error may fail thousands of times. */
     private static final int MAX_FAILURES_IN_FULL = 20;
 
@@ -25,16 +24,15 @@ public record Course(Moment peak, long peakReserved, List<Failure> failures) {
     public record Moment(
             long requested, long reserved, @Nullable Line at, List<Peak.Part> alive) {}
 
-    /** An out-of-memory error. */
-    public record Failure(int event, long wanted, long deviceFree, Moment moment) {
-        /** Whether the device had room, so that a limit must have refused the request. */
-        public boolean metLimit() {
-            return deviceFree - 20 * Bytes.MIB >= wanted;
-        }
-
+    /**
+     * An out-of-memory error.
+     *
+     * @param metLimit whether the device had room, so that a limit must have refused the request
+     */
+    public record Failure(int event, long wanted, long deviceFree, boolean metLimit, Moment moment) {
         /** The bytes that the cache is known to have had at its disposal. */
         public long capacity() {
-            return moment.reserved + (metLimit() ? 0 : deviceFree);
+            return moment.reserved + (metLimit ? 0 : deviceFree);
         }
 
         /** What is lacking even with no byte wasted; not above 0 if there would be room then. */
@@ -43,14 +41,14 @@ public record Course(Moment peak, long peakReserved, List<Failure> failures) {
         }
     }
 
-    public static Course of(Recording recording) {
-        Trace trace = recording.trace();
+    public static PeaksAndFailures of(Recording recording) {
+        DeviceTrace trace = recording.trace();
         Cursor cursor = new Cursor(recording);
         long requested = cursor.requested();
         long reserved = cursor.reserved();
         int top = 0;
         int failuresLeft = (int) IntStream.range(0, trace.length())
-                .filter(event -> trace.action(event) == Trace.Action.OOM)
+                .filter(event -> trace.action(event) == DeviceTrace.Action.OOM)
                 .count();
         List<Failure> failures = new ArrayList<>();
         for (int event = 0; event < trace.length(); event++) {
@@ -58,18 +56,20 @@ public record Course(Moment peak, long peakReserved, List<Failure> failures) {
             if (cursor.requested() > requested) {
                 requested = cursor.requested();
                 top = event + 1;
-            } else if (trace.action(event) == Trace.Action.OOM) {
+            } else if (trace.action(event) == DeviceTrace.Action.OOM) {
                 failures.add(new Failure(
                         event,
                         trace.size(event),
                         trace.address(event),
+                        trace.address(event) - recording.setup().rules().largeSegment() >= trace.size(event),
                         moment(cursor, trace, event, --failuresLeft < MAX_FAILURES_IN_FULL)));
             }
         }
-        return new Course(moment(new Cursor(recording).advanceTo(top), trace, top - 1, true), reserved, failures);
+        return new PeaksAndFailures(
+                moment(new Cursor(recording).advanceTo(top), trace, top - 1, true), reserved, failures);
     }
 
-    private static Moment moment(Cursor cursor, Trace trace, int event, boolean inFull) {
+    private static Moment moment(Cursor cursor, DeviceTrace trace, int event, boolean inFull) {
         return new Moment(
                 cursor.requested(),
                 cursor.reserved(),
