@@ -2,6 +2,7 @@ package dev.tensorrepl.display;
 
 import java.math.BigDecimal;
 import java.math.MathContext;
+import java.math.RoundingMode;
 import java.util.List;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
@@ -10,6 +11,9 @@ import java.util.stream.LongStream;
 public record Axis(double from, double to, Scale scale) {
     private static final int USUAL_TICKS = 5;
     private static final int MAX_PLAIN_LABEL = 9;
+
+    /** The narrowest range, in steps from one double to the next. */
+    private static final int MIN_ULPS = 64;
 
     public enum Scale {
         LINEAR,
@@ -21,35 +25,47 @@ public record Axis(double from, double to, Scale scale) {
     /** A round number, and how far along the axis it is. */
     record Tick(double fraction, String label) {}
 
-    /** The range between two numbers that the scale can show, widened if they are too close to tell apart. */
+    /** The range between two numbers that the scale can show, widened if that leaves no room for ticks. */
     public static Axis covering(double low, double high, Scale scale) {
         double magnitude = Math.max(Math.abs(low), Math.abs(high));
-        if (high - low > Math.max(magnitude * 1e-12, 1e-300)) {
+        double least = MIN_ULPS * Math.ulp(magnitude);
+        if (high - low > least) {
             return new Axis(low, high, scale);
         }
-        double margin = Math.max(0.5, magnitude / 20);
-        return scale == Scale.LOG
-                ? new Axis(Math.max(Double.MIN_VALUE, low / 2), Math.min(Double.MAX_VALUE, high * 2), scale)
-                : new Axis(Math.max(-Double.MAX_VALUE, low - margin), Math.min(Double.MAX_VALUE, high + margin), scale);
+        double usual = magnitude == 0 || scale == Scale.WHOLE ? Math.max(0.5, magnitude / 20) : magnitude / 20;
+        double margin = Math.max(least / 2, low == high ? usual : 0);
+        double lowest = scale == Scale.LOG ? Double.MIN_VALUE : -Double.MAX_VALUE;
+        return new Axis(Math.max(lowest, low - margin), Math.min(Double.MAX_VALUE, high + margin), scale);
     }
 
     /** Widened so that it starts and ends at a tick, unless it is logarithmic. */
     public Axis rounded() {
-        double step = step(USUAL_TICKS).doubleValue();
-        double low = Math.floor(from / step) * step;
-        double high = Math.ceil(to / step) * step;
+        BigDecimal step = step(USUAL_TICKS);
+        double low = step.multiply(steps(from, step, RoundingMode.FLOOR)).doubleValue();
+        double high = step.multiply(steps(to, step, RoundingMode.CEILING)).doubleValue();
         if (scale == Scale.LOG || !Double.isFinite(low) || !Double.isFinite(high)) {
             return this;
         }
         Axis wider = new Axis(low, high, scale);
-        return wider.step(USUAL_TICKS).doubleValue() > step ? wider.rounded() : wider;
+        return wider.step(USUAL_TICKS).compareTo(step) > 0 ? wider.rounded() : wider;
     }
 
     /** 0 at the start and 1 at the end. Halving first keeps the widest ranges finite. */
     public double fraction(double value) {
-        return scale == Scale.LOG
-                ? (Math.log(value) - Math.log(from)) / (Math.log(to) - Math.log(from))
-                : (value / 2 - from / 2) / (to / 2 - from / 2);
+        if (scale == Scale.LOG) {
+            return logFromStart(value) / logFromStart(to);
+        }
+        return Double.isFinite(to - from) ? (value - from) / (to - from) : (value / 2 - from / 2) / (to / 2 - from / 2);
+    }
+
+    /** The logarithms of close numbers have too few digits to be subtracted. */
+    private double logFromStart(double value) {
+        return to < 2 * from ? Math.log1p((value - from) / from) : Math.log(value) - Math.log(from);
+    }
+
+    /** In decimal, since a narrow range far from 0 leaves a double no digits to spare. */
+    private static BigDecimal steps(double value, BigDecimal step, RoundingMode rounding) {
+        return BigDecimal.valueOf(value).divide(step, 0, rounding);
     }
 
     List<Tick> ticks() {
@@ -87,7 +103,8 @@ public record Axis(double from, double to, Scale scale) {
         }
         BigDecimal step = step(about);
         return within(LongStream.rangeClosed(
-                        (long) Math.floor(from / step.doubleValue()), (long) Math.ceil(to / step.doubleValue()))
+                        steps(from, step, RoundingMode.FLOOR).longValue(),
+                        steps(to, step, RoundingMode.CEILING).longValue())
                 .mapToObj(i -> step.multiply(BigDecimal.valueOf(i)))
                 .toList());
     }
@@ -95,7 +112,7 @@ public record Axis(double from, double to, Scale scale) {
     /** With their doubles and fivefolds, if there are few. */
     private List<BigDecimal> powersOfTen(int about) {
         double decades = Math.log10(to) - Math.log10(from);
-        int stride = (int) Math.ceil(decades / (about + 1));
+        int stride = Math.max(1, (int) Math.ceil(decades / (about + 1)));
         List<Integer> multiples = decades * 2 < about ? List.of(1, 2, 5) : List.of(1);
         return IntStream.rangeClosed((int) Math.floor(Math.log10(from)), (int) Math.ceil(Math.log10(to)))
                 .filter(power -> power % stride == 0)

@@ -41,6 +41,36 @@ class AxisTest {
     }
 
     @Test
+    void aConstantOfAnyMagnitudeIsBetweenTicksNearIt() {
+        for (int power = -320; power <= 308; power++) {
+            for (Axis.Scale scale : List.of(Axis.Scale.LINEAR, Axis.Scale.LOG)) {
+                double value =
+                        Double.parseDouble((scale == Axis.Scale.LOG || power % 2 == 0 ? "1.7e" : "-1.7e") + power);
+                Axis axis = Axis.covering(value, value, scale).rounded();
+                assertThat(axis.fraction(value)).isBetween(0.25, 0.75);
+                assertThat(labels(axis))
+                        .hasSizeGreaterThan(1)
+                        .allSatisfy(label ->
+                                assertThat(Double.parseDouble(label) / value).isBetween(0.8, 1.2));
+            }
+        }
+    }
+
+    @Test
+    void aRangeThatIsTinyBesideItsOffsetIsStillSpreadOut() {
+        Random random = new Random(2);
+        for (int i = 0; i < 2_000; i++) {
+            double low = random.nextDouble(1, 10) * Math.pow(10, random.nextInt(-307, 307));
+            double high = low + random.nextInt(10, 5_000) * Math.ulp(low);
+            Axis axis = Axis.covering(low, high, i % 2 == 0 ? Axis.Scale.LINEAR : Axis.Scale.LOG)
+                    .rounded();
+            assertThat(List.of(axis.fraction(low), axis.fraction(high))).allMatch(at -> at >= 0 && at <= 1);
+            assertThat(axis.fraction(high) - axis.fraction(low)).isGreaterThan(0.05);
+            assertThat(labels(axis)).hasSizeBetween(2, 10).doesNotHaveDuplicates();
+        }
+    }
+
+    @Test
     void aByteAxisHasRoundSizesInItsUnit() {
         assertThat(levels(22_649_242)).containsExactly(0L, 5L << 20, 10L << 20, 15L << 20, 20L << 20, 25L << 20);
         assertThat(levels(1_300 << 20)).containsExactly(0L, 512L << 20, 1024L << 20, 1536L << 20);

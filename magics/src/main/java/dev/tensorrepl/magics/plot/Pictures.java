@@ -20,23 +20,26 @@ final class Pictures {
         Tensor pixels = channelsLast(image);
         Numbers values = new Numbers.OfTensor(image);
         Summary summary = Summary.of(values, false).requireSome("imshow", "this " + values.describe() + " tensor");
+        // As in matplotlib, the dtype says which level of a colour is the brightest, and the values do not.
+        int brightest = image.dtype().isFloatingPoint() || image.dtype() == DType.BOOL ? 1 : 255;
+        Axis scale = pixels.size(2) == 1 ? summary.axis() : new Axis(0, brightest, Axis.Scale.LINEAR);
         List<Raster> channels = LongStream.range(0, pixels.size(2))
-                .mapToObj(channel -> raster(pixels.select(2, channel)))
+                .mapToObj(channel -> raster(pixels.select(2, channel), scale))
                 .toList();
-        Axis scale = channels.size() > 1 && summary.min() >= 0 && summary.max() <= 255
-                ? new Axis(0, summary.max() <= 1 && image.dtype() != DType.UINT8 ? 1 : 255, Axis.Scale.LINEAR)
-                : summary.axis();
+        boolean clipped = summary.min() < scale.from() || summary.max() > scale.to();
         return Display.group(
-                Display.text(values.describe() + ": " + summary.describe()),
+                Display.text(values.describe() + ": " + summary.describe()
+                        + (clipped ? "; clipped to [0, " + brightest + "]" : "")),
                 new Display.Picture(channels, scale, labels));
     }
 
-    private static Raster raster(Tensor matrix) {
+    private static Raster raster(Tensor matrix, Axis scale) {
         long columns = matrix.size(1);
         Raster.Builder raster = new Raster.Builder(matrix.size(0), columns, MAX_SIDE, MAX_SIDE);
         long[] index = {0};
         new Numbers.OfTensor(matrix).forEach(value -> {
-            raster.add(index[0] / columns, index[0] % columns, value);
+            double level = Double.isFinite(value) ? Math.clamp(value, scale.from(), scale.to()) : value;
+            raster.add(index[0] / columns, index[0] % columns, level);
             index[0]++;
         });
         return raster.build();

@@ -13,7 +13,9 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.Svg;
 import dev.tensorrepl.display.TextLine;
 import dev.tensorrepl.display.TextRenderer;
+import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.Tensors;
 import java.awt.image.BufferedImage;
 import java.io.ByteArrayInputStream;
 import java.io.StringReader;
@@ -58,6 +60,35 @@ class FigureTest {
         int[] colours = pixels.getRGB(0, 0, pixels.getWidth(), pixels.getHeight(), null, 0, pixels.getWidth());
         assertThat(Arrays.stream(colours).distinct()).containsExactlyInAnyOrder(BRIGHTEST, DARKEST);
         assertThat(String.join("", rows(picture))).contains("@", ".");
+    }
+
+    @ParameterizedTest
+    @CsvSource({
+        "FLOAT32, 1.02, 0.5, -0.1, ff8000, 1",
+        "FLOAT64, 200, 1, 0, ffff00, 1",
+        "INT64, 300, 1, -5, ff0100, 255",
+        "INT32, 1, 1, 0, 010100,",
+        "BOOL, 1, 0, 1, ff00ff,"
+    })
+    void coloursAreClippedToTheRangeOfTheirDtype(
+            DType dtype, double red, double green, double blue, String colour, String limit) throws Exception {
+        Display picture = drawn(figure -> figure.imshow(Tensors.tensor(new double[][][] {{{red, green, blue}}})
+                .to(dtype)));
+        String png = elements(picture, "image").getFirst().getAttribute("href").split(",")[1];
+        int argb = ImageIO.read(new ByteArrayInputStream(Base64.getDecoder().decode(png)))
+                .getRGB(0, 0);
+        assertThat(Integer.toHexString(argb)).isEqualTo("ff" + colour);
+        assertThat(TextRenderer.text(picture).contains("; clipped to [0, " + (limit == null ? "" : limit + "]")))
+                .isEqualTo(limit != null);
+    }
+
+    @Test
+    void aTinyConstantIsShownAtItsValue() {
+        double[] values = {1e-9, 1e-9, 1e-9};
+        assertThat(TextRenderer.text(drawn(figure -> figure.plot(values)))).containsPattern(" 1e-9 │[^ \\n]");
+        assertThat(TextRenderer.text(drawn(figure -> figure.hist(values)))).contains(" 1e-9 ");
+        assertThat(TextRenderer.text(drawn(figure -> figure.imshow(Tensors.full(1e-9, 2, 2)))))
+                .endsWith("9.5e-10 .:-=+*#%@ 1.05e-9");
     }
 
     @Test
