@@ -160,3 +160,19 @@ def test_rich_output_has_a_text_twin_and_keeps_text_as_text(kernel, code, kind, 
     assert not re.search(r'<script|\x1b|(src|href)="(?!data:)', data[kind])
     if kind == "image/svg+xml":
         ElementTree.fromstring(data[kind])
+
+
+@pytest.mark.parametrize("output", ["println(i)", "display(i)"])
+def test_a_running_progress_bar_outlasts_clearing(kernel, output):
+    screen, clearing = [], False
+    for message in kernel.run(f"for (int i : progress(3)) {{ clearOutput(); {output}; }}").messages:
+        kind, content = message["msg_type"], message["content"]
+        shown = [content.get("transient", {}).get("display_id"), content.get("text") or content.get("data", {}).get("text/plain")]
+        if kind == "clear_output":
+            clearing = True
+        elif kind == "update_display_data":
+            screen = [shown if old[0] == shown[0] else old for old in screen]
+        elif kind in ("stream", "display_data"):
+            screen, clearing = ([] if clearing else screen) + [shown], False
+    bar, *rest = (text for _, text in screen)
+    assert "3/3" in bar and "".join(rest).strip() == "2"

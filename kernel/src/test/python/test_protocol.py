@@ -29,7 +29,8 @@ def test_a_failure_aborts_the_cells_that_wait_behind_it_if_asked_to(kernel, stop
     failing = kernel.client.execute("Thread.sleep(500);\nnope", stop_on_error=stop)
     waiting = kernel.client.execute("1")
     assert kernel.reply(failing)["status"] == "error"
-    assert kernel.reply(waiting)["status"] == status
+    reply = kernel.reply(waiting)
+    assert (reply["status"], "execution_count" in reply) == (status, status == "ok")
     assert kernel.value("2") == "2"
 
 

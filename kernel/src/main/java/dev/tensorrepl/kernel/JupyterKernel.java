@@ -120,10 +120,7 @@ public final class JupyterKernel {
 
     private Optional<Supplier<Map<String, Object>>> shellHandler(Request request, boolean aborting) {
         return switch (request.type()) {
-            case "execute_request" ->
-                Optional.of(() -> aborting
-                        ? Map.of("status", "aborted", "execution_count", session.cellNumber())
-                        : execute(request));
+            case "execute_request" -> Optional.of(() -> aborting ? Map.of("status", "aborted") : execute(request));
             case "complete_request" -> Optional.of(() -> assistance.complete(request));
             case "inspect_request" -> Optional.of(() -> assistance.inspect(request));
             case "is_complete_request" -> Optional.of(() -> assistance.isComplete(request));

@@ -52,16 +52,18 @@ final class Notebook implements Frontend {
     @Override
     public void show(String id, Display display) {
         publish(display, Map.of("display_id", id));
+        track(id, display);
     }
 
     @Override
     public void update(String id, Display display) {
         publisher.update(id, content(bundles.of(display), Map.of("display_id", id)));
+        track(id, display);
     }
 
     @Override
     public void clear() {
-        publisher.output("clear_output", Map.of("wait", true), 0);
+        publisher.clear();
     }
 
     @Override
@@ -97,6 +99,12 @@ final class Notebook implements Frontend {
     @Override
     public Optional<Display> present(Object value, List<String> types) {
         return bundles.present(value, types);
+    }
+
+    private void track(String id, Display display) {
+        if (display instanceof Display.Progress bar) {
+            publisher.track(id, content(bundles.of(bar), Map.of("display_id", id)), bar.finished());
+        }
     }
 
     private void publish(Display display, Map<String, String> transientData) {

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import org.zeromq.SocketType;
@@ -35,6 +36,13 @@ final class Publisher {
     private final ZMQ.Socket socket;
     private List<Pending> queue = new ArrayList<>();
     private Map<String, Message> updates = new HashMap<>();
+
+    /** The latest content of each progress bar that the cell has not finished, by its id. */
+    private final Map<String, Map<String, ?>> bars = new LinkedHashMap<>();
+
+    /** Whether the next output will replace all that the cell shows. */
+    private boolean clearing;
+
     private boolean urgent;
     private boolean sending;
     private Request cell = Request.NONE;
@@ -51,6 +59,8 @@ final class Publisher {
     synchronized void beginCell(Request request) {
         cell = request;
         room = MAX_CHARACTERS_PER_CELL;
+        bars.clear();
+        clearing = false;
     }
 
     synchronized void setMuted(boolean muted) {
@@ -81,6 +91,7 @@ final class Publisher {
                 last.text().append(text);
             }
         } else if (admits(OVERHEAD + (long) text.length())) {
+            restoreBars();
             add(new Text(cell, stream, new StringBuilder(text)));
         }
     }
@@ -88,7 +99,25 @@ final class Publisher {
     /** Other output of the cell, of about so many characters. */
     synchronized void output(String type, Map<String, ?> content, long size) {
         if (admits(OVERHEAD + size)) {
+            restoreBars();
             add(new Message(cell, type, content));
+        }
+    }
+
+    /** Clears the cell's output when the next comes, but for its running progress bars. */
+    synchronized void clear() {
+        if (admits(OVERHEAD)) {
+            add(new Message(cell, "clear_output", Map.of("wait", true)));
+            clearing = true;
+        }
+    }
+
+    /** Notes the state of a progress bar that has been shown. */
+    synchronized void track(String id, Map<String, ?> content, boolean finished) {
+        if (finished) {
+            bars.remove(id);
+        } else if (!muted) {
+            bars.put(id, content);
         }
     }
 
@@ -104,6 +133,19 @@ final class Publisher {
         notifyAll();
         while (sending || !queue.isEmpty()) {
             wait();
+        }
+    }
+
+    private void restoreBars() {
+        if (clearing) {
+            clearing = false;
+            bars.forEach((id, content) -> {
+                add(new Message(cell, "display_data", content));
+                // Later updates are merged into one that is waiting, so that has to come after this too.
+                if (updates.containsKey(id)) {
+                    add(new Update(id));
+                }
+            });
         }
     }
 
