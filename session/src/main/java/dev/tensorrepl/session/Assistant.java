@@ -13,6 +13,8 @@ import java.util.ArrayList;
 import java.util.Collection;
 import java.util.List;
 import java.util.Optional;
+import java.util.regex.MatchResult;
+import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -27,6 +29,11 @@ public final class Assistant {
 
     /** A string literal that has not ended, and needs no escapes. */
     private static final Pattern OPEN_STRING = Pattern.compile("\"[^\"\\\\\\p{Cntrl}]*");
+
+    private static final Pattern FLAG = Pattern.compile("--\\w[\\w-]*");
+
+    /** A magic's name and the flags after it. */
+    private static final Pattern BEFORE_JAVA = Pattern.compile("\\S+ +(" + FLAG + " +)*");
 
     /** Words that could replace the text from {@code start} to the cursor. */
     public record Completions(int start, List<String> words) {}
@@ -54,7 +61,9 @@ public final class Assistant {
             Magic magic = session.magic(statement.split(" ", 2)[0]);
             Collection<String> words = word == start
                     ? session.magics().keySet()
-                    : magic == null ? List.of() : magic.completions(prefix, session);
+                    : magic == null
+                            ? List.of()
+                            : prefix.startsWith("-") ? flags(magic) : magic.completions(prefix, session);
             return new Completions(
                     word, words.stream().filter(each -> each.startsWith(prefix)).toList());
         }
@@ -202,9 +211,18 @@ public final class Assistant {
         if (text.contains("\n")) {
             return text.indexOf('\n') + 1;
         }
-        String[] parts = text.split(" ", 2);
-        Magic magic = session.magic(parts[0]);
-        return parts.length == 2 && magic != null && magic.takesJava() ? parts[0].length() + 1 : 0;
+        Magic magic = session.magic(text.split(" ", 2)[0]);
+        Matcher flags = BEFORE_JAVA.matcher(text);
+        boolean inFlag = text.matches(".* --[\\w-]*");
+        return magic != null && magic.takesJava() && !inFlag && flags.lookingAt() ? flags.end() : 0;
+    }
+
+    private static List<String> flags(Magic magic) {
+        return FLAG.matcher(magic.usage().arguments())
+                .results()
+                .map(MatchResult::group)
+                .distinct()
+                .toList();
     }
 
     private int finishedStatement(String text) {

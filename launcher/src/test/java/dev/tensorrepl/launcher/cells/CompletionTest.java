@@ -33,6 +33,38 @@ class CompletionTest {
                 .noneMatch(text -> text.endsWith("%memit"));
     }
 
+    @Test
+    void aMagicOffersItsFlagsAndJavaAfterThem() {
+        assertThat(completed("%why --")).contains("%why --peak", "%why --all", "%why --json", "%why --from");
+        assertThat(completed("%why --all --js")).containsExactly("%why --all --json");
+        assertThat(completed("%memit --a")).containsExactly("%memit --all");
+        assertThat(completed("%memit --all ones(2).nume")).containsExactly("%memit --all ones(2).numel()");
+    }
+
+    @Test
+    void aConstantHasItsOwnDocumentation() {
+        assertThat(documented("FLOAT32")).isEqualTo("The default.");
+        assertThat(documented("BFLOAT16")).startsWith("FLOAT32's range");
+        assertThat(documented("FLOAT64")).isEmpty();
+        assertThat(documented("DType")).isEqualTo("The type of a tensor's elements.");
+        assertThat(documented("FLOAT32.itemSize")).isEqualTo("The bytes in one element.");
+    }
+
+    @Test
+    void aSnippetInDocumentationIsShownAsItsCode() {
+        assertThat(documented("Layer"))
+                .contains("\nclass Net extends Layer {\n    Linear ")
+                .doesNotContain("{@");
+    }
+
+    private String documented(String text) {
+        return repl.session()
+                .assistant()
+                .document(text, text.length(), true)
+                .getFirst()
+                .text();
+    }
+
     private List<String> completed(String text) {
         Assistant.Completions found = repl.session().assistant().complete(text, text.length());
         return found.words().stream()
