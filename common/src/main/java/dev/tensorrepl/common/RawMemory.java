@@ -44,6 +44,21 @@ public final class RawMemory {
         }
     }
 
+    /** Writes a static field, a boolean or a reference, even if it is private or final. Its class is initialized first. */
+    public static void putStatic(Class<?> owner, String name, Object value) {
+        try {
+            call("ensureClassInitialized", owner);
+            Field field = owner.getDeclaredField(name);
+            call(
+                    field.getType() == boolean.class ? "putBooleanVolatile" : "putReferenceVolatile",
+                    owner,
+                    offset(field),
+                    value);
+        } catch (NoSuchFieldException e) {
+            throw new LinkageError(name, e);
+        }
+    }
+
     public static long getLong(Object owner, long offset) {
         try {
             return (long) GET_LONG.invokeExact(owner, offset);

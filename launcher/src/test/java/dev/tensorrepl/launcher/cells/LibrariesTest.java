@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
 import java.io.IOException;
+import java.nio.file.FileSystems;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import javax.tools.ToolProvider;
@@ -114,5 +115,49 @@ class LibrariesTest {
                 .isEqualTo("Added base-1.jar\n2");
         assertThat(repl.run("%classpath " + folder + "/class?s\ntop.Lib.four()"))
                 .isEqualTo("Added classes\n4");
+    }
+
+    @Test
+    void everyKindOfThreadFindsALibraryAlsoAfterAReset() {
+        String find = """
+                Callable<Boolean> find = () ->
+                    Class.forName("base.Lib", true, Thread.currentThread().getContextClassLoader()) == base.Lib.class;
+                var pools = List.of(ForkJoinPool.commonPool(), Executors.newWorkStealingPool(),
+                    Executors.newVirtualThreadPerTaskExecutor(), Executors.newSingleThreadExecutor());
+                for (var pool : pools) { var task = new FutureTask<>(find); pool.execute(task); print(task.get()); pool.close(); }
+                """;
+        repl.run("%maven test:base:1");
+        assertThat(repl.run(find)).isEqualTo("true".repeat(4));
+        repl.run("%reset");
+        assertThat(repl.run(find)).isEqualTo("true".repeat(4));
+    }
+
+    @Test
+    void aJdbcDriverIsFoundWheneverItIsAdded() throws IOException {
+        for (String name : new String[] {"first", "second"}) {
+            publish(name, """
+                    public static class Driver implements java.sql.Driver {
+                        static {
+                            try { java.sql.DriverManager.registerDriver(new Driver()); }
+                            catch (java.sql.SQLException e) { throw new AssertionError(e); }
+                        }
+                        public boolean acceptsURL(String url) { return url.equals("jdbc:" + Lib.class.getPackageName()); }
+                        public java.sql.Connection connect(String url, java.util.Properties info) { return null; }
+                        public java.sql.DriverPropertyInfo[] getPropertyInfo(String url, java.util.Properties info) { return null; }
+                        public int getMajorVersion() { return 1; }
+                        public int getMinorVersion() { return 0; }
+                        public boolean jdbcCompliant() { return false; }
+                        public java.util.logging.Logger getParentLogger() { return null; }
+                    }""", "");
+            try (var jar = FileSystems.newFileSystem(folder.resolve("repo/test/%1$s/1/%1$s-1.jar".formatted(name)))) {
+                Path services = Files.createDirectories(jar.getPath("META-INF/services"));
+                Files.writeString(services.resolve("java.sql.Driver"), name + ".Lib$Driver");
+            }
+        }
+        String driver = "\nprintln(java.sql.DriverManager.getDriver(\"jdbc:%s\").getClass().getName())";
+        assertThat(repl.run("%maven test:first:1" + driver.formatted("first"))).endsWith("first.Lib$Driver");
+        assertThat(repl.run("%maven test:second:1" + driver.formatted("second")))
+                .endsWith("second.Lib$Driver");
+        assertThat(repl.run("%reset" + driver.formatted("first"))).endsWith("first.Lib$Driver");
     }
 }

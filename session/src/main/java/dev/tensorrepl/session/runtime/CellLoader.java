@@ -1,9 +1,11 @@
 package dev.tensorrepl.session.runtime;
 
+import dev.tensorrepl.common.RawMemory;
 import java.net.MalformedURLException;
 import java.net.URL;
 import java.net.URLClassLoader;
 import java.nio.file.Path;
+import java.sql.DriverManager;
 import java.util.Map;
 import java.util.Optional;
 import java.util.concurrent.ConcurrentHashMap;
@@ -50,6 +52,8 @@ public final class CellLoader extends URLClassLoader {
 
     public void add(Path classPathEntry) throws MalformedURLException {
         addURL(classPathEntry.toUri().toURL());
+        // It looks for drivers only while this is false. Its next use then finds the new ones, also after a reset.
+        RawMemory.putStatic(DriverManager.class, "driversInitialized", false);
     }
 
     /** A class that was added, not yet initialized. */

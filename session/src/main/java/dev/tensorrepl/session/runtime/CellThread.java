@@ -21,6 +21,7 @@ final class CellThread extends Thread {
         super(null, null, "cell", STACK_BYTES);
         setDaemon(true);
         setContextClassLoader(loader);
+        PoolThreads.use(loader);
     }
 
     void submit(Runnable job) {
