@@ -168,3 +168,19 @@ def test_a_note_about_a_loaded_file_is_shown_under_its_cell(kernel, tmp_path):
     outcome = kernel.run(f'loadAll("{tmp_path}/last.ckpt").keySet()')
     assert outcome.result["text/plain"] == '["w"]'
     assert '"seen": set' in outcome.printed("stderr")
+
+
+@pytest.mark.parametrize("output", ["println(i)", "display(i)"])
+def test_a_running_progress_bar_outlasts_clearing(kernel, output):
+    screen, clearing = [], False
+    for message in kernel.run(f"for (int i : progress(3)) {{ clearOutput(); {output}; }}").messages:
+        kind, content = message["msg_type"], message["content"]
+        shown = [content.get("transient", {}).get("display_id"), content.get("text") or content.get("data", {}).get("text/plain")]
+        if kind == "clear_output":
+            clearing = True
+        elif kind == "update_display_data":
+            screen = [shown if old[0] == shown[0] else old for old in screen]
+        elif kind in ("stream", "display_data"):
+            screen, clearing = ([] if clearing else screen) + [shown], False
+    bar, *rest = (text for _, text in screen)
+    assert "3/3" in bar and "".join(rest).strip() == "2"
