@@ -127,7 +127,7 @@ public final class Session implements AutoCloseable {
     /** The statements and magics within one numbered cell. */
     public List<Cell> parts(Cell whole) {
         return splitter(null, 0).withBodiesToTheEnd().all(whole.source()).stream()
-                .map(cell -> whole.part(cell.source(), cell.line()))
+                .map(cell -> whole.part(cell.source(), cell.line()).withComment(cell.comment()))
                 .toList();
     }
 
@@ -233,8 +233,9 @@ public final class Session implements AutoCloseable {
         try {
             work.run();
         } catch (CellFailure failure) {
-            Optional<String> hint =
-                    failure.kind().equals("CompileError") ? hints.apply(cell.source()) : explanations.apply(failure);
+            Optional<String> hint = failure.kind().equals("CompileError")
+                    ? hints.apply(cell.source() + cell.comment())
+                    : explanations.apply(failure);
             throw hint.map(failure::withLine).orElse(failure);
         }
     }

@@ -1,114 +1,107 @@
 package dev.tensorrepl.magics.python;
 
-import dev.tensorrepl.magics.python.Expression.Atom;
-import dev.tensorrepl.magics.python.Expression.Attribute;
-import dev.tensorrepl.magics.python.Expression.Binary;
-import dev.tensorrepl.magics.python.Expression.Call;
-import dev.tensorrepl.magics.python.Expression.Group;
-import dev.tensorrepl.magics.python.Expression.Sequence;
-import dev.tensorrepl.magics.python.Expression.Slice;
-import dev.tensorrepl.magics.python.Expression.Subscript;
-import dev.tensorrepl.magics.python.Expression.Unary;
 import java.util.ArrayList;
-import java.util.LinkedHashMap;
 import java.util.List;
-import java.util.Map;
 import java.util.function.Supplier;
-import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
-/** Reads one expression, with Python's precedence. */
+/** Reads an expression or an assignment with Python's precedence, and has each part translated as it ends. */
 final class Parser {
     private static final String ATOM = "(?:\\d[\\d_]*\\.?\\d*|\\.\\d+)(?:[eE][-+]?\\d+)?[fFL]?|\\.\\.\\."
-            + "|\\p{javaJavaIdentifierStart}\\p{javaJavaIdentifierPart}*|\"[^\"]*\"|'[^']*'";
-    private static final Pattern TOKEN = Pattern.compile(ATOM + "|\\*\\*|[=!<>]=|<<|>>|\\S");
+            + "|[\\p{L}_$][\\p{L}\\w$]*|\"[^\"\\\\]*\"|'[^'\"\\\\]*'";
+    private static final Pattern TOKEN = Pattern.compile(ATOM + "|\\*\\*|//|[-+*/=!<>]=|<<|>>|\\S");
+    private static final String ASSIGNS = "[-+*/]?=";
 
     /** From the loosest to the tightest. */
-    private static final List<String> LEVELS = List.of("[<>]=?|[=!]=", "\\|", "\\^", "&", "<<|>>", "[-+]", "[*/%@]");
+    private static final List<String> LEVELS =
+            List.of("or", "and", "[<>]=?|[=!]=", "\\|", "\\^", "&", "<<|>>", "[-+]", "[*/%@]|//");
 
     private final List<String> tokens;
+    private final Translator translator;
     private int at;
 
-    private Parser(String source) {
-        tokens = TOKEN.matcher(source).results().map(MatchResult::group).toList();
+    private Parser(String source, Scope scope) {
+        tokens = TOKEN.matcher(source).results().map(token -> token.group()).toList();
+        translator = new Translator(scope, tokens.contains("np") || tokens.contains("axis"));
     }
 
-    /** @throws IllegalArgumentException if the source is anything else */
-    static Expression parse(String source) {
-        Parser parser = new Parser(source);
-        Expression whole = parser.binary(0);
-        parser.expect("");
-        return whole;
+    static String translate(String source, Scope scope) {
+        Parser in = new Parser(source, scope);
+        Term left = in.binary(0);
+        Term all = in.peek(0).matches(ASSIGNS) ? in.translator.assign(left, in.expect(ASSIGNS), in.binary(0)) : left;
+        Scope.require(in.at == in.tokens.size());
+        return (all.type().equals("declaration") ? all : scope.first(all.value())).java();
     }
 
-    private Expression binary(int level) {
+    private Term binary(int level) {
+        boolean comparing = level == 2;
         if (level == LEVELS.size()) {
-            return unary();
+            return peek(0).matches("[-~]") ? translator.operator(tokens.get(at++), List.of(binary(level))) : power();
+        } else if (comparing && accept("not")) {
+            return translator.operator("not", List.of(binary(level)));
         }
-        Expression left = binary(level + 1);
-        while (peek(0).matches(LEVELS.get(level))) {
-            left = new Binary(left, tokens.get(at++), binary(level + 1));
+        Term left = binary(level + 1);
+        // A chain such as a < b < c is left unread, so it gets no hint.
+        for (boolean first = true; (first || !comparing) && peek(0).matches(LEVELS.get(level)); first = false) {
+            left = translator.operator(tokens.get(at++), List.of(left, binary(level + 1)));
         }
         return left;
     }
 
-    private Expression unary() {
-        if (peek(0).matches("[-~]")) {
-            return new Unary(tokens.get(at++), unary());
-        }
-        Expression base = primary();
+    private Term power() {
+        Term base = peek(0).matches("[(\\[]") ? brackets(tokens.get(at++).equals("[")) : atom();
         while (peek(0).matches("[.(\\[]")) {
-            base = switch (tokens.get(at++)) {
-                case "." -> new Attribute(base, expect(ATOM));
-                case "[" -> new Subscript(base, items("]", this::index));
-                default -> call(base);
-            };
-        }
-        return accept("**") ? new Binary(base, "**", unary()) : base;
-    }
-
-    private Expression primary() {
-        if (accept("[")) {
-            return new Sequence(items("]", () -> binary(0)));
-        } else if (!accept("(")) {
-            return new Atom(expect(ATOM));
-        }
-        List<Expression> items = items(")", () -> binary(0));
-        return items.size() == 1 && !peek(-2).equals(",") ? new Group(items.getFirst()) : new Sequence(items);
-    }
-
-    private Expression call(Expression function) {
-        List<Expression> arguments = new ArrayList<>();
-        Map<String, Expression> keywords = new LinkedHashMap<>();
-        items(")", () -> {
-            String keyword = peek(1).equals("=") ? expect(ATOM) : "";
-            accept("=");
-            Expression value = binary(0);
-            if (keyword.isEmpty()) {
-                arguments.add(value);
+            String name = accept(".") ? expect("[\\p{L}\\w]+") : "";
+            if (accept("(")) {
+                base = translator.call(base, name, items(")", this::argument));
+            } else if (name.isEmpty() && accept("[")) {
+                List<Term> indices = items("]", this::index);
+                base = peek(0).matches(ASSIGNS)
+                        ? translator.set(base, indices, expect(ASSIGNS), binary(0))
+                        : translator.get(base, indices);
             } else {
-                keywords.put(keyword, value);
+                base = translator.attribute(base, name);
             }
-            return value;
-        });
-        return new Call(function, arguments, keywords);
+        }
+        return accept("**") ? translator.operator("**", List.of(base, binary(LEVELS.size()))) : base;
     }
 
-    private Expression index() {
-        List<Expression> bounds = new ArrayList<>();
+    private Term atom() {
+        String text = expect(ATOM).replaceAll("^'|'$", "\"");
+        boolean large = text.matches("[\\d_]+") && translator.scope().find(text).isEmpty();
+        return translator.scope().orName(large ? text + "L" : text.matches("True|False") ? Rules.name(text) : text);
+    }
+
+    /** Java has no keywords, so one that no rule takes leaves code that does not compile. */
+    private Term argument() {
+        String keyword = peek(1).equals("=") ? expect(ATOM) + expect("=") : "";
+        Term value = binary(0);
+        return keyword.isEmpty() ? value : new Term(keyword.replace('=', ':') + value.java(), keyword, List.of(value));
+    }
+
+    private Term brackets(boolean square) {
+        List<Term> items = items(square ? "]" : ")", () -> binary(0));
+        if (square || items.size() != 1 || peek(-2).equals(",")) {
+            String content = items.isEmpty() ? "" : "List.of(" + Term.join(items, Term::value) + ")";
+            return new Term("new ArrayList<>(" + content + ")", items.isEmpty() ? "ArrayList" : "list", items);
+        }
+        Term one = items.getFirst();
+        return one.kind().matches("Tensor|list|digits|minus") ? one : new Term("(" + one.java() + ")", "group", items);
+    }
+
+    private Term index() {
+        List<Term> bounds = new ArrayList<>();
         do {
-            bounds.add(peek(0).matches("[:,\\]]") ? new Atom("") : binary(0));
+            bounds.add(peek(0).matches("[:,\\]]") ? new Term("", "name", List.of()) : binary(0));
         } while (accept(":"));
-        return bounds.size() == 1 ? bounds.getFirst() : new Slice(bounds);
+        return bounds.size() == 1 ? bounds.getFirst() : new Term(":", "slice", bounds);
     }
 
-    private List<Expression> items(String closing, Supplier<Expression> item) {
-        List<Expression> items = new ArrayList<>();
+    private List<Term> items(String closing, Supplier<Term> item) {
+        List<Term> items = new ArrayList<>();
         while (!accept(closing)) {
             items.add(item.get());
-            if (!peek(0).equals(closing)) {
-                expect(",");
-            }
+            Scope.require(peek(0).equals(closing) || accept(","));
         }
         return items;
     }
@@ -124,10 +117,7 @@ final class Parser {
     }
 
     private String expect(String pattern) {
-        if (!peek(0).matches(pattern)) {
-            throw new IllegalArgumentException("not Python: " + peek(0));
-        }
-        at++;
-        return peek(-1);
+        Scope.require(peek(0).matches(pattern));
+        return tokens.get(at++);
     }
 }

@@ -1,90 +1,91 @@
 package dev.tensorrepl.magics.python;
 
-import dev.tensorrepl.magics.python.Expression.Subscript;
 import java.util.HashMap;
-import java.util.List;
-import java.util.Map;
+import java.util.NoSuchElementException;
 import java.util.Optional;
 import java.util.function.Function;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 
-/** The line that a compile error gains if its statement is Python. A suggestion is made only if it compiles. */
+/** The line that a compile error gains if its statement is Python. A hint is given only if it does the same. */
 public final class PythonHints {
-    /** Each part of a statement costs a call of the compiler. */
-    private static final int MAX_LENGTH = 300;
+    private static final Pattern COMMENTED = Pattern.compile("((?:[^#'\"]|'[^']*'|\"[^\"]*\")*+)(?:#(.*))?");
+    private static final Pattern RANGE = Pattern.compile("(?s)for (\\w+) in range\\((?:([^,()]+),)?([^,:]+)\\) ?:.*");
+    private static final String START = "(?s)^\\s*(return |(?!not )[\\w<>.]+ \\w+ *= *(?!=))?(.*?)[\\s;]*$";
+    private static final Pattern DECLARED = Pattern.compile(
+            "\\b(int|long|float|double|boolean|var|\\p{Lu}\\w*(?:<.*>)?)(\\[])? (\\w+) *([=:][^;]*|[,)]|$)");
 
-    private static final Pattern COMMENTED = Pattern.compile("((?:[^#'\"]|'[^']*'|\"[^\"]*\")*?)[\\s;]*(?:#(.*))?");
-    private static final Pattern IMPORT = Pattern.compile("(import|from) (torch|numpy|matplotlib)\\b.*");
-    private static final Pattern RANGE = Pattern.compile("for (\\w+) in range\\((?:([^,()]+),)?([^,]+)\\) ?:.*");
-    private static final Pattern ASSIGNMENT =
-            Pattern.compile("([\\w<>.]+ (?=\\w))?([\\p{L}\\w$.]+(?:\\[.*?])?) *([-+*/]?)=(?!=)(.*)");
+    /** In a block of Java: a head such as {@code if (...)}, or else a statement. */
+    private static final Pattern PIECE = Pattern.compile(
+            "(for|while|if) *\\(([^()]|\\(([^()]|\\([^()]*\\))*\\))*+\\)|else\\b|(?!\\s)([^;{}\"]|\"[^\"]*\")++");
 
-    private final Function<String, Optional<String>> types;
-    private final Translator translator;
-
-    private PythonHints(Function<String, Optional<String>> compiler) {
-        Map<String, Optional<String>> known = new HashMap<>();
-        types = java -> known.computeIfAbsent(java, compiler);
-        translator = new Translator(types);
-    }
+    private PythonHints() {}
 
     /** The hint, given a way to learn the type of a Java expression, which is nothing if that does not compile. */
     public static Optional<String> of(String source, Function<String, Optional<String>> types) {
-        String line = source.strip().replaceAll("\\s*\n\\s*", " ");
-        Matcher commented = COMMENTED.matcher(line);
-        if (line.length() > MAX_LENGTH || !commented.matches()) {
+        Matcher commented = COMMENTED.matcher(source.strip());
+        // Each part of a statement costs a call of the compiler, so long cells get no hint.
+        if (source.length() > 1_000 || !commented.matches()) {
             return Optional.empty();
-        } else if (IMPORT.matcher(line).matches()) {
+        } else if (source.matches("(import|from) (torch|numpy|matplotlib)\\b.*")) {
             return Optional.of("Tensors and plots need no import: try randn(3, 4), or %help");
         }
+        Scope scope = new Scope(types, new HashMap<>(), new HashMap<>());
         try {
-            String code = commented.group(1).isEmpty() ? "" : new PythonHints(types).statement(commented.group(1));
-            String java = (code + (commented.group(2) == null ? "" : "  //" + commented.group(2))).strip();
-            boolean same = java.replaceAll("[\\s;]", "").equals(line.replaceAll("[\\s;]", ""));
+            String python = commented.group(1).strip();
+            String comment = commented.group(2) == null ? "" : "  //" + commented.group(2);
+            String java = ((python.isEmpty() ? "" : cell(python, scope)) + comment).strip();
+            boolean same = java.replaceAll("[\\s;]", "").equals(source.replaceAll("[\\s;]", ""));
             return same ? Optional.empty() : Optional.of("In Java: " + java);
-        } catch (IllegalArgumentException notPython) {
+        } catch (NoSuchElementException notTheSame) {
             return Optional.empty();
         }
     }
 
-    private String statement(String python) {
-        Matcher range = RANGE.matcher(python);
-        Matcher assignment = ASSIGNMENT.matcher(python);
+    private static String cell(String source, Scope scope) {
+        Matcher range = RANGE.matcher(source);
         if (range.matches()) {
-            String from = range.group(2) == null ? "0" : expression(range.group(2));
-            return "for (int %1$s = %2$s; %1$s < %3$s; %1$s++) { ... }"
-                    .formatted(range.group(1), from, expression(range.group(3)));
-        } else if (!assignment.matches()) {
-            return expression(python);
+            String from = range.group(2) == null ? "0" : statement(range.group(2), scope);
+            String to = statement(range.group(3), scope);
+            return "for (int %1$s = %2$s; %1$s < %3$s; %1$s++) { ... }".formatted(range.group(1), from, to);
+        } else if (source.matches("del +\\w+(, *\\w+)*;?")) {
+            return "%" + source.replaceAll(", *", " ").replace(";", "");
+        } else if (!source.matches("(?s)(for|while|if) *\\(.*|.*\\{.*}.*")) {
+            return statement(source.replaceFirst("^print +(.*?);?$", "print($1)"), scope);
         }
-        String operator = assignment.group(3);
-        String value = expression(assignment.group(4));
-        Expression place = Parser.parse(assignment.group(2));
-        String target = translator.java(place);
-        if (assignment.group(1) != null) {
-            return assignment.group(1) + target + " = " + value;
-        } else if (!operator.isEmpty() && translator.isTensor(target)) {
-            return compiled(target + "." + Translator.method(operator) + "_(" + value + ")");
-        } else if (place instanceof Subscript(Expression tensor, List<Expression> indices)
-                && translator.isTensor(translator.java(tensor))) {
-            return compiled(translator.java(tensor) + ".set(" + translator.indices(indices, true) + ", " + value + ")");
-        }
-        String assigned = target + " " + operator + "= " + value;
-        // Python lets a name change its type, which takes a new declaration here.
-        return types.apply(assigned).isEmpty() && operator.isEmpty() && target.matches("[\\p{L}\\w$]+")
-                ? "var " + assigned
-                : compiled(assigned);
+        String java = PIECE.matcher(source).replaceAll(at -> Matcher.quoteReplacement(piece(at.group(), scope)));
+        // In a class, a new variable could hide a field.
+        Scope.require(!source.contains("class ") || java.split("var ").length == source.split("var ").length);
+        scope.locals().clear();
+        Scope.require(scope.compiles(java) || scope.compiles("new Object() { " + java + " }"));
+        return java;
     }
 
-    private String expression(String python) {
-        return compiled(translator.java(Parser.parse(python)));
+    /** What is Java already stays as it is. The compiler judges the whole block afterwards. */
+    private static String piece(String source, Scope scope) {
+        String java = source;
+        try {
+            String end = source.replaceFirst("(?s).*\\S", "").replaceFirst("\\s", ";$0");
+            boolean isJava = scope.find(source.replaceFirst(START, "$2")).isPresent();
+            java = isJava ? source : statement(source, scope) + end;
+        } catch (NoSuchElementException notPython) {
+            // It may be a head, or a declaration.
+        }
+        for (Matcher found = DECLARED.matcher(java); found.find(); ) {
+            // A new variable must not hide one that Python would assign.
+            boolean added = java.startsWith("var ") && !source.startsWith("var ");
+            Scope.require(!added || scope.find(found.group(3)).isEmpty());
+            String value = found.group(4).replaceFirst("^=", "").replaceFirst("^:(.*)", "($1.iterator().next()");
+            String type = found.group(1).equals("var") ? scope.first(value).type() : found.group(1);
+            scope.locals().put(found.group(3), found.group(2) == null ? type : type + "[]");
+        }
+        return java;
     }
 
-    private String compiled(String java) {
-        if (types.apply(java).isEmpty()) {
-            throw new IllegalArgumentException("does not compile: " + java);
-        }
+    private static String statement(String python, Scope scope) {
+        String start = python.replaceFirst(START, "$1");
+        String java = start + Parser.translate(python.replaceFirst(START, "$2"), scope);
+        Scope.require(!start.contains("=") || scope.compiles(java));
         return java;
     }
 }

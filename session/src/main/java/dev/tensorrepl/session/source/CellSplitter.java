@@ -118,7 +118,9 @@ public final class CellSplitter {
             if (!tokens.isEmpty() && !(tokens.size() == 1 && tokens.getFirst().is(";"))) {
                 int start = tokens.getFirst().start();
                 String source = rest.substring(start, tokens.getLast().end());
-                cells.add(new Cell(source, file, line + newlines(rest, start)));
+                String after = rest.substring(tokens.getLast().end()).split("\n", 2)[0];
+                cells.add(new Cell(source, file, line + newlines(rest, start))
+                        .withComment(after.matches("\\s*//.*") && !source.matches("(?s).*[;}]") ? after : ""));
             }
             line += newlines(rest, end);
             rest = rest.substring(end);
