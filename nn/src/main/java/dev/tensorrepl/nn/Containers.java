@@ -101,7 +101,7 @@ final class Containers {
      */
     @SuppressWarnings("ReferenceEquality") // Equal lists may have different tensors.
     static @Nullable Object withTensors(
-            @Nullable Object value, UnaryOperator<Tensor> change, Map<Object, Object> copies)
+            @Nullable Object value, UnaryOperator<Tensor> change, IdentityHashMap<Object, Object> copies)
             throws ReflectiveOperationException {
         if (value instanceof Tensor tensor) {
             return change.apply(tensor);
@@ -109,7 +109,7 @@ final class Containers {
             return value == null ? null : copies.getOrDefault(value, value);
         }
         List<Element> elements = requireNonNullElse(elements(value), List.of());
-        Map<@Nullable Object, @Nullable Object> changed = new IdentityHashMap<>();
+        IdentityHashMap<@Nullable Object, @Nullable Object> changed = new IdentityHashMap<>();
         for (Element element : elements) {
             Object fresh = withTensors(element.value, change, copies);
             if (fresh != element.value) {
@@ -125,20 +125,18 @@ final class Containers {
     @SuppressWarnings("unchecked") // The copy has the same kinds of element.
     private static Object copy(Object container, UnaryOperator<@Nullable Object> change)
             throws ReflectiveOperationException {
-        switch (container) {
+        return switch (container) {
             case Object[] array -> {
                 @Nullable Object[] copy = array.clone();
                 Arrays.setAll(copy, i -> change.apply(array[i]));
-                return copy;
+                yield copy;
             }
-            case Optional<?> optional -> {
-                return optional.map(change);
-            }
+            case Optional<?> optional -> optional.map(change);
             case Collection<?> items -> {
                 var copy = (Collection<@Nullable Object>)
                         emptyLike(items, items instanceof Set ? new LinkedHashSet<>() : new ArrayList<>());
                 items.forEach(item -> copy.add(change.apply(item)));
-                return copy;
+                yield copy;
             }
             case Map<?, ?> map -> {
                 var copy = (Map<Object, @Nullable Object>)
@@ -148,7 +146,7 @@ final class Containers {
                             default -> emptyLike(map, new LinkedHashMap<>());
                         };
                 entries(map).forEach(entry -> copy.put(entry.getKey(), change.apply(entry.getValue())));
-                return copy;
+                yield copy;
             }
             default -> {
                 RecordComponent[] components = container.getClass().getRecordComponents();
@@ -164,9 +162,9 @@ final class Containers {
                                 .map(RecordComponent::getType)
                                 .toArray(Class<?>[]::new));
                 canonical.setAccessible(true);
-                return canonical.newInstance(values);
+                yield canonical.newInstance(values);
             }
-        }
+        };
     }
 
     /** The JDK's immutable collections have no constructor, and no field can be of their classes. */

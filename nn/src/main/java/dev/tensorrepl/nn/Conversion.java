@@ -35,7 +35,7 @@ final class Conversion {
 
     static void apply(String op, List<Layer> layers, Function<Tensor, TensorImpl> conversion) {
         Conversion all = new Conversion(conversion);
-        Map<Object, Object> copies = new IdentityHashMap<>();
+        IdentityHashMap<Object, Object> copies = new IdentityHashMap<>();
         List<Write> writes = new ArrayList<>();
         for (Layer layer : layers) {
             for (Field field : Member.fields(layer)) {

@@ -361,8 +361,8 @@ public abstract class Layer extends Activity.Part {
     private Map<String, Tensor> byKey() {
         Map<String, Tensor> tensors = new LinkedHashMap<>();
         for (Member member : tensors()) {
-            if (tensors.put(member.key(), (Tensor) member.value()) instanceof Tensor other
-                    && !other.equals(member.value())) {
+            Tensor other = tensors.put(member.key(), (Tensor) member.value());
+            if (other != null && !other.equals(member.value())) {
                 throw new IllegalStateException(name() + " has two tensors with the key " + PlainText.line(member.key())
                         + "; rename one's field");
             }

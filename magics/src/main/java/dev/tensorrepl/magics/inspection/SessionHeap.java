@@ -13,7 +13,6 @@ import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.source.Wrappers;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.core.GradNode;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.repl.Internals;
 import dev.tensorrepl.tensor.repl.TensorFacts;
@@ -107,7 +106,7 @@ final class SessionHeap implements HeapModel {
                 tensor.nbytes(),
                 role,
                 tensor.isClosed(),
-                role == TensorInfo.Role.COMPUTED && tensor.autograd.node instanceof GradNode node && node.missedNoGrad);
+                role == TensorInfo.Role.COMPUTED && tensor.autograd.node != null && tensor.autograd.node.missedNoGrad);
         return new Description(info, buffer.isClosed() || buffer.serial() == 0 ? null : buffer, references);
     }
 

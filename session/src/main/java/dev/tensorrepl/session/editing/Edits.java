@@ -48,7 +48,7 @@ public final class Edits {
      */
     public record Declared(Kind kind, String name, List<String> wrappers, boolean complete, int number) {}
 
-    /** @param notes by the name of the root that each is about */
+    /** What an edit replaced, and the notes for the user, by the name of the root that each is about. */
     public record Result(Migration migration, Map<String, String> notes) {}
 
     private final ClassInstaller installer;

@@ -53,7 +53,7 @@ public final class Migration {
 
     private final Successors successors;
     private final List<Leftover> leftovers;
-    private final Map<Object, Object> earlier = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Object> earlier = new IdentityHashMap<>();
     private final Map<Class<?>, List<RawFields.Ref>> references = new HashMap<>();
     private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
     private final List<Object> holders = new ArrayList<>();
@@ -63,9 +63,9 @@ public final class Migration {
     private final Set<Object> matchedByName = Collections.newSetFromMap(new IdentityHashMap<>());
 
     /** The obsolete objects, each with the first root that leads to it. */
-    private final Map<Object, Root> obsolete = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Root> obsolete = new IdentityHashMap<>();
 
-    private final Map<Object, Object> replacements = new IdentityHashMap<>();
+    private final IdentityHashMap<Object, Object> replacements = new IdentityHashMap<>();
 
     Migration(Successors successors, List<Leftover> leftovers) {
         this.successors = successors;
@@ -236,7 +236,7 @@ public final class Migration {
     private List<RawFields.Ref> references(Object object) {
         return references.computeIfAbsent(
                 object.getClass(),
-                type -> OPAQUE.matcher(type.getName()).matches() && !(object instanceof Thread)
+                type -> (OPAQUE.matcher(type.getName()).matches() && !(object instanceof Thread))
                                 || object instanceof ClassLoader
                         ? List.of()
                         : successors.fields(type).values().stream()

@@ -94,11 +94,13 @@ public final class Statics {
                 .filter(field -> fields.containsKey(Successors.key(field)))
                 .map(field -> new Kept(
                         new RawFields.Ref(field), new RawFields.Ref(requireNonNull(fields.get(Successors.key(field))))))
-                .filter(kept -> keepsAll
-                        || (!initialized.contains(kept.to.field().getName())
-                                && kept.value() instanceof Object value
-                                && Wrappers.isInCell(value.getClass())))
+                .filter(kept ->
+                        keepsAll || (!initialized.contains(kept.to.field().getName()) && isOfCell(kept.value())))
                 .toList();
+    }
+
+    private static boolean isOfCell(@Nullable Object value) {
+        return value != null && Wrappers.isInCell(value.getClass());
     }
 
     boolean keepsAll(@Nullable Class<?> next) {

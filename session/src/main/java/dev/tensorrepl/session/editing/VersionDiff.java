@@ -64,7 +64,7 @@ public final class VersionDiff {
             Part next = classes.get(old.owner);
             Stream<String> owners = Wrappers.isWrapper(old.owner)
                     ? later.stream().map(CompiledWrapper::name)
-                    : Stream.ofNullable(next).map(Part::owner);
+                    : next == null ? Stream.empty() : Stream.of(next.owner);
             pair(
                     methodsOf(old.owner, requireNonNull(earlier.classes().get(old.owner)))
                             .toList(),

@@ -59,7 +59,7 @@ public final class Versions {
         return compiled.get(wrapper);
     }
 
-    /** @param wrappers for each declaration that exists, those that it is compiled to: none while it cannot be */
+    /** Sets the wrappers that each declaration is compiled to. One that cannot be compiled yet has none. */
     public void setCurrent(Map<String, List<String>> wrappers) {
         current = wrappers;
         wrappers.forEach((declaration, all) -> all.forEach(wrapper -> declarationOf.put(wrapper, declaration)));

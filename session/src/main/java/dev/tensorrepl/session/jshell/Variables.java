@@ -82,7 +82,8 @@ public final class Variables {
         resets.putAll(edit.notes());
         if (edit.migration().hasReplacements()) {
             for (Variable variable : all()) {
-                if (variable.peek() instanceof Object value
+                Object value = variable.peek();
+                if (value != null
                         && edit.migration().isReplaced(value)
                         && variable.declaredClass().isInstance(edit.migration().replacement(value))) {
                     variable.slot.fill(edit.migration().replacement(value));
@@ -198,12 +199,14 @@ public final class Variables {
                     shell.engine.slots.forget(slot);
                     gone.remove(slot.name());
                 }
-            } else if (displaced.get(slot.name()) instanceof Displaced old
-                    && old.variable.slot.equals(slot)
-                    && !current.hasValue()) {
+                continue;
+            }
+            Displaced old = displaced.get(slot.name());
+            if (old != null && old.variable.slot.equals(slot) && !current.hasValue()) {
                 // The initializer may still fail.
                 continue;
-            } else if (!current.slot.equals(slot)) {
+            }
+            if (!current.slot.equals(slot)) {
                 slot.vacate(new Vacancy(
                         Vacancy.Kind.RETYPED,
                         slot.name() + " has another type than when this code was compiled: it is now " + current.type(),
@@ -292,8 +295,8 @@ public final class Variables {
     }
 
     private void carryOver(Variable old, Variable fresh, @Nullable Migration migration) {
-        Object value =
-                old.value() instanceof Object held && migration != null ? migration.replacement(held) : old.value();
+        Object held = old.value();
+        Object value = held != null && migration != null ? migration.replacement(held) : held;
         if (!old.hasValue()) {
             fresh.slot.vacate(old.slot.vacancy());
         } else if (value == null || fits(value, old, fresh, migration)) {

@@ -23,7 +23,7 @@ public final class PoolThreads implements ForkJoinPool.ForkJoinWorkerThreadFacto
     public ForkJoinWorkerThread newThread(ForkJoinPool pool) {
         // As in the JDK, only the common pool drops thread-locals between tasks.
         return new ForkJoinWorkerThread(null, pool, !pool.equals(ForkJoinPool.commonPool())) {
-            /** Looked up each time, since the common pool outlives a reset. */
+            // The loader is looked up each time, since the common pool outlives a reset.
             @Override
             public @Nullable ClassLoader getContextClassLoader() {
                 ClassLoader own = super.getContextClassLoader();

@@ -13,7 +13,7 @@ public final class ClassRenamer {
 
     private ClassRenamer() {}
 
-    /** @param rename is given each string as Latin-1, so it must change only ASCII */
+    /** Passes each string of the class through {@code rename}. It is given as Latin-1, so only ASCII may change. */
     public static byte[] rename(byte[] classFile, UnaryOperator<String> rename) {
         ByteBuffer in = ByteBuffer.wrap(classFile);
         int count = in.getChar(POOL_COUNT);

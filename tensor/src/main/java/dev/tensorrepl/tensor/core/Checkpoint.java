@@ -179,7 +179,7 @@ public final class Checkpoint implements GradFunction {
         return second.hash == firstHash
                 && second.outside.stream()
                         .allMatch(source -> source.equals(input.autograd.node)
-                                || source.region != null && source.isLeaf()
+                                || (source.region != null && source.isLeaf())
                                 || sources.contains(source))
                 && (Double.compare(firstChecksum, secondChecksum) == 0
                         || Math.abs(firstChecksum - secondChecksum) <= TOLERANCE * firstChecksum);
