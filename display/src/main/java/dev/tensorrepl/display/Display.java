@@ -15,6 +15,11 @@ public sealed interface Display {
         return new Text(text);
     }
 
+    /** Prose, which is wrapped to the width that there is. */
+    static Display paragraph(String text) {
+        return new Paragraph(text);
+    }
+
     /** With no parts it shows nothing. */
     static Display group(Display... parts) {
         return new Group(List.of(parts));
@@ -105,6 +110,8 @@ public sealed interface Display {
     /** Lines of text. */
     record Text(String text) implements Display {}
 
+    record Paragraph(String text) implements Display {}
+
     /** Displays one below the other. */
     record Group(List<Display> parts) implements Display {}
 
@@ -126,7 +133,7 @@ public sealed interface Display {
         }
     }
 
-    /** Amounts, each with what it is about and labelled details that a front end may fold away. */
+    /** Amounts, each with what it is about and details under it. */
     record Findings(List<Finding> findings) implements Display {}
 
     record Finding(String amount, String subject, String remark, List<Detail> details) {
@@ -140,12 +147,17 @@ public sealed interface Display {
         public enum Fit {
             WRAP,
             CUT,
-            /** Nothing, since it is there to be pasted. */
-            WHOLE
+            /** It goes on in more lines, which can be pasted together. */
+            CODE
         }
 
         public Detail(String label, String text) {
             this(label, text, Fit.WRAP);
+        }
+
+        /** Statements and a comment. It has no label, so that all of its line can be selected and run. */
+        public static Detail code(String code) {
+            return new Detail("", code, Fit.CODE);
         }
     }
 

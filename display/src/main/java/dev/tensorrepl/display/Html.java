@@ -7,7 +7,10 @@ import java.util.SequencedMap;
 public final class Html {
     private static final String CODE = "font-family:monospace;font-size:13px;";
     private static final String CELL = "padding:2px 10px;vertical-align:top;white-space:pre-wrap;";
-    private static final String SUBJECT = "display:inline-block;min-width:14em;margin-right:1.5em;";
+
+    /** Jupyter would stripe a table's rows, and align its cells to the right. */
+    private static final String FINDING =
+            "padding:1px 1.2em 1px 0;vertical-align:top;text-align:left;border:0;overflow-wrap:anywhere;";
 
     private final Markup html = new Markup();
 
@@ -40,11 +43,12 @@ public final class Html {
                 html.add(
                         "<div style=\"%swhite-space:pre-wrap;margin:4px 0\">%s</div>\n",
                         CODE, text.text().strip());
+            case Display.Paragraph paragraph -> draw(Display.text(paragraph.text()));
             case Display.Group group -> group.parts().forEach(this::draw);
             case Display.Rich rich -> draw(rich.form());
             case Display.Bundle bundle -> draw(Display.text(bundle.text()));
             case Display.Table table -> table(table);
-            case Display.Findings findings -> findings.findings().forEach(this::finding);
+            case Display.Findings findings -> findings(findings.findings());
             case Display.Progress progress -> progress(progress);
             case Display.Drawing drawing -> html.addMarkup(Svg.element(drawing) + "\n");
         }
@@ -74,26 +78,28 @@ public final class Html {
         html.add("</tr>\n");
     }
 
-    private void finding(Display.Finding finding) {
-        boolean folds = !finding.details().isEmpty();
-        String box = CODE + "border-top:1px solid rgba(128,128,128,0.3);padding:4px 0;";
-        html.add(folds ? "<details open style=\"%s\"><summary>" : "<div style=\"%spadding-left:1.06em\">", box);
-        html.add(
-                "<span style=\"display:inline-block;width:7em;margin-right:1.5em;text-align:right\">%s</span>",
-                finding.amount());
-        html.add("<b style=\"%s\">%s</b>%s", SUBJECT, finding.subject(), finding.remark());
-        html.add(folds ? "</summary>" : "");
-        for (Display.Detail detail : finding.details()) {
-            html.add(
-                    "<div style=\"padding-left:9.56em;white-space:pre-wrap\"><span style=\"%s\">%s</span>",
-                    SUBJECT, detail.label());
-            html.add(
-                    detail.fit() == Display.Detail.Fit.WHOLE
-                            ? "<span style=\"user-select:all\">%s</span></div>"
-                            : "%s</div>",
-                    detail.text());
+    /** A table, so that wrapped text stays in its column. One click selects a whole fix. */
+    private void findings(List<Display.Finding> findings) {
+        html.add("<table style=\"%sborder-collapse:collapse;table-layout:auto;margin:4px 0\"><tbody>", CODE);
+        for (Display.Finding finding : findings) {
+            html.add("<tr style=\"background:none;border-top:1px solid rgba(128,128,128,0.3)\">");
+            html.add("<td style=\"%stext-align:right;white-space:nowrap\">%s</td>", FINDING, finding.amount());
+            html.add("<td style=\"%smin-width:12em\"><b>%s</b></td>", FINDING, finding.subject());
+            html.add("<td style=\"%s\">%s</td></tr>\n", FINDING, finding.remark());
+            for (Display.Detail detail : finding.details()) {
+                html.add("<tr style=\"background:none\"><td style=\"%s\"></td>", FINDING);
+                if (detail.fit() == Display.Detail.Fit.CODE) {
+                    html.add(
+                            "<td colspan=\"2\" style=\"%s\"><span style=\"user-select:all;white-space:pre-wrap;background:rgba(128,128,128,0.15)\">%s</span>",
+                            FINDING, detail.text());
+                } else {
+                    html.add("<td style=\"%sopacity:0.7;white-space:nowrap\">%s</td>", FINDING, detail.label());
+                    html.add("<td style=\"%s\">%s", FINDING, detail.text());
+                }
+                html.add("</td></tr>\n");
+            }
         }
-        html.add(folds ? "</details>\n" : "</div>\n");
+        html.add("</tbody></table>\n");
     }
 
     private void progress(Display.Progress progress) {

@@ -15,7 +15,10 @@ final class TextCharts {
     private static final int MIN_PROGRESS_WIDTH = 6;
     private static final int MIN_BAR_WIDTH = 16;
     private static final String EIGHTHS = " ▁▂▃▄▅▆▇█";
-    private static final String BACKGROUND = "░";
+
+    /** For the series behind the solid one, from the back. */
+    private static final String FILLS = "░:+=x#▒▓";
+
     private static final String SHADES = "█▒░·";
 
     private TextCharts() {}
@@ -36,18 +39,15 @@ final class TextCharts {
             StringBuilder line =
                     new StringBuilder(TextRenderer.pad(label, axis, true) + (label.isEmpty() ? " │" : " ┤"));
             for (int column = 0; column < columns; column++) {
-                int at = column;
-                int front = eighths(series.getLast().get(at), top, row, height);
-                int behind = eighths(
-                        series.stream()
-                                .mapToLong(values -> values.get(at))
-                                .max()
-                                .orElse(0),
-                        top,
-                        row,
-                        height);
-                line.append(
-                        behind >= 4 && front < 4 && front < behind ? BACKGROUND : EIGHTHS.substring(front, front + 1));
+                int front = eighths(series.getLast().get(column), top, row, height);
+                String cell = EIGHTHS.substring(front, front + 1);
+                // From the back to the front, so that the nearest series that fills half of the cell has it.
+                for (int behind = 0; front < 4 && behind < series.size() - 1; behind++) {
+                    cell = eighths(series.get(behind).get(column), top, row, height) >= 4
+                            ? fill(behind, series.size())
+                            : cell;
+                }
+                line.append(cell);
             }
             lines.add(line.toString().stripTrailing());
         }
@@ -64,10 +64,19 @@ final class TextCharts {
         }
         lines.add(TextRenderer.pad("0", axis, true) + " └" + ticks);
         lines.add(TextRenderer.pad(chart.markTitle(), axis, true) + "  " + labels);
-        lines.add(chart.series().reversed().stream()
-                .map(each -> (each.equals(chart.series().getLast()) ? "█" : BACKGROUND) + " " + each.name())
-                .collect(joining("   ")));
+        lines.add("");
+        for (int index = series.size() - 1; index >= 0; index--) {
+            String key = fill(index, series.size()) + " "
+                    + PlainText.line(chart.series().get(index).name());
+            String last = lines.getLast();
+            boolean fits = last.isEmpty() || PlainText.columns(last + key) + 3 <= width;
+            lines.add(fits && !lines.removeLast().isEmpty() ? last + "   " + key : key);
+        }
         return lines;
+    }
+
+    private static String fill(int series, int count) {
+        return series == count - 1 ? "█" : FILLS.substring(series, series + 1);
     }
 
     static List<String> bars(Display.Bars bars, int width) {
@@ -96,7 +105,7 @@ final class TextCharts {
         int cells = Math.clamp(
                 width - PlainText.columns(label + progress.status()) - 1L, MIN_PROGRESS_WIDTH, PROGRESS_WIDTH);
         int full = progress.total() <= 0 ? 0 : Math.clamp(progress.done() * cells / progress.total(), 0, cells);
-        String bar = progress.total() < 0 ? "" : "█".repeat(full) + BACKGROUND.repeat(cells - full) + " ";
+        String bar = progress.total() < 0 ? "" : "█".repeat(full) + "░".repeat(cells - full) + " ";
         String line = label + bar + progress.status();
         for (int length = Math.min(width, line.length()); PlainText.columns(line) > width && length >= 0; length--) {
             line = PlainText.cut(line, length);

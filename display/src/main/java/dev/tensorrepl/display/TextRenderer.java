@@ -8,15 +8,21 @@ import dev.tensorrepl.display.TextLine.Span;
 import dev.tensorrepl.display.TextLine.Style;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Draws displays as lines of text. */
 public final class TextRenderer {
     public static final int USUAL_WIDTH = 100;
-    private static final int USUAL_SUBJECT_WIDTH = 19;
     private static final int WIDEST_SUBJECT = 36;
     private static final String GAP = "  ";
+
+    /** Keeps a number with its unit. */
+    private static final Pattern AT_SPACES = Pattern.compile("(?<=\\D )(?! )");
+
+    /** No line that ends at one of these is a whole statement with another meaning. */
+    private static final Pattern IN_CODE = Pattern.compile("(?<=[;,{] |-> | = |\\)\\.)");
 
     private final int width;
 
@@ -50,6 +56,10 @@ public final class TextRenderer {
         switch (display) {
             case Display.Text text ->
                 Stream.of(PlainText.lines(text.text()).split("\n", -1)).forEach(this::add);
+            case Display.Paragraph paragraph ->
+                PlainText.lines(paragraph.text())
+                        .lines()
+                        .forEach(line -> wrap("", 0, line, AT_SPACES).forEach(this::add));
             case Display.Group group -> group.parts().forEach(this::render);
             case Display.Rich rich -> render(Display.text(rich.text()));
             case Display.Bundle bundle -> render(Display.text(bundle.text()));
@@ -112,40 +122,63 @@ public final class TextRenderer {
                 .flatMap(finding -> Stream.concat(
                         Stream.of(finding.subject()), finding.details().stream().map(Display.Detail::label)))
                 .filter(label -> columns(label) <= WIDEST_SUBJECT);
-        int subjectWidth = Math.max(USUAL_SUBJECT_WIDTH, widest(labels));
+        int subjectWidth = widest(labels);
         for (Display.Finding finding : findings) {
             entry(
                     pad(finding.amount(), amountWidth, true),
                     pad(finding.subject(), subjectWidth, false),
                     Style.BOLD,
-                    finding.remark(),
-                    true);
+                    finding.remark());
             for (Display.Detail detail : finding.details()) {
+                if (detail.fit() == Display.Detail.Fit.CODE) {
+                    code(" ".repeat(amountWidth) + GAP, PlainText.line(detail.text()));
+                    continue;
+                }
                 int room = Math.max(20, width - amountWidth - subjectWidth - 2 * GAP.length());
                 String text = PlainText.line(detail.text());
                 entry(
                         " ".repeat(amountWidth),
                         pad(detail.label(), subjectWidth, false),
                         Style.FAINT,
-                        detail.fit() == Display.Detail.Fit.CUT ? PlainText.cut(text, room) : text,
-                        detail.fit() == Display.Detail.Fit.WRAP);
+                        detail.fit() == Display.Detail.Fit.CUT ? PlainText.cut(text, room) : text);
             }
         }
     }
 
-    /** Wraps the text under its own start, at spaces that are not next to a number. */
-    private void entry(String amount, String label, Style style, String text, boolean wraps) {
-        int indent = Math.min(columns(amount + GAP + label + GAP), columns(amount) + WIDEST_SUBJECT + 4);
+    /** The comment gets lines of its own where it does not fit behind the code. */
+    private void code(String indent, String text) {
+        int comment = text.indexOf("// ");
+        if (comment < 0 || columns(indent + text) <= width) {
+            add(indent + text);
+            return;
+        }
+        if (comment > 0) {
+            wrap(indent, indent.length() + 4, text.substring(0, comment), IN_CODE)
+                    .forEach(this::add);
+        }
+        wrap(indent + "   ", indent.length() + 3, text.substring(comment + 3), AT_SPACES)
+                .forEach(line -> add(indent + "// " + line.strip()));
+    }
+
+    /** Lines that begin with a start, and then with so many spaces. */
+    private List<String> wrap(String start, int indent, String text, Pattern breaks) {
         List<String> wrapped = new ArrayList<>();
-        String line = amount + GAP + label + GAP;
-        for (String word : PlainText.line(text).split("(?<=\\D )(?![ \\d])")) {
-            if (wraps && columns(line) > indent && columns(line) + columns(word.strip()) > width) {
+        String line = start;
+        for (String word : breaks.split(text)) {
+            if (columns(line) > indent && columns(line) + columns(word.strip()) > width) {
                 wrapped.add(line.stripTrailing());
                 line = " ".repeat(indent);
             }
             line += word;
         }
         wrapped.add(line.stripTrailing());
+        return wrapped;
+    }
+
+    /** Wraps the text under its own start. */
+    private void entry(String amount, String label, Style style, String text) {
+        int indent = Math.min(columns(amount + GAP + label + GAP), columns(amount) + WIDEST_SUBJECT + 4);
+        List<String> wrapped = wrap(amount + GAP + label + GAP, indent, PlainText.line(text), AT_SPACES);
         String first = wrapped.removeFirst();
         int from = Math.min(first.length(), (amount + GAP).length());
         int to = Math.min(first.length(), from + label.length());

@@ -1,6 +1,8 @@
 package dev.tensorrepl.holders;
 
 import java.lang.reflect.Field;
+import java.util.ArrayList;
+import java.util.List;
 import org.jspecify.annotations.Nullable;
 
 /** A path from a root as the user would write it, such as {@code buffer[37].state}. */
@@ -55,6 +57,20 @@ public final class ReferencePath {
 
     public PathPattern pattern() {
         return pattern;
+    }
+
+    /** The field that the last step is, or null if it is an element or the root. */
+    public @Nullable Field field() {
+        return pattern.field;
+    }
+
+    /** The paths to the objects along this one, from the root on. Of a long path it gives only the first few. */
+    public List<ReferencePath> prefixes() {
+        List<ReferencePath> prefixes = new ArrayList<>();
+        for (ReferencePath path = links > 2 * ENDS_SHOWN ? start : this; path != null; path = path.parent) {
+            prefixes.addFirst(path);
+        }
+        return prefixes;
     }
 
     /** @param field the user's field that this step is, if it is one */

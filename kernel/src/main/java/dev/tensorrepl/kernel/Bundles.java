@@ -38,7 +38,8 @@ final class Bundles {
             data.putAll(bundle.data());
         } else if (Svg.suits(display)) {
             data.put("image/svg+xml", Svg.document(display));
-        } else if (!display.leaves().stream().allMatch(Display.Text.class::isInstance)) {
+        } else if (!display.leaves().stream()
+                .allMatch(part -> part instanceof Display.Text || part instanceof Display.Paragraph)) {
             data.put("text/html", Html.fragment(display));
         }
         data.put(PLAIN, TextRenderer.text(display));

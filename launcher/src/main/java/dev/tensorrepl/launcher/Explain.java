@@ -70,7 +70,7 @@ final class Explain {
         }
         ExplanationView view =
                 new ExplanationView(Explanation.of(snapshot.recording(), settings, () -> {}), snapshot.otherDevices());
-        System.out.println(json ? view.json() : TextRenderer.text(view.display(all)));
+        System.out.println(json ? view.json() : TextRenderer.text(view.display(all, !settings.isEmpty())));
         if (html != null) {
             UserFiles.write(
                     html,

@@ -12,6 +12,7 @@ import java.time.Duration;
 import java.util.List;
 import java.util.Map;
 import java.util.Objects;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
@@ -125,6 +126,7 @@ public final class Allocator {
             endChange();
             long needed = cache.policy().segmentSize(size);
             shortage = new Shortage(device, bytes, needed, allocated(), reserved(), limit, available);
+            peak.failure = new Shortage.At(shortage, place);
         }
         throw new OutOfDeviceMemoryException(explainer.apply(shortage));
     }
@@ -200,6 +202,11 @@ public final class Allocator {
     public synchronized Peak describePeak() {
         repair();
         return peak.peak(device, allocatedBlocks());
+    }
+
+    /** The last request that failed, unless the peak has risen or been reset since. */
+    public synchronized Optional<Shortage.At> failureAtPeak() {
+        return Optional.ofNullable(peak.failure);
     }
 
     /** Starts to follow another peak, which collections may take some time to keep exact. Call {@link #collect} first. */

@@ -30,6 +30,9 @@ public final class PeakWatch {
     /** The time that full collections may still take in order to make a new peak exact. */
     long budgetNanos;
 
+    /** The last request that failed since the peak was reached. */
+    Shortage.@Nullable At failure;
+
     /** Is told all that this one is. */
     @Nullable
     PeakWatch next;
@@ -119,6 +122,7 @@ public final class PeakWatch {
         at = place;
         certain = exact;
         doubtful = 0;
+        failure = null;
         freed = freed.isEmpty() ? freed : new HashMap<>();
     }
 }

@@ -1,6 +1,7 @@
 package dev.tensorrepl.memory;
 
 import dev.tensorrepl.common.Bytes;
+import org.jspecify.annotations.Nullable;
 
 /**
  * A request that could not be served, after dead buffers were collected and the cache was released.
@@ -31,17 +32,26 @@ public record Shortage(
         return trapped() > 0 && requested > room() && requested <= room() + trapped();
     }
 
+    /** A shortage, with the line whose request it was. */
+    public record At(Shortage shortage, @Nullable Place place) {}
+
     /** What happened, in one line. */
     public String describe() {
-        String start = device + " is out of memory: cannot allocate " + Bytes.format(requested);
-        if (needed > requested + requested / 8 && requested <= room()) {
-            start += ", which needs a new segment of " + Bytes.format(needed);
-        }
-        String held = Bytes.format(allocated) + " is allocated";
-        if (isFragmentation()) {
-            held += ", " + Bytes.format(trapped()) + " is free but fragmented,";
-        }
-        return start + "; " + held
+        return request() + "; " + state();
+    }
+
+    /** What was asked for. */
+    public String request() {
+        return device + " is out of memory: cannot allocate " + Bytes.format(requested);
+    }
+
+    /** Why there was no room for it. */
+    public String state() {
+        return (needed > requested + requested / 8 && requested <= room()
+                        ? "A new segment of " + Bytes.format(needed) + " is needed, but "
+                        : "")
+                + Bytes.format(allocated) + " is allocated"
+                + (isFragmentation() ? ", " + Bytes.format(trapped()) + " is free but fragmented," : "")
                 + (hitLimit()
                         ? " and the limit is " + Bytes.format(limit)
                         : " and the device can give " + Bytes.format(available) + " more");

@@ -4,7 +4,6 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathMerger;
-import dev.tensorrepl.holders.ReferencePath;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
@@ -70,18 +69,15 @@ public record Holdings(Map<Long, List<Hold>> bySerial, Map<Long, List<String>> i
      * several graphs that share a node, only the first is named.
      */
     public List<String> paths(List<BlockInfo> blocks) {
-        return paths(blocks, of(blocks).filter(Holdings::isByGraph).map(Hold::path));
-    }
-
-    /** The same with given paths through graphs. */
-    public List<String> paths(List<BlockInfo> blocks, Stream<ReferencePath> throughGraphs) {
         if (!inWords.isEmpty()) {
             return blocks.stream()
                     .flatMap(block -> inWords.getOrDefault(block.serial(), List.of()).stream())
                     .distinct()
                     .toList();
         }
-        return Stream.of(of(blocks).filter(hold -> !isByGraph(hold)).map(Hold::path), throughGraphs)
+        return Stream.of(
+                        of(blocks).filter(hold -> !isByGraph(hold)).map(Hold::path),
+                        of(blocks).filter(Holdings::isByGraph).map(Hold::path))
                 .flatMap(paths -> PathMerger.merge(paths).stream())
                 .toList();
     }

@@ -3,8 +3,22 @@ package dev.tensorrepl.report;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import java.util.Locale;
 
-/** The kinds of memory, besides tensors, that have holders. */
+/** What some memory is, or for an allocator's bytes, why they are reserved. Each byte is of exactly one kind. */
 public enum MemoryKind {
+    HELD,
+    /** Held only by views that leave more than an eighth of it unseen. */
+    PINNED_BY_VIEW,
+    /** Held only as what autograd graphs saved for their backward pass. */
+    AUTOGRAD_GRAPH,
+    USER_LOCKED,
+    /** Held by a library as a bare buffer, with no tensor on it. */
+    WORKSPACE,
+    /** The part of a block beyond what was asked for. */
+    ROUNDING,
+    /** In a wholly free segment. */
+    REUSABLE,
+    /** Free, in a segment that is partly in use. */
+    TRAPPED,
     JAVA_HEAP("Java objects"),
     DIRECT_BUFFER("direct buffers"),
     MAPPED_FILE("mapped files"),
@@ -13,12 +27,21 @@ public enum MemoryKind {
 
     public final String title;
 
+    MemoryKind() {
+        this("tensors");
+    }
+
     MemoryKind(String title) {
         this.title = title;
     }
 
     public static MemoryKind of(NativeBlock block) {
         return valueOf(block.sort.kind().name());
+    }
+
+    /** Whether it is memory that a tensor allocator has reserved. */
+    public boolean isOfAllocator() {
+        return compareTo(TRAPPED) <= 0;
     }
 
     public String key() {

@@ -2,7 +2,6 @@ package dev.tensorrepl.report;
 
 import dev.tensorrepl.holders.ReferencePath;
 import dev.tensorrepl.holders.Root;
-import dev.tensorrepl.memory.Place;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
@@ -13,7 +12,7 @@ import java.util.stream.Stream;
  * Who holds a process's memory, apart from its tensors. It refers to none of the program's objects.
  *
  * @param ledger empty where the system does not tell what is resident
- * @param entries the largest first
+ * @param findings the largest first
  * @param pieces all that roots hold, however small
  * @param unheld the bytes of each kind that no root was found for, the JVM's own among them
  * @param quiet whether nothing here is worth a reader's time
@@ -21,29 +20,14 @@ import java.util.stream.Stream;
  */
 public record ProcessReport(
         Optional<Ledger> ledger,
-        List<Entry> entries,
+        List<Finding> findings,
         List<Piece> pieces,
         Map<MemoryKind, Long> unheld,
         boolean quiet,
         List<String> notes) {
-    /**
-     * Memory of one kind, with the same roots and like paths.
-     *
-     * @param resident the part that counts toward RSS
-     * @param paths those that hold it, or else a few words on why there is none
-     * @param fixes the gentlest first; empty if there is none, or none was asked for
-     * @param minor whether it is too small to show unasked
-     */
-    public record Entry(
-            MemoryKind kind,
-            long bytes,
-            long resident,
-            List<String> paths,
-            Set<Root> roots,
-            String remark,
-            List<Fix> fixes,
-            List<Growth> grewIn,
-            boolean minor) {}
+    /** For a source that knows nothing of its process. */
+    public static final ProcessReport NONE =
+            new ProcessReport(Optional.empty(), List.of(), List.of(), Map.of(), true, List.of());
 
     /**
      * Memory of one kind that the same roots hold.
@@ -60,24 +44,21 @@ public record ProcessReport(
             boolean needsClosing,
             boolean minor) {}
 
-    /** By how much the C heap grew while some code ran. */
-    public record Growth(Place place, long bytes) {}
-
     public ProcessReport withNote(String note) {
         return new ProcessReport(
                 ledger,
-                entries,
+                findings,
                 pieces,
                 unheld,
                 false,
                 Stream.concat(notes.stream(), Stream.of(note)).toList());
     }
 
-    public ProcessReport withEntries(List<Entry> some) {
+    public ProcessReport withFindings(List<Finding> some) {
         return new ProcessReport(ledger, some, pieces, unheld, quiet, notes);
     }
 
-    public List<Entry> notable() {
-        return entries.stream().filter(entry -> !entry.minor()).toList();
+    public List<Finding> notable() {
+        return findings.stream().filter(finding -> !finding.minor()).toList();
     }
 }

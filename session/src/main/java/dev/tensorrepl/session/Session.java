@@ -236,7 +236,7 @@ public final class Session implements AutoCloseable {
             Optional<String> hint = failure.kind().equals("CompileError")
                     ? hints.apply(cell.source() + cell.comment())
                     : explanations.apply(failure);
-            throw hint.map(failure::withLine).orElse(failure);
+            throw hint.map(failure::explained).orElse(failure);
         }
     }
 

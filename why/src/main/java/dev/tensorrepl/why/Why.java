@@ -1,11 +1,12 @@
 package dev.tensorrepl.why;
 
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
-import dev.tensorrepl.report.view.ProcessChange;
+import dev.tensorrepl.report.diagnosis.Difference;
+import dev.tensorrepl.report.view.DifferenceView;
 import dev.tensorrepl.why.program.ProgramSurvey;
 import java.util.Map;
 import java.util.TreeMap;
@@ -51,13 +52,13 @@ public final class Why {
      */
     public static void assertNoGrowth(Runnable block) {
         Map<String, Runnable> roots = Map.of(ProgramSurvey.BLOCK, block);
-        ProcessReport before = ProgramSurvey.run(roots, Scope.OUTLINE).process();
+        Analysis before = ProgramSurvey.run(roots, Scope.OUTLINE);
         block.run();
-        ProcessChange change = new ProcessChange(
-                before, ProgramSurvey.run(roots, Scope.OUTLINE).process(), TOLERANCE / 8);
-        if (change.net() >= TOLERANCE) {
-            throw new AssertionError(Bytes.format(change.net()) + " left behind:\n"
-                    + TextRenderer.text(new Display.Findings(change.findings())));
+        Difference difference = Difference.between(before, ProgramSurvey.run(roots, Scope.OUTLINE), TOLERANCE / 8);
+        long left = Finding.bytes(difference.others());
+        if (left >= TOLERANCE) {
+            throw new AssertionError(Bytes.format(left) + " left behind:\n"
+                    + TextRenderer.text(new DifferenceView(difference).changes()));
         }
     }
 }

@@ -1,21 +1,20 @@
 package dev.tensorrepl.why;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.view.Audience;
+import dev.tensorrepl.report.view.ReportJson;
 import dev.tensorrepl.report.view.WhyView;
-import dev.tensorrepl.why.program.ProgramSurvey;
 
 /** Who held a program's memory at one moment. It keeps none of the program's objects alive. */
 public final class WhyReport {
     private final String text;
     private final String json;
 
-    WhyReport(ProgramSurvey.Reports reports) {
-        text = TextRenderer.text(
-                ProcessView.full(reports.process(), reports.tensors(), ProcessView.Reader.PROGRAM, false));
-        json = WhyView.json(reports.tensors())
-                .with("process", ProcessView.json(reports.process()))
-                .toString();
+    WhyReport(Analysis analysis) {
+        text = TextRenderer.text(new WhyView(Audience.PROGRAM, false).everything(analysis, Display.group()));
+        json = ReportJson.of(analysis).toString();
     }
 
     /** One line with the keys of {@code %why --json}. The findings are under {@code process}. */

@@ -28,7 +28,7 @@ class WhyLibraryTest {
                 .startsWith("{")
                 .doesNotContain("WARNING", "%")
                 .containsPattern(
-                        "64.0 MiB  server.buffers\\[0] +1 direct buffer\n +fix +// clear server.buffers: frees 64.0 MiB")
+                        "64.0 MiB  server.buffers\\[0] +1 direct buffer\n +// clear server.buffers: frees 64.0 MiB")
                 .containsPattern("(?s)unnamed: .*32.\\d MiB  example.LeakyProgram.CACHE +HashMap of 4,096")
                 .contains("direct buffers in local variables of the calling thread")
                 .containsPattern("8.0 MiB left behind:\n.*Java objects +held by the block -> captured.log");

@@ -1,5 +1,6 @@
 package dev.tensorrepl.magics.cells;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.report.view.Json;
@@ -70,6 +71,11 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
             throw new IllegalArgumentException(what + " must be a whole number from 1 on, not '" + text + "'");
         }
         return Integer.parseInt(text);
+    }
+
+    /** The smallest change of memory besides tensors that a comparison lists. */
+    public long leastChange() {
+        return all ? 64 * Bytes.KIB : Bytes.MIB;
     }
 
     public Allocator allocator() {

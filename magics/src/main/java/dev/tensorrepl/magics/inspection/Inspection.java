@@ -35,7 +35,7 @@ import org.jspecify.annotations.Nullable;
  * allocate, so that the collection, the capture and the search all see the same buffers.
  */
 public final class Inspection implements AutoCloseable {
-    /** What {@link WhyView#largest} needs. */
+    /** What {@link WhyView#inShort} needs. */
     public static final Scope IN_SHORT = Scope.OUTLINE.largest(WhyView.MAX_IN_SHORT);
 
     /** A thread that keeps making thread-locals would never let this end. */
@@ -82,11 +82,12 @@ public final class Inspection implements AutoCloseable {
             Capture capture = allocator.capture();
             HolderSearch.Result search =
                     HolderSearch.run(heap, new ThreadPause(heap), serials(List.of(capture)), Set::of, Effort.QUICK);
-            Scope scope = new Scope(_ -> true, WhyView.MAX_IN_SHORT, !OutOfMemoryView.isHopeless(shortage));
+            Scope scope = (OutOfMemoryView.isHopeless(shortage) ? Scope.OUTLINE : Scope.EVERYTHING)
+                    .largest(WhyView.MAX_IN_SHORT);
             return OutOfMemoryView.message(
                     shortage,
                     Diagnosis.of(capture, new Holders(search, List.of()), scope),
-                    Models.roles(capture, session),
+                    ModelNames.audience(session, "%why"),
                     Internals.defaultDevice().toString().equals(shortage.device()));
         } catch (RuntimeException | VirtualMachineError e) {
             // The error itself matters more than its explanation.

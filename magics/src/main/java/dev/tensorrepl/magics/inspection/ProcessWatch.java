@@ -4,13 +4,14 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.memory.gc.Cleaners;
 import dev.tensorrepl.memory.gc.JavaHeap;
 import dev.tensorrepl.memory.host.SystemMemory;
-import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
@@ -18,7 +19,6 @@ import dev.tensorrepl.report.diagnosis.Holders;
 import dev.tensorrepl.report.process.Baseline;
 import dev.tensorrepl.report.process.Survey;
 import dev.tensorrepl.report.view.OutOfMemoryView;
-import dev.tensorrepl.report.view.ProcessView;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Session;
@@ -31,6 +31,7 @@ import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.repl.Internals;
 import java.util.List;
 import java.util.Optional;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -38,14 +39,6 @@ import org.jspecify.annotations.Nullable;
 /** Looks at all of a session's memory, and follows the C heap from cell to cell for that. */
 public final class ProcessWatch implements CellObserver {
     private static final long WORTH_A_NOTE = 64 * Bytes.MIB;
-
-    /**
-     * What one look found.
-     *
-     * @param tensors a report for each device that was asked about
-     * @param host the one on the tensors that count toward RSS, which is among those if the host was asked about
-     */
-    public record Reports(List<Report> tensors, Report host, ProcessReport process) {}
 
     private record WholeCell(String label, String file, int line, String code) implements Place {}
 
@@ -68,21 +61,31 @@ public final class ProcessWatch implements CellObserver {
         return Display.group();
     }
 
-    public Reports reports(List<Device> devices, Effort effort, Scope scope) {
+    public Analysis reports(List<Device> devices, Effort effort, Scope scope) {
         try (Inspection inspection = new Inspection(session)) {
             return reports(inspection, devices, effort, scope, () -> null, false);
         }
     }
 
+    /** What a {@link Difference} needs of its earlier moment, which names no holder of a tensor. */
+    public Analysis before(Device device) {
+        return reports(List.of(device), Effort.QUICK, Scope.OUTLINE.only(_ -> false));
+    }
+
+    /** What a {@link Difference} needs of its later moment. */
+    public Analysis after(Device device) {
+        return reports(List.of(device), Effort.ONE_HOLDER, Scope.OUTLINE);
+    }
+
     /** For a reader who is shown the process only if its report is not quiet. */
-    public Reports briefReports(List<Device> devices, Scope scope) {
+    public Analysis briefReports(List<Device> devices, Scope scope) {
         try (Inspection inspection = new Inspection(session)) {
             return reports(inspection, devices, Effort.EVERY_HOLDER, scope, () -> null, true);
         }
     }
 
     /** The subject is the object that the process's report is about, or null for all. It is asked for after a collection. */
-    public Reports reports(
+    public Analysis reports(
             Inspection inspection,
             List<Device> devices,
             Effort effort,
@@ -91,28 +94,45 @@ public final class ProcessWatch implements CellObserver {
             boolean brief) {
         long returned = collect(inspection, devices, () -> {});
         Object focus = subject.get();
-        Reports reports = survey(inspection, devices, effort, scope, focus, brief && returned == 0);
+        Analysis reports =
+                survey(inspection, devices, effort, scope, focus, brief && returned == 0, Allocator::capture);
         String note = "Looking took a garbage collection, which returned " + Bytes.format(returned) + " to the system.";
         return returned == 0 || focus != null
                 ? reports
-                : new Reports(reports.tensors, reports.host, reports.process.withNote(note));
+                : reports.with(reports.process().withNote(note));
+    }
+
+    /** An analysis whose capture has the allocator's events, and these phases. */
+    public Analysis withHistory(Device device, List<Capture.Phase> phases, Effort effort, Scope scope) {
+        try (Inspection inspection = new Inspection(session)) {
+            collect(inspection, List.of(device), () -> {});
+            return survey(
+                    inspection,
+                    List.of(device),
+                    effort,
+                    scope,
+                    null,
+                    false,
+                    allocator -> allocator.captureWithEvents().withPhases(phases));
+        }
     }
 
     /** For a caller that has just called {@link #collect}. */
-    public Reports survey(Inspection inspection, List<Device> devices, Effort effort, Scope scope) {
-        return survey(inspection, devices, effort, scope, null, false);
+    public Analysis survey(Inspection inspection, List<Device> devices, Effort effort, Scope scope) {
+        return survey(inspection, devices, effort, scope, null, false, Allocator::capture);
     }
 
-    private Reports survey(
+    private Analysis survey(
             Inspection inspection,
             List<Device> devices,
             Effort effort,
             Scope scope,
             @Nullable Object focus,
-            boolean brief) {
+            boolean brief,
+            Function<Allocator, Capture> capturer) {
         List<Device> all = withHost(devices);
         List<Capture> captures = all.stream()
-                .map(device -> Internals.backend(device).allocator().capture())
+                .map(device -> capturer.apply(Internals.backend(device).allocator()))
                 .toList();
         int host = all.indexOf(Tensors.cpu());
         Survey survey = new Survey(
@@ -122,9 +142,10 @@ public final class ProcessWatch implements CellObserver {
                 extent -> inspection.search(captures, effort, extent));
         Holders holders = inspection.holders(survey.search(), captures);
         List<Report> tensors = captures.stream()
+                .limit(devices.size())
                 .map(capture -> Diagnosis.of(capture, holders, scope))
                 .toList();
-        return new Reports(tensors.subList(0, devices.size()), tensors.get(host), survey.report(holders, scope));
+        return new Analysis(tensors, survey.report(holders, scope));
     }
 
     /**
@@ -150,15 +171,15 @@ public final class ProcessWatch implements CellObserver {
             return Optional.empty();
         }
         try {
-            Reports reports = reports(
+            Analysis reports = reports(
                     List.of(Tensors.cpu()),
                     Effort.QUICK,
                     Scope.EVERYTHING.largest(WhyView.MAX_IN_SHORT).only(_ -> false));
-            String holders = OutOfMemoryView.holders(ProcessView.largest(reports.process.notable(), reports.host));
+            String holders = OutOfMemoryView.holders(reports.process().notable());
             return Optional.of(
                     holders.isEmpty()
                             ? "No variable holds much, so it was this cell's own work, which is free again."
-                            : holders.strip());
+                            : holders);
         } catch (RuntimeException | VirtualMachineError e) {
             // The error itself matters more than its explanation.
             return Optional.empty();

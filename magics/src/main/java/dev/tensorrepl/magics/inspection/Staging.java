@@ -17,14 +17,12 @@ public final class Staging {
                 .sum();
     }
 
-    /** A report, and a line on this memory if there is any. */
-    public static Display after(Display report) {
+    /** A line on this memory, if there is any. */
+    public static Display note() {
         long bytes = reserved();
         return bytes == 0
-                ? report
-                : Display.group(
-                        report,
-                        Display.text("\nThe host has " + Bytes.format(bytes)
-                                + " pinned for transfers; %gc returns it to the system."));
+                ? Display.group()
+                : Display.text("\nThe host has " + Bytes.format(bytes)
+                        + " pinned for transfers; %gc returns it to the system.");
     }
 }

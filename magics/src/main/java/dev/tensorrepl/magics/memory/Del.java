@@ -8,18 +8,18 @@ import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ModelNames;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
+import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Holdings;
-import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.ProcessReport.Piece;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.DeletedMemory;
-import dev.tensorrepl.report.view.ProcessView;
-import dev.tensorrepl.report.view.WhyView;
+import dev.tensorrepl.report.view.ReportJson;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -27,9 +27,7 @@ import dev.tensorrepl.session.jshell.Variable;
 import dev.tensorrepl.tensor.Device;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.Set;
-import java.util.stream.IntStream;
 import java.util.stream.Stream;
 
 /** Forgets variables. */
@@ -85,12 +83,13 @@ record Del(String name, ProcessWatch process) implements Magic {
         Set<Long> named = holdings.buffersOfVariables(names);
         session.drop(dropped);
         Scope scope = Inspection.IN_SHORT.only(block -> named.contains(block.serial()));
-        Optional<Reports> after =
-                others.isNotable() ? Optional.of(process.reports(devices, Effort.ONE_HOLDER, scope)) : Optional.empty();
-        List<Report> kept = after.map(Reports::tensors)
-                .orElseGet(() -> Inspection.reports(session, devices, Effort.ONE_HOLDER, scope));
-        List<ProcessReport.Entry> othersKept =
-                after.map(reports -> others.stillHeld(reports.process())).orElse(List.of());
+        Analysis after = others.isNotable()
+                ? process.reports(devices, Effort.ONE_HOLDER, scope)
+                : Analysis.of(Inspection.reports(session, devices, Effort.ONE_HOLDER, scope));
+        List<Report> kept = after.devices();
+        List<Finding> tensorsKept =
+                kept.stream().flatMap(report -> report.findings().stream()).toList();
+        List<Finding> othersKept = others.stillHeld(after.process());
         Set<Long> left = kept.stream()
                 .flatMap(report -> report.capture().blocks())
                 .map(BlockInfo::serial)
@@ -107,38 +106,30 @@ record Del(String name, ProcessWatch process) implements Magic {
             return options.report()
                     .with("deleted", names)
                     .with("freed", freed)
-                    .with(
-                            "still_held",
-                            kept.stream()
-                                    .flatMap(report -> WhyView.holdersJson(report).stream())
-                                    .toList())
-                    .with("process", others.json().with("still_held", ProcessView.json(othersKept)))
+                    .with("still_held", ReportJson.of(tensorsKept))
+                    .with("process", others.json().with("still_held", ReportJson.of(othersKept)))
                     .display();
         }
-        List<Display.Finding> held = IntStream.range(0, kept.size())
-                .mapToObj(i -> ProcessView.largest(i == 0 ? othersKept : List.of(), kept.get(i)))
-                .flatMap(List::stream)
-                .toList();
         String summary = "Deleted " + String.join(", ", names) + ".";
         if (freed > 0) {
             summary += " Freed " + Bytes.format(freed) + (cached ? " for reuse; %gc returns it to the system." : ".");
         }
         summary += others.sentences();
-        if (!held.isEmpty()) {
+        if (!tensorsKept.isEmpty() || !othersKept.isEmpty()) {
             summary += freed > 0 || !others.sentences().isEmpty()
                     ? " Still held:"
                     : " Nothing was freed; it is still held:";
         }
-        return Display.group(Display.text(summary), new Display.Findings(held));
+        return ModelNames.shortView(session).inShort(summary, kept, othersKept);
     }
 
     private Before look(Session session, List<Device> devices) {
         try (Inspection inspection = new Inspection(session)) {
             List<Capture> captures = inspection.capture(devices);
             try {
-                Reports reports = process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false));
+                Analysis reports = process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false));
                 return new Before(
-                        captures, reports.host().holdings(), reports.process().pieces());
+                        captures, reports.first().holdings(), reports.process().pieces());
             } catch (OutOfMemoryError e) {
                 // Deleting is the way out of a full heap, so it must go on.
                 return new Before(captures, new Holdings(Map.of()), List.of());

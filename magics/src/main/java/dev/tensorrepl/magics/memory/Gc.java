@@ -7,20 +7,19 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ModelNames;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.magics.inspection.Staging;
 import dev.tensorrepl.memory.host.CHeap;
-import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Report;
-import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.report.view.ReportJson;
 import dev.tensorrepl.report.view.Totals;
-import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
-import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.repl.Internals;
 import java.util.ArrayList;
 import java.util.List;
@@ -49,35 +48,35 @@ record Gc(ProcessWatch process) implements Magic {
         (options.deviceGiven() ? devices : Internals.openDevices())
                 .forEach(device -> Internals.backend(device).trim());
         long others;
-        Reports reports;
+        Analysis reports;
         try (Inspection inspection = new Inspection(session)) {
             others = process.collect(inspection, devices, CHeap::trim);
             devices.forEach(device -> Internals.backend(device).allocator().releaseCache());
             reports = process.survey(inspection, devices, Effort.ONE_HOLDER, Inspection.IN_SHORT);
         }
-        List<ProcessReport.Entry> holders = reports.process().notable();
+        List<Finding> holders = reports.process().notable();
         long rss =
                 reports.process().ledger().map(ledger -> ledger.total().bytes()).orElse(0L);
         if (options.json()) {
-            Report report = reports.tensors().getFirst();
+            Report report = reports.first();
             return Totals.json(report.capture())
                     .with("returned", returned(report.capture().stats()) - before.getFirst())
-                    .with("holders", WhyView.holdersJson(report))
-                    .with("process", ProcessView.json(reports.process()).with("returned", others))
+                    .with("holders", ReportJson.of(report.findings()))
+                    .with("process", ReportJson.of(reports.process()).with("returned", others))
                     .display();
         }
         List<Display> parts = new ArrayList<>();
         for (int i = 0; i < devices.size(); i++) {
-            Report report = reports.tensors().get(i);
+            Report report = reports.devices().get(i);
             long returned = returned(report.capture().stats()) - before.get(i);
-            if (devices.get(i).equals(Tensors.cpu()) && (others > 0 || !holders.isEmpty())) {
-                parts.add(Display.group(
-                        Display.text("Returned " + Bytes.format(returned + others) + " to the system. "
-                                + Bytes.format(rss) + " is resident. " + Totals.line(report.capture())),
-                        new Display.Findings(ProcessView.largest(holders, report))));
-            } else {
-                parts.add(WhyView.inShort("Returned " + Bytes.format(returned) + " to the system. ", report));
-            }
+            boolean whole = report.isOnHost() && (others > 0 || !holders.isEmpty());
+            parts.add(ModelNames.shortView(session)
+                    .inShort(
+                            "Returned " + Bytes.format(returned + (whole ? others : 0)) + " to the system. "
+                                    + (whole ? Bytes.format(rss) + " is resident. " : "")
+                                    + Totals.line(report.capture()),
+                            List.of(report),
+                            whole ? holders : List.of()));
         }
         long unpinned = pinned - Staging.reserved();
         return unpinned <= 0

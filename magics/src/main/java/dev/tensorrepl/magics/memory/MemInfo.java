@@ -30,8 +30,10 @@ final class MemInfo implements Magic {
         List<Report> reports = Inspection.reports(session, options.shownDevices(), Effort.ONE_HOLDER, Scope.OUTLINE);
         return options.json()
                 ? BlocksView.json(reports.getFirst()).display()
-                : Staging.after(Display.paragraphs(reports.stream()
-                        .map(report -> BlocksView.display(report, options.all()))
-                        .toList()));
+                : Display.group(
+                        Display.paragraphs(reports.stream()
+                                .map(report -> BlocksView.display(report, options.all()))
+                                .toList()),
+                        Staging.note());
     }
 }

@@ -1,26 +1,22 @@
 package dev.tensorrepl.magics.memory;
 
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
 import java.util.HashMap;
-import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 
 /** Remembers what is allocated, for {@link MemDiff}. */
 final class MemMark implements Magic {
-    record Mark(int cell, Capture capture, ProcessReport process) {}
+    record Mark(int cell, Analysis analysis) {}
 
     private final Map<Device, Mark> marks = new HashMap<>();
     private final ProcessWatch process;
@@ -39,9 +35,9 @@ final class MemMark implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
-        Reports reports = process.reports(List.of(options.device()), Effort.QUICK, Scope.OUTLINE.only(_ -> false));
-        Capture capture = reports.tensors().getFirst().capture();
-        marks.put(options.device(), new Mark(session.cellNumber(), capture, reports.process()));
+        Analysis now = process.before(options.device());
+        Capture capture = now.first().capture();
+        marks.put(options.device(), new Mark(session.cellNumber(), now));
         return options.json() ? Totals.json(capture).display() : Display.text("Marked. " + Totals.line(capture));
     }
 

@@ -3,10 +3,11 @@ package dev.tensorrepl.magics.memory;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
-import dev.tensorrepl.magics.inspection.Inspection;
+import dev.tensorrepl.magics.inspection.ModelNames;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.magics.inspection.Recorders;
 import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.report.Report;
+import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.snapshot.SnapshotFormat;
 import dev.tensorrepl.session.Magic;
@@ -16,7 +17,7 @@ import dev.tensorrepl.session.source.UserFiles;
 import java.util.List;
 
 /** Saves the allocator's state and history. */
-record MemSnapshot(Recorders recorders) implements Magic {
+record MemSnapshot(Recorders recorders, ProcessWatch process) implements Magic {
     @Override
     public Usage usage() {
         return new Usage(
@@ -37,19 +38,13 @@ record MemSnapshot(Recorders recorders) implements Magic {
         String file = options.rest().onlyWord("a file");
         SnapshotFormat format = SnapshotFormat.of(file);
         boolean withHolders = format != SnapshotFormat.PICKLE;
-        Report report;
-        try (Inspection inspection = new Inspection(session)) {
-            List<Capture.Phase> phases = recorders.of(options.device()).phases();
-            List<Capture> capture =
-                    List.of(options.allocator().captureWithEvents().withPhases(phases));
-            report = inspection
-                    .diagnose(
-                            capture,
-                            withHolders ? Effort.EVERY_HOLDER : Effort.QUICK,
-                            withHolders ? Scope.EVERYTHING : Scope.OUTLINE)
-                    .getFirst();
-        }
-        UserFiles.write(file, out -> format.write(report, out));
+        List<Capture.Phase> phases = recorders.of(options.device()).phases();
+        Analysis analysis = process.withHistory(
+                options.device(),
+                phases,
+                withHolders ? Effort.EVERY_HOLDER : Effort.QUICK,
+                withHolders ? Scope.EVERYTHING : Scope.OUTLINE);
+        UserFiles.write(file, out -> format.write(analysis, ModelNames.audience(session, "--all"), out));
         return options.json() ? options.report().with("file", file).display() : Display.text("Saved " + file);
     }
 }

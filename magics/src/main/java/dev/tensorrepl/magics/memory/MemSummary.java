@@ -5,11 +5,11 @@ import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.magics.inspection.Staging;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.Ledger;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.CountersView;
@@ -45,14 +45,14 @@ record MemSummary(ProcessWatch process) implements Magic {
         Optional<Ledger> ledger;
         try (Inspection inspection = new Inspection(session)) {
             if (options.device().equals(Tensors.cpu())) {
-                Reports reports = process.reports(
+                Analysis reports = process.reports(
                         inspection,
                         List.of(options.device()),
                         Effort.QUICK,
                         Scope.OUTLINE.only(_ -> false),
                         () -> null,
                         false);
-                capture = reports.host().capture();
+                capture = reports.first().capture();
                 ledger = reports.process().ledger();
             } else {
                 capture = inspection.capture(List.of(options.device())).getFirst();
@@ -77,7 +77,7 @@ record MemSummary(ProcessWatch process) implements Magic {
                                 + " allocated."),
                 ledger.map(LedgerView::display)
                         .orElse(Display.text("This system does not tell a process's resident memory.")));
-        return options.device().equals(Tensors.cpu()) ? summary : Staging.after(summary);
+        return options.device().equals(Tensors.cpu()) ? summary : Display.group(summary, Staging.note());
     }
 
     private static Ledger ofAccelerator(Capture capture, Backend backend) {

@@ -3,10 +3,14 @@ package dev.tensorrepl.magics.memory;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
+import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.magics.inspection.Recorder;
 import dev.tensorrepl.magics.inspection.Recorders;
 import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.memory.Stat;
+import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.diagnosis.Difference;
+import dev.tensorrepl.report.view.DifferenceView;
 import dev.tensorrepl.report.view.PeakView;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Magic;
@@ -24,10 +28,14 @@ final class MemWatch implements Magic, CellObserver {
     private static final Duration BUDGET = Duration.ofMillis(300);
 
     private final Recorders recorders;
-    private final Map<Integer, Recorder.Span> running = new HashMap<>();
+    private final ProcessWatch process;
+    private final Map<Integer, Start> running = new HashMap<>();
     private @Nullable Options options;
 
-    MemWatch(Recorders recorders) {
+    private record Start(Analysis analysis, Recorder.Span span) {}
+
+    MemWatch(Recorders recorders, ProcessWatch process) {
+        this.process = process;
         this.recorders = recorders;
     }
 
@@ -37,7 +45,7 @@ final class MemWatch implements Magic, CellObserver {
                 "%mem_watch",
                 "on|off " + Options.USUAL,
                 "Shows one line of change and peak after each cell",
-                "Where tensors are left to the collector, it costs a few garbage collections a cell, and a peak may be a range.");
+                "It names other memory than tensors where that changes. So each cell takes two looks like that of %why.");
     }
 
     @Override
@@ -65,23 +73,29 @@ final class MemWatch implements Magic, CellObserver {
     @Override
     public void started(int number, Cell cell) {
         if (options != null) {
-            running.put(number, recorders.of(options.device()).start(BUDGET));
+            running.put(
+                    number,
+                    new Start(
+                            process.before(options.device()),
+                            recorders.of(options.device()).start(BUDGET)));
         }
     }
 
     @Override
     public Display ended(int number, Cell cell) {
-        Recorder.Span span = running.remove(number);
-        if (span == null) {
+        Start start = running.remove(number);
+        if (start == null) {
             return Display.group();
         }
-        Peak peak = span.stop();
+        Peak peak = start.span.stop();
         if (options == null) {
             return Display.group();
         }
         long allocated = options.allocator().current(Stat.ALLOCATED_BYTES);
         long reserved = options.allocator().current(Stat.RESERVED_BYTES);
-        long change = allocated - span.allocatedAtStart;
+        long change = allocated - start.span.allocatedAtStart;
+        DifferenceView others = new DifferenceView(
+                Difference.between(start.analysis, process.before(options.device()), options.leastChange()));
         if (options.json()) {
             return options.report()
                     .with("cell", number)
@@ -89,11 +103,12 @@ final class MemWatch implements Magic, CellObserver {
                     .with("allocated", allocated)
                     .withAll(PeakView.figures(peak))
                     .with("reserved", reserved)
+                    .with("process", others.processJson())
                     .display();
         }
         return Display.text("[cell " + number + "] " + options.device() + ": " + Bytes.formatChange(change) + ", now "
                 + Bytes.format(allocated) + " allocated, peak " + PeakView.amount(peak)
                 + (peak.isExact() ? "" : " (some tensors were found dead late)") + ", " + Bytes.format(reserved)
-                + " reserved");
+                + " reserved" + (others.othersInShort().isEmpty() ? "" : "; " + others.othersInShort()));
     }
 }

@@ -25,8 +25,8 @@ public final class MemoryMagics {
         });
         HolderNames.install(Inspection.holderNames(session));
         Recorders recorders = new Recorders(session);
-        MemWatch watch = new MemWatch(recorders);
         ProcessWatch process = new ProcessWatch(session);
+        MemWatch watch = new MemWatch(recorders, process);
         session.setExplanations(process::explain);
         MemMark mark = new MemMark(process);
         Stream.of(recorders, watch, process, new HeapTrimmer()).forEach(session::observe);
@@ -39,12 +39,12 @@ public final class MemoryMagics {
                         new MemSummary(process),
                         mark,
                         new MemDiff(mark, process),
-                        new Memit("%memit", recorders),
-                        new Memit("%%memit", recorders),
+                        new Memit("%memit", recorders, process),
+                        new Memit("%%memit", recorders, process),
                         watch,
                         new MemTimeline(recorders),
                         new MemMap(),
-                        new MemSnapshot(recorders),
+                        new MemSnapshot(recorders, process),
                         new MemReplay(),
                         new Reset("%reset"),
                         new Del("/drop", process),

@@ -4,11 +4,14 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.Inspection;
-import dev.tensorrepl.report.view.WhyView;
+import dev.tensorrepl.magics.inspection.ModelNames;
+import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.DeviceMemory;
+import dev.tensorrepl.tensor.repl.Internals;
 import java.util.List;
 
 /** Starts afresh. */
@@ -19,7 +22,7 @@ record Reset(String name) implements Magic {
                 name,
                 "",
                 "Forgets all variables, methods, classes and imports",
-                "Settings, user locks and running threads stay.");
+                "Peaks start afresh. Settings, user locks and running threads stay.");
     }
 
     @Override
@@ -29,9 +32,11 @@ record Reset(String name) implements Magic {
             call.requireNoArguments();
         }
         session.reset();
+        Internals.openDevices().forEach(DeviceMemory::resetPeakMemoryStats);
         List<Device> devices = Options.of(call.withArguments("")).devices();
         return Display.paragraphs(Inspection.reports(session, devices, Effort.ONE_HOLDER, Inspection.IN_SHORT).stream()
-                .map(report -> WhyView.inShort("Reset. ", report))
+                .map(report -> ModelNames.shortView(session)
+                        .inShort("Reset. " + Totals.line(report.capture()), List.of(report), List.of()))
                 .toList());
     }
 }

@@ -9,13 +9,13 @@ import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
+import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.ProcessReport.Piece;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.view.Json;
-import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -66,8 +66,8 @@ record Whos(ProcessWatch process) implements Magic {
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
         Map<String, Holdings.Share> shares = new HashMap<>();
-        Reports reports = process.reports(options.devices(), Effort.EVERY_HOLDER, Scope.OUTLINE);
-        for (Report report : reports.tensors()) {
+        Analysis reports = process.reports(options.devices(), Effort.EVERY_HOLDER, Scope.OUTLINE);
+        for (Report report : reports.devices()) {
             report.holdings()
                     .shares(report.capture())
                     .forEach((name, share) -> shares.merge(name, share, Holdings.Share::plus));
@@ -126,7 +126,7 @@ record Whos(ProcessWatch process) implements Magic {
                         : List.of("", "", ""));
         row.add(Bytes.format(share.alone()));
         row.add(share.shared() == 0 ? "" : Bytes.format(share.shared()));
-        row.add(ProcessView.byKind(line.notable(), Piece::kind, Piece::bytes));
+        row.add(WhyView.byKind(line.notable(), Piece::kind, Piece::bytes));
         return row;
     }
 

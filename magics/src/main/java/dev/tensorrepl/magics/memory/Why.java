@@ -9,21 +9,22 @@ import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.cells.Probe;
 import dev.tensorrepl.magics.inspection.Inspection;
-import dev.tensorrepl.magics.inspection.Models;
+import dev.tensorrepl.magics.inspection.ModelNames;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
-import dev.tensorrepl.magics.inspection.ProcessWatch.Reports;
 import dev.tensorrepl.magics.inspection.Staging;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.memory.Shortage;
+import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
-import dev.tensorrepl.report.view.Json;
+import dev.tensorrepl.report.view.Audience;
 import dev.tensorrepl.report.view.PeakView;
-import dev.tensorrepl.report.view.ProcessView;
+import dev.tensorrepl.report.view.ReportJson;
 import dev.tensorrepl.report.view.RolesView;
-import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
@@ -71,7 +72,7 @@ record Why(ProcessWatch process) implements Magic {
         Options options = Options.of(call);
         String subject = options.rest().code().source().replaceFirst(";$", "");
         Scope scope =
-                options.json() || options.all() ? Scope.EVERYTHING : Scope.EVERYTHING.largest(WhyView.MAX_ENTRIES);
+                options.json() || options.all() ? Scope.EVERYTHING : Scope.EVERYTHING.largest(WhyView.MAX_FINDINGS);
         if (subject.isEmpty()) {
             return everything(
                     options,
@@ -85,27 +86,18 @@ record Why(ProcessWatch process) implements Magic {
         return subject(call.code(subject), options, scope, session);
     }
 
-    private static Display everything(Options options, Reports reports, Session session) {
+    private static Display everything(Options options, Analysis analysis, Session session) {
         if (options.json()) {
-            return json(reports.tensors().getFirst(), reports.process())
-                    .withAll(Models.roles(reports.tensors().getFirst().capture(), session)
-                            .json())
-                    .display();
+            RolesView roles = new RolesView(
+                    analysis.first().capture().allocatedBlocks().toList(), ModelNames.audience(session, "--all"));
+            return ReportJson.of(analysis).withAll(roles.json()).display();
         }
         boolean ofHost = !options.deviceGiven() || options.device().equals(Tensors.cpu());
-        boolean whole = ofHost && !reports.process().quiet();
-        List<Display> parts = new ArrayList<>(reports.tensors().stream()
-                .filter(report -> !whole || !isOnHost(report))
-                .map(report -> Display.group(
-                        WhyView.full(Totals.line(report.capture()), report, options.all()),
-                        Models.roles(report.capture(), session).display(options.all())))
-                .toList());
-        if (whole) {
-            parts.add(Display.group(
-                    ProcessView.full(reports.process(), reports.host(), ProcessView.Reader.REPL, options.all()),
-                    Models.roles(reports.host().capture(), session).display(options.all())));
-        }
-        return Staging.after(Display.paragraphs(parts));
+        return view(options, session).everything(ofHost ? analysis : analysis.with(ProcessReport.NONE), Staging.note());
+    }
+
+    private static WhyView view(Options options, Session session) {
+        return new WhyView(ModelNames.audience(session, "--all"), options.all());
     }
 
     @SuppressWarnings("UnusedVariable") // The interpreter keeps what a local variable refers to.
@@ -126,14 +118,15 @@ record Why(ProcessWatch process) implements Magic {
             Set<Long> buffers = inspection.buffersOf(held);
             WeakReference<Object> focus = new WeakReference<>(held);
             held = null;
-            Reports reports = process.reports(
+            Analysis reports = process.reports(
                     inspection,
                     options.devices(),
                     Effort.EVERY_HOLDER,
                     scope.only(block -> buffers.contains(block.serial())),
                     () -> requireNonNullElse(focus.get(), NOTHING),
                     !options.json());
-            return part(name, options, reports, buffers, reports.process().entries());
+            return part(
+                    name, options, session, reports, buffers, reports.process().findings());
         }
     }
 
@@ -141,63 +134,65 @@ record Why(ProcessWatch process) implements Magic {
     private Optional<Display> path(String path, Options options, Scope scope, Session session) {
         Set<Long> buffers =
                 Inspection.outline(session, options.devices()).holdings().buffersAt(path);
-        Reports reports = process.reports(
+        Analysis reports = process.reports(
                 options.devices(), Effort.EVERY_HOLDER, scope.only(block -> buffers.contains(block.serial())));
-        List<ProcessReport.Entry> entries = reports.process().entries().stream()
+        List<Finding> entries = reports.process().findings().stream()
                 .filter(entry -> entry.paths().stream().anyMatch(Holdings.atOrBelow(path)))
                 .toList();
         return buffers.isEmpty() && entries.isEmpty()
                 ? Optional.empty()
-                : Optional.of(part(path, options, reports, buffers, entries));
+                : Optional.of(part(path, options, session, reports, buffers, entries));
     }
 
     private static Display part(
-            String subject, Options options, Reports reports, Set<Long> buffers, List<ProcessReport.Entry> found) {
-        List<Report> tensors = withBytes(reports.tensors());
-        List<ProcessReport.Entry> entries = found.stream()
-                .filter(entry -> options.all() || buffers.isEmpty() || !entry.minor())
-                .toList();
+            String subject,
+            Options options,
+            Session session,
+            Analysis analysis,
+            Set<Long> buffers,
+            List<Finding> found) {
+        List<Report> tensors = withBytes(analysis.devices());
         if (options.json()) {
-            return json(tensors.getFirst(), reports.process().withEntries(found))
+            return ReportJson.of(new Analysis(tensors, analysis.process().withFindings(found)))
                     .display();
         }
-        String gone = options.deviceGiven()
-                ? " holds no tensor memory on " + options.device()
-                : " made its tensors just now, and nothing holds them";
-        List<Display> parts = new ArrayList<>(tensors.stream()
-                .map(report -> WhyView.full(subject + reach(report, buffers, gone), report, options.all()))
-                .toList());
-        if (!entries.isEmpty()) {
-            Report first = tensors.getFirst();
-            String kinds = ProcessView.byKind(entries, ProcessReport.Entry::kind, ProcessReport.Entry::bytes);
-            String heading =
-                    subject + (first.bytes() > 0 ? reach(first, buffers, gone) + ", and " : " reaches ") + kinds;
-            parts.set(0, ProcessView.part(heading, entries, first, options.all()));
+        List<Finding> others = found.stream()
+                .filter(finding -> options.all() || buffers.isEmpty() || !finding.minor())
+                .toList();
+        List<String> reached = new ArrayList<>();
+        for (Report report : tensors) {
+            int count = report.findings().stream()
+                    .mapToInt(finding -> finding.made().size())
+                    .sum();
+            if (count > 0) {
+                reached.add(Bytes.format(report.bytes()) + " in " + Words.count(count, "buffer") + where(report));
+            }
         }
-        return Display.paragraphs(parts);
-    }
-
-    private static Json json(Report tensors, ProcessReport process) {
-        return WhyView.json(tensors).with("process", ProcessView.json(process));
+        if (!others.isEmpty()) {
+            reached.add(WhyView.byKind(others, Finding::kind, Finding::bytes));
+        }
+        String none = buffers.isEmpty()
+                ? " holds no tensor memory"
+                : options.deviceGiven()
+                        ? " holds no tensor memory on " + options.device()
+                        : " made its tensors just now, and nothing holds them";
+        return view(options, session)
+                .part(
+                        subject + (reached.isEmpty() ? none : " reaches " + String.join(", and ", reached)),
+                        tensors,
+                        others);
     }
 
     private static Display peak(Options options, Session session) {
         Inspection.collect(session, options.allocator());
         Peak peak = options.allocator().describePeak();
-        RolesView roles = Models.roles(peak.parts(), session);
+        Optional<Shortage.At> failure = options.allocator().failureAtPeak();
+        Audience audience = ModelNames.audience(session, "--all");
         return options.json()
-                ? PeakView.json(peak).withAll(roles.json()).display()
-                : Display.group(PeakView.display(peak, options.all()), roles.display(options.all()));
-    }
-
-    private static String reach(Report report, Set<Long> buffers, String gone) {
-        int count = report.entries().stream()
-                .mapToInt(entry -> entry.blocks().size())
-                .sum();
-        if (count > 0) {
-            return " reaches " + Bytes.format(report.bytes()) + " in " + Words.count(count, "buffer") + where(report);
-        }
-        return buffers.isEmpty() ? " holds no tensor memory" : gone;
+                ? PeakView.json(peak, failure)
+                        .withAll(new RolesView(peak.parts(), audience).json())
+                        .display()
+                : PeakView.display(peak, failure, audience, options.all());
     }
 
     private static Display pointer(long pointer, Options options, Scope scope, Session session) {
@@ -209,9 +204,11 @@ record Why(ProcessWatch process) implements Magic {
             throw new IllegalArgumentException(
                     Bytes.pointer(pointer) + " is not in memory that " + options.device() + " has reserved");
         }
-        String heading = Bytes.pointer(pointer) + " is in " + (report.entries().isEmpty() ? "a free" : "an allocated")
+        String heading = Bytes.pointer(pointer) + " is in " + (report.findings().isEmpty() ? "a free" : "an allocated")
                 + " block of " + Bytes.format(report.bytes()) + where(report);
-        return options.json() ? WhyView.json(report).display() : WhyView.full(heading, report, options.all());
+        return options.json()
+                ? ReportJson.of(report).display()
+                : view(options, session).part(heading, List.of(report), List.of());
     }
 
     /** Runs the expression now, since it may allocate, and leaves taking its value until other threads hold still. */
@@ -234,10 +231,6 @@ record Why(ProcessWatch process) implements Magic {
     }
 
     private static String where(Report report) {
-        return isOnHost(report) ? "" : " on " + report.capture().device();
-    }
-
-    private static boolean isOnHost(Report report) {
-        return report.capture().device().equals("cpu");
+        return report.isOnHost() ? "" : " on " + report.capture().device();
     }
 }

@@ -2,15 +2,19 @@ package dev.tensorrepl.magics.snapshot;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.Report;
+import dev.tensorrepl.report.diagnosis.Difference;
+import dev.tensorrepl.report.explain.Explanation;
 import dev.tensorrepl.report.trace.Recording;
 import dev.tensorrepl.report.view.BlocksView;
 import dev.tensorrepl.report.view.DifferenceView;
+import dev.tensorrepl.report.view.ExplanationView;
 import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.report.view.RecordingView;
+import dev.tensorrepl.report.view.ReportJson;
 import dev.tensorrepl.report.view.SegmentsView;
 import dev.tensorrepl.report.view.TraceChart;
-import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
@@ -84,9 +88,13 @@ public final class FromFile implements Magic {
                     ? RecordingView.peakJson(recording).display()
                     : RecordingView.peak(recording, call.all());
         }
+        ExplanationView view =
+                new ExplanationView(Explanation.of(recording, List.of(), call.session()::checkInterrupt), List.of());
         return call.json()
-                ? WhyView.json(RecordingView.report(recording)).display()
-                : RecordingView.why(recording, call.all());
+                ? view.json()
+                        .withAll(ReportJson.of(RecordingView.report(recording)))
+                        .display()
+                : view.why(call.all());
     }
 
     private static Display info(FileCall call) {
@@ -121,12 +129,17 @@ public final class FromFile implements Magic {
         Recording earlier = call.read(
                 call.words().get(0),
                 call.device() == null && later.device().startsWith("cuda:") ? later.device() : call.device());
-        DifferenceView difference = new DifferenceView(earlier.capture(), RecordingView.report(later));
+        Difference difference = Difference.between(
+                Analysis.of(List.of(RecordingView.report(earlier))),
+                Analysis.of(List.of(RecordingView.report(later))),
+                0);
+        DifferenceView view = new DifferenceView(difference);
         return call.json()
-                ? Json.about(later.device()).withAll(difference.json()).display()
-                : Display.group(
-                        Display.text(later.device() + ": " + Bytes.formatChange(difference.net()) + " allocated from "
-                                + call.words().get(0) + " to " + call.words().get(1)),
-                        difference.display(call.all()));
+                ? Json.about(later.device()).withAll(view.json()).display()
+                : view.display(
+                        later.device() + ": " + Bytes.formatChange(difference.net()) + " allocated from "
+                                + call.words().get(0) + " to " + call.words().get(1),
+                        Display.group(),
+                        call.all());
     }
 }

@@ -1,19 +1,28 @@
 package dev.tensorrepl.report.diagnosis;
 
+import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
+import static java.util.stream.Collectors.partitioningBy;
+import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.Hold;
+import dev.tensorrepl.holders.Keys;
 import dev.tensorrepl.holders.PathFinder.Branch;
+import dev.tensorrepl.holders.PathMerger;
 import dev.tensorrepl.holders.PathPattern;
+import dev.tensorrepl.holders.ReferencePath;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
-import dev.tensorrepl.report.Cause;
+import dev.tensorrepl.report.Finding;
+import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.Holdings;
+import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.TensorInfo;
 import java.util.ArrayList;
@@ -22,69 +31,81 @@ import java.util.EnumMap;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
-/** Sorts reserved bytes by cause, and allocated blocks into entries that are held alike. */
+/** Sorts an allocator's bytes by kind, and its allocated blocks into findings that are held alike. */
 public final class Diagnosis {
+
     /**
-     * How much to work out. Naming every autograd graph that holds an entry costs a search, and so does its fix.
+     * How much to work out. Naming every autograd graph that holds a finding costs a search, and so does its fix.
      *
      * @param blocks those that the report is about
-     * @param detailed for how many of the largest entries to name every graph
+     * @param detailed for how many of the largest findings to name every graph
      * @param withFixes whether those get fixes too
+     * @param wholeModels whether a model or an optimizer is one finding
      */
-    public record Scope(Predicate<BlockInfo> blocks, int detailed, boolean withFixes) {
-        public static final Scope EVERYTHING = new Scope(_ -> true, Integer.MAX_VALUE, true);
-        public static final Scope OUTLINE = new Scope(_ -> true, 0, false);
+    public record Scope(Predicate<BlockInfo> blocks, int detailed, boolean withFixes, boolean wholeModels) {
+
+        public static final Scope EVERYTHING = new Scope(_ -> true, Integer.MAX_VALUE, true, false);
+        public static final Scope OUTLINE = new Scope(_ -> true, 0, false, false);
 
         public Scope only(Predicate<BlockInfo> chosen) {
-            return new Scope(chosen, detailed, withFixes);
+            return new Scope(chosen, detailed, withFixes, wholeModels);
         }
 
+        /** For a view that shows only so many findings. */
         public Scope largest(int count) {
-            return new Scope(blocks, count, withFixes);
+            return new Scope(blocks, count, withFixes, true);
         }
     }
 
-    private record Likeness(Cause cause, Set<Root> roots, Object kind) {}
+    private record Likeness(MemoryKind kind, Set<Root> roots, Object path, boolean isWhole) {}
 
-    private record Group(Cause cause, List<BlockInfo> blocks, long requested) {}
+    private record Group(MemoryKind kind, List<BlockInfo> blocks, long requested, boolean isWhole) {}
 
     private final Capture capture;
     private final Holders holders;
     private final Holdings holdings;
+    private final Scope scope;
+    private final Models models;
+    private final Fixer fixer;
     private final Map<PathPattern, PathPattern> mergedInto = new HashMap<>();
 
-    private Diagnosis(Capture capture, Holders holders) {
+    private Diagnosis(Capture capture, Holders holders, Scope scope) {
         this.capture = capture;
         this.holders = holders;
         this.holdings = holders.holdings;
+        this.scope = scope;
+        this.models = new Models(holdings, capture.allocatedBlocks().toList());
+        this.fixer = new Fixer(capture, holders);
     }
 
     public static Report of(Capture capture, Holders holders, Scope scope) {
-        return new Diagnosis(capture, holders).report(scope);
+        return new Diagnosis(capture, holders, scope).report();
     }
 
-    private Report report(Scope scope) {
+    private Report report() {
         List<BlockInfo> blocks =
                 capture.allocatedBlocks().filter(scope.blocks()).toList();
-        Map<Cause, Long> classes = new EnumMap<>(Cause.class);
-        List<Report.Entry> entries = new ArrayList<>();
+        Map<MemoryKind, Long> classes = new EnumMap<>(MemoryKind.class);
+        List<Finding> findings = new ArrayList<>();
         for (Group group : groups(blocks)) {
-            classes.merge(group.cause(), group.requested(), Long::sum);
-            boolean detailed = entries.size() < scope.detailed();
-            entries.add(entry(group, detailed, detailed && scope.withFixes()));
+            classes.merge(group.kind(), group.requested(), Long::sum);
+            boolean detailed = findings.size() < scope.detailed();
+            boolean withFixes = detailed && scope.withFixes();
+            findings.add(group.isWhole ? whole(group, withFixes) : finding(group, detailed, withFixes));
         }
-        blocks.forEach(block -> classes.merge(Cause.ROUNDING, block.size() - block.requested(), Long::sum));
+        blocks.forEach(block -> classes.merge(MemoryKind.ROUNDING, block.size() - block.requested(), Long::sum));
         for (Capture.SegmentInfo segment : capture.segments()) {
-            Cause cause = segment.isIdle() ? Cause.REUSABLE : Cause.TRAPPED;
+            MemoryKind kind = segment.isIdle() ? MemoryKind.REUSABLE : MemoryKind.TRAPPED;
             segment.blocks().stream()
                     .filter(scope.blocks().and(BlockInfo::isFree))
-                    .forEach(block -> classes.merge(cause, block.size(), Long::sum));
+                    .forEach(block -> classes.merge(kind, block.size(), Long::sum));
         }
-        return new Report(capture, Map.copyOf(classes), List.copyOf(entries), holdings, holders.caveats);
+        return new Report(capture, Map.copyOf(classes), List.copyOf(findings), holdings, holders.caveats);
     }
 
     /** The largest first. */
@@ -92,35 +113,87 @@ public final class Diagnosis {
         blocks.forEach(this::mergePatterns);
         return blocks.stream().collect(groupingBy(this::likeness)).entrySet().stream()
                 .map(like -> new Group(
-                        like.getKey().cause(),
+                        like.getKey().kind(),
                         List.copyOf(like.getValue()),
-                        like.getValue().stream().mapToLong(BlockInfo::requested).sum()))
+                        like.getValue().stream().mapToLong(BlockInfo::requested).sum(),
+                        like.getKey().isWhole()))
                 .sorted(comparingLong((Group group) -> -group.requested())
                         .thenComparingLong(group -> group.blocks().getFirst().serial()))
                 .toList();
     }
 
-    private Report.Entry entry(Group group, boolean detailed, boolean withFixes) {
+    private Finding finding(Group group, boolean detailed, boolean withFixes) {
         List<BlockInfo> blocks = group.blocks();
         BlockInfo first = blocks.getFirst();
         List<Branch> branches = detailed ? holders.branchesTo(blocks) : List.of();
         List<Branch> graphs = branches.stream()
                 .filter(branch -> branch.link().equals(TensorInfo.GRAPH))
                 .toList();
-        List<String> paths =
-                detailed ? holdings.paths(blocks, graphs.stream().map(Branch::path)) : holdings.paths(blocks);
-        boolean explained = !first.owned() || !paths.isEmpty();
-        return new Report.Entry(
-                group.cause(),
-                blocks,
+        // An optimizer's list says least about which weight this is.
+        Map<Boolean, List<Hold>> byOptimizer = holdings.of(blocks)
+                .filter(hold -> !Holdings.isByGraph(hold))
+                .collect(partitioningBy(Models::isByOptimizer));
+        List<String> paths = Stream.of(
+                        byOptimizer.getOrDefault(false, List.of()).stream().map(Hold::path),
+                        byOptimizer.getOrDefault(true, List.of()).stream().map(Hold::path),
+                        detailed
+                                ? graphs.stream().map(Branch::path)
+                                : holdings.of(blocks)
+                                        .filter(Holdings::isByGraph)
+                                        .map(Hold::path))
+                .flatMap(some -> PathMerger.merge(some).stream())
+                .toList();
+        return finding(
+                group,
                 paths.isEmpty() ? List.of(holders.excuse(first)) : paths,
-                explained,
                 Stream.of(Stream.of(describe(group, graphs)), remarkOnNoGrad(blocks, graphs), remarksOnRoots(first))
                         .flatMap(remarks -> remarks)
                         .collect(joining(", ")),
-                withFixes && explained
-                        ? new Fixer(capture, holders, blocks, branches).fixes(group.cause())
+                withFixes && (!first.owned() || !paths.isEmpty())
+                        ? new TensorFixes(fixer, holders, blocks, branches).fixes(group.kind(), models)
                         : List.of());
+    }
+
+    /** All the parameters, gradients and buffers of a model, or all the state of an optimizer. */
+    private Finding whole(Group group, boolean withFixes) {
+        List<BlockInfo> blocks = group.blocks();
+        List<Models.Owner> owners =
+                blocks.stream().flatMap(block -> models.ownerOf(block).stream()).toList();
+        ReferencePath path = owners.getFirst().path();
+        String state = !owners.getFirst().isOptimizer()
+                ? "buffers"
+                : NamedReference.at(path, holders.graph)
+                        .map(optimizer -> Keys.typeName(
+                                        requireNonNull(optimizer.edge().target.object)
+                                                .getClass(),
+                                        holders.graph.model())
+                                + "'s state")
+                        .orElse("an optimizer's state");
+        List<Fix> fixes = new ArrayList<>();
+        if (withFixes) {
+            List<BlockInfo> gradients = blocks.stream()
+                    .filter(block -> models.isGradient(block)
+                            && holdings.of(block).stream().allMatch(hold -> hold.link() != null))
+                    .toList();
+            new TensorFixes(fixer, holders, gradients, holders.branchesTo(gradients))
+                    .dropGradients()
+                    .ifPresent(fixes::add);
+            new TensorFixes(fixer, holders, blocks, List.of())
+                    .letGo(group.kind(), models)
+                    .ifPresent(fixes::add);
+            // For a model that is not in use, dropping its gradients is the smaller half of the answer.
+            fixes.sort(comparing(fix -> fix.loss() != Fix.Loss.DATA || fix.breaksModel()));
+        }
+        return finding(
+                group,
+                PathMerger.merge(owners.stream().map(Models.Owner::path).distinct()),
+                models.describe(blocks, state),
+                fixes);
+    }
+
+    private Finding finding(Group group, List<String> paths, String remark, List<Fix> fixes) {
+        Set<Root> roots = holdings.of(group.blocks).map(Hold::root).collect(toSet());
+        return new Finding(group.kind, group.requested, 0, paths, roots, remark, group.blocks, fixes, false);
     }
 
     private String describe(Group group, List<Branch> graphs) {
@@ -130,7 +203,7 @@ public final class Diagnosis {
         String what = tensors.isEmpty()
                 ? Words.count(count, "buffer")
                 : (count == 1 ? "" : Words.number(count) + " x ") + tensors;
-        return switch (group.cause()) {
+        return switch (group.kind()) {
             case PINNED_BY_VIEW -> describeViews(blocks);
             case USER_LOCKED -> what + (blocks.getFirst().owned() ? ", and user-locked" : " that no tensor holds");
             case WORKSPACE -> "a library's workspace";
@@ -185,34 +258,39 @@ public final class Diagnosis {
 
     private Likeness likeness(BlockInfo block) {
         List<Hold> holds = holdings.of(block);
-        Object kind = holds.isEmpty()
+        MemoryKind kind = kindOf(block, holds);
+        Optional<Models.Owner> owner = models.ownerOf(block);
+        if (scope.wholeModels() && kind == MemoryKind.HELD && owner.isPresent()) {
+            return new Likeness(kind, Set.of(), owner.get().path().pattern(), true);
+        }
+        Object path = holds.isEmpty()
                 ? Arrays.asList(holders.excuse(block), block.userLocked() ? block.lockedAt() : block.madeAt())
                 : leader(plainest(holds).getFirst().path().pattern());
-        return new Likeness(cause(block, holds), holdings.roots(block), kind);
+        return new Likeness(kind, holdings.roots(block), path, false);
     }
 
-    private Cause cause(BlockInfo block, List<Hold> holds) {
+    private MemoryKind kindOf(BlockInfo block, List<Hold> holds) {
         if (block.userLocked()) {
-            return Cause.USER_LOCKED;
+            return MemoryKind.USER_LOCKED;
         } else if (holds.isEmpty()) {
-            return Cause.HELD;
+            return MemoryKind.HELD;
         } else if (holds.stream().allMatch(Diagnosis::isWorkspace)) {
-            return Cause.WORKSPACE;
+            return MemoryKind.WORKSPACE;
         } else if (holds.stream().allMatch(Holdings::isByGraph)) {
-            return Cause.AUTOGRAD_GRAPH;
+            return MemoryKind.AUTOGRAD_GRAPH;
         }
         long mostSeen = block.requested() - block.requested() / 8;
         if (!holds.stream()
                 .allMatch(hold -> hold.summary() instanceof TensorInfo view && view.bytes < block.requested())) {
-            return Cause.HELD;
+            return MemoryKind.HELD;
         }
         long seen = 0;
         long copies = 0;
         for (TensorInfo view : Holdings.tensors(holds.stream()).toList()) {
             seen += view.bytes;
-            copies += Outcome.blockSize(capture, view);
+            copies += FixSimulation.blockSize(capture, view);
         }
-        return seen < mostSeen && copies < block.size() ? Cause.PINNED_BY_VIEW : Cause.HELD;
+        return seen < mostSeen && copies < block.size() ? MemoryKind.PINNED_BY_VIEW : MemoryKind.HELD;
     }
 
     private static boolean isWorkspace(Hold hold) {

@@ -1,124 +1,169 @@
 package dev.tensorrepl.report.diagnosis;
 
-import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.holders.HeapWeights;
 import dev.tensorrepl.holders.Hold;
-import dev.tensorrepl.holders.PathFinder.Branch;
+import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.census.Share;
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
-import dev.tensorrepl.report.Cause;
 import dev.tensorrepl.report.Fix;
-import dev.tensorrepl.report.Holdings;
-import dev.tensorrepl.report.TensorInfo;
+import java.util.Collection;
+import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.Set;
-import java.util.stream.Stream;
+import java.util.function.Predicate;
+import java.util.function.ToDoubleFunction;
+import org.jspecify.annotations.Nullable;
 
-/** Tries the fixes for an entry, from the gentlest on, until one frees all of it. */
+/** Works out what a simulated fix would free, of every kind of memory, and finds the narrowest way to let go. */
 final class Fixer {
+
+    private static final int MAX_DEPTH = 8;
+
+    /** The parts of a finding that make a fix good, and that make it better than a wider one. */
+    private static final double NEARLY_ALL = 0.92;
+
+    private static final double MOST = 0.6;
+
+    /** What a fix would leave. */
+    record After(Set<Share> shares, Set<Long> targets, Set<Long> closed, long backingBytes) {
+
+        boolean frees(NativeBlock block) {
+            return closed.contains(block.id)
+                    || (block.sort.lifetime() == Lifetime.COLLECTED && !targets.contains(block.id));
+        }
+    }
+
     private final Capture capture;
     private final Holders holders;
-    private final List<BlockInfo> blocks;
-    private final List<Branch> branches;
-    private final List<Hold> holds;
+    private final @Nullable HeapWeights weights;
+    private final Collection<NativeSizes.Size> natives;
 
-    /** @param branches the tensors whose graph or gradient keeps some of the blocks */
-    Fixer(Capture capture, Holders holders, List<BlockInfo> blocks, List<Branch> branches) {
+    /** For fixes whose figure is what one allocator's bytes fall by. */
+    Fixer(Capture capture, Holders holders) {
+        this(capture, holders, null, List.of());
+    }
+
+    /** For fixes whose figure counts Java objects and native blocks too. */
+    Fixer(Capture capture, Holders holders, @Nullable HeapWeights weights, Collection<NativeSizes.Size> natives) {
         this.capture = capture;
         this.holders = holders;
-        this.blocks = blocks;
-        this.branches = branches;
-        this.holds = holders.holdings.of(blocks).toList();
+        this.weights = weights;
+        this.natives = natives;
     }
 
-    List<Fix> fixes(Cause cause) {
-        Optional<Fix> gentle = switch (cause) {
-            case PINNED_BY_VIEW -> rewrite(Remedy.COPY).or(this::adviseCopies);
-            case AUTOGRAD_GRAPH ->
-                rewrite(Remedy.DETACH).or(this::adviseDetaching).or(this::dropGradients);
-            case HELD -> dropGradients();
-            default -> Optional.empty();
-        };
-        // Where copies would be large, letting go frees much more.
-        boolean enough = gentle.filter(
-                        fix -> cause != Cause.PINNED_BY_VIEW || fix.frees() >= Capture.size(blocks) / 4 * 3)
-                .isPresent();
-        return Stream.of(gentle, enough ? Optional.<Fix>empty() : letGo(cause))
-                .flatMap(Optional::stream)
-                .toList();
+    FixSimulation start() {
+        return new FixSimulation(capture, holders);
     }
 
-    private Optional<Fix> rewrite(Remedy remedy) {
-        Outcome outcome = start();
-        new Rewriter(remedy, Set.copyOf(Holders.serials(blocks)), outcome).rewrite(roots());
-        return outcome.ifItFrees(blocks, remedy.loss);
-    }
-
-    private Optional<Fix> adviseCopies() {
-        Outcome outcome = start();
-        outcome.advice.add("store a copy() of the view instead");
-        Holdings.tensors(holds.stream()).forEach(outcome::allocateCopy);
-        blocks.forEach(block -> outcome.cut.addAll(
-                requireNonNull(holders.graph.target(block.serial())).edgesIn()));
-        return outcome.ifItFrees(blocks, Fix.Loss.NOTHING);
-    }
-
-    private Optional<Fix> adviseDetaching() {
-        Outcome outcome = start();
-        outcome.advice.add("keep its item() or detach(), or use noGrad");
-        for (Branch branch : branches) {
-            if (branch.edge().source.summary() instanceof TensorInfo owner && owner.closed) {
-                return Optional.empty();
+    /**
+     * The narrowest way to let go that frees most of a finding.
+     *
+     * @param locked the blocks that have to be unlocked as well
+     * @param freed the part of the finding that a fix frees, from 0 to 1
+     */
+    Optional<Fix> letGo(
+            List<PathPattern> patterns, List<BlockInfo> locked, Fix.Loss loss, ToDoubleFunction<After> freed) {
+        int deepest = patterns.stream()
+                .mapToInt(pattern -> pattern.leadingFields().size())
+                .max()
+                .orElse(0);
+        for (int depth = Math.min(deepest, MAX_DEPTH); depth >= 0; depth--) {
+            Optional<Fix> fair = Optional.empty();
+            // A cleared container keeps its array, but cannot be a null that surprises later code.
+            for (boolean clearing : List.of(true, false)) {
+                FixSimulation simulation = start();
+                simulation.letGo(patterns, depth, clearing);
+                locked.forEach(simulation::unlock);
+                After after = after(simulation);
+                double part = freed.applyAsDouble(after);
+                if (part > NEARLY_ALL) {
+                    return Optional.of(fix(simulation, after, loss));
+                } else if (part > MOST) {
+                    fair = Optional.of(fix(simulation, after, loss));
+                }
             }
-            outcome.cut.add(branch.edge());
+            if (fair.isPresent()) {
+                return fair;
+            }
         }
-        return outcome.ifItFrees(blocks, Fix.Loss.GRAPH);
+        return Optional.empty();
     }
 
-    /** Empty unless the entry is gradients that nothing but their tensors and graphs hold. */
-    private Optional<Fix> dropGradients() {
-        if (holds.isEmpty() || holds.stream().anyMatch(hold -> hold.link() == null)) {
-            return Optional.empty();
+    /** Empty unless it frees nearly all of a finding, and more than its copies take. */
+    Optional<Fix> ifItFrees(FixSimulation simulation, Fix.Loss loss, ToDoubleFunction<After> freed) {
+        After after = after(simulation);
+        return freed.applyAsDouble(after) > NEARLY_ALL
+                ? Optional.of(fix(simulation, after, loss)).filter(fix -> fix.frees() > 0)
+                : Optional.empty();
+    }
+
+    private After after(FixSimulation simulation) {
+        Predicate<Root> roots = simulation.remainingRoots();
+        return new After(
+                weights == null ? Set.of() : weights.alive(roots, simulation.kept, simulation.cut, simulation.emptied),
+                holders.graph.reachable(roots, simulation.kept, simulation.cut),
+                NativeCalls.freedBy(simulation.closed),
+                simulation.emptied.stream()
+                        .mapToLong(node -> Container.backingBytes(node.object))
+                        .sum());
+    }
+
+    private Fix fix(FixSimulation simulation, After after, Fix.Loss loss) {
+        List<BlockInfo> tensors = simulation.tensorsNotIn(after.targets);
+        Set<Root> former = holders.holdings.of(tensors).map(Hold::root).collect(toCollection(LinkedHashSet::new));
+        long onHeap = 0;
+        if (weights != null) {
+            for (Share share : weights.census().shares()) {
+                Set<Root> roots = after.shares.contains(share) ? Set.of() : weights.rootsOf(share);
+                onHeap += roots.isEmpty() ? 0 : share.bytes();
+                former.addAll(share.bytes() >= Bytes.MIB ? roots : Set.of());
+            }
         }
-        return rewrite(Remedy.ZERO_GRAD).or(() -> {
-            Outcome outcome = start();
-            outcome.advice.add("call zeroGrad() on these tensors, or on their optimizer");
-            branches.stream()
-                    .filter(branch -> branch.link().equals(TensorInfo.GRADIENT))
-                    .forEach(branch -> outcome.cut.addAll(branch.edge().target.edges()));
-            return outcome.ifItFrees(blocks, Fix.Loss.GRADIENTS);
-        });
-    }
-
-    /** A model without some of its parameters is of no use, so those go with their variables. */
-    private Optional<Fix> letGo(Cause cause) {
-        Fix.Loss loss = cause == Cause.WORKSPACE ? Fix.Loss.NOTHING : Fix.Loss.DATA;
-        boolean parameters =
-                Holdings.tensors(holds.stream()).anyMatch(tensor -> tensor.role == TensorInfo.Role.PARAMETER);
-        return (parameters ? Optional.<Fix>empty() : letGo(true, loss)).or(() -> letGo(false, loss));
-    }
-
-    private Optional<Fix> letGo(boolean byFields, Fix.Loss loss) {
-        Outcome outcome = new Outcome(capture, holders);
-        outcome.letGo(
-                holds.stream().map(hold -> hold.path().pattern()).distinct().toList(), byFields ? 1 : 0, byFields);
-        blocks.stream()
-                .filter(BlockInfo::userLocked)
-                .forEach(block -> outcome.statements.add("unlock(" + Bytes.pointer(block.address()) + "L)"));
-        return outcome.ifItFrees(blocks, loss);
-    }
-
-    /** A result is not worth keeping. */
-    private Outcome start() {
-        Outcome outcome = new Outcome(capture, holders);
-        roots().stream().filter(root -> root.kind() == Root.Kind.RESULT).forEach(outcome::drop);
-        return outcome;
-    }
-
-    private List<Root> roots() {
-        return holds.stream().map(Hold::root).distinct().toList();
+        long frees = Math.max(0, onHeap - after.backingBytes) + Capture.size(tensors) - simulation.newBytes;
+        long returns = frees;
+        long lost = 0;
+        Set<String> notes = new LinkedHashSet<>();
+        for (NativeSizes.Size size : natives) {
+            NativeBlock block = size.block();
+            boolean held = !holders.holdings.of(block.id).isEmpty();
+            if (held && after.frees(block)) {
+                frees += size.bytes();
+                returns += size.resident();
+                if (!block.sort.pool().isEmpty()) {
+                    notes.add(block.sort.pool() + " may keep the bytes for reuse");
+                }
+            } else if (held && block.sort.lifetime() == Lifetime.CLOSED && !after.targets.contains(block.id)) {
+                lost += size.bytes();
+            }
+        }
+        OptionalLong leaves = notes.isEmpty() ? OptionalLong.of(Math.max(0, returns)) : OptionalLong.empty();
+        if (lost > 0) {
+            notes.add("first close the " + Bytes.format(lost) + " of native memory in it, or that is lost");
+        }
+        if (holders.graph.isPartial() || after.shares.stream().anyMatch(share -> !share.holder.isExact())) {
+            notes.add("it may free more");
+        }
+        // %del collects by itself, and closing frees at once.
+        boolean waits = !simulation.statements.isEmpty()
+                && (!simulation.emptied.isEmpty() || (weights != null && simulation.closed.isEmpty()));
+        return new Fix(
+                simulation.commands(),
+                List.copyOf(simulation.advice),
+                frees,
+                loss,
+                simulation.resultsAmong(former),
+                leaves,
+                String.join("; ", notes),
+                waits,
+                false);
     }
 }

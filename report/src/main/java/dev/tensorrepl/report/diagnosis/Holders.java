@@ -16,7 +16,7 @@ import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
 
-/** The outcome of a holder search, on any number of devices. While it lives it keeps all that it found alive. */
+/** The result of a holder search, on any number of devices. While it lives it keeps all that it found alive. */
 public final class Holders {
     final ObjectGraph graph;
     final Holdings holdings;

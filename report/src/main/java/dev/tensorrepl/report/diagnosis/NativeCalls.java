@@ -23,8 +23,8 @@ final class NativeCalls {
      *
      * @param count of the values, of which those that were closed before have no node or no block
      */
-    static Optional<String> close(String code, List<Node> nodes, int count, Outcome outcome) {
-        long thread = outcome.graph.model().usersThread().threadId();
+    static Optional<String> close(String code, List<Node> nodes, int count, FixSimulation simulation) {
+        long thread = simulation.graph.model().usersThread().threadId();
         List<NativeHandle> handles = handles(nodes.stream()).toList();
         Set<Node> all = inside(nodes);
         Set<Node> outer = Set.copyOf(nodes);
@@ -44,8 +44,8 @@ final class NativeCalls {
                 && handles.stream().allMatch(handle -> handle.users() == 1)
                 && nodes.stream().allMatch(node -> !node.edges().isEmpty())
                 && nodes.stream().flatMap(node -> node.edges().stream()).noneMatch(edge -> outer.contains(edge.target))
-                && Collections.disjoint(inside(outcome.closed), all);
-        outcome.closed.addAll(nodes);
+                && Collections.disjoint(inside(simulation.closed), all);
+        simulation.closed.addAll(nodes);
         return Optional.of(
                 (plain ? handles.getFirst().call() : handles.getFirst().carefulCall()).formatted(code));
     }

@@ -7,6 +7,7 @@ import dev.tensorrepl.holders.HeapWeights;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.census.Share;
 import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.ProcessReport;
 import java.util.ArrayList;
 import java.util.List;
@@ -14,12 +15,12 @@ import java.util.Set;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** The entries for all that a search of the whole process found held, apart from tensors. */
+/** The findings for all that a search of the whole process found held, apart from tensors. */
 public final class ProcessDiagnosis {
     private static final int MAX_ENTRIES = 200;
 
-    private final HeapEntries heap;
-    private final NativeEntries natives;
+    private final HeapFindings heap;
+    private final NativeFindings natives;
     private final boolean focused;
 
     /**
@@ -28,7 +29,7 @@ public final class ProcessDiagnosis {
      */
     public ProcessDiagnosis(Capture host, Holders holders, NativeSizes sizes, @Nullable Object focus) {
         HeapWeights weights = requireNonNull(holders.search.weights());
-        ProcessFixer fixer = new ProcessFixer(host, holders, weights, sizes);
+        Fixer fixer = new Fixer(host, holders, weights, sizes.all());
         Stream<Share> shares = weights.census().shares().stream();
         Stream<NativeSizes.Size> blocks = sizes.all().stream();
         if (focus != null) {
@@ -38,8 +39,8 @@ public final class ProcessDiagnosis {
             shares = shares.filter(weights.sharesOf(focus)::contains);
             blocks = blocks.filter(size -> reached.contains(size.block().id));
         }
-        heap = new HeapEntries(weights, holders.graph, shares, fixer);
-        natives = new NativeEntries(holders, blocks, fixer);
+        heap = new HeapFindings(weights, holders.graph, shares, fixer);
+        natives = new NativeFindings(holders, blocks, fixer);
         focused = focus != null;
     }
 
@@ -48,8 +49,8 @@ public final class ProcessDiagnosis {
     }
 
     /** The largest first. Minor ones get fixes only where all do. */
-    public List<ProcessReport.Entry> entries(Diagnosis.Scope scope) {
-        List<ProcessReport.Entry> entries = new ArrayList<>();
+    public List<Finding> findings(Diagnosis.Scope scope) {
+        List<Finding> entries = new ArrayList<>();
         Stream.concat(heap.candidates(), natives.candidates())
                 .filter(candidate -> candidate.bytes() >= Candidate.SMALLEST)
                 .sorted(comparingLong(candidate -> -candidate.bytes()))

@@ -31,14 +31,14 @@ enum Remedy {
     }
 
     /** Notes what the call leaves and makes. */
-    void simulate(Node tensor, Outcome outcome) {
+    void simulate(Node tensor, FixSimulation simulation) {
         switch (this) {
             case COPY -> {
-                outcome.allocateCopy((TensorInfo) requireNonNull(tensor.summary()));
-                out(tensor, TensorInfo.GRAPH).ifPresent(edge -> outcome.keep(edge.target));
+                simulation.allocateCopy((TensorInfo) requireNonNull(tensor.summary()));
+                out(tensor, TensorInfo.GRAPH).ifPresent(edge -> simulation.keep(edge.target));
             }
-            case DETACH -> outcome.keep(tensor.target());
-            case ZERO_GRAD -> severs(tensor).ifPresent(edge -> outcome.cut.addAll(edge.target.edges()));
+            case DETACH -> simulation.keep(tensor.target());
+            case ZERO_GRAD -> severs(tensor).ifPresent(edge -> simulation.cut.addAll(edge.target.edges()));
             case CLOSE -> throw new IllegalArgumentException("a tensor is not closed by a fix");
         }
     }

@@ -4,11 +4,11 @@ import static java.util.Comparator.comparingDouble;
 import static java.util.Comparator.comparingLong;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.gc.JavaHeap;
 import dev.tensorrepl.memory.host.CHeap;
 import dev.tensorrepl.memory.host.SystemMemory;
-import dev.tensorrepl.report.ProcessReport.Growth;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
@@ -23,7 +23,7 @@ public final class Baseline {
     final long heap;
     final long resident;
     final OptionalLong cHeap;
-    private final List<Growth> growth = new ArrayList<>();
+    private final List<Peak.Part> growth = new ArrayList<>();
     private long lastInUse;
 
     private Baseline(long heap, long resident, OptionalLong cHeap) {
@@ -60,33 +60,33 @@ public final class Baseline {
         if (change < 0) {
             takeOut(growth, -change);
         } else {
-            growth.add(new Growth(place.get(), change));
+            growth.add(new Peak.Part(place.get(), change, 1));
         }
         if (growth.size() > MAX_PLACES) {
-            growth.remove(Collections.min(growth, comparingLong(Growth::bytes)));
+            growth.remove(Collections.min(growth, comparingLong(Peak.Part::size)));
         }
     }
 
     /** The largest first, without the growth that blocks of these sizes explain. */
-    synchronized List<Growth> growthBesides(List<Long> owned) {
-        List<Growth> left = new ArrayList<>(growth);
+    synchronized List<Peak.Part> growthBesides(List<Long> owned) {
+        List<Peak.Part> left = new ArrayList<>(growth);
         owned.forEach(bytes -> takeOut(left, bytes));
-        left.sort(comparingLong(each -> -each.bytes()));
+        left.sort(comparingLong(each -> -each.size()));
         return left;
     }
 
     /** Addresses are not known, so bytes are taken to be of the place whose growth is nearest to them in size. */
-    private static void takeOut(List<Growth> from, long bytes) {
+    private static void takeOut(List<Peak.Part> from, long bytes) {
         for (long left = bytes; left >= NOISE && !from.isEmpty(); ) {
             long wanted = left;
-            Growth nearest =
-                    Collections.min(from, comparingDouble(each -> Math.abs(Math.log((double) each.bytes() / wanted))));
+            Peak.Part nearest =
+                    Collections.min(from, comparingDouble(each -> Math.abs(Math.log((double) each.size() / wanted))));
             int index = from.indexOf(nearest);
-            left -= nearest.bytes();
+            left -= nearest.size();
             if (-left < NOISE) {
                 from.remove(index);
             } else {
-                from.set(index, new Growth(nearest.place(), -left));
+                from.set(index, new Peak.Part(nearest.madeAt(), -left, 1));
             }
         }
     }

@@ -71,7 +71,7 @@ record Gauges(
         long objects = Math.min(heapUsed, heapResident);
         rows.add(new Row("Java heap", objects, "your objects, and those of the JVM and the REPL"));
         rows.add(new Row(Ledger.EMPTY_HEAP, "empty Java heap", heapResident - objects, "room for more objects", true));
-        for (MemoryKind kind : EnumSet.complementOf(EnumSet.of(MemoryKind.JAVA_HEAP))) {
+        for (MemoryKind kind : EnumSet.range(MemoryKind.DIRECT_BUFFER, MemoryKind.NATIVE)) {
             rows.add(new Row(kind.key(), kind.title, natives.resident(kind), "that Java objects hold", false));
         }
         rows.add(new Row(

@@ -12,11 +12,11 @@ import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.host.ResidentPages;
 import dev.tensorrepl.memory.host.SystemMemory;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Ledger;
 import dev.tensorrepl.report.Ledger.Row;
 import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.report.ProcessReport.Entry;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Holders;
 import dev.tensorrepl.report.diagnosis.NativeSizes;
@@ -104,12 +104,12 @@ public final class Survey {
 
     public ProcessReport report(Holders holders, Diagnosis.Scope scope) {
         ProcessDiagnosis diagnosis = new ProcessDiagnosis(program.host, holders, natives, focus);
-        List<Entry> entries = new ArrayList<>(diagnosis.entries(scope));
+        List<Finding> entries = new ArrayList<>(diagnosis.findings(scope));
         if (focus == null) {
             entries.addAll(unexplained(entries));
             entries.sort(comparingLong(entry -> -entry.bytes()));
         }
-        boolean quiet = entries.stream().allMatch(Entry::minor) && (focus != null || growth < QUIET_GROWTH);
+        boolean quiet = entries.stream().allMatch(Finding::minor) && (focus != null || growth < QUIET_GROWTH);
         List<String> notes = new ArrayList<>();
         Optional<Ledger> shown = measured || quiet ? ledger : lateLedger();
         if (shown.isEmpty()) {
@@ -170,58 +170,47 @@ public final class Survey {
                 MemoryKind.NATIVE, gauges.unowned(natives) - unexplainedDirect());
     }
 
-    private List<Entry> unexplained(List<Entry> explained) {
-        List<Entry> entries = new ArrayList<>();
+    private List<Finding> unexplained(List<Finding> explained) {
+        List<Finding> entries = new ArrayList<>();
         List<String> unread =
                 Stream.concat(program.unread.stream(), search.unread().stream()).toList();
         String suspects = unread.isEmpty() ? "" : "local variables of " + Words.some(unread, 3) + ", or ";
         long heap = unexplainedHeap(search);
         if (heap >= UNEXPLAINED) {
-            entries.add(entry(
+            entries.add(Finding.unheld(
                     MemoryKind.JAVA_HEAP,
                     heap,
-                    heap,
                     "no path found",
-                    "an estimate of Java objects in " + suspects + "the data of the JVM, its tools or native code",
-                    List.of()));
+                    "an estimate of Java objects in " + suspects + "the data of the JVM, its tools or native code"));
         }
         long direct = unexplainedDirect();
         if (direct > 0) {
-            entries.add(entry(
+            entries.add(Finding.unheld(
                     MemoryKind.DIRECT_BUFFER,
                     direct,
-                    direct,
                     "no path found",
-                    "direct buffers in " + suspects + "the JDK's own caches",
-                    List.of()));
+                    "direct buffers in " + suspects + "the JDK's own caches"));
         }
         long unowned = gauges.unowned(natives) - direct - program.baseline.cHeap.orElse(0);
         if (unowned >= UNEXPLAINED && program.baseline.cHeap.isPresent()) {
             List<Long> owned = Stream.concat(explained.stream(), entries.stream())
                     .filter(entry -> entry.kind() != MemoryKind.JAVA_HEAP && entry.kind() != MemoryKind.MAPPED_FILE)
-                    .map(Entry::bytes)
+                    .map(Finding::bytes)
                     .toList();
-            entries.add(entry(
+            entries.add(new Finding(
                     MemoryKind.NATIVE,
                     unowned,
                     Math.min(
                             unowned,
                             ledger.map(rows -> rows.bytes(Ledger.C_HEAP)).orElse(unowned)),
-                    "no owner",
+                    List.of("no owner"),
+                    Set.of(),
                     "an estimate of native memory that was dropped unclosed, or that a library keeps",
-                    program.baseline.growthBesides(owned)));
+                    program.baseline.growthBesides(owned),
+                    List.of(),
+                    false));
         }
         return entries;
-    }
-
-    private static Entry entry(
-            MemoryKind kind,
-            long bytes,
-            long resident,
-            String excuse,
-            String remark,
-            List<ProcessReport.Growth> grewIn) {
-        return new Entry(kind, bytes, resident, List.of(excuse), Set.of(), remark, List.of(), grewIn, false);
     }
 
     private static Optional<ResidentPages> openPages() {

@@ -6,12 +6,13 @@ import dev.tensorrepl.common.pickle.Pickler;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.Html;
 import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.report.Report;
+import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.view.Audience;
 import dev.tensorrepl.report.view.EventsView;
 import dev.tensorrepl.report.view.Json;
+import dev.tensorrepl.report.view.ReportJson;
 import dev.tensorrepl.report.view.SegmentsView;
 import dev.tensorrepl.report.view.TimelineView;
-import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.report.view.WhyView;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -40,29 +41,29 @@ public enum SnapshotFormat {
         };
     }
 
-    public void write(Report report, OutputStream out) throws IOException {
+    public void write(Analysis analysis, Audience audience, OutputStream out) throws IOException {
         switch (this) {
-            case PICKLE -> Pickler.write(TorchSnapshot.of(report.capture()), out);
-            case JSON -> out.write((json(report) + "\n").getBytes(UTF_8));
-            case HTML -> out.write(html(report).getBytes(UTF_8));
+            case PICKLE -> Pickler.write(TorchSnapshot.of(analysis.first().capture()), out);
+            case JSON -> out.write((json(analysis) + "\n").getBytes(UTF_8));
+            case HTML -> out.write(html(analysis, audience).getBytes(UTF_8));
         }
     }
 
-    private static Json json(Report report) {
-        Capture capture = report.capture();
-        return WhyView.json(report)
+    private static Json json(Analysis analysis) {
+        Capture capture = analysis.first().capture();
+        return ReportJson.of(analysis)
                 .with("allocator", capture.policy().name())
                 .with("stats", capture.stats())
-                .with("segments", SegmentsView.json(report))
+                .with("segments", SegmentsView.json(analysis.first()))
                 .with("cells", TimelineView.json(capture, Integer.MAX_VALUE))
                 .with("events", EventsView.json(capture));
     }
 
-    private static String html(Report report) {
+    private static String html(Analysis analysis, Audience audience) {
         SequencedMap<String, Display> sections = new LinkedHashMap<>();
-        sections.put("Who holds it", WhyView.full(Totals.line(report.capture()), report, true));
-        sections.put("Timeline", TimelineView.display(report.capture(), CELLS_IN_HTML));
-        sections.put("Segments", SegmentsView.display(report, SEGMENTS_IN_HTML));
+        sections.put("Who holds it", new WhyView(audience, true).everything(analysis, Display.group()));
+        sections.put("Timeline", TimelineView.display(analysis.first().capture(), CELLS_IN_HTML));
+        sections.put("Segments", SegmentsView.display(analysis.first(), SEGMENTS_IN_HTML));
         return Html.page("tensor-repl memory snapshot", sections);
     }
 }

@@ -8,6 +8,7 @@ import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.Report;
 import java.util.LinkedHashMap;
@@ -71,7 +72,7 @@ public final class BlocksView {
 
     private static List<List<BlockInfo>> groups(Report report) {
         List<List<BlockInfo>> all =
-                report.entries().stream().map(Report.Entry::blocks).toList();
+                report.findings().stream().map(Finding::blocks).toList();
         int shown = Math.min(all.size(), MAX_ROWS - 4);
         Stream<BlockInfo> rest = Stream.concat(
                 all.stream().skip(shown).flatMap(List::stream),

@@ -2,6 +2,7 @@ package dev.tensorrepl.report.view;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.ProcessReport.Piece;
 import java.util.ArrayList;
@@ -29,7 +30,7 @@ public final class DeletedMemory {
     }
 
     /** The entries of a later report that have what other roots kept. */
-    public List<ProcessReport.Entry> stillHeld(ProcessReport after) {
+    public List<Finding> stillHeld(ProcessReport after) {
         return after.notable().stream()
                 .filter(entry -> held.stream()
                         .anyMatch(piece -> piece.kind() == entry.kind()
@@ -42,10 +43,10 @@ public final class DeletedMemory {
 
     /** Each after a space; empty if there is nothing worth saying. */
     public String sentences() {
-        return (isNotable(freed) ? " Freed " + ProcessView.byKind(freed, Piece::kind, Piece::bytes) + "." : "")
+        return (isNotable(freed) ? " Freed " + WhyView.byKind(freed, Piece::kind, Piece::bytes) + "." : "")
                 + (isNotable(lost)
                         ? " Lost until exit, since nothing closed it: "
-                                + ProcessView.byKind(lost, Piece::kind, Piece::bytes) + "."
+                                + WhyView.byKind(lost, Piece::kind, Piece::bytes) + "."
                         : "");
     }
 

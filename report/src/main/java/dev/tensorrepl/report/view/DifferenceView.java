@@ -1,93 +1,113 @@
 package dev.tensorrepl.report.view;
 
-import static java.util.stream.Collectors.toSet;
+import static java.util.Comparator.comparingLong;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
-import dev.tensorrepl.report.Holdings;
-import dev.tensorrepl.report.Report;
-import java.util.ArrayList;
+import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.report.Finding;
+import dev.tensorrepl.report.MemoryKind;
+import dev.tensorrepl.report.diagnosis.Difference;
 import java.util.List;
-import java.util.Set;
+import java.util.Map;
+import java.util.stream.Stream;
 
-/** The buffers that appeared and those that went between two moments, by where they were made. */
-public final class DifferenceView {
-    private static final int MAX_PLACES = 8;
+/** What appeared and what went between two moments, of every kind of memory. */
+public record DifferenceView(Difference difference) {
 
-    private final List<Places.Share<BlockInfo>> appeared;
-    private final List<Places.Share<BlockInfo>> went;
-    private final Holdings holdings;
-    private final long net;
-
-    public DifferenceView(Capture before, Report after) {
-        appeared = onlyIn(after.capture(), before);
-        went = onlyIn(before, after.capture());
-        holdings = after.holdings();
-        net = after.capture().allocated() - before.allocated();
+    /** The heading is followed by the net change of the memory besides tensors, if there is one. */
+    public Display display(String heading, Display notes, boolean all) {
+        List<Finding> changes = findings();
+        String others = difference.others().isEmpty()
+                ? ""
+                : "\nbeside tensors: " + Bytes.formatChange(Finding.bytes(difference.others()));
+        return Verbosity.fit(
+                all,
+                verbosity -> Display.group(
+                        Display.text(heading + others),
+                        new FindingsView(Audience.REPL, verbosity).signed().display(changes),
+                        notes));
     }
 
-    public long net() {
-        return net;
+    /** Every change, with no heading. */
+    public Display changes() {
+        return new FindingsView(Audience.PROGRAM, Verbosity.ALL).signed().display(findings());
     }
 
-    public Display display(boolean all) {
-        List<Display.Finding> findings = new ArrayList<>();
-        addFindings(findings, appeared, 1, all);
-        addFindings(findings, went, -1, all);
-        return new Display.Findings(findings);
+    /** For one line, such as {@code +200.0 MiB of direct buffers (buf)}; empty if only tensors changed. */
+    public String othersInShort() {
+        return Words.some(
+                difference.others().stream()
+                        .map(change -> Bytes.formatChange(change.bytes()) + " of " + change.kind().title
+                                + (change.paths().isEmpty() ? "" : " (" + Words.some(change.paths(), 1) + ")"))
+                        .toList(),
+                2);
     }
 
     public Json json() {
         return new Json()
-                .with("net", net)
+                .with("net", difference.net())
                 .with(
                         "appeared",
-                        appeared.stream()
-                                .map(share -> share.json().with("held_by", holders(share)))
+                        appeared().stream()
+                                .map(share -> share.getValue().json().with("held_by", share.getKey()))
                                 .toList())
-                .with("went", went.stream().map(Places.Share::json).toList());
+                .with("went", went().stream().map(Places.Share::json).toList());
     }
 
-    /** A file has a block's line where it knows no holder. */
-    private List<String> holders(Places.Share<BlockInfo> share) {
-        return holdings.paths(share.blocks()).stream()
-                .filter(path -> !path.equals(RecordingView.made(share.place())))
+    public Json processJson() {
+        return new Json()
+                .with("net", Finding.bytes(difference.others()))
+                .with("entries", ReportJson.of(difference.others()));
+    }
+
+    private List<Finding> findings() {
+        return Stream.of(
+                        appeared().stream().map(share -> ofTensors(share.getValue(), 1, held(share.getKey()))),
+                        went().stream().map(share -> ofTensors(share, -1, "freed")),
+                        difference.others().stream().map(DifferenceView::ofProcess))
+                .flatMap(some -> some)
                 .toList();
     }
 
-    private void addFindings(
-            List<Display.Finding> findings, List<Places.Share<BlockInfo>> shares, int sign, boolean all) {
-        int shown = all ? shares.size() : Math.min(MAX_PLACES, shares.size());
-        for (Places.Share<BlockInfo> share : shares.subList(0, shown)) {
-            List<String> paths = sign > 0 ? holders(share) : List.of();
-            String held = paths.isEmpty() ? "" : "held by " + Words.some(paths, 3);
-            findings.add(new Display.Finding(
-                    Bytes.formatChange(sign * share.bytes()),
-                    Words.count(share.blocks().size(), "buffer"),
-                    sign > 0 ? held : "freed",
-                    share.details("made in ", all)));
-        }
-        if (shown < shares.size()) {
-            findings.add(new Display.Finding(
-                    Bytes.formatChange(sign
-                            * shares.stream()
-                                    .skip(shown)
-                                    .mapToLong(Places.Share::bytes)
-                                    .sum()),
-                    Words.count(shares.size() - shown, "other place"),
-                    "--all lists them"));
-        }
+    /** For each holder and line, the largest first, with its paths. A file has a block's line where it knows no holder. */
+    private List<Map.Entry<List<String>, Places.Share<BlockInfo>>> appeared() {
+        return difference.appeared().stream()
+                .flatMap(blocks -> Places.of(blocks, BlockInfo::madeAt).stream())
+                .sorted(comparingLong(share -> -share.bytes()))
+                .map(share -> Map.entry(
+                        difference.holdings().paths(share.blocks()).stream()
+                                .filter(path -> !path.equals(RecordingView.made(share.place())))
+                                .toList(),
+                        share))
+                .toList();
     }
 
-    private static List<Places.Share<BlockInfo>> onlyIn(Capture capture, Capture other) {
-        Set<Long> serials = other.allocatedBlocks().map(BlockInfo::serial).collect(toSet());
-        return Places.of(
-                capture.allocatedBlocks()
-                        .filter(block -> !serials.contains(block.serial()))
-                        .toList(),
-                BlockInfo::madeAt);
+    private List<Places.Share<BlockInfo>> went() {
+        return Places.of(difference.went(), BlockInfo::madeAt);
+    }
+
+    private static Finding ofTensors(Places.Share<BlockInfo> share, int sign, String remark) {
+        List<Peak.Part> made = share.blocks().stream()
+                .map(block -> new Peak.Part(block.madeAt(), block.size(), 1))
+                .toList();
+        return Finding.unheld(
+                MemoryKind.HELD, sign * share.bytes(), List.of(Words.count(share.buffers(), "buffer")), remark, made);
+    }
+
+    private static Finding ofProcess(Finding change) {
+        return Finding.unheld(
+                change.kind(),
+                change.bytes(),
+                change.kind().title,
+                change.paths().isEmpty()
+                        ? "an estimate; no holder was found"
+                        : (change.bytes() > 0 ? "" : "no longer ") + held(change.paths()));
+    }
+
+    private static String held(List<String> paths) {
+        return paths.isEmpty() ? "" : "held by " + Words.some(paths, 3);
     }
 }

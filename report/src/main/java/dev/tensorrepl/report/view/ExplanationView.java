@@ -1,17 +1,17 @@
 package dev.tensorrepl.report.view;
 
 import static dev.tensorrepl.common.Bytes.format;
-import static dev.tensorrepl.report.view.ReplayView.paragraph;
+import static dev.tensorrepl.display.Display.paragraph;
 import static java.util.Objects.requireNonNull;
-import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.Html;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.explain.Explanation;
 import dev.tensorrepl.report.explain.Growth;
+import dev.tensorrepl.report.explain.Verdict;
 import dev.tensorrepl.report.trace.Line;
 import dev.tensorrepl.report.trace.PeaksAndFailures;
 import dev.tensorrepl.report.trace.Recording;
@@ -27,10 +27,9 @@ import java.util.stream.Stream;
 
 /** The answer for a snapshot: on one screen, as JSON, or as a page. */
 public final class ExplanationView {
-    private static final int LINES_AT_PEAK = 5;
     private static final int LINES_ELSEWHERE = 3;
-    private static final int LINES_IN_PAGE = 12;
-    private static final int MAX_FAILURES = 2;
+    private static final Verbosity IN_PAGE = new Verbosity(12, 0, 12, true);
+
     private static final DateTimeFormatter TIME =
             DateTimeFormatter.ofPattern("uuuu-MM-dd HH:mm 'UTC'", Locale.ROOT).withZone(ZoneOffset.UTC);
 
@@ -46,29 +45,44 @@ public final class ExplanationView {
         this.otherDevices = otherDevices;
     }
 
-    public Display display(boolean all) {
-        return Display.paragraphs(Stream.of(
-                        heading(),
-                        peak(LINES_AT_PEAK, all),
-                        failures(all),
-                        growth(all),
-                        paragraph("Verdict: " + explanation.verdict().text()),
-                        replay(),
-                        advice())
-                .filter(part -> !part.leaves().isEmpty())
-                .toList());
+    /** The verdict comes first. With {@code everySetting}, the table of settings stays however little room there is. */
+    public Display display(boolean all, boolean everySetting) {
+        return Verbosity.fit(all, verbosity -> {
+            boolean leak = explanation.verdict().kind() == Verdict.Kind.LEAK;
+            return paragraphs(
+                    Display.group(heading(), verdict(), leak ? Display.group() : steadiness()),
+                    leak ? growth(verbosity) : Display.group(),
+                    Display.group(failures(verbosity), peak(leak ? verbosity.atMost(LINES_ELSEWHERE) : verbosity)),
+                    leak ? Display.group() : growth(verbosity),
+                    Display.group(replay(verbosity.extras() || everySetting), advice()));
+        });
+    }
+
+    /** For {@code %why}, which is about the state at the end. After a failure that says little, so it gives the failure. */
+    public Display why(boolean all) {
+        List<Finding> findings = RecordingView.atEnd(recording);
+        return peaks.failures().isEmpty() || all
+                ? Verbosity.fit(
+                        all,
+                        verbosity -> paragraphs(
+                                Display.group(heading(), verdict()),
+                                new FindingsView(Audience.REPL, verbosity).display(findings),
+                                failures(verbosity)))
+                : display(false, false);
     }
 
     /** It needs no script or network, and its size does not depend on the trace's. */
     public String page(String file, Instant now) {
         SequencedMap<String, Display> sections = new LinkedHashMap<>();
-        sections.put("Verdict", Display.group(paragraph(explanation.verdict().text()), heading(), advice()));
-
+        sections.put(
+                "Verdict",
+                Display.group(
+                        paragraph(explanation.verdict().text()), heading(), RecordingView.caveat(recording), advice()));
         sections.put("Memory over time, by line", new TraceChart(recording).byLine());
-        sections.put("At the peak", peak(LINES_IN_PAGE, false));
-        sections.put("Running out", failures(false));
-        sections.put("Growth", growth(false));
-        sections.put("Allocator settings", replay());
+        sections.put("At the peak", peak(IN_PAGE));
+        sections.put("Running out", failures(IN_PAGE));
+        sections.put("Growth", Display.group(steadiness(), growth(IN_PAGE)));
+        sections.put("Allocator settings", replay(true));
         sections.put(
                 "About this page",
                 Display.text("Made by tensor-repl explain on " + TIME.format(now)
@@ -99,7 +113,7 @@ public final class ExplanationView {
                                 .with("reserved", peaks.peakReserved())
                                 .with("requested", peak.requested())
                                 .with("at", Places.json(peak.at()))
-                                .with("entries", PeakView.entries(peak.alive())))
+                                .with("entries", ReportJson.byLine(peak.alive())))
                 .with(
                         "private_pools",
                         recording.end().privatePools().stream()
@@ -112,7 +126,7 @@ public final class ExplanationView {
                 .with(
                         "growth",
                         explanation.growth().lines().stream()
-                                .map(rise -> PeakView.entries(rise.alive())
+                                .map(rise -> ReportJson.byLine(rise.alive())
                                         .getFirst()
                                         .with("bytes_per_step", rise.bytesPerStep()))
                                 .toList())
@@ -127,105 +141,115 @@ public final class ExplanationView {
                                         .with("at", Places.json(failure.moment().at()))
                                         .with(
                                                 "entries",
-                                                PeakView.entries(
+                                                ReportJson.byLine(
                                                         failure.moment().alive())))
                                 .toList())
                 .withAll(ReplayView.json(peaks, explanation.replay()));
     }
 
     private Display heading() {
-        return Display.group(
-                Display.text(Totals.line(recording.capture())
-                        + (recording.trace().allocations() == 0
-                                ? ""
-                                : ", after " + Words.count(recording.trace().allocations(), "allocation"))),
-                RecordingView.caveat(recording),
-                otherDevices.isEmpty()
-                        ? Display.group()
-                        : Display.text("--device shows another: "
-                                + otherDevices.stream().map(String::valueOf).collect(joining(", "))));
+        return Display.text(Totals.line(recording.capture())
+                + (recording.trace().allocations() == 0
+                        ? ""
+                        : ", after " + Words.count(recording.trace().allocations(), "allocation"))
+                + (otherDevices.isEmpty()
+                        ? ""
+                        : "\n--device shows another: "
+                                + Words.some(
+                                        otherDevices.stream()
+                                                .map(String::valueOf)
+                                                .toList(),
+                                        16)));
     }
 
-    private Display peak(int most, boolean all) {
+    private Display verdict() {
+        return Display.group(paragraph("Verdict: " + explanation.verdict().text()), RecordingView.caveat(recording));
+    }
+
+    private Display peak(Verbosity verbosity) {
         PeaksAndFailures.Moment peak = peaks.peak();
         String opening = recording.trace().allocations() == 0
                 ? "Alive: " + format(peak.requested())
                 : "At the peak " + format(peak.requested()) + " was alive" + RecordingView.reached(peak) + "; at most "
                         + format(peaks.peakReserved()) + " was reserved";
-        return peak.requested() == 0
-                ? Display.group()
-                : Display.group(paragraph(opening), new Display.Findings(RecordingView.lines(peak.alive(), most, all)));
+        return peak.requested() == 0 ? Display.group() : Display.group(paragraph(opening), lines(peak, verbosity));
     }
 
-    private Display failures(boolean all) {
+    private Display failures(Verbosity verbosity) {
         List<PeaksAndFailures.Failure> failures = peaks.failures();
-        int hidden = all ? 0 : Math.max(0, failures.size() - MAX_FAILURES);
+        int hidden = verbosity.all() ? 0 : Math.max(0, failures.size() - (verbosity.extras() ? 2 : 1));
         List<Display> parts = new ArrayList<>();
         if (hidden > 0) {
-            parts.add(Display.text(
-                    "It ran out " + Words.count(failures.size(), "time") + "; --all lists them. The last were:"));
+            parts.add(Display.text("It ran out " + Words.count(failures.size(), "time") + "; --all lists them. Last:"));
         }
         for (PeaksAndFailures.Failure failure : failures.subList(hidden, failures.size())) {
             PeaksAndFailures.Moment moment = failure.moment();
             Line at = requireNonNull(moment.at());
             boolean atPeak = moment.alive().equals(peaks.peak().alive());
-            parts.add(paragraph("Out of memory" + (atPeak ? " at that peak" : "") + ": "
+            parts.add(paragraph("Out of memory" + (atPeak ? " at the peak" : "") + ": "
                     + (at.isCode() ? at.label() : "a request from " + at.label()) + " wanted "
                     + format(failure.wanted()) + ", with " + format(failure.deviceFree()) + " free on the device"
                     + (atPeak
                             ? ""
                             : ", and " + format(moment.requested()) + " alive of " + format(moment.reserved())
                                     + " reserved")));
-            parts.add(
-                    atPeak
-                            ? Display.group()
-                            : new Display.Findings(RecordingView.lines(moment.alive(), LINES_ELSEWHERE, all)));
+            parts.add(atPeak ? Display.group() : lines(moment, verbosity.atMost(LINES_ELSEWHERE)));
         }
         return new Display.Group(parts);
     }
 
-    private Display growth(boolean all) {
+    /** A sentence for a trace in which no line grows. */
+    private Display steadiness() {
         Growth growth = explanation.growth();
-        if (growth.lines().isEmpty()) {
-            return recording.trace().allocations() == 0
-                    ? Display.group()
-                    : Display.text(
-                            growth.steps() == 0
-                                    ? "Growth cannot be told: no step was found that the trace repeats three times."
-                                    : "Nothing grows, in " + Words.count(growth.steps(), "step") + ".");
+        if (!growth.lines().isEmpty() || recording.trace().allocations() == 0) {
+            return Display.group();
         }
-        List<Display.Finding> findings = new ArrayList<>();
-        int shown = all
-                ? growth.lines().size()
-                : Math.min(LINES_ELSEWHERE, growth.lines().size());
-        for (Growth.Rise rise : growth.lines().subList(0, shown)) {
-            Display.Finding held = RecordingView.lines(rise.alive(), 1, all).getFirst();
-            findings.add(new Display.Finding(
-                    Bytes.formatChange(rise.bytesPerStep()),
-                    held.subject(),
-                    "by the last step " + held.amount() + " in " + held.remark(),
-                    held.details()));
-        }
-        if (shown < growth.lines().size()) {
-            findings.add(new Display.Finding(
-                    Bytes.formatChange(growth.lines().stream()
-                            .skip(shown)
-                            .mapToLong(Growth.Rise::bytesPerStep)
-                            .sum()),
-                    Words.count(growth.lines().size() - shown, "other place"),
-                    "--all lists them"));
-        }
-        return Display.group(
-                Display.text("These grow per step, on average, in " + Words.count(growth.steps(), "step") + ":"),
-                new Display.Findings(findings));
+        return Display.text(
+                growth.steps() == 0
+                        ? "The trace is too short to show growth: record three steps or more."
+                        : "Nothing grows, in " + Words.count(growth.steps(), "step") + ".");
     }
 
-    private Display replay() {
-        return recording.trace().allocations() == 0
-                        && peaks.failures().isEmpty()
-                        && recording.setup().unmodelled().isEmpty()
+    private Display growth(Verbosity verbosity) {
+        Growth growth = explanation.growth();
+        List<Finding> rises = new ArrayList<>();
+        for (Growth.Rise rise : growth.lines()) {
+            Finding held = Places.findings(rise.alive()).getFirst();
+            rises.add(Finding.unheld(
+                    held.kind(),
+                    rise.bytesPerStep(),
+                    held.paths(),
+                    "by the last step " + format(held.bytes()) + " in " + held.remark(),
+                    held.made()));
+        }
+        return rises.isEmpty()
                 ? Display.group()
-                : ReplayView.display(recording, peaks, explanation.replay());
+                : Display.group(
+                        Display.text(
+                                "These grow per step, on average, in " + Words.count(growth.steps(), "step") + ":"),
+                        new FindingsView(Audience.REPL, verbosity.atMost(LINES_ELSEWHERE))
+                                .signed()
+                                .display(rises));
+    }
+
+    private Display replay(boolean withTable) {
+        if (recording.trace().allocations() == 0
+                && peaks.failures().isEmpty()
+                && recording.setup().unmodelled().isEmpty()) {
+            return Display.group();
+        }
+        return withTable
+                ? ReplayView.display(recording, peaks, explanation.replay())
+                : ReplayView.inShort(peaks, explanation.replay());
+    }
+
+    private static Display lines(PeaksAndFailures.Moment moment, Verbosity verbosity) {
+        return new FindingsView(Audience.REPL, verbosity).display(Places.findings(moment.alive()));
+    }
+
+    private static Display paragraphs(Display... parts) {
+        return Display.paragraphs(
+                Stream.of(parts).filter(part -> !part.leaves().isEmpty()).toList());
     }
 
     /** How to record what the file lacks. */

@@ -4,45 +4,56 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.memory.Allocation;
+import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.memory.Place;
-import java.util.ArrayList;
+import dev.tensorrepl.memory.Shortage;
+import dev.tensorrepl.report.Finding;
 import java.util.List;
+import java.util.Optional;
 
-/** What was alive at a peak, by the line that made it. */
+/** What was alive at a peak, by the line that made it, and for a model by role. */
 public final class PeakView {
-    private static final int MAX_PLACES = 8;
 
     private PeakView() {}
 
-    public static Display display(Peak peak, boolean all) {
+    public static Display display(Peak peak, Optional<Shortage.At> failure, Audience audience, boolean all) {
+        Display failed = failure.map(last -> Display.text(peak.device() + " ran out of memory in "
+                        + Places.label(Places.outermost(last.place())) + ", which asked for "
+                        + Bytes.format(last.shortage().requested()) + " with "
+                        + Bytes.format(last.shortage().allocated()) + " allocated"))
+                .orElseGet(Display::group);
         if (peak.bytes() == 0) {
-            return Display.text(peak.device() + ": nothing has been allocated since the peak was last reset");
+            return Display.group(
+                    failed, Display.text(peak.device() + ": nothing has been allocated since the peak was last reset"));
         }
         Place at = peak.at();
-        return Display.group(
-                Display.text(peak.device() + ": peak " + amount(peak) + " allocated"
-                        + (at == null ? "" : ", reached in " + at.label() + "  " + PlainText.cut(at.code(), 60))
-                        + "\n"),
-                new Display.Findings(findings(peak.parts(), all)),
-                reason(peak));
+        String heading = peak.device() + ": peak " + amount(peak) + " allocated"
+                + (at == null ? "" : ", reached in " + at.label() + "  " + at.code());
+        List<Finding> lines = Places.findings(peak.parts());
+        return Verbosity.fit(
+                all,
+                verbosity -> Display.group(
+                        failed,
+                        WhyView.section(
+                                PlainText.cut(heading, TextRenderer.USUAL_WIDTH),
+                                new FindingsView(audience, verbosity).rows(lines, peak.bytes())),
+                        reason(peak),
+                        new RolesView(peak.parts(), audience).display(verbosity)));
     }
 
-    public static Json json(Peak peak) {
+    public static Json json(Peak peak, Optional<Shortage.At> failure) {
         return Json.about(peak.device())
                 .withAll(figures(peak))
                 .with("at", Places.json(peak.at()))
-                .with("entries", entries(peak.parts()));
-    }
-
-    static List<Json> entries(List<Peak.Part> parts) {
-        return Places.of(parts, Allocation::madeAt).stream()
-                .map(share -> new Json()
-                        .with("bytes", share.bytes())
-                        .with("buffers", share.buffers())
-                        .with("made", List.of(share.json())))
-                .toList();
+                .with("entries", ReportJson.byLine(peak.parts()))
+                .with(
+                        "oom",
+                        failure.map(last -> new Json()
+                                        .with("wanted", last.shortage().requested())
+                                        .with("allocated", last.shortage().allocated())
+                                        .with("at", Places.json(last.place())))
+                                .orElse(null));
     }
 
     public static Json figures(Peak peak) {
@@ -68,29 +79,7 @@ public final class PeakView {
     public static Display reason(Peak peak) {
         return peak.isExact()
                 ? Display.group()
-                : Display.text(
-                        "The peak is a range, because tensors that only the collector frees, such as those in lists and fields,\n"
-                                + "may have been dead by then. %%memit collects at each new peak for as long as it can afford to.");
-    }
-
-    /** The largest first, and the rest in one. */
-    private static List<Display.Finding> findings(List<Peak.Part> blocks, boolean all) {
-        List<Places.Share<Peak.Part>> shares = Places.of(blocks, Allocation::madeAt);
-        int shown = all || shares.size() <= MAX_PLACES + 1 ? shares.size() : MAX_PLACES;
-        List<Display.Finding> findings = new ArrayList<>();
-        for (Places.Share<Peak.Part> share : shares.subList(0, shown)) {
-            findings.add(new Display.Finding(
-                    Bytes.format(share.bytes()),
-                    Words.count(share.buffers(), "buffer"),
-                    "",
-                    share.details("made in ", all)));
-        }
-        if (shown < shares.size()) {
-            long rest =
-                    shares.stream().skip(shown).mapToLong(Places.Share::bytes).sum();
-            findings.add(new Display.Finding(
-                    Bytes.format(rest), Words.count(shares.size() - shown, "other place"), "--all lists them"));
-        }
-        return findings;
+                : Display.paragraph(
+                        "The peak is a range, because tensors in lists and fields wait for the collector, and may have been dead by then. %%memit collects at each new peak for as long as it can afford to.");
     }
 }

@@ -9,7 +9,11 @@ import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Allocation;
 import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.report.Finding;
+import dev.tensorrepl.report.MemoryKind;
+import dev.tensorrepl.report.trace.Line;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -24,7 +28,7 @@ import org.jspecify.annotations.Nullable;
 /** Blocks by the line at which they were made or locked. */
 final class Places {
     private static final int MAX_CODE_LENGTH = 200;
-    private static final int MAX_SHOWN = 2;
+    private static final int MAX_SHOWN = 3;
 
     private Places() {}
 
@@ -45,28 +49,25 @@ final class Places {
             return Capture.size(blocks);
         }
 
-        /** Its line, and under it those that called it. */
-        List<Display.Detail> details(String verb, boolean all) {
+        /** The library calls that the line made, the largest first, and the lines that called it. */
+        List<Display.Detail> calls(Verbosity verbosity) {
             List<Display.Detail> details = new ArrayList<>();
-            details.add(detail(verb, place));
-            details.addAll(calls(all));
-            details.addAll(Places.details(
-                    "called in ",
-                    all ? callers : callers.stream().map(Share::alone).toList(),
-                    all));
-            return details;
-        }
-
-        /** The library calls that the line made, the largest first. */
-        List<Display.Detail> calls(boolean all) {
-            List<Map.Entry<String, Long>> calls = bytesByCall();
-            return calls.stream()
-                    .limit(all ? calls.size() : 1)
-                    .map(call -> new Display.Detail(
+            bytesByCall().stream()
+                    .limit(verbosity.all() ? Integer.MAX_VALUE : 1)
+                    .forEach(call -> details.add(new Display.Detail(
                             call.getValue() == bytes() ? "calls" : Bytes.format(call.getValue()) + " in",
                             call.getKey(),
-                            all ? Display.Detail.Fit.WRAP : Display.Detail.Fit.CUT))
-                    .toList();
+                            verbosity.all() ? Display.Detail.Fit.WRAP : Display.Detail.Fit.CUT)));
+            // A snapshot's stacks go through PyTorch's own code, so only a session's callers are worth a line unasked.
+            if (verbosity.all() || !(place instanceof Line)) {
+                details.addAll(details(
+                        verbosity.all()
+                                ? callers
+                                : callers.stream().map(Share::alone).toList(),
+                        _ -> "called in ",
+                        verbosity));
+            }
+            return details;
         }
 
         Json json() {
@@ -121,14 +122,61 @@ final class Places {
                 .toList();
     }
 
-    static <T extends Allocation> List<Display.Detail> details(String verb, List<Share<T>> shares, boolean all) {
-        int shown = all || shares.size() == MAX_SHOWN + 1 ? shares.size() : Math.min(MAX_SHOWN, shares.size());
+    /** A finding for each line that made some blocks. */
+    static List<Finding> findings(List<? extends Allocation> blocks) {
+        return of(blocks, Allocation::madeAt).stream()
+                .map(share -> Finding.unheld(
+                        MemoryKind.HELD,
+                        share.bytes(),
+                        List.of(share.label()),
+                        Words.count(share.buffers(), "buffer") + where(share.place()),
+                        share.blocks()))
+                .toList();
+    }
+
+    /** The largest lines, each after its verb and before its callers. */
+    static List<Display.Detail> details(
+            List<? extends Share<?>> shares, Function<Share<?>, String> verb, Verbosity verbosity) {
+        int most = verbosity.all() ? shares.size() : verbosity.extras() ? MAX_SHOWN : 1;
+        List<? extends Share<?>> shown = shares.stream()
+                .filter(share ->
+                        verbosity.all() || share.bytes() >= shares.getFirst().bytes() / 10)
+                .limit(most)
+                .toList();
         List<Display.Detail> details = new ArrayList<>();
-        shares.subList(0, shown).forEach(share -> details.addAll(share.details(verb, all)));
-        if (shown < shares.size()) {
-            details.add(new Display.Detail("and " + verb.strip(), Words.count(shares.size() - shown, "other place")));
+        for (Share<?> share : shown) {
+            details.add(detail(verb.apply(share), share.place()));
+            details.addAll(share.calls(verbosity));
+        }
+        if (shown.size() < shares.size() && verbosity.extras()) {
+            details.add(new Display.Detail("and in", Words.count(shares.size() - shown.size(), "other place")));
         }
         return details;
+    }
+
+    static @Nullable Place lastUsed(Finding finding) {
+        return finding.blocks().stream()
+                .max(comparingLong(BlockInfo::useOrder))
+                .map(BlockInfo::usedAt)
+                .orElse(null);
+    }
+
+    static List<Share<BlockInfo>> locked(Finding finding) {
+        return finding.kind() == MemoryKind.USER_LOCKED ? of(finding.blocks(), BlockInfo::lockedAt) : List.of();
+    }
+
+    static @Nullable Place outermost(@Nullable Place place) {
+        return place == null || place.caller() == null ? place : outermost(place.caller());
+    }
+
+    /** The line's code, or for a snapshot its function. */
+    private static String where(@Nullable Place place) {
+        if (place == null || place.code().isEmpty()) {
+            return "";
+        }
+        return place instanceof Line line
+                ? (line.isCode() ? ", in " : "; ") + PlainText.cut(line.code(), 120)
+                : ": " + PlainText.cut(place.code(), 56);
     }
 
     static String label(@Nullable Place place) {

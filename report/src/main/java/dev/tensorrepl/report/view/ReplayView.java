@@ -3,10 +3,8 @@ package dev.tensorrepl.report.view;
 import static dev.tensorrepl.common.Bytes.format;
 
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.memory.policy.PyTorchSettings;
 import dev.tensorrepl.report.explain.Estimate;
 import dev.tensorrepl.report.explain.Replay;
@@ -22,7 +20,7 @@ public final class ReplayView {
 
     public static Display display(Recording recording, PeaksAndFailures peaks, Replay replay) {
         if (replay.refusal().isPresent()) {
-            return Display.text("No replay: " + replay.refusal().get() + ".");
+            return inShort(peaks, replay);
         }
         int failures = peaks.failures().size();
         List<List<String>> rows = new ArrayList<>();
@@ -47,10 +45,7 @@ public final class ReplayView {
             rows.add(List.of(estimate.settings(), "about " + format(estimate.peakReserved()), outcome));
         }
         return Display.group(
-                paragraph(replay.accuracy()
-                                .map(ReplayView::accuracy)
-                                .orElse("This trace is not from PyTorch's rules, so it has no addresses to reproduce.")
-                        + " These are estimates:"),
+                Display.paragraph(accuracy(replay) + " These are estimates:"),
                 new Display.Table(
                         List.of(
                                 Display.Column.left("PYTORCH_CUDA_ALLOC_CONF"),
@@ -58,12 +53,15 @@ public final class ReplayView {
                                 failures == 0 ? Display.Column.right("CHANGE") : Display.Column.left("THE REQUEST")),
                         rows,
                         false),
-                replay.best().isPresent()
-                        ? Display.text(advice(replay.best().get().settings()))
-                        : Display.text(
-                                failures == 0
-                                        ? "None of these settings saves a twentieth of it."
-                                        : "None of these settings helps."));
+                Display.text(advice(peaks, replay)));
+    }
+
+    /** Without the table. */
+    static Display inShort(PeaksAndFailures peaks, Replay replay) {
+        return Display.paragraph(replay.refusal()
+                .map(refusal -> "No replay: " + refusal + ".")
+                .orElseGet(() -> accuracy(replay) + " --all has its estimates for "
+                        + Words.count(replay.estimates().size(), "other setting") + ".\n" + advice(peaks, replay)));
     }
 
     public static Json json(PeaksAndFailures peaks, Replay replay) {
@@ -96,18 +94,22 @@ public final class ReplayView {
                 .with("best_setting", replay.best().map(Estimate::settings).orElse(null));
     }
 
-    /** Broken at spaces, for the usual width. */
-    static Display paragraph(String text) {
-        return Display.text(PlainText.line(text)
-                .replaceAll("(.{1," + TextRenderer.USUAL_WIDTH + "})((?<!\\d) +|$)", "$1\n")
-                .strip());
+    private static String advice(PeaksAndFailures peaks, Replay replay) {
+        // PyTorch would refuse our word for no settings.
+        return replay.best()
+                .map(best -> best.settings().equals(PyTorchSettings.NONE)
+                        ? "Try PyTorch's default settings."
+                        : "Try PYTORCH_CUDA_ALLOC_CONF=" + best.settings())
+                .orElse(
+                        peaks.failures().isEmpty()
+                                ? "None of these settings saves a twentieth of it."
+                                : "None of these settings helps.");
     }
 
-    /** PyTorch would refuse our word for no settings. */
-    private static String advice(String settings) {
-        return settings.equals(PyTorchSettings.NONE)
-                ? "Try PyTorch's default settings."
-                : "Try PYTORCH_CUDA_ALLOC_CONF=" + settings;
+    private static String accuracy(Replay replay) {
+        return replay.accuracy()
+                .map(ReplayView::accuracy)
+                .orElse("This trace is not from PyTorch's rules, so it has no addresses to reproduce.");
     }
 
     private static String accuracy(ReplayAccuracy accuracy) {

@@ -1,14 +1,16 @@
 package dev.tensorrepl.report.view;
 
 import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.groupingBy;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
-import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.memory.Allocation;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.context.Role;
+import dev.tensorrepl.report.Holdings;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.IntSummaryStatistics;
@@ -28,33 +30,66 @@ import org.jspecify.annotations.Nullable;
 
 /** A model's memory in its own terms: parameters, gradients, optimizer state, and activations by layer. */
 public final class RolesView {
-    private static final int MAX_LAYERS = 6;
+    private static final int MAX_LAYERS = 4;
     private static final Pattern INDEX = Pattern.compile("\\[(\\d+)]");
 
     private final List<? extends Allocation> blocks;
     private final Function<Role.Layer, String> names;
 
-    /** The function gives what to call a whole model. */
-    public RolesView(List<? extends Allocation> blocks, Function<Role.Layer, String> names) {
+    public RolesView(List<? extends Allocation> blocks, Audience audience) {
         this.blocks = blocks;
-        this.names = names;
+        this.names = audience.models();
     }
 
     /** Nothing unless there are layers. */
-    public Display display(boolean all) {
+    Display display(Verbosity verbosity) {
         if (blocks.stream().allMatch(block -> block.role().layer() == null)) {
             return Display.group();
         }
-        List<Sized> findings = new ArrayList<>();
-        sums().forEach((role, bytes) -> {
-            if (bytes > 0) {
-                findings.add(new Sized(
-                        bytes,
-                        new Display.Finding(
-                                Bytes.format(bytes), role, "", role.equals("activations") ? details(all) : List.of())));
-            }
-        });
-        return Display.group(Display.text("\nBy role:"), new Display.Findings(Sized.largestFirst(findings.stream())));
+        List<Display.Finding> rows = sums().entrySet().stream()
+                .filter(role -> role.getValue() > (verbosity.all() ? 0 : Capture.size(blocks) / 100))
+                .sorted(comparingLong(role -> -role.getValue()))
+                .map(role -> new Display.Finding(
+                        Bytes.format(role.getValue()),
+                        role.getKey(),
+                        "",
+                        role.getKey().equals("activations") ? details(verbosity) : List.of()))
+                .toList();
+        return Display.group(Display.text("\nBy role:"), new Display.Findings(rows));
+    }
+
+    /** The ways to need fewer activations, with no table around them. */
+    Display remedies(Verbosity verbosity) {
+        List<Display.Detail> fixes = fixes(verbosity);
+        return fixes.isEmpty()
+                ? Display.group()
+                : new Display.Findings(List.of(new Display.Finding("", "To keep fewer activations:", "", fixes)));
+    }
+
+    /** Such as {@code activations of net[0..3]}; empty unless layers made most of the blocks. */
+    String describeActivations() {
+        List<Allocation> made =
+                activations().filter(block -> block.role().layer() != null).toList();
+        if (Capture.size(made) <= Capture.size(blocks) / 2) {
+            return "";
+        }
+        Map<String, List<String>> alike = made.stream()
+                .map(block -> requireNonNull(block.role().layer()))
+                .distinct()
+                .map(layer -> names.apply(layer.model())
+                        + repeated(layer).map(Role.Layer::path).orElse(""))
+                .collect(
+                        groupingBy(label -> INDEX.matcher(label).replaceAll("[*]"), TreeMap::new, Collectors.toList()));
+        // A model stands for the layers in it.
+        List<String> labels = alike.values().stream().map(RolesView::merged).toList();
+        return "activations of "
+                + Words.some(
+                        labels.stream()
+                                .filter(label -> labels.stream()
+                                        .noneMatch(other -> !other.equals(label)
+                                                && Holdings.atOrBelow(other).test(label)))
+                                .toList(),
+                        2);
     }
 
     public Json json() {
@@ -76,13 +111,6 @@ public final class RolesView {
                                 .toList());
     }
 
-    /** For an error's message; empty unless there are layers. */
-    String inShort() {
-        return display(false).leaves().isEmpty()
-                ? ""
-                : TextRenderer.text(display(false)).replace("\n", "\n  ").replaceFirst("^\\s+", "\n");
-    }
-
     private Map<String, Long> sums() {
         Map<String, Long> sums = new LinkedHashMap<>();
         Stream.of("parameters", "gradients", "optimizer", "activations", "other")
@@ -96,9 +124,10 @@ public final class RolesView {
         return sums;
     }
 
-    private List<Display.Detail> details(boolean all) {
+    private List<Display.Detail> details(Verbosity verbosity) {
         List<Map.Entry<String, Long>> layers = layers();
-        int shown = all || layers.size() <= MAX_LAYERS + 1 ? layers.size() : MAX_LAYERS;
+        int most = verbosity.all() ? layers.size() : Math.min(MAX_LAYERS, verbosity.findings());
+        int shown = layers.size() <= most + 1 ? layers.size() : most;
         List<Display.Detail> details = new ArrayList<>();
         layers.subList(0, shown)
                 .forEach(layer -> details.add(new Display.Detail(Bytes.format(layer.getValue()), layer.getKey())));
@@ -110,13 +139,18 @@ public final class RolesView {
                             .sum()),
                     Words.count(layers.size() - shown, "other layer")));
         }
-        for (Remedy remedy : remedies()) {
-            details.add(new Display.Detail(
-                    details.getLast().label().equals("fix") ? "or" : "fix",
-                    remedy.code + "  // " + remedy.advice + ": frees about " + Bytes.format(remedy.frees),
-                    Display.Detail.Fit.WHOLE));
-        }
+        details.addAll(fixes(verbosity));
         return details;
+    }
+
+    private List<Display.Detail> fixes(Verbosity verbosity) {
+        List<Display.Detail> fixes = new ArrayList<>();
+        remedies().stream()
+                .limit(verbosity.fixes())
+                .forEachOrdered(
+                        remedy -> fixes.add(Display.Detail.code(remedy.code + "  // " + (fixes.isEmpty() ? "" : "or: ")
+                                + remedy.advice + ": frees about " + Bytes.format(remedy.frees))));
+        return fixes;
     }
 
     /** The largest first. Layers count toward the part of a repeated block that they are in. */
@@ -175,7 +209,11 @@ public final class RolesView {
                         "noGrad(() -> " + names.apply(layer.model()) + ".forward(x))",
                         "if no backward() follows",
                         Capture.size(unneeded)));
-        return Stream.concat(noGrad, checkpoint().stream())
+        // A model that has gradients or an optimizer's state is being trained, which noGrad would stop.
+        boolean trained = blocks.stream()
+                .anyMatch(block -> block.role().kind() == Role.Kind.GRADIENTS
+                        || block.role().kind() == Role.Kind.OPTIMIZER);
+        return (trained ? Stream.concat(checkpoint().stream(), noGrad) : Stream.concat(noGrad, checkpoint().stream()))
                 .filter(remedy -> remedy.frees > Capture.size(blocks) / 10)
                 .toList();
     }

@@ -58,7 +58,7 @@ public final class TraceChart {
                 Display.text(recording.device() + ": peak " + Bytes.format(Collections.max(requested)) + " alive; peak "
                         + Bytes.format(Collections.max(reserved)) + " reserved"),
                 RecordingView.caveat(recording),
-                chart(List.of(new Display.Series("reserved", reserved), new Display.Series("alive", requested))));
+                byLine());
     }
 
     /** In the form of a session's timeline, as one cell. */

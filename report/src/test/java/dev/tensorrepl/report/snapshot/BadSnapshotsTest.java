@@ -107,7 +107,7 @@ class BadSnapshotsTest {
             }
             try {
                 ExplanationView view = explain(folder, file);
-                assertThat(TextRenderer.text(view.display(true)) + view.json() + view.page("f", Instant.EPOCH))
+                assertThat(TextRenderer.text(view.display(true, false)) + view.json() + view.page("f", Instant.EPOCH))
                         .contains("Verdict");
             } catch (IOException e) {
                 assertThat(e.getMessage())

@@ -220,7 +220,7 @@ class ExplainTest {
                                 folder,
                                 pickle(Map.of("segments", List.of(segment), "device_traces", List.of(events))),
                                 "expandable_segments:True")
-                        .display(false)))
+                        .display(false, false)))
                 .contains("Replay reproduced all 4", "This file has no Python stacks", "_record_memory_history")
                 .containsPattern("expandable_segments:True +about 80.0 MiB");
     }
@@ -254,7 +254,7 @@ class ExplainTest {
         program.alloc(900 * MIB, List.of(frame("<script>\033[31m.py", 1, "</svg><img src=x>")));
         train(400, 4096);
         ExplanationView view = explain(folder, pickle(program.snapshot()));
-        assertThat(TextRenderer.text(view.display(true)))
+        assertThat(TextRenderer.text(view.display(true, false)))
                 .contains("<script>\\u001b[31m.py:1")
                 .doesNotContain("\033");
         assertThat(view.page("<b>.pickle", Instant.parse("2030-01-02T03:04:05Z")))
@@ -303,7 +303,7 @@ class ExplainTest {
     }
 
     private String text(Object snapshot) throws IOException {
-        return TextRenderer.text(explain(folder, pickle(snapshot)).display(false));
+        return TextRenderer.text(explain(folder, pickle(snapshot)).display(false, false));
     }
 
     private static String verdict(JsonObject report) {

@@ -10,9 +10,7 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.report.snapshot.Program.Block;
-import dev.tensorrepl.report.view.RecordingView;
 import java.io.IOException;
-import java.nio.file.Files;
 import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.List;
@@ -159,10 +157,8 @@ class VerdictsTest {
         program.stream = 1;
         program.privatePools.add(1L);
         program.free(program.alloc(400 * MIB, 2));
-        Path file = Files.write(folder.resolve("pools"), pickle(program.snapshot()));
 
-        assertThat(TextRenderer.text(RecordingView.why(
-                        SnapshotFile.read(file, null, () -> {}).recording(), false)))
+        assertThat(TextRenderer.text(explain(folder, pickle(program.snapshot())).why(false)))
                 .containsPattern("30.0 MiB +reusable")
                 .containsPattern("400.0 MiB +trapped +free, but in private pools");
     }
@@ -221,7 +217,7 @@ class VerdictsTest {
     }
 
     private String text() throws IOException {
-        return TextRenderer.text(explain(folder, pickle(program.snapshot())).display(false))
+        return TextRenderer.text(explain(folder, pickle(program.snapshot())).display(false, false))
                 .replace('\n', ' ');
     }
 }

@@ -3,6 +3,7 @@ package dev.tensorrepl.report.view;
 import static dev.tensorrepl.common.Bytes.MIB;
 import static org.assertj.core.api.Assertions.assertThat;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextLine;
 import dev.tensorrepl.display.TextRenderer;
 import dev.tensorrepl.holders.Description;
@@ -19,6 +20,7 @@ import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
+import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.TensorInfo;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
@@ -96,20 +98,20 @@ class ViewsTest {
     void whyNamesEachHolderAndAccountsForEveryByte() {
         Report report = report();
         assertThat(report.bytes()).isEqualTo(114 * MIB);
-        assertThat(TextRenderer.text(WhyView.full(Totals.line(CAPTURE), report, false)))
+        assertThat(TextRenderer.text(
+                        new WhyView(Audience.REPL, false).everything(Analysis.of(List.of(report)), Display.group())))
                 .isEqualTo("""
                 cuda:0: 114.0 MiB reserved = 72.0 MiB allocated + 42.0 MiB reusable
 
                 64.0 MiB  head                      a 16 B view keeps this whole buffer
                           made in train.py:9        big = rand(n)
-                          last used in train.py:9   the same line
-                          fix                       // store a copy() of the view instead: frees 64.0 MiB, keeps the data
+                          // store a copy() of the view instead: frees 64.0 MiB, keeps the data
                 30.0 MiB  reusable                  no tensor holds it; %gc returns it to the system
                 12.0 MiB  trapped                   reusable, but in partly used segments, which %gc cannot return
                  8.0 MiB  frames[0..1]              2 x FLOAT32[1048576]
                           made in train.py:3        frames = load()
                           last used in train.py:20  step(frames[1])
-                          fix                       %del frames  // frees 8.0 MiB, loses the data\
+                          %del frames  // frees 8.0 MiB, loses the data\
                 """);
     }
 

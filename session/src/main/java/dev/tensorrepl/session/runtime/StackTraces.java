@@ -13,6 +13,8 @@ import org.jspecify.annotations.Nullable;
 /** Writes what a cell threw, with cells for frames and without our own frames. */
 public final class StackTraces {
     private static final int MAX_FRAMES = 16;
+    private static final int MIN_FRAMES = 6;
+    private static final int SCREEN_LINES = 24;
     private static final int MAX_CAUSES = 5;
     private static final int MAX_MESSAGE_CHARACTERS = 4_000;
 
@@ -29,8 +31,14 @@ public final class StackTraces {
         StringBuilder report = new StringBuilder();
         Throwable current = thrown;
         for (int causes = 0; current != null && causes <= MAX_CAUSES; causes++) {
-            report.append(causes == 0 ? "" : "\nCaused by ").append(headline(current));
-            frames(current).forEach(frame -> report.append("\n    ").append(frame));
+            String headline = headline(current);
+            // A long explanation, as when memory runs out, leaves less of the screen to the stack.
+            long room = current instanceof OutOfMemoryError
+                    ? 0
+                    : SCREEN_LINES - headline.lines().count();
+            report.append(causes == 0 ? "" : "\nCaused by ").append(headline);
+            shorten(frames(current), Math.clamp(room, MIN_FRAMES, MAX_FRAMES))
+                    .forEach(frame -> report.append("\n    ").append(frame));
             current = current.getCause();
         }
         Location outermost = Stream.of(thrown.getStackTrace())
@@ -81,10 +89,10 @@ public final class StackTraces {
                 break;
             }
         }
-        return shorten(belowLastCell == 0 ? frames : frames.subList(0, belowLastCell));
+        return belowLastCell == 0 ? frames : frames.subList(0, belowLastCell);
     }
 
-    private static List<String> shorten(List<String> frames) {
+    private static List<String> shorten(List<String> frames, int most) {
         List<String> lines = new ArrayList<>();
         int start = 0;
         while (start < frames.size()) {
@@ -98,8 +106,8 @@ public final class StackTraces {
             }
             start = end;
         }
-        if (lines.size() > MAX_FRAMES) {
-            List<String> middle = lines.subList(MAX_FRAMES - 5, lines.size() - 4);
+        if (lines.size() > most) {
+            List<String> middle = lines.subList(most - 1 - most / 4, lines.size() - most / 4);
             int omitted = middle.size();
             middle.clear();
             middle.add("... " + omitted + " more");
@@ -112,7 +120,7 @@ public final class StackTraces {
         String method = frame.getMethodName();
         String name = method.startsWith("lambda$") ? "a lambda" : owner + method;
         String where = Wrappers.isTopLevel(method) ? location.toString() : name + " (" + location + ")";
-        return "at " + where + "    " + PlainText.cut(location.text(), 80);
+        return "at " + where + "    " + PlainText.cut(location.text(), Math.max(30, 89 - where.length()));
     }
 
     private @Nullable Location locate(StackTraceElement frame) {

@@ -61,8 +61,10 @@ public final class CellFailure extends RuntimeException {
         return (location == null || location.cell().file() == null ? "" : location + ": ") + getMessage();
     }
 
-    public CellFailure withLine(String line) {
-        return new CellFailure(kind, location, getMessage() + "\n" + line);
+    /** With some more lines between its message and its stack. */
+    public CellFailure explained(String lines) {
+        String[] parts = requireNonNull(getMessage()).split("(?=\n    at )", 2);
+        return new CellFailure(kind, location, parts[0] + "\n" + lines + (parts.length > 1 ? parts[1] : ""));
     }
 
     /** This failure, placed at a line unless it has a place already. */

@@ -6,8 +6,7 @@ import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.gc.Cleaners;
 import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.memory.policy.Policy;
-import dev.tensorrepl.report.ProcessReport;
-import dev.tensorrepl.report.Report;
+import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.diagnosis.Holders;
@@ -25,13 +24,10 @@ public final class ProgramSurvey {
     private static final Capture NO_TENSORS =
             new Capture("cpu", Policy.named("none", 1), 0, List.of(), Map.of(), List.of(), List.of());
 
-    /** The report on tensors has no bytes, only the search's caveats. */
-    public record Reports(Report tensors, ProcessReport process) {}
-
     private ProgramSurvey() {}
 
     /** Collects garbage first. One runs at a time, or each would find the other's work. */
-    public static synchronized Reports run(Map<String, ?> roots, Scope scope) {
+    public static synchronized Analysis run(Map<String, ?> roots, Scope scope) {
         ProgramHeap heap = new ProgramHeap(roots);
         Cleaners.after(FullCollection::run);
         Survey survey = new Survey(
@@ -42,6 +38,6 @@ public final class ProgramSurvey {
                         heap, new ThreadPause(heap), Set.of(), Set::of, HolderSearch.Effort.QUICK, extent));
         Holders holders =
                 new Holders(survey.search(), FullCollection.warning().stream().toList());
-        return new Reports(Diagnosis.of(NO_TENSORS, holders, scope), survey.report(holders, scope));
+        return new Analysis(List.of(Diagnosis.of(NO_TENSORS, holders, scope)), survey.report(holders, scope));
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.Origin;
+import dev.tensorrepl.holders.ReferencePath;
 import dev.tensorrepl.holders.Root;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
@@ -17,8 +18,8 @@ import java.util.Optional;
  * @param edge the reference that is stored there
  * @param accessible false where only the code of its own class can get at it, so that a fix is advice
  */
-record Handle(String code, Edge edge, DeclaredType type, boolean assignable, boolean accessible) {
-    static Optional<Handle> of(Root root, ObjectGraph graph) {
+record NamedReference(String code, Edge edge, DeclaredType type, boolean assignable, boolean accessible) {
+    static Optional<NamedReference> of(Root root, ObjectGraph graph) {
         Field field = root.field();
         boolean named = root.kind() == Root.Kind.NAMED;
         boolean accessible = field == null || isAccessible(field, graph);
@@ -27,7 +28,7 @@ record Handle(String code, Edge edge, DeclaredType type, boolean assignable, boo
         }
         return requireNonNull(graph.roots().get(root)).edges().stream()
                 .findFirst()
-                .map(edge -> new Handle(
+                .map(edge -> new NamedReference(
                         root.name(),
                         edge,
                         DeclaredType.of(root.type()),
@@ -35,22 +36,29 @@ record Handle(String code, Edge edge, DeclaredType type, boolean assignable, boo
                         accessible));
     }
 
+    /** Empty unless the whole path is fields. */
+    static Optional<NamedReference> at(ReferencePath path, ObjectGraph graph) {
+        return of(path.root(), graph)
+                .flatMap(root -> root.along(path.pattern().leadingFields(), graph))
+                .filter(reference -> reference.code.replace("()", "").equals(path.toString()));
+    }
+
     /** The last that can be emptied among the first few of a chain of fields. */
-    Optional<Handle> deepest(List<Field> chain, int depth, ObjectGraph graph) {
+    Optional<NamedReference> deepest(List<Field> chain, int depth, ObjectGraph graph) {
         return depth == 0 || chain.isEmpty()
                 ? Optional.empty()
                 : field(chain.getFirst(), graph)
                         .flatMap(next -> next.deepest(chain.subList(1, chain.size()), depth - 1, graph)
-                                .or(() -> Optional.of(next).filter(Handle::canBeEmptied)));
+                                .or(() -> Optional.of(next).filter(NamedReference::canBeEmptied)));
     }
 
-    Optional<Handle> along(List<Field> chain, ObjectGraph graph) {
+    private Optional<NamedReference> along(List<Field> chain, ObjectGraph graph) {
         return chain.isEmpty()
                 ? Optional.of(this)
                 : field(chain.getFirst(), graph).flatMap(next -> next.along(chain.subList(1, chain.size()), graph));
     }
 
-    private Optional<Handle> field(Field field, ObjectGraph graph) {
+    private Optional<NamedReference> field(Field field, ObjectGraph graph) {
         boolean direct =
                 accessible && field.getDeclaringClass().isAssignableFrom(type.raw()) && isAccessible(field, graph);
         if (!direct && !isAdvisable(field, graph)) {
@@ -59,7 +67,7 @@ record Handle(String code, Edge edge, DeclaredType type, boolean assignable, boo
         return edge.target.edges().stream()
                 .filter(out -> field.equals(out.field))
                 .findFirst()
-                .map(out -> new Handle(access(code, field), out, type.of(field), !isFinal(field), direct));
+                .map(out -> new NamedReference(access(code, field), out, type.of(field), !isFinal(field), direct));
     }
 
     private static boolean isAdvisable(Field field, ObjectGraph graph) {
@@ -70,18 +78,19 @@ record Handle(String code, Edge edge, DeclaredType type, boolean assignable, boo
         return assignable || isClearable();
     }
 
-    void empty(boolean prefersClearing, Outcome outcome) {
-        if (outcome.emptied.contains(edge.target) || outcome.cut.contains(edge)) {
+    void empty(boolean prefersClearing, FixSimulation simulation) {
+        if (simulation.emptied.contains(edge.target) || simulation.cut.contains(edge)) {
             return;
         }
         if (isClearable() && (prefersClearing || !assignable)) {
-            (accessible ? outcome.statements : outcome.advice).add(accessible ? code + ".clear()" : "clear " + code);
-            outcome.cut.addAll(Container.contents(edge.target));
-            outcome.emptied.add(edge.target);
+            (accessible ? simulation.statements : simulation.advice)
+                    .add(accessible ? code + ".clear()" : "clear " + code);
+            simulation.cut.addAll(Container.contents(edge.target));
+            simulation.emptied.add(edge.target);
         } else {
-            (accessible ? outcome.statements : outcome.advice)
+            (accessible ? simulation.statements : simulation.advice)
                     .add(accessible ? code + " = null" : "set " + code + " to null");
-            outcome.cut.add(edge);
+            simulation.cut.add(edge);
         }
     }
 

@@ -2,25 +2,22 @@ package dev.tensorrepl.report.diagnosis;
 
 import static java.util.stream.Collectors.groupingBy;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.Edge;
-import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
-import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.TensorInfo;
 import java.util.ArrayList;
-import java.util.Collections;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Optional;
-import java.util.OptionalLong;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Collectors;
@@ -28,7 +25,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The steps of a fix, and what they would do to the graph. What they free is what is then no longer reached. */
-final class Outcome {
+final class FixSimulation {
     final ObjectGraph graph;
     final Set<String> statements = new LinkedHashSet<>();
     final Set<String> advice = new LinkedHashSet<>();
@@ -49,14 +46,15 @@ final class Outcome {
     private final Capture capture;
     private final Holdings holdings;
     private final Set<Root> dropped = new LinkedHashSet<>();
+    private final Set<Long> unlocked = new HashSet<>();
 
-    Outcome(Capture capture, Holders holders) {
+    FixSimulation(Capture capture, Holders holders) {
         this.capture = capture;
         this.graph = holders.graph;
         this.holdings = holders.holdings;
     }
 
-    /** Of a copy. */
+    /** The size of the block that a copy of a tensor takes. */
     static long blockSize(Capture capture, TensorInfo tensor) {
         return tensor.bytes == 0 ? 0 : capture.policy().blockSize(tensor.bytes);
     }
@@ -81,26 +79,19 @@ final class Outcome {
         }
     }
 
-    /** Empty if some of the blocks would still be held. */
-    Optional<Fix> ifItFrees(List<BlockInfo> blocks, Fix.Loss loss) {
-        Set<Long> left = graph.reachable(remainingRoots(), kept, cut);
-        Set<Long> own = Set.copyOf(Holders.serials(blocks));
-        if (!Collections.disjoint(left, own) || graph.isPartial()) {
-            return Optional.empty();
-        }
-        List<BlockInfo> freed = capture.allocatedBlocks()
-                .filter(block -> own.contains(block.serial()) || isFreed(block, left))
-                .toList();
-        long frees = Capture.size(freed) - newBytes;
-        // Copies are no fix if they take more than they free.
-        return Optional.of(fix(frees, loss, holdings.of(freed).map(Hold::root), OptionalLong.of(frees), ""))
-                .filter(_ -> frees > 0);
+    void unlock(BlockInfo block) {
+        statements.add("unlock(" + Bytes.pointer(block.address()) + "L)");
+        unlocked.add(block.serial());
     }
 
-    /** The bytes of the tensors that are no longer held. */
-    long tensorBytesNotIn(Set<Long> left) {
-        return Capture.size(
-                capture.allocatedBlocks().filter(block -> isFreed(block, left)).toList());
+    /** The blocks that are freed, given the targets that are still held. */
+    List<BlockInfo> tensorsNotIn(Set<Long> left) {
+        return capture.allocatedBlocks()
+                .filter(block -> !left.contains(block.serial())
+                        && (block.userLocked()
+                                ? unlocked.contains(block.serial())
+                                : !holdings.of(block).isEmpty()))
+                .toList();
     }
 
     Predicate<Root> remainingRoots() {
@@ -111,15 +102,13 @@ final class Outcome {
                 && (root.kind() != Root.Kind.RESULT || (statements.isEmpty() && !released.contains(root.name())));
     }
 
-    /** @param formerHolders of all that is freed */
-    Fix fix(long frees, Fix.Loss loss, Stream<Root> formerHolders, OptionalLong returns, String note) {
-        List<String> results = formerHolders
+    /** The results among the holders of what is freed, which the commands release without naming them. */
+    List<String> resultsAmong(Set<Root> holders) {
+        return holders.stream()
                 .filter(root -> root.kind() == Root.Kind.RESULT && (!statements.isEmpty() || !dropped.contains(root)))
                 .map(Root::name)
                 .distinct()
                 .toList();
-        return new Fix(
-                commands(droppedNames(Root::isVariable)), List.copyOf(advice), frees, loss, results, returns, note);
     }
 
     /**
@@ -132,8 +121,8 @@ final class Outcome {
         patterns.stream()
                 .collect(groupingBy(PathPattern::root, LinkedHashMap::new, Collectors.toList()))
                 .forEach((root, paths) -> {
-                    Optional<Handle> whole = Handle.of(root, graph);
-                    List<Handle> fields = paths.stream()
+                    Optional<NamedReference> whole = NamedReference.of(root, graph);
+                    List<NamedReference> fields = paths.stream()
                             .flatMap(path ->
                                     whole
                                             .flatMap(handle -> handle.deepest(path.leadingFields(), depth, graph))
@@ -142,7 +131,7 @@ final class Outcome {
                     if (fields.size() == paths.size()) {
                         fields.forEach(field -> field.empty(clearing, this));
                     } else if (!root.isVariable()
-                            && whole.filter(Handle::canBeEmptied).isPresent()) {
+                            && whole.filter(NamedReference::canBeEmptied).isPresent()) {
                         whole.get().empty(clearing, this);
                     } else {
                         drop(root);
@@ -150,14 +139,9 @@ final class Outcome {
                 });
     }
 
-    private boolean isFreed(BlockInfo block, Set<Long> left) {
-        return !left.contains(block.serial())
-                && !block.userLocked()
-                && !holdings.of(block).isEmpty();
-    }
-
     /** A magic cannot share a line with Java. Variables go last, since a statement may go through one. */
-    private List<String> commands(List<String> deleted) {
+    List<String> commands() {
+        List<String> deleted = droppedNames(Root::isVariable);
         if (statements.isEmpty()) {
             return deleted.isEmpty() ? List.of() : List.of("%del " + String.join(" ", deleted));
         }

@@ -13,11 +13,12 @@ import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.holders.offheap.NativeHandle;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.report.ProcessReport;
+import dev.tensorrepl.report.diagnosis.Fixer.After;
 import dev.tensorrepl.report.diagnosis.NativeSizes.Size;
-import dev.tensorrepl.report.diagnosis.ProcessFixer.After;
 import java.util.ArrayList;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
@@ -30,17 +31,17 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Groups native blocks that are held alike, and finds their fixes. */
-final class NativeEntries {
+final class NativeFindings {
     private record Likeness(
             NativeBlock.Sort sort,
             Set<Root> roots,
             @Nullable PathPattern pattern) {}
 
     private final Holders holders;
-    private final ProcessFixer fixer;
+    private final Fixer fixer;
     private final Map<Likeness, List<Size>> groups = new LinkedHashMap<>();
 
-    NativeEntries(Holders holders, Stream<Size> sizes, ProcessFixer fixer) {
+    NativeFindings(Holders holders, Stream<Size> sizes, Fixer fixer) {
         this.holders = holders;
         this.fixer = fixer;
         sizes.forEach(size -> {
@@ -81,7 +82,7 @@ final class NativeEntries {
         });
     }
 
-    private ProcessReport.Entry entry(Likeness like, List<Size> sizes, boolean minor, boolean withFixes) {
+    private Finding entry(Likeness like, List<Size> sizes, boolean minor, boolean withFixes) {
         List<Hold> holds = sizes.stream()
                 .flatMap(size -> holders.holdings.of(size.block().id).stream())
                 .toList();
@@ -117,15 +118,15 @@ final class NativeEntries {
                 .forEach(remarks::add);
         List<Fix> fixes =
                 withFixes && !holders.graph.isPartial() ? fixes(like, sizes, holds, closable, pinned) : List.of();
-        return new ProcessReport.Entry(
+        return new Finding(
                 MemoryKind.of(sizes.getFirst().block()),
                 bytes,
                 resident,
                 paths,
                 like.roots,
                 String.join(", ", remarks),
-                fixes,
                 List.of(),
+                fixes,
                 minor);
     }
 
@@ -148,28 +149,30 @@ final class NativeEntries {
                                         .map(hold -> hold.path().pattern())
                                         .distinct()
                                         .toList(),
+                                List.of(),
+                                Fix.Loss.DATA,
                                 freed))
                 .flatMap(Optional::stream)
                 .toList();
     }
 
     private Optional<Fix> rewrite(Remedy remedy, Set<Long> ids, Likeness like, ToDoubleFunction<After> freed) {
-        Outcome outcome = fixer.start();
-        new Rewriter(remedy, ids, outcome).rewrite(List.copyOf(like.roots));
-        return fixer.ifItFrees(outcome, remedy.loss, freed);
+        FixSimulation simulation = fixer.start();
+        new FixCodeWriter(remedy, ids, simulation).rewrite(List.copyOf(like.roots));
+        return fixer.ifItFrees(simulation, remedy.loss, freed);
     }
 
     private Optional<Fix> adviseClosing(NativeHandle handle, Set<Long> ids, ToDoubleFunction<After> freed) {
-        Outcome outcome = fixer.start();
+        FixSimulation simulation = fixer.start();
         ids.forEach(id ->
-                requireNonNull(holders.graph.target(id)).edgesIn().forEach(edge -> outcome.closed.add(edge.source)));
-        boolean retained = outcome.closed.stream().anyMatch(NativeCalls::isRetained);
-        outcome.advice.add("call " + handle.method() + " on " + (ids.size() == 1 ? "the " : "each ")
+                requireNonNull(holders.graph.target(id)).edgesIn().forEach(edge -> simulation.closed.add(edge.source)));
+        boolean retained = simulation.closed.stream().anyMatch(NativeCalls::isRetained);
+        simulation.advice.add("call " + handle.method() + " on " + (ids.size() == 1 ? "the " : "each ")
                 + handle.api().getSimpleName()
                 + (retained
                         ? ", once for each reference that it counts"
                         : handle.thread() != 0 ? ", in the thread that made it" : ""));
-        return fixer.ifItFrees(outcome, Fix.Loss.DATA, freed);
+        return fixer.ifItFrees(simulation, Fix.Loss.DATA, freed);
     }
 
     private static long bytes(List<Size> sizes) {

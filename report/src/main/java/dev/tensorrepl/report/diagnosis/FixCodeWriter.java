@@ -34,9 +34,9 @@ import org.jspecify.annotations.Nullable;
 /**
  * Writes the statements that apply a remedy to the tensors or other handles that keep some memory, wherever a cell can get at them:
  * in variables, fields, records, arrays and collections. It follows the objects themselves, so it knows all that each
- * expression will stand for, and notes in an {@link Outcome} what the statements would do.
+ * expression will stand for, and notes in a {@link FixSimulation} what the statements would do.
  */
-final class Rewriter {
+final class FixCodeWriter {
     private static final int MAX_DEPTH = 6;
 
     /**
@@ -49,7 +49,7 @@ final class Rewriter {
     private record Plan(List<String> statements, @Nullable String newValue, Consumer<@Nullable Object> replace) {}
 
     private final Remedy remedy;
-    private final Outcome outcome;
+    private final FixSimulation simulation;
     private final ObjectGraph graph;
     private final Predicate<Node> upstream;
     private final Set<Node> visited = new HashSet<>();
@@ -60,35 +60,37 @@ final class Rewriter {
     private final Plan nothing = new Plan(List.of(), null, this::keep);
     private String rootName = "";
 
-    Rewriter(Remedy remedy, Set<Long> serials, Outcome outcome) {
+    FixCodeWriter(Remedy remedy, Set<Long> serials, FixSimulation simulation) {
         this.remedy = remedy;
-        this.outcome = outcome;
-        this.graph = outcome.graph;
+        this.simulation = simulation;
+        this.graph = simulation.graph;
         this.upstream = graph.upstream(serials);
     }
 
     void rewrite(List<Root> roots) {
-        // One call on an optimizer stands for many.
-        List<Handle> handles = roots.stream()
-                .flatMap(root -> Handle.of(root, graph).stream())
-                .filter(Handle::accessible)
-                .sorted(comparing(handle -> ownZeroGrad(handle.type().raw()).isEmpty()))
+        // One call on a model or an optimizer stands for many.
+        List<NamedReference> handles = roots.stream()
+                .flatMap(root -> NamedReference.of(root, graph).stream())
+                .filter(NamedReference::accessible)
+                .sorted(comparing((NamedReference handle) ->
+                                ownZeroGrad(handle.type().raw()).isEmpty())
+                        .thenComparing(handle -> !Models.isLayer(handle.type().raw())))
                 .toList();
         try {
-            for (Handle handle : handles) {
+            for (NamedReference handle : handles) {
                 rootName = handle.code();
                 Object value = handle.edge().target.object;
                 Plan plan = plan(handle.code(), handle.type(), Collections.singletonList(value), 0);
-                outcome.statements.addAll(plan.statements());
+                simulation.statements.addAll(plan.statements());
                 if (plan.newValue() != null && handle.assignable()) {
-                    outcome.statements.add(handle.code() + " = " + plan.newValue());
-                    outcome.cut.add(handle.edge());
+                    simulation.statements.add(handle.code() + " = " + plan.newValue());
+                    simulation.cut.add(handle.edge());
                     plan.replace().accept(value);
                 }
             }
         } catch (ConcurrentModificationException | ArrayIndexOutOfBoundsException e) {
             // Another thread is changing a collection, so no statement is sure to work.
-            outcome.cut.clear();
+            simulation.cut.clear();
         }
     }
 
@@ -123,7 +125,7 @@ final class Rewriter {
     }
 
     private @Nullable Class<?> nameable(@Nullable Class<?> type) {
-        return type == null || Handle.isNameable(type, graph) ? type : nameable(type.getSuperclass());
+        return type == null || NamedReference.isNameable(type, graph) ? type : nameable(type.getSuperclass());
     }
 
     /** For values of which only some are known to be of a class. */
@@ -163,15 +165,17 @@ final class Rewriter {
         visited.addAll(nodes);
         Optional<Class<?>> optimizer = ownZeroGrad(type.raw());
         if (optimizer.isPresent()) {
-            nodes.forEach(node -> zeroGradsOf(node, optimizer.get()));
-            return new Plan(List.of(code + ".zeroGrad()"), null, this::keep);
+            int cuts = simulation.cut.size();
+            Set<Node> seen = new HashSet<>();
+            nodes.forEach(node -> zeroGradsOf(node, optimizer.get(), seen));
+            return simulation.cut.size() == cuts ? nothing : new Plan(List.of(code + ".zeroGrad()"), null, this::keep);
         }
         return type.raw().isRecord() ? components(code, type, values, depth) : fields(code, type, values, depth);
     }
 
     private Plan tensors(String code, List<Node> tensors) {
         if (remedy == Remedy.ZERO_GRAD) {
-            tensors.forEach(tensor -> remedy.simulate(tensor, outcome));
+            tensors.forEach(tensor -> remedy.simulate(tensor, simulation));
             return new Plan(List.of(code + ".zeroGrad()"), null, this::keep);
         }
         // What shares the expression with the wanted tensors must come to no harm: a parameter has to stay one.
@@ -183,8 +187,10 @@ final class Rewriter {
         Predicate<TensorInfo> spared = remedy == Remedy.COPY
                 ? tensor -> tensor.bytes > largest
                 : tensor -> tensor.role != TensorInfo.Role.COMPUTED;
-        List<TensorInfo> changed =
-                tensors.stream().map(Rewriter::info).filter(spared.negate()).toList();
+        List<TensorInfo> changed = tensors.stream()
+                .map(FixCodeWriter::info)
+                .filter(spared.negate())
+                .toList();
         long parameters = changed.stream()
                 .filter(tensor -> tensor.role == TensorInfo.Role.PARAMETER)
                 .count();
@@ -205,14 +211,14 @@ final class Rewriter {
                     if (node == null || spared.test(info(node))) {
                         keep(value);
                     } else {
-                        remedy.simulate(node, outcome);
+                        remedy.simulate(node, simulation);
                     }
                 });
     }
 
     private Plan natives(String code, List<Object> values, List<Node> nodes) {
         if (remedy == Remedy.CLOSE) {
-            return NativeCalls.close(code, nodes, values.size(), outcome)
+            return NativeCalls.close(code, nodes, values.size(), simulation)
                     .map(statement -> new Plan(List.of(statement), null, this::keep))
                     .orElse(nothing);
         } else if (!values.stream().allMatch(this::matters)) {
@@ -221,7 +227,7 @@ final class Rewriter {
         return new Plan(
                 List.of(),
                 NativeCalls.copy(code),
-                value -> outcome.newBytes += ((ByteBuffer) requireNonNull(value)).capacity());
+                value -> simulation.newBytes += ((ByteBuffer) requireNonNull(value)).capacity());
     }
 
     private Plan elements(Container kind, String code, DeclaredType type, List<Object> containers, int depth) {
@@ -250,7 +256,7 @@ final class Rewriter {
         statements.add(replaced);
         for (Object container : containers) {
             Node node = graph.nodeOf(Container.wrapsArray(container) ? RawFields.read(container, "a") : container);
-            if (node != null && outcome.cut.addAll(Container.contents(node))) {
+            if (node != null && simulation.cut.addAll(Container.contents(node))) {
                 refill.accept(container);
             }
         }
@@ -264,10 +270,10 @@ final class Rewriter {
             for (RawFields.Ref ref : RawFields.declaredBy(owner, false)) {
                 Field field = ref.field();
                 // A field that another hides cannot be named.
-                if (!names.add(field.getName()) || !Handle.isAccessible(field, graph)) {
+                if (!names.add(field.getName()) || !NamedReference.isAccessible(field, graph)) {
                     continue;
                 }
-                String access = Handle.access(code, field);
+                String access = NamedReference.access(code, field);
                 Plan plan = plan(
                         access,
                         type.of(field),
@@ -275,13 +281,13 @@ final class Rewriter {
                         depth + 1);
                 statements.addAll(plan.statements());
                 if (plan.newValue() != null
-                        && !Handle.isFinal(field)
+                        && !NamedReference.isFinal(field)
                         && type.of(field).exact()) {
                     statements.add(access + " = " + plan.newValue());
                     owners.stream()
                             .flatMap(each -> Stream.ofNullable(graph.nodeOf(each)))
                             .flatMap(node -> node.edges().stream())
-                            .filter(edge -> field.equals(edge.field) && outcome.cut.add(edge))
+                            .filter(edge -> field.equals(edge.field) && simulation.cut.add(edge))
                             .forEach(edge -> plan.replace().accept(edge.target.object));
                 }
             }
@@ -297,7 +303,7 @@ final class Rewriter {
                 List<@Nullable Object> values = records.stream()
                         .<@Nullable Object>map(each -> RawFields.read(each, name))
                         .toList();
-                plans.put(name, plan(Handle.access(code, field), type.of(field), values, depth + 1));
+                plans.put(name, plan(NamedReference.access(code, field), type.of(field), values, depth + 1));
             }
         }
         List<String> statements = plans.values().stream()
@@ -326,15 +332,20 @@ final class Rewriter {
                 .findFirst();
     }
 
-    private void zeroGradsOf(Node node, Class<?> optimizer) {
+    private void zeroGradsOf(Node node, Class<?> library, Set<Node> seen) {
         if (node.summary() instanceof TensorInfo) {
-            remedy.simulate(node, outcome);
+            remedy.simulate(node, simulation);
             return;
         }
         for (Edge edge : node.edges()) {
-            Class<?> owner = edge.field == null ? optimizer : edge.field.getDeclaringClass();
-            if (owner == optimizer || Origin.isJdk(owner)) {
-                zeroGradsOf(edge.target, optimizer);
+            Field field = edge.field;
+            // A model finds its parameters in its subclasses' fields too.
+            boolean follows = field == null
+                    || field.getDeclaringClass() == library
+                    || Origin.isJdk(field.getDeclaringClass())
+                    || (Models.isLayer(library) && !Modifier.isTransient(field.getModifiers()));
+            if (follows && seen.add(edge.target)) {
+                zeroGradsOf(edge.target, library, seen);
             }
         }
     }
@@ -346,7 +357,7 @@ final class Rewriter {
             return false;
         } else if (node.summary() instanceof NativeHandle handle) {
             return remedy == Remedy.CLOSE
-                    ? !handle.call().isEmpty() && !outcome.closed.contains(node)
+                    ? !handle.call().isEmpty() && !simulation.closed.contains(node)
                     : remedy == Remedy.COPY && value instanceof ByteBuffer;
         }
         return node.summary() instanceof TensorInfo
@@ -357,7 +368,8 @@ final class Rewriter {
     private boolean isWanted(Node tensor) {
         return remedy.severs(tensor)
                 .map(edge -> edge.target)
-                .filter(next -> upstream.test(next) && (next.targetId != 0 || !outcome.cut.containsAll(next.edges())))
+                .filter(next ->
+                        upstream.test(next) && (next.targetId != 0 || !simulation.cut.containsAll(next.edges())))
                 .isPresent();
     }
 
@@ -368,7 +380,7 @@ final class Rewriter {
     }
 
     private void keep(@Nullable Object value) {
-        outcome.keep(graph.nodeOf(value));
+        simulation.keep(graph.nodeOf(value));
     }
 
     private String nameOf(Class<?> type) {

@@ -21,11 +21,12 @@ import dev.tensorrepl.holders.ReferencePath;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.holders.census.Landmark;
 import dev.tensorrepl.holders.census.Share;
+import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.TensorInfo;
-import dev.tensorrepl.report.diagnosis.ProcessFixer.After;
+import dev.tensorrepl.report.diagnosis.Fixer.After;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
@@ -42,7 +43,7 @@ import java.util.function.ToDoubleFunction;
 import java.util.stream.Stream;
 
 /** Groups Java objects by the deepest path that keeps a good part of what their roots keep, and finds the fixes. */
-final class HeapEntries {
+final class HeapFindings {
     /** Less than this part of what the same roots keep is counted toward the object above. */
     private static final int PARTS = 16;
 
@@ -62,10 +63,10 @@ final class HeapEntries {
 
     private final HeapWeights weights;
     private final ObjectGraph graph;
-    private final ProcessFixer fixer;
+    private final Fixer fixer;
     private final List<Unit> units;
 
-    HeapEntries(HeapWeights weights, ObjectGraph graph, Stream<Share> shares, ProcessFixer fixer) {
+    HeapFindings(HeapWeights weights, ObjectGraph graph, Stream<Share> shares, Fixer fixer) {
         this.weights = weights;
         this.graph = graph;
         this.fixer = fixer;
@@ -113,7 +114,7 @@ final class HeapEntries {
 
     private static boolean isJdksOwn(Likeness like, List<Unit> group) {
         return bytes(group) < NOTABLE_IF_EXPECTED
-                && (like.roots.stream().allMatch(HeapEntries::isOfJdk)
+                && (like.roots.stream().allMatch(HeapFindings::isOfJdk)
                         || group.stream().allMatch(unit -> isJdkThread(unit.lead())));
     }
 
@@ -153,7 +154,7 @@ final class HeapEntries {
         return groups;
     }
 
-    private ProcessReport.Entry entry(Set<Root> roots, List<Unit> group, boolean minor, boolean withFixes) {
+    private Finding entry(Set<Root> roots, List<Unit> group, boolean minor, boolean withFixes) {
         long bytes = bytes(group);
         Map<Landmark, Long> byHolder = new LinkedHashMap<>();
         group.forEach(unit ->
@@ -188,6 +189,8 @@ final class HeapEntries {
                                                 .map(ReferencePath::pattern)
                                                 .distinct()
                                                 .toList(),
+                                        List.of(),
+                                        Fix.Loss.DATA,
                                         freed))
                         .flatMap(Optional::stream)
                         .toList();
@@ -198,15 +201,15 @@ final class HeapEntries {
                                 .filter(text -> !text.isEmpty())
                                 .distinct())
                 .collect(joining(", "));
-        return new ProcessReport.Entry(
+        return new Finding(
                 MemoryKind.JAVA_HEAP,
                 bytes,
                 bytes,
                 PathMerger.merge(paths.stream()),
                 roots,
                 remark,
-                fixes,
                 List.of(),
+                fixes,
                 minor);
     }
 
@@ -255,7 +258,7 @@ final class HeapEntries {
         long spare = Container.backingBytes(list)
                 - RawMemory.arrayBase(Object[].class)
                 - (long) list.size() * RawMemory.sizeOf(Object.class);
-        return handleAt(paths.getFirst())
+        return NamedReference.at(paths.getFirst(), graph)
                 .filter(handle -> spare > bytes / 2 && handle.accessible())
                 .map(handle -> {
                     String code = handle.type().raw() == ArrayList.class
@@ -268,34 +271,29 @@ final class HeapEntries {
                             Fix.Loss.NOTHING,
                             List.of(),
                             OptionalLong.of(spare),
-                            "");
+                            "",
+                            true,
+                            false);
                 });
     }
 
     private Optional<Fix> detach(List<Landmark> named, List<ReferencePath> paths, ToDoubleFunction<After> freed) {
-        Outcome outcome = fixer.start();
+        FixSimulation simulation = fixer.start();
         for (ReferencePath path : paths) {
-            handleAt(path)
+            NamedReference.at(path, graph)
                     .filter(handle -> handle.assignable()
                             && handle.accessible()
                             && handle.type().raw().isInstance(handle.edge().target.object)
                             && handle.type().raw() != Object.class)
                     .ifPresent(handle -> {
-                        outcome.statements.add(handle.code() + " = " + handle.code() + ".detach()");
-                        outcome.cut.add(handle.edge());
-                        outcome.keep(handle.edge().target.target());
+                        simulation.statements.add(handle.code() + " = " + handle.code() + ".detach()");
+                        simulation.cut.add(handle.edge());
+                        simulation.keep(handle.edge().target.target());
                     });
         }
         return named.stream().allMatch(this::isGraph)
-                ? fixer.ifItFrees(outcome, Fix.Loss.GRAPH, freed)
+                ? fixer.ifItFrees(simulation, Fix.Loss.GRAPH, freed)
                 : Optional.empty();
-    }
-
-    /** Empty unless the whole path is fields. */
-    private Optional<Handle> handleAt(ReferencePath path) {
-        return Handle.of(path.root(), graph)
-                .flatMap(root -> root.along(path.pattern().leadingFields(), graph))
-                .filter(handle -> handle.code().replace("()", "").equals(path.toString()));
     }
 
     private boolean isGraph(Landmark landmark) {
