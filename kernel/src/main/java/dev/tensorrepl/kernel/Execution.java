@@ -12,11 +12,11 @@ import java.util.Optional;
 final class Execution {
     private final Session session;
     private final Publisher publisher;
-    private final Notebook notebook;
+    private final NotebookFrontend notebook;
     private final CellInput stdin;
     private final InputHistory history;
 
-    Execution(Session session, Publisher publisher, Notebook notebook, CellInput stdin, InputHistory history) {
+    Execution(Session session, Publisher publisher, NotebookFrontend notebook, CellInput stdin, InputHistory history) {
         this.session = session;
         this.publisher = publisher;
         this.notebook = notebook;
@@ -85,7 +85,7 @@ final class Execution {
     }
 
     private static Map<String, Object> failed(CellFailure failure) {
-        Map<String, Object> content = new LinkedHashMap<>(Notebook.error(failure));
+        Map<String, Object> content = new LinkedHashMap<>(NotebookFrontend.error(failure));
         content.put("status", "error");
         return content;
     }

@@ -1,8 +1,8 @@
 package dev.tensorrepl.kernel;
 
 import dev.tensorrepl.session.Frontend;
-import dev.tensorrepl.session.LastingStream;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UnclosableStream;
 import java.time.Duration;
 import java.util.ArrayDeque;
 import java.util.Deque;
@@ -27,7 +27,7 @@ public final class JupyterKernel {
     private final ZMQ.Socket shell;
     private final Session session;
     private final Execution execution;
-    private final Assistance assistance;
+    private final EditorRequests assistance;
     private final InputHistory history = new InputHistory();
 
     /** Requests that were waiting when a cell failed. */
@@ -42,15 +42,15 @@ public final class JupyterKernel {
         ZMQ.Socket heartbeat = wire.bind(SocketType.ROUTER, wire.connection.getHbPort());
         start("jupyter-heartbeat", () -> echo(heartbeat));
         CellInput stdin = new CellInput(wire, publisher);
-        Notebook notebook = new Notebook(publisher, new Bundles());
+        NotebookFrontend notebook = new NotebookFrontend(publisher, new Bundles());
         this.session = open.apply(notebook);
         this.execution = new Execution(session, publisher, notebook, stdin, history);
-        this.assistance = new Assistance(session);
+        this.assistance = new EditorRequests(session);
         ZMQ.Socket control = wire.bind(SocketType.ROUTER, wire.connection.getControlPort());
         Session.keepProcessOnExit();
         System.setIn(stdin);
-        System.setOut(new LastingStream(new CellOutput(publisher, "stdout")));
-        System.setErr(new LastingStream(new CellOutput(publisher, "stderr")));
+        System.setOut(new UnclosableStream(new CellOutput(publisher, "stdout")));
+        System.setErr(new UnclosableStream(new CellOutput(publisher, "stderr")));
         start("jupyter-control", () -> serve(control, new ArrayDeque<>()));
     }
 

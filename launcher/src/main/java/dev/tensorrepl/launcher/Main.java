@@ -9,8 +9,8 @@ import dev.tensorrepl.repl.Console;
 import dev.tensorrepl.repl.Prompt;
 import dev.tensorrepl.repl.ScriptRunner;
 import dev.tensorrepl.session.ExitRequest;
-import dev.tensorrepl.session.LastingStream;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.UnclosableStream;
 import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.ScriptText;
 import java.io.IOException;
@@ -136,9 +136,9 @@ public final class Main {
                 ? String.join("\n", code)
                 : file == null || file.equals("-") ? null : ScriptText.read(file);
         boolean interactive = file == null && script == null && Console.isTerminal();
-        System.setOut(new LastingStream(new WatchedOutput(System.out)));
+        System.setOut(new UnclosableStream(new WatchedOutput(System.out)));
         Console console = new Console(System.out, System.err, interactive);
-        System.setErr(new LastingStream(System.err));
+        System.setErr(new UnclosableStream(System.err));
         Session session = flags.open(console);
         if (interactive) {
             new Prompt(session, console)

@@ -84,7 +84,7 @@ public final class Prompt {
     }
 
     private LineReader newReader(Terminal terminal) {
-        Editing editing = new Editing(session);
+        LineEditing editing = new LineEditing(session);
         LineReaderBuilder builder = LineReaderBuilder.builder()
                 .appName("tensor-repl")
                 .terminal(terminal)

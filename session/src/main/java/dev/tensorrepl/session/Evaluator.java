@@ -1,10 +1,10 @@
 package dev.tensorrepl.session;
 
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.session.jshell.CellClasses;
 import dev.tensorrepl.session.jshell.Declarer;
 import dev.tensorrepl.session.jshell.Imports;
 import dev.tensorrepl.session.jshell.Shell;
-import dev.tensorrepl.session.jshell.Types;
 import dev.tensorrepl.session.jshell.Variable;
 import dev.tensorrepl.session.jshell.Variables;
 import dev.tensorrepl.session.runtime.Runner;
@@ -12,7 +12,7 @@ import dev.tensorrepl.session.runtime.SourceMap;
 import dev.tensorrepl.session.runtime.StackTraces;
 import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.Declaration;
-import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Token;
 import java.lang.invoke.MethodHandle;
 import java.lang.invoke.MethodHandles;
@@ -44,7 +44,7 @@ final class Evaluator implements AutoCloseable {
 
     private final Frontend frontend;
     private final Presenter presenter;
-    private final Types types;
+    private final CellClasses types;
     private final Declarer declarer;
     private final Set<String> released = new HashSet<>();
     private long runningNanos;
@@ -54,7 +54,7 @@ final class Evaluator implements AutoCloseable {
         this.shell = new Shell(preloaded.classPath(), preloaded.ownership(), sourceMap);
         this.imports = new Imports(shell, preloaded.imports());
         this.runner = new Runner(shell.engine.loader, new StackTraces(sourceMap)::describe);
-        this.types = new Types(shell, runner);
+        this.types = new CellClasses(shell, runner);
         this.presenter = presenter;
         this.frontend = frontend;
         this.variables = new Variables(shell);
@@ -62,7 +62,7 @@ final class Evaluator implements AutoCloseable {
     }
 
     /** @param keepsResults whether results stay until they are dropped */
-    void evaluate(Origin origin, boolean shown, boolean keepsResults) {
+    void evaluate(SnippetOrigin origin, boolean shown, boolean keepsResults) {
         refuseReleasedResults(origin);
         shell.tidy(variables.inUse());
         imports.provideFor(origin.cell().source());
@@ -94,7 +94,7 @@ final class Evaluator implements AutoCloseable {
     }
 
     /** Compiles a statement that can be run many times. Each run returns its nanoseconds. */
-    LongSupplier prepare(String prefix, Origin origin, String suffix) {
+    LongSupplier prepare(String prefix, SnippetOrigin origin, String suffix) {
         refuseReleasedResults(origin);
         imports.provideFor(origin.cell().source());
         Snippet snippet = declarer.declare(prefix + origin.cell().source() + suffix, origin.shifted(prefix.length()))
@@ -148,7 +148,7 @@ final class Evaluator implements AutoCloseable {
         return shell.declarations()
                 .filter(snippet -> shell.jshell.status(snippet) != Snippet.Status.VALID)
                 .filter(snippet -> {
-                    Origin origin = shell.engine.sourceMap.origin(snippet);
+                    SnippetOrigin origin = shell.engine.sourceMap.origin(snippet);
                     return origin != null && origin.number() == cell;
                 })
                 .map(shell::whyUnusable)
@@ -236,7 +236,7 @@ final class Evaluator implements AutoCloseable {
         }
     }
 
-    private void refuseReleasedResults(Origin origin) {
+    private void refuseReleasedResults(SnippetOrigin origin) {
         for (Token token : Token.code(origin.cell().source())) {
             if (released.contains(token.text()) && variables.find(token.text()).isEmpty()) {
                 throw new CellFailure(

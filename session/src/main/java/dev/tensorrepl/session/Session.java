@@ -1,8 +1,8 @@
 package dev.tensorrepl.session;
 
+import dev.tensorrepl.session.jshell.CellClasses;
 import dev.tensorrepl.session.jshell.Imports;
 import dev.tensorrepl.session.jshell.Shell;
-import dev.tensorrepl.session.jshell.Types;
 import dev.tensorrepl.session.jshell.Variable;
 import dev.tensorrepl.session.runtime.Safepoint;
 import dev.tensorrepl.session.runtime.SourceMap;
@@ -12,8 +12,8 @@ import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.CellSplitter;
 import dev.tensorrepl.session.source.Declaration;
 import dev.tensorrepl.session.source.Location;
-import dev.tensorrepl.session.source.Origin;
 import dev.tensorrepl.session.source.SavedScript;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Spelling;
 import dev.tensorrepl.session.source.UserFiles;
 import java.nio.file.Files;
@@ -203,7 +203,7 @@ public final class Session implements AutoCloseable {
             work.run();
         } finally {
             if (!keepsResults && evaluator.equals(atStart) && atStart.evaluations() > evaluations) {
-                guarded(new Origin(own, cell, 0), () -> atStart.release(earlier));
+                guarded(new SnippetOrigin(own, cell, 0), () -> atStart.release(earlier));
             }
             observers.forEach(observer -> frontend.show(observer.ended(own, cell)));
         }
@@ -215,7 +215,7 @@ public final class Session implements AutoCloseable {
     }
 
     private void runPart(Cell cell, boolean shown) {
-        Origin origin = new Origin(number, cell, 0);
+        SnippetOrigin origin = new SnippetOrigin(number, cell, 0);
         guarded(origin, () -> {
             checkInterrupt();
             if (nesting > DEEPEST_NESTING) {
@@ -241,7 +241,7 @@ public final class Session implements AutoCloseable {
     }
 
     /** Turns whatever goes wrong into a failure at a cell. */
-    private void guarded(Origin origin, Runnable work) {
+    private void guarded(SnippetOrigin origin, Runnable work) {
         nesting++;
         try {
             work.run();
@@ -268,7 +268,7 @@ public final class Session implements AutoCloseable {
      * it and returns its nanoseconds. Both throw a {@link CellFailure} if they fail.
      */
     public LongSupplier prepare(String prefix, Cell code, String suffix) {
-        return evaluator.prepare(prefix, new Origin(number, code, 0), suffix);
+        return evaluator.prepare(prefix, new SnippetOrigin(number, code, 0), suffix);
     }
 
     /** For magics: runs something that may call the user's code, where Ctrl-C reaches it. */
@@ -400,8 +400,8 @@ public final class Session implements AutoCloseable {
     }
 
     /** Completion and documentation for the present declarations. */
-    public Assistant assistant() {
-        return new Assistant(this, evaluator.shell, evaluator.imports);
+    public CodeCompletion assistant() {
+        return new CodeCompletion(this, evaluator.shell, evaluator.imports);
     }
 
     @Override
@@ -410,7 +410,7 @@ public final class Session implements AutoCloseable {
     }
 
     private Stream<DeclarationSnippet> declarations() {
-        return evaluator.shell.declarations().filter(snippet -> !Types.isPlaceholder(snippet));
+        return evaluator.shell.declarations().filter(snippet -> !CellClasses.isPlaceholder(snippet));
     }
 
     private void runMagic(MagicCall call) {

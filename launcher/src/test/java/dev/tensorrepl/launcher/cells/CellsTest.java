@@ -3,7 +3,7 @@ package dev.tensorrepl.launcher.cells;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
-import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.CodeCompletion;
 import dev.tensorrepl.tensor.DeviceMemory;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -94,9 +94,9 @@ class CellsTest {
     void completionSeesWhatTheSameInputDeclaresEarlier() {
         String before =
                 "import java.text.*;\nint f() { return 1; }\n%gc\nrecord R(String abc) {}\nvar r = new R(\"\");\n";
-        Assistant assistant = repl.session().assistant();
+        CodeCompletion assistant = repl.session().assistant();
         assertThat(assistant.complete(before + "r.abc().toUpp", before.length() + 13))
-                .isEqualTo(new Assistant.Completions(before.length() + 8, List.of("toUpperCase(")));
+                .isEqualTo(new CodeCompletion.Completions(before.length() + 8, List.of("toUpperCase(")));
         assertThat(assistant.document(before + "r.abc().charAt(", before.length() + 15, false))
                 .hasSize(1);
     }
@@ -194,9 +194,9 @@ class CellsTest {
     @Test
     void completionWorksInMidLineAndForMagics() {
         repl.run("var weights = ones(2);");
-        Assistant assistant = repl.session().assistant();
+        CodeCompletion assistant = repl.session().assistant();
         assertThat(assistant.complete("int i = 1; println(\"😀\" + weights.nume + 1)", 38))
-                .isEqualTo(new Assistant.Completions(34, List.of("numel()")));
+                .isEqualTo(new CodeCompletion.Completions(34, List.of("numel()")));
         assertThat(assistant.complete("new ConcurrentSkipListM", 23).words()).containsExactly("ConcurrentSkipListMap");
         assertThat(assistant.complete("Files.readStr", 13).words()).containsExactly("readString(");
         assertThat(assistant.complete("%mem_d", 6).words()).containsExactly("%mem_diff");
@@ -207,7 +207,7 @@ class CellsTest {
     @Test
     void ourApiHasItsJavadoc() {
         assertThat(repl.session().assistant().document("ones(2).transpose(", 18, true))
-                .containsExactly(new Assistant.Documentation(
+                .containsExactly(new CodeCompletion.Documentation(
                         "Tensor Tensor.transpose(int first, int second)", "A view with two dimensions swapped."));
     }
 
@@ -242,7 +242,7 @@ class CellsTest {
         Path file = Files.createFile(folder.resolve("my data.csv"));
         String typed = "var t = load(\"" + folder.resolve("my d");
         assertThat(repl.session().assistant().complete(typed + "\");", typed.length()))
-                .isEqualTo(new Assistant.Completions(14, List.of(file.toString())));
+                .isEqualTo(new CodeCompletion.Completions(14, List.of(file.toString())));
     }
 
     @Test

@@ -3,7 +3,7 @@ package dev.tensorrepl.launcher.cells;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
-import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.CodeCompletion;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
@@ -66,7 +66,7 @@ class CompletionTest {
     }
 
     private List<String> completed(String text) {
-        Assistant.Completions found = repl.session().assistant().complete(text, text.length());
+        CodeCompletion.Completions found = repl.session().assistant().complete(text, text.length());
         return found.words().stream()
                 .map(word -> text.substring(0, found.start()) + word)
                 .toList();

@@ -25,7 +25,7 @@ import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.CallSite;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellFailure;
-import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.repl.Internals;
@@ -51,7 +51,7 @@ public final class ProcessWatch implements CellObserver {
 
     private final Session session;
     private final Baseline baseline = Baseline.now();
-    private @Nullable Origin running;
+    private @Nullable SnippetOrigin running;
 
     public ProcessWatch(Session session) {
         this.session = session;
@@ -59,7 +59,7 @@ public final class ProcessWatch implements CellObserver {
 
     @Override
     public void started(int number, Cell cell) {
-        running = new Origin(number, cell, 0);
+        running = new SnippetOrigin(number, cell, 0);
     }
 
     @Override
@@ -166,7 +166,7 @@ public final class ProcessWatch implements CellObserver {
     }
 
     private void noteGrowth() {
-        Origin origin = running;
+        SnippetOrigin origin = running;
         if (origin != null) {
             baseline.note(() -> {
                 Place start = new CellPlace(new CallSite(origin.start(), null));

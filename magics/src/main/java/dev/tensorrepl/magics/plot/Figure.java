@@ -11,7 +11,7 @@ import java.util.function.Consumer;
 /** A chart's title, labels and scales. {@code plot}, {@code hist} and {@code imshow} draw it. */
 public final class Figure {
     private final Consumer<Display> screen;
-    private final List<Curve> curves = new ArrayList<>();
+    private final List<PlotLine> curves = new ArrayList<>();
     private String title = "";
     private Display.Labels labels = new Display.Labels("", "");
     private boolean logX;
@@ -49,13 +49,13 @@ public final class Figure {
 
     /** Adds a named line of values at their indices. {@code plot()} draws the lines. */
     public Figure line(String name, Object y) {
-        curves.addAll(Curve.of(name, null, y));
+        curves.addAll(PlotLine.of(name, null, y));
         return this;
     }
 
     /** Adds a named line through the points (x, y). {@code plot()} draws the lines. */
     public Figure line(String name, Object x, Object y) {
-        curves.addAll(Curve.of(name, Curve.xs(x), y));
+        curves.addAll(PlotLine.of(name, PlotLine.xs(x), y));
         return this;
     }
 
@@ -66,14 +66,14 @@ public final class Figure {
 
     /** Draws values at their indices, with the lines that were added. */
     public void plot(Object y) {
-        plotWith(Curve.of("", null, y));
+        plotWith(PlotLine.of("", null, y));
     }
 
     /** Draws one or more series against x, with the lines that were added. */
     public void plot(Object x, Object y, Object... more) {
         List<Object> series = new ArrayList<>(List.of(more));
         series.addFirst(y);
-        plotWith(Curve.of("", Curve.xs(x), more.length == 0 ? y : series));
+        plotWith(PlotLine.of("", PlotLine.xs(x), more.length == 0 ? y : series));
     }
 
     /** Draws a histogram of the finite elements, in 40 bins, or in bins that suit whole numbers. */
@@ -99,12 +99,12 @@ public final class Figure {
         return "a figure; plot(), hist(...) or imshow(...) draws it";
     }
 
-    private void plotWith(List<Curve> more) {
-        List<Curve> all = new ArrayList<>(curves);
+    private void plotWith(List<PlotLine> more) {
+        List<PlotLine> all = new ArrayList<>(curves);
         all.addAll(more);
         for (int i = 0; all.size() > 1 && i < all.size(); i++) {
-            Curve curve = all.get(i);
-            all.set(i, curve.name().isEmpty() ? new Curve("series " + i, curve.x(), curve.y()) : curve);
+            PlotLine curve = all.get(i);
+            all.set(i, curve.name().isEmpty() ? new PlotLine("series " + i, curve.x(), curve.y()) : curve);
         }
         show(Lines.of(all, labels, logX, logY));
     }

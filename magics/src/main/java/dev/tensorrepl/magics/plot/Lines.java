@@ -16,12 +16,12 @@ final class Lines {
 
     private Lines() {}
 
-    static Display of(List<Curve> curves, Display.Labels labels, boolean logX, boolean logY) {
-        Curve.requireFew(curves.size());
+    static Display of(List<PlotLine> curves, Display.Labels labels, boolean logX, boolean logY) {
+        PlotLine.requireFew(curves.size());
         Summary allX = new Summary(logX);
         Summary allY = new Summary(logY);
         List<Survey> surveys = new ArrayList<>();
-        for (Curve curve : curves) {
+        for (PlotLine curve : curves) {
             Survey survey = new Survey(logX, logY);
             curve.forEach((index, x, y) -> {
                 allX.add(x);
@@ -36,10 +36,10 @@ final class Lines {
         List<Display> parts = new ArrayList<>();
         List<Display.Line> lines = new ArrayList<>();
         for (int i = 0; i < curves.size(); i++) {
-            Curve curve = curves.get(i);
+            PlotLine curve = curves.get(i);
             Survey survey = surveys.get(i);
             long stride = Math.ceilDiv(curve.y().count(), MAX_UNSORTED_POINTS);
-            Outline outline = new Outline();
+            Downsampler outline = new Downsampler();
             long[] stretch = {0};
             curve.forEach((index, x, y) -> {
                 if (allX.shows(x)) {
@@ -59,7 +59,7 @@ final class Lines {
     }
 
     /** What one pass over a curve finds. */
-    private static final class Survey implements Curve.Visitor {
+    private static final class Survey implements PlotLine.Visitor {
         private final Summary xs;
         private final Summary ys;
         private long firstGap = -1;

@@ -20,27 +20,28 @@ final class Parser {
     private final Translator translator;
     private int at;
 
-    private Parser(String source, Scope scope) {
+    private Parser(String source, TypeLookup scope) {
         tokens = TOKEN.matcher(source).results().map(token -> token.group()).toList();
         translator = new Translator(scope, tokens.contains("np") || tokens.contains("axis"));
     }
 
-    static String translate(String source, Scope scope) {
+    static String translate(String source, TypeLookup scope) {
         Parser in = new Parser(source, scope);
-        Term left = in.binary(0);
-        Term all = in.peek(0).matches(ASSIGNS) ? in.translator.assign(left, in.expect(ASSIGNS), in.binary(0)) : left;
-        Scope.require(in.at == in.tokens.size());
+        Translation left = in.binary(0);
+        Translation all =
+                in.peek(0).matches(ASSIGNS) ? in.translator.assign(left, in.expect(ASSIGNS), in.binary(0)) : left;
+        TypeLookup.require(in.at == in.tokens.size());
         return (all.type().equals("declaration") ? all : scope.first(all.value())).java();
     }
 
-    private Term binary(int level) {
+    private Translation binary(int level) {
         boolean comparing = level == 2;
         if (level == LEVELS.size()) {
             return peek(0).matches("[-~]") ? translator.operator(tokens.get(at++), List.of(binary(level))) : power();
         } else if (comparing && accept("not")) {
             return translator.operator("not", List.of(binary(level)));
         }
-        Term left = binary(level + 1);
+        Translation left = binary(level + 1);
         // A chain such as a < b < c is left unread, so it gets no hint.
         for (boolean first = true; (first || !comparing) && peek(0).matches(LEVELS.get(level)); first = false) {
             left = translator.operator(tokens.get(at++), List.of(left, binary(level + 1)));
@@ -48,14 +49,14 @@ final class Parser {
         return left;
     }
 
-    private Term power() {
-        Term base = peek(0).matches("[(\\[]") ? brackets(tokens.get(at++).equals("[")) : atom();
+    private Translation power() {
+        Translation base = peek(0).matches("[(\\[]") ? brackets(tokens.get(at++).equals("[")) : atom();
         while (peek(0).matches("[.(\\[]")) {
             String name = accept(".") ? expect("[\\p{L}\\w]+") : "";
             if (accept("(")) {
                 base = translator.call(base, name, items(")", this::argument));
             } else if (name.isEmpty() && accept("[")) {
-                List<Term> indices = items("]", this::index);
+                List<Translation> indices = items("]", this::index);
                 base = peek(0).matches(ASSIGNS)
                         ? translator.set(base, indices, expect(ASSIGNS), binary(0))
                         : translator.get(base, indices);
@@ -66,42 +67,46 @@ final class Parser {
         return accept("**") ? translator.operator("**", List.of(base, binary(LEVELS.size()))) : base;
     }
 
-    private Term atom() {
+    private Translation atom() {
         String text = expect(ATOM).replaceAll("^'|'$", "\"");
         boolean large = text.matches("[\\d_]+") && translator.scope().find(text).isEmpty();
         return translator.scope().orName(large ? text + "L" : text.matches("True|False") ? Rules.name(text) : text);
     }
 
     /** Java has no keywords, so one that no rule takes leaves code that does not compile. */
-    private Term argument() {
+    private Translation argument() {
         String keyword = peek(1).equals("=") ? expect(ATOM) + expect("=") : "";
-        Term value = binary(0);
-        return keyword.isEmpty() ? value : new Term(keyword.replace('=', ':') + value.java(), keyword, List.of(value));
+        Translation value = binary(0);
+        return keyword.isEmpty()
+                ? value
+                : new Translation(keyword.replace('=', ':') + value.java(), keyword, List.of(value));
     }
 
-    private Term brackets(boolean square) {
-        List<Term> items = items(square ? "]" : ")", () -> binary(0));
+    private Translation brackets(boolean square) {
+        List<Translation> items = items(square ? "]" : ")", () -> binary(0));
         if (square || items.size() != 1 || peek(-2).equals(",")) {
-            String content = items.isEmpty() ? "" : "List.of(" + Term.join(items, Term::value) + ")";
-            return new Term("new ArrayList<>(" + content + ")", items.isEmpty() ? "ArrayList" : "list", items);
+            String content = items.isEmpty() ? "" : "List.of(" + Translation.join(items, Translation::value) + ")";
+            return new Translation("new ArrayList<>(" + content + ")", items.isEmpty() ? "ArrayList" : "list", items);
         }
-        Term one = items.getFirst();
-        return one.kind().matches("Tensor|list|digits|minus") ? one : new Term("(" + one.java() + ")", "group", items);
+        Translation one = items.getFirst();
+        return one.kind().matches("Tensor|list|digits|minus")
+                ? one
+                : new Translation("(" + one.java() + ")", "group", items);
     }
 
-    private Term index() {
-        List<Term> bounds = new ArrayList<>();
+    private Translation index() {
+        List<Translation> bounds = new ArrayList<>();
         do {
-            bounds.add(peek(0).matches("[:,\\]]") ? new Term("", "name", List.of()) : binary(0));
+            bounds.add(peek(0).matches("[:,\\]]") ? new Translation("", "name", List.of()) : binary(0));
         } while (accept(":"));
-        return bounds.size() == 1 ? bounds.getFirst() : new Term(":", "slice", bounds);
+        return bounds.size() == 1 ? bounds.getFirst() : new Translation(":", "slice", bounds);
     }
 
-    private List<Term> items(String closing, Supplier<Term> item) {
-        List<Term> items = new ArrayList<>();
+    private List<Translation> items(String closing, Supplier<Translation> item) {
+        List<Translation> items = new ArrayList<>();
         while (!accept(closing)) {
             items.add(item.get());
-            Scope.require(peek(0).equals(closing) || accept(","));
+            TypeLookup.require(peek(0).equals(closing) || accept(","));
         }
         return items;
     }
@@ -117,7 +122,7 @@ final class Parser {
     }
 
     private String expect(String pattern) {
-        Scope.require(peek(0).matches(pattern));
+        TypeLookup.require(peek(0).matches(pattern));
         return tokens.get(at++);
     }
 }

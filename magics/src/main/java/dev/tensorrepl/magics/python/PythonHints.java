@@ -30,7 +30,7 @@ public final class PythonHints {
         } else if (source.matches("(import|from) (torch|numpy|matplotlib)\\b.*")) {
             return Optional.of("Tensors and plots need no import: try randn(3, 4), or %help");
         }
-        Scope scope = new Scope(types, new HashMap<>(), new HashMap<>());
+        TypeLookup scope = new TypeLookup(types, new HashMap<>(), new HashMap<>());
         try {
             String python = commented.group(1).strip();
             String comment = commented.group(2) == null ? "" : "  //" + commented.group(2);
@@ -42,7 +42,7 @@ public final class PythonHints {
         }
     }
 
-    private static String cell(String source, Scope scope) {
+    private static String cell(String source, TypeLookup scope) {
         Matcher range = RANGE.matcher(source);
         if (range.matches()) {
             String from = range.group(2) == null ? "0" : statement(range.group(2), scope);
@@ -55,14 +55,14 @@ public final class PythonHints {
         }
         String java = PIECE.matcher(source).replaceAll(at -> Matcher.quoteReplacement(piece(at.group(), scope)));
         // In a class, a new variable could hide a field.
-        Scope.require(!source.contains("class ") || java.split("var ").length == source.split("var ").length);
+        TypeLookup.require(!source.contains("class ") || java.split("var ").length == source.split("var ").length);
         scope.locals().clear();
-        Scope.require(scope.compiles(java) || scope.compiles("new Object() { " + java + " }"));
+        TypeLookup.require(scope.compiles(java) || scope.compiles("new Object() { " + java + " }"));
         return java;
     }
 
     /** What is Java already stays as it is. The compiler judges the whole block afterwards. */
-    private static String piece(String source, Scope scope) {
+    private static String piece(String source, TypeLookup scope) {
         String java = source;
         try {
             String end = source.replaceFirst("(?s).*\\S", "").replaceFirst("\\s", ";$0");
@@ -74,7 +74,7 @@ public final class PythonHints {
         for (Matcher found = DECLARED.matcher(java); found.find(); ) {
             // A new variable must not hide one that Python would assign.
             boolean added = java.startsWith("var ") && !source.startsWith("var ");
-            Scope.require(!added || scope.find(found.group(3)).isEmpty());
+            TypeLookup.require(!added || scope.find(found.group(3)).isEmpty());
             String value = found.group(4).replaceFirst("^=", "").replaceFirst("^:(.*)", "($1.iterator().next()");
             String type = found.group(1).equals("var") ? scope.first(value).type() : found.group(1);
             scope.locals().put(found.group(3), found.group(2) == null ? type : type + "[]");
@@ -82,10 +82,10 @@ public final class PythonHints {
         return java;
     }
 
-    private static String statement(String python, Scope scope) {
+    private static String statement(String python, TypeLookup scope) {
         String start = python.replaceFirst(START, "$1");
         String java = start + Parser.translate(python.replaceFirst(START, "$2"), scope);
-        Scope.require(!start.contains("=") || scope.compiles(java));
+        TypeLookup.require(!start.contains("=") || scope.compiles(java));
         return java;
     }
 }

@@ -86,7 +86,7 @@ final class Rules {
     private Rules() {}
 
     /** The Java of each rule that fits, in order. */
-    static String[] forms(String library, String name, String kinds, List<Term> arguments) {
+    static String[] forms(String library, String name, String kinds, List<Translation> arguments) {
         return RULES.stream()
                 .map(rule -> rule.split("; ", -1))
                 .filter(rule -> List.of(rule[0].split(" ")).contains(library))
@@ -103,19 +103,19 @@ final class Rules {
         return listed.find() ? listed.group(2) : camel;
     }
 
-    private static String fill(String placeholder, String name, List<Term> arguments) {
+    private static String fill(String placeholder, String name, List<Translation> arguments) {
         return switch (placeholder) {
             case "1", "2" -> arguments.get(Integer.parseInt(placeholder) - 1).java();
             case "first" -> arguments.getFirst().bare();
-            case "rest" -> Term.join(arguments.subList(1, arguments.size()), Term::bare);
-            case "all" -> Term.join(arguments, Term::bare);
+            case "rest" -> Translation.join(arguments.subList(1, arguments.size()), Translation::bare);
+            case "all" -> Translation.join(arguments, Translation::bare);
             case "array" ->
                 literal(arguments.get(0)).replaceAll("^\\{+", "$0 $0").replaceAll("\\{(?=\\{* )", "[]");
             default -> placeholder.equals("name") ? name : name(placeholder.replace("java", "") + name);
         };
     }
 
-    private static String literal(Term term) {
-        return term.type().equals("list") ? "{" + Term.join(term.items(), Rules::literal) + "}" : term.bare();
+    private static String literal(Translation term) {
+        return term.type().equals("list") ? "{" + Translation.join(term.items(), Rules::literal) + "}" : term.bare();
     }
 }

@@ -1,15 +1,15 @@
 package dev.tensorrepl.magics.python;
 
-import static dev.tensorrepl.magics.python.Scope.require;
+import static dev.tensorrepl.magics.python.TypeLookup.require;
 
 import java.util.List;
 import java.util.Locale;
 import java.util.stream.Stream;
 
 /** Picks the Java for each part of a statement. Tensors are PyTorch's, unless the statement has signs of NumPy. */
-record Translator(Scope scope, boolean numPy) {
-    Term operator(String name, List<Term> operands) {
-        String kinds = Term.join(operands, Term::kind);
+record Translator(TypeLookup scope, boolean numPy) {
+    Translation operator(String name, List<Translation> operands) {
+        String kinds = Translation.join(operands, Translation::kind);
         // No long holds a large power, NumPy multiplies matrices of mixed dtypes, and Java reads --n as a decrement.
         String first = operands.getFirst().java();
         String last = operands.getLast().java();
@@ -19,7 +19,7 @@ record Translator(Scope scope, boolean numPy) {
         return scope.first(Rules.forms("op", name, kinds, operands));
     }
 
-    Term attribute(Term target, String name) {
+    Translation attribute(Translation target, String name) {
         if (target.kind().equals("Tensor")) {
             require(name.matches("shape|size|ndim|T|dtype|device|grad|requires_grad"));
             return scope.first(target.java() + "." + Rules.name(name.replace("size", "numel")) + "()");
@@ -30,9 +30,9 @@ record Translator(Scope scope, boolean numPy) {
     }
 
     /** The name is empty if the target itself is called. */
-    Term call(Term target, String name, List<Term> arguments) {
+    Translation call(Translation target, String name, List<Translation> arguments) {
         String library = name.isEmpty() ? "py" : target.java();
-        String list = "(" + Term.join(arguments, Term::value) + ")";
+        String list = "(" + Translation.join(arguments, Translation::value) + ")";
         if (target.kind().equals("Tensor") && !name.matches("get|.*\\p{Lu}.*")) {
             require(!(numPy && name.matches("std|var|transpose")));
             library = list.contains("axis:") || (numPy && name.equals("mean")) ? "np" : "torch";
@@ -44,29 +44,31 @@ record Translator(Scope scope, boolean numPy) {
             return scope.first(target.java() + "." + name + list, target.java() + "." + ours + list);
         }
         String end = arguments.removeIf(each -> each.java().equals("requires_grad:true")) ? ".requiresGrad_()" : "";
-        String kinds = Term.join(arguments, Term::kind);
+        String kinds = Translation.join(arguments, Translation::kind);
         String to = kinds.endsWith("=DType") ? ".to(" + arguments.removeLast().bare() + ")" : "";
         String[] forms = Rules.forms(library, name.isEmpty() ? target.java() : name, kinds, arguments);
         boolean unlisted = forms.length == 0 && name.isEmpty();
         return scope.first(unlisted ? target.java() + list : scope.first(forms).java() + to + end);
     }
 
-    Term get(Term target, List<Term> indices) {
-        List<Term> operands = Stream.concat(Stream.of(target), indices.stream()).toList();
+    Translation get(Translation target, List<Translation> indices) {
+        List<Translation> operands =
+                Stream.concat(Stream.of(target), indices.stream()).toList();
         if (target.kind().equals("shape")) {
-            return scope.first(target.java().replaceFirst("shape..$", "size(") + Term.join(indices, Term::bare) + ")");
-        } else if (Term.join(operands, Term::kind).matches("Tensor,.*(slice|name).*")) {
+            return scope.first(target.java().replaceFirst("shape..$", "size(")
+                    + Translation.join(indices, Translation::bare) + ")");
+        } else if (Translation.join(operands, Translation::kind).matches("Tensor,.*(slice|name).*")) {
             return scope.first(target.java() + ".get(" + text(indices) + ")");
         }
         return operator("[]", operands);
     }
 
-    Term set(Term target, List<Term> indices, String operator, Term value) {
-        Term written = operator.equals("=") ? value : assign(get(target, indices), operator, value);
+    Translation set(Translation target, List<Translation> indices, String operator, Translation value) {
+        Translation written = operator.equals("=") ? value : assign(get(target, indices), operator, value);
         return scope.first(target.java() + ".set(" + text(indices) + ", " + written.value() + ")");
     }
 
-    Term assign(Term target, String operator, Term operand) {
+    Translation assign(Translation target, String operator, Translation operand) {
         if (!operator.equals("=")) {
             return target.kind().equals("Tensor")
                     ? operator(operator, List.of(target, operand))
@@ -79,16 +81,18 @@ record Translator(Scope scope, boolean numPy) {
             return scope.first(java);
         }
         require(target.java().matches("[\\p{L}\\w]+") && scope.compiles("var $ = " + operand.java()));
-        return new Term("var " + java, "declaration", List.of());
+        return new Translation("var " + java, "declaration", List.of());
     }
 
     /** A mask as it is, and other indices as one string. */
-    private static String text(List<Term> indices) {
-        boolean mask = Term.join(indices, Term::kind).equals("Tensor");
-        return mask ? indices.get(0).java() : ('"' + Term.join(indices, Translator::text) + '"').replace(" + \"\"", "");
+    private static String text(List<Translation> indices) {
+        boolean mask = Translation.join(indices, Translation::kind).equals("Tensor");
+        return mask
+                ? indices.get(0).java()
+                : ('"' + Translation.join(indices, Translator::text) + '"').replace(" + \"\"", "");
     }
 
-    private static String text(Term index) {
+    private static String text(Translation index) {
         boolean variable = index.kind().matches("int|long");
         require(variable || index.value().matches("-?\\d*|\\.{3}|None|:"));
         Stream<String> bounds = index.items().stream().map(bound -> bound.java().equals("None") ? "" : text(bound));

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.common.RawObjects;
-import dev.tensorrepl.session.runtime.Vacancies;
+import dev.tensorrepl.session.runtime.StaleCodeGuard;
 import dev.tensorrepl.session.source.Wrappers;
 import java.lang.classfile.MethodModel;
 import java.lang.reflect.AccessFlag;
@@ -53,8 +53,8 @@ public final class Edits {
 
     private final ClassInstaller installer;
     private final Versions versions;
-    private final Vacancies vacancies;
-    private final Statics statics;
+    private final StaleCodeGuard vacancies;
+    private final StaticFields statics;
     private final List<Migration.Leftover> leftovers = new ArrayList<>();
     private Map<String, Declared> before = Map.of();
 
@@ -66,11 +66,11 @@ public final class Edits {
 
     private final Set<String> redirected = new HashSet<>();
 
-    public Edits(ClassInstaller installer, Versions versions, Vacancies vacancies) {
+    public Edits(ClassInstaller installer, Versions versions, StaleCodeGuard vacancies) {
         this.installer = installer;
         this.versions = versions;
         this.vacancies = vacancies;
-        this.statics = new Statics(installer, versions);
+        this.statics = new StaticFields(installer, versions);
     }
 
     /** Lets {@link Versions} tell which wrappers are replaced, before anything is done about that. */
@@ -106,7 +106,7 @@ public final class Edits {
                 .filter(versions::isReplaced)
                 .toList();
         if (replaced.stream().map(this::compiled).anyMatch(CompiledWrapper::makesObjects)) {
-            List<Statics.Kept> kept = changed.keySet().stream()
+            List<StaticFields.Kept> kept = changed.keySet().stream()
                     .flatMap(key -> Stream.ofNullable(withStatics.get(key)))
                     .flatMap(old -> classesOf(old.wrappers.stream().filter(versions::isReplaced))
                             .flatMap(type -> statics.keptBy(type, typed.contains(old.name)).stream()))
@@ -120,7 +120,7 @@ public final class Edits {
                                             .map(type -> new Migration.Root(type.getSimpleName(), type, null)))
                             .toList(),
                     asCell);
-            for (Statics.Kept field : kept) {
+            for (StaticFields.Kept field : kept) {
                 if (!field.copy(migration::replacement)) {
                     String name = nameOf(field.to().field());
                     notes.put(name, name + " was reset to null, because its type was replaced by a new version");
@@ -135,7 +135,7 @@ public final class Edits {
     }
 
     private void migrate(
-            Migration migration, List<Statics.Kept> kept, List<Migration.Root> roots, Consumer<Runnable> asCell) {
+            Migration migration, List<StaticFields.Kept> kept, List<Migration.Root> roots, Consumer<Runnable> asCell) {
         Consumer<Class<?>> initialize = type -> {
             if (statics.runsCode(type)) {
                 asCell.accept(() -> RawObjects.initialize(type));
@@ -144,7 +144,7 @@ public final class Edits {
             }
         };
         roots.forEach(migration::search);
-        for (Statics.Kept field : kept) {
+        for (StaticFields.Kept field : kept) {
             // Another class's initializer may read it before the objects have moved.
             field.copy(UnaryOperator.identity());
             Optional.ofNullable(field.value())
@@ -201,7 +201,7 @@ public final class Edits {
                     && classesOf(Stream.of(wrapper))
                             .anyMatch(type -> RawFields.declared(type, true).anyMatch(field -> !field.isSynthetic()))) {
                 installer.retire(wrapper);
-                classesOf(Stream.of(wrapper)).forEach(type -> Statics.clear(type, vacancies));
+                classesOf(Stream.of(wrapper)).forEach(type -> StaticFields.clear(type, vacancies));
             }
             if (exists && declared.complete && holder == null) {
                 wrappers.remove(wrapper);

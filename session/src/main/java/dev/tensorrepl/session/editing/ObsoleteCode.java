@@ -3,7 +3,7 @@ package dev.tensorrepl.session.editing;
 import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_String;
 
-import dev.tensorrepl.session.runtime.Vacancies;
+import dev.tensorrepl.session.runtime.StaleCodeGuard;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.ClassModel;
 import java.lang.classfile.ClassTransform;
@@ -55,7 +55,7 @@ final class ObsoleteCode {
                                 .ldc(refusal.reason)
                                 .loadConstant(refusal.rerun)
                                 .invokestatic(
-                                        Vacancies.CLASS,
+                                        StaleCodeGuard.CLASS,
                                         "obsolete",
                                         MethodTypeDesc.of(
                                                 ClassDesc.of(RuntimeException.class.getName()),

@@ -4,7 +4,7 @@ import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.Declaration;
 import dev.tensorrepl.session.source.Location;
-import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import java.util.ArrayList;
 import java.util.HashSet;
 import java.util.List;
@@ -20,7 +20,7 @@ final class CompileErrors {
 
     private CompileErrors() {}
 
-    static CellFailure describe(List<Diag> errors, Origin origin) {
+    static CellFailure describe(List<Diag> errors, SnippetOrigin origin) {
         if (errors.isEmpty()) {
             return new CellFailure(origin.start(), "error: this cannot be compiled");
         }
@@ -39,7 +39,7 @@ final class CompileErrors {
                 "CompileError", origin.locate(errors.getFirst().getPosition()), String.join("\n", reports));
     }
 
-    private static String describe(Diag error, Origin origin) {
+    private static String describe(Diag error, SnippetOrigin origin) {
         List<String> message = Declaration.shorten(error.getMessage(Locale.ROOT))
                 .lines()
                 .filter(line -> !line.matches("\\s*location: class\\s*"))

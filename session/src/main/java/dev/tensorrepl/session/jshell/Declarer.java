@@ -4,7 +4,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.source.CellFailure;
-import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Token;
 import dev.tensorrepl.session.source.Wrappers;
 import java.util.ArrayList;
@@ -31,10 +31,10 @@ public final class Declarer {
 
     private final Shell shell;
     private final Variables variables;
-    private final Types types;
+    private final CellClasses types;
     private final Consumer<String> notice;
 
-    public Declarer(Shell shell, Variables variables, Types types, Consumer<String> notice) {
+    public Declarer(Shell shell, Variables variables, CellClasses types, Consumer<String> notice) {
         this.notice = notice;
         this.shell = shell;
         this.variables = variables;
@@ -68,7 +68,7 @@ public final class Declarer {
     }
 
     /** Compiles and loads source, and returns its snippets. Once they have run, or failed to, call {@link #finish}. */
-    public List<Snippet> declare(String source, Origin origin) {
+    public List<Snippet> declare(String source, SnippetOrigin origin) {
         List<Token> tokens = Token.code(source);
         shell.shelf.fetchFor(source);
         types.makeWayFor(tokens);
@@ -165,7 +165,7 @@ public final class Declarer {
         variables.forget(name, fate);
         shell.shelf.fetch(name);
         List<DeclarationSnippet> named = shell.declarations()
-                .filter(snippet -> snippet.name().equals(name) && !Types.isPlaceholder(snippet))
+                .filter(snippet -> snippet.name().equals(name) && !CellClasses.isPlaceholder(snippet))
                 .toList();
         for (DeclarationSnippet snippet : named) {
             retireIfInUse(snippet);
@@ -191,7 +191,7 @@ public final class Declarer {
     }
 
     /** JShell overwrites the old declaration before it finds errors in the new one, so look for them first. */
-    private void prepareRedeclaration(String source, Origin origin) {
+    private void prepareRedeclaration(String source, SnippetOrigin origin) {
         List<Snippet> trial = shell.analysis().sourceToSnippets(source);
         types.saw(trial);
         for (Snippet snippet : trial) {

@@ -8,7 +8,7 @@ import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.session.runtime.SourceMap;
 import dev.tensorrepl.session.source.Declaration;
-import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Token;
 import java.io.File;
 import java.nio.file.Path;
@@ -33,7 +33,7 @@ public final class Shell implements AutoCloseable {
 
     public final Engine engine;
     public final JShell jshell;
-    final Shelf shelf;
+    final SnippetPruner shelf;
 
     private final Set<String> resultNames = new HashSet<>();
     private String resultName = "$0";
@@ -57,7 +57,7 @@ public final class Shell implements AutoCloseable {
         } finally {
             System.setProperty(CLASS_PATH, whole);
         }
-        shelf = new Shelf(this);
+        shelf = new SnippetPruner(this);
         engine.loader.vacancies.explainUnusable(this::whyUnusable);
         // Only this hands the path to the compiler.
         addToClassPath(ours.subList(0, Math.min(1, ours.size())));
@@ -95,7 +95,7 @@ public final class Shell implements AutoCloseable {
     }
 
     /** Compiles and loads source without running it. Returns the events of the snippets that the source made. */
-    synchronized List<SnippetEvent> compile(String source, @Nullable Origin origin) {
+    synchronized List<SnippetEvent> compile(String source, @Nullable SnippetOrigin origin) {
         shelf.fetchFor(source);
         List<SnippetEvent> events = jshell.eval(source);
         engine.endCompilation();
@@ -135,7 +135,7 @@ public final class Shell implements AutoCloseable {
         return analysis().wrapper(snippet).fullClassName();
     }
 
-    /** The variables, methods and classes that are not dropped, overwritten or on the {@link Shelf}. */
+    /** The variables, methods and classes that are not dropped, overwritten or on the {@link SnippetPruner}. */
     public Stream<DeclarationSnippet> declarations() {
         return jshell.snippets()
                 .filter(snippet -> snippet instanceof DeclarationSnippet
@@ -172,7 +172,7 @@ public final class Shell implements AutoCloseable {
 
     /** The compiler's errors do not name a variable whose new type has broken a declaration. */
     private String remedy(DeclarationSnippet unusable) {
-        Origin origin = engine.sourceMap.origin(unusable);
+        SnippetOrigin origin = engine.sourceMap.origin(unusable);
         if (origin == null) {
             return "";
         } else if (jshell.unresolvedDependencies(unusable).findAny().isPresent()) {
@@ -187,8 +187,8 @@ public final class Shell implements AutoCloseable {
                 + ". Change " + origin.start().cellName() + " and run it again";
     }
 
-    private boolean isLater(Snippet snippet, Origin than) {
-        Origin origin = engine.sourceMap.origin(snippet);
+    private boolean isLater(Snippet snippet, SnippetOrigin than) {
+        SnippetOrigin origin = engine.sourceMap.origin(snippet);
         return origin != null && origin.number() > than.number();
     }
 

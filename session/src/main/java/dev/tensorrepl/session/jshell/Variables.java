@@ -5,7 +5,7 @@ import dev.tensorrepl.session.editing.Migration;
 import dev.tensorrepl.session.editing.Versions;
 import dev.tensorrepl.session.runtime.Slot;
 import dev.tensorrepl.session.runtime.Slot.Vacancy;
-import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Wrappers;
 import java.lang.reflect.Array;
 import java.lang.reflect.Field;
@@ -40,7 +40,7 @@ public final class Variables {
     private record Displaced(
             Variable variable,
             @Nullable Object value,
-            @Nullable Origin origin) {}
+            @Nullable SnippetOrigin origin) {}
 
     private final Map<String, Displaced> displaced = new HashMap<>();
 
@@ -59,7 +59,7 @@ public final class Variables {
         return List.copyOf(byName.values());
     }
 
-    /** Those that are not on the {@link Shelf}. */
+    /** Those that are not on the {@link SnippetPruner}. */
     public List<Variable> inUse() {
         return shell.jshell
                 .snippets()
@@ -249,7 +249,7 @@ public final class Variables {
     }
 
     /** Declares a variable with its type as that is now, and runs nothing. Only its own source declares an anonymous class. */
-    private void redeclare(Variable variable, @Nullable Origin origin) {
+    private void redeclare(Variable variable, @Nullable SnippetOrigin origin) {
         String source = variable.snippet.source();
         shell.shelf.fetchFor(source);
         if (variable.type().contains("<anonymous")
@@ -323,7 +323,7 @@ public final class Variables {
     }
 
     private Variable bind(VarSnippet snippet, @Nullable Variable old) {
-        Origin origin = shell.engine.sourceMap.origin(snippet);
+        SnippetOrigin origin = shell.engine.sourceMap.origin(snippet);
         Field declared = declaredField(snippet);
         return new Variable(
                 snippet,

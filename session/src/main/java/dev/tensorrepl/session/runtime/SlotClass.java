@@ -107,7 +107,9 @@ record SlotClass(
 
     private void requireFilled(CodeBuilder code) {
         code.getstatic(self(), FILLED, CD_boolean)
-                .ifThen(Opcode.IFEQ, vacant -> vacant.ldc(self()).invokestatic(Vacancies.CLASS, "read", TAKES_CLASS));
+                .ifThen(
+                        Opcode.IFEQ,
+                        vacant -> vacant.ldc(self()).invokestatic(StaleCodeGuard.CLASS, "read", TAKES_CLASS));
     }
 
     private void set(CodeBuilder code) {
@@ -127,7 +129,7 @@ record SlotClass(
     }
 
     private void fill(CodeBuilder code) {
-        store(code.ldc(self()).invokestatic(Vacancies.CLASS, "write", TAKES_CLASS))
+        store(code.ldc(self()).invokestatic(StaleCodeGuard.CLASS, "write", TAKES_CLASS))
                 .invokestatic(CD_VarHandle, "releaseFence", MTD_void)
                 .iconst_1()
                 .putstatic(self(), FILLED, CD_boolean)

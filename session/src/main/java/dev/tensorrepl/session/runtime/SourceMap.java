@@ -5,7 +5,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.session.source.CallSite;
 import dev.tensorrepl.session.source.Location;
-import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Wrappers;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -51,7 +51,7 @@ public final class SourceMap {
 
     private final Map<Wrapper, Version> latest = new ConcurrentHashMap<>();
     private final Map<String, Version> unmapped = new HashMap<>();
-    private final Map<Snippet, Origin> origins = new HashMap<>();
+    private final Map<Snippet, SnippetOrigin> origins = new HashMap<>();
     private volatile Site[] sites = new Site[256];
     private volatile Cache cache = new Cache();
     private int lastSite = CellThread.NO_SITES;
@@ -104,7 +104,7 @@ public final class SourceMap {
         return sitesOf(version);
     }
 
-    public void setOrigin(Snippet snippet, Origin origin) {
+    public void setOrigin(Snippet snippet, SnippetOrigin origin) {
         origins.put(snippet, origin);
     }
 
@@ -112,7 +112,7 @@ public final class SourceMap {
         origins.remove(snippet);
     }
 
-    public @Nullable Origin origin(Snippet snippet) {
+    public @Nullable SnippetOrigin origin(Snippet snippet) {
         return origins.get(snippet);
     }
 

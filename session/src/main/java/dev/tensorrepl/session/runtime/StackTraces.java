@@ -42,7 +42,7 @@ public final class StackTraces {
     }
 
     private String headline(Throwable thrown) {
-        if (thrown instanceof Vacancies.MissingValueException) {
+        if (thrown instanceof StaleCodeGuard.MissingValueException) {
             return "error: " + thrown.getMessage();
         }
         if (thrown instanceof Safepoint.Exit) {

@@ -11,7 +11,7 @@ import static java.lang.constant.ConstantDescs.MTD_void;
 import dev.tensorrepl.session.runtime.RecordingLambdaMetafactory;
 import dev.tensorrepl.session.runtime.Safepoint;
 import dev.tensorrepl.session.runtime.Slots;
-import dev.tensorrepl.session.runtime.Vacancies;
+import dev.tensorrepl.session.runtime.StaleCodeGuard;
 import dev.tensorrepl.session.source.Wrappers;
 import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
@@ -175,7 +175,7 @@ public final class Weaver {
             when call.owner().matches(UNRESOLVED) && call.opcode() == Opcode.INVOKESPECIAL ->
                 out.dup()
                         .ldc(self)
-                        .invokestatic(Vacancies.CLASS, "unusable", MethodTypeDesc.of(CD_void, CD_int, CD_Class))
+                        .invokestatic(StaleCodeGuard.CLASS, "unusable", MethodTypeDesc.of(CD_void, CD_int, CD_Class))
                         .with(call);
             case InvokeDynamicInstruction lambda
             when lambda.bootstrapMethod().owner().equals(LAMBDAS) ->
@@ -192,7 +192,7 @@ public final class Weaver {
         }
     }
 
-    /** {@code Types} empties the static fields of a replaced class, which older code still reads. */
+    /** {@code CellClasses} empties the static fields of a replaced class, which older code still reads. */
     private static void checkStaticRead(CodeElement element, CodeBuilder out) {
         if (element instanceof FieldInstruction field
                 && field.opcode() == Opcode.GETSTATIC
@@ -203,7 +203,9 @@ public final class Weaver {
                     .ldc(field.owner().asSymbol())
                     .ldc(field.name().stringValue())
                     .invokestatic(
-                            Vacancies.CLASS, "readStatic", MethodTypeDesc.of(CD_void, CD_Object, CD_Class, CD_String));
+                            StaleCodeGuard.CLASS,
+                            "readStatic",
+                            MethodTypeDesc.of(CD_void, CD_Object, CD_Class, CD_String));
         }
     }
 

@@ -6,7 +6,7 @@ import java.util.List;
 import java.util.TreeMap;
 
 /** Thins a line to the first, last, lowest and highest point of each stretch, and a gap, so that no spike is lost. */
-final class Outline {
+final class Downsampler {
     private static final int FIRST = 0;
     private static final int LOWEST = 1;
     private static final int HIGHEST = 2;

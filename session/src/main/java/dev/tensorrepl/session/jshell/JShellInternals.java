@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
  * @param variableKeys by name
  * @param compilers javac's contexts, which are kept for use again
  */
-record Tables(
+record JShellInternals(
         Set<Snippet> snippets,
         List<@Nullable Snippet> byKey,
         Map<String, Set<Integer>> dependents,
@@ -33,7 +33,7 @@ record Tables(
 
     /** Empty under a JDK that has them otherwise, where long sessions are only slower. */
     @SuppressWarnings("unchecked")
-    static Optional<Tables> of(JShell jshell) {
+    static Optional<JShellInternals> of(JShell jshell) {
         return RawFields.along(jshell, "maps.snippets") instanceof Set<?> snippets
                         && RawFields.along(jshell, "maps.keyIndexToSnippet") instanceof List<?> byKey
                         && RawFields.along(jshell, "maps.dependencies") instanceof Map<?, ?> dependents
@@ -44,7 +44,7 @@ record Tables(
                         && RawFields.along(jshell, "keyMap.varMap") instanceof Map<?, ?> variableKeys
                         && RawFields.along(jshell, "taskFactory.javacTaskPool.options2Contexts")
                                 instanceof Map<?, ?> compilers
-                ? Optional.of(new Tables(
+                ? Optional.of(new JShellInternals(
                         (Set<Snippet>) snippets,
                         (List<@Nullable Snippet>) byKey,
                         (Map<String, Set<Integer>>) dependents,

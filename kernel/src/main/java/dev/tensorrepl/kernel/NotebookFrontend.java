@@ -12,13 +12,13 @@ import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** Sends a session's output to Jupyter. */
-final class Notebook implements Frontend {
+final class NotebookFrontend implements Frontend {
     private final Publisher publisher;
     private final Bundles bundles;
     private int executionCount;
     private @Nullable Map<String, Object> result;
 
-    Notebook(Publisher publisher, Bundles bundles) {
+    NotebookFrontend(Publisher publisher, Bundles bundles) {
         this.publisher = publisher;
         this.bundles = bundles;
     }

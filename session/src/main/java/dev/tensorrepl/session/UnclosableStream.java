@@ -6,8 +6,8 @@ import java.io.OutputStream;
 import java.io.PrintStream;
 
 /** Stdout or stderr for cells. Closing it, as a try-with-resources on a writer around it does, only flushes. */
-public final class LastingStream extends PrintStream {
-    public LastingStream(OutputStream target) {
+public final class UnclosableStream extends PrintStream {
+    public UnclosableStream(OutputStream target) {
         super(target, true, UTF_8);
     }
 

@@ -11,7 +11,7 @@ import java.util.stream.LongStream;
 import org.jspecify.annotations.Nullable;
 
 /** One line of a plot. With no x, its values are at their indices. */
-record Curve(String name, @Nullable Numbers x, Numbers y) {
+record PlotLine(String name, @Nullable Numbers x, Numbers y) {
     static final int MAX_LINES = 8;
 
     interface Visitor {
@@ -19,8 +19,8 @@ record Curve(String name, @Nullable Numbers x, Numbers y) {
     }
 
     /** One for a vector; one for each column of a matrix, each vector in a list, or each entry of a map. */
-    static List<Curve> of(String name, @Nullable Numbers x, @Nullable Object y) {
-        List<Curve> curves = new ArrayList<>();
+    static List<PlotLine> of(String name, @Nullable Numbers x, @Nullable Object y) {
+        List<PlotLine> curves = new ArrayList<>();
         String prefix = name.isEmpty() ? "" : name + " ";
         switch (y) {
             case Tensor tensor
@@ -42,20 +42,20 @@ record Curve(String name, @Nullable Numbers x, Numbers y) {
             }
             case Iterable<?> _, Object[] _ -> {
                 List<@Nullable Object> items = Numbers.items("plot", y);
-                if (items.isEmpty() || !items.stream().allMatch(Curve::isSeries)) {
-                    curves.add(new Curve(name, x, Numbers.of("plot", items)));
+                if (items.isEmpty() || !items.stream().allMatch(PlotLine::isSeries)) {
+                    curves.add(new PlotLine(name, x, Numbers.of("plot", items)));
                 } else {
                     requireFew(items.size());
                     items.forEach(item -> curves.addAll(of(prefix + "series " + curves.size(), x, item)));
                 }
             }
-            case null, default -> curves.add(new Curve(name, x, Numbers.of("plot", y)));
+            case null, default -> curves.add(new PlotLine(name, x, Numbers.of("plot", y)));
         }
         return curves;
     }
 
     static Numbers xs(Object x) {
-        List<Curve> curves = of("", null, x);
+        List<PlotLine> curves = of("", null, x);
         if (curves.size() != 1) {
             throw new IllegalArgumentException("plot: x must be one vector, not " + curves.size());
         }
@@ -68,7 +68,7 @@ record Curve(String name, @Nullable Numbers x, Numbers y) {
         }
     }
 
-    Curve {
+    PlotLine {
         if (x != null && x.count() != y.count()) {
             throw new IllegalArgumentException(
                     "plot: x has " + x.count() + " values, but " + (name.isEmpty() ? "y" : name) + " has " + y.count());

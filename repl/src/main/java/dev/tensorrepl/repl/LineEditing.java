@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.CodeCompletion;
 import dev.tensorrepl.session.Session;
 import java.util.ArrayList;
 import java.util.List;
@@ -19,13 +19,13 @@ import org.jline.reader.Parser;
 import org.jline.utils.AttributedString;
 
 /** Tells JLine when input is complete, and what Tab and Shift-Tab offer. */
-final class Editing implements Parser, Completer {
+final class LineEditing implements Parser, Completer {
     private static final int MAX_SIGNATURES = 12;
     private static final int MAX_DOCUMENTATION_LINES = 24;
 
     private final Session session;
 
-    Editing(Session session) {
+    LineEditing(Session session) {
         this.session = session;
     }
 
@@ -65,15 +65,15 @@ final class Editing implements Parser, Completer {
     @Override
     public ParsedLine parse(String line, int cursor, ParseContext context) {
         if (context == ParseContext.ACCEPT_LINE
-                && session.assistant().completeness(line) == Assistant.Completeness.INCOMPLETE) {
+                && session.assistant().completeness(line) == CodeCompletion.Completeness.INCOMPLETE) {
             throw new EOFError(
-                    -1, -1, "incomplete", "", Assistant.depth(line.substring(0, offset(line, cursor))), null);
+                    -1, -1, "incomplete", "", CodeCompletion.depth(line.substring(0, offset(line, cursor))), null);
         }
         if (context != ParseContext.COMPLETE) {
             return new Word(line, cursor, "", List.of());
         }
         int end = offset(line, cursor);
-        Assistant.Completions found = session.assistant().complete(line, end);
+        CodeCompletion.Completions found = session.assistant().complete(line, end);
         return new Word(line, cursor, line.substring(found.start(), end), found.words());
     }
 
@@ -112,10 +112,10 @@ final class Editing implements Parser, Completer {
 
     private boolean showDocumentation(LineReader reader, boolean withText) {
         String before = reader.getBuffer().upToCursor();
-        List<Assistant.Documentation> found = session.assistant().document(before, before.length(), withText);
+        List<CodeCompletion.Documentation> found = session.assistant().document(before, before.length(), withText);
         List<AttributedString> lines = new ArrayList<>();
         int room = Math.clamp(reader.getTerminal().getWidth() - 5L, 40, TextRenderer.USUAL_WIDTH);
-        for (Assistant.Documentation each : found.subList(0, Math.min(MAX_SIGNATURES, found.size()))) {
+        for (CodeCompletion.Documentation each : found.subList(0, Math.min(MAX_SIGNATURES, found.size()))) {
             lines.add(new AttributedString(PlainText.line(each.signature())));
             PlainText.lines(each.text())
                     .replaceAll("(.{1," + room + "})( |\\n|$)", "$1\n")

@@ -21,22 +21,22 @@ import org.jspecify.annotations.Nullable;
  * Keeps JShell as small as in a new session. Snippets that are over are forgotten. Variables that no declaration needs are
  * put aside until some source names them, so that a cell is compiled against little more than it uses.
  */
-final class Shelf {
+final class SnippetPruner {
     /** A compiler that is used again keeps a little of each run, and goes through that after the next. */
     private static final int CELLS_PER_COMPILER = 200;
 
     private record Shelved(VarSnippet snippet, String wrapper, Object classFile) {}
 
     private final Shell shell;
-    private final @Nullable Tables tables;
+    private final @Nullable JShellInternals tables;
     private final Map<String, Shelved> shelved = new HashMap<>();
     private final Map<Snippet, Set<String>> mentions = new HashMap<>();
 
     private int cells;
 
-    Shelf(Shell shell) {
+    SnippetPruner(Shell shell) {
         this.shell = shell;
-        this.tables = Tables.of(shell.jshell).orElse(null);
+        this.tables = JShellInternals.of(shell.jshell).orElse(null);
     }
 
     /** For between cells, when nothing refers to the last one's snippets any more. */
@@ -86,13 +86,14 @@ final class Shelf {
             }
         });
         // JShell joins overloads in one wrapper and parts them again, and may then import one that it made before.
-        Set<String> current = wrappers.stream().flatMap(Shelf::snippetsIn).collect(Collectors.toSet());
+        Set<String> current =
+                wrappers.stream().flatMap(SnippetPruner::snippetsIn).collect(Collectors.toSet());
         tables.classFiles()
                 .keySet()
                 .removeIf(name -> !snippetsIn(Wrappers.around(name)).allMatch(current::contains));
         if (++cells % CELLS_PER_COMPILER == 0) {
             // Not the tables of the start: a change of the class path replaces this one.
-            Tables.of(shell.jshell).ifPresent(now -> now.compilers().clear());
+            JShellInternals.of(shell.jshell).ifPresent(now -> now.compilers().clear());
         }
         tables.wraps().keySet().removeIf(name -> !wrappers.contains("REPL." + name));
     }
@@ -132,7 +133,7 @@ final class Shelf {
     }
 
     /** A name's last snippet stays in its place, since the next one's class is numbered from it. */
-    private void forget(Tables tables, Snippet snippet) {
+    private void forget(JShellInternals tables, Snippet snippet) {
         tables.snippets().remove(snippet);
         mentions.remove(snippet);
         shell.engine.sourceMap.forget(snippet);
@@ -149,7 +150,7 @@ final class Shelf {
         }
     }
 
-    private static void detach(Tables tables, Set<Integer> ids) {
+    private static void detach(JShellInternals tables, Set<Integer> ids) {
         tables.dependents().values().removeIf(users -> users.removeAll(ids) && users.isEmpty());
     }
 

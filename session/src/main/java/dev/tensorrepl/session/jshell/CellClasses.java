@@ -4,9 +4,9 @@ import static java.util.stream.Collectors.groupingBy;
 
 import dev.tensorrepl.session.editing.Edits;
 import dev.tensorrepl.session.editing.Migration;
-import dev.tensorrepl.session.editing.Statics;
+import dev.tensorrepl.session.editing.StaticFields;
 import dev.tensorrepl.session.runtime.Runner;
-import dev.tensorrepl.session.source.Origin;
+import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Token;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -21,7 +21,7 @@ import jdk.jshell.TypeDeclSnippet;
 import jdk.jshell.VarSnippet;
 
 /** Keeps track of the classes that cells declare, and tells {@link Edits} what JShell has replaced. */
-public final class Types {
+public final class CellClasses {
     private static final String MISSING = "$Undeclared";
 
     private final Shell shell;
@@ -29,7 +29,7 @@ public final class Types {
     private final Edits edits;
     private final Set<String> everDeclared = new HashSet<>();
 
-    public Types(Shell shell, Runner runner) {
+    public CellClasses(Shell shell, Runner runner) {
         this.shell = shell;
         this.runner = runner;
         this.edits = new Edits(shell.engine, shell.engine.versions, shell.engine.loader.vacancies);
@@ -43,7 +43,7 @@ public final class Types {
     boolean hasStaticState(String wrapper) {
         return shell.engine.classesOf(wrapper).stream()
                 .filter(type -> !type.getName().equals(wrapper))
-                .anyMatch(Statics::hasState);
+                .anyMatch(StaticFields::hasState);
     }
 
     /** Notes names for which JShell has made a key, whether or not their declarations were accepted. */
@@ -58,7 +58,7 @@ public final class Types {
     /** JShell would compile a sealed type against the placeholders of its subclasses, and reject it. */
     void makeWayFor(List<Token> tokens) {
         if (tokens.stream().anyMatch(token -> token.is("permits"))) {
-            shell.jshell.types().filter(Types::isPlaceholder).toList().forEach(shell::drop);
+            shell.jshell.types().filter(CellClasses::isPlaceholder).toList().forEach(shell::drop);
         }
     }
 
@@ -100,7 +100,7 @@ public final class Types {
     public void clear() {
         shell.engine.wrappers().stream()
                 .flatMap(wrapper -> shell.engine.classesOf(wrapper).stream())
-                .forEach(type -> Statics.clear(type, shell.engine.loader.vacancies));
+                .forEach(type -> StaticFields.clear(type, shell.engine.loader.vacancies));
     }
 
     /** A variable that is declared again is another value, and no edit of the one before. */
@@ -130,7 +130,7 @@ public final class Types {
     }
 
     private int cellOf(Snippet snippet) {
-        Origin origin = shell.engine.sourceMap.origin(snippet);
+        SnippetOrigin origin = shell.engine.sourceMap.origin(snippet);
         return origin == null ? 0 : origin.number();
     }
 

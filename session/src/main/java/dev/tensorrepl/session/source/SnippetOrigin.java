@@ -5,9 +5,9 @@ package dev.tensorrepl.session.source;
  *
  * @param shift how many characters the snippet's source has before the cell's
  */
-public record Origin(int number, Cell cell, int shift) {
-    public Origin shifted(int more) {
-        return new Origin(number, cell, shift + more);
+public record SnippetOrigin(int number, Cell cell, int shift) {
+    public SnippetOrigin shifted(int more) {
+        return new SnippetOrigin(number, cell, shift + more);
     }
 
     /** The offset in the cell that is nearest to one in the snippet. */

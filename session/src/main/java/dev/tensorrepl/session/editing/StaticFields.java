@@ -5,7 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.common.RawObjects;
-import dev.tensorrepl.session.runtime.Vacancies;
+import dev.tensorrepl.session.runtime.StaleCodeGuard;
 import dev.tensorrepl.session.source.Wrappers;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.CodeElement;
@@ -25,7 +25,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Decides which static fields keep their values in the new version of a class, and empties those of the old one. */
-public final class Statics {
+public final class StaticFields {
     private final ClassInstaller installer;
     private final Versions versions;
 
@@ -48,7 +48,7 @@ public final class Statics {
         }
     }
 
-    Statics(ClassInstaller installer, Versions versions) {
+    StaticFields(ClassInstaller installer, Versions versions) {
         this.installer = installer;
         this.versions = versions;
     }
@@ -117,7 +117,7 @@ public final class Statics {
                                 .anyMatch(this::runsCode));
     }
 
-    public static void clear(Class<?> type, Vacancies vacancies) {
+    public static void clear(Class<?> type, StaleCodeGuard vacancies) {
         for (RawFields.Ref field : RawFields.declaredBy(type, true)) {
             // Instances of the old class may live on, and their switches need these tables.
             if (!field.field().getName().startsWith("$SwitchMap$") && field.get(type) != null) {

@@ -4,7 +4,7 @@ import java.util.List;
 import java.util.function.Function;
 
 /** A part of a statement as Java, with its type, or else name, group, list, slice, or a keyword and {@code =}. */
-record Term(String java, String type, List<Term> items) {
+record Translation(String java, String type, List<Translation> items) {
     /** What {@link Rules} call it. */
     String kind() {
         String simple = type.replaceAll("<.*>|\\w+\\.", "");
@@ -21,7 +21,7 @@ record Term(String java, String type, List<Term> items) {
 
     /** As an argument: without parentheses or a keyword, and with a list spread. */
     String bare() {
-        return type.matches("group|list|.*=") ? join(items, Term::bare) : java;
+        return type.matches("group|list|.*=") ? join(items, Translation::bare) : java;
     }
 
     /** Without parentheses, but otherwise whole. */
@@ -29,7 +29,7 @@ record Term(String java, String type, List<Term> items) {
         return type.equals("group") ? items.getFirst().value() : java;
     }
 
-    static String join(List<Term> terms, Function<Term, String> text) {
+    static String join(List<Translation> terms, Function<Translation, String> text) {
         return String.join(", ", terms.stream().map(text).toList());
     }
 }

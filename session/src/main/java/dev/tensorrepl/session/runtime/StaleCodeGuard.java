@@ -17,8 +17,8 @@ import org.jspecify.annotations.Nullable;
  * Stops code that has outlived something that it uses, where it would otherwise see 0 or null. The static methods are
  * public only because woven code calls them, which it may do on any thread.
  */
-public final class Vacancies {
-    public static final ClassDesc CLASS = ClassDesc.of(Vacancies.class.getName());
+public final class StaleCodeGuard {
+    public static final ClassDesc CLASS = ClassDesc.of(StaleCodeGuard.class.getName());
 
     private final SourceMap sourceMap;
     private final Map<String, Slot> slots = new ConcurrentHashMap<>();
@@ -37,13 +37,13 @@ public final class Vacancies {
         }
     }
 
-    Vacancies(SourceMap sourceMap) {
+    StaleCodeGuard(SourceMap sourceMap) {
         this.sourceMap = sourceMap;
     }
 
     /** Called for a read of a vacant slot. Returns only to a cell's own statement that was told to expect null. */
     public static void read(Class<?> slot) {
-        Vacancies vacancies = of(slot);
+        StaleCodeGuard vacancies = of(slot);
         Vacancy vacancy = vacancies.vacancyOf(slot);
         if (vacancy.kind() != Vacancy.Kind.RESET || !SourceMap.isInTopLevelCode()) {
             throw vacancies.refusal(slot);
@@ -96,7 +96,7 @@ public final class Vacancies {
         whyUnusable = why;
     }
 
-    private static Vacancies of(Class<?> inCell) {
+    private static StaleCodeGuard of(Class<?> inCell) {
         return ((CellLoader) inCell.getClassLoader()).vacancies;
     }
 

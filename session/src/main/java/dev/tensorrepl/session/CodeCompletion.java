@@ -21,7 +21,7 @@ import java.util.stream.Stream;
 import jdk.jshell.SourceCodeAnalysis;
 
 /** Completes and documents what the user is typing. Positions count UTF-16 units. */
-public final class Assistant {
+public final class CodeCompletion {
 
     /** The start of an import, of a method, or of something with a member's modifiers. */
     private static final Pattern NOT_IN_A_BLOCK = Pattern.compile(
@@ -45,7 +45,7 @@ public final class Assistant {
     private final Imports imports;
     private final Shell shell;
 
-    Assistant(Session session, Shell shell, Imports imports) {
+    CodeCompletion(Session session, Shell shell, Imports imports) {
         this.imports = imports;
         this.session = session;
         this.shell = shell;

@@ -3,21 +3,21 @@ package dev.tensorrepl.kernel;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.common.PlainText;
-import dev.tensorrepl.session.Assistant;
+import dev.tensorrepl.session.CodeCompletion;
 import dev.tensorrepl.session.Session;
 import java.util.Map;
 
 /** Serves the requests that an editor makes while the user types. Each returns its reply's content. */
-final class Assistance {
+final class EditorRequests {
     private final Session session;
 
-    Assistance(Session session) {
+    EditorRequests(Session session) {
         this.session = session;
     }
 
     Map<String, Object> complete(Request request) {
         String code = request.text("code");
-        Assistant.Completions found = session.assistant().complete(code, request.cursor());
+        CodeCompletion.Completions found = session.assistant().complete(code, request.cursor());
         return Map.of(
                 "status", "ok",
                 "matches", found.words(),
@@ -46,7 +46,7 @@ final class Assistance {
         return switch (session.assistant().completeness(code)) {
             case COMPLETE -> Map.of("status", "complete");
             case INVALID -> Map.of("status", "invalid");
-            case INCOMPLETE -> Map.of("status", "incomplete", "indent", "    ".repeat(Assistant.depth(code)));
+            case INCOMPLETE -> Map.of("status", "incomplete", "indent", "    ".repeat(CodeCompletion.depth(code)));
         };
     }
 }

@@ -8,20 +8,21 @@ import java.util.function.Function;
 import java.util.stream.Stream;
 
 /** Asks the compiler, once each, for the types of expressions. They may use locals, given by name with their types. */
-record Scope(Function<String, Optional<String>> types, Map<String, String> locals, Map<String, Optional<String>> seen) {
-    Optional<Term> find(String java) {
+record TypeLookup(
+        Function<String, Optional<String>> types, Map<String, String> locals, Map<String, Optional<String>> seen) {
+    Optional<Translation> find(String java) {
         String closed = java;
         for (var local : locals.entrySet()) {
             // An array's element stands in for the variable, since it has its type and can be assigned.
             String element = "((" + local.getValue().replace("$", "\\$") + "[]) null)[0]";
             closed = closed.replaceAll("(?<![.\\w])" + local.getKey() + "\\b(?!\\()", element);
         }
-        return seen.computeIfAbsent(closed, types).map(type -> new Term(java, type, List.of()));
+        return seen.computeIfAbsent(closed, types).map(type -> new Translation(java, type, List.of()));
     }
 
     /** What does not compile may yet be the name of a module, a function or a new variable. */
-    Term orName(String java) {
-        return find(java).orElse(new Term(java, "name", List.of()));
+    Translation orName(String java) {
+        return find(java).orElse(new Translation(java, "name", List.of()));
     }
 
     boolean compiles(String statements) {
@@ -29,7 +30,7 @@ record Scope(Function<String, Optional<String>> types, Map<String, String> local
     }
 
     /** The first of some forms that compiles. */
-    Term first(String... forms) {
+    Translation first(String... forms) {
         return Stream.of(forms).flatMap(java -> find(java).stream()).findFirst().orElseThrow();
     }
 
