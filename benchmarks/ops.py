@@ -25,7 +25,7 @@ double seconds(long loops) {
     for (long i = 0; i < loops; i++) y = %s;
     return (System.nanoTime() - start) / 1e9;
 }
-long collecting() { return dev.tensorrepl.memory.gc.Collector.fillingNanos() + 1_000_000
+long collecting() { return dev.tensorrepl.memory.gc.GcScheduler.fillingNanos() + 1_000_000
     * java.lang.management.ManagementFactory.getGarbageCollectorMXBeans().stream().mapToLong(gc -> gc.getCollectionTime()).sum(); }
 {
     long loops = 1;

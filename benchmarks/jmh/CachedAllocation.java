@@ -2,7 +2,7 @@ package jmh;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.host.HostMemory;
 import dev.tensorrepl.memory.policy.Policy;
 import java.util.ArrayList;
@@ -44,7 +44,7 @@ public class CachedAllocation {
     @Setup
     public void fill() {
         HostMemory host = new HostMemory();
-        allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), host.defaultLimit());
+        allocator = new Allocator("cpu", host, Policy.named("default", host.pageSize()), new GcScheduler(), host.defaultLimit());
         for (int i = 0; i < 2 * live; i++) {
             kept.add(allocator.allocate(64L * (1 + i % 61)));
         }

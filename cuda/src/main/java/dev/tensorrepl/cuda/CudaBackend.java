@@ -7,7 +7,7 @@ import dev.tensorrepl.cuda.driver.KernelCache;
 import dev.tensorrepl.cuda.driver.Library;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
@@ -43,7 +43,7 @@ final class CudaBackend implements Backend {
     CudaBackend(Context context, KernelCache kernels, Allocator pinned, Driver driver) {
         this.context = context;
         // A GPU writes the host's budget in microseconds. Writing this share of its memory takes longer than a search.
-        Collector collector = new Collector(context.total / 32);
+        GcScheduler collector = new GcScheduler(context.total / 32);
         this.allocator = new Allocator(
                 context.name,
                 new DeviceSource(context),

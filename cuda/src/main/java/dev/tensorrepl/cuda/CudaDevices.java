@@ -9,7 +9,7 @@ import dev.tensorrepl.cuda.driver.KernelCache;
 import dev.tensorrepl.cuda.driver.Nvrtc;
 import dev.tensorrepl.cuda.driver.PinnedMemory;
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Accelerators;
 import dev.tensorrepl.tensor.backend.Backend;
@@ -41,7 +41,7 @@ public final class CudaDevices implements Accelerators {
                         "pinned host memory",
                         source,
                         Policy.named("default", source.pageSize()),
-                        new Collector(),
+                        new GcScheduler(),
                         source.total());
                 tools = new Tools(driver, new KernelCache(Nvrtc.load(driver)), pinned, source);
             } catch (CudaException e) {

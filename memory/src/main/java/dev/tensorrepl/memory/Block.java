@@ -12,10 +12,10 @@ final class Block {
     long requested;
     boolean userLocked;
 
-    /** Whether this is a gap between {@link Pages}, which has addresses but no memory. */
+    /** Whether this is a gap between {@link ExpandableSegments}, which has addresses but no memory. */
     boolean unmapped;
 
-    /** Whether this is free but among the {@link Spares}, and so not to be merged with. */
+    /** Whether this is free but among the {@link FastBins}, and so not to be merged with. */
     boolean spare;
 
     @Nullable

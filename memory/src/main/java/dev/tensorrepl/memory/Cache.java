@@ -24,8 +24,8 @@ final class Cache {
     private final PeakWatch peak;
     private Policy policy;
     FreeBlocks free;
-    final Pages pages;
-    private Spares spares = new Spares();
+    final ExpandableSegments pages;
+    private FastBins spares = new FastBins();
     private @Nullable Segment newest;
 
     /** The requested bytes of blocks that only a user lock holds. */
@@ -39,7 +39,7 @@ final class Cache {
         this.counters = counters;
         this.leases = leases;
         this.free = new FreeBlocks(policy);
-        this.pages = new Pages(this, source, counters);
+        this.pages = new ExpandableSegments(this, source, counters);
     }
 
     Policy policy() {
@@ -241,7 +241,7 @@ final class Cache {
     /** Derives the index, the leases and the counters from the chains, after an operation was cut short. */
     void rebuild() {
         free = new FreeBlocks(policy);
-        spares = new Spares();
+        spares = new FastBins();
         leases.clear();
         counters.startRecount();
         lockedOnlyBytes = 0;

@@ -45,7 +45,9 @@ final class FreeBlocks {
         block.rank = policy.lastFreedFirst(bin % Policy.BINS)
                 ? --clock
                 : policy.olderSegmentsFirst()
-                        ? (block.segment.number << Pages.SPAN_BITS) + block.address - block.segment.first.address
+                        ? (block.segment.number << ExpandableSegments.SPAN_BITS)
+                                + block.address
+                                - block.segment.first.address
                         : block.address;
         bins.get(bin).add(block);
         if (block.isWholeSegment()) {

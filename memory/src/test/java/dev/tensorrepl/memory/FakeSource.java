@@ -3,7 +3,7 @@ package dev.tensorrepl.memory;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.policy.Policy;
 import java.util.NavigableMap;
 import java.util.concurrent.ConcurrentSkipListMap;
@@ -25,7 +25,7 @@ final class FakeSource implements MemorySource {
     }
 
     Allocator allocator(String policy, long limit) {
-        return new Allocator("fake", this, Policy.named(policy, pageSize()), new Collector(), limit);
+        return new Allocator("fake", this, Policy.named(policy, pageSize()), new GcScheduler(), limit);
     }
 
     @Override

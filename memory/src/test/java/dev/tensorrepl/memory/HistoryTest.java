@@ -5,7 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.host.HostMemory;
 import dev.tensorrepl.memory.policy.Policy;
 import java.util.List;
@@ -14,7 +14,7 @@ import org.junit.jupiter.api.Test;
 class HistoryTest {
     private final HostMemory host = new HostMemory();
     private final Allocator allocator =
-            new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), Bytes.GIB);
+            new Allocator("cpu", host, Policy.named("default", host.pageSize()), new GcScheduler(), Bytes.GIB);
 
     @Test
     void eventsComeInOrder() {

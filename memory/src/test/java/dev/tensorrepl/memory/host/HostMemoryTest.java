@@ -9,7 +9,7 @@ import dev.tensorrepl.memory.AllocatorContractTest;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.MemorySource;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.policy.Policy;
 import java.io.IOException;
 import java.nio.file.Files;
@@ -100,7 +100,7 @@ class HostMemoryTest {
     void aStackOverflowInsideTheAllocatorLeavesItSound() throws InterruptedException {
         HostMemory host = new HostMemory();
         Allocator allocator =
-                new Allocator("cpu", host, Policy.named("default", host.pageSize()), new Collector(), GIB);
+                new Allocator("cpu", host, Policy.named("default", host.pageSize()), new GcScheduler(), GIB);
         List<Buffer> kept = new ArrayList<>();
         // The same work with room to spare first, so that no class has to initialize on a full stack.
         IntStream.range(0, 3000).forEach(i -> churn(allocator, kept, i));

@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.cpu;
 
 import dev.tensorrepl.memory.Allocator;
-import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.host.HostMemory;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
@@ -24,7 +24,7 @@ public final class CpuBackend implements Backend {
     public CpuBackend() {
         HostMemory host = new HostMemory();
         allocator = new Allocator(
-                "cpu", host, Policy.named("default", host.pageSize()), new Collector(), host.defaultLimit());
+                "cpu", host, Policy.named("default", host.pageSize()), new GcScheduler(), host.defaultLimit());
     }
 
     @Override

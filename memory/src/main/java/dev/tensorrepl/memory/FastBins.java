@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * Blocks that were freed lately, by exact size, not yet merged with their neighbours or indexed. A loop asks for the
  * sizes that it has just freed, and gets them back from here in constant time, the warmest first.
  */
-final class Spares {
+final class FastBins {
     private static final int SLOT_BITS = 6;
 
     /** Each slot is a stack of blocks of one size. */

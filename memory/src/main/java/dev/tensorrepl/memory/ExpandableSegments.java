@@ -19,7 +19,7 @@ import org.jspecify.annotations.Nullable;
  * Segments that expand: one huge range of addresses for each bin, in which only some pages have memory. No device here
  * can map pages, so these serve replays alone, and a {@link Capture} leaves them out.
  */
-final class Pages {
+final class ExpandableSegments {
     static final int SPAN_BITS = 44;
 
     private static final long SPAN = 1L << SPAN_BITS;
@@ -32,7 +32,7 @@ final class Pages {
     private final Counters counters;
     private final Map<Integer, Range> ranges = new HashMap<>();
 
-    Pages(Cache cache, MemorySource source, Counters counters) {
+    ExpandableSegments(Cache cache, MemorySource source, Counters counters) {
         this.cache = cache;
         this.source = source;
         this.counters = counters;

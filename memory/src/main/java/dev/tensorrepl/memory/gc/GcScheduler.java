@@ -8,7 +8,7 @@ import java.util.concurrent.atomic.LongAdder;
 import org.jspecify.annotations.Nullable;
 
 /** Finds dead buffers by making the JVM's collector run, and decides when that is worth its time. */
-public final class Collector implements Reclaimer {
+public final class GcScheduler implements Reclaimer {
     private static final long MIN_BUDGET = 24 * Bytes.MIB;
     private static final LongAdder FILLING_NANOS = new LongAdder();
 
@@ -74,12 +74,12 @@ public final class Collector implements Reclaimer {
     }
 
     /** For the host's memory. */
-    public Collector() {
+    public GcScheduler() {
         this(MIN_BUDGET);
     }
 
     /** Lets {@code budget} bytes be handed out between two young collections, which take about half a millisecond. */
-    public Collector(long budget) {
+    public GcScheduler(long budget) {
         this.wantedBudget = budget;
     }
 
