@@ -42,13 +42,13 @@ final class Cublas {
 
     private final Library library;
     private final Context context;
-    private final Launcher launcher;
+    private final KernelLauncher launcher;
     private final Allocator allocator;
     private long handle;
     private volatile long ownBytes;
     private volatile @Nullable Buffer workspace;
 
-    Cublas(Library library, Context context, Launcher launcher, Allocator allocator) {
+    Cublas(Library library, Context context, KernelLauncher launcher, Allocator allocator) {
         this.library = library;
         this.context = context;
         this.launcher = launcher;
@@ -65,7 +65,7 @@ final class Cublas {
     }
 
     synchronized void multiply(Product product) {
-        Launcher.stopIfInterrupted();
+        KernelLauncher.stopIfInterrupted();
         if (handle == 0) {
             start();
         }

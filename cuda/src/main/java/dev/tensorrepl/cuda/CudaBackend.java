@@ -33,8 +33,8 @@ final class CudaBackend implements Backend {
 
     private final Context context;
     private final Allocator allocator;
-    private final Launcher launcher;
-    private final Transfers transfers;
+    private final KernelLauncher launcher;
+    private final HostTransfers transfers;
     private final Driver driver;
 
     private volatile @Nullable Cublas cublas;
@@ -50,8 +50,8 @@ final class CudaBackend implements Backend {
                 Policy.named("default", DeviceSource.PAGE),
                 collector,
                 context.total);
-        this.launcher = new Launcher(context, kernels, allocator);
-        this.transfers = new Transfers(context, pinned);
+        this.launcher = new KernelLauncher(context, kernels, allocator);
+        this.transfers = new HostTransfers(context, pinned);
         this.driver = driver;
     }
 

@@ -7,15 +7,15 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.List;
 
 /** An elementwise formula. */
-record ElementwiseKernel(Formula formula, ScalarType compute, List<Port> ports, int rank) implements Variant {
+record ElementwiseKernel(Formula formula, ScalarType compute, List<OperandSpec> ports, int rank) implements Variant {
     /** Operand 0 is the output. */
-    static void run(Launcher launcher, Formula formula, ScalarType compute, long[] shape, Operand[] operands) {
+    static void run(KernelLauncher launcher, Formula formula, ScalarType compute, long[] shape, Operand[] operands) {
         Grid grid = new Grid(shape, _ -> true, operands, 0);
         if (grid.count() == 0) {
             return;
         }
-        List<Port> ports = Port.of(operands);
-        long steps = Math.ceilDiv(grid.innerSize(), Port.width(ports));
+        List<OperandSpec> ports = OperandSpec.of(operands);
+        long steps = Math.ceilDiv(grid.innerSize(), OperandSpec.width(ports));
         long threads = grid.count() / grid.innerSize() * steps;
         launcher.launch(
                 new ElementwiseKernel(formula, compute, ports, grid.rank()),
@@ -32,7 +32,7 @@ record ElementwiseKernel(Formula formula, ScalarType compute, List<Port> ports, 
     public KernelSource source() {
         return new KernelSource()
                 .define("RANK", rank)
-                .define("WIDTH", Port.width(ports))
+                .define("WIDTH", OperandSpec.width(ports))
                 .operands(ports)
                 .computeIn(compute)
                 .function("formula", formula);

@@ -7,7 +7,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 
 /** A gather or a scatter. The move is a function in {@code move.cu}. */
 record IndexKernel(String move, ScalarType dtype, int rank) implements Variant {
-    static void run(Launcher launcher, String move, long[] shape, Operand plain, Lookup lookup) {
+    static void run(KernelLauncher launcher, String move, long[] shape, Operand plain, Lookup lookup) {
         Operand[] operands = {plain, lookup.elements(), lookup.index()};
         Grid grid = new Grid(shape, _ -> true, operands, 0);
         launcher.launch(

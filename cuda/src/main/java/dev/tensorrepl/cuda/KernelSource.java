@@ -53,7 +53,7 @@ final class KernelSource {
     }
 
     /** Defines {@code INPUTS}, which applies a macro to each operand after the output, and {@code Output}. */
-    KernelSource operands(List<Port> ports) {
+    KernelSource operands(List<OperandSpec> ports) {
         String inputs = IntStream.range(1, ports.size())
                 .mapToObj(k -> "F(" + k + ", " + loader(ports.get(k)) + ")")
                 .collect(joining(" "));
@@ -148,7 +148,7 @@ final class KernelSource {
         return "called_" + function;
     }
 
-    private static String loader(Port port) {
+    private static String loader(OperandSpec port) {
         return switch (port.kind()) {
                     case MEMORY -> "Memory<";
                     case IMMEDIATE -> "Immediate<";

@@ -9,7 +9,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 record NonzeroKernel() implements Variant {
     private static final Formula SUM = new Formula(Expr.Input.X.plus(Expr.Input.Y));
 
-    static void run(Launcher launcher, long mask, long count, long output, long found) {
+    static void run(KernelLauncher launcher, long mask, long count, long output, long found) {
         launcher.withScratch(count * Long.BYTES, ranks -> {
             ScanKernel.run(
                     launcher,

@@ -1,7 +1,7 @@
 package dev.tensorrepl.cuda;
 
 import dev.tensorrepl.tensor.backend.Distribution;
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.ScalarType;
 
 /** Random elements. The draw is a function in {@code random.cu}. */
@@ -9,7 +9,7 @@ record RandomKernel(String draw, ScalarType dtype) implements Variant {
     private static final int WIDTH = 4;
 
     static void run(
-            Launcher launcher, Distribution distribution, long key, ScalarType dtype, long address, long count) {
+            KernelLauncher launcher, Distribution distribution, long key, ScalarType dtype, long address, long count) {
         Arguments arguments = new Arguments().add(count, address, key);
         String draw = switch (distribution) {
             case Distribution.Uniform _ -> {
@@ -18,7 +18,7 @@ record RandomKernel(String draw, ScalarType dtype) implements Variant {
                         0,
                         dtype == ScalarType.FLOAT64
                                 ? Double.PRECISION
-                                : dtype == ScalarType.FLOAT32 ? Float.PRECISION : Halves.precision(dtype));
+                                : dtype == ScalarType.FLOAT32 ? Float.PRECISION : HalfFloats.precision(dtype));
                 yield "uniform";
             }
             case Distribution.Normal _ -> "normal";

@@ -11,7 +11,8 @@ import java.util.function.LongConsumer;
  * A reduction. Where the outputs are too few to fill a GPU, parts of each are folded first, and then merged. How the
  * work is split depends on shapes alone, so results are the same on every run.
  */
-record ReduceKernel(Fold fold, ScalarType compute, ScalarType identity, List<Port> ports, int keptRank, int foldedRank)
+record ReduceKernel(
+        Fold fold, ScalarType compute, ScalarType identity, List<OperandSpec> ports, int keptRank, int foldedRank)
         implements Variant {
     /** Enough to keep the largest GPU busy. */
     private static final int WANTED_BLOCKS = 4096;
@@ -21,7 +22,7 @@ record ReduceKernel(Fold fold, ScalarType compute, ScalarType identity, List<Por
 
     /** Operand 0 is the output. */
     static void run(
-            Launcher launcher,
+            KernelLauncher launcher,
             Fold fold,
             ScalarType compute,
             Operand identity,
@@ -36,19 +37,21 @@ record ReduceKernel(Fold fold, ScalarType compute, ScalarType identity, List<Por
     }
 
     /** @param elements how many become one output */
-    private record Job(Launcher launcher, Fold fold, ScalarType compute, Operand identity, long elements) {
+    private record Job(KernelLauncher launcher, Fold fold, ScalarType compute, Operand identity, long elements) {
         void run(Grid kept, Grid folded, Operand[] operands) {
-            List<Port> ports = Port.of(operands);
+            List<OperandSpec> ports = OperandSpec.of(operands);
             long outputs = kept.count();
-            long rowSteps = Math.ceilDiv(folded.innerSize(), Port.width(ports));
+            long rowSteps = Math.ceilDiv(folded.innerSize(), OperandSpec.width(ports));
             long steps = folded.count() == 0 ? 0 : folded.count() / folded.innerSize() * rowSteps;
             boolean along = outputs == 1 || Math.abs(folded.innerStrides()[1]) <= Math.abs(kept.innerStrides()[1]);
-            long most = along ? Launcher.THREADS : Launcher.THREADS / Math.min(WARP, Long.highestOneBit(outputs));
+            long most = along
+                    ? KernelLauncher.THREADS
+                    : KernelLauncher.THREADS / Math.min(WARP, Long.highestOneBit(outputs));
             long lanes = Math.clamp(
                     Long.highestOneBit(steps / FEWEST_STEPS_PER_THREAD),
                     along ? Math.clamp(Long.highestOneBit(steps), 1, WARP) : 1,
                     most);
-            long blocks = Math.ceilDiv(outputs, Launcher.THREADS / lanes);
+            long blocks = Math.ceilDiv(outputs, KernelLauncher.THREADS / lanes);
             int parts = Math.clamp(
                     steps / (4 * FEWEST_STEPS_PER_THREAD * lanes), 1, (int) Math.max(1, WANTED_BLOCKS / blocks));
             ReduceKernel variant = new ReduceKernel(fold, compute, identity.dtype(), ports, kept.rank(), folded.rank());
@@ -116,7 +119,7 @@ record ReduceKernel(Fold fold, ScalarType compute, ScalarType identity, List<Por
         }
         return source.define("KEPT_RANK", keptRank)
                 .define("FOLDED_RANK", foldedRank)
-                .define("WIDTH", Port.width(ports))
+                .define("WIDTH", OperandSpec.width(ports))
                 .type("Identity", identity)
                 .operands(ports)
                 .computeIn(compute)

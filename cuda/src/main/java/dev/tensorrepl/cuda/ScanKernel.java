@@ -12,7 +12,7 @@ record ScanKernel(Formula step, ScalarType compute, ScalarType output, ScalarTyp
     private static final int ENOUGH_LINES = 1 << 16;
 
     static void run(
-            Launcher launcher,
+            KernelLauncher launcher,
             Formula step,
             ScalarType compute,
             long identity,

@@ -18,7 +18,7 @@ record SoftmaxKernel(ScalarType dtype) implements Variant {
     public KernelSource source() {
         boolean wide = dtype == ScalarType.FLOAT64;
         return new KernelSource()
-                .define("WIDTH", Port.width(List.of(new Port(Operand.Kind.MEMORY, dtype))))
+                .define("WIDTH", OperandSpec.width(List.of(new OperandSpec(Operand.Kind.MEMORY, dtype))))
                 .define("EXP", wide ? "exp" : "expf")
                 .type("Output", dtype)
                 .computeIn(wide ? dtype : ScalarType.FLOAT32);

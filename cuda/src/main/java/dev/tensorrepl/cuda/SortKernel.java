@@ -6,7 +6,13 @@ import java.util.function.LongConsumer;
 /** An argsort, as the passes of a bitonic network. */
 record SortKernel(ScalarType key) implements Variant {
     static void run(
-            Launcher launcher, ScalarType key, long rows, long length, boolean descending, long keys, long indices) {
+            KernelLauncher launcher,
+            ScalarType key,
+            long rows,
+            long length,
+            boolean descending,
+            long keys,
+            long indices) {
         long count = rows * length;
         LongConsumer pass = partner -> launcher.launch(
                 new SortKernel(key),

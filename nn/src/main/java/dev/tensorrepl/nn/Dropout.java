@@ -2,7 +2,7 @@ package dev.tensorrepl.nn;
 
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 
-import dev.tensorrepl.nn.ops.Chance;
+import dev.tensorrepl.nn.ops.RandomOps;
 import dev.tensorrepl.tensor.Tensor;
 
 /** PyTorch's {@code nn.Dropout}. It does nothing after {@code eval()}. */
@@ -20,7 +20,7 @@ public final class Dropout extends Layer {
     /** For floats of any shape. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Chance.dropout(unwrap(x), isTraining() ? p : 0).copyOrBorrowed(unwrap(x)));
+        return pass(() -> RandomOps.dropout(unwrap(x), isTraining() ? p : 0).copyOrBorrowed(unwrap(x)));
     }
 
     @Override

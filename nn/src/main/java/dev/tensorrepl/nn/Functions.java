@@ -5,12 +5,12 @@ import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 
 import dev.tensorrepl.nn.ops.Attention;
 import dev.tensorrepl.nn.ops.Bridge;
-import dev.tensorrepl.nn.ops.Chance;
 import dev.tensorrepl.nn.ops.Compositions;
 import dev.tensorrepl.nn.ops.Convolution;
 import dev.tensorrepl.nn.ops.Einsum;
 import dev.tensorrepl.nn.ops.Normalization;
 import dev.tensorrepl.nn.ops.Pooling;
+import dev.tensorrepl.nn.ops.RandomOps;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Checkpoint;
@@ -118,7 +118,7 @@ public final class Functions {
 
     /** Zeroes each element with probability {@code p}, and scales the others up. The layer {@link Dropout} does so only in training. */
     public static Tensor dropout(Tensor x, double p) {
-        return op(() -> Chance.dropout(unwrap(x), p).copyOrBorrowed(unwrap(x)));
+        return op(() -> RandomOps.dropout(unwrap(x), p).copyOrBorrowed(unwrap(x)));
     }
 
     /** Adds zeros before and after the last dimension, then the one before it, and so on. A negative amount cuts. */
@@ -167,7 +167,7 @@ public final class Functions {
 
     /** The same. With replacement, a position may come up again. */
     public static Tensor multinomial(Tensor weights, long n, boolean replacement) {
-        return op(() -> Chance.multinomial(unwrap(weights), n, replacement));
+        return op(() -> RandomOps.multinomial(unwrap(weights), n, replacement));
     }
 
     /** Sums of products in Einstein's notation, such as {@code einsum("bij,bjk->bik", a, b)}. It multiplies from left to right. */

@@ -6,16 +6,16 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.convert.ForeignMemory;
 import dev.tensorrepl.tensor.convert.JavaArrays;
 import dev.tensorrepl.tensor.convert.Printer;
-import dev.tensorrepl.tensor.convert.Segments;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Backward;
 import dev.tensorrepl.tensor.core.Copies;
-import dev.tensorrepl.tensor.core.Handle;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Reshaping;
+import dev.tensorrepl.tensor.core.TensorHandle;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Transfers;
 import dev.tensorrepl.tensor.core.Views;
@@ -49,7 +49,7 @@ import org.jspecify.annotations.Nullable;
  *
  * <p>Tensors may be read from many threads. Methods that end in {@code _}, and {@code set}, write in place.
  */
-public final class Tensor extends Handle implements AutoCloseable {
+public final class Tensor extends TensorHandle implements AutoCloseable {
     static {
         makeWith(Tensor::new);
     }
@@ -103,7 +103,7 @@ public final class Tensor extends Handle implements AutoCloseable {
      * even after {@link #close}. Autograd does not notice writes through it.
      */
     public MemorySegment segment() {
-        return OpScope.call(() -> Segments.share(impl));
+        return OpScope.call(() -> ForeignMemory.share(impl));
     }
 
     /** The value of a tensor that has one element. */

@@ -7,8 +7,8 @@ import static dev.tensorrepl.tensor.core.TensorImpl.unwrapAll;
 
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
+import dev.tensorrepl.tensor.convert.ForeignMemory;
 import dev.tensorrepl.tensor.convert.JavaArrays;
-import dev.tensorrepl.tensor.convert.Segments;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.Copies;
@@ -17,11 +17,11 @@ import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.counting.Calls;
 import dev.tensorrepl.tensor.ops.Elementwise;
+import dev.tensorrepl.tensor.ops.FusionTrace;
 import dev.tensorrepl.tensor.ops.Joining;
 import dev.tensorrepl.tensor.ops.Losses;
 import dev.tensorrepl.tensor.ops.Ordering;
 import dev.tensorrepl.tensor.ops.Products;
-import dev.tensorrepl.tensor.ops.Trace;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
 import java.util.Collections;
@@ -225,7 +225,7 @@ public final class Tensors {
 
     /** A copy of a segment's bytes, in the machine's byte order. With no shape, several elements make a row. */
     public static Tensor tensor(MemorySegment data, DType dtype, long... shape) {
-        return op(() -> Segments.toTensor(data, DType.unwrap("tensor", dtype), shape));
+        return op(() -> ForeignMemory.toTensor(data, DType.unwrap("tensor", dtype), shape));
     }
 
     /** Joins tensors along a dimension that they have. */
@@ -368,6 +368,6 @@ public final class Tensors {
     }
 
     private static Tensor fused(Function<List<Tensor>, Tensor> function, List<Tensor> inputs) {
-        return op(() -> Trace.run(standIns -> unwrap(function.apply(wrapAll(standIns))), unwrapAll(inputs)));
+        return op(() -> FusionTrace.run(standIns -> unwrap(function.apply(wrapAll(standIns))), unwrapAll(inputs)));
     }
 }

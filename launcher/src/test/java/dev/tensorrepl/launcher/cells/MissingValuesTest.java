@@ -139,7 +139,7 @@ class MissingValuesTest {
                 var t = ones(2); var name = "b"; long k = 2;""");
         assertThat(repl.run("ends.size()")).isEqualTo("0");
         repl.run("%del t k\nvar name = 1;");
-        // The method's thread meets the vacant variable, or the method that JShell recompiles just after.
+        // The method's thread meets the empty variable, or the method that JShell recompiles just after.
         assertThat(repl.run("for (int i = 0; i < 4; i++) println(ends.take());")
                         .lines()
                         .sorted())

@@ -6,7 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tensorrepl.session.weaving.ClassRenamer;
 import dev.tensorrepl.session.weaving.ClassShape;
 import dev.tensorrepl.session.weaving.Weaver;
-import dev.tensorrepl.tensor.weaving.Borrowers;
+import dev.tensorrepl.tensor.weaving.BorrowingMethods;
 import dev.tensorrepl.tensor.weaving.CountingWeaver;
 import java.io.File;
 import java.lang.classfile.ClassFile;
@@ -49,7 +49,7 @@ class RealJarsTest {
 
         Map<String, byte[]> woven = new HashMap<>(plain);
         Loader after = new Loader(woven);
-        CountingWeaver counting = new CountingWeaver(Borrowers.USUAL);
+        CountingWeaver counting = new CountingWeaver(BorrowingMethods.USUAL);
         for (String name : valid) {
             ClassModel model = Weaver.parse(plain.get(name));
             // Only cells get safepoints, and their classes always have stack map frames.

@@ -18,7 +18,7 @@ import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.counting.Calls;
 import dev.tensorrepl.tensor.counting.Counts;
-import dev.tensorrepl.tensor.weaving.Borrowers;
+import dev.tensorrepl.tensor.weaving.BorrowingMethods;
 import dev.tensorrepl.tensor.weaving.CountingAgent;
 import dev.tensorrepl.tensor.weaving.CountingWeaver;
 import java.lang.constant.ClassDesc;
@@ -27,7 +27,7 @@ import java.util.stream.Stream;
 
 /** Has cells, and the libraries that users add, count their references to tensors. */
 public final class TensorOwnership implements Ownership {
-    private static final CountingWeaver WEAVER = new CountingWeaver(Borrowers.USUAL
+    private static final CountingWeaver WEAVER = new CountingWeaver(BorrowingMethods.USUAL
             .with("dev/tensorrepl/magics/Prelude", "print println")
             .with(Probe.class.getName().replace('.', '/'), "consume"));
 

@@ -85,7 +85,7 @@ public final class Attention {
         this.causal = causal;
         scale = 1 / Math.sqrt((double) Math.max(1, q.size(-1)));
         scaleLeft = addsMask ? 1 : scale;
-        long room = Lanes.tileSize(q) / 2 / Math.max(1, keys);
+        long room = TileWorkers.tileSize(q) / 2 / Math.max(1, keys);
         width = Math.clamp(
                 queries,
                 1,
@@ -135,7 +135,7 @@ public final class Attention {
         if (isEmpty(q, v)) {
             Copies.fill(OP, result, Literal.of(0));
         }
-        try (Lanes lanes = new Lanes(OP, q, isEmpty(q, v) ? 0 : units() * tiles, heads * width * keys)) {
+        try (TileWorkers lanes = new TileWorkers(OP, q, isEmpty(q, v) ? 0 : units() * tiles, heads * width * keys)) {
             TensorImpl scratch = lanes.scratch(heads * width * keys);
             TensorImpl sums = lanes.scratch(heads * width);
             TensorImpl triangle = triangle(q);
@@ -186,7 +186,7 @@ public final class Attention {
                             OP, DOT, grad.dtype, Literal.of(0), grad.dtype, Axes.of(OP, grad, -1), grad, result)
                     .mT();
             // Heads may share a mask, and so its gradient.
-            try (Lanes lanes = new Lanes(
+            try (TileWorkers lanes = new TileWorkers(
                     OP,
                     q,
                     isEmpty(q, inputs.get(2)) ? 0 : units(),

@@ -44,11 +44,11 @@ public final class Convolution {
         weightShape = weight.layout.shape;
         // Sharing takes a copy of the weights in another order.
         boolean sharing =
-                weightShape[1] * weightShape[3] >= FEWEST_TO_SHARE && weight.layout.count <= Lanes.tileSize(x);
+                weightShape[1] * weightShape[3] >= FEWEST_TO_SHARE && weight.layout.count <= TileWorkers.tileSize(x);
         long perPosition = inputShape[1] * weightShape[3] * (sharing ? 1 : weightShape[2]);
         // A tile of the result is scratch too.
         long tileSize = Math.max(
-                Lanes.tileSize(x) * perPosition / Math.max(1, perPosition + weightShape[0]),
+                TileWorkers.tileSize(x) * perPosition / Math.max(1, perPosition + weightShape[0]),
                 FEWEST_POSITIONS * perPosition);
         patches = new Patches(op, inputShape, down, across, sharing, tileSize, x.device.lanes());
         inner = weightShape[1] * patches.taps;
@@ -109,7 +109,7 @@ public final class Convolution {
         TensorImpl result =
                 x.blank(op, x.dtype, new long[] {inputShape[0], weightShape[0], patches.height, patches.width});
         TensorImpl weights = byShift(weight);
-        try (Lanes lanes = lanes(x, 0)) {
+        try (TileWorkers lanes = lanes(x, 0)) {
             TensorImpl staged = lanes.scratch(patches.stagedSize());
             TensorImpl sums = lanes.scratch(resultSize());
             lanes.run(
@@ -142,7 +142,7 @@ public final class Convolution {
     private TensorImpl inputGradient(TensorImpl grad, TensorImpl weight) {
         TensorImpl result = grad.blank(op, grad.dtype.arithmetic(), inputShape);
         TensorImpl weights = byShift(weight);
-        try (Lanes lanes = lanes(grad, 0)) {
+        try (TileWorkers lanes = lanes(grad, 0)) {
             TensorImpl staged = lanes.scratch(patches.stagedSize());
             TensorImpl slopes = lanes.scratch(resultSize());
             lanes.run(
@@ -178,7 +178,7 @@ public final class Convolution {
     private TensorImpl weightGradient(TensorImpl grad, TensorImpl x) {
         long size = Layout.count(weightShape);
         TensorImpl result = x.blank(op, x.dtype.arithmetic(), weightShape);
-        try (Lanes lanes = lanes(x, size)) {
+        try (TileWorkers lanes = lanes(x, size)) {
             TensorImpl staged = lanes.scratch(patches.stagedSize());
             TensorImpl slopes = lanes.scratch(resultSize());
             boolean direct = lanes.count == 1 && patches.shifts == 1;
@@ -209,8 +209,8 @@ public final class Convolution {
         return result;
     }
 
-    private Lanes lanes(TensorImpl model, long more) {
-        return new Lanes(op, model, patches.groups(), patches.stagedSize() + resultSize() + more);
+    private TileWorkers lanes(TensorImpl model, long more) {
+        return new TileWorkers(op, model, patches.groups(), patches.stagedSize() + resultSize() + more);
     }
 
     private long resultSize() {

@@ -44,7 +44,7 @@ public final class Pooling {
         this.op = op;
         this.largest = largest;
         planes = x.layout.shape;
-        patches = new Patches(op, planes, window, window, false, Lanes.tileSize(x) / 2, x.device.lanes());
+        patches = new Patches(op, planes, window, window, false, TileWorkers.tileSize(x) / 2, x.device.lanes());
     }
 
     public static TensorImpl apply(boolean largest, TensorImpl x, long size, long stride, long padding) {
@@ -68,7 +68,7 @@ public final class Pooling {
         TensorImpl choices = largest && Autograd.tracks(x)
                 ? x.blank(op, patches.taps <= 256 ? ScalarType.UINT8 : ScalarType.INT32, shape)
                 : null;
-        try (Lanes lanes = new Lanes(op, x, patches.groups(), patches.stagedSize())) {
+        try (TileWorkers lanes = new TileWorkers(op, x, patches.groups(), patches.stagedSize())) {
             TensorImpl staged = lanes.scratch(patches.stagedSize());
             TensorImpl totals = lanes.scratch(2 * patches.stagedSize() / patches.taps);
             lanes.run(
@@ -113,7 +113,7 @@ public final class Pooling {
 
     private TensorImpl gradient(TensorImpl grad, @Nullable TensorImpl choices) {
         TensorImpl result = grad.blank(op, grad.dtype, planes);
-        try (Lanes lanes = new Lanes(op, grad, patches.groups(), patches.stagedSize())) {
+        try (TileWorkers lanes = new TileWorkers(op, grad, patches.groups(), patches.stagedSize())) {
             TensorImpl staged = lanes.scratch(patches.stagedSize());
             lanes.run(
                     (lane, group) -> {

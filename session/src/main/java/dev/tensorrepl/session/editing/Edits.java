@@ -53,7 +53,7 @@ public final class Edits {
 
     private final ClassInstaller installer;
     private final Versions versions;
-    private final StaleCodeGuard vacancies;
+    private final StaleCodeGuard guard;
     private final StaticFields statics;
     private final List<Migration.Leftover> leftovers = new ArrayList<>();
     private Map<String, Declared> before = Map.of();
@@ -66,10 +66,10 @@ public final class Edits {
 
     private final Set<String> redirected = new HashSet<>();
 
-    public Edits(ClassInstaller installer, Versions versions, StaleCodeGuard vacancies) {
+    public Edits(ClassInstaller installer, Versions versions, StaleCodeGuard guard) {
         this.installer = installer;
         this.versions = versions;
-        this.vacancies = vacancies;
+        this.guard = guard;
         this.statics = new StaticFields(installer, versions);
     }
 
@@ -201,7 +201,7 @@ public final class Edits {
                     && classesOf(Stream.of(wrapper))
                             .anyMatch(type -> RawFields.declared(type, true).anyMatch(field -> !field.isSynthetic()))) {
                 installer.retire(wrapper);
-                classesOf(Stream.of(wrapper)).forEach(type -> StaticFields.clear(type, vacancies));
+                classesOf(Stream.of(wrapper)).forEach(type -> StaticFields.clear(type, guard));
             }
             if (exists && declared.complete && holder == null) {
                 wrappers.remove(wrapper);

@@ -117,11 +117,11 @@ public final class StaticFields {
                                 .anyMatch(this::runsCode));
     }
 
-    public static void clear(Class<?> type, StaleCodeGuard vacancies) {
+    public static void clear(Class<?> type, StaleCodeGuard guard) {
         for (RawFields.Ref field : RawFields.declaredBy(type, true)) {
             // Instances of the old class may live on, and their switches need these tables.
             if (!field.field().getName().startsWith("$SwitchMap$") && field.get(type) != null) {
-                vacancies.cleared(field.field());
+                guard.cleared(field.field());
                 field.clear(type);
             }
         }

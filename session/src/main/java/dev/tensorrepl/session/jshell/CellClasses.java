@@ -32,7 +32,7 @@ public final class CellClasses {
     public CellClasses(Shell shell, Runner runner) {
         this.shell = shell;
         this.runner = runner;
-        this.edits = new Edits(shell.engine, shell.engine.versions, shell.engine.loader.vacancies);
+        this.edits = new Edits(shell.engine, shell.engine.versions, shell.engine.loader.guard);
     }
 
     public static boolean isPlaceholder(Snippet snippet) {
@@ -100,7 +100,7 @@ public final class CellClasses {
     public void clear() {
         shell.engine.wrappers().stream()
                 .flatMap(wrapper -> shell.engine.classesOf(wrapper).stream())
-                .forEach(type -> StaticFields.clear(type, shell.engine.loader.vacancies));
+                .forEach(type -> StaticFields.clear(type, shell.engine.loader.guard));
     }
 
     /** A variable that is declared again is another value, and no edit of the one before. */

@@ -70,7 +70,7 @@ public final class Declarer {
     /** Compiles and loads source, and returns its snippets. Once they have run, or failed to, call {@link #finish}. */
     public List<Snippet> declare(String source, SnippetOrigin origin) {
         List<Token> tokens = Token.code(source);
-        shell.shelf.fetchFor(source);
+        shell.pruner.restoreFor(source);
         types.makeWayFor(tokens);
         List<Token> names = redeclaredNames(tokens);
         if (names.stream().allMatch(this::isEasilyRestored)) {
@@ -163,7 +163,7 @@ public final class Declarer {
     public void drop(String name, String fate) {
         // First the value, since JShell needs heap that it may be taking up.
         variables.forget(name, fate);
-        shell.shelf.fetch(name);
+        shell.pruner.restore(name);
         List<DeclarationSnippet> named = shell.declarations()
                 .filter(snippet -> snippet.name().equals(name) && !CellClasses.isPlaceholder(snippet))
                 .toList();

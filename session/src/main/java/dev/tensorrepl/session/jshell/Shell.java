@@ -33,7 +33,7 @@ public final class Shell implements AutoCloseable {
 
     public final Engine engine;
     public final JShell jshell;
-    final SnippetPruner shelf;
+    final SnippetPruner pruner;
 
     private final Set<String> resultNames = new HashSet<>();
     private String resultName = "$0";
@@ -57,8 +57,8 @@ public final class Shell implements AutoCloseable {
         } finally {
             System.setProperty(CLASS_PATH, whole);
         }
-        shelf = new SnippetPruner(this);
-        engine.loader.vacancies.explainUnusable(this::whyUnusable);
+        pruner = new SnippetPruner(this);
+        engine.loader.guard.explainUnusable(this::whyUnusable);
         // Only this hands the path to the compiler.
         addToClassPath(ours.subList(0, Math.min(1, ours.size())));
     }
@@ -85,18 +85,18 @@ public final class Shell implements AutoCloseable {
 
     /** The same where it has to know every variable, as completion does. */
     public synchronized SourceCodeAnalysis wholeAnalysis() {
-        shelf.fetchAll();
+        pruner.restoreAll();
         return analysis();
     }
 
     /** Call before each cell. */
     public synchronized void tidy(List<Variable> variables) {
-        shelf.tidy(variables);
+        pruner.prune(variables);
     }
 
     /** Compiles and loads source without running it. Returns the events of the snippets that the source made. */
     synchronized List<SnippetEvent> compile(String source, @Nullable SnippetOrigin origin) {
-        shelf.fetchFor(source);
+        pruner.restoreFor(source);
         List<SnippetEvent> events = jshell.eval(source);
         engine.endCompilation();
         if (origin != null) {
@@ -194,7 +194,7 @@ public final class Shell implements AutoCloseable {
 
     @Override
     public synchronized void close() {
-        engine.loader.vacancies.explainUnusable(null);
+        engine.loader.guard.explainUnusable(null);
         jshell.close();
     }
 

@@ -25,11 +25,11 @@ final class SnippetPruner {
     /** A compiler that is used again keeps a little of each run, and goes through that after the next. */
     private static final int CELLS_PER_COMPILER = 200;
 
-    private record Shelved(VarSnippet snippet, String wrapper, Object classFile) {}
+    private record Hidden(VarSnippet snippet, String wrapper, Object classFile) {}
 
     private final Shell shell;
     private final @Nullable JShellInternals tables;
-    private final Map<String, Shelved> shelved = new HashMap<>();
+    private final Map<String, Hidden> hidden = new HashMap<>();
     private final Map<Snippet, Set<String>> mentions = new HashMap<>();
 
     private int cells;
@@ -40,7 +40,7 @@ final class SnippetPruner {
     }
 
     /** For between cells, when nothing refers to the last one's snippets any more. */
-    void tidy(List<Variable> variables) {
+    void prune(List<Variable> variables) {
         if (tables == null) {
             return;
         }
@@ -66,7 +66,7 @@ final class SnippetPruner {
                 wrappers.add(shell.wrapper(snippet));
             }
         }
-        // Their initializers have run, and may name what is on the shelf, so they must not be compiled again.
+        // Their initializers have run, and may name what is hidden, so they must not be compiled again.
         detach(
                 tables,
                 plain.values().stream().map(variable -> idOf(variable.snippet)).collect(Collectors.toSet()));
@@ -75,9 +75,9 @@ final class SnippetPruner {
             if (needed.contains(name)) {
                 wrappers.add(wrapper);
             } else {
-                shelved.put(
+                hidden.put(
                         name,
-                        new Shelved(
+                        new Hidden(
                                 variable.snippet,
                                 wrapper,
                                 requireNonNull(tables.classFiles().remove(wrapper))));
@@ -99,20 +99,20 @@ final class SnippetPruner {
     }
 
     /** Puts back the variables that some source may mean. */
-    void fetchFor(String source) {
+    void restoreFor(String source) {
         if (source.contains("\\u")) {
-            fetchAll();
-        } else if (!shelved.isEmpty()) {
-            names(source).forEach(this::fetch);
+            restoreAll();
+        } else if (!hidden.isEmpty()) {
+            names(source).forEach(this::restore);
         }
     }
 
-    void fetchAll() {
-        List.copyOf(shelved.keySet()).forEach(this::fetch);
+    void restoreAll() {
+        List.copyOf(hidden.keySet()).forEach(this::restore);
     }
 
-    void fetch(String name) {
-        Shelved variable = shelved.remove(name);
+    void restore(String name) {
+        Hidden variable = hidden.remove(name);
         if (variable != null && tables != null) {
             tables.byKey().set(idOf(variable.snippet), variable.snippet);
             tables.snippets().add(variable.snippet);
@@ -120,9 +120,9 @@ final class SnippetPruner {
         }
     }
 
-    /** What is on the shelf cannot change. */
-    boolean has(String name) {
-        return shelved.containsKey(name);
+    /** What is hidden cannot change. */
+    boolean hides(String name) {
+        return hidden.containsKey(name);
     }
 
     /** Lambdas and classes are compiled again when what they use changes. */

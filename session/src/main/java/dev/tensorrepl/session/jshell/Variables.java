@@ -4,7 +4,7 @@ import dev.tensorrepl.session.editing.Edits;
 import dev.tensorrepl.session.editing.Migration;
 import dev.tensorrepl.session.editing.Versions;
 import dev.tensorrepl.session.runtime.Slot;
-import dev.tensorrepl.session.runtime.Slot.Vacancy;
+import dev.tensorrepl.session.runtime.Slot.EmptyReason;
 import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Wrappers;
 import java.lang.reflect.Array;
@@ -32,7 +32,7 @@ public final class Variables {
     private final Map<String, String> resets = new LinkedHashMap<>();
 
     /** What became of each variable that is not declared any more. */
-    private final Map<String, Vacancy> gone = new HashMap<>();
+    private final Map<String, EmptyReason> gone = new HashMap<>();
 
     private volatile Map<String, Variable> byName = Map.of();
 
@@ -96,7 +96,7 @@ public final class Variables {
     private void reconcile(Set<String> assigned, @Nullable Migration migration) {
         List<Variable> inUse = inUse();
         for (Variable variable : inUse) {
-            // It may just have come off the shelf, and be about to get another type.
+            // It may just have been hidden, and be about to get another type.
             shell.engine.slots.watched().add(variable.slot);
         }
         Map<String, Variable> before = byName;
@@ -178,9 +178,9 @@ public final class Variables {
     /** Lets go of the value of a variable that is about to be undeclared. */
     void forget(String name, String fate) {
         find(name).ifPresent(variable -> {
-            Vacancy vacancy = new Vacancy(Vacancy.Kind.GONE, name + " " + fate, null);
-            gone.put(name, vacancy);
-            variable.slot.vacate(vacancy);
+            EmptyReason emptyReason = new EmptyReason(EmptyReason.Kind.GONE, name + " " + fate, null);
+            gone.put(name, emptyReason);
+            variable.slot.empty(emptyReason);
             shell.engine.slots.watched().add(variable.slot);
         });
     }
@@ -191,8 +191,8 @@ public final class Variables {
             Slot slot = slots.next();
             Variable current = byName.get(slot.name());
             if (current == null) {
-                slot.vacate(gone.computeIfAbsent(
-                        slot.name(), name -> new Vacancy(Vacancy.Kind.GONE, name + " is not declared", null)));
+                slot.empty(gone.computeIfAbsent(
+                        slot.name(), name -> new EmptyReason(EmptyReason.Kind.GONE, name + " is not declared", null)));
                 // There is one for each cell, and no thread writes to them.
                 if (Variable.isResult(slot.name())) {
                     slots.remove();
@@ -207,11 +207,11 @@ public final class Variables {
                 continue;
             }
             if (!current.slot.equals(slot)) {
-                slot.vacate(new Vacancy(
-                        Vacancy.Kind.RETYPED,
+                slot.empty(new EmptyReason(
+                        EmptyReason.Kind.RETYPED,
                         slot.name() + " has another type than when this code was compiled: it is now " + current.type(),
                         null));
-            } else if (shell.shelf.has(slot.name())) {
+            } else if (shell.pruner.hides(slot.name())) {
                 slots.remove();
             }
         }
@@ -251,7 +251,7 @@ public final class Variables {
     /** Declares a variable with its type as that is now, and runs nothing. Only its own source declares an anonymous class. */
     private void redeclare(Variable variable, @Nullable SnippetOrigin origin) {
         String source = variable.snippet.source();
-        shell.shelf.fetchFor(source);
+        shell.pruner.restoreFor(source);
         if (variable.type().contains("<anonymous")
                 && origin != null
                 && shell.analysis().sourceToSnippets(source).stream()
@@ -272,7 +272,7 @@ public final class Variables {
 
     /** Gives the slot of a variable that is declared now either the value that it keeps, or the reason why it has none. */
     private void settle(@Nullable Variable old, Variable fresh, boolean assigned, @Nullable Migration migration) {
-        Vacancy unassigned = fresh.slot.unassigned(fresh.declaredAt);
+        EmptyReason unassigned = fresh.slot.unassigned(fresh.declaredAt);
         boolean wasGone = gone.remove(fresh.name()) != null;
         if (old == null) {
             fresh.slot.explain(unassigned);
@@ -288,7 +288,7 @@ public final class Variables {
             if (old.hasValue()) {
                 displaced.put(old.name(), new Displaced(old, old.peek(), shell.engine.sourceMap.origin(old.snippet)));
             }
-            fresh.slot.vacate(unassigned);
+            fresh.slot.empty(unassigned);
         } else {
             carryOver(old, fresh, migration);
         }
@@ -298,13 +298,13 @@ public final class Variables {
         Object held = old.value();
         Object value = held != null && migration != null ? migration.replacement(held) : held;
         if (!old.hasValue()) {
-            fresh.slot.vacate(old.slot.vacancy());
+            fresh.slot.empty(old.slot.emptyReason());
         } else if (value == null || fits(value, old, fresh, migration)) {
             fresh.slot.fill(value);
         } else {
             String reason = fresh.name() + " was reset to null, because its type " + fresh.type()
                     + " was replaced by a new version";
-            fresh.slot.vacate(new Vacancy(Vacancy.Kind.RESET, reason, fresh.declaredAt));
+            fresh.slot.empty(new EmptyReason(EmptyReason.Kind.RESET, reason, fresh.declaredAt));
             if (!fresh.isResult()) {
                 resets.put(fresh.name(), reason);
             }

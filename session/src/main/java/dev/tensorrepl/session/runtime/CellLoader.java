@@ -13,7 +13,7 @@ import java.util.concurrent.ConcurrentHashMap;
 /** Loads the classes of cells, and of what the user added to the class path. */
 public final class CellLoader extends URLClassLoader {
     /** Here, so that code which outlives a reset still finds its own. */
-    public final StaleCodeGuard vacancies;
+    public final StaleCodeGuard guard;
 
     private final Map<String, byte[]> undefined = new ConcurrentHashMap<>();
 
@@ -43,7 +43,7 @@ public final class CellLoader extends URLClassLoader {
 
     public CellLoader(SourceMap sourceMap) {
         super(sourceMap.startOver(), new URL[0], new Screen());
-        vacancies = new StaleCodeGuard(sourceMap);
+        guard = new StaleCodeGuard(sourceMap);
     }
 
     public void add(String className, byte[] bytes) {

@@ -8,7 +8,7 @@ import java.lang.reflect.Field;
 import java.lang.reflect.InvocationTargetException;
 import org.jspecify.annotations.Nullable;
 
-/** The place of one variable of one type. It holds a value that the variable was given, or is vacant: never a default. */
+/** The place of one variable of one type. It holds a value that the variable was given, or is empty: never a default. */
 public final class Slot {
     /**
      * Why a slot has no value.
@@ -16,7 +16,7 @@ public final class Slot {
      * @param reason such as {@code k was deleted}
      * @param declaredAt where the variable was declared, if it still is this slot's
      */
-    public record Vacancy(
+    public record EmptyReason(
             Kind kind, String reason, @Nullable Location declaredAt) {
         public enum Kind {
             /** The variable waits for a value. */
@@ -36,7 +36,7 @@ public final class Slot {
 
     final SlotClass code;
     private final CellLoader loader;
-    private volatile Vacancy vacancy;
+    private volatile EmptyReason emptyReason;
     private volatile @Nullable Fields fields;
 
     private record Fields(Field value, Field filled) {}
@@ -44,7 +44,7 @@ public final class Slot {
     Slot(SlotClass code, CellLoader loader) {
         this.code = code;
         this.loader = loader;
-        this.vacancy = unassigned(null);
+        this.emptyReason = unassigned(null);
     }
 
     public String name() {
@@ -52,13 +52,13 @@ public final class Slot {
     }
 
     /** Means something only while this is not filled. */
-    public Vacancy vacancy() {
-        return vacancy;
+    public EmptyReason emptyReason() {
+        return emptyReason;
     }
 
-    public Vacancy unassigned(@Nullable Location declaredAt) {
-        return new Vacancy(
-                Vacancy.Kind.UNASSIGNED,
+    public EmptyReason unassigned(@Nullable Location declaredAt) {
+        return new EmptyReason(
+                EmptyReason.Kind.UNASSIGNED,
                 name() + " has no value, because its declaration has not completed",
                 declaredAt);
     }
@@ -67,7 +67,7 @@ public final class Slot {
         return (boolean) requireNonNull(read(fields().filled));
     }
 
-    /** Null if this is vacant. */
+    /** Null if this is empty. */
     public @Nullable Object get() {
         Field field = fields().value;
         if (!isFilled()) {
@@ -95,12 +95,12 @@ public final class Slot {
         write(fields().filled, true);
     }
 
-    /** Gives a slot that is vacant, or is about to be, its reason. */
-    public void explain(Vacancy why) {
-        vacancy = why;
+    /** Gives a slot that is empty, or is about to be, its reason. */
+    public void explain(EmptyReason why) {
+        emptyReason = why;
     }
 
-    public void vacate(Vacancy why) {
+    public void empty(EmptyReason why) {
         explain(why);
         if (loader.ifLoaded(code.className()).isEmpty()) {
             return;

@@ -109,14 +109,14 @@ record SlotClass(
         code.getstatic(self(), FILLED, CD_boolean)
                 .ifThen(
                         Opcode.IFEQ,
-                        vacant -> vacant.ldc(self()).invokestatic(StaleCodeGuard.CLASS, "read", TAKES_CLASS));
+                        empty -> empty.ldc(self()).invokestatic(StaleCodeGuard.CLASS, "read", TAKES_CLASS));
     }
 
     private void set(CodeBuilder code) {
         code.getstatic(self(), FILLED, CD_boolean)
                 .ifThen(
                         Opcode.IFEQ,
-                        vacant -> argument(vacant)
+                        empty -> argument(empty)
                                 .invokestatic(self(), FILL, setter())
                                 .return_());
         store(code).return_();

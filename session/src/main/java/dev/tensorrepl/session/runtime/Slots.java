@@ -53,7 +53,7 @@ public final class Slots {
         Slot found = slots.computeIfAbsent(new Key(name, type), _ -> {
             Hooks hooks = type.equals(ownership.type()) ? new Hooks(ownership) : null;
             Slot slot = new Slot(new SlotClass(Wrappers.SLOT_PREFIX + made++, name, type, hooks), loader);
-            loader.vacancies.watch(slot);
+            loader.guard.watch(slot);
             loader.add(slot.code.className(), slot.code.build());
             return slot;
         });

@@ -2,7 +2,7 @@ package dev.tensorrepl.session.runtime;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.session.runtime.Slot.Vacancy;
+import dev.tensorrepl.session.runtime.Slot.EmptyReason;
 import dev.tensorrepl.session.source.CallSite;
 import dev.tensorrepl.session.source.Location;
 import java.lang.constant.ClassDesc;
@@ -41,18 +41,18 @@ public final class StaleCodeGuard {
         this.sourceMap = sourceMap;
     }
 
-    /** Called for a read of a vacant slot. Returns only to a cell's own statement that was told to expect null. */
+    /** Called for a read of an empty slot. Returns only to a cell's own statement that was told to expect null. */
     public static void read(Class<?> slot) {
-        StaleCodeGuard vacancies = of(slot);
-        Vacancy vacancy = vacancies.vacancyOf(slot);
-        if (vacancy.kind() != Vacancy.Kind.RESET || !SourceMap.isInTopLevelCode()) {
-            throw vacancies.refusal(slot);
+        StaleCodeGuard guard = of(slot);
+        EmptyReason emptyReason = guard.emptyReasonOf(slot);
+        if (emptyReason.kind() != EmptyReason.Kind.RESET || !SourceMap.isInTopLevelCode()) {
+            throw guard.refusal(slot);
         }
     }
 
-    /** Called for a write to a vacant slot. Nothing could read or free a value whose variable is gone. */
+    /** Called for a write to an empty slot. Nothing could read or free a value whose variable is gone. */
     public static void write(Class<?> slot) {
-        if (!of(slot).vacancyOf(slot).acceptsAValue()) {
+        if (!of(slot).emptyReasonOf(slot).acceptsAValue()) {
             throw of(slot).refusal(slot);
         }
     }
@@ -97,23 +97,23 @@ public final class StaleCodeGuard {
     }
 
     private static StaleCodeGuard of(Class<?> inCell) {
-        return ((CellLoader) inCell.getClassLoader()).vacancies;
+        return ((CellLoader) inCell.getClassLoader()).guard;
     }
 
-    private Vacancy vacancyOf(Class<?> slot) {
-        return requireNonNull(slots.get(slot.getName())).vacancy();
+    private EmptyReason emptyReasonOf(Class<?> slot) {
+        return requireNonNull(slots.get(slot.getName())).emptyReason();
     }
 
     private MissingValueException refusal(Class<?> slotClass) {
         Slot slot = requireNonNull(slots.get(slotClass.getName()));
-        Vacancy vacancy = slot.vacancy();
-        String remedy = switch (vacancy.kind()) {
+        EmptyReason emptyReason = slot.emptyReason();
+        String remedy = switch (emptyReason.kind()) {
             case UNASSIGNED, RESET ->
-                "Assign to " + slot.name() + ", or run " + cell(vacancy.declaredAt(), "its declaration") + " again";
+                "Assign to " + slot.name() + ", or run " + cell(emptyReason.declaredAt(), "its declaration") + " again";
             case GONE -> "Declare " + slot.name() + ", then run " + rerunThisCode();
             case RETYPED -> "Run " + rerunThisCode();
         };
-        return new MissingValueException(vacancy.reason() + ". " + remedy);
+        return new MissingValueException(emptyReason.reason() + ". " + remedy);
     }
 
     private void requireNotCleared(Class<?> owner, String field) {

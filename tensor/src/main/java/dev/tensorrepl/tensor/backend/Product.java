@@ -79,7 +79,7 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
                 LongStream.concat(LongStream.of(batch), LongStream.of(m, k, n)).toArray();
         boolean[] reduced = new boolean[shape.length];
         reduced[batch.length + 1] = true;
-        ScalarType compute = Halves.includes(dtype()) ? ScalarType.FLOAT32 : dtype();
+        ScalarType compute = HalfFloats.includes(dtype()) ? ScalarType.FLOAT32 : dtype();
         backend.reduce(
                 DOT,
                 compute,

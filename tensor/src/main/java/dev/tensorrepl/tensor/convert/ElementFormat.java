@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.convert;
 
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.math.BigDecimal;
 import java.math.MathContext;
@@ -40,7 +40,7 @@ final class ElementFormat {
             float candidate = new BigDecimal(value)
                     .round(new MathContext(digits, RoundingMode.HALF_EVEN))
                     .floatValue();
-            if (Halves.widen(dtype, Halves.narrow(dtype, candidate)) == value) {
+            if (HalfFloats.widen(dtype, HalfFloats.narrow(dtype, candidate)) == value) {
                 return candidate;
             }
         }

@@ -2,13 +2,13 @@ package dev.tensorrepl.tensor.convert;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.core.Handle;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Pins;
+import dev.tensorrepl.tensor.core.TensorHandle;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
@@ -43,7 +43,7 @@ public final class JavaArrays {
         if (data instanceof Collection<?> items) {
             return toTensor(arrayOf(items));
         } else if (data instanceof java.nio.Buffer buffer) {
-            return Segments.toTensor(buffer);
+            return ForeignMemory.toTensor(buffer);
         } else if (data instanceof MemorySegment) {
             throw new IllegalArgumentException("tensor: a segment needs a dtype, as in tensor(segment, FLOAT32, 2, 3)");
         }
@@ -100,7 +100,7 @@ public final class JavaArrays {
             case INT16 -> Long.valueOf(bytes.get(ValueLayout.JAVA_SHORT, 0));
             case INT32 -> Long.valueOf(bytes.get(ValueLayout.JAVA_INT, 0));
             case INT64 -> Long.valueOf(bytes.get(ValueLayout.JAVA_LONG, 0));
-            case FLOAT16, BFLOAT16 -> Float.valueOf(Halves.widen(x.dtype, bytes.get(ValueLayout.JAVA_SHORT, 0)));
+            case FLOAT16, BFLOAT16 -> Float.valueOf(HalfFloats.widen(x.dtype, bytes.get(ValueLayout.JAVA_SHORT, 0)));
             case FLOAT32 -> Float.valueOf(bytes.get(ValueLayout.JAVA_FLOAT, 0));
             case FLOAT64 -> Double.valueOf(bytes.get(ValueLayout.JAVA_DOUBLE, 0));
         };
@@ -110,7 +110,7 @@ public final class JavaArrays {
     private static Object arrayOf(Collection<?> collection) {
         List<Object> items = new ArrayList<>();
         for (Object item : collection) {
-            if (item == null || item instanceof Handle) {
+            if (item == null || item instanceof TensorHandle) {
                 throw new IllegalArgumentException(
                         item == null ? "tensor: the list holds null" : "tensor: the list holds tensors; use stack");
             }

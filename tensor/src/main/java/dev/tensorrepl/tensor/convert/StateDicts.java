@@ -4,7 +4,7 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
-import dev.tensorrepl.tensor.core.Handle;
+import dev.tensorrepl.tensor.core.TensorHandle;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -19,7 +19,7 @@ public final class StateDicts {
 
     /** Throws with every key that is missing, unexpected or misshapen. */
     public static void check(
-            String owner, Map<String, long[]> shapes, Map<String, ? extends Handle> given, boolean needsValues) {
+            String owner, Map<String, long[]> shapes, Map<String, ? extends TensorHandle> given, boolean needsValues) {
         List<String> misshapen = new ArrayList<>();
         shapes.forEach((key, shape) -> {
             if (given.containsKey(key)) {

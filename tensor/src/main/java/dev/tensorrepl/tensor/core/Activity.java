@@ -40,7 +40,7 @@ public record Activity(
     public static void leave(@Nullable Object result) {
         OpScope scope = OpScope.current();
         Activity ended = scope.activity;
-        if (ended.part != null && ended.role.layer() != null && result instanceof Handle tensor) {
+        if (ended.part != null && ended.role.layer() != null && result instanceof TensorHandle tensor) {
             ended.role.layer().outputBytes = tensor.impl.nbytes();
         }
         scope.activity = requireNonNullElse(ended.outer, NONE);

@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.core;
 
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.math.BigInteger;
@@ -48,7 +48,7 @@ public record Literal(Operand operand) implements Term {
         float single = isWhole() ? (float) operand.base() : (float) value();
         return dtype == ScalarType.FLOAT64
                 ? this
-                : of((double) (dtype.isHalf() ? Halves.widen(dtype, Halves.narrow(dtype, single)) : single));
+                : of((double) (dtype.isHalf() ? HalfFloats.widen(dtype, HalfFloats.narrow(dtype, single)) : single));
     }
 
     /** Whether this is a whole number that an integer dtype does not hold. */

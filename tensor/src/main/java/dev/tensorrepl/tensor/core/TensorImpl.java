@@ -12,7 +12,7 @@ import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
- * What a tensor is: elements of a dtype, laid out in a buffer. Ops work on these, and users hold a {@link Handle}.
+ * What a tensor is: elements of a dtype, laid out in a buffer. Ops work on these, and users hold a {@link TensorHandle}.
  *
  * <p>It counts the references to it, and the last one to go releases its buffer and its graph. Once it has escaped to
  * code that does not count, it never does, and the collector has to find them.
@@ -42,7 +42,7 @@ public final class TensorImpl implements AutoCloseable, Term {
 
     /** Null until a user gets this tensor. */
     @Nullable
-    Handle handle;
+    TensorHandle handle;
 
     /** Where the elements are in the whole that autograd knows. Mostly the very same object as the layout. */
     public Layout place;
@@ -131,17 +131,17 @@ public final class TensorImpl implements AutoCloseable, Term {
 
     /** Null stays null, so that the op can refuse it by name. */
     @SuppressWarnings("NullAway")
-    public static TensorImpl unwrap(Handle handle) {
+    public static TensorImpl unwrap(TensorHandle handle) {
         return handle == null ? null : handle.impl;
     }
 
-    public static List<TensorImpl> unwrapAll(List<? extends Handle> handles) {
+    public static List<TensorImpl> unwrapAll(List<? extends TensorHandle> handles) {
         return handles.stream().map(TensorImpl::unwrap).toList();
     }
 
     /** The same object each time, so an op that returns its input gives the caller's own tensor back. */
-    public Handle handle() {
-        return handle != null ? handle : Handle.factory.apply(this);
+    public TensorHandle handle() {
+        return handle != null ? handle : TensorHandle.factory.apply(this);
     }
 
     /** Checks a tensor that a user passed to {@code op}. */

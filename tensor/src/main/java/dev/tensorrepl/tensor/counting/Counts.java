@@ -6,8 +6,8 @@ import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.core.Activity;
 import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.CodePlace;
-import dev.tensorrepl.tensor.core.Handle;
 import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorHandle;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -27,27 +27,27 @@ public final class Counts {
     private Counts() {}
 
     public static @Nullable Object retain(@Nullable Object value) {
-        if (value instanceof Handle tensor) {
+        if (value instanceof TensorHandle tensor) {
             unwrap(tensor).retain();
         }
         return value;
     }
 
     public static void release(@Nullable Object value) {
-        if (value instanceof Handle tensor) {
+        if (value instanceof TensorHandle tensor) {
             unwrap(tensor).release();
-        } else if (value instanceof Handle[] varargs) {
-            for (Handle each : varargs) {
+        } else if (value instanceof TensorHandle[] varargs) {
+            for (TensorHandle each : varargs) {
                 release(each);
             }
         }
     }
 
     public static void escape(@Nullable Object value) {
-        if (value instanceof Handle tensor) {
+        if (value instanceof TensorHandle tensor) {
             unwrap(tensor).escape();
-        } else if (value instanceof Handle[] varargs) {
-            for (Handle each : varargs) {
+        } else if (value instanceof TensorHandle[] varargs) {
+            for (TensorHandle each : varargs) {
                 escape(each);
             }
         }
@@ -95,7 +95,7 @@ public final class Counts {
 
     /** Hands over what a variable of the REPL holds. False if another thread has just replaced and freed that. */
     public static boolean read(@Nullable Object value) {
-        if (value instanceof Handle tensor && !unwrap(tensor).tryRetain()) {
+        if (value instanceof TensorHandle tensor && !unwrap(tensor).tryRetain()) {
             return false;
         } else if (!enter()) {
             escape(value);
@@ -107,7 +107,7 @@ public final class Counts {
     public static void show(@Nullable Object value) {
         OpScope scope = OpScope.current();
         TensorImpl old = scope.shown;
-        scope.shown = value instanceof Handle tensor && !unwrap(tensor).hasEscaped()
+        scope.shown = value instanceof TensorHandle tensor && !unwrap(tensor).hasEscaped()
                 ? unwrap(tensor).retain()
                 : null;
         if (old != null) {

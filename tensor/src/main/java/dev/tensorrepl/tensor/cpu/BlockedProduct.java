@@ -6,7 +6,7 @@ import static dev.tensorrepl.tensor.cpu.x86.MatrixKernels.VECTOR_BYTES;
 
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Product;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.x86.Isa;
 import dev.tensorrepl.tensor.cpu.x86.MatrixKernels;
 import java.lang.foreign.Arena;
@@ -36,14 +36,15 @@ final class BlockedProduct implements MatmulKernel.Tile {
     private final int size;
     private final int panelColumns;
     private final MatrixKernels kernels;
-    private final Pass copy;
+    private final StridedLoop copy;
 
     BlockedProduct(Product product) {
         this.product = product;
         size = product.dtype().itemSize();
         panelColumns = PANEL_BYTES / size;
         kernels = size == Float.BYTES ? FLOATS : DOUBLES;
-        copy = new Pass(Formula.COPY, product.dtype(), new long[] {size, size}, product.output(), product.output());
+        copy = new StridedLoop(
+                Formula.COPY, product.dtype(), new long[] {size, size}, product.output(), product.output());
     }
 
     /** A product with a vector is bound by memory, and OpenBLAS has kernels for that. */

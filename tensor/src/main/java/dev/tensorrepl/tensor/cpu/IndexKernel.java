@@ -3,12 +3,12 @@ package dev.tensorrepl.tensor.cpu;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.util.stream.IntStream;
 
@@ -39,7 +39,7 @@ final class IndexKernel {
     void gather() {
         long[] bases = Grid.bases(operands);
         if (movesRows()) {
-            Pass copy = pass(Formula.COPY, PLAIN, PICKED);
+            StridedLoop copy = pass(Formula.COPY, PLAIN, PICKED);
             Runs.share(grid, bases, Workers.CHUNK, 1, (at, count) -> copy.run(count, at[PLAIN], picked(at, 0)));
             return;
         }
@@ -56,10 +56,10 @@ final class IndexKernel {
         if (!movesRows()) {
             run = (at, count) -> scatterEach(at, count, adding);
         } else if (adding) {
-            Pass add = pass(ADD, PICKED, PICKED, PLAIN);
+            StridedLoop add = pass(ADD, PICKED, PICKED, PLAIN);
             run = (at, count) -> add.run(count, picked(at, 0), picked(at, 0), at[PLAIN]);
         } else {
-            Pass copy = pass(Formula.COPY, PICKED, PLAIN);
+            StridedLoop copy = pass(Formula.COPY, PICKED, PLAIN);
             run = (at, count) -> copy.run(count, picked(at, 0), at[PLAIN]);
         }
         Runs.inOrder(grid, Grid.bases(operands), run);
@@ -108,10 +108,10 @@ final class IndexKernel {
         return at[PICKED] + i * strides[PICKED] + position * lookup.stride();
     }
 
-    private Pass pass(Formula formula, int... roles) {
-        return new Pass(
+    private StridedLoop pass(Formula formula, int... roles) {
+        return new StridedLoop(
                 formula,
-                Halves.includes(dtype) ? ScalarType.FLOAT32 : dtype,
+                HalfFloats.includes(dtype) ? ScalarType.FLOAT32 : dtype,
                 IntStream.of(roles).mapToLong(role -> strides[role]).toArray(),
                 IntStream.of(roles).mapToObj(role -> operands[role]).toArray(Operand[]::new));
     }

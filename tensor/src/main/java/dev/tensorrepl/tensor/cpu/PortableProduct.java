@@ -9,7 +9,7 @@ import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import java.util.Arrays;
 
 /** Matrix products on generated loops: for integers, and for machines where OpenBLAS does not load. */
@@ -29,14 +29,15 @@ final class PortableProduct implements MatmulKernel.Tile {
 
     private final Product product;
     private final int size;
-    private final Pass clear;
-    private final Pass addRow;
-    private final Pass addRows;
+    private final StridedLoop clear;
+    private final StridedLoop addRow;
+    private final StridedLoop addRows;
 
     private PortableProduct(Product product) {
         this.product = product;
         this.size = product.dtype().itemSize();
-        this.clear = new Pass(Formula.COPY, product.dtype(), new long[] {size, 0}, product.output(), Operand.of(0L));
+        this.clear =
+                new StridedLoop(Formula.COPY, product.dtype(), new long[] {size, 0}, product.output(), Operand.of(0L));
         this.addRow = pass(ADD_ROW, 1);
         this.addRows = pass(ADD_ROWS, ROWS_AT_ONCE);
     }
@@ -85,12 +86,12 @@ final class PortableProduct implements MatmulKernel.Tile {
     }
 
     /** After the output twice, the operands are an element of a and a row of b, in turn. */
-    private Pass pass(Formula formula, int rows) {
+    private StridedLoop pass(Formula formula, int rows) {
         long[] strides = new long[2 + 2 * rows];
         Arrays.setAll(strides, k -> k < 2 ? size : k % 2 == 0 ? 0 : product.columnStride(product.b()));
         Operand[] operands = new Operand[strides.length];
         Arrays.fill(operands, product.output());
-        return new Pass(formula, product.dtype(), strides, operands);
+        return new StridedLoop(formula, product.dtype(), strides, operands);
     }
 
     private static Formula addRows(int rows) {

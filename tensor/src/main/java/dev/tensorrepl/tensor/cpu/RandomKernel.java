@@ -3,14 +3,14 @@ package dev.tensorrepl.tensor.cpu;
 import dev.tensorrepl.tensor.backend.Distribution;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.cpu.loop.Lane;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.Carrier;
+import dev.tensorrepl.tensor.cpu.loop.Polynomials;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
-import dev.tensorrepl.tensor.cpu.loop.Series;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Random elements from a counter: element i is made from a hash of the key and i, whichever thread computes it. */
@@ -33,7 +33,8 @@ final class RandomKernel {
             long at = address + first * dtype.itemSize();
             switch (distribution) {
                 case Distribution.Uniform _ when dtype == ScalarType.FLOAT32 -> uniformFloats(counter, at, length);
-                case Distribution.Uniform _ when Halves.includes(dtype) -> uniformHalves(counter, dtype, at, length);
+                case Distribution.Uniform _
+                when HalfFloats.includes(dtype) -> uniformHalves(counter, dtype, at, length);
                 case Distribution.Uniform _ -> uniformDoubles(counter, at, length);
                 case Distribution.Normal _ -> normal(counter, dtype, at, length);
                 case Distribution.Integers range -> integers(range, counter, dtype, at, length);
@@ -56,10 +57,10 @@ final class RandomKernel {
 
     /** Only as many bits as the dtype holds, since rounding could give 1. */
     private static void uniformHalves(long counter, ScalarType dtype, long address, int length) {
-        int bits = Halves.precision(dtype);
+        int bits = HalfFloats.precision(dtype);
         for (int i = 0; i < length; i++) {
             float value = Math.scalb((float) (mix(counter + i * STEP) >>> (Long.SIZE - bits)), -bits);
-            Raw.MEMORY.putShort(address + (long) i * Short.BYTES, Halves.narrow(dtype, value));
+            Raw.MEMORY.putShort(address + (long) i * Short.BYTES, HalfFloats.narrow(dtype, value));
         }
     }
 
@@ -69,7 +70,7 @@ final class RandomKernel {
         ScalarType compute = wide ? dtype : ScalarType.FLOAT32;
         int size = compute.itemSize();
         Operand draws = Accumulators.operand(compute, 1);
-        Pass formula = new Pass(
+        StridedLoop formula = new StridedLoop(
                 wide ? NORMAL_DOUBLES : NORMAL_FLOATS,
                 compute,
                 new long[] {dtype.itemSize(), size, size},
@@ -108,7 +109,8 @@ final class RandomKernel {
     /** Of X in (0, 1] and Y in [-1/2, 1/2], with this many terms of the sine's series. */
     private static Formula boxMuller(int terms) {
         Expr angle = Expr.Input.Y.times(Math.PI);
-        Expr sine = Series.polynomial(angle.squared(), terms, k -> (k % 2 == 0 ? 1 : -1) / Series.factorial(2 * k + 1))
+        Expr sine = Polynomials.polynomial(
+                        angle.squared(), terms, k -> (k % 2 == 0 ? 1 : -1) / Polynomials.factorial(2 * k + 1))
                 .times(angle);
         return new Formula(Expr.Input.X
                 .apply(Primitive.LOG)
@@ -134,12 +136,12 @@ final class RandomKernel {
     }
 
     private static void put(ScalarType dtype, long address, long index, long value) {
-        switch (Lane.of(dtype)) {
+        switch (Carrier.of(dtype)) {
             case BYTE -> Raw.MEMORY.putByte(address + index, (byte) value);
             case SHORT ->
                 Raw.MEMORY.putShort(
                         address + index * Short.BYTES,
-                        Halves.includes(dtype) ? Halves.narrow(dtype, (float) value) : (short) value);
+                        HalfFloats.includes(dtype) ? HalfFloats.narrow(dtype, (float) value) : (short) value);
             case INT -> Raw.MEMORY.putInt(address + index * Integer.BYTES, (int) value);
             case LONG -> Raw.MEMORY.putLong(address + index * Long.BYTES, value);
             case FLOAT -> Raw.MEMORY.putFloat(address + index * Float.BYTES, (float) value);

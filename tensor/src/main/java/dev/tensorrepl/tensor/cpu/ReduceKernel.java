@@ -5,8 +5,8 @@ import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.lang.foreign.MemorySegment;
 import java.util.Arrays;
@@ -41,11 +41,11 @@ final class ReduceKernel {
 
     private final long[] byWidth;
 
-    private final Pass clear;
-    private final Pass step;
+    private final StridedLoop clear;
+    private final StridedLoop step;
 
-    private final Pass merge;
-    private final Pass finish;
+    private final StridedLoop merge;
+    private final StridedLoop finish;
 
     ReduceKernel(
             Fold fold,
@@ -77,16 +77,16 @@ final class ReduceKernel {
         long[] strides = (across ? kept : folded).innerStrides().clone();
         strides[0] = size;
         strides[1] = size;
-        this.step = new Pass(fold.step(), compute, strides, operands);
+        this.step = new StridedLoop(fold.step(), compute, strides, operands);
         long run = folded.innerSize();
         // Short rows get fewer accumulators, which leaves less to collapse.
         this.width = Math.clamp(Long.highestOneBit(run / 16), run >= 64 ? 64 : (int) Math.max(1, run), WIDEST_ALONG);
         this.byWidth = new long[operands.length];
         Grid.advance(byWidth, folded.innerStrides(), width);
-        this.clear = new Pass(Formula.COPY, compute, new long[] {size, 0}, accumulator, identity);
-        this.merge =
-                new Pass(fold.merge(), compute, new long[] {size, size, size}, accumulator, accumulator, accumulator);
-        this.finish = new Pass(
+        this.clear = new StridedLoop(Formula.COPY, compute, new long[] {size, 0}, accumulator, identity);
+        this.merge = new StridedLoop(
+                fold.merge(), compute, new long[] {size, size, size}, accumulator, accumulator, accumulator);
+        this.finish = new StridedLoop(
                 fold.finish(),
                 compute,
                 new long[] {kept.innerStrides()[0], size, 0},

@@ -4,8 +4,8 @@ import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Running totals along one dimension, kept in accumulators that may be wider than the output. */
@@ -23,9 +23,9 @@ final class ScanKernel {
     /** Whether neighbouring lines advance together, with one accumulator each. */
     private final boolean across;
 
-    private final Pass clear;
-    private final Pass step;
-    private final Pass store;
+    private final StridedLoop clear;
+    private final StridedLoop step;
+    private final StridedLoop store;
 
     ScanKernel(
             Formula formula,
@@ -46,9 +46,9 @@ final class ScanKernel {
                 lines.innerSize() >= FEWEST_COLUMNS && (lines.innerStrides()[0] < along[0] || length < FEWEST_COLUMNS);
         long[] strides = across ? lines.innerStrides() : along;
         Operand totals = Accumulators.operand(compute, shape.length);
-        this.clear = new Pass(Formula.COPY, compute, new long[] {size, 0}, totals, identity);
-        this.step = new Pass(formula, compute, new long[] {size, size, strides[1]}, totals, totals, input);
-        this.store = new Pass(Formula.COPY, compute, new long[] {strides[0], size}, output, totals);
+        this.clear = new StridedLoop(Formula.COPY, compute, new long[] {size, 0}, totals, identity);
+        this.step = new StridedLoop(formula, compute, new long[] {size, size, strides[1]}, totals, totals, input);
+        this.store = new StridedLoop(Formula.COPY, compute, new long[] {strides[0], size}, output, totals);
     }
 
     void run() {

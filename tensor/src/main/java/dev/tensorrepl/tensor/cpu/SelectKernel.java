@@ -4,8 +4,8 @@ import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.util.concurrent.ThreadLocalRandom;
 
@@ -16,7 +16,7 @@ final class SelectKernel {
     private static final int STRETCH = Accumulators.COUNT;
 
     private final Thread caller;
-    private final Pass convert;
+    private final StridedLoop convert;
     private final long stride;
     private final boolean floats;
     private final boolean descending;
@@ -29,7 +29,8 @@ final class SelectKernel {
         this.stride = stride;
         this.descending = descending;
         ScalarType type = floats ? ScalarType.FLOAT64 : ScalarType.INT64;
-        convert = new Pass(Formula.COPY, type, new long[] {Long.BYTES, stride}, Accumulators.operand(type, 1), input);
+        convert = new StridedLoop(
+                Formula.COPY, type, new long[] {Long.BYTES, stride}, Accumulators.operand(type, 1), input);
         keys = new long[room];
         others = new long[room];
     }

@@ -6,11 +6,11 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Takes all steps of a softmax on a few rows before the next, so that only the first waits for memory. */
@@ -28,7 +28,7 @@ final class SoftmaxKernel {
     private SoftmaxKernel() {}
 
     static boolean suits(ScalarType dtype, long length) {
-        return !Halves.includes(dtype) && length >= SHORTEST_ROW && length <= 8L * Workers.CHUNK;
+        return !HalfFloats.includes(dtype) && length >= SHORTEST_ROW && length <= 8L * Workers.CHUNK;
     }
 
     static void run(ScalarType dtype, long rows, int length, long input, long output) {
@@ -41,8 +41,8 @@ final class SoftmaxKernel {
         ReduceKernel largest =
                 new ReduceKernel(LARGEST, dtype, Operand.of(Double.NEGATIVE_INFINITY), shape, along, each, all);
         ReduceKernel share = new ReduceKernel(SHARE, ScalarType.FLOAT64, Operand.of(0L), shape, along, each, all);
-        Pass powers = new Pass(SHIFTED_EXP, dtype, new long[] {size, size, 0}, all[0], all[0], each);
-        Pass scale = new Pass(SCALED, dtype, new long[] {size, size, 0}, all[0], all[0], each);
+        StridedLoop powers = new StridedLoop(SHIFTED_EXP, dtype, new long[] {size, size, 0}, all[0], all[0], each);
+        StridedLoop scale = new StridedLoop(SCALED, dtype, new long[] {size, size, 0}, all[0], all[0], each);
         long[] down = {line, line, size};
         int together = largest.outputsAtOnce();
         Workers.forEach(Math.ceilDiv(rows, together), 4L * length * together, index -> {

@@ -7,8 +7,8 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 
 /** Solves a column-major system by Gauss's method with row pivoting, for machines where OpenBLAS does not load. */
@@ -20,7 +20,7 @@ final class SolveKernel {
     private final int columns;
     private final long a;
     private final long b;
-    private final Pass subtract;
+    private final StridedLoop subtract;
     private boolean singular;
 
     SolveKernel(ScalarType dtype, int n, int columns, long a, long b) {
@@ -31,7 +31,7 @@ final class SolveKernel {
         this.b = b;
         long size = dtype.itemSize();
         Operand any = Accumulators.operand(dtype, 1);
-        this.subtract = new Pass(SUBTRACT, dtype, new long[] {size, size, size, 0}, any, any, any, any);
+        this.subtract = new StridedLoop(SUBTRACT, dtype, new long[] {size, size, size, 0}, any, any, any, any);
     }
 
     /** Returns false if the matrix is singular. */

@@ -3,7 +3,7 @@ package dev.tensorrepl.tensor.cpu;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.cpu.loop.Pass;
+import dev.tensorrepl.tensor.cpu.loop.StridedLoop;
 import dev.tensorrepl.tensor.cpu.x86.MatrixKernels;
 
 /** Copies a matrix of elements of 4 or 8 bytes so that its rows become columns. It needs vector instructions. */
@@ -36,7 +36,8 @@ final class Transposer {
             kernels.transpose(new long[] {target + column * size, source + column * sourceStride}, strides, pieces);
         }
         if (wholeRows < rows || wholeColumns < columns) {
-            Pass each = new Pass(Formula.COPY, elements.dtype(), new long[] {targetStride, size}, elements, elements);
+            StridedLoop each = new StridedLoop(
+                    Formula.COPY, elements.dtype(), new long[] {targetStride, size}, elements, elements);
             long[] across = {size, sourceStride};
             each.run(
                     rows - wholeRows,

@@ -8,10 +8,10 @@ import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.csv.CsvLoader;
 import dev.tensorrepl.tensor.files.csv.CsvOptions;
 import dev.tensorrepl.tensor.files.csv.CsvSaver;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.FileFacts;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signature;
+import dev.tensorrepl.tensor.files.io.FileSignature;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.AccessDeniedException;
@@ -32,7 +32,7 @@ public final class Formats {
     private Formats() {}
 
     private interface Reading<T> {
-        T from(Path file, Meter meter) throws IOException;
+        T from(Path file, LoadMonitor monitor) throws IOException;
     }
 
     private interface Writing {
@@ -42,39 +42,40 @@ public final class Formats {
     /** A null dtype leaves the choice to the format. */
     public static TensorImpl load(String path, @Nullable ScalarType dtype, String options) {
         requireNonNull(options, "load: the options are null");
-        return read("load", path, (file, meter) -> switch (FileFacts.extension(file)) {
+        return read("load", path, (file, monitor) -> switch (FileFacts.extension(file)) {
             case "npy" -> {
                 if (dtype != null || !options.isBlank()) {
-                    throw new Refusal("a dtype and options are for .csv and .tsv; use load(path).to(dtype)");
+                    throw new FileException("a dtype and options are for .csv and .tsv; use load(path).to(dtype)");
                 }
-                yield Npy.load(file, meter);
+                yield Npy.load(file, monitor);
             }
-            case "csv", "tsv" -> CsvLoader.load(file, path, new CsvOptions(dtype, options), meter);
+            case "csv", "tsv" -> CsvLoader.load(file, path, new CsvOptions(dtype, options), monitor);
             default -> throw wrongExtension(FileFacts.extension(file), "load");
         });
     }
 
     /** The wanted tensors of a file, or all if none is named. */
     public static Map<String, TensorImpl> loadAll(String path, List<String> wanted) {
-        Names names = new Names(path, wanted);
-        return read("loadAll", path, (file, meter) -> switch (FileFacts.extension(file)) {
-            case "npz" -> Npz.load(file, names, meter);
-            case "safetensors" -> Safetensors.load(file, names, meter);
+        WantedNames names = new WantedNames(path, wanted);
+        return read("loadAll", path, (file, monitor) -> switch (FileFacts.extension(file)) {
+            case "npz" -> Npz.load(file, names, monitor);
+            case "safetensors" -> Safetensors.load(file, names, monitor);
             case "npy", "csv", "tsv" -> throw wrongExtension(FileFacts.extension(file), "load");
-            default -> loadByContent(file, names, meter);
+            default -> loadByContent(file, names, monitor);
         });
     }
 
     /** Weights go by any name, such as {@code best.pth.tar} or {@code checkpoint-500}. */
-    private static Map<String, TensorImpl> loadByContent(Path file, Names names, Meter meter) throws IOException {
-        Signature signature = Signature.of(file);
+    private static Map<String, TensorImpl> loadByContent(Path file, WantedNames names, LoadMonitor monitor)
+            throws IOException {
+        FileSignature signature = FileSignature.of(file);
         return switch (signature) {
             case ZIP -> {
-                Optional<Map<String, TensorImpl>> tensors = TorchArchive.load(file, names, meter);
-                yield tensors.isPresent() ? tensors.get() : Npz.load(file, names, meter);
+                Optional<Map<String, TensorImpl>> tensors = TorchArchive.load(file, names, monitor);
+                yield tensors.isPresent() ? tensors.get() : Npz.load(file, names, monitor);
             }
-            case TORCH_LEGACY -> TorchLegacyFile.load(file, names, meter);
-            case SAFETENSORS -> Safetensors.load(file, names, meter);
+            case TORCH_LEGACY -> TorchLegacyFile.load(file, names, monitor);
+            case SAFETENSORS -> Safetensors.load(file, names, monitor);
             default -> throw signature.refusal();
         };
     }
@@ -100,16 +101,16 @@ public final class Formats {
         String opening = opening(function, "read", path);
         try {
             Path file = resolve(path);
-            Meter meter = new Meter(file);
+            LoadMonitor monitor = new LoadMonitor(file);
             T result;
-            try (meter) {
-                result = reading.from(file, meter);
+            try (monitor) {
+                result = reading.from(file, monitor);
             }
             // Every front end shows this stream, and so does a plain program. The progress bar is finished by now.
-            String subject = "Note: " + function + ": " + Refusal.printable(path, MAX_SHOWN_CHARACTERS) + ": ";
-            meter.notes().forEach(note -> System.err.println(subject + note));
+            String subject = "Note: " + function + ": " + FileException.printable(path, MAX_SHOWN_CHARACTERS) + ": ";
+            monitor.notes().forEach(note -> System.err.println(subject + note));
             return result;
-        } catch (Refusal refusal) {
+        } catch (FileException refusal) {
             throw new IllegalArgumentException(opening + refusal.getMessage());
         } catch (NoSuchFileException e) {
             String where =
@@ -126,10 +127,10 @@ public final class Formats {
             Path file = resolve(path);
             AtomicFile.Content content = writing.contentFor(FileFacts.extension(file));
             if (Files.isDirectory(file)) {
-                throw new Refusal("it is a folder");
+                throw new FileException("it is a folder");
             }
             AtomicFile.write(file, content);
-        } catch (Refusal refusal) {
+        } catch (FileException refusal) {
             throw new IllegalArgumentException(opening + refusal.getMessage());
         } catch (NoSuchFileException e) {
             throw new UncheckedIOException(opening + "its folder does not exist; create that first", e);
@@ -140,31 +141,31 @@ public final class Formats {
 
     private static String opening(String function, String verb, String path) {
         requireNonNull(path, function + ": the path is null");
-        return function + ": cannot " + verb + " " + Refusal.printable(path, MAX_SHOWN_CHARACTERS) + ": ";
+        return function + ": cannot " + verb + " " + FileException.printable(path, MAX_SHOWN_CHARACTERS) + ": ";
     }
 
     private static Path resolve(String path) {
         try {
             return path.startsWith("~/") ? Path.of(System.getProperty("user.home"), path.substring(2)) : Path.of(path);
         } catch (InvalidPathException e) {
-            throw new Refusal("that is not a valid path");
+            throw new FileException("that is not a valid path");
         }
     }
 
     private static UncheckedIOException failure(String opening, IOException cause) {
         // An interrupt shows as a closed channel.
-        Meter.stopIfInterrupted();
+        LoadMonitor.stopIfInterrupted();
         String reason = cause instanceof FileSystemException named ? named.getReason() : cause.getMessage();
         return new UncheckedIOException(
                 opening
                         + (cause instanceof AccessDeniedException
                                 ? "permission denied"
-                                : Refusal.printable(String.valueOf(reason), MAX_SHOWN_CHARACTERS)),
+                                : FileException.printable(String.valueOf(reason), MAX_SHOWN_CHARACTERS)),
                 cause);
     }
 
-    private static Refusal wrongExtension(String extension, String verb) {
-        return new Refusal(
+    private static FileException wrongExtension(String extension, String verb) {
+        return new FileException(
                 switch (extension) {
                     case "npy", "csv", "tsv" -> "a ." + extension + " file holds one tensor; use " + verb;
                     case "npz", "safetensors" -> "a ." + extension + " file holds tensors by name; use " + verb + "All";

@@ -6,10 +6,10 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.io.Encoding;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.FileFacts;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signature;
+import dev.tensorrepl.tensor.files.io.FileSignature;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import dev.tensorrepl.tensor.files.io.Slices;
 import dev.tensorrepl.tensor.files.io.StoredArray;
 import java.io.IOException;
@@ -31,13 +31,13 @@ final class Npy {
 
     private Npy() {}
 
-    static TensorImpl load(Path file, Meter meter) throws IOException {
+    static TensorImpl load(Path file, LoadMonitor monitor) throws IOException {
         long size = FileFacts.sizeOf(file);
-        meter.expect(size);
-        try (InputStream in = meter.watch(Files.newInputStream(file))) {
+        monitor.expect(size);
+        try (InputStream in = monitor.watch(Files.newInputStream(file))) {
             return readHeader(in, size).read(in);
-        } catch (Refusal refusal) {
-            throw Signature.NPY.explain(file, refusal);
+        } catch (FileException refusal) {
+            throw FileSignature.NPY.explain(file, refusal);
         }
     }
 
@@ -45,26 +45,26 @@ final class Npy {
     static StoredArray readHeader(InputStream in, long size) throws IOException {
         byte[] signature = in.readNBytes(SIGNATURE.length);
         if (!Arrays.equals(signature, Arrays.copyOf(SIGNATURE, signature.length))) {
-            throw new Refusal("it does not start as a .npy file does; write it with numpy.save");
+            throw new FileException("it does not start as a .npy file does; write it with numpy.save");
         }
         ByteBuffer version = next(in, 2);
         int major = Byte.toUnsignedInt(version.get());
         int minor = Byte.toUnsignedInt(version.get());
         if (major < 1 || major > 3 || minor != 0) {
-            throw new Refusal("it has .npy version " + major + "." + minor + "; save it as 1.0, 2.0 or 3.0");
+            throw new FileException("it has .npy version " + major + "." + minor + "; save it as 1.0, 2.0 or 3.0");
         }
         ByteBuffer field = next(in, major == 1 ? Short.BYTES : Integer.BYTES);
         long length = major == 1 ? Short.toUnsignedLong(field.getShort()) : Integer.toUnsignedLong(field.getInt());
         if (length > MAX_HEADER_BYTES) {
-            throw Refusal.damaged("its header claims " + length + " bytes, and the limit is " + MAX_HEADER_BYTES);
+            throw FileException.damaged("its header claims " + length + " bytes, and the limit is " + MAX_HEADER_BYTES);
         }
         StoredArray array = describe(new String(next(in, (int) length).array(), major == 3 ? UTF_8 : ISO_8859_1));
         long rest = size - SIGNATURE.length - version.capacity() - field.capacity() - length;
         if (rest != array.bytes()) {
             String how = "the shape " + array.shape() + " takes " + array.bytes() + " bytes, but there are " + rest;
             throw rest < array.bytes()
-                    ? Refusal.cutShort(how)
-                    : new Refusal("it is damaged or holds several arrays: " + how + "; save several as .npz");
+                    ? FileException.cutShort(how)
+                    : new FileException("it is damaged or holds several arrays: " + how + "; save several as .npz");
         }
         return array;
     }
@@ -72,7 +72,8 @@ final class Npy {
     static AtomicFile.Content content(TensorImpl tensor) {
         Encoding encoding = Encoding.of(tensor.dtype);
         if (encoding.numpyCode == null) {
-            throw new Refusal("NumPy has no " + tensor.dtype + "; use saveAll with .safetensors, or t.to(FLOAT32)");
+            throw new FileException(
+                    "NumPy has no " + tensor.dtype + "; use saveAll with .safetensors, or t.to(FLOAT32)");
         }
         long[] shape = tensor.layout.shape;
         String sizes = Arrays.stream(shape).mapToObj(Long::toString).collect(Collectors.joining(", "));
@@ -97,7 +98,7 @@ final class Npy {
     static ByteBuffer next(InputStream in, int count) throws IOException {
         byte[] bytes = in.readNBytes(count);
         if (bytes.length < count) {
-            throw Refusal.cutShort("it ends in its header");
+            throw FileException.cutShort("it ends in its header");
         }
         return ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
     }
@@ -109,10 +110,11 @@ final class Npy {
                 && fields.get("fortran_order") instanceof Boolean columnMajor
                 && fields.get("shape") instanceof List<?> sizes
                 && sizes.stream().allMatch(Long.class::isInstance))) {
-            throw Refusal.damaged("its header is not a descr, a fortran_order and a shape: " + Refusal.quote(header));
+            throw FileException.damaged(
+                    "its header is not a descr, a fortran_order and a shape: " + FileException.quote(header));
         }
         if (!(fields.get("descr") instanceof String type)) {
-            throw new Refusal("it holds a structured array; save each field as an array of its own");
+            throw new FileException("it holds a structured array; save each field as an array of its own");
         }
         String code = type.replaceFirst("^[<>|=]", "");
         Encoding encoding = Encoding.ofNumpy(code).orElseThrow(() -> foreign(code, type));
@@ -120,7 +122,7 @@ final class Npy {
         return new StoredArray(encoding, sizes.stream().map(Long.class::cast).toList(), order, columnMajor);
     }
 
-    private static Refusal foreign(String code, String type) {
+    private static FileException foreign(String code, String type) {
         String holds = switch (code.isEmpty() ? ' ' : code.charAt(0)) {
             case 'O' -> "pickled objects (%s), which can run code; save plain arrays, with allow_pickle=False";
             case 'c' -> "complex numbers (%s); save a.real and a.imag instead";
@@ -131,6 +133,6 @@ final class Npy {
             case 'f' -> "long doubles (%s); save a.astype('float64') instead";
             default -> "an unknown dtype (%s); save it as integers or floats";
         };
-        return new Refusal("it holds " + holds.replace("%s", Refusal.quote(type)));
+        return new FileException("it holds " + holds.replace("%s", FileException.quote(type)));
     }
 }

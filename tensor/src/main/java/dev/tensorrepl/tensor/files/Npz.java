@@ -4,11 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.FileFacts;
-import dev.tensorrepl.tensor.files.io.Filling;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signature;
+import dev.tensorrepl.tensor.files.io.FileSignature;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
+import dev.tensorrepl.tensor.files.io.TensorFiller;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -32,43 +32,45 @@ final class Npz {
     private static final int HIGHEST_RATIO = 1032;
 
     private final ZipFile zip;
-    private final Meter meter;
+    private final LoadMonitor monitor;
 
-    private Npz(ZipFile zip, Meter meter) {
+    private Npz(ZipFile zip, LoadMonitor monitor) {
         this.zip = zip;
-        this.meter = meter;
+        this.monitor = monitor;
     }
 
     private interface Reading {
         void from(InputStream in) throws IOException;
     }
 
-    static Map<String, TensorImpl> load(Path file, Names names, Meter meter) throws IOException {
+    static Map<String, TensorImpl> load(Path file, WantedNames names, LoadMonitor monitor) throws IOException {
         long size = FileFacts.sizeOf(file);
         try (ZipFile zip = new ZipFile(file.toFile())) {
-            return new Npz(zip, meter).read(names, size);
+            return new Npz(zip, monitor).read(names, size);
         } catch (ZipException | EOFException e) {
-            throw Signature.ZIP.explain(
-                    file, new Refusal("it is cut short, damaged, or not a zip archive" + Refusal.GET_A_WHOLE_ONE));
+            throw FileSignature.ZIP.explain(
+                    file,
+                    new FileException(
+                            "it is cut short, damaged, or not a zip archive" + FileException.GET_A_WHOLE_ONE));
         }
     }
 
-    private Map<String, TensorImpl> read(Names names, long fileSize) throws IOException {
+    private Map<String, TensorImpl> read(WantedNames names, long fileSize) throws IOException {
         Map<String, ZipEntry> all = members(fileSize);
         Map<String, ZipEntry> members = new LinkedHashMap<>();
-        Map<String, Refusal> faults = new HashMap<>();
+        Map<String, FileException> faults = new HashMap<>();
         // Every header first, so that a bad last array is refused before the first is allocated.
         for (String name : names.among(all.keySet())) {
             ZipEntry entry = requireNonNull(all.get(name));
             members.put(name, entry);
             try {
                 open(entry, in -> Npy.readHeader(in, entry.getSize()));
-            } catch (Refusal refusal) {
+            } catch (FileException refusal) {
                 faults.put(name, refusal);
             }
         }
         names.requireSound(List.copyOf(members.keySet()), faults);
-        meter.expect(members.values().stream()
+        monitor.expect(members.values().stream()
                 .mapToLong(entry -> entry.getSize() * (needsProof(entry) ? 2 : 1))
                 .sum());
         for (ZipEntry entry : members.values()) {
@@ -76,7 +78,7 @@ final class Npz {
                 readChecked(entry, in -> discard(in, entry.getSize()));
             }
         }
-        try (Loaded loaded = new Loaded()) {
+        try (LoadedTensors loaded = new LoadedTensors()) {
             for (var member : members.entrySet()) {
                 ZipEntry entry = member.getValue();
                 readChecked(
@@ -101,16 +103,16 @@ final class Npz {
             long size = entry.getSize();
             unclaimed -= packed;
             if (name.endsWith("/data.pkl")) {
-                throw new Refusal("it holds pickled objects, as torch.save writes; rename it to .pt").of(name);
+                throw new FileException("it holds pickled objects, as torch.save writes; rename it to .pt").of(name);
             } else if (packed < 0
                     || unclaimed < 0
                     || (entry.getMethod() == ZipEntry.STORED ? size != packed : size / HIGHEST_RATIO > packed)) {
-                throw Refusal.damaged("it claims a size that the archive cannot hold")
+                throw FileException.damaged("it claims a size that the archive cannot hold")
                         .of(name);
             }
             String key = name.endsWith(SUFFIX) ? name.substring(0, name.length() - SUFFIX.length()) : name;
             if (members.put(key, entry) != null) {
-                throw new Refusal("two arrays have this name; save them under different ones").of(key);
+                throw new FileException("two arrays have this name; save them under different ones").of(key);
             }
         }
         return members;
@@ -122,11 +124,11 @@ final class Npz {
     }
 
     private static void discard(InputStream in, long count) throws IOException {
-        byte[] chunk = new byte[Filling.CHUNK_BYTES];
+        byte[] chunk = new byte[TensorFiller.CHUNK_BYTES];
         for (long left = count; left > 0; left -= chunk.length) {
             int wanted = (int) Math.min(left, chunk.length);
             if (in.readNBytes(chunk, 0, wanted) < wanted) {
-                throw Refusal.cutShort("it unpacks to less than the " + count + " bytes that it claims");
+                throw FileException.cutShort("it unpacks to less than the " + count + " bytes that it claims");
             }
         }
     }
@@ -134,22 +136,22 @@ final class Npz {
     /** {@link ZipFile} checks neither the checksum nor the size. */
     private void readChecked(ZipEntry entry, Reading reading) throws IOException {
         open(entry, raw -> {
-            CheckedInputStream in = new CheckedInputStream(meter.watch(raw), new CRC32());
+            CheckedInputStream in = new CheckedInputStream(monitor.watch(raw), new CRC32());
             reading.from(in);
             if (in.read() >= 0 || in.getChecksum().getValue() != entry.getCrc()) {
-                throw Refusal.damaged("its checksum is wrong");
+                throw FileException.damaged("its checksum is wrong");
             }
         });
     }
 
     private void open(ZipEntry entry, Reading reading) throws IOException {
-        Meter.stopIfInterrupted();
+        LoadMonitor.stopIfInterrupted();
         try (InputStream in = zip.getInputStream(entry)) {
             reading.from(in);
-        } catch (Refusal refusal) {
+        } catch (FileException refusal) {
             throw refusal.of(entry.getName());
         } catch (ZipException | EOFException e) {
-            throw Refusal.damaged("it cannot be unpacked").of(entry.getName());
+            throw FileException.damaged("it cannot be unpacked").of(entry.getName());
         }
     }
 }

@@ -4,7 +4,7 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
 import java.io.FilterOutputStream;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -27,10 +27,10 @@ final class NpzSaver {
                 if (name.contains("\0")
                         || !UTF_8.newEncoder().canEncode(name)
                         || name.getBytes(UTF_8).length > MAX_NAME_BYTES) {
-                    throw new Refusal("a zip archive cannot hold that name; pick another");
+                    throw new FileException("a zip archive cannot hold that name; pick another");
                 }
                 members.put(name + Npz.SUFFIX, Npy.content(tensor));
-            } catch (Refusal refusal) {
+            } catch (FileException refusal) {
                 throw refusal.of(name);
             }
         });

@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.files;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -79,7 +79,8 @@ final class PythonLiteral {
         return found;
     }
 
-    private Refusal unexpected() {
-        return Refusal.damaged("its header cannot be read at character " + (at + 1) + " of " + Refusal.quote(text));
+    private FileException unexpected() {
+        return FileException.damaged(
+                "its header cannot be read at character " + (at + 1) + " of " + FileException.quote(text));
     }
 }

@@ -8,10 +8,10 @@ import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.SafetensorsHeader.Entry;
 import dev.tensorrepl.tensor.files.io.Encoding;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.FileFacts;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Signature;
+import dev.tensorrepl.tensor.files.io.FileSignature;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import dev.tensorrepl.tensor.files.io.Slices;
 import java.io.IOException;
 import java.io.InputStream;
@@ -33,29 +33,30 @@ final class Safetensors {
 
     private Safetensors() {}
 
-    static Map<String, TensorImpl> load(Path file, Names names, Meter meter) throws IOException {
+    static Map<String, TensorImpl> load(Path file, WantedNames names, LoadMonitor monitor) throws IOException {
         long size = FileFacts.sizeOf(file);
-        try (InputStream in = meter.watch(Files.newInputStream(file));
-                Loaded loaded = new Loaded()) {
+        try (InputStream in = monitor.watch(Files.newInputStream(file));
+                LoadedTensors loaded = new LoadedTensors()) {
             long length = Npy.next(in, Long.BYTES).getLong();
             String claim = "its header claims " + Long.toUnsignedString(length) + " bytes";
             if (Long.compareUnsigned(length, MAX_HEADER_BYTES) > 0) {
-                throw new Refusal(claim + ", and the format's limit is 100 MB; check that it is a .safetensors file");
+                throw new FileException(
+                        claim + ", and the format's limit is 100 MB; check that it is a .safetensors file");
             } else if (length > size - Long.BYTES) {
-                throw Refusal.cutShort(claim + ", but the file has " + size);
+                throw FileException.cutShort(claim + ", but the file has " + size);
             }
             List<Entry> entries =
                     SafetensorsHeader.parse(Npy.next(in, (int) length).array());
             List<Entry> ordered = inDataOrder(entries, size - Long.BYTES - length);
             List<String> chosen =
                     names.among(entries.stream().map(Entry::name).collect(toCollection(LinkedHashSet::new)));
-            Map<String, Refusal> faults = new HashMap<>();
+            Map<String, FileException> faults = new HashMap<>();
             entries.stream()
                     .filter(entry -> Encoding.ofSafetensors(entry.dtype()).isEmpty())
                     .forEach(entry -> faults.put(entry.name(), entry.foreign()));
             names.requireSound(chosen, faults);
             Set<String> wanted = Set.copyOf(chosen);
-            meter.expect(ordered.stream()
+            monitor.expect(ordered.stream()
                     .filter(entry -> wanted.contains(entry.name()))
                     .mapToLong(Entry::bytes)
                     .sum());
@@ -67,8 +68,8 @@ final class Safetensors {
                 }
             }
             return loaded.handOver(chosen);
-        } catch (Refusal refusal) {
-            throw Signature.SAFETENSORS.explain(file, refusal);
+        } catch (FileException refusal) {
+            throw FileSignature.SAFETENSORS.explain(file, refusal);
         }
     }
 
@@ -89,7 +90,7 @@ final class Safetensors {
                     .map(name -> requireNonNull(entries.get(name)))
                     .toList());
             if (header.length > MAX_HEADER_BYTES) {
-                throw new Refusal(
+                throw new FileException(
                         "the names and shapes take more than the header's limit of 100 MB; save the tensors in several files");
             }
             ByteBuffer length = ByteBuffer.allocate(Long.BYTES).order(ByteOrder.LITTLE_ENDIAN);
@@ -103,7 +104,7 @@ final class Safetensors {
 
     private static Entry entry(String name, TensorImpl tensor, long start) {
         if (name.equals(SafetensorsHeader.METADATA) || !UTF_8.newEncoder().canEncode(name)) {
-            throw new Refusal("a .safetensors file cannot hold that name; pick another").of(name);
+            throw new FileException("a .safetensors file cannot hold that name; pick another").of(name);
         }
         List<Long> shape = Arrays.stream(tensor.layout.shape).boxed().toList();
         return new Entry(name, Encoding.of(tensor.dtype).name(), shape, start, start + tensor.nbytes());
@@ -117,14 +118,15 @@ final class Safetensors {
         long end = 0;
         for (Entry entry : ordered) {
             if (entry.start() != end) {
-                throw Refusal.damaged("its data starts at " + entry.start() + ", but the data before it ends at " + end)
+                throw FileException.damaged(
+                                "its data starts at " + entry.start() + ", but the data before it ends at " + end)
                         .of(entry.name());
             }
             end = entry.end();
         }
         if (end != dataBytes) {
             String how = "its tensors take " + end + " bytes, but there are " + dataBytes;
-            throw end > dataBytes ? Refusal.cutShort(how) : Refusal.damaged(how);
+            throw end > dataBytes ? FileException.cutShort(how) : FileException.damaged(how);
         }
         return ordered;
     }

@@ -7,7 +7,7 @@ import com.google.gson.stream.JsonReader;
 import com.google.gson.stream.JsonToken;
 import com.google.gson.stream.JsonWriter;
 import dev.tensorrepl.tensor.files.io.Encoding;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.StoredArray;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
@@ -37,8 +37,8 @@ final class SafetensorsHeader {
                     Encoding.ofSafetensors(dtype).orElseThrow(this::foreign), shape, ByteOrder.LITTLE_ENDIAN, false);
         }
 
-        Refusal foreign() {
-            return new Refusal("no dtype holds its " + Refusal.quote(dtype)
+        FileException foreign() {
+            return new FileException("no dtype holds its " + FileException.quote(dtype)
                             + " elements; convert them to F32 or I64 before saving")
                     .of(name);
         }
@@ -54,7 +54,7 @@ final class SafetensorsHeader {
             while (json.hasNext()) {
                 String name = json.nextName();
                 if (!names.add(name)) {
-                    throw Refusal.damaged("its header has " + Refusal.quote(name) + " twice");
+                    throw FileException.damaged("its header has " + FileException.quote(name) + " twice");
                 } else if (name.equals(METADATA)) {
                     json.skipValue();
                 } else {
@@ -63,12 +63,13 @@ final class SafetensorsHeader {
             }
             json.endObject();
             if (json.peek() != JsonToken.END_DOCUMENT) {
-                throw Refusal.damaged("its header goes on after the JSON");
+                throw FileException.damaged("its header goes on after the JSON");
             }
             return entries;
         } catch (IOException | IllegalStateException | NumberFormatException e) {
             // Gson's messages give advice on Gson, and quote the file without a bound.
-            throw Refusal.damaged("its header is not the expected JSON at " + Refusal.quote(json.getPath()));
+            throw FileException.damaged(
+                    "its header is not the expected JSON at " + FileException.quote(json.getPath()));
         }
     }
 
@@ -110,7 +111,7 @@ final class SafetensorsHeader {
         json.endObject();
         try {
             return checked(name, dtype, shape, offsets);
-        } catch (Refusal refusal) {
+        } catch (FileException refusal) {
             throw refusal.of(name);
         }
     }
@@ -118,13 +119,13 @@ final class SafetensorsHeader {
     private static Entry checked(
             String name, @Nullable String dtype, @Nullable List<Long> shape, @Nullable List<Long> offsets) {
         if (dtype == null || shape == null || offsets == null || offsets.size() != 2) {
-            throw Refusal.damaged("it needs a dtype, a shape and two data_offsets");
+            throw FileException.damaged("it needs a dtype, a shape and two data_offsets");
         }
         Entry entry = new Entry(name, dtype, shape, offsets.getFirst(), offsets.getLast());
         // A tensor of a foreign dtype can still be passed over.
         long bytes = Encoding.ofSafetensors(dtype).isPresent() ? entry.array().bytes() : entry.bytes();
         if (entry.start() < 0 || entry.end() < entry.start() || entry.bytes() != bytes) {
-            throw Refusal.damaged(
+            throw FileException.damaged(
                     "the shape " + shape + " takes " + bytes + " bytes, but its data_offsets are " + offsets);
         }
         return entry;

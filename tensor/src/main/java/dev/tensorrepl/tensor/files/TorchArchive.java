@@ -4,9 +4,9 @@ import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.common.pickle.Unpickler;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.FileFacts;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import java.io.EOFException;
 import java.io.IOException;
 import java.io.InputStream;
@@ -36,30 +36,32 @@ final class TorchArchive implements TorchLoader.Storages {
     }
 
     /** Empty if it is an archive of NumPy's arrays instead. */
-    static Optional<Map<String, TensorImpl>> load(Path file, Names names, Meter meter) throws IOException {
+    static Optional<Map<String, TensorImpl>> load(Path file, WantedNames names, LoadMonitor monitor)
+            throws IOException {
         long size = FileFacts.sizeOf(file);
         try (ZipFile zip = new ZipFile(file.toFile())) {
             for (String name : zip.stream().map(ZipEntry::getName).toList()) {
                 if (name.endsWith(PICKLE)) {
                     String folder = name.substring(0, name.length() - PICKLE.length());
-                    return Optional.of(new TorchArchive(zip, folder, size).load(names, meter));
+                    return Optional.of(new TorchArchive(zip, folder, size).load(names, monitor));
                 }
             }
             if (zip.stream().noneMatch(entry -> entry.getName().endsWith(Npz.SUFFIX))) {
-                throw new Refusal("it is a zip archive, but not one from torch.save or numpy.savez; unpack it first");
+                throw new FileException(
+                        "it is a zip archive, but not one from torch.save or numpy.savez; unpack it first");
             }
             return Optional.empty();
         } catch (ZipException | EOFException e) {
-            throw new Refusal("it is cut short, damaged, or not from torch.save" + Refusal.GET_A_WHOLE_ONE);
+            throw new FileException("it is cut short, damaged, or not from torch.save" + FileException.GET_A_WHOLE_ONE);
         }
     }
 
-    private Map<String, TensorImpl> load(Names names, Meter meter) throws IOException {
+    private Map<String, TensorImpl> load(WantedNames names, LoadMonitor monitor) throws IOException {
         ZipEntry entry = claim(PICKLE);
         checked(entry, _ -> {});
         TorchPickle pickle = new TorchPickle();
         Unpickler.Result value = pickle.read(() -> zip.getInputStream(entry));
-        return new TorchLoader(value, pickle.storages.keySet()).load(this, names, meter);
+        return new TorchLoader(value, pickle.storages.keySet()).load(this, names, monitor);
     }
 
     @Override
@@ -73,7 +75,7 @@ final class TorchArchive implements TorchLoader.Storages {
     @Override
     public void requireSize(String key, long bytes) {
         if (claim("/data/" + key).getSize() != bytes) {
-            throw Refusal.damaged("a storage has another size than its record says");
+            throw FileException.damaged("a storage has another size than its record says");
         }
     }
 
@@ -86,9 +88,9 @@ final class TorchArchive implements TorchLoader.Storages {
     private ZipEntry claim(String name) {
         ZipEntry entry = zip.getEntry(folder + name);
         if (entry == null) {
-            throw Refusal.damaged("it lacks " + Refusal.quote(name));
+            throw FileException.damaged("it lacks " + FileException.quote(name));
         } else if (entry.getSize() > unclaimed || entry.getSize() < 0) {
-            throw new Refusal("it is damaged, or was compressed afterwards: " + Refusal.quote(name)
+            throw new FileException("it is damaged, or was compressed afterwards: " + FileException.quote(name)
                     + " claims more bytes than it has; save it again with torch.save");
         }
         unclaimed -= name.equals(PICKLE) ? 0 : entry.getSize();
@@ -101,7 +103,7 @@ final class TorchArchive implements TorchLoader.Storages {
             reading.from(in);
             in.transferTo(OutputStream.nullOutputStream());
             if (entry.getCrc() != 0 && in.getChecksum().getValue() != entry.getCrc()) {
-                throw Refusal.damaged("its checksum is wrong").of(entry.getName());
+                throw FileException.damaged("its checksum is wrong").of(entry.getName());
             }
         }
     }

@@ -7,8 +7,8 @@ import static java.util.stream.Collectors.joining;
 import dev.tensorrepl.common.pickle.Builder;
 import dev.tensorrepl.common.pickle.Instance;
 import dev.tensorrepl.common.pickle.Unpickler;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import java.math.BigInteger;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -49,11 +49,11 @@ final class TorchContents {
     }
 
     private void add(String name, Object value) {
-        Meter.stopIfInterrupted();
+        LoadMonitor.stopIfInterrupted();
         if (name.length() > MAX_NAME) {
-            throw new Refusal("a name is longer than the limit of " + MAX_NAME + " characters");
+            throw new FileException("a name is longer than the limit of " + MAX_NAME + " characters");
         } else if (--valuesLeft < 0 || enclosing.size() > MAX_DEPTH) {
-            throw new Refusal("its containers are nested or shared past the limits of a pickle");
+            throw new FileException("its containers are nested or shared past the limits of a pickle");
         } else if (!enclosing.add(value)) {
             passOver(name, "a container inside itself");
             return;

@@ -5,9 +5,9 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.common.pickle.Unpickler;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.FileFacts;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import java.io.FilterInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -36,35 +36,35 @@ final class TorchLegacyFile implements TorchLoader.Storages {
         this.channel = channel;
     }
 
-    static Map<String, TensorImpl> load(Path file, Names names, Meter meter) throws IOException {
+    static Map<String, TensorImpl> load(Path file, WantedNames names, LoadMonitor monitor) throws IOException {
         long size = FileFacts.sizeOf(file);
         try (FileChannel channel = FileChannel.open(file)) {
-            return new TorchLegacyFile(channel).load(size, names, meter);
+            return new TorchLegacyFile(channel).load(size, names, monitor);
         }
     }
 
-    private Map<String, TensorImpl> load(long size, Names names, Meter meter) throws IOException {
+    private Map<String, TensorImpl> load(long size, WantedNames names, LoadMonitor monitor) throws IOException {
         nextPickle();
         if (!nextPickle().value().equals(VERSION)) {
-            throw Refusal.damaged("it has another version than torch.save writes");
+            throw FileException.damaged("it has another version than torch.save writes");
         }
         nextPickle();
         Unpickler.Result value = nextPickle();
         for (Object key : TorchPickle.itemsOf(nextPickle().value())) {
             TorchStorage storage = pickles.storages.get(key instanceof String text ? text : "");
             if (storage == null) {
-                throw Refusal.damaged("it lists a storage that no tensor has");
+                throw FileException.damaged("it lists a storage that no tensor has");
             } else if (storage.bytes() > size - position - Long.BYTES) {
-                throw Refusal.cutShort("a storage ends early");
+                throw FileException.cutShort("a storage ends early");
             } else if (Npy.next(from(position), Long.BYTES).getLong() != storage.count()) {
-                throw Refusal.damaged("a storage has another size than its record says");
+                throw FileException.damaged("a storage has another size than its record says");
             }
             extents.put(storage.key(), new Extent(position + Long.BYTES, storage.bytes()));
             position += Long.BYTES + storage.bytes();
         }
-        Map<String, TensorImpl> tensors = new TorchLoader(value, pickles.storages.keySet()).load(this, names, meter);
+        Map<String, TensorImpl> tensors = new TorchLoader(value, pickles.storages.keySet()).load(this, names, monitor);
         if (position < size) {
-            meter.note(
+            monitor.note(
                     "what follows the first torch.save in it is passed over: " + Words.count(size - position, "byte"));
         }
         return tensors;
@@ -80,7 +80,7 @@ final class TorchLegacyFile implements TorchLoader.Storages {
     public void requireSize(String key, long bytes) {
         Extent extent = extents.get(key);
         if (extent == null || extent.bytes != bytes) {
-            throw Refusal.damaged("a storage is missing, or has another size than its record says");
+            throw FileException.damaged("a storage is missing, or has another size than its record says");
         }
     }
 

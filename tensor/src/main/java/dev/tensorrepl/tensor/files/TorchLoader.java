@@ -13,8 +13,8 @@ import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.TorchContents.PassedOver;
 import dev.tensorrepl.tensor.files.TorchTensor.Elements;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import dev.tensorrepl.tensor.files.io.StoredArray;
 import dev.tensorrepl.tensor.ops.Elementwise;
 import dev.tensorrepl.tensor.ops.Op;
@@ -59,22 +59,22 @@ final class TorchLoader {
         this.storageKeys = storageKeys;
     }
 
-    Map<String, TensorImpl> load(Storages storages, Names names, Meter meter) throws IOException {
+    Map<String, TensorImpl> load(Storages storages, WantedNames names, LoadMonitor monitor) throws IOException {
         List<String> chosen = choose(names);
         List<Elements> needed = elementsOf(chosen).toList();
         needed.stream()
                 .map(elements -> Map.entry(elements.key(), elements.bytes()))
                 .distinct()
                 .forEach(size -> storages.requireSize(size.getKey(), size.getValue()));
-        meter.expect(needed.stream().mapToLong(Elements::bytes).sum());
+        monitor.expect(needed.stream().mapToLong(Elements::bytes).sum());
         ByteOrder order = storages.order();
         Map<Elements, TensorImpl> buffers = new HashMap<>();
         Map<String, TensorImpl> tensors = new LinkedHashMap<>();
-        try (Loaded loaded = new Loaded()) {
+        try (LoadedTensors loaded = new LoadedTensors()) {
             for (Elements elements : needed) {
                 StoredArray array = new StoredArray(elements.encoding(), List.of(elements.count()), order, false);
                 storages.read(elements.key(), in -> {
-                    TensorImpl buffer = array.read(meter.watch(in));
+                    TensorImpl buffer = array.read(monitor.watch(in));
                     loaded.add(elements.toString(), buffer);
                     buffers.put(elements, buffer);
                 });
@@ -83,34 +83,35 @@ final class TorchLoader {
             loaded.handOver(needed.stream().map(Elements::toString).toList());
         }
         if (names.wanted().isEmpty() && hasPassedOverMoreThanText()) {
-            meter.note("nothing in it was run, and these are passed over:\n  " + listPassedOver("\n  ")
+            monitor.note("nothing in it was run, and these are passed over:\n  " + listPassedOver("\n  ")
                     + (hasOtherTensors() ? "\nThese hold tensors. " + HOW_TO_SAVE + "." : ""));
         }
         return tensors;
     }
 
-    private List<String> choose(Names names) {
+    private List<String> choose(WantedNames names) {
         if (contents.values.isEmpty() && hasPassedOverMoreThanText()) {
             PassedOver first = contents.passedOver.getFirst();
-            throw new Refusal("it holds only what is not loaded, and nothing in it was run: "
-                    + (first.name().isEmpty() ? Refusal.quote(first.kind()) : listPassedOver("; ")) + ". "
+            throw new FileException("it holds only what is not loaded, and nothing in it was run: "
+                    + (first.name().isEmpty() ? FileException.quote(first.kind()) : listPassedOver("; ")) + ". "
                     + HOW_TO_SAVE);
         }
         Set<String> present = new LinkedHashSet<>(contents.values.keySet());
-        Map<String, Refusal> faults = new HashMap<>();
+        Map<String, FileException> faults = new HashMap<>();
         for (PassedOver value : contents.passedOver) {
             if (names.wanted().contains(value.name()) && present.add(value.name())) {
                 faults.put(
                         value.name(),
-                        new Refusal("it is not loaded, since it is "
-                                        + Refusal.printable(value.kind(), MAX_KIND_CHARACTERS))
+                        new FileException("it is not loaded, since it is "
+                                        + FileException.printable(value.kind(), MAX_KIND_CHARACTERS))
                                 .of(value.name()));
             }
         }
         for (String name : contents.ambiguous) {
             faults.put(
                     name,
-                    new Refusal("two values have this name once their keys are joined; save them under different ones")
+                    new FileException(
+                                    "two values have this name once their keys are joined; save them under different ones")
                             .of(name));
         }
         List<String> chosen = names.among(present);
@@ -152,12 +153,12 @@ final class TorchLoader {
                         PassedOver::kind,
                         LinkedHashMap::new,
                         mapping(
-                                value -> value.name().isEmpty() ? "the top level" : Refusal.quote(value.name()),
+                                value -> value.name().isEmpty() ? "the top level" : FileException.quote(value.name()),
                                 toList())));
         return byKind.entrySet().stream()
                         .limit(MAX_LISTED_KINDS)
                         .map(kind -> Words.some(kind.getValue(), MAX_LISTED_NAMES) + ": "
-                                + Refusal.printable(kind.getKey(), MAX_KIND_CHARACTERS))
+                                + FileException.printable(kind.getKey(), MAX_KIND_CHARACTERS))
                         .collect(joining(separator))
                 + (byKind.size() > MAX_LISTED_KINDS
                         ? separator + "and " + Words.count(byKind.size() - MAX_LISTED_KINDS, "more kind")

@@ -3,8 +3,8 @@ package dev.tensorrepl.tensor.files;
 import dev.tensorrepl.common.pickle.Builder;
 import dev.tensorrepl.common.pickle.Instance;
 import dev.tensorrepl.common.pickle.Unpickler;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import java.io.IOException;
 import java.math.BigInteger;
 import java.util.HashMap;
@@ -22,8 +22,8 @@ final class TorchPickle implements Builder {
         try {
             return Unpickler.readFirst(source, this);
         } catch (IOException e) {
-            Meter.stopIfInterrupted();
-            throw new Refusal("its pickle cannot be read: " + e.getMessage());
+            LoadMonitor.stopIfInterrupted();
+            throw new FileException("its pickle cannot be read: " + e.getMessage());
         }
     }
 
@@ -69,6 +69,6 @@ final class TorchPickle implements Builder {
             storages.putIfAbsent(key, storage);
             return storage;
         }
-        throw Refusal.damaged("a storage's record is not as torch.save writes it");
+        throw FileException.damaged("a storage's record is not as torch.save writes it");
     }
 }

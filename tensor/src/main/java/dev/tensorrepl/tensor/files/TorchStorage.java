@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.files;
 
 import dev.tensorrepl.tensor.files.io.Encoding;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
 import java.util.Optional;
 
 /**
@@ -15,7 +15,7 @@ record TorchStorage(String key, String type, long count, long start) {
 
     TorchStorage {
         if (start < 0 || start > count || count > MAX_COUNT) {
-            throw Refusal.damaged("a storage has a size that none can have");
+            throw FileException.damaged("a storage has a size that none can have");
         }
     }
 
@@ -33,8 +33,8 @@ record TorchStorage(String key, String type, long count, long start) {
                     case "ComplexDouble" -> 16;
                     default ->
                         encoding()
-                                .orElseThrow(() ->
-                                        new Refusal("it has a storage of the unknown class " + Refusal.quote(type)))
+                                .orElseThrow(() -> new FileException(
+                                        "it has a storage of the unknown class " + FileException.quote(type)))
                                 .size;
                 };
     }

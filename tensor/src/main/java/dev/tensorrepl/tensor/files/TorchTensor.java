@@ -5,7 +5,7 @@ import static dev.tensorrepl.tensor.files.TorchPickle.nameOf;
 import dev.tensorrepl.common.pickle.Instance;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.files.io.Encoding;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.StoredArray;
 import java.math.BigInteger;
 import java.nio.ByteOrder;
@@ -33,7 +33,7 @@ record TorchTensor(Elements elements, Layout layout, boolean negated) {
     static Optional<TorchTensor> of(List<?> arguments) {
         if (arguments.size() < 4
                 || !(arguments.get(0) instanceof TorchStorage storage && arguments.get(1) instanceof Long offset)) {
-            throw Refusal.damaged("a tensor's record is not as torch.save writes it");
+            throw FileException.damaged("a tensor's record is not as torch.save writes it");
         }
         String dtype = dtypeOf(arguments);
         boolean negated = arguments.getLast() instanceof Instance flags && isSet(flags.entries, "neg");
@@ -71,7 +71,7 @@ record TorchTensor(Elements elements, Layout layout, boolean negated) {
             last = last.add(BigInteger.valueOf(shape.get(dim) - 1).multiply(BigInteger.valueOf(strides.get(dim))));
         }
         if (!inside || (count > 0 && last.compareTo(BigInteger.valueOf(elements.count())) >= 0)) {
-            throw Refusal.damaged("a tensor reaches outside its storage");
+            throw FileException.damaged("a tensor reaches outside its storage");
         }
         long[] sizes = shape.stream().mapToLong(Long::longValue).toArray();
         return count == 0
@@ -91,6 +91,6 @@ record TorchTensor(Elements elements, Layout layout, boolean negated) {
         if (tuple instanceof List<?> items && items.stream().allMatch(Long.class::isInstance)) {
             return items.stream().map(Long.class::cast).toList();
         }
-        throw Refusal.damaged("a tensor's shape is not whole numbers");
+        throw FileException.damaged("a tensor's shape is not whole numbers");
     }
 }

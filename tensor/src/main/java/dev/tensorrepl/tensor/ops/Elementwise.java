@@ -31,12 +31,12 @@ public final class Elementwise {
     static TensorImpl apply(String name, Op op, Term... terms) {
         TensorImpl model = check(name, terms);
         ScalarType compute = computeType(name, op, terms);
-        Trace trace = Trace.among(terms);
+        FusionTrace trace = FusionTrace.among(terms);
         if (trace != null) {
             return trace.record(name, op, compute, shapeOf(name, terms), model, terms);
         }
         TensorImpl result = model.blank(name, op.rule.resultType(compute), shapeOf(name, terms));
-        if (op.rule == Rule.TEST && compute.isHalf()) {
+        if (op.rule == DTypeRule.TEST && compute.isHalf()) {
             compareAsHalves(op, compute, result, terms);
         } else {
             Kernels.mapIntoNew(name, op.formula, compute, result, terms);
@@ -50,7 +50,7 @@ public final class Elementwise {
     }
 
     public static TensorImpl convert(TensorImpl x, ScalarType dtype) {
-        Trace.Value traced = Trace.Value.of(x);
+        FusionTrace.Value traced = FusionTrace.Value.of(x);
         if (traced == null) {
             return x.to(dtype);
         } else if (x.dtype == dtype) {
@@ -151,21 +151,21 @@ public final class Elementwise {
     }
 
     private static ScalarType computeType(String name, Op op, Term[] terms) {
-        ScalarType compute = op.rule.computeType(name, Promotion.of(terms, op.rule == Rule.CHOICE ? 1 : 0));
+        ScalarType compute = op.rule.computeType(name, Promotion.of(terms, op.rule == DTypeRule.CHOICE ? 1 : 0));
         if (compute.isFloatingPoint()) {
             return compute;
         }
         for (Term term : terms) {
             if (term instanceof Literal number && number.overflows(compute)) {
                 // Sums and products wrap around, but a wrapped bound, divisor or choice would be a wrong answer.
-                if (op.rule == Rule.TEST) {
+                if (op.rule == DTypeRule.TEST) {
                     return ScalarType.INT64;
-                } else if (op != Op.ADD && op != Op.SUB && op != Op.MUL && op.rule != Rule.BITS) {
+                } else if (op != Op.ADD && op != Op.SUB && op != Op.MUL && op.rule != DTypeRule.BITS) {
                     throw Copies.doesNotFit(name, number, compute);
                 }
             }
         }
-        if (op.rule == Rule.DIVISION
+        if (op.rule == DTypeRule.DIVISION
                 && (terms[1] instanceof TensorImpl divisor
                         ? divisor.open(name + " by integers").device.hasElements() && !Reduction.all(divisor)
                         : ((Literal) terms[1]).value() == 0)) {

@@ -6,13 +6,13 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 import static dev.tensorrepl.tensor.backend.Expr.ONE;
 import static dev.tensorrepl.tensor.backend.Expr.ZERO;
 import static dev.tensorrepl.tensor.backend.Expr.constant;
-import static dev.tensorrepl.tensor.ops.Partial.G;
-import static dev.tensorrepl.tensor.ops.Partial.OUT;
-import static dev.tensorrepl.tensor.ops.Rule.ANY;
-import static dev.tensorrepl.tensor.ops.Rule.FLOAT;
-import static dev.tensorrepl.tensor.ops.Rule.LOGIC;
-import static dev.tensorrepl.tensor.ops.Rule.NUMBER;
-import static dev.tensorrepl.tensor.ops.Rule.TEST;
+import static dev.tensorrepl.tensor.ops.DTypeRule.ANY;
+import static dev.tensorrepl.tensor.ops.DTypeRule.FLOAT;
+import static dev.tensorrepl.tensor.ops.DTypeRule.LOGIC;
+import static dev.tensorrepl.tensor.ops.DTypeRule.NUMBER;
+import static dev.tensorrepl.tensor.ops.DTypeRule.TEST;
+import static dev.tensorrepl.tensor.ops.PartialDerivative.G;
+import static dev.tensorrepl.tensor.ops.PartialDerivative.OUT;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
@@ -33,14 +33,14 @@ public enum Op {
     SUB("sub", NUMBER, X.minus(Y), G, G.negated()),
     MUL("mul", ANY, X.times(Y), G.times(Y), G.times(X)),
     DIV("div", FLOAT, X.over(Y), G.over(Y), G.negated().times(X.over(Y).over(Y))),
-    FLOOR_DIV("floorDiv", Rule.DIVISION, X.apply(Primitive.FLOOR_DIV, Y), ZERO, ZERO),
+    FLOOR_DIV("floorDiv", DTypeRule.DIVISION, X.apply(Primitive.FLOOR_DIV, Y), ZERO, ZERO),
     REMAINDER(
             "remainder",
-            Rule.DIVISION,
+            DTypeRule.DIVISION,
             X.apply(Primitive.FLOOR_MOD, Y),
             G,
             G.negated().times(X.apply(Primitive.FLOOR_DIV, Y))),
-    FMOD("fmod", Rule.DIVISION, X.apply(Primitive.FMOD, Y), G, G.negated().times(truncated(X.over(Y)))),
+    FMOD("fmod", DTypeRule.DIVISION, X.apply(Primitive.FMOD, Y), G, G.negated().times(truncated(X.over(Y)))),
     POW(
             "pow",
             NUMBER,
@@ -68,7 +68,7 @@ public enum Op {
             ZERO),
     NEXT_AFTER(
             "nextAfter",
-            Rule.WIDE_FLOAT,
+            DTypeRule.WIDE_FLOAT,
             X.apply(Primitive.NEXT_AFTER, Y),
             X.equalTo(Y).select(ZERO, G),
             ZERO),
@@ -88,7 +88,7 @@ public enum Op {
     CLAMP_MAX("clampMax", NUMBER, X.apply(Primitive.MIN, Y), X.atMost(Y).select(G, ZERO)),
     WHERE(
             "where",
-            Rule.CHOICE,
+            DTypeRule.CHOICE,
             X.equalTo(ZERO).select(Z, Y),
             ZERO,
             X.equalTo(ZERO).select(ZERO, G),
@@ -166,34 +166,34 @@ public enum Op {
     LOGICAL_OR("logicalOr", LOGIC, X.apply(Primitive.BITS_OR, Y)),
     LOGICAL_XOR("logicalXor", LOGIC, X.apply(Primitive.BITS_XOR, Y)),
     LOGICAL_NOT("logicalNot", LOGIC, X.equalTo(ZERO).holds()),
-    BITWISE_AND("bitwiseAnd", Rule.BITS, X.apply(Primitive.BITS_AND, Y)),
-    BITWISE_OR("bitwiseOr", Rule.BITS, X.apply(Primitive.BITS_OR, Y)),
-    BITWISE_XOR("bitwiseXor", Rule.BITS, X.apply(Primitive.BITS_XOR, Y)),
-    BITWISE_NOT("bitwiseNot", Rule.INTEGER, X.negated().plus(-1)),
-    SHIFT_LEFT("shiftLeft", Rule.INTEGER, X.apply(Primitive.SHIFT_LEFT, Y)),
-    SHIFT_RIGHT("shiftRight", Rule.INTEGER, X.apply(Primitive.SHIFT_RIGHT, Y));
+    BITWISE_AND("bitwiseAnd", DTypeRule.BITS, X.apply(Primitive.BITS_AND, Y)),
+    BITWISE_OR("bitwiseOr", DTypeRule.BITS, X.apply(Primitive.BITS_OR, Y)),
+    BITWISE_XOR("bitwiseXor", DTypeRule.BITS, X.apply(Primitive.BITS_XOR, Y)),
+    BITWISE_NOT("bitwiseNot", DTypeRule.INTEGER, X.negated().plus(-1)),
+    SHIFT_LEFT("shiftLeft", DTypeRule.INTEGER, X.apply(Primitive.SHIFT_LEFT, Y)),
+    SHIFT_RIGHT("shiftRight", DTypeRule.INTEGER, X.apply(Primitive.SHIFT_RIGHT, Y));
 
     final String title;
-    final Rule rule;
+    final DTypeRule rule;
     public final Formula formula;
 
     /** None for an input that is always a number, or for an op that never gives a float. */
     final List<Expr> gradients;
 
     /** Made on first use, to keep the start short. */
-    private volatile @Nullable List<Partial> partials;
+    private volatile @Nullable List<PartialDerivative> partials;
 
-    Op(String title, Rule rule, Expr expr, Expr... gradients) {
+    Op(String title, DTypeRule rule, Expr expr, Expr... gradients) {
         this.title = title;
         this.rule = rule;
         this.formula = new Formula(expr);
         this.gradients = List.of(gradients);
     }
 
-    Partial partial(int input) {
-        List<Partial> made = partials;
+    PartialDerivative partial(int input) {
+        List<PartialDerivative> made = partials;
         if (made == null) {
-            made = gradients.stream().map(Partial::new).toList();
+            made = gradients.stream().map(PartialDerivative::new).toList();
             partials = made;
         }
         return made.get(input);

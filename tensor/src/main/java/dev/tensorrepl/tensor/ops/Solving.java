@@ -79,7 +79,7 @@ public final class Solving {
         if (a.open(op).layout.rank() < 2 || a.size(-1) != a.size(-2)) {
             throw new IllegalArgumentException(op + ": " + a.layout + " is not a square matrix, or a batch of them");
         }
-        Rule.WIDE_FLOAT.computeType(op, a.dtype);
+        DTypeRule.WIDE_FLOAT.computeType(op, a.dtype);
         return a.size(-1);
     }
 }

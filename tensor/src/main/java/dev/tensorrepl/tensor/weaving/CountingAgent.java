@@ -12,7 +12,7 @@ import org.jspecify.annotations.Nullable;
 public final class CountingAgent implements ClassFileTransformer {
     private static final Pattern OURS = Pattern.compile("dev/tensorrepl/(tensor|nn|memory|common|cuda)/.*");
 
-    private final CountingWeaver weaver = new CountingWeaver(Borrowers.USUAL);
+    private final CountingWeaver weaver = new CountingWeaver(BorrowingMethods.USUAL);
     private final BiPredicate<ClassLoader, String> chosen;
 
     /** For the classes that a predicate picks by their loaders and internal names. */

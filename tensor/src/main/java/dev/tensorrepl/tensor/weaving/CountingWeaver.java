@@ -18,7 +18,7 @@ import java.util.HashMap;
 import java.util.Map;
 
 /** Makes classes count their references to tensors, which frees each the moment that the last one goes. */
-public record CountingWeaver(Borrowers borrowers) {
+public record CountingWeaver(BorrowingMethods borrowers) {
     private static final ClassFile FILES =
             ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
 
@@ -37,13 +37,13 @@ public record CountingWeaver(Borrowers borrowers) {
 
     private byte[] weave(byte[] bytes, ClassLoader loader, boolean compiled) {
         String text = new String(bytes, ISO_8859_1);
-        boolean mentionsTensors = text.contains(compiled ? Borrowers.LIBRARY : Borrowers.TENSOR_NAME);
+        boolean mentionsTensors = text.contains(compiled ? BorrowingMethods.LIBRARY : BorrowingMethods.TENSOR_NAME);
         // With the agent on the REPL's own command line, a class comes by twice.
         boolean isWoven = text.contains(Counts.class.getName().replace('.', '/'));
         if ("false".equals(System.getProperty("tensorrepl.counting")) || (compiled && !mentionsTensors) || isWoven) {
             return bytes;
         }
-        Convention convention = new Convention(FILES.parse(bytes), borrowers);
+        CallingConvention convention = new CallingConvention(FILES.parse(bytes), borrowers);
         byte[] woven = mentionsTensors ? weave(convention, compiled) : bytes;
         Map<String, Integer> modes = new HashMap<>();
         for (MethodModel method : convention.type().methods()) {
@@ -57,7 +57,7 @@ public record CountingWeaver(Borrowers borrowers) {
         return woven;
     }
 
-    private static byte[] weave(Convention convention, boolean compiled) {
+    private static byte[] weave(CallingConvention convention, boolean compiled) {
         try {
             return transform(convention, compiled, Integer.MAX_VALUE);
         } catch (IllegalArgumentException tooLong) {
@@ -69,7 +69,7 @@ public record CountingWeaver(Borrowers borrowers) {
         }
     }
 
-    private static byte[] transform(Convention convention, boolean compiled, int maxLength) {
+    private static byte[] transform(CallingConvention convention, boolean compiled, int maxLength) {
         return FILES.transformClass(convention.type(), ClassTransform.transformingMethods((method, element) -> {
             if (element instanceof CodeModel code) {
                 method.withCode(out -> weave(convention, code, out, compiled, maxLength));
@@ -79,7 +79,8 @@ public record CountingWeaver(Borrowers borrowers) {
         }));
     }
 
-    private static void weave(Convention convention, CodeModel code, CodeBuilder out, boolean compiled, int maxLength) {
+    private static void weave(
+            CallingConvention convention, CodeModel code, CodeBuilder out, boolean compiled, int maxLength) {
         MethodWeaver weaver;
         try {
             weaver = ((CodeAttribute) code).codeLength() > maxLength

@@ -1,8 +1,8 @@
 package dev.tensorrepl.tensor.weaving;
 
-import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
-import static dev.tensorrepl.tensor.weaving.Shadows.COUNTS;
-import static dev.tensorrepl.tensor.weaving.Shadows.TAKES_OBJECT;
+import static dev.tensorrepl.tensor.weaving.BorrowingMethods.TENSOR;
+import static dev.tensorrepl.tensor.weaving.ShadowVariables.COUNTS;
+import static dev.tensorrepl.tensor.weaving.ShadowVariables.TAKES_OBJECT;
 import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_String;
@@ -60,11 +60,11 @@ final class MethodWeaver {
     private static final Set<Opcode> LOOKING = EnumSet.of(
             Opcode.POP, Opcode.IFNULL, Opcode.IFNONNULL, Opcode.IF_ACMPEQ, Opcode.IF_ACMPNE, Opcode.INSTANCEOF);
 
-    private final Convention convention;
+    private final CallingConvention convention;
     private final MethodModel method;
-    private final Flow flow;
+    private final DataFlow flow;
     private final CodeBuilder out;
-    private final Shadows shadows;
+    private final ShadowVariables shadows;
     private final @Nullable IntUnaryOperator siteOfLine;
     private final boolean handsOver;
 
@@ -83,7 +83,7 @@ final class MethodWeaver {
     private @Nullable Label lastLabel;
 
     /** @param siteOfLine for compiled code; null for a cell's */
-    MethodWeaver(Convention convention, CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
+    MethodWeaver(CallingConvention convention, CodeModel code, CodeBuilder out, @Nullable IntUnaryOperator siteOfLine) {
         this.convention = convention;
         this.method = code.parent().orElseThrow();
         this.out = out;
@@ -92,15 +92,15 @@ final class MethodWeaver {
         this.isForward = method.methodName().equalsString("forward")
                 && !method.flags().has(AccessFlag.STATIC)
                 && !method.flags().has(AccessFlag.BRIDGE);
-        this.flow = new Flow(
+        this.flow = new DataFlow(
                 code,
                 convention,
-                convention.parameters(method).stream().mapToLong(Flow::bit).sum());
-        this.shadows = new Shadows(out, ((CodeAttribute) code).maxLocals(), flow.everCounted, flow.everLocal);
+                convention.parameters(method).stream().mapToLong(DataFlow::bit).sum());
+        this.shadows = new ShadowVariables(out, ((CodeAttribute) code).maxLocals(), flow.everCounted, flow.everLocal);
     }
 
     /** For a method that cannot be woven: all that it is given escapes, and so it counts nothing. */
-    static void weaveMinimally(Convention convention, CodeModel code, CodeBuilder out) {
+    static void weaveMinimally(CallingConvention convention, CodeModel code, CodeBuilder out) {
         MethodModel method = code.parent().orElseThrow();
         boolean handsOver = convention.modeOf(method) == Calls.HANDS_OVER;
         if (handsOver) {
@@ -169,7 +169,7 @@ final class MethodWeaver {
 
     private void takeParameter(int slot) {
         out.aload(slot);
-        if (Flow.bit(slot) == 0) {
+        if (DataFlow.bit(slot) == 0) {
             out.invokestatic(COUNTS, "escape", TAKES_OBJECT);
         } else {
             shadows.retainInto(shadows.ofLocal(slot));
@@ -177,7 +177,7 @@ final class MethodWeaver {
     }
 
     private void weave(int at, CodeElement element) {
-        Flow.State state = flow.before(at);
+        DataFlow.State state = flow.before(at);
         if (element instanceof LineNumber number) {
             line = number.line();
         } else if (element instanceof LabelTarget target && deferred != null && deferred.until.equals(target.label())) {
@@ -199,7 +199,7 @@ final class MethodWeaver {
                 : element instanceof Instruction ? null : lastLabel;
     }
 
-    private void enter(int at, LabelTarget target, Flow.State state) {
+    private void enter(int at, LabelTarget target, DataFlow.State state) {
         out.with(target);
         long ended = state.locals() & ~flow.inScope(target.label());
         List<ExceptionCatch> handlers = flow.handlers.stream()
@@ -221,7 +221,7 @@ final class MethodWeaver {
         shadows.release(flow.everCounted, locals);
     }
 
-    private void weave(int at, Instruction instruction, Flow.State state) {
+    private void weave(int at, Instruction instruction, DataFlow.State state) {
         int top = state.depth() - 1;
         long taken = state.counted() & state.top(StackEffect.of(instruction).pops());
         switch (instruction) {
@@ -234,13 +234,13 @@ final class MethodWeaver {
                 return;
             }
             case LoadInstruction load
-            when load.typeKind() == TypeKind.REFERENCE && (state.locals() & Flow.bit(load.slot())) != 0 -> {
+            when load.typeKind() == TypeKind.REFERENCE && (state.locals() & DataFlow.bit(load.slot())) != 0 -> {
                 out.aload(shadows.ofLocal(load.slot()));
                 shadows.retainInto(shadows.ofStack(top + 1));
             }
             case StoreInstruction store -> {
-                shadows.release(0, state.locals() & Flow.overwritten(store));
-                if (state.isTensorOnTop() && Flow.bit(store.slot()) != 0) {
+                shadows.release(0, state.locals() & DataFlow.overwritten(store));
+                if (state.isTensorOnTop() && DataFlow.bit(store.slot()) != 0) {
                     shadows.take(shadows.ofStack(top)).astore(shadows.ofLocal(store.slot()));
                 } else {
                     letEscape(taken);
@@ -277,7 +277,7 @@ final class MethodWeaver {
         shadows.release(positions, 0);
     }
 
-    private void leave(Flow.State state, long result) {
+    private void leave(DataFlow.State state, long result) {
         if (isForward) {
             (handsOver ? out.dup() : out.aconst_null()).invokestatic(COUNTS, "leaveForward", TAKES_OBJECT);
         }
@@ -297,11 +297,11 @@ final class MethodWeaver {
         shadows.release(state.counted(), state.locals());
     }
 
-    private void call(int at, InvokeInstruction call, Flow.State state, long arguments) {
-        Convention.Kind kind = convention.kindOf(call);
+    private void call(int at, InvokeInstruction call, DataFlow.State state, long arguments) {
+        CallingConvention.Kind kind = convention.kindOf(call);
         boolean yields = flow.yieldsCount(at, call, state);
-        boolean asks =
-                kind != Convention.Kind.BORROWS && (yields || (kind == Convention.Kind.DYNAMIC && arguments != 0));
+        boolean asks = kind != CallingConvention.Kind.BORROWS
+                && (yields || (kind == CallingConvention.Kind.DYNAMIC && arguments != 0));
         int mode = shadows.spare;
         if (asks) {
             askMode(call, kind);
@@ -310,15 +310,16 @@ final class MethodWeaver {
                     ? 0
                     : Long.lowestOneBit(state.top(StackEffect.of(call).pops()));
             shadows.escape(arguments & (receiver | state.varargs()));
-            Shadows.forEach(
+            ShadowVariables.forEach(
                     arguments,
                     position -> out.aload(shadows.ofStack(position))
                             .iload(mode)
                             .invokestatic(COUNTS, "pass", MethodTypeDesc.of(CD_void, CD_Object, CD_int)));
-        } else if (kind != Convention.Kind.BORROWS) {
+        } else if (kind != CallingConvention.Kind.BORROWS) {
             shadows.escape(arguments);
         }
-        boolean located = siteOfLine != null && Borrowers.isLibrary(call.owner().asInternalName());
+        boolean located =
+                siteOfLine != null && BorrowingMethods.isLibrary(call.owner().asInternalName());
         if (located) {
             out.loadConstant(requireNonNull(siteOfLine).applyAsInt(line)).invokestatic(COUNTS, "at", TAKES_INT);
         }
@@ -330,7 +331,7 @@ final class MethodWeaver {
             out.iconst_0().invokestatic(COUNTS, "at", TAKES_INT);
         }
         shadows.release(arguments, 0);
-        if (kind == Convention.Kind.RUNS_LAMBDA) {
+        if (kind == CallingConvention.Kind.RUNS_LAMBDA) {
             shadows.release(captured, 0);
             captured = 0;
         }
@@ -344,8 +345,8 @@ final class MethodWeaver {
     }
 
     /** Leaves the mode in the first spare variable. The receiver is under the arguments, which go to the next ones. */
-    private void askMode(InvokeInstruction call, Convention.Kind kind) {
-        boolean runs = kind == Convention.Kind.RUNS_LAMBDA;
+    private void askMode(InvokeInstruction call, CallingConvention.Kind kind) {
+        boolean runs = kind == CallingConvention.Kind.RUNS_LAMBDA;
         String signature = runs
                 ? "get()Ljava/lang/Object;"
                 : call.name().stringValue() + call.type().stringValue();
@@ -393,7 +394,7 @@ final class MethodWeaver {
 
     /** For {@code Other::method} that is static, and {@code object::method}, leaves the mode in the first spare variable. */
     private boolean askModeOfReference(InvokeDynamicInstruction call) {
-        DirectMethodHandleDesc target = Convention.targetOf(call);
+        DirectMethodHandleDesc target = CallingConvention.targetOf(call);
         if (target == null || !target.lookupDescriptor().contains(TENSOR.descriptorString())) {
             return false;
         }

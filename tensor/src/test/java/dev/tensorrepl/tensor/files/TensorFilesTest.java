@@ -10,7 +10,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.files.io.LoadListener;
-import dev.tensorrepl.tensor.files.io.Meter;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import java.io.ByteArrayInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -163,7 +163,7 @@ class TensorFilesTest {
                 }
             };
         });
-        try (Meter meter = new Meter(folder.resolve("slow.npy"))) {
+        try (LoadMonitor meter = new LoadMonitor(folder.resolve("slow.npy"))) {
             meter.expect(4);
             InputStream in = meter.watch(new ByteArrayInputStream(new byte[4]));
             Thread.sleep(550);

@@ -71,7 +71,7 @@ class CountingWeaverTest {
         };
         Backends.CPU.allocator().collect();
         Class<?> program =
-                loader.define(new CountingWeaver(Borrowers.USUAL).weaveCompiled(bytesOf(Program.class), loader));
+                loader.define(new CountingWeaver(BorrowingMethods.USUAL).weaveCompiled(bytesOf(Program.class), loader));
         Map<String, Object> alive = new TreeMap<>();
         for (String method : List.of("viewsAndVarargs", "graph", "exception", "lambda")) {
             alive.put(method, program.getMethod(method).invoke(null));
@@ -92,17 +92,18 @@ class CountingWeaverTest {
                                 || method.methodType().stringValue().contains("/Tensor;"))) {
                     continue;
                 }
-                if (!Borrowers.USUAL.has(model.thisClass().asInternalName(), name)) {
+                if (!BorrowingMethods.USUAL.has(model.thisClass().asInternalName(), name)) {
                     undeclared.add(name);
-                } else if (method.methodTypeSymbol().returnType().equals(Borrowers.TENSOR) && !name.equals("grad")) {
+                } else if (method.methodTypeSymbol().returnType().equals(BorrowingMethods.TENSOR)
+                        && !name.equals("grad")) {
                     assertThat(method.code().stream().flatMap(CodeModel::elementStream))
                             .filteredOn(element -> element instanceof InvokeInstruction call
-                                    && call.typeSymbol().returnType().equals(Borrowers.TENSOR))
+                                    && call.typeSymbol().returnType().equals(BorrowingMethods.TENSOR))
                             .as(name)
                             .singleElement()
                             .matches(element -> element instanceof InvokeInstruction call
                                     && (call.name().equalsString("op")
-                                            || Borrowers.USUAL.has(
+                                            || BorrowingMethods.USUAL.has(
                                                     call.owner().asInternalName(),
                                                     call.name().stringValue())));
                 }
@@ -125,13 +126,13 @@ class CountingWeaverTest {
             for (CodeModel code : model.methods().stream()
                     .flatMap(method -> method.code().stream())
                     .toList()) {
-                Flow flow = new Flow(code, new Convention(model, Borrowers.USUAL), 0);
+                DataFlow flow = new DataFlow(code, new CallingConvention(model, BorrowingMethods.USUAL), 0);
                 for (int at = 0; at < flow.code.size(); at++) {
                     if (flow.code.get(at) instanceof java.lang.classfile.instruction.LabelTarget target
                             && flow.frames.containsKey(target.label())) {
                         assertThat(flow.before(at).depth())
                                 .isEqualTo(flow.frames.get(target.label()).stack().stream()
-                                        .mapToInt(Flow::slots)
+                                        .mapToInt(DataFlow::slots)
                                         .sum());
                         frames++;
                     }

@@ -32,7 +32,7 @@ public final class CompiledLoop {
         this.signature = signature;
         this.simd = SimdCompiler.compile(signature, isa);
         if (simd == null
-                || Series.expand(signature.formula().expr(), signature.compute())
+                || Polynomials.expand(signature.formula().expr(), signature.compute())
                                 .nodes()
                                 .size()
                         > SURELY_SHORT) {

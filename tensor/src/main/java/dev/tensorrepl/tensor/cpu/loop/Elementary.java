@@ -5,8 +5,8 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.ONE;
 import static dev.tensorrepl.tensor.backend.Expr.ZERO;
 import static dev.tensorrepl.tensor.backend.Expr.constant;
-import static dev.tensorrepl.tensor.cpu.loop.Series.multiplyAdd;
-import static dev.tensorrepl.tensor.cpu.loop.Series.polynomial;
+import static dev.tensorrepl.tensor.cpu.loop.Polynomials.multiplyAdd;
+import static dev.tensorrepl.tensor.cpu.loop.Polynomials.polynomial;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Primitive;
@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
  */
 record Elementary(Expr value, double largest) {
     /** Good to about 1e-11. */
-    private static final Series SHORT = new Series(Double.PRECISION - 1, Double.MAX_EXPONENT, 9, 6);
+    private static final Polynomials SHORT = new Polynomials(Double.PRECISION - 1, Double.MAX_EXPONENT, 9, 6);
 
-    private static final Series FULL = Series.DOUBLE;
+    private static final Polynomials FULL = Polynomials.DOUBLE;
 
     /** Of what a double leaves of pi, the nearest double, and the same again. */
     private static final double PI_2 = 0x1.1a62633145c07p-53;
@@ -58,7 +58,8 @@ record Elementary(Expr value, double largest) {
             case ASIN -> new Elementary(angle(SIZE, otherLeg()).withSignOf(X));
             case ACOS -> new Elementary(mirrored(angle(otherLeg(), SIZE), X));
             case ATAN ->
-                new Elementary(angle(Series.atMost(SIZE, Float.MAX_VALUE), ONE).withSignOf(X));
+                new Elementary(
+                        angle(Polynomials.atMost(SIZE, Float.MAX_VALUE), ONE).withSignOf(X));
             case ATAN2 ->
                 new Elementary(mirrored(angle(SIZE, Y.apply(Primitive.ABS)), Y).withSignOf(X), Float.MAX_VALUE);
             case EXPM1 ->
@@ -142,7 +143,7 @@ record Elementary(Expr value, double largest) {
 
     /** For an argument above -700. */
     private static Expr expm1(Expr given) {
-        Expr x = Series.atMost(given, 100);
+        Expr x = Polynomials.atMost(given, 100);
         Expr n = SHORT.round(x.times(1 / Math.log(2)));
         Expr scale = SHORT.powerOfTwo(n);
         return multiplyAdd(scale, SHORT.expMinusOneOfRest(x, n), scale.plus(-1));
@@ -158,7 +159,7 @@ record Elementary(Expr value, double largest) {
         Expr two = r.plus(square);
         Expr lost = lostIn(two, r, square).plus(multiplyAdd(r, half, square.negated()));
         Expr rest = multiplyAdd(
-                polynomial(r, 12, k -> 2 / Series.factorial(k + 3)),
+                polynomial(r, 12, k -> 2 / Polynomials.factorial(k + 3)),
                 square.times(r),
                 multiplyAdd(low, two, low.plus(lost)));
         Expr scale = FULL.powerOfTwo(n);
@@ -226,6 +227,6 @@ record Elementary(Expr value, double largest) {
     }
 
     private static double alternating(int k, int power) {
-        return (k % 2 == 0 ? 1 : -1) / Series.factorial(power);
+        return (k % 2 == 0 ? 1 : -1) / Polynomials.factorial(power);
     }
 }

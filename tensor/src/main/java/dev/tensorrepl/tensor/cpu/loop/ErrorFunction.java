@@ -19,12 +19,12 @@ final class ErrorFunction {
     private ErrorFunction() {}
 
     static Expr of(Expr input, boolean doublePrecision, UnaryOperator<Expr> exp) {
-        Expr x = Series.atMost(input.apply(Primitive.ABS), SATURATES);
+        Expr x = Polynomials.atMost(input.apply(Primitive.ABS), SATURATES);
         Expr square = x.times(x);
-        Expr near = Series.polynomial(
+        Expr near = Polynomials.polynomial(
                         square,
                         doublePrecision ? 19 : 11,
-                        k -> (k % 2 == 0 ? 2 : -2) / (Math.sqrt(Math.PI) * Series.factorial(k) * (2 * k + 1)))
+                        k -> (k % 2 == 0 ? 2 : -2) / (Math.sqrt(Math.PI) * Polynomials.factorial(k) * (2 * k + 1)))
                 .times(x);
         Expr far =
                 constant(1).minus(scaledComplement(x, doublePrecision ? 18 : 7).times(exp.apply(square.negated())));

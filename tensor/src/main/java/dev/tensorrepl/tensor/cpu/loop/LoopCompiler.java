@@ -64,7 +64,7 @@ final class LoopCompiler {
     }
 
     static Loop compile(Signature signature) {
-        Expr expr = Series.expand(signature.formula().expr(), signature.compute());
+        Expr expr = Polynomials.expand(signature.formula().expr(), signature.compute());
         ClassDesc name = ClassDesc.of(Loop.class.getPackageName(), "ScalarLoop");
         byte[] bytes;
         try {

@@ -50,7 +50,7 @@ public class Raw {
                             code -> code.aload(0)
                                     .invokespecial(raw, ConstantDescs.INIT_NAME, MTD_void)
                                     .return_());
-            for (Lane lane : Lane.values()) {
+            for (Carrier lane : Carrier.values()) {
                 addDirect(type, "get" + lane.title, MethodTypeDesc.of(lane.type(), ConstantDescs.CD_long));
                 addDirect(type, "put" + lane.title, MethodTypeDesc.of(CD_void, ConstantDescs.CD_long, lane.type()));
             }

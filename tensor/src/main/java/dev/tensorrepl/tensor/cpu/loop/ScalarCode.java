@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.cpu.loop;
 
 import dev.tensorrepl.tensor.backend.Expr;
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.lang.classfile.CodeBuilder;
@@ -21,11 +21,11 @@ import java.util.stream.Stream;
 record ScalarCode(CodeBuilder code) {
     private static final ClassDesc RAW = ClassDesc.of(Raw.class.getName());
     private static final ClassDesc SCALAR_MATH = ClassDesc.of(ScalarMath.class.getName());
-    private static final ClassDesc HALVES = ClassDesc.of(Halves.class.getName());
+    private static final ClassDesc HALVES = ClassDesc.of(HalfFloats.class.getName());
     private static final ClassDesc MATH = ClassDesc.of(Math.class.getName());
 
     TypeKind kind(ScalarType dtype) {
-        return Lane.of(dtype).stackKind();
+        return Carrier.of(dtype).stackKind();
     }
 
     void constant(ScalarType dtype, double value) {
@@ -38,7 +38,7 @@ record ScalarCode(CodeBuilder code) {
     }
 
     void load(ScalarType dtype, Runnable address) {
-        Lane lane = Lane.of(dtype);
+        Carrier lane = Carrier.of(dtype);
         code.getstatic(RAW, "MEMORY", RAW);
         address.run();
         code.invokevirtual(RAW, "get" + lane.title, MethodTypeDesc.of(lane.type(), ConstantDescs.CD_long));
@@ -46,7 +46,7 @@ record ScalarCode(CodeBuilder code) {
     }
 
     void store(ScalarType dtype, Runnable address, Runnable value) {
-        Lane lane = Lane.of(dtype);
+        Carrier lane = Carrier.of(dtype);
         code.getstatic(RAW, "MEMORY", RAW);
         address.run();
         value.run();
@@ -57,16 +57,16 @@ record ScalarCode(CodeBuilder code) {
 
     /** A cast to BOOL always leaves 0 or 1. */
     void cast(ScalarType from, ScalarType to) {
-        if (to == ScalarType.BOOL && !Halves.includes(from)) {
+        if (to == ScalarType.BOOL && !HalfFloats.includes(from)) {
             constant(from, 0);
             code.ifThenElse(compare(Expr.Comparison.EQ, from), CodeBuilder::iconst_0, CodeBuilder::iconst_1);
-        } else if (from != to && Halves.includes(from)) {
+        } else if (from != to && HalfFloats.includes(from)) {
             code.invokestatic(
                     HALVES,
                     from == ScalarType.FLOAT16 ? "fromFloat16" : "fromBfloat16",
                     MethodTypeDesc.of(ConstantDescs.CD_float, ConstantDescs.CD_short));
             cast(ScalarType.FLOAT32, to);
-        } else if (from != to && Halves.includes(to)) {
+        } else if (from != to && HalfFloats.includes(to)) {
             cast(from, ScalarType.FLOAT32);
             code.invokestatic(
                     HALVES,

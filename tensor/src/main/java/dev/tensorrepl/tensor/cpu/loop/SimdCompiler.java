@@ -23,19 +23,19 @@ import static dev.tensorrepl.tensor.cpu.x86.Assembler.SLOT;
 
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.x86.AsmOperand;
+import dev.tensorrepl.tensor.cpu.x86.AsmOperand.Memory;
+import dev.tensorrepl.tensor.cpu.x86.AsmOperand.Register;
 import dev.tensorrepl.tensor.cpu.x86.Assembler;
 import dev.tensorrepl.tensor.cpu.x86.Assembler.General;
 import dev.tensorrepl.tensor.cpu.x86.Assembler.If;
-import dev.tensorrepl.tensor.cpu.x86.Block;
-import dev.tensorrepl.tensor.cpu.x86.Block.Value;
+import dev.tensorrepl.tensor.cpu.x86.BasicBlock;
+import dev.tensorrepl.tensor.cpu.x86.BasicBlock.Value;
 import dev.tensorrepl.tensor.cpu.x86.Isa;
 import dev.tensorrepl.tensor.cpu.x86.NativeCode;
 import dev.tensorrepl.tensor.cpu.x86.Opcode;
 import dev.tensorrepl.tensor.cpu.x86.Opcode.Floats;
 import dev.tensorrepl.tensor.cpu.x86.Opcode.Lanes;
-import dev.tensorrepl.tensor.cpu.x86.Place;
-import dev.tensorrepl.tensor.cpu.x86.Place.Memory;
-import dev.tensorrepl.tensor.cpu.x86.Place.Register;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -78,7 +78,7 @@ final class SimdCompiler {
         asm = new Assembler(isa);
         ports = signature.ports();
         compute = signature.compute();
-        formula = Series.expand(signature.formula().expr(), compute);
+        formula = Polynomials.expand(signature.formula().expr(), compute);
         spills = (ports.size() + Math.ceilDiv(ports.size() * Long.BYTES, SLOT)) * SLOT;
     }
 
@@ -181,7 +181,7 @@ final class SimdCompiler {
 
     /** Fills the slot of each input that stays the same along a row. */
     private void spreadInvariants() {
-        Body body = new Body(new Block(asm), 1, 0, false);
+        Body body = new Body(new BasicBlock(asm), 1, 0, false);
         int bytes = asm.isa.vectorBytes;
         for (int k = 1; k < ports.size(); k++) {
             if (ports.get(k).access().isInvariant()) {
@@ -216,7 +216,7 @@ final class SimdCompiler {
     }
 
     private void body(int lanes, int vectors, boolean masked) {
-        Block block = new Block(asm);
+        BasicBlock block = new BasicBlock(asm);
         // Narrow vectors take so many instructions that the processor does not look far enough ahead by itself.
         for (int k = 1; k < ports.size() && lanes > 1 && asm.isa == Isa.AVX2; k++) {
             if (ports.get(k).access() == Signature.Access.CONTIGUOUS) {
@@ -243,7 +243,7 @@ final class SimdCompiler {
         frame = Math.max(frame, block.write(spills));
     }
 
-    private Place pointer(int k) {
+    private AsmOperand pointer(int k) {
         return k < POINTERS.length ? new Register(POINTERS[k]) : new Memory(RSP, ports.size() * SLOT + k * Long.BYTES);
     }
 
@@ -270,14 +270,14 @@ final class SimdCompiler {
 
     /** The loads and the store for one vector of elements, or for those that a mask leaves of it. */
     private final class Body {
-        final Block block;
+        final BasicBlock block;
         final SimdMath math;
         private final int lanes;
         private final int shift;
         private final int mask;
 
         /** The vector starts so many elements after the index. */
-        Body(Block block, int lanes, int shift, boolean masked) {
+        Body(BasicBlock block, int lanes, int shift, boolean masked) {
             this.block = block;
             this.shift = shift;
             this.math = new SimdMath(asm, block, lanes, masked, exits::add);
@@ -312,7 +312,7 @@ final class SimdCompiler {
 
         private void load(int k, ScalarType dtype, int target) {
             int size = dtype.itemSize();
-            Place source = address(k, shift);
+            AsmOperand source = address(k, shift);
             if (lanes == 1 && size < Integer.BYTES) {
                 asm.general(size == 1 ? General.LOAD_1 : General.LOAD_2, RAX, source);
                 asm.vector(Opcode.FROM_GENERAL, 0, target, 0, new Register(RAX));

@@ -11,14 +11,14 @@ import static dev.tensorrepl.tensor.cpu.x86.Assembler.RAX;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.cpu.x86.AsmOperand;
 import dev.tensorrepl.tensor.cpu.x86.Assembler;
-import dev.tensorrepl.tensor.cpu.x86.Block;
-import dev.tensorrepl.tensor.cpu.x86.Block.Value;
+import dev.tensorrepl.tensor.cpu.x86.BasicBlock;
+import dev.tensorrepl.tensor.cpu.x86.BasicBlock.Value;
 import dev.tensorrepl.tensor.cpu.x86.Isa;
 import dev.tensorrepl.tensor.cpu.x86.Opcode;
 import dev.tensorrepl.tensor.cpu.x86.Opcode.Floats;
 import dev.tensorrepl.tensor.cpu.x86.Opcode.Lanes;
-import dev.tensorrepl.tensor.cpu.x86.Place;
 import java.util.ArrayList;
 import java.util.IdentityHashMap;
 import java.util.List;
@@ -40,13 +40,13 @@ final class SimdMath {
     private static final int COMPARED = 2;
 
     private final Assembler asm;
-    private final Block block;
+    private final BasicBlock block;
     private final int lanes;
     private final boolean masked;
     private final IntConsumer exits;
 
     /** The consumer gets the jumps that are taken for an argument that {@link Elementary} leaves to Java. */
-    SimdMath(Assembler asm, Block block, int lanes, boolean masked, IntConsumer exits) {
+    SimdMath(Assembler asm, BasicBlock block, int lanes, boolean masked, IntConsumer exits) {
         this.asm = asm;
         this.block = block;
         this.lanes = lanes;
@@ -58,7 +58,7 @@ final class SimdMath {
         return lanes * Math.max(Integer.BYTES, type.itemSize());
     }
 
-    /** Of a formula that {@link Series} has expanded. */
+    /** Of a formula that {@link Polynomials} has expanded. */
     Value evaluate(Expr formula, ScalarType type, List<Value> inputs) {
         return evaluate(formula, type, inputs, new IdentityHashMap<>());
     }
@@ -157,9 +157,9 @@ final class SimdMath {
                     _ -> {
                         compare(Expr.Comparison.LT, FLOAT64, bound, size);
                         if (asm.isa == Isa.AVX512) {
-                            asm.vex(Opcode.FROM_MASK, 0, RAX, 0, new Place.Register(COMPARED), NO_IMMEDIATE);
+                            asm.vex(Opcode.FROM_MASK, 0, RAX, 0, new AsmOperand.Register(COMPARED), NO_IMMEDIATE);
                         } else {
-                            asm.vector(Floats.SIGNS.of(true), size.bytes, RAX, 0, new Place.Register(block.spare));
+                            asm.vector(Floats.SIGNS.of(true), size.bytes, RAX, 0, new AsmOperand.Register(block.spare));
                         }
                         asm.general(Assembler.General.AND, RAX, (1 << lanes) - 1);
                         exits.accept(asm.jump(Assembler.If.NOT_EQUAL));
@@ -212,8 +212,8 @@ final class SimdMath {
                     0,
                     target -> {
                         int source = block.register(x, block.spare);
-                        asm.vector(Opcode.TO_GENERAL, 0, source, 0, new Place.Register(RAX));
-                        asm.vector(Opcode.generalToFloat(wide), 0, target, source, new Place.Register(RAX));
+                        asm.vector(Opcode.TO_GENERAL, 0, source, 0, new AsmOperand.Register(RAX));
+                        asm.vector(Opcode.generalToFloat(wide), 0, target, source, new AsmOperand.Register(RAX));
                     },
                     x);
         }
@@ -284,7 +284,7 @@ final class SimdMath {
                         x.bytes,
                         way,
                         target,
-                        new Place.Register(block.register(x, block.spare)),
+                        new AsmOperand.Register(block.register(x, block.spare)),
                         0,
                         count),
                 x);

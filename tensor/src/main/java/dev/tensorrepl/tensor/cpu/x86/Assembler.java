@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.cpu.x86;
 
-import dev.tensorrepl.tensor.cpu.x86.Place.Memory;
-import dev.tensorrepl.tensor.cpu.x86.Place.Register;
+import dev.tensorrepl.tensor.cpu.x86.AsmOperand.Memory;
+import dev.tensorrepl.tensor.cpu.x86.AsmOperand.Register;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 import java.util.ArrayList;
@@ -104,7 +104,7 @@ public final class Assembler {
     }
 
     /** A vector whose lanes of 1, 4 or 8 bytes have the given bits. */
-    public Place constant(int laneBytes, IntToLongFunction lane) {
+    public AsmOperand constant(int laneBytes, IntToLongFunction lane) {
         byte[] bytes = new byte[SLOT];
         for (int i = 0; i < SLOT; i++) {
             bytes[i] = (byte) (lane.applyAsLong(i / laneBytes) >> (i % laneBytes * Byte.SIZE));
@@ -113,10 +113,10 @@ public final class Assembler {
         if (!constants.contains(constant)) {
             constants.add(constant);
         }
-        return new Place.Constant((constants.indexOf(constant) + 1) * SLOT);
+        return new AsmOperand.Constant((constants.indexOf(constant) + 1) * SLOT);
     }
 
-    public void general(General op, int register, Place place) {
+    public void general(General op, int register, AsmOperand place) {
         general(op.code, register, place);
     }
 
@@ -150,12 +150,12 @@ public final class Assembler {
     }
 
     /** {@code target = first op second} on so many bytes. An instruction with one source has 0 as its first. */
-    public void vector(Opcode op, int bytes, int target, int first, Place second) {
+    public void vector(Opcode op, int bytes, int target, int first, AsmOperand second) {
         vector(op, bytes, target, first, second, 0, NO_IMMEDIATE);
     }
 
     /** The same under a mask register, unless that is 0. A negative one zeroes the lanes that it leaves out. */
-    public void vector(Opcode op, int bytes, int target, int first, Place second, int mask, int immediate) {
+    public void vector(Opcode op, int bytes, int target, int first, AsmOperand second, int mask, int immediate) {
         if (isa == Isa.AVX512) {
             int high = second instanceof Register(int number) ? number >> 4 << 1 : 0;
             put(
@@ -171,7 +171,7 @@ public final class Assembler {
     }
 
     /** In the older encoding, which the instructions on masks and on bits have too. */
-    public void vex(Opcode op, int bytes, int target, int first, Place second, int immediate) {
+    public void vex(Opcode op, int bytes, int target, int first, AsmOperand second, int immediate) {
         put(
                 0xc4,
                 (~(target >> 3 << 2 | extension(second)) & 7) << 5 | map(op),
@@ -180,7 +180,7 @@ public final class Assembler {
         operands(target, second, immediate, true);
     }
 
-    private void general(int opcode, int register, Place place) {
+    private void general(int opcode, int register, AsmOperand place) {
         put(0x48 | register >> 3 << 2 | extension(place));
         if (opcode > 0xff) {
             put(opcode >> 8);
@@ -190,11 +190,11 @@ public final class Assembler {
     }
 
     /** The bits X and B, for registers from 8 on. */
-    private static int extension(Place place) {
+    private static int extension(AsmOperand place) {
         return switch (place) {
             case Register(int number) -> number >> 3 & 1;
             case Memory memory -> (memory.scale() == 0 ? 0 : memory.index() >> 3 << 1) | memory.base() >> 3;
-            case Place.Constant _ -> 0;
+            case AsmOperand.Constant _ -> 0;
         };
     }
 
@@ -207,11 +207,11 @@ public final class Assembler {
     }
 
     /** AVX-512 scales an offset of one byte by a size that depends on the instruction, so it gets four. */
-    private void operands(int register, Place place, int immediate, boolean shortOffsets) {
+    private void operands(int register, AsmOperand place, int immediate, boolean shortOffsets) {
         int field = (register & 7) << 3;
         switch (place) {
             case Register(int number) -> put(0xc0 | field | (number & 7));
-            case Place.Constant(int distance) -> {
+            case AsmOperand.Constant(int distance) -> {
                 put(field | 5);
                 putInt(-distance - size - Integer.BYTES - (immediate == NO_IMMEDIATE ? 0 : 1));
             }

@@ -12,12 +12,12 @@ import static dev.tensorrepl.tensor.cpu.x86.Assembler.RDI;
 import static dev.tensorrepl.tensor.cpu.x86.Assembler.RDX;
 import static dev.tensorrepl.tensor.cpu.x86.Assembler.RSI;
 
+import dev.tensorrepl.tensor.cpu.x86.AsmOperand.Memory;
+import dev.tensorrepl.tensor.cpu.x86.AsmOperand.Register;
 import dev.tensorrepl.tensor.cpu.x86.Assembler.General;
 import dev.tensorrepl.tensor.cpu.x86.Assembler.If;
 import dev.tensorrepl.tensor.cpu.x86.Opcode.Floats;
 import dev.tensorrepl.tensor.cpu.x86.Opcode.Lanes;
-import dev.tensorrepl.tensor.cpu.x86.Place.Memory;
-import dev.tensorrepl.tensor.cpu.x86.Place.Register;
 import java.util.function.BiConsumer;
 import org.jspecify.annotations.Nullable;
 

@@ -1,9 +1,9 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.backend.Halves;
+import dev.tensorrepl.tensor.backend.HalfFloats;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Refusal.Hint;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.FileException.Hint;
 import java.math.BigDecimal;
 import java.nio.ByteBuffer;
 import org.jspecify.annotations.Nullable;
@@ -32,8 +32,8 @@ final class CsvElements {
             case INT32 -> out.putInt((int) whole(number, Integer.MIN_VALUE, Integer.MAX_VALUE));
             case INT64 -> out.putLong(whole(number, Long.MIN_VALUE, Long.MAX_VALUE));
             case FLOAT16, BFLOAT16 -> {
-                short bits = Halves.narrow(dtype, Float.parseFloat(number));
-                requireNoOverflow(number, Halves.widen(dtype, bits));
+                short bits = HalfFloats.narrow(dtype, Float.parseFloat(number));
+                requireNoOverflow(number, HalfFloats.widen(dtype, bits));
                 out.putShort(bits);
             }
             case FLOAT32 -> out.putFloat((float) requireNoOverflow(number, Float.parseFloat(number)));
@@ -66,14 +66,14 @@ final class CsvElements {
                 && Math.abs(value) >= EXACT_BELOW
                 && CsvCells.isWhole(number)
                 && new BigDecimal(value).compareTo(new BigDecimal(number)) != 0) {
-            throw new Refusal("has more digits than FLOAT64 holds", new Hint("to keep them", "INT64"), AS_FLOATS);
+            throw new FileException("has more digits than FLOAT64 holds", new Hint("to keep them", "INT64"), AS_FLOATS);
         }
         return value;
     }
 
     private double requireNoOverflow(String number, double value) {
         if (Double.isInfinite(value) && !number.endsWith("Infinity")) {
-            throw new Refusal("is too large for " + dtype + "; write inf for infinity", AS_FLOATS);
+            throw new FileException("is too large for " + dtype + "; write inf for infinity", AS_FLOATS);
         }
         return value;
     }
@@ -87,7 +87,7 @@ final class CsvElements {
         } catch (ArithmeticException | NumberFormatException e) {
             // A fraction, NaN, or past any long.
         }
-        throw new Refusal(
+        throw new FileException(
                 "does not fit " + dtype + ", which holds the whole numbers from " + lowest + " to " + highest,
                 AS_FLOATS);
     }

@@ -1,8 +1,8 @@
 package dev.tensorrepl.tensor.files.csv;
 
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.FileException.Hint;
 import dev.tensorrepl.tensor.files.io.FileFacts;
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Refusal.Hint;
 import java.util.BitSet;
 import java.util.List;
 import java.util.Optional;
@@ -121,9 +121,11 @@ final class CsvHeading {
                         ? below.stream().noneMatch(whole)
                         : !below.stream().allMatch(whole))) {
             Hint data = new Hint("if it is data", "skip=" + (first.line() - 1));
-            throw new Refusal(fault, CsvHints.heading(first.line()), data);
+            throw new FileException(fault, CsvHints.heading(first.line()), data);
         }
-        sample.source.meter().note(fault + ", and is read as data. To leave it out, add \"skip=" + first.line() + '"');
+        sample.source
+                .monitor()
+                .note(fault + ", and is read as data. To leave it out, add \"skip=" + first.line() + '"');
     }
 
     /** The separator could be inside the numbers: {@code 1,5} under one name, or {@code 1 234}. */
@@ -138,17 +140,17 @@ final class CsvHeading {
         if ((separator == ' ' || (separator == ',' && oneColumn))
                 && split.size() > 1
                 && table.stream().allMatch(row -> CsvCells.isNumber(row.joined(separator)))) {
-            String cell = "row " + split.line() + ", column 1: " + Refusal.quote(split.joined(separator));
-            throw new Refusal(
+            String cell = "row " + split.line() + ", column 1: " + FileException.quote(split.joined(separator));
+            throw new FileException(
                     cell + " may be one number or several", CsvHints.ONE_COLUMN, CsvHints.separator(separator));
         } else if (separator == ',' && names > 1 && names < split.filled() && split.all(CsvCells::isWhole)) {
             String fault = " has no name above it, so commas may have split the numbers; put those in quotes";
-            throw new Refusal(split.cite(names) + fault, CsvHints.separator(','));
+            throw new FileException(split.cite(names) + fault, CsvHints.separator(','));
         }
     }
 
     /** Where every row has words, one that also has a number shows the cause best. */
-    private Refusal noNumbers(List<CsvRow> rows) {
+    private FileException noNumbers(List<CsvRow> rows) {
         Optional<CsvRow> data = rows.stream()
                 .filter(row -> row.size() == sample.probe.size() && row.looksLikeData())
                 .findFirst();
@@ -159,7 +161,7 @@ final class CsvHeading {
         }
         String only = rows.isEmpty() ? "" : ", only " + rows.getFirst().cite(0);
         int width = rows.isEmpty() ? 2 : Math.max(2, rows.getFirst().size());
-        return new Refusal(
+        return new FileException(
                 "it has no rows of numbers" + only + "; check that the export finished, and any options",
                 CsvHints.separator(' '),
                 new Hint("if # starts its labels", "columns=2-" + width));

@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Refusal.Hint;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.FileException.Hint;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.BitSet;
@@ -31,7 +31,7 @@ final class CsvHints {
     }
 
     /** @param headingLines where the heading would end if the row is part of it, or else 0 */
-    static Refusal notANumber(CsvSample sample, CsvRow row, long headingLines) {
+    static FileException notANumber(CsvSample sample, CsvRow row, long headingLines) {
         BitSet kept = (BitSet) sample.source.options().columns.clone();
         kept.set(0, kept.isEmpty() ? Math.max(row.filled(), sample.probe.filled()) : 0);
         int column = kept.stream()
@@ -40,7 +40,7 @@ final class CsvHints {
                 .orElse(0);
         String cell = column < row.size() ? row.cells().get(column) : "";
         if (row.any(text -> text.contains("\0"))) {
-            return new Refusal(
+            return new FileException(
                     row.cite(column) + " is binary, or UTF-16 with no byte-order mark; save the table as UTF-8");
         }
         IntStream.range(0, sample.probe.size()).filter(at -> isText(sample, at)).forEach(kept::clear);
@@ -49,7 +49,7 @@ final class CsvHints {
                 && cell.matches("[^\\s\\p{C}\\ufffd]{1,40}")
                 && (!CsvCells.isWord(cell) || headingLines == 0)
                 && !CsvCells.isNearlyANumber(cell)) {
-            hints.add(new Hint("to read " + Refusal.quote(cell) + " as NaN", "missing=" + cell));
+            hints.add(new Hint("to read " + FileException.quote(cell) + " as NaN", "missing=" + cell));
         } else if (!kept.get(column) || headingLines == 0) {
             kept.clear(column);
             hints.add(new Hint("to leave out the columns with text", "columns=" + ranges(kept)));
@@ -58,7 +58,7 @@ final class CsvHints {
             hints.add(heading(headingLines));
         }
         String fault = (cell.isEmpty() ? " is missing" : " is not a number") + "; correct it, or remove the row";
-        return new Refusal(row.cite(column) + fault, hints.toArray(Hint[]::new));
+        return new FileException(row.cite(column) + fault, hints.toArray(Hint[]::new));
     }
 
     /** Whether a column has more words than numbers, in the rows that have a number. */
@@ -80,12 +80,13 @@ final class CsvHints {
     }
 
     /** The refusal, with those of its hints that work. */
-    static Refusal complete(Refusal refusal, String path, CsvOptions options, Trial trial) throws IOException {
+    static FileException complete(FileException refusal, String path, CsvOptions options, Trial trial)
+            throws IOException {
         StringBuilder message = new StringBuilder(refusal.getMessage());
         for (Hint hint : refusal.hints()) {
             follow(hint, path, options, trial, MAX_STEPS).ifPresent(call -> message.append(". Or, " + call));
         }
-        return new Refusal(message.toString());
+        return new FileException(message.toString());
     }
 
     private static Optional<String> follow(Hint hint, String path, CsvOptions options, Trial trial, int steps)
@@ -94,7 +95,7 @@ final class CsvHints {
             trial.load(options.with(hint.option()));
             return Optional.of(
                     hint.purpose() + ", use " + options.with(hint.option()).call(path));
-        } catch (Refusal refusal) {
+        } catch (FileException refusal) {
             Optional<String> call = Optional.empty();
             for (Hint next : refusal.hints()) {
                 if (call.isEmpty() && steps > 1 && !next.equals(hint)) {

@@ -1,12 +1,12 @@
 package dev.tensorrepl.tensor.files.csv;
 
 import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.FileException.Hint;
 import dev.tensorrepl.tensor.files.io.FileFacts;
-import dev.tensorrepl.tensor.files.io.Filling;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Refusal.Hint;
-import dev.tensorrepl.tensor.files.io.Signature;
+import dev.tensorrepl.tensor.files.io.FileSignature;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
+import dev.tensorrepl.tensor.files.io.TensorFiller;
 import java.io.IOException;
 import java.nio.ByteBuffer;
 import java.nio.file.Path;
@@ -26,9 +26,9 @@ public final class CsvLoader {
     private int width;
     private @Nullable CsvRow narrowest;
 
-    private CsvLoader(Path file, CsvOptions options, Meter meter) throws IOException {
+    private CsvLoader(Path file, CsvOptions options, LoadMonitor monitor) throws IOException {
         this.options = options;
-        sample = CsvSample.of(file, options, meter);
+        sample = CsvSample.of(file, options, monitor);
         heading = new CsvHeading(sample);
         elements = new CsvElements(options.dtype);
         mark = new DecimalMark(options.decimal, sample.probe.size() > 1 && sample.source.separator() == ';');
@@ -36,30 +36,30 @@ public final class CsvLoader {
     }
 
     private CsvLoader surveyed() throws IOException {
-        sample.source.meter().expect(2 * FileFacts.sizeOf(sample.source.file()));
+        sample.source.monitor().expect(2 * FileFacts.sizeOf(sample.source.file()));
         forEachRow(this::survey);
         return this;
     }
 
     /** Reads a table. Errors call the file {@code path}, as the user wrote it. */
-    public static TensorImpl load(Path file, String path, CsvOptions options, Meter meter) throws IOException {
+    public static TensorImpl load(Path file, String path, CsvOptions options, LoadMonitor monitor) throws IOException {
         FileFacts.sizeOf(file);
         try {
-            CsvLoader loader = new CsvLoader(file, options, meter);
+            CsvLoader loader = new CsvLoader(file, options, monitor);
             TensorImpl plain = PlainTable.load(loader.sample.source, loader.heading.first, loader.elements);
             if (plain != null) {
                 return plain;
             }
             int columns = loader.surveyed().columns().cardinality();
             long[] shape = columns == 1 ? new long[] {loader.rows} : new long[] {loader.rows, columns};
-            try (Filling filling = new Filling(loader.elements.dtype, shape)) {
+            try (TensorFiller filling = new TensorFiller(loader.elements.dtype, shape)) {
                 loader.convert(filling::room);
                 return filling.finish();
             }
-        } catch (Refusal refusal) {
+        } catch (FileException refusal) {
             CsvHints.Trial trial = tried ->
-                    new CsvLoader(file, tried, meter).surveyed().convert(ByteBuffer.allocate(Long.BYTES)::clear);
-            throw CsvHints.complete(Signature.UNKNOWN.explain(file, refusal), path, options, trial);
+                    new CsvLoader(file, tried, monitor).surveyed().convert(ByteBuffer.allocate(Long.BYTES)::clear);
+            throw CsvHints.complete(FileSignature.UNKNOWN.explain(file, refusal), path, options, trial);
         }
     }
 
@@ -94,7 +94,7 @@ public final class CsvLoader {
             Hint skip = CsvHints.heading((row.size() < other.size() ? row : other).line());
             Hint separator = rows == 1 && row.size() == 1 ? CsvHints.separator(' ') : CsvHints.ONE_COLUMN;
             boolean atTheTop = rows == 1 || (rows == 2 && (other.size() < row.size() || row.size() == 1));
-            throw atTheTop ? new Refusal(fault, skip, separator) : new Refusal(fault, separator);
+            throw atTheTop ? new FileException(fault, skip, separator) : new FileException(fault, separator);
         }
     }
 
@@ -124,8 +124,8 @@ public final class CsvLoader {
                 }
                 try {
                     elements.put(number, room.get());
-                } catch (Refusal refusal) {
-                    throw new Refusal(row.cite(column) + " " + refusal.getMessage(), refusal.hints());
+                } catch (FileException refusal) {
+                    throw new FileException(row.cite(column) + " " + refusal.getMessage(), refusal.hints());
                 }
             }
         });
@@ -134,7 +134,7 @@ public final class CsvLoader {
 
     private static void requireUnchanged(boolean unchanged) {
         if (!unchanged) {
-            throw new Refusal("it changed while it was being read; load it again once it is complete");
+            throw new FileException("it changed while it was being read; load it again once it is complete");
         }
     }
 }

@@ -2,7 +2,7 @@ package dev.tensorrepl.tensor.files.csv;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.HashSet;
@@ -45,8 +45,8 @@ public final class CsvOptions {
             } else if (option.startsWith("columns=")) {
                 List.of(value.split(",", -1)).forEach(this::choose);
             } else {
-                throw new Refusal(
-                        Refusal.quote(option) + " is not an option; there are separator= (one of , ; | : tab"
+                throw new FileException(
+                        FileException.quote(option) + " is not an option; there are separator= (one of , ; | : tab"
                                 + " space), decimal= (. or ,), skip=LINES, missing=TEXT and columns=1-4,6, with spaces between them");
             }
         }
@@ -74,8 +74,8 @@ public final class CsvOptions {
         int first = Integer.parseInt(ends[0]);
         int last = Integer.parseInt(ends[ends.length - 1]);
         if (first <= columns.length() || first > last || last > CsvRows.MAX_COLUMNS) {
-            throw new Refusal(
-                    Refusal.quote(range) + " chooses no further columns; count from 1 upward, as in columns=1-4,6");
+            throw new FileException(FileException.quote(range)
+                    + " chooses no further columns; count from 1 upward, as in columns=1-4,6");
         }
         columns.set(first - 1, last);
     }

@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
 import java.util.BitSet;
 import java.util.List;
 import java.util.function.Predicate;
@@ -61,6 +61,6 @@ record CsvRow(long line, List<String> cells, boolean hashed) {
     /** Such as {@code row 3, column 2: "abc"}, counted as a spreadsheet does. */
     String cite(int column) {
         return "row " + line + ", column " + (column + 1)
-                + (column < size() ? ": " + Refusal.quote(cells.get(column)) : "");
+                + (column < size() ? ": " + FileException.quote(cells.get(column)) : "");
     }
 }

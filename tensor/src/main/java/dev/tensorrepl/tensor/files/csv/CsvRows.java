@@ -5,8 +5,8 @@ import de.siegmar.fastcsv.reader.CommentStrategy;
 import de.siegmar.fastcsv.reader.CsvParseException;
 import de.siegmar.fastcsv.reader.CsvReader;
 import de.siegmar.fastcsv.reader.FieldMismatchStrategy;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -19,7 +19,7 @@ import java.util.function.Predicate;
 import java.util.regex.Pattern;
 
 /** The rows of a text file, split by FastCSV, without comments and blank rows. */
-record CsvRows(Path file, char separator, CsvOptions options, Meter meter) {
+record CsvRows(Path file, char separator, CsvOptions options, LoadMonitor monitor) {
     static final int MAX_COLUMNS = 1_000_000;
     private static final int MAX_CELL_LENGTH = 1 << 20;
     private static final Pattern BAD_VALUE = Pattern.compile(CsvCells.SPREADSHEET_ERROR + "|#{3,}[\t;|,]-?\\d");
@@ -31,7 +31,7 @@ record CsvRows(Path file, char separator, CsvOptions options, Meter meter) {
     /** Passes on rows for as long as the visitor returns true. */
     void read(Predicate<CsvRow> visitor) throws IOException {
         Cells cells = new Cells(this);
-        try (InputStream in = meter.watch(Files.newInputStream(file));
+        try (InputStream in = monitor.watch(Files.newInputStream(file));
                 CsvReader<CsvRow> reader =
                         parser().commentStrategy(CommentStrategy.READ).build(cells, in)) {
             reader.skipLines(options.skip == null ? 0 : options.skip);
@@ -44,7 +44,7 @@ record CsvRows(Path file, char separator, CsvOptions options, Meter meter) {
             throw e.getCause();
         } catch (CsvParseException e) {
             throw switch (e.getCause()) {
-                case Refusal refusal -> refusal;
+                case FileException refusal -> refusal;
                 case CancellationException cancelled -> cancelled;
                 case null, default -> cells.unreadable(e);
             };
@@ -101,7 +101,7 @@ record CsvRows(Path file, char separator, CsvOptions options, Meter meter) {
                 return;
             }
             if (cells.size() == MAX_COLUMNS) {
-                throw new Refusal("row " + getStartingLineNumber() + " is past the limit of " + MAX_COLUMNS
+                throw new FileException("row " + getStartingLineNumber() + " is past the limit of " + MAX_COLUMNS
                         + " columns; use .npy");
             } else if (!spaced || !cell.isEmpty()) {
                 // Alone, "" is how a table of one column tells an empty cell from a blank line.
@@ -151,16 +151,16 @@ record CsvRows(Path file, char separator, CsvOptions options, Meter meter) {
             return inComment ? before : cell;
         }
 
-        Refusal unreadable(CsvParseException failure) {
+        FileException unreadable(CsvParseException failure) {
             long line = getStartingLineNumber();
             String place = "row " + line + ", column " + (cells.size() + 1);
             if (line == 0) {
-                return new Refusal("it has no rows after the " + source.options.skip + " to skip; skip fewer");
+                return new FileException("it has no rows after the " + source.options.skip + " to skip; skip fewer");
             } else if ((failure + " " + failure.getCause()).contains("buffer size")) {
-                return new Refusal(
+                return new FileException(
                         place + " is past the limit of " + MAX_CELL_LENGTH + " characters, or a quote is left open");
             }
-            return new Refusal(place + " has a stray or unclosed quote; correct it", CsvHints.heading(line));
+            return new FileException(place + " has a stray or unclosed quote; correct it", CsvHints.heading(line));
         }
     }
 }

@@ -4,8 +4,8 @@ import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingInt;
 import static java.util.Objects.requireNonNullElse;
 
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
 import java.io.IOException;
 import java.nio.file.Path;
 import java.util.ArrayList;
@@ -28,7 +28,7 @@ final class CsvSample {
 
     /** What ended the sample early. */
     @Nullable
-    Refusal failure;
+    FileException failure;
 
     private int cells;
     private int evenRows;
@@ -37,19 +37,19 @@ final class CsvSample {
         this.source = source;
         try {
             source.read(row -> row.line() <= lastLine && add(row));
-        } catch (Refusal refusal) {
+        } catch (FileException refusal) {
             failure = refusal;
         }
     }
 
-    static CsvSample of(Path file, CsvOptions options, Meter meter) throws IOException {
+    static CsvSample of(Path file, CsvOptions options, LoadMonitor monitor) throws IOException {
         CsvSample usual = new CsvSample(
-                new CsvRows(file, requireNonNullElse(options.separator, ','), options, meter), Long.MAX_VALUE);
+                new CsvRows(file, requireNonNullElse(options.separator, ','), options, monitor), Long.MAX_VALUE);
         String first = usual.rows.isEmpty() ? "" : usual.rows.getFirst().joined(',');
         if (options.separator != null) {
             return usual;
         } else if (first.matches("sep=[,;|:].*")) {
-            return of(file, options.with("separator=" + first.charAt("sep=".length())), meter);
+            return of(file, options.with("separator=" + first.charAt("sep=".length())), monitor);
         }
         long lastLine = usual.failure == null && !usual.rows.isEmpty()
                 ? usual.rows.getLast().line()
@@ -57,12 +57,12 @@ final class CsvSample {
         List<CsvSample> splits = new ArrayList<>();
         for (char separator : SEPARATORS) {
             splits.add(
-                    separator == ',' ? usual : new CsvSample(new CsvRows(file, separator, options, meter), lastLine));
+                    separator == ',' ? usual : new CsvSample(new CsvRows(file, separator, options, monitor), lastLine));
         }
         CsvSample best = choose(splits).orElse(usual);
         boolean oneColumn =
                 Objects.equals(options.decimal, best.source.separator()) && CsvCells.isNumber(best.probe.joined(','));
-        return oneColumn ? of(file, options.with("separator=;"), meter) : best;
+        return oneColumn ? of(file, options.with("separator=;"), monitor) : best;
     }
 
     /** The first that splits the lowest row and most of those above it alike. One that splits still more leaves doubt. */
@@ -77,7 +77,7 @@ final class CsvSample {
                     .max(comparing(CsvSample::isPlausible))
                     .orElseThrow();
             if (best.evenRows < longest.evenRows && !(best.isAllNumbers() && best.isOnlyASeparator())) {
-                throw new Refusal(
+                throw new FileException(
                         "row " + lowest + " can be split in two ways",
                         CsvHints.separator(longest.source.separator()),
                         CsvHints.separator(best.source.separator()));

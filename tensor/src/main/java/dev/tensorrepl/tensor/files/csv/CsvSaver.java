@@ -6,7 +6,7 @@ import dev.tensorrepl.common.AtomicFile;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.convert.JavaArrays;
 import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.Slices;
 import java.util.Arrays;
 import java.util.stream.Stream;
@@ -27,10 +27,10 @@ public final class CsvSaver {
     public static AtomicFile.Content content(TensorImpl tensor, char separator) {
         long[] shape = tensor.layout.shape;
         if (shape.length > 2) {
-            throw new Refusal("a table has at most 2 dimensions, but the shape is " + Arrays.toString(shape)
+            throw new FileException("a table has at most 2 dimensions, but the shape is " + Arrays.toString(shape)
                     + "; reshape it, or use .npy");
         } else if (tensor.layout.count == 0) {
-            throw new Refusal("a table cannot show the empty shape " + Arrays.toString(shape) + "; use .npy");
+            throw new FileException("a table cannot show the empty shape " + Arrays.toString(shape) + "; use .npy");
         }
         return out -> {
             CsvSaver saver = new CsvSaver(separator, shape.length == 2 ? shape[1] : 1);

@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.files.csv;
 
-import dev.tensorrepl.tensor.files.io.Refusal;
-import dev.tensorrepl.tensor.files.io.Refusal.Hint;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.FileException.Hint;
 import java.util.BitSet;
 import org.jspecify.annotations.Nullable;
 
@@ -36,7 +36,7 @@ final class DecimalMark {
 
     char decide() {
         if (known == null && doubtful != null) {
-            throw new Refusal(
+            throw new FileException(
                     doubtful + " may have a decimal mark or a thousands mark",
                     new Hint("if the decimal mark is a point", "decimal=."),
                     new Hint("if the decimal mark is a comma", "decimal=,"));
@@ -44,8 +44,8 @@ final class DecimalMark {
         return known == null ? usual : known;
     }
 
-    Refusal contradictedBy(String cell) {
-        return new Refusal(cell + " does not have the decimal mark '" + decide() + "' that " + proof
+    FileException contradictedBy(String cell) {
+        return new FileException(cell + " does not have the decimal mark '" + decide() + "' that " + proof
                 + "; use one mark throughout");
     }
 }

@@ -3,9 +3,9 @@ package dev.tensorrepl.tensor.files.csv;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.files.io.Filling;
-import dev.tensorrepl.tensor.files.io.Meter;
-import dev.tensorrepl.tensor.files.io.Refusal;
+import dev.tensorrepl.tensor.files.io.FileException;
+import dev.tensorrepl.tensor.files.io.LoadMonitor;
+import dev.tensorrepl.tensor.files.io.TensorFiller;
 import java.io.IOException;
 import java.io.InputStream;
 import java.nio.ByteBuffer;
@@ -30,7 +30,7 @@ final class PlainTable {
     private final CsvRow first;
     private final CsvElements elements;
     private final PlainNumber number = new PlainNumber();
-    private final byte[] bytes = new byte[Filling.CHUNK_BYTES + Long.BYTES];
+    private final byte[] bytes = new byte[TensorFiller.CHUNK_BYTES + Long.BYTES];
     private final ByteBuffer words = ByteBuffer.wrap(bytes).order(ByteOrder.LITTLE_ENDIAN);
     private long rows;
 
@@ -52,24 +52,24 @@ final class PlainTable {
 
     private @Nullable TensorImpl load() throws IOException {
         long size = Files.size(source.file());
-        source.meter().expect(size);
+        source.monitor().expect(size);
         if (!forEachLine(Files.newInputStream(source.file()), (start, _) -> ++rows > 0 && bytes[start] > ' ')
                 || rows == 0
                 || rows * first.size() > size) {
             return null;
         }
-        try (Filling filling =
-                new Filling(elements.dtype, first.size() == 1 ? new long[] {rows} : new long[] {rows, first.size()})) {
+        try (TensorFiller filling = new TensorFiller(
+                elements.dtype, first.size() == 1 ? new long[] {rows} : new long[] {rows, first.size()})) {
             boolean plain = forEachLine(
-                    source.meter().watch(Files.newInputStream(source.file())),
+                    source.monitor().watch(Files.newInputStream(source.file())),
                     (start, end) -> --rows >= 0 && convert(start, end, filling));
             return plain && rows == 0 ? filling.finish() : null;
-        } catch (Refusal misfit) {
+        } catch (FileException misfit) {
             return null;
         }
     }
 
-    private boolean convert(int start, int end, Filling filling) {
+    private boolean convert(int start, int end, TensorFiller filling) {
         int at = start;
         for (int left = first.size(); left > 0; left--) {
             int after = number.read(bytes, at);
@@ -114,9 +114,9 @@ final class PlainTable {
             long line = 1;
             int kept = 0;
             for (boolean more = true; more; ) {
-                Meter.stopIfInterrupted();
-                int length = kept + stream.readNBytes(bytes, kept, Filling.CHUNK_BYTES - kept);
-                more = length == Filling.CHUNK_BYTES;
+                LoadMonitor.stopIfInterrupted();
+                int length = kept + stream.readNBytes(bytes, kept, TensorFiller.CHUNK_BYTES - kept);
+                more = length == TensorFiller.CHUNK_BYTES;
                 if (!more) {
                     bytes[length++] = '\n';
                 }

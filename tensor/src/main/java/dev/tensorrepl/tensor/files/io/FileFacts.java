@@ -20,12 +20,12 @@ public final class FileFacts {
     public static long sizeOf(Path file) throws IOException {
         BasicFileAttributes attributes = Files.readAttributes(file, BasicFileAttributes.class);
         if (!attributes.isRegularFile()) {
-            throw new Refusal(
+            throw new FileException(
                     attributes.isDirectory() ? "it is a folder" : "it is a pipe or a device; copy it to a file");
         } else if (!Files.isReadable(file)) {
             throw new AccessDeniedException(file.toString());
         } else if (attributes.size() == 0) {
-            throw new Refusal("it is empty" + Refusal.GET_A_WHOLE_ONE);
+            throw new FileException("it is empty" + FileException.GET_A_WHOLE_ONE);
         }
         return attributes.size();
     }

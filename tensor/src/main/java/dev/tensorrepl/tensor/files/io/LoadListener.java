@@ -16,6 +16,6 @@ public interface LoadListener {
 
     /** Replaces the process's one listener, or removes it. */
     static void install(@Nullable LoadListener listener) {
-        Meter.listener = listener;
+        LoadMonitor.listener = listener;
     }
 }

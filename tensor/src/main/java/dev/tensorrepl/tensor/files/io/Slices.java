@@ -17,7 +17,7 @@ public final class Slices {
 
     /** Visits all elements in row-major order, in slices of at most {@code mostElements}. */
     public static void forEach(TensorImpl tensor, long mostElements, Visitor visitor) throws IOException {
-        Meter.stopIfInterrupted();
+        LoadMonitor.stopIfInterrupted();
         TensorImpl whole = tensor.detach();
         if (whole.layout.count > mostElements) {
             long rows = whole.layout.shape[0];
@@ -35,7 +35,7 @@ public final class Slices {
 
     public static void writeLittleEndian(TensorImpl tensor, OutputStream out) throws IOException {
         int size = tensor.dtype.itemSize();
-        byte[] chunk = new byte[(int) Math.min(Filling.CHUNK_BYTES, tensor.nbytes())];
+        byte[] chunk = new byte[(int) Math.min(TensorFiller.CHUNK_BYTES, tensor.nbytes())];
         forEach(tensor, chunk.length / size, slice -> {
             MemorySegment bytes = MemorySegment.ofArray(chunk).asSlice(0, slice.nbytes());
             slice.device.read(slice.address(), bytes);

@@ -17,14 +17,16 @@ public record StoredArray(Encoding encoding, List<Long> shape, ByteOrder order, 
 
     public StoredArray {
         if (shape.size() > MAX_DIMENSIONS) {
-            throw new Refusal("it has more than " + MAX_DIMENSIONS + " dimensions, the most that a tensor can have");
+            throw new FileException(
+                    "it has more than " + MAX_DIMENSIONS + " dimensions, the most that a tensor can have");
         }
         // A size of 0 must not hide the others, since strides are still their product.
         long room = MAX_ELEMENTS;
         for (long size : shape) {
             room /= Math.max(1, size);
             if (size < 0 || room == 0) {
-                throw Refusal.damaged("no array can have the shape " + Refusal.printable(shape.toString(), 100));
+                throw FileException.damaged(
+                        "no array can have the shape " + FileException.printable(shape.toString(), 100));
             }
         }
     }
@@ -41,12 +43,12 @@ public record StoredArray(Encoding encoding, List<Long> shape, ByteOrder order, 
     public TensorImpl read(InputStream in) throws IOException {
         long[] stored = (columnMajor ? shape.reversed() : shape)
                 .stream().mapToLong(Long::longValue).toArray();
-        try (Filling filling = new Filling(encoding.dtype, stored)) {
+        try (TensorFiller filling = new TensorFiller(encoding.dtype, stored)) {
             for (long left = count(); left > 0; ) {
                 ByteBuffer room = filling.room();
                 int count = (int) Math.min(left, room.remaining() / encoding.dtype.itemSize());
                 if (in.readNBytes(room.array(), room.arrayOffset(), count * encoding.size) < count * encoding.size) {
-                    throw Refusal.cutShort("the data ends early");
+                    throw FileException.cutShort("the data ends early");
                 }
                 decode(room, count);
                 room.position(count * encoding.dtype.itemSize());

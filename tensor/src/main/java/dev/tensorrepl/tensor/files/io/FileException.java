@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.files.io;
 
 /** What is wrong with a file or a request, and what to do. {@code Formats} adds the function's and the file's name. */
-public final class Refusal extends RuntimeException {
+public final class FileException extends RuntimeException {
     public static final String GET_A_WHOLE_ONE = "; copy, download or save it again";
 
     private static final long serialVersionUID = 1;
@@ -12,7 +12,7 @@ public final class Refusal extends RuntimeException {
     /** An option of {@code load}, or a dtype's name, that may mend the fault. {@code CsvHints} finds out. */
     public record Hint(String purpose, String option) {}
 
-    public Refusal(String reason, Hint... hints) {
+    public FileException(String reason, Hint... hints) {
         super(reason, null, false, false);
         this.hints = hints;
     }
@@ -21,17 +21,17 @@ public final class Refusal extends RuntimeException {
         return hints;
     }
 
-    public static Refusal damaged(String how) {
-        return new Refusal("it is damaged: " + how + GET_A_WHOLE_ONE);
+    public static FileException damaged(String how) {
+        return new FileException("it is damaged: " + how + GET_A_WHOLE_ONE);
     }
 
-    public static Refusal cutShort(String how) {
-        return new Refusal("it is cut short: " + how + GET_A_WHOLE_ONE);
+    public static FileException cutShort(String how) {
+        return new FileException("it is cut short: " + how + GET_A_WHOLE_ONE);
     }
 
     /** This refusal, of one named part of a file. */
-    public Refusal of(String name) {
-        return new Refusal(quote(name) + ": " + getMessage());
+    public FileException of(String name) {
+        return new FileException(quote(name) + ": " + getMessage());
     }
 
     /** Text from a file, in quotes, short, and safe to print on a terminal. */

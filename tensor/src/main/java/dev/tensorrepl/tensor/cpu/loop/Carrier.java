@@ -5,7 +5,7 @@ import java.lang.classfile.TypeKind;
 import java.lang.constant.ClassDesc;
 
 /** The Java primitive that holds a dtype's elements. */
-public enum Lane {
+public enum Carrier {
     BYTE("Byte", TypeKind.BYTE),
     SHORT("Short", TypeKind.SHORT),
     INT("Int", TypeKind.INT),
@@ -18,12 +18,12 @@ public enum Lane {
 
     final TypeKind kind;
 
-    Lane(String title, TypeKind kind) {
+    Carrier(String title, TypeKind kind) {
         this.title = title;
         this.kind = kind;
     }
 
-    public static Lane of(ScalarType dtype) {
+    public static Carrier of(ScalarType dtype) {
         return switch (dtype) {
             case BOOL, UINT8, INT8 -> BYTE;
             case INT16, FLOAT16, BFLOAT16 -> SHORT;

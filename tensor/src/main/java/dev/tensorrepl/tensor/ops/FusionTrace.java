@@ -20,11 +20,11 @@ import org.jspecify.annotations.Nullable;
  * One run of a function that was given to {@code fuse}, on tensors that have no elements and only note what is done
  * with them. Each call is traced anew, so it sees the numbers and tensors that the function captures as they are now.
  */
-public final class Trace {
+public final class FusionTrace {
     private static final int MAX_OPS = 256;
 
     /** What a stand-in tensor stands for. */
-    record Value(Trace trace, int number) implements AutogradMeta.Traced {
+    record Value(FusionTrace trace, int number) implements AutogradMeta.Traced {
         static @Nullable Value of(Term term) {
             return term instanceof TensorImpl tensor ? (Value) tensor.autograd.traced : null;
         }
@@ -47,14 +47,14 @@ public final class Trace {
     /** The terms that give a wrong result unless the loop holds them exactly, though it may compute in floats. */
     private final BitSet exact = new BitSet();
 
-    private final List<Program.Line> lines = new ArrayList<>();
+    private final List<FusedFunction.Line> lines = new ArrayList<>();
     private int ops;
     private boolean ended;
 
-    private Trace() {}
+    private FusionTrace() {}
 
     public static TensorImpl run(Function<List<TensorImpl>, TensorImpl> function, List<TensorImpl> inputs) {
-        Trace trace = new Trace();
+        FusionTrace trace = new FusionTrace();
         try {
             // Inside another fused function, the inputs are stand-ins already, and this becomes part of that one.
             List<TensorImpl> given = inputs.stream()
@@ -80,7 +80,7 @@ public final class Trace {
     }
 
     /** The trace that one of these terms belongs to, if any does. */
-    static @Nullable Trace among(Term[] terms) {
+    static @Nullable FusionTrace among(Term[] terms) {
         for (Term term : terms) {
             Value value = Value.of(term);
             if (value != null) {
@@ -100,7 +100,7 @@ public final class Trace {
                     compute == ScalarType.BOOL && given instanceof TensorImpl other && other.dtype != ScalarType.BOOL
                             ? record(name, Op.NE, other.dtype, other.layout.shape, model, other, Literal.of(0))
                             : given instanceof Literal number && op != null && compute.isFloatingPoint()
-                                    ? number.roundedTo(op.rule == Rule.TEST ? compute : compute.arithmetic())
+                                    ? number.roundedTo(op.rule == DTypeRule.TEST ? compute : compute.arithmetic())
                                     : given;
             Value value = Value.of(argument);
             if (value != null && (value.trace().ended || !value.trace().equals(this))) {
@@ -112,13 +112,13 @@ public final class Trace {
         if (compute == ScalarType.INT64) {
             // Rounding keeps a value on its side of a number that is not rounded itself.
             boolean testsNumber = op != null
-                    && op.rule == Rule.TEST
+                    && op.rule == DTypeRule.TEST
                     && Arrays.stream(arguments)
                                     .filter(TensorImpl.class::isInstance)
                                     .count()
                             == 1;
             for (int source : sources) {
-                if (lines.get(source) instanceof Program.Input(int term)
+                if (lines.get(source) instanceof FusedFunction.Input(int term)
                         && !(testsNumber && terms.get(term) instanceof TensorImpl)) {
                     exact.set(term);
                 }
@@ -128,7 +128,7 @@ public final class Trace {
             throw new IllegalArgumentException(
                     "fuse: the function has more than " + MAX_OPS + " ops; fuse it in parts");
         }
-        lines.add(new Program.Apply(op, compute, sources, Autograd.isRecording()));
+        lines.add(new FusedFunction.Apply(op, compute, sources, Autograd.isRecording()));
         return model.standIn(
                 op == null ? compute : op.rule.resultType(compute), shape, new Value(this, lines.size() - 1));
     }
@@ -145,12 +145,12 @@ public final class Trace {
             terms.add(term instanceof TensorImpl tensor ? tensor.retain() : term);
             writes.add(term instanceof TensorImpl tensor ? tensor.buffer.writes() : 0);
         }
-        lines.add(new Program.Input(known < 0 ? terms.size() - 1 : known));
+        lines.add(new FusedFunction.Input(known < 0 ? terms.size() - 1 : known));
         return lines.size() - 1;
     }
 
     private TensorImpl compute(TensorImpl standIn, int last) {
-        Program program = Program.of(lines.subList(0, last + 1), standIn.dtype);
+        FusedFunction program = FusedFunction.of(lines.subList(0, last + 1), standIn.dtype);
         program.inputs.forEach(term -> check(term, program.compute));
         Term[] used = program.inputs.stream().map(terms::get).toArray(Term[]::new);
         TensorImpl result = Kernels.map(

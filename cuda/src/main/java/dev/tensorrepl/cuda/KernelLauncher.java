@@ -23,7 +23,7 @@ import jcuda.driver.CUresult;
 import jcuda.driver.JCudaDriver;
 
 /** Loads kernels into one context as they are first needed, and starts them. */
-final class Launcher {
+final class KernelLauncher {
     /** In each block, as {@code operands.cuh} says too. */
     static final int THREADS = 256;
 
@@ -35,7 +35,7 @@ final class Launcher {
     private final Allocator allocator;
     private final Map<Variant, CUfunction> loaded = new ConcurrentHashMap<>();
 
-    Launcher(Context context, KernelCache cache, Allocator allocator) {
+    KernelLauncher(Context context, KernelCache cache, Allocator allocator) {
         this.context = context;
         this.cache = cache;
         this.allocator = allocator;

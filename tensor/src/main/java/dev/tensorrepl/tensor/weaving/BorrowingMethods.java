@@ -9,7 +9,7 @@ import java.util.Set;
  * The methods that keep no tensor that they are given, and that return a tensor only by way of {@code Tensor.op}. A call
  * of any other lets its arguments and its result escape, which is late but safe.
  */
-public final class Borrowers {
+public final class BorrowingMethods {
     static final String LIBRARY = "dev/tensorrepl/tensor/";
     private static final String LAYERS = "dev/tensorrepl/nn/";
     static final String TENSOR_NAME = LIBRARY + "Tensor";
@@ -38,7 +38,7 @@ public final class Borrowers {
             rmsNorm scaledDotProductAttention""";
 
     /** The library's, and those by which a tensor becomes text. */
-    public static final Borrowers USUAL = new Borrowers(Map.of())
+    public static final BorrowingMethods USUAL = new BorrowingMethods(Map.of())
             .with(TENSOR_NAME, OF_TENSOR)
             .with(LIBRARY + "Tensors", OF_TENSORS)
             .with(LIBRARY + "TensorFiles", "load save")
@@ -48,15 +48,15 @@ public final class Borrowers {
 
     private final Map<String, Set<String>> byOwner;
 
-    private Borrowers(Map<String, Set<String>> byOwner) {
+    private BorrowingMethods(Map<String, Set<String>> byOwner) {
         this.byOwner = byOwner;
     }
 
     /** Adds every overload of some methods, which spaces separate, of a class with this internal name. */
-    public Borrowers with(String owner, String methods) {
+    public BorrowingMethods with(String owner, String methods) {
         Map<String, Set<String>> more = new HashMap<>(byOwner);
         more.put(owner, Set.of(methods.split("\\s+")));
-        return new Borrowers(more);
+        return new BorrowingMethods(more);
     }
 
     static boolean isLibrary(String owner) {

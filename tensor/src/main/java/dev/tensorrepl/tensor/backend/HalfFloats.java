@@ -1,10 +1,10 @@
 package dev.tensorrepl.tensor.backend;
 
 /** The 16-bit floats, which are stored but never computed in. Generated loops call these by name. */
-public final class Halves {
+public final class HalfFloats {
     private static final short BFLOAT16_NAN = 0x7fc0;
 
-    private Halves() {}
+    private HalfFloats() {}
 
     public static boolean includes(ScalarType dtype) {
         return dtype == ScalarType.FLOAT16 || dtype == ScalarType.BFLOAT16;

@@ -8,7 +8,7 @@ import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
 /** A new tensor that is filled from first element to last. Closing this frees the tensor, unless it was finished. */
-public final class Filling implements AutoCloseable {
+public final class TensorFiller implements AutoCloseable {
     /** Fits the processor's cache, and the JVM's small young generation. */
     public static final int CHUNK_BYTES = 1 << 18;
 
@@ -17,7 +17,7 @@ public final class Filling implements AutoCloseable {
     private long written;
     private boolean finished;
 
-    public Filling(ScalarType dtype, long... shape) {
+    public TensorFiller(ScalarType dtype, long... shape) {
         long bytes = dtype.itemSize();
         for (long size : shape) {
             bytes *= size;

@@ -17,7 +17,7 @@ import java.nio.FloatBuffer;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 
-class SegmentsTest {
+class ForeignMemoryTest {
     @Test
     void whatRemainsInABufferIsCopiedInEitherByteOrder() {
         for (ByteOrder order : List.of(ByteOrder.BIG_ENDIAN, ByteOrder.LITTLE_ENDIAN)) {

@@ -10,7 +10,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Shares units of work between a device's threads, each of which has scratch blocks of its own. */
-final class Lanes implements AutoCloseable {
+final class TileWorkers implements AutoCloseable {
     /** The scratch of all lanes together, unless one needs more. */
     private static final long MAX_BYTES = 16 * Bytes.MIB;
 
@@ -27,7 +27,7 @@ final class Lanes implements AutoCloseable {
     private final Scratch scratch;
 
     /** The model gives the device, and the dtype to compute for. */
-    Lanes(String op, TensorImpl model, long units, long elementsPerLane) {
+    TileWorkers(String op, TensorImpl model, long units, long elementsPerLane) {
         this.op = op;
         this.model = model;
         this.units = units;

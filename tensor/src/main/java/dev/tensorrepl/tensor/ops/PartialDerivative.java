@@ -17,7 +17,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The gradient of an elementwise op for one of its inputs. Only what its formula mentions is saved. */
-final class Partial {
+final class PartialDerivative {
     private static final int RESULT = -1;
     private static final int GRADIENT = -2;
 
@@ -36,7 +36,7 @@ final class Partial {
     /** What each input of the formula stands for. The gradient comes first, since a fold takes its shape from that. */
     private final List<Integer> sources;
 
-    Partial(Expr expr) {
+    PartialDerivative(Expr expr) {
         this.sources = expr.nodes().stream()
                 .flatMap(node -> node instanceof Expr.Input(int index) ? Stream.of(index) : Stream.empty())
                 .distinct()

@@ -16,8 +16,8 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Several elementwise ops as one formula, with its gradients. Like traces share one, and so share their kernels. */
-final class Program {
-    private static final Map<List<Line>, Program> KNOWN = new ConcurrentHashMap<>();
+final class FusedFunction {
+    private static final Map<List<Line>, FusedFunction> KNOWN = new ConcurrentHashMap<>();
 
     sealed interface Line {}
 
@@ -41,9 +41,9 @@ final class Program {
     /** Null for a line that the result does not depend on. */
     private final @Nullable Expr[] values;
 
-    private final Map<Integer, Optional<Partial>> partials = new ConcurrentHashMap<>();
+    private final Map<Integer, Optional<PartialDerivative>> partials = new ConcurrentHashMap<>();
 
-    private Program(List<Line> lines, ScalarType result) {
+    private FusedFunction(List<Line> lines, ScalarType result) {
         this.lines = lines;
         this.values = new @Nullable Expr[lines.size()];
         this.formula = new Formula(valueOf(lines.size() - 1));
@@ -51,7 +51,7 @@ final class Program {
     }
 
     /** The last line is the result. */
-    static Program of(List<Line> lines, ScalarType result) {
+    static FusedFunction of(List<Line> lines, ScalarType result) {
         if (lines.getLast() instanceof Input) {
             // Nothing in such a line tells the dtype.
             return of(
@@ -59,14 +59,14 @@ final class Program {
                             .toList(),
                     result);
         }
-        Program known = KNOWN.get(lines);
-        return known != null ? known : KNOWN.computeIfAbsent(List.copyOf(lines), own -> new Program(own, result));
+        FusedFunction known = KNOWN.get(lines);
+        return known != null ? known : KNOWN.computeIfAbsent(List.copyOf(lines), own -> new FusedFunction(own, result));
     }
 
     /** Empty if no gradient reaches the input, as when it is only compared. */
-    Optional<Partial> partial(int input) {
+    Optional<PartialDerivative> partial(int input) {
         return partials.computeIfAbsent(
-                input, _ -> Optional.ofNullable(gradientOf(inputs.get(input))).map(Partial::new));
+                input, _ -> Optional.ofNullable(gradientOf(inputs.get(input))).map(PartialDerivative::new));
     }
 
     private Expr valueOf(int number) {
@@ -96,7 +96,7 @@ final class Program {
 
     /** The chain rule, from the last line back. The values that it needs are computed again, so none is saved. */
     private @Nullable Expr gradientOf(int term) {
-        Map<Integer, Expr> gradients = new HashMap<>(Map.of(lines.size() - 1, Partial.G));
+        Map<Integer, Expr> gradients = new HashMap<>(Map.of(lines.size() - 1, PartialDerivative.G));
         Expr total = null;
         for (int number = lines.size() - 1; number >= 0; number--) {
             Expr gradient = gradients.get(number);
@@ -106,11 +106,14 @@ final class Program {
                     && lines.get(number) instanceof Apply apply
                     && apply.recorded()
                     && apply.compute().isFloatingPoint()) {
-                List<Expr> slopes = apply.op() == null ? List.of(Partial.G) : apply.op().gradients;
+                List<Expr> slopes = apply.op() == null ? List.of(PartialDerivative.G) : apply.op().gradients;
                 for (int k = 0; k < Math.min(slopes.size(), apply.sources().size()); k++) {
                     gradients.merge(
                             apply.sources().get(k),
-                            substitute(slopes.get(k), apply, Map.of(Partial.G, gradient, Partial.OUT, valueOf(number))),
+                            substitute(
+                                    slopes.get(k),
+                                    apply,
+                                    Map.of(PartialDerivative.G, gradient, PartialDerivative.OUT, valueOf(number))),
                             Expr::plus);
                 }
             }
@@ -147,7 +150,7 @@ final class Program {
         for (Apply line : used) {
             if (line.compute() == common || line.compute().isFloatingPoint()) {
                 continue;
-            } else if (line.op() == null || (line.op().rule != Rule.TEST && line.op().rule != Rule.CHOICE)) {
+            } else if (line.op() == null || (line.op().rule != DTypeRule.TEST && line.op().rule != DTypeRule.CHOICE)) {
                 throw mixed(line, common);
             }
             chosen = common.isFloatingPoint() && line.compute().itemSize() > Short.BYTES ? ScalarType.FLOAT64 : chosen;

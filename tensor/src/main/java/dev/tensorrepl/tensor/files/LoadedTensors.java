@@ -7,7 +7,7 @@ import java.util.LinkedHashMap;
 import java.util.Map;
 
 /** The tensors read so far from a file that has many. Closing this frees them, unless they were handed over. */
-final class Loaded implements AutoCloseable {
+final class LoadedTensors implements AutoCloseable {
     private final Map<String, TensorImpl> tensors = new HashMap<>();
 
     void add(String name, TensorImpl tensor) {

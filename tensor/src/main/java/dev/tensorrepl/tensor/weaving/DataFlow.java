@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.weaving;
 
-import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
+import static dev.tensorrepl.tensor.weaving.BorrowingMethods.TENSOR;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.util.Objects.requireNonNull;
@@ -44,7 +44,7 @@ import org.jspecify.annotations.Nullable;
  * Which references of one method may be counted ones, before each element of its code. They come from parameters and
  * from calls; whatever is read from the heap has escaped already. Sets of stack positions and of variables are bits.
  */
-final class Flow {
+final class DataFlow {
     /**
      * @param depth of the operand stack, in slots
      * @param counted the positions whose value may have a count
@@ -93,13 +93,13 @@ final class Flow {
     /** Where counting starts. In a constructor that is after {@code super()}, which no handler may span. */
     final int start;
 
-    private final Convention convention;
+    private final CallingConvention convention;
     private final Map<Label, Integer> positions = new HashMap<>();
     private final @Nullable State[] states;
     private final BitSet pending = new BitSet();
 
     /** @throws IllegalArgumentException for code that cannot be followed */
-    Flow(CodeModel model, Convention convention, long parameters) {
+    DataFlow(CodeModel model, CallingConvention convention, long parameters) {
         this.code = model.elementList();
         this.convention = convention;
         this.states = new @Nullable State[code.size()];
@@ -187,7 +187,7 @@ final class Flow {
         }
         return at < code.size()
                 && code.get(at) instanceof InvokeInstruction call
-                && convention.kindOf(call) == Convention.Kind.RUNS_LAMBDA
+                && convention.kindOf(call) == CallingConvention.Kind.RUNS_LAMBDA
                 && convention.modeOf(lambda) != Calls.PLAIN;
     }
 

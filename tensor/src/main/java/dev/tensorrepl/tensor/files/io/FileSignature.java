@@ -10,7 +10,7 @@ import java.util.Arrays;
 import java.util.regex.Pattern;
 
 /** What a file is by its first bytes, and what to say of one that was expected to be something else. */
-public enum Signature {
+public enum FileSignature {
     NPY("\\x93NUMPY", "it is a .npy file; rename it, and use load"),
     ZIP("PK\\x03\\x04", "it is a zip archive; rename a .npz or .pt and use loadAll, or export a workbook as CSV"),
     SAFETENSORS(".{4}\\x00{4}\\{", "it is a .safetensors file; rename it, and use loadAll"),
@@ -33,12 +33,12 @@ public enum Signature {
     private final Pattern start;
     private final String reason;
 
-    Signature(String start, String reason) {
+    FileSignature(String start, String reason) {
         this.start = Pattern.compile(start, Pattern.DOTALL);
         this.reason = reason;
     }
 
-    public static Signature of(Path file) throws IOException {
+    public static FileSignature of(Path file) throws IOException {
         FileFacts.sizeOf(file);
         try (InputStream in = Files.newInputStream(file)) {
             String start = new String(in.readNBytes(BYTES_NEEDED), ISO_8859_1);
@@ -49,13 +49,13 @@ public enum Signature {
         }
     }
 
-    public Refusal refusal() {
-        return new Refusal(reason);
+    public FileException refusal() {
+        return new FileException(reason);
     }
 
     /** For a file that has failed to load as this kind: the refusal that its first bytes call for, or else the given one. */
-    public Refusal explain(Path file, Refusal otherwise) throws IOException {
-        Signature found = of(file);
+    public FileException explain(Path file, FileException otherwise) throws IOException {
+        FileSignature found = of(file);
         return found == this || found == UNKNOWN ? otherwise : found.refusal();
     }
 }

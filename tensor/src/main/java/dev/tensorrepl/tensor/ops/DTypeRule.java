@@ -4,7 +4,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** Which dtypes an elementwise op takes, and what it computes in and gives, from the promoted dtype of its inputs. */
-enum Rule {
+enum DTypeRule {
     ANY,
     /** BOOL is refused. */
     NUMBER,

@@ -6,19 +6,19 @@ import java.util.Arrays;
 import java.util.List;
 
 /** What a kernel has built in about one operand. */
-record Port(Operand.Kind kind, ScalarType dtype) {
+record OperandSpec(Operand.Kind kind, ScalarType dtype) {
     private static final int WIDEST_MOVE = 16;
 
-    static List<Port> of(Operand[] operands) {
-        Port[] ports = new Port[operands.length];
-        Arrays.setAll(ports, k -> new Port(operands[k].kind(), operands[k].dtype()));
+    static List<OperandSpec> of(Operand[] operands) {
+        OperandSpec[] ports = new OperandSpec[operands.length];
+        Arrays.setAll(ports, k -> new OperandSpec(operands[k].kind(), operands[k].dtype()));
         return Arrays.asList(ports);
     }
 
     /** How many neighbours a thread takes: enough to fill the widest load, within what keeps the code small. */
-    static int width(List<Port> ports) {
+    static int width(List<OperandSpec> ports) {
         int widest = 1;
-        for (Port port : ports) {
+        for (OperandSpec port : ports) {
             widest = Math.max(widest, port.kind == Operand.Kind.MEMORY ? port.dtype.itemSize() : 1);
         }
         return Math.clamp(WIDEST_MOVE / widest, 4, 8);

@@ -26,7 +26,7 @@ import dev.tensorrepl.tensor.ops.Searching;
 import java.util.stream.LongStream;
 
 /** The functions that draw random numbers. */
-public final class Chance {
+public final class RandomOps {
     private static final Formula AT_LEAST = new Formula(Y.atMost(X).holds());
 
     /** Of a value, whether it is kept, and the factor that makes up for the others. */
@@ -36,7 +36,7 @@ public final class Chance {
     private static final Formula RACE =
             new Formula(Y.over(Expr.constant(Double.MIN_NORMAL).minus(X.apply(Primitive.LOG))));
 
-    private Chance() {}
+    private RandomOps() {}
 
     /** It saves a byte for each element. */
     public static TensorImpl dropout(TensorImpl x, double p) {

@@ -5,11 +5,11 @@ import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
 
 /** A kernel with the strides that it was made for. Operand 0 is the output. */
-public final class Pass {
+public final class StridedLoop {
     private final CompiledLoop kernel;
     private final long[] strides;
 
-    public Pass(Formula formula, ScalarType compute, long[] strides, Operand... operands) {
+    public StridedLoop(Formula formula, ScalarType compute, long[] strides, Operand... operands) {
         this.kernel = CompiledLoop.of(formula, compute, operands, strides);
         this.strides = strides;
     }

@@ -11,7 +11,7 @@ import java.util.concurrent.CancellationException;
 import org.jspecify.annotations.Nullable;
 
 /** Counts the bytes that one load reads. It reports a long load, stops an interrupted one, and keeps its notes. */
-public final class Meter implements AutoCloseable {
+public final class LoadMonitor implements AutoCloseable {
     private static final long QUIET_NANOS = Duration.ofMillis(500).toNanos();
 
     static volatile @Nullable LoadListener listener;
@@ -23,7 +23,7 @@ public final class Meter implements AutoCloseable {
     private long done;
     private LoadListener.@Nullable Progress progress;
 
-    public Meter(Path file) {
+    public LoadMonitor(Path file) {
         this.file = file;
     }
 

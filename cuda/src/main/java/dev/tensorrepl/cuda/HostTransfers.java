@@ -14,7 +14,7 @@ import jcuda.driver.CUevent_flags;
 import jcuda.driver.JCudaDriver;
 
 /** Copies between the host and a device. Large ones take turns between two pinned blocks, one filled while one travels. */
-record Transfers(Context context, Allocator pinned) {
+record HostTransfers(Context context, Allocator pinned) {
     private static final long MIN_STAGED = 256 * Bytes.KIB;
     private static final long PIECE = 4 * Bytes.MIB;
 
@@ -85,7 +85,7 @@ record Transfers(Context context, Allocator pinned) {
     }
 
     private static MemorySegment piece(MemorySegment host, long start) {
-        Launcher.stopIfInterrupted();
+        KernelLauncher.stopIfInterrupted();
         return host.asSlice(start, Math.min(PIECE, host.byteSize() - start));
     }
 

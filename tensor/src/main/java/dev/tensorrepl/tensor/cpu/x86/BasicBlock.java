@@ -11,7 +11,7 @@ import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /** Straight-line vector code on values, which get registers when it is written out, and slots in the frame when those run out. */
-public final class Block {
+public final class BasicBlock {
     /** The JVM leaves native code 80 KiB of stack. */
     private static final int LARGEST_FRAME = 32 << 10;
 
@@ -20,15 +20,15 @@ public final class Block {
     /** Something in a vector, of which so many bytes count. */
     public static final class Value {
         public final int bytes;
-        private @Nullable Place place;
+        private @Nullable AsmOperand place;
         private int lastUse;
 
-        public Value(int bytes, @Nullable Place place) {
+        public Value(int bytes, @Nullable AsmOperand place) {
             this.bytes = Math.max(WHOLE, bytes);
             this.place = place;
         }
 
-        public Place place() {
+        public AsmOperand place() {
             return requireNonNull(place);
         }
     }
@@ -41,7 +41,7 @@ public final class Block {
     /** A register that each step may use besides its target. */
     public final int spare;
 
-    public Block(Assembler asm) {
+    public BasicBlock(Assembler asm) {
         this.asm = asm;
         this.spare = asm.isa.registers - 1;
     }
@@ -64,7 +64,7 @@ public final class Block {
 
     /** For a step's code: the register that a value is in, after loading it into the given one if it is in none. */
     public int register(Value value, int otherwise) {
-        return value.place instanceof Place.Register(int number) ? number : load(value, otherwise);
+        return value.place instanceof AsmOperand.Register(int number) ? number : load(value, otherwise);
     }
 
     public int load(Value value, int register) {
@@ -98,11 +98,11 @@ public final class Block {
             homes.put(step.result, home);
             step.code.accept(Math.min(home, spilled));
             if (home < spilled) {
-                step.result.place = new Place.Register(home);
+                step.result.place = new AsmOperand.Register(home);
             } else {
                 int offset = frameStart + (home - spilled) * Assembler.SLOT;
                 end = Math.max(end, offset + Assembler.SLOT);
-                step.result.place = new Place.Memory(Assembler.RSP, offset);
+                step.result.place = new AsmOperand.Memory(Assembler.RSP, offset);
                 asm.vector(Opcode.Floats.STORE.of(false), step.result.bytes, spilled, 0, step.result.place);
             }
             for (Value input : step.inputs) {

@@ -23,9 +23,9 @@ import org.jspecify.annotations.Nullable;
  * @param mantissaBits without the implicit one
  * @param bias of the exponent
  */
-public record Series(int mantissaBits, int bias, int expTerms, int logTerms) {
-    private static final Series FLOAT = new Series(Float.PRECISION - 1, Float.MAX_EXPONENT, 7, 4);
-    static final Series DOUBLE = new Series(Double.PRECISION - 1, Double.MAX_EXPONENT, 13, 10);
+public record Polynomials(int mantissaBits, int bias, int expTerms, int logTerms) {
+    private static final Polynomials FLOAT = new Polynomials(Float.PRECISION - 1, Float.MAX_EXPONENT, 7, 4);
+    static final Polynomials DOUBLE = new Polynomials(Double.PRECISION - 1, Double.MAX_EXPONENT, 13, 10);
 
     /** Without the instruction, Java would work it out with big decimals. */
     private static final boolean HAS_FMA = System.getProperty("os.arch").equals("aarch64") || Isa.has("fma");

@@ -24,8 +24,8 @@ import java.nio.LongBuffer;
 import java.nio.ShortBuffer;
 
 /** Moves elements between tensors and the memory of other libraries: NIO buffers and memory segments. */
-public final class Segments {
-    private Segments() {}
+public final class ForeignMemory {
+    private ForeignMemory() {}
 
     /** A copy of the elements from a buffer's position to its limit. */
     public static TensorImpl toTensor(Buffer buffer) {

@@ -1,7 +1,7 @@
 package dev.tensorrepl.tensor.weaving;
 
-import static dev.tensorrepl.tensor.weaving.Borrowers.LIBRARY;
-import static dev.tensorrepl.tensor.weaving.Borrowers.TENSOR;
+import static dev.tensorrepl.tensor.weaving.BorrowingMethods.LIBRARY;
+import static dev.tensorrepl.tensor.weaving.BorrowingMethods.TENSOR;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.INIT_NAME;
 
@@ -27,12 +27,14 @@ import org.jspecify.annotations.Nullable;
  *
  * @param type the class that is being woven
  */
-record Convention(ClassModel type, Borrowers borrowers) {
+record CallingConvention(ClassModel type, BorrowingMethods borrowers) {
     /** How the REPL's classes that store variables are named. Their accessors follow the convention. */
     private static final String SLOT = "REPL/$Slot$";
 
     private static final Set<ClassDesc> SUPERTYPES = Set.of(
-            CD_Object, ClassDesc.of("java.lang.AutoCloseable"), ClassDesc.ofInternalName(LIBRARY + "core/Handle"));
+            CD_Object,
+            ClassDesc.of("java.lang.AutoCloseable"),
+            ClassDesc.ofInternalName(LIBRARY + "core/TensorHandle"));
 
     enum Kind {
         /** Known to follow the convention. */
@@ -67,7 +69,7 @@ record Convention(ClassModel type, Borrowers borrowers) {
         if (method.code().isEmpty()
                 || method.methodName().equalsString(INIT_NAME)
                 || !mentionsTensor(signature)
-                || signature.parameterList().stream().anyMatch(Convention::isWider)) {
+                || signature.parameterList().stream().anyMatch(CallingConvention::isWider)) {
             return Calls.PLAIN;
         }
         return signature.returnType().equals(TENSOR) ? Calls.HANDS_OVER : Calls.LENDS;

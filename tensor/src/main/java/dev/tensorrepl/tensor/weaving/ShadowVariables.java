@@ -21,7 +21,7 @@ import java.util.function.IntConsumer;
  * The added variables that hold a method's counts: one for each position of the stack and each variable that may have
  * one. A shadow is null or has a count. So a handler can release them all, wherever the exception came from.
  */
-final class Shadows {
+final class ShadowVariables {
     static final ClassDesc COUNTS = ClassDesc.of(Counts.class.getName());
     static final MethodTypeDesc TAKES_OBJECT = MethodTypeDesc.of(CD_void, CD_Object);
 
@@ -36,7 +36,7 @@ final class Shadows {
     private final long stack;
     private final long locals;
 
-    Shadows(CodeBuilder out, int firstFree, long stack, long locals) {
+    ShadowVariables(CodeBuilder out, int firstFree, long stack, long locals) {
         this.out = out;
         this.first = firstFree;
         this.stack = stack;
@@ -52,11 +52,11 @@ final class Shadows {
     }
 
     int ofStack(int position) {
-        return first + Long.bitCount(stack & (Flow.bit(position) - 1));
+        return first + Long.bitCount(stack & (DataFlow.bit(position) - 1));
     }
 
     int ofLocal(int variable) {
-        return first + Long.bitCount(stack) + Long.bitCount(locals & (Flow.bit(variable) - 1));
+        return first + Long.bitCount(stack) + Long.bitCount(locals & (DataFlow.bit(variable) - 1));
     }
 
     /** Gives a shadow a count of its own of the value on top of the stack. */
@@ -82,7 +82,7 @@ final class Shadows {
     /** A frame of the compiler's, with the added variables. */
     StackMapFrameInfo frame(Label target, List<VerificationTypeInfo> own, List<VerificationTypeInfo> operands) {
         List<VerificationTypeInfo> all = new ArrayList<>(own);
-        all.addAll(nCopies(first - own.stream().mapToInt(Flow::slots).sum(), SimpleVerificationTypeInfo.TOP));
+        all.addAll(nCopies(first - own.stream().mapToInt(DataFlow::slots).sum(), SimpleVerificationTypeInfo.TOP));
         all.addAll(nCopies(expected - first, ObjectVerificationTypeInfo.of(CD_Object)));
         all.add(SimpleVerificationTypeInfo.INTEGER);
         return StackMapFrameInfo.of(target, all, operands);
