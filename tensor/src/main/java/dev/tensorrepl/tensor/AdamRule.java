@@ -32,8 +32,6 @@ final class AdamRule {
     private static final Formula DESCEND = new Formula(X.times(new Expr.Input(6))
             .minus(U.times(Y).over(Z.apply(Primitive.SQRT).times(V).plus(new Expr.Input(5)))));
 
-    private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
-
     private AdamRule() {}
 
     static Map<String, Double> defaults(double weightDecay, boolean decoupled) {
@@ -86,7 +84,7 @@ final class AdamRule {
             }
         }
         if (group.has(AMSGRAD)) {
-            Optimizer.change(state.tensors.getLast(), LARGER, unwrap(state.tensors.get(1)));
+            Optimizer.change(state.tensors.getLast(), Formula.MAX, unwrap(state.tensors.get(1)));
         }
         // The means start at 0, and the rate and the scale make up for that.
         double steps = (double) ++state.steps;

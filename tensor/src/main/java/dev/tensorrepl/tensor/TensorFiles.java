@@ -6,6 +6,7 @@ import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.Formats;
 import java.util.LinkedHashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.stream.Stream;
 
@@ -56,12 +57,10 @@ public final class TensorFiles {
     /** Only the tensors with these names, in this order. The rest of the file is not read. */
     public static Map<String, Tensor> loadAll(String path, String... names) {
         Map<String, Tensor> tensors = new LinkedHashMap<>();
-        Formats.loadAll(
-                        path,
-                        Stream.of(names)
-                                .map(name -> requireNonNull(name, "loadAll: a name is null"))
-                                .toList())
-                .forEach((name, impl) -> tensors.put(name, Tensor.wrap(impl)));
+        List<String> wanted = Stream.of(names)
+                .map(name -> requireNonNull(name, "loadAll: a name is null"))
+                .toList();
+        OpScope.run(() -> Formats.loadAll(path, wanted).forEach((name, impl) -> tensors.put(name, Tensor.wrap(impl))));
         return tensors;
     }
 

@@ -38,11 +38,8 @@ public final class Attention {
     private static final Expr NEVER = Expr.constant(Double.NEGATIVE_INFINITY);
     private static final Expr U = new Expr.Input(3);
 
-    private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
     private static final Fold LARGEST =
-            new Fold(LARGER, LARGER, new Formula(X.equalTo(NEVER).select(Expr.ZERO, X)));
-    private static final Fold SUM = Reduction.summing(Y);
-    private static final Fold DOT = Reduction.summing(Y.times(Z));
+            new Fold(Formula.MAX, Formula.MAX, new Formula(X.equalTo(NEVER).select(Expr.ZERO, X)));
     private static final Formula IF_ALLOWED = new Formula(Y.equalTo(Expr.ZERO).select(NEVER, X));
     private static final Formula ADD_SCALED = new Formula(X.plus(Y.times(Z)));
     private static final Formula SCALE_AND_ADD = new Formula(X.times(Z).plus(Y));
@@ -120,10 +117,9 @@ public final class Attention {
             }
             inputs.add(mask.expand(Layout.join(batch, q.size(-2), k.size(-2))));
         }
-        return new Attention(inputs.get(0), inputs.get(1), causal, mask != null && mask.dtype != ScalarType.BOOL)
-                .forward(inputs)
-                .to(q.dtype)
-                .reshape(Layout.join(given, q.size(-2), v.size(-1)));
+        Attention plan =
+                new Attention(inputs.get(0), inputs.get(1), causal, mask != null && mask.dtype != ScalarType.BOOL);
+        return OpScope.step(() -> plan.forward(inputs)).to(q.dtype).reshape(Layout.join(given, q.size(-2), v.size(-1)));
     }
 
     private TensorImpl forward(List<TensorImpl> inputs) {
@@ -135,31 +131,30 @@ public final class Attention {
         if (isEmpty(q, v)) {
             Copies.fill(OP, result, Literal.of(0));
         }
-        try (TileWorkers lanes = new TileWorkers(OP, q, isEmpty(q, v) ? 0 : units() * tiles, heads * width * keys)) {
-            TensorImpl scratch = lanes.scratch(heads * width * keys);
-            TensorImpl sums = lanes.scratch(heads * width);
-            TensorImpl triangle = triangle(q);
-            lanes.run(
-                    (lane, index) -> {
-                        // Later tiles see more keys, so a stretch of units takes from both ends in turn.
-                        long turn = index % tiles;
-                        long first = (turn % 2 == 0 ? turn / 2 : tiles - 1 - turn / 2) * width;
-                        long unit = index / tiles;
-                        Tile weights = scores(
-                                inputs, triangle, unit, first, Tile.of(scratch).narrow(0, lane, 1));
-                        Tile both = part(levels, unit).narrow(2, first, weights.size(2));
-                        Tile level = both.narrow(1, 0, 1);
-                        Tile sum = Tile.of(sums).narrow(0, lane, 1).dense(weights.size(0), 1, weights.size(2));
-                        level.fold(LARGEST, Double.NEGATIVE_INFINITY, weights);
-                        weights.map(WEIGHT, weights, level, sum.number(scaleLeft));
-                        sum.fold(SUM, 0, weights);
-                        Tile out = part(result, unit).narrow(1, first, weights.size(2));
-                        out.multiply(weights.transposed(), part(v, unit).narrow(1, 0, weights.size(1)), false);
-                        out.map(SHARE, out, sum.transposed());
-                        both.narrow(1, 1, 1).map(INVERSE, sum);
-                    },
-                    inputs.toArray(TensorImpl[]::new));
-        }
+        TileWorkers workers = new TileWorkers(OP, q, isEmpty(q, v) ? 0 : units() * tiles, heads * width * keys);
+        TensorImpl scratch = workers.scratch(heads * width * keys);
+        TensorImpl sums = workers.scratch(heads * width);
+        TensorImpl triangle = triangle(q);
+        workers.run(
+                (lane, index) -> {
+                    // Later tiles see more keys, so a stretch of units takes from both ends in turn.
+                    long turn = index % tiles;
+                    long first = (turn % 2 == 0 ? turn / 2 : tiles - 1 - turn / 2) * width;
+                    long unit = index / tiles;
+                    Tile weights = scores(
+                            inputs, triangle, unit, first, Tile.of(scratch).narrow(0, lane, 1));
+                    Tile both = part(levels, unit).narrow(2, first, weights.size(2));
+                    Tile level = both.narrow(1, 0, 1);
+                    Tile sum = Tile.of(sums).narrow(0, lane, 1).dense(weights.size(0), 1, weights.size(2));
+                    level.fold(LARGEST, Double.NEGATIVE_INFINITY, weights);
+                    weights.map(WEIGHT, weights, level, sum.number(scaleLeft));
+                    sum.fold(Reduction.TOTAL, 0, weights);
+                    Tile out = part(result, unit).narrow(1, first, weights.size(2));
+                    out.multiply(weights.transposed(), part(v, unit).narrow(1, 0, weights.size(1)), false);
+                    out.map(SHARE, out, sum.transposed());
+                    both.narrow(1, 1, 1).map(INVERSE, sum);
+                },
+                inputs.toArray(TensorImpl[]::new));
         boolean ofMask = inputs.size() > 3 && Autograd.tracks(inputs.get(3));
         return Autograd.record(
                 OP,
@@ -183,56 +178,62 @@ public final class Attention {
         OpScope.run(() -> {
             TensorImpl grad = forProducts(given);
             TensorImpl dots = Kernels.fold(
-                            OP, DOT, grad.dtype, Literal.of(0), grad.dtype, Axes.of(OP, grad, -1), grad, result)
+                            OP,
+                            Reduction.DOT,
+                            grad.dtype,
+                            Literal.of(0),
+                            grad.dtype,
+                            Axes.of(OP, grad, -1),
+                            grad,
+                            result)
                     .mT();
             // Heads may share a mask, and so its gradient.
-            try (TileWorkers lanes = new TileWorkers(
+            TileWorkers workers = new TileWorkers(
                     OP,
                     q,
                     isEmpty(q, inputs.get(2)) ? 0 : units(),
-                    ofMask ? Integer.MAX_VALUE : 2 * heads * width * keys)) {
-                TensorImpl scratch = lanes.scratch(2 * heads * width * keys);
-                TensorImpl triangle = triangle(q);
-                lanes.run(
-                        (lane, unit) -> {
-                            Tile halves = Tile.of(scratch).narrow(0, lane, 1).dense(2, heads * width * keys);
-                            for (long first = 0; first < queries; first += width) {
-                                Tile weights = scores(inputs, triangle, unit, first, halves);
-                                long seen = weights.size(1);
-                                long count = weights.size(2);
-                                Tile slope = halves.narrow(0, 1, 1).dense(weights.size(0), seen, count);
-                                Tile back = part(grad, unit).narrow(1, first, count);
-                                Tile both = part(levels, unit).narrow(2, first, count);
-                                weights.map(
-                                        SHARED_WEIGHT,
-                                        weights,
-                                        both.narrow(1, 0, 1),
-                                        weights.number(scaleLeft),
-                                        both.narrow(1, 1, 1));
-                                part(slopes.get(2), unit).narrow(1, 0, seen).multiply(weights, back, true);
-                                slope.multiply(part(inputs.get(2), unit).narrow(1, 0, seen), back.transposed(), false);
-                                slope.map(
-                                        SLOPE,
-                                        slope,
-                                        weights,
-                                        part(dots, unit).narrow(2, first, count),
-                                        slope.number(scale));
-                                part(slopes.get(0), unit)
-                                        .narrow(1, first, count)
-                                        .multiply(
-                                                slope.transposed(),
-                                                part(inputs.get(1), unit).narrow(1, 0, seen),
-                                                false);
-                                part(slopes.get(1), unit)
-                                        .narrow(1, 0, seen)
-                                        .multiply(slope, part(q, unit).narrow(1, first, count), true);
-                                if (ofMask) {
-                                    addToMask(slopes.get(3), unit, first, slope, halves);
-                                }
+                    ofMask ? Integer.MAX_VALUE : 2 * heads * width * keys);
+            TensorImpl scratch = workers.scratch(2 * heads * width * keys);
+            TensorImpl triangle = triangle(q);
+            workers.run(
+                    (lane, unit) -> {
+                        Tile halves = Tile.of(scratch).narrow(0, lane, 1).dense(2, heads * width * keys);
+                        for (long first = 0; first < queries; first += width) {
+                            Tile weights = scores(inputs, triangle, unit, first, halves);
+                            long seen = weights.size(1);
+                            long count = weights.size(2);
+                            Tile slope = halves.narrow(0, 1, 1).dense(weights.size(0), seen, count);
+                            Tile back = part(grad, unit).narrow(1, first, count);
+                            Tile both = part(levels, unit).narrow(2, first, count);
+                            weights.map(
+                                    SHARED_WEIGHT,
+                                    weights,
+                                    both.narrow(1, 0, 1),
+                                    weights.number(scaleLeft),
+                                    both.narrow(1, 1, 1));
+                            part(slopes.get(2), unit).narrow(1, 0, seen).multiply(weights, back, true);
+                            slope.multiply(part(inputs.get(2), unit).narrow(1, 0, seen), back.transposed(), false);
+                            slope.map(
+                                    SLOPE,
+                                    slope,
+                                    weights,
+                                    part(dots, unit).narrow(2, first, count),
+                                    slope.number(scale));
+                            part(slopes.get(0), unit)
+                                    .narrow(1, first, count)
+                                    .multiply(
+                                            slope.transposed(),
+                                            part(inputs.get(1), unit).narrow(1, 0, seen),
+                                            false);
+                            part(slopes.get(1), unit)
+                                    .narrow(1, 0, seen)
+                                    .multiply(slope, part(q, unit).narrow(1, first, count), true);
+                            if (ofMask) {
+                                addToMask(slopes.get(3), unit, first, slope, halves);
                             }
-                        },
-                        Stream.concat(Stream.of(grad, levels), inputs.stream()).toArray(TensorImpl[]::new));
-            }
+                        }
+                    },
+                    Stream.concat(Stream.of(grad, levels), inputs.stream()).toArray(TensorImpl[]::new));
         });
         return Arrays.asList(Arrays.copyOf(slopes.toArray(TensorImpl[]::new), inputs.size()));
     }
@@ -274,7 +275,7 @@ public final class Attention {
                 .narrow(1, 0, Math.min(part.size(1), slope.size(1)));
         part = mask.size(-2) == 1 ? part : part.narrow(2, first, slope.size(2));
         Tile sum = scratch.dense(part.size(0), part.size(1), part.size(2));
-        sum.fold(SUM, 0, slope);
+        sum.fold(Reduction.TOTAL, 0, slope);
         part.map(ADD_SCALED, part, sum, sum.number(1 / scale));
     }
 

@@ -1,8 +1,5 @@
 package dev.tensorrepl.nn.ops;
 
-import static dev.tensorrepl.tensor.backend.Expr.Input.X;
-import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
-
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
@@ -35,7 +32,6 @@ import org.jspecify.annotations.Nullable;
 
 /** The functions that are a few other ops. */
 public final class Compositions {
-    private static final Formula ADD = new Formula(X.plus(Y));
 
     private static final Fold CHECKSUM =
             Reduction.summing(Expr.Input.Y.apply(Primitive.ABS).plus(Expr.Input.Y.times(Expr.constant(0.5))));
@@ -54,7 +50,7 @@ public final class Compositions {
         TensorImpl result = Products.matmul(op, x.reshape(Layout.count(front), x.size(-1)), weight.mT());
         if (bias != null) {
             Copies.requireFits(op, bias, result);
-            Autograd.link(op, Kernels.map(op, ADD, result.dtype, result, result, bias), bias, Autograd.SAME);
+            Autograd.link(op, Kernels.map(op, Formula.ADD, result.dtype, result, result, bias), bias, Autograd.SAME);
         }
         return result.reshape(Layout.join(front, weight.size(0)));
     }
@@ -115,22 +111,13 @@ public final class Compositions {
         if (gradients.isEmpty()) {
             return Copies.fill(op, Creation.empty(op, ScalarType.FLOAT32), Literal.of(0));
         }
-        TensorImpl norm = Statistics.norm(
-                Joining.stack(
-                        0,
-                        gradients.stream()
-                                .map(grad ->
-                                        Transfers.to(op, Statistics.norm(grad, 2, false), gradients.getFirst().device))
-                                .toList()),
-                2,
-                false);
-        TensorImpl factor = Elementwise.apply(
-                Op.CLAMP_MAX,
-                Elementwise.apply(
-                        Op.DIV,
-                        Literal.of(most),
-                        Elementwise.apply(Op.ADD, norm.to(norm.dtype.arithmetic()), Literal.of(1e-6))),
-                Literal.of(1));
+        List<TensorImpl> norms = gradients.stream()
+                .map(grad -> Transfers.to(
+                        op, OpScope.step(() -> Statistics.norm(grad, 2, false)), gradients.getFirst().device))
+                .toList();
+        TensorImpl norm = Statistics.norm(Joining.stack(0, norms), 2, false);
+        TensorImpl divisor = Op.ADD.of(norm.to(norm.dtype.arithmetic()), Literal.of(1e-6));
+        TensorImpl factor = Op.CLAMP_MAX.of(Op.DIV.of(Literal.of(most), divisor), Literal.of(1));
         gradients.forEach(grad -> Elementwise.applyInPlace(Op.MUL, grad, Transfers.to(op, factor, grad.device)));
         return norm;
     }
@@ -143,36 +130,33 @@ public final class Compositions {
         for (long time = 0; time < x.size(0); time++) {
             TensorImpl input = inputs.select(0, time);
             TensorImpl before = state;
-            TensorImpl gates = OpScope.step(
-                    () -> Elementwise.apply(Op.ADD, input, linear(outputs.getLast(), weights.get(1), weights.get(3))));
-            TensorImpl after = OpScope.step(() -> Elementwise.apply(
-                    Op.ADD,
-                    Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 1), before),
-                    Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 0), gate(Op.TANH, gates, 2))));
-            outputs.add(OpScope.step(
-                    () -> Elementwise.apply(Op.MUL, gate(Op.SIGMOID, gates, 3), Elementwise.apply(Op.TANH, after))));
-            // No gradient needs it.
-            gates.close();
-            state = after;
+            // The gates, which no gradient needs, are freed at the end of each step.
+            List<TensorImpl> next = OpScope.call(() -> lstmStep(input, outputs.getLast(), before, weights));
+            next.forEach(OpScope.current()::own);
+            outputs.add(next.getFirst());
+            state = next.getLast();
         }
         return List.of(Joining.stack(0, outputs.subList(1, outputs.size())), outputs.getLast(), state);
     }
 
+    /** Returns the next hidden state and cell state, with a count of each for the caller. */
+    private static List<TensorImpl> lstmStep(
+            TensorImpl input, TensorImpl hidden, TensorImpl cell, List<TensorImpl> weights) {
+        TensorImpl gates = OpScope.step(() -> Op.ADD.of(input, linear(hidden, weights.get(1), weights.get(3))));
+        TensorImpl after = OpScope.step(() -> Op.ADD.of(
+                Op.MUL.of(gate(Op.SIGMOID, gates, 1), cell),
+                Op.MUL.of(gate(Op.SIGMOID, gates, 0), gate(Op.TANH, gates, 2))));
+        return List.of(Op.MUL.of(gate(Op.SIGMOID, gates, 3), Op.TANH.of(after)).retain(), after.retain());
+    }
+
     private static TensorImpl gate(Op activation, TensorImpl gates, int index) {
-        return Elementwise.apply(activation, gates.narrow(-1, index * gates.size(-1) / 4, gates.size(-1) / 4));
+        return activation.of(gates.narrow(-1, index * gates.size(-1) / 4, gates.size(-1) / 4));
     }
 
     /** A sum that is positive, and differs for nearly any other values. It is 0 on a device that has none. */
     public static double checksum(TensorImpl x) {
         return OpScope.call(() -> {
-            TensorImpl sum = Kernels.fold(
-                    "checkpoint",
-                    CHECKSUM,
-                    ScalarType.FLOAT64,
-                    Literal.of(0),
-                    ScalarType.FLOAT64,
-                    Axes.of("checkpoint", x),
-                    x);
+            TensorImpl sum = Kernels.sum("checkpoint", CHECKSUM, ScalarType.FLOAT64, Axes.of("checkpoint", x), x);
             return x.device.hasElements() ? JavaArrays.item(sum) : 0;
         });
     }

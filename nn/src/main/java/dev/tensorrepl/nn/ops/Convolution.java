@@ -1,8 +1,5 @@
 package dev.tensorrepl.nn.ops;
 
-import static dev.tensorrepl.tensor.backend.Expr.Input.X;
-import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
-
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.nn.ops.Patches.Piece;
 import dev.tensorrepl.tensor.backend.Formula;
@@ -20,7 +17,6 @@ import org.jspecify.annotations.Nullable;
 
 /** Convolution as matrix products of the weights with {@link Patches}, one tile at a time. */
 public final class Convolution {
-    private static final Formula ADD = new Formula(X.plus(Y));
 
     /** Below this, a product's inner size is too small to be split by rows of taps. */
     private static final long FEWEST_TO_SHARE = 24;
@@ -109,107 +105,101 @@ public final class Convolution {
         TensorImpl result =
                 x.blank(op, x.dtype, new long[] {inputShape[0], weightShape[0], patches.height, patches.width});
         TensorImpl weights = byShift(weight);
-        try (TileWorkers lanes = lanes(x, 0)) {
-            TensorImpl staged = lanes.scratch(patches.stagedSize());
-            TensorImpl sums = lanes.scratch(resultSize());
-            lanes.run(
-                    (lane, group) -> {
-                        for (Piece piece : patches.pieces(group)) {
-                            patches.stage(Tile.of(x), piece, row(staged, lane), 0);
-                            for (long shift = 0; shift < patches.shifts; shift++) {
-                                matrix(row(sums, lane), piece)
-                                        .multiply(
-                                                matrix(Tile.of(weights), shift),
-                                                shifted(row(staged, lane), piece, shift),
-                                                shift > 0);
-                            }
-                            Tile sum = patches.arranged(row(sums, lane), weightShape[0], piece, piece.rows());
-                            if (bias == null) {
-                                Patches.of(Tile.of(result), piece).copy(sum);
-                            } else {
-                                Patches.of(Tile.of(result), piece)
-                                        .map(ADD, sum, Tile.of(bias).order(0, -1, -1, -1));
-                            }
+        TileWorkers workers = workers(x, 0);
+        TensorImpl staged = workers.scratch(patches.stagedSize());
+        TensorImpl sums = workers.scratch(resultSize());
+        workers.run(
+                (lane, group) -> {
+                    for (Piece piece : patches.pieces(group)) {
+                        patches.stage(Tile.of(x), piece, row(staged, lane), 0);
+                        for (long shift = 0; shift < patches.shifts; shift++) {
+                            matrix(row(sums, lane), piece)
+                                    .multiply(
+                                            matrix(Tile.of(weights), shift),
+                                            shifted(row(staged, lane), piece, shift),
+                                            shift > 0);
                         }
-                    },
-                    x,
-                    weights,
-                    bias);
-        }
+                        Tile sum = patches.arranged(row(sums, lane), weightShape[0], piece, piece.rows());
+                        if (bias == null) {
+                            Patches.of(Tile.of(result), piece).copy(sum);
+                        } else {
+                            Patches.of(Tile.of(result), piece)
+                                    .map(Formula.ADD, sum, Tile.of(bias).order(0, -1, -1, -1));
+                        }
+                    }
+                },
+                x,
+                weights,
+                bias);
         return result;
     }
 
     private TensorImpl inputGradient(TensorImpl grad, TensorImpl weight) {
         TensorImpl result = grad.blank(op, grad.dtype.arithmetic(), inputShape);
         TensorImpl weights = byShift(weight);
-        try (TileWorkers lanes = lanes(grad, 0)) {
-            TensorImpl staged = lanes.scratch(patches.stagedSize());
-            TensorImpl slopes = lanes.scratch(resultSize());
-            lanes.run(
-                    (lane, group) -> {
-                        List<Piece> pieces = patches.pieces(group);
-                        Tile.of(result)
-                                .narrow(
-                                        0,
-                                        pieces.getFirst().image(),
-                                        pieces.getFirst().images())
-                                .fill(0);
-                        for (Piece piece : pieces) {
-                            Tile slope = stage(grad, piece, row(slopes, lane));
-                            if (patches.shifts > 1) {
-                                row(staged, lane).fill(0);
-                            }
-                            for (long shift = 0; shift < patches.shifts; shift++) {
-                                shifted(row(staged, lane), piece, shift)
-                                        .multiply(
-                                                matrix(Tile.of(weights), shift).transposed(),
-                                                slope,
-                                                patches.shifts > 1);
-                            }
-                            patches.addTo(Tile.of(result), piece, row(staged, lane));
+        TileWorkers workers = workers(grad, 0);
+        TensorImpl staged = workers.scratch(patches.stagedSize());
+        TensorImpl slopes = workers.scratch(resultSize());
+        workers.run(
+                (lane, group) -> {
+                    List<Piece> pieces = patches.pieces(group);
+                    Tile.of(result)
+                            .narrow(
+                                    0,
+                                    pieces.getFirst().image(),
+                                    pieces.getFirst().images())
+                            .fill(0);
+                    for (Piece piece : pieces) {
+                        Tile slope = stage(grad, piece, row(slopes, lane));
+                        if (patches.shifts > 1) {
+                            row(staged, lane).fill(0);
                         }
-                    },
-                    grad,
-                    weights);
-        }
+                        for (long shift = 0; shift < patches.shifts; shift++) {
+                            shifted(row(staged, lane), piece, shift)
+                                    .multiply(matrix(Tile.of(weights), shift).transposed(), slope, patches.shifts > 1);
+                        }
+                        patches.addTo(Tile.of(result), piece, row(staged, lane));
+                    }
+                },
+                grad,
+                weights);
         return result;
     }
 
     private TensorImpl weightGradient(TensorImpl grad, TensorImpl x) {
         long size = Layout.count(weightShape);
         TensorImpl result = x.blank(op, x.dtype.arithmetic(), weightShape);
-        try (TileWorkers lanes = lanes(x, size)) {
-            TensorImpl staged = lanes.scratch(patches.stagedSize());
-            TensorImpl slopes = lanes.scratch(resultSize());
-            boolean direct = lanes.count == 1 && patches.shifts == 1;
-            TensorImpl sums = Copies.fill(op, direct ? result.reshape(1, size) : lanes.scratch(size), Literal.of(0));
-            lanes.run(
-                    (lane, group) -> {
-                        for (Piece piece : patches.pieces(group)) {
-                            patches.stage(Tile.of(x), piece, row(staged, lane), 0);
-                            Tile slope = stage(grad, piece, row(slopes, lane));
-                            for (long shift = 0; shift < patches.shifts; shift++) {
-                                matrix(row(sums, lane), shift)
-                                        .multiply(
-                                                slope,
-                                                shifted(row(staged, lane), piece, shift)
-                                                        .transposed(),
-                                                true);
-                            }
+        TileWorkers workers = workers(x, size);
+        TensorImpl staged = workers.scratch(patches.stagedSize());
+        TensorImpl slopes = workers.scratch(resultSize());
+        boolean direct = workers.count == 1 && patches.shifts == 1;
+        TensorImpl sums = Copies.fill(op, direct ? result.reshape(1, size) : workers.scratch(size), Literal.of(0));
+        workers.run(
+                (lane, group) -> {
+                    for (Piece piece : patches.pieces(group)) {
+                        patches.stage(Tile.of(x), piece, row(staged, lane), 0);
+                        Tile slope = stage(grad, piece, row(slopes, lane));
+                        for (long shift = 0; shift < patches.shifts; shift++) {
+                            matrix(row(sums, lane), shift)
+                                    .multiply(
+                                            slope,
+                                            shifted(row(staged, lane), piece, shift)
+                                                    .transposed(),
+                                            true);
                         }
-                    },
-                    grad,
-                    x);
-            for (int lane = 0; lane < lanes.count && !direct; lane++) {
-                TensorImpl target = inShiftOrder(result);
-                TensorImpl sum = sums.select(0, lane).reshape(target.layout.shape);
-                Kernels.map(op, lane == 0 ? Formula.COPY : ADD, result.dtype, target, sum, target);
-            }
+                    }
+                },
+                grad,
+                x);
+        for (int lane = 0; lane < workers.count && !direct; lane++) {
+            TensorImpl target = inShiftOrder(result);
+            TensorImpl sum = sums.select(0, lane).reshape(target.layout.shape);
+            Kernels.map(op, lane == 0 ? Formula.COPY : Formula.ADD, result.dtype, target, sum, target);
         }
         return result;
     }
 
-    private TileWorkers lanes(TensorImpl model, long more) {
+    private TileWorkers workers(TensorImpl model, long more) {
         return new TileWorkers(op, model, patches.groups(), patches.stagedSize() + resultSize() + more);
     }
 

@@ -31,10 +31,9 @@ public final class Normalization {
     private static final Expr U = new Expr.Input(3);
     private static final Expr V = new Expr.Input(4);
     private static final Expr W = new Expr.Input(5);
-    private static final Formula ADD = new Formula(X.plus(Y));
-    private static final Formula AVERAGE = new Formula(X.over(Y));
-    private static final Fold MEAN = new Fold(ADD, ADD, AVERAGE);
-    private static final Fold VARIANCE = new Fold(new Formula(X.plus(Y.minus(Z).squared())), ADD, AVERAGE);
+    private static final Fold MEAN = new Fold(Formula.ADD, Formula.ADD, Formula.DIVIDE);
+    private static final Fold VARIANCE =
+            new Fold(new Formula(X.plus(Y.minus(Z).squared())), Formula.ADD, Formula.DIVIDE);
     private static final Formula INVERSE_ROOT =
             new Formula(Expr.ONE.over(X.plus(Y).apply(Primitive.SQRT)));
     private static final Formula TOWARD = new Formula(X.plus(Y.times(U).minus(X).times(Z)));
@@ -42,9 +41,6 @@ public final class Normalization {
     /** Of the input, its mean and inverse deviation, the weight and the bias. */
     private static final Formula NORMALIZE =
             new Formula(X.minus(Y).times(Z).times(U).plus(V));
-
-    private static final Fold SUM = Reduction.summing(Y);
-    private static final Fold DOT = Reduction.summing(Y.times(Z));
 
     /** Of the gradient, the input, its mean, and a factor. */
     private static final Fold CENTRED_DOT = Reduction.summing(Y.times(V).times(Z.minus(U)));
@@ -183,7 +179,7 @@ public final class Normalization {
         // Over a batch, the sums for the weight and the bias are those that the input needs.
         boolean alike = axes.equals(shared);
         TensorImpl ofWeight = wanted.get(1) || alike ? fold(CENTRED_DOT, shared, grad, x, mean, scale) : null;
-        TensorImpl ofBias = wanted.get(2) || alike ? fold(SUM, shared, grad) : null;
+        TensorImpl ofBias = wanted.get(2) || alike ? fold(Reduction.TOTAL, shared, grad) : null;
         if (!wanted.get(0)) {
             return Arrays.asList(null, ofWeight, ofBias);
         }
@@ -192,7 +188,7 @@ public final class Normalization {
                 ? Literal.of(0.0)
                 : alike
                         ? scaled(requireNonNull(ofBias), weight, share)
-                        : scaled(fold(DOT, axes, grad, weight), Literal.of(1.0), share);
+                        : scaled(fold(Reduction.DOT, axes, grad, weight), Literal.of(1.0), share);
         Term byVariance = !ownVariance
                 ? Literal.of(0.0)
                 : alike

@@ -1,8 +1,5 @@
 package dev.tensorrepl.nn.ops;
 
-import static dev.tensorrepl.tensor.backend.Expr.Input.X;
-import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
-
 import dev.tensorrepl.tensor.backend.Formula;
 import java.util.ArrayList;
 import java.util.List;
@@ -16,7 +13,6 @@ import org.jspecify.annotations.Nullable;
  * the rows outermost so that a shift is an offset.
  */
 final class Patches {
-    private static final Formula ADD = new Formula(X.plus(Y));
 
     /** Some rows of the results of some images. */
     record Piece(long image, long images, long row, long rows) {}
@@ -101,7 +97,7 @@ final class Patches {
         boolean overlaps = down.span() > down.stride() || across.span() > across.stride();
         forEachTap(input, piece, scratch, (seen, copy) -> {
             if (overlaps) {
-                seen.map(ADD, seen, copy);
+                seen.map(Formula.ADD, seen, copy);
             } else {
                 seen.copy(copy);
             }

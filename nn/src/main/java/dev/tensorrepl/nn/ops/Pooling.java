@@ -8,7 +8,6 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.nn.ops.Patches.Piece;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
-import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Layout;
@@ -21,9 +20,6 @@ import org.jspecify.annotations.Nullable;
 public final class Pooling {
     private static final Expr CHOICE = new Expr.Input(3);
     private static final double NONE = -1;
-    private static final Formula ADD = new Formula(X.plus(Y));
-    private static final Formula DIVIDE = new Formula(X.over(Y));
-    private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
 
     /** Of a tap's value, the largest, the tap, and the choice so far. Going backward, it ends at the first tie or the last NaN, as in PyTorch. */
     private static final Formula CHOOSE = new Formula(X.equalTo(Y)
@@ -68,44 +64,44 @@ public final class Pooling {
         TensorImpl choices = largest && Autograd.tracks(x)
                 ? x.blank(op, patches.taps <= 256 ? ScalarType.UINT8 : ScalarType.INT32, shape)
                 : null;
-        try (TileWorkers lanes = new TileWorkers(op, x, patches.groups(), patches.stagedSize())) {
-            TensorImpl staged = lanes.scratch(patches.stagedSize());
-            TensorImpl totals = lanes.scratch(2 * patches.stagedSize() / patches.taps);
-            lanes.run(
-                    (lane, group) -> {
-                        for (Piece piece : patches.pieces(group)) {
-                            Tile taps = taps(staged, lane, piece, patches.taps);
-                            Tile total = taps(totals, lane, piece, 2).narrow(0, 0, 1);
-                            patches.stage(Tile.of(x), piece, taps, largest ? Double.NEGATIVE_INFINITY : 0);
-                            for (long tap = 0; tap < patches.taps; tap++) {
-                                total.map(
-                                        tap == 0 ? Formula.COPY : largest ? LARGER : ADD,
-                                        taps.narrow(0, tap, 1),
-                                        total);
-                            }
-                            Patches.of(Tile.of(result), piece)
-                                    .map(largest ? Formula.COPY : DIVIDE, total, total.number((double) patches.taps));
-                            if (choices != null) {
-                                Tile choice = taps(totals, lane, piece, 2).narrow(0, 1, 1);
-                                choice.fill(NONE);
-                                for (long tap = patches.taps - 1; tap >= 0; tap--) {
-                                    // Padding would win a tie at minus infinity, and take the gradient with it.
-                                    Tile part = patches.inside(choice, piece, tap);
-                                    if (part != null) {
-                                        part.map(
-                                                CHOOSE,
-                                                requireNonNull(patches.inside(taps.narrow(0, tap, 1), piece, tap)),
-                                                requireNonNull(patches.inside(total, piece, tap)),
-                                                total.number((double) tap),
-                                                part);
-                                    }
-                                }
-                                Patches.of(Tile.of(choices), piece).copy(choice);
-                            }
+        TileWorkers workers = new TileWorkers(op, x, patches.groups(), patches.stagedSize());
+        TensorImpl staged = workers.scratch(patches.stagedSize());
+        TensorImpl totals = workers.scratch(2 * patches.stagedSize() / patches.taps);
+        workers.run(
+                (lane, group) -> {
+                    for (Piece piece : patches.pieces(group)) {
+                        Tile taps = taps(staged, lane, piece, patches.taps);
+                        Tile total = taps(totals, lane, piece, 2).narrow(0, 0, 1);
+                        patches.stage(Tile.of(x), piece, taps, largest ? Double.NEGATIVE_INFINITY : 0);
+                        for (long tap = 0; tap < patches.taps; tap++) {
+                            total.map(
+                                    tap == 0 ? Formula.COPY : largest ? Formula.MAX : Formula.ADD,
+                                    taps.narrow(0, tap, 1),
+                                    total);
                         }
-                    },
-                    x);
-        }
+                        Patches.of(Tile.of(result), piece)
+                                .map(largest ? Formula.COPY : Formula.DIVIDE, total, total.number((double)
+                                        patches.taps));
+                        if (choices != null) {
+                            Tile choice = taps(totals, lane, piece, 2).narrow(0, 1, 1);
+                            choice.fill(NONE);
+                            for (long tap = patches.taps - 1; tap >= 0; tap--) {
+                                // Padding would win a tie at minus infinity, and take the gradient with it.
+                                Tile part = patches.inside(choice, piece, tap);
+                                if (part != null) {
+                                    part.map(
+                                            CHOOSE,
+                                            requireNonNull(patches.inside(taps.narrow(0, tap, 1), piece, tap)),
+                                            requireNonNull(patches.inside(total, piece, tap)),
+                                            total.number((double) tap),
+                                            part);
+                                }
+                            }
+                            Patches.of(Tile.of(choices), piece).copy(choice);
+                        }
+                    }
+                },
+                x);
         return choices == null
                 ? Autograd.link(op, result, x, (grad, _) -> gradient(grad, null))
                 : Autograd.link(op, result, x, (grad, saved) -> gradient(grad, saved[0]), choices);
@@ -113,38 +109,37 @@ public final class Pooling {
 
     private TensorImpl gradient(TensorImpl grad, @Nullable TensorImpl choices) {
         TensorImpl result = grad.blank(op, grad.dtype, planes);
-        try (TileWorkers lanes = new TileWorkers(op, grad, patches.groups(), patches.stagedSize())) {
-            TensorImpl staged = lanes.scratch(patches.stagedSize());
-            lanes.run(
-                    (lane, group) -> {
-                        List<Piece> pieces = patches.pieces(group);
-                        Tile.of(result)
-                                .narrow(
-                                        0,
-                                        pieces.getFirst().image(),
-                                        pieces.getFirst().images())
-                                .fill(0);
-                        for (Piece piece : pieces) {
-                            Tile taps = taps(staged, lane, piece, patches.taps);
-                            Tile slope = Patches.of(Tile.of(grad), piece);
-                            if (choices == null) {
-                                taps.map(DIVIDE, slope, slope.number((double) patches.taps));
-                            } else {
-                                for (long tap = 0; tap < patches.taps; tap++) {
-                                    taps.narrow(0, tap, 1)
-                                            .map(
-                                                    IF_CHOSEN,
-                                                    slope,
-                                                    Patches.of(Tile.of(choices), piece),
-                                                    slope.number((double) tap));
-                                }
+        TileWorkers workers = new TileWorkers(op, grad, patches.groups(), patches.stagedSize());
+        TensorImpl staged = workers.scratch(patches.stagedSize());
+        workers.run(
+                (lane, group) -> {
+                    List<Piece> pieces = patches.pieces(group);
+                    Tile.of(result)
+                            .narrow(
+                                    0,
+                                    pieces.getFirst().image(),
+                                    pieces.getFirst().images())
+                            .fill(0);
+                    for (Piece piece : pieces) {
+                        Tile taps = taps(staged, lane, piece, patches.taps);
+                        Tile slope = Patches.of(Tile.of(grad), piece);
+                        if (choices == null) {
+                            taps.map(Formula.DIVIDE, slope, slope.number((double) patches.taps));
+                        } else {
+                            for (long tap = 0; tap < patches.taps; tap++) {
+                                taps.narrow(0, tap, 1)
+                                        .map(
+                                                IF_CHOSEN,
+                                                slope,
+                                                Patches.of(Tile.of(choices), piece),
+                                                slope.number((double) tap));
                             }
-                            patches.addTo(Tile.of(result), piece, taps);
                         }
-                    },
-                    grad,
-                    choices);
-        }
+                        patches.addTo(Tile.of(result), piece, taps);
+                    }
+                },
+                grad,
+                choices);
         return result;
     }
 

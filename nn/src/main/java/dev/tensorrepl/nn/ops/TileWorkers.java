@@ -2,7 +2,6 @@ package dev.tensorrepl.nn.ops;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;
 import java.util.Objects;
@@ -10,7 +9,7 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Shares units of work between a device's threads, each of which has scratch blocks of its own. */
-final class TileWorkers implements AutoCloseable {
+final class TileWorkers {
     /** The scratch of all lanes together, unless one needs more. */
     private static final long MAX_BYTES = 16 * Bytes.MIB;
 
@@ -24,24 +23,16 @@ final class TileWorkers implements AutoCloseable {
     private final String op;
     private final TensorImpl model;
     private final long units;
-    private final Scratch scratch;
 
     /** The model gives the device, and the dtype to compute for. */
     TileWorkers(String op, TensorImpl model, long units, long elementsPerLane) {
         this.op = op;
         this.model = model;
         this.units = units;
-        this.scratch = new Scratch(op);
-        this.count = Math.clamp(
-                Math.min(
-                        units,
-                        MAX_BYTES
-                                / Math.max(
-                                        1,
-                                        elementsPerLane
-                                                * model.dtype.arithmetic().itemSize())),
-                1,
-                model.device.lanes());
+
+        long bytesPerLane =
+                Math.max(1, elementsPerLane * model.dtype.arithmetic().itemSize());
+        this.count = Math.clamp(Math.min(units, MAX_BYTES / bytesPerLane), 1, model.device.lanes());
     }
 
     /** About how many elements a tile should have: what a core's cache holds, or what keeps a GPU busy. */
@@ -51,7 +42,7 @@ final class TileWorkers implements AutoCloseable {
 
     /** So many elements for each lane, in a row each. */
     TensorImpl scratch(long elements) {
-        return scratch.add(model.blank(op, model.dtype.arithmetic(), new long[] {count, elements}));
+        return model.blank(op, model.dtype.arithmetic(), new long[] {count, elements});
     }
 
     /** Each lane takes a fixed stretch of the units, so that sums come out the same every time. */
@@ -63,10 +54,5 @@ final class TileWorkers implements AutoCloseable {
                 }
             });
         }
-    }
-
-    @Override
-    public void close() {
-        scratch.close();
     }
 }

@@ -7,6 +7,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Pins;
 import dev.tensorrepl.tensor.core.TensorHandle;
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -139,9 +140,7 @@ public final class JavaArrays {
                 x.device.read(x.address(), host);
             }
         } else if (layout.count <= MAX_STAGED_ELEMENTS) {
-            try (TensorImpl staged = Copies.copy(op, x, dtype)) {
-                read(op, staged, dtype, host);
-            }
+            OpScope.run(() -> read(op, Copies.copy(op, x, dtype), dtype, host));
         } else {
             // In halves, so that reading a large tensor does not take a second one.
             List<Layout> halves = layout.halves();

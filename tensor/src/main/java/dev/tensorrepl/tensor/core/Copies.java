@@ -13,6 +13,11 @@ public final class Copies {
         return write(op, source, source.open(op).blank(op, dtype, source.layout.shape));
     }
 
+    /** The tensor itself if it has the dtype, and otherwise a copy that autograd does not see. */
+    public static TensorImpl as(String op, TensorImpl x, ScalarType dtype) {
+        return x.dtype == dtype ? x : copy(op, x, dtype);
+    }
+
     /** A copy in a packed layout, unseen by autograd. */
     static TensorImpl copy(String op, TensorImpl source, Layout packed) {
         return write(op, source, source.blank(op, source.dtype, packed.shape).alias(packed));
@@ -33,10 +38,9 @@ public final class Copies {
                 Transfers.to(op, TensorImpl.argument(op, given), target.open(op).device), target.layout.rank());
         requireWritable(op, target);
         requireFits(op, source, target);
-        try (Scratch scratch = new Scratch(op)) {
-            target.buffer.countWrite();
-            write(op, apartFrom(target, source, scratch), target);
-        }
+
+        target.buffer.countWrite();
+        write(op, apartFrom(op, target, source), target);
         Autograd.overwritten(op, target, source, derived);
         return target;
     }
@@ -91,9 +95,9 @@ public final class Copies {
     }
 
     /** The source of a write, or a copy if writing the target would change it midway. */
-    public static TensorImpl apartFrom(TensorImpl target, TensorImpl source, Scratch scratch) {
+    public static TensorImpl apartFrom(String op, TensorImpl target, TensorImpl source) {
         return source.buffer.equals(target.buffer) && source.layout.clashesWith(target.layout)
-                ? scratch.copy(source, source.dtype)
+                ? copy(op, source, source.dtype)
                 : source;
     }
 

@@ -64,6 +64,11 @@ public final class Kernels {
         return result;
     }
 
+    /** Runs a fold that adds, with FLOAT64 accumulators, which keep a sum of any length accurate. */
+    public static TensorImpl sum(String op, Fold fold, ScalarType dtype, Axes axes, Term... inputs) {
+        return fold(op, fold, ScalarType.FLOAT64, Literal.of(0), dtype, axes, inputs);
+    }
+
     /** The commonest case, which needs no strides worked out. */
     private static boolean isFlat(TensorImpl output, Term[] inputs) {
         for (Term input : inputs) {

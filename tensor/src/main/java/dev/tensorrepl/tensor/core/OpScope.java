@@ -47,6 +47,15 @@ public final class OpScope {
     /** Marks the nodes that a {@link Checkpoint} makes, while one runs. */
     Checkpoint.@Nullable Region region;
 
+    /** A {@link Supplier} that may throw a checked exception, as reading a file does. */
+    public interface Work<T extends @Nullable Object, E extends Exception> {
+        T get() throws E;
+    }
+
+    public interface Action<E extends Exception> {
+        void run() throws E;
+    }
+
     private OpScope() {}
 
     public static OpScope current() {
@@ -87,12 +96,9 @@ public final class OpScope {
     }
 
     /** Runs an op, or a step of one, whose result is no tensor. */
-    public static <T extends @Nullable Object> T call(Supplier<T> op) {
+    public static <T extends @Nullable Object, E extends Exception> T call(Work<T, E> op) throws E {
         OpScope scope = current();
-        if (scope.depth == 0) {
-            StackHeadroom.checkOnce(op.getClass());
-        }
-        int mark = scope.open();
+        int mark = scope.open(op);
         try {
             return op.get();
         } finally {
@@ -100,15 +106,19 @@ public final class OpScope {
         }
     }
 
-    public static void run(Runnable op) {
-        call(() -> {
+    /** Runs an op, or a step of one, that has no result. */
+    public static <E extends Exception> void run(Action<E> op) throws E {
+        OpScope scope = current();
+        int mark = scope.open(op);
+        try {
             op.run();
-            return op;
-        });
+        } finally {
+            scope.close(mark);
+        }
     }
 
     /** Runs a step of an op, and frees all that it made but its result. */
-    public static TensorImpl step(Supplier<TensorImpl> step) {
+    public static <E extends Exception> TensorImpl step(Work<TensorImpl, E> step) throws E {
         TensorImpl result = call(() -> step.get().retain());
         current().own(result);
         return result;
@@ -141,6 +151,14 @@ public final class OpScope {
             placeFrom = allocator;
         }
         return place;
+    }
+
+    /** Only the outermost scope checks the stack, which leaves room for those inside it. */
+    private int open(Object op) {
+        if (depth == 0) {
+            StackHeadroom.checkOnce(op.getClass());
+        }
+        return open();
     }
 
     private int open() {

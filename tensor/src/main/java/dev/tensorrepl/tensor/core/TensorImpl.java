@@ -17,7 +17,7 @@ import org.jspecify.annotations.Nullable;
  * <p>It counts the references to it, and the last one to go releases its buffer and its graph. Once it has escaped to
  * code that does not count, it never does, and the collector has to find them.
  */
-public final class TensorImpl implements AutoCloseable, Term {
+public final class TensorImpl implements Term {
     /** So far below 0 that threads which have not seen it yet cannot count it back up. */
     private static final int ESCAPED = Integer.MIN_VALUE / 2;
 
@@ -338,7 +338,7 @@ public final class TensorImpl implements AutoCloseable, Term {
         return layout.count * dtype.itemSize();
     }
 
-    @Override
+    /** Does what a user's {@code close()} asks. Ops never call this: their {@link OpScope} frees what they make. */
     public void close() {
         if (borrowed && buffer.isShared()) {
             closed = true;

@@ -18,8 +18,8 @@ public final class Transfers {
             x.withValues(op);
         }
         TensorImpl result = TensorImpl.allocate(op, device, x.dtype, x.layout.shape);
-        try (Scratch scratch = new Scratch(op)) {
-            TensorImpl dense = x.layout.isDense() ? x : scratch.copy(x, x.dtype);
+        OpScope.run(() -> {
+            TensorImpl dense = x.layout.isDense() ? x : Copies.copy(op, x, x.dtype);
             try (var _ = new Pins(op, dense, result)) {
                 if (origin.isHost()) {
                     device.write(onHost(dense), result.address());
@@ -29,7 +29,7 @@ public final class Transfers {
                     device.copyFrom(origin, dense.address(), result.address(), x.nbytes());
                 }
             }
-        }
+        });
         return Autograd.link(op, result, x, (grad, _) -> to(op, grad, origin));
     }
 

@@ -18,10 +18,8 @@ final class SoftmaxKernel {
     /** On shorter rows, passes over the whole tensor are faster. */
     static final int SHORTEST_ROW = 256;
 
-    private static final Formula LARGER = new Formula(X.apply(Primitive.MAX, Y));
-    private static final Formula SUM = new Formula(X.plus(Y));
-    private static final Fold LARGEST = new Fold(LARGER, LARGER, Formula.COPY);
-    private static final Fold SHARE = new Fold(SUM, SUM, new Formula(Expr.ONE.over(X)));
+    private static final Fold LARGEST = new Fold(Formula.MAX, Formula.MAX, Formula.COPY);
+    private static final Fold SHARE = new Fold(Formula.ADD, Formula.ADD, new Formula(Expr.ONE.over(X)));
     private static final Formula SHIFTED_EXP = new Formula(X.minus(Y).apply(Primitive.EXP));
     private static final Formula SCALED = new Formula(X.times(Y));
 

@@ -78,17 +78,15 @@ final class Npz {
                 readChecked(entry, in -> discard(in, entry.getSize()));
             }
         }
-        try (LoadedTensors loaded = new LoadedTensors()) {
-            for (var member : members.entrySet()) {
-                ZipEntry entry = member.getValue();
-                readChecked(
-                        entry,
-                        in -> loaded.add(
-                                member.getKey(),
-                                Npy.readHeader(in, entry.getSize()).read(in)));
-            }
-            return loaded.handOver(members.keySet());
+        Map<String, TensorImpl> tensors = new LinkedHashMap<>();
+        for (var member : members.entrySet()) {
+            ZipEntry entry = member.getValue();
+            readChecked(
+                    entry,
+                    in -> tensors.put(
+                            member.getKey(), Npy.readHeader(in, entry.getSize()).read(in)));
         }
+        return tensors;
     }
 
     private Map<String, ZipEntry> members(long fileSize) {

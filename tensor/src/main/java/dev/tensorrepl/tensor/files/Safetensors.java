@@ -22,6 +22,7 @@ import java.nio.file.Path;
 import java.util.Arrays;
 import java.util.Comparator;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
@@ -35,8 +36,7 @@ final class Safetensors {
 
     static Map<String, TensorImpl> load(Path file, WantedNames names, LoadMonitor monitor) throws IOException {
         long size = FileFacts.sizeOf(file);
-        try (InputStream in = monitor.watch(Files.newInputStream(file));
-                LoadedTensors loaded = new LoadedTensors()) {
+        try (InputStream in = monitor.watch(Files.newInputStream(file))) {
             long length = Npy.next(in, Long.BYTES).getLong();
             String claim = "its header claims " + Long.toUnsignedString(length) + " bytes";
             if (Long.compareUnsigned(length, MAX_HEADER_BYTES) > 0) {
@@ -60,14 +60,17 @@ final class Safetensors {
                     .filter(entry -> wanted.contains(entry.name()))
                     .mapToLong(Entry::bytes)
                     .sum());
+            Map<String, TensorImpl> tensors = new LinkedHashMap<>();
             for (Entry entry : ordered) {
                 if (wanted.contains(entry.name())) {
-                    loaded.add(entry.name(), entry.array().read(in));
+                    tensors.put(entry.name(), entry.array().read(in));
                 } else {
                     in.skipNBytes(entry.bytes());
                 }
             }
-            return loaded.handOver(chosen);
+            // They were read in the order of their data.
+            chosen.forEach(name -> tensors.put(name, tensors.remove(name)));
+            return tensors;
         } catch (FileException refusal) {
             throw FileSignature.SAFETENSORS.explain(file, refusal);
         }

@@ -9,7 +9,6 @@ import static java.util.stream.Collectors.toList;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.common.pickle.Unpickler;
 import dev.tensorrepl.tensor.convert.JavaArrays;
-import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.TorchContents.PassedOver;
 import dev.tensorrepl.tensor.files.TorchTensor.Elements;
@@ -70,18 +69,13 @@ final class TorchLoader {
         ByteOrder order = storages.order();
         Map<Elements, TensorImpl> buffers = new HashMap<>();
         Map<String, TensorImpl> tensors = new LinkedHashMap<>();
-        try (LoadedTensors loaded = new LoadedTensors()) {
-            for (Elements elements : needed) {
-                StoredArray array = new StoredArray(elements.encoding(), List.of(elements.count()), order, false);
-                storages.read(elements.key(), in -> {
-                    TensorImpl buffer = array.read(monitor.watch(in));
-                    loaded.add(elements.toString(), buffer);
-                    buffers.put(elements, buffer);
-                });
-            }
-            chosen.forEach(name -> tensors.put(name, tensorOf(requireNonNull(contents.values.get(name)), buffers)));
-            loaded.handOver(needed.stream().map(Elements::toString).toList());
+
+        for (Elements elements : needed) {
+            StoredArray array = new StoredArray(elements.encoding(), List.of(elements.count()), order, false);
+            storages.read(elements.key(), in -> buffers.put(elements, array.read(monitor.watch(in))));
         }
+        chosen.forEach(name -> tensors.put(name, tensorOf(requireNonNull(contents.values.get(name)), buffers)));
+
         if (names.wanted().isEmpty() && hasPassedOverMoreThanText()) {
             monitor.note("nothing in it was run, and these are passed over:\n  " + listPassedOver("\n  ")
                     + (hasOtherTensors() ? "\nThese hold tensors. " + HOW_TO_SAVE + "." : ""));
@@ -131,7 +125,7 @@ final class TorchLoader {
             return JavaArrays.toTensor(value);
         }
         TensorImpl view = requireNonNull(buffers.get(tensor.elements())).alias(tensor.layout());
-        return tensor.negated() ? OpScope.result(() -> Elementwise.apply(Op.NEG, view)) : view;
+        return tensor.negated() ? Elementwise.apply(Op.NEG, view) : view;
     }
 
     /** Most checkpoints have some text, and nobody looks for that among tensors. */

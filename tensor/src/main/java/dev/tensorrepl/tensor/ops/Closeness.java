@@ -33,16 +33,13 @@ public final class Closeness {
             return false;
         }
         ScalarType compute = Promotion.common(a.dtype, b.dtype);
-        try (TensorImpl all =
-                Kernels.fold("equal", EQUAL, compute, Literal.of(1), ScalarType.BOOL, Axes.of("equal", a), a, b)) {
-            return JavaArrays.item(all) != 0;
-        }
+        TensorImpl all =
+                Kernels.fold("equal", EQUAL, compute, Literal.of(1), ScalarType.BOOL, Axes.of("equal", a), a, b);
+        return JavaArrays.item(all) != 0;
     }
 
     public static boolean allClose(TensorImpl a, TensorImpl b, double relative, double absolute) {
-        try (TensorImpl close = isClose("allClose", a.withValues("allClose"), b, relative, absolute)) {
-            return Reduction.all(close);
-        }
+        return Reduction.all(isClose("allClose", a.withValues("allClose"), b, relative, absolute));
     }
 
     public static TensorImpl isClose(String op, TensorImpl a, TensorImpl b, double relative, double absolute) {

@@ -8,7 +8,7 @@ import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;
 import dev.tensorrepl.tensor.core.Transfers;
@@ -37,7 +37,7 @@ public final class Elementwise {
         }
         TensorImpl result = model.blank(name, op.rule.resultType(compute), shapeOf(name, terms));
         if (op.rule == DTypeRule.TEST && compute.isHalf()) {
-            compareAsHalves(op, compute, result, terms);
+            OpScope.run(() -> compareAsHalves(op, compute, result, terms));
         } else {
             Kernels.mapIntoNew(name, op.formula, compute, result, terms);
         }
@@ -83,13 +83,12 @@ public final class Elementwise {
         if (tracked) {
             return Copies.assign(name, apply(name, op, keepingOldValues(op, target, terms)), target, true);
         }
-        try (Scratch scratch = new Scratch(name)) {
-            for (int k = 1; k < terms.length; k++) {
-                terms[k] = terms[k] instanceof TensorImpl source ? Copies.apartFrom(target, source, scratch) : terms[k];
-            }
-            target.buffer.countWrite();
-            return Kernels.map(name, op.formula, compute, target, terms);
+
+        for (int k = 1; k < terms.length; k++) {
+            terms[k] = terms[k] instanceof TensorImpl source ? Copies.apartFrom(name, target, source) : terms[k];
         }
+        target.buffer.countWrite();
+        return Kernels.map(name, op.formula, compute, target, terms);
     }
 
     public static TensorImpl power(TensorImpl x, Literal exponent) {
@@ -176,14 +175,13 @@ public final class Elementwise {
 
     /** {@code x.eq(0.1)} has to find the element that was made from 0.1, so each side is rounded to 16 bits first. */
     private static void compareAsHalves(Op op, ScalarType half, TensorImpl result, Term[] terms) {
-        try (Scratch scratch = new Scratch(op.title)) {
-            Term[] rounded = new Term[terms.length];
-            Arrays.setAll(rounded, k -> switch (terms[k]) {
-                case TensorImpl tensor -> scratch.as(tensor, half);
-                case Literal number -> number.roundedTo(half);
-            });
-            Kernels.map(op.title, op.formula, half, result, rounded);
-        }
+
+        Term[] rounded = new Term[terms.length];
+        Arrays.setAll(rounded, k -> switch (terms[k]) {
+            case TensorImpl tensor -> Copies.as(op.title, tensor, half);
+            case Literal number -> number.roundedTo(half);
+        });
+        Kernels.map(op.title, op.formula, half, result, rounded);
     }
 
     /** With copies of the terms that a gradient will read, and that the write to the target would change. */

@@ -7,7 +7,6 @@ import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
 import java.util.stream.IntStream;
@@ -78,11 +77,7 @@ public final class Gathering {
                     op,
                     result,
                     x,
-                    (grad, saved) -> {
-                        try (TensorImpl zero = Creation.zerosLike(op, grad, new long[0])) {
-                            return put(op, grad, dim, saved[0], zero, false);
-                        }
-                    },
+                    (grad, saved) -> put(op, grad, dim, saved[0], Creation.zerosLike(op, grad, new long[0]), false),
                     index);
         }
         return Autograd.link(op, result, values, (grad, saved) -> pick(op, grad, dim, saved[0]), index);
@@ -128,13 +123,11 @@ public final class Gathering {
         }
     }
 
-    /** Takes a fresh target over, and returns it or its successor. */
+    /** Adds in a wide dtype, so the result is either the target, which may be overwritten, or a copy. */
     private static TensorImpl addInto(String op, TensorImpl fresh, int dim, TensorImpl index, TensorImpl values) {
         ScalarType wide = fresh.dtype.isFloatingPoint() ? fresh.dtype.arithmetic() : ScalarType.INT64;
-        try (Scratch scratch = new Scratch(op)) {
-            return scratch.result(
-                    write(op, scratch.result(fresh, wide), dim, index, scratch.as(values, wide), true), fresh.dtype);
-        }
+        TensorImpl sums = write(op, Copies.as(op, fresh, wide), dim, index, Copies.as(op, values, wide), true);
+        return Copies.as(op, sums, fresh.dtype);
     }
 
     private static TensorImpl checked(String op, TensorImpl x, int dim, TensorImpl indices) {

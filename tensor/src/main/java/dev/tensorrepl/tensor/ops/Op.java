@@ -213,7 +213,7 @@ public enum Op {
 
     // For the families that are written with these ops.
 
-    TensorImpl of(Term... terms) {
+    public TensorImpl of(Term... terms) {
         return Elementwise.apply(this, terms);
     }
 

@@ -204,22 +204,20 @@ public final class Ordering {
         long high = row.dtype.isFloatingPoint() ? infinity : Reduction.MAX.whole(row);
         while (low < high) {
             long middle = low + ((high - low) >>> 1);
-            try (TensorImpl below = Kernels.fold(
-                    "median", AT_MOST, keyType(row), Literal.of(0), ScalarType.INT64, all, row, value.apply(middle))) {
-                if (JavaArrays.item(below) > (double) rank) {
-                    high = middle;
-                } else {
-                    low = middle + 1;
-                }
+            Literal bound = value.apply(middle);
+            double below = OpScope.call(() -> JavaArrays.item(
+                    Kernels.fold("median", AT_MOST, keyType(row), Literal.of(0), ScalarType.INT64, all, row, bound)));
+            if (below > (double) rank) {
+                high = middle;
+            } else {
+                low = middle + 1;
             }
         }
         return value.apply(low);
     }
 
     public static TensorImpl permutation(long n) {
-        try (TensorImpl keys = Creation.randomKeys("randperm", n)) {
-            return argsort("randperm", keys, 0, false);
-        }
+        return argsort("randperm", Creation.randomKeys("randperm", n), 0, false);
     }
 
     private static TensorImpl pick(String op, TensorImpl x, int dim, TensorImpl index) {

@@ -3,11 +3,12 @@ package dev.tensorrepl.tensor.ops;
 import dev.tensorrepl.tensor.backend.Product;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Pins;
 import dev.tensorrepl.tensor.core.Reshaping;
-import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
 import java.util.Arrays;
@@ -86,7 +87,7 @@ public final class Products {
         long[] shape = Layout.join(batch, a.size(-2), b.size(-1));
         TensorImpl result = a.layout.count == 0 || b.layout.count == 0
                 ? Creation.zerosLike(op, a, shape)
-                : compute(op, a, b, batch, shape);
+                : OpScope.step(() -> compute(op, a, b, batch, shape));
         // A gradient that is laid out as its input is needs no transposed copy afterwards.
         if (Autograd.tracks(a)) {
             boolean transposed = isColumnMajor(a.place);
@@ -148,29 +149,28 @@ public final class Products {
     }
 
     private static TensorImpl compute(String op, TensorImpl a, TensorImpl b, long[] batch, long[] shape) {
-        try (Scratch scratch = new Scratch(op)) {
-            TensorImpl left = forBlas(a, scratch);
-            TensorImpl right = forBlas(b, scratch);
-            TensorImpl result = a.blank(op, left.dtype, shape);
-            int rank = shape.length;
-            try (var _ = new Pins(op, result, left, right)) {
-                a.device.matmul(new Product(
-                        batch,
-                        a.size(-2),
-                        b.size(-1),
-                        a.size(-1),
-                        result.operand(rank),
-                        left.operand(rank),
-                        right.operand(rank),
-                        false));
-            }
-            return scratch.result(result, a.dtype);
+
+        TensorImpl left = forBlas(op, a);
+        TensorImpl right = forBlas(op, b);
+        TensorImpl result = a.blank(op, left.dtype, shape);
+        int rank = shape.length;
+        try (var _ = new Pins(op, result, left, right)) {
+            a.device.matmul(new Product(
+                    batch,
+                    a.size(-2),
+                    b.size(-1),
+                    a.size(-1),
+                    result.operand(rank),
+                    left.operand(rank),
+                    right.operand(rank),
+                    false));
         }
+        return Copies.as(op, result, a.dtype);
     }
 
-    private static TensorImpl forBlas(TensorImpl x, Scratch scratch) {
+    private static TensorImpl forBlas(String op, TensorImpl x) {
         ScalarType dtype = x.device.multipliesHalves() ? x.dtype : x.dtype.arithmetic();
-        return storage(x.layout) == null || dtype != x.dtype ? scratch.copy(x, dtype) : x;
+        return storage(x.layout) == null || dtype != x.dtype ? Copies.copy(op, x, dtype) : x;
     }
 
     private static boolean isColumnMajor(Layout layout) {

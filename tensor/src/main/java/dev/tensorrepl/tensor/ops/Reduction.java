@@ -16,6 +16,7 @@ import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** The table of reductions that take one pass: a name, then a fold's step, merge and finish. */
@@ -29,6 +30,9 @@ public enum Reduction {
     ANY("any", X.apply(Primitive.BITS_OR, Y), X.apply(Primitive.BITS_OR, Y), X),
     ALL("all", X.apply(Primitive.BITS_AND, Y), X.apply(Primitive.BITS_AND, Y), X),
     COUNT_NONZERO("countNonzero", X.plus(Y.equalTo(ZERO).fails()), X.plus(Y), X);
+
+    public static final Fold TOTAL = summing(Y);
+    public static final Fold DOT = summing(Y.times(Z));
 
     private static final Fold TIES = summing(Y.equalTo(Z).holds());
     private static final Formula SHARE_OF_TIES =
@@ -70,9 +74,8 @@ public enum Reduction {
 
     /** Over all elements, as a Java number, for a tensor that is not of floats or a result that is not. */
     long whole(TensorImpl x) {
-        try (TensorImpl result = run(x, Axes.of(title, x))) {
-            return JavaArrays.toArray(title, result, ScalarType.INT64, long[]::new)[0];
-        }
+        return OpScope.call(() -> JavaArrays.toArray(title, run(x, Axes.of(title, x)), ScalarType.INT64, long[]::new))[
+                0];
     }
 
     /** With the folded dimensions kept, and unseen by autograd. */
@@ -124,26 +127,15 @@ public enum Reduction {
     }
 
     private static TensorImpl shareAmongTies(TensorImpl grad, TensorImpl x, TensorImpl best, Axes axes) {
-        try (TensorImpl ties = Kernels.fold(
-                        "backward", TIES, ScalarType.FLOAT64, Literal.of(0), ScalarType.FLOAT64, axes, x, best);
-                TensorImpl share = Op.DIV.of(grad, ties)) {
-            return Kernels.like("backward", x, SHARE_OF_TIES, x, best, share);
-        }
+        TensorImpl ties = Kernels.sum("backward", TIES, ScalarType.FLOAT64, axes, x, best);
+        return Kernels.like("backward", x, SHARE_OF_TIES, x, best, Op.DIV.of(grad, ties));
     }
 
     private static TensorImpl productWithoutEach(TensorImpl grad, TensorImpl x, Axes axes) {
         ScalarType wide = ScalarType.FLOAT64;
-        try (TensorImpl others = Kernels.fold("backward", PRODUCT_OF_OTHERS, wide, Literal.of(1), wide, axes, x);
-                TensorImpl zeros = Kernels.fold("backward", ZEROS, wide, Literal.of(0), wide, axes, x)) {
-            return Kernels.map(
-                    "backward",
-                    PRODUCT_WITHOUT,
-                    wide,
-                    x.blank("backward", x.dtype, axes.shape),
-                    x,
-                    others,
-                    zeros,
-                    grad);
-        }
+        TensorImpl others = Kernels.fold("backward", PRODUCT_OF_OTHERS, wide, Literal.of(1), wide, axes, x);
+        TensorImpl zeros = Kernels.sum("backward", ZEROS, wide, axes, x);
+        TensorImpl result = x.blank("backward", x.dtype, axes.shape);
+        return Kernels.map("backward", PRODUCT_WITHOUT, wide, result, x, others, zeros, grad);
     }
 }

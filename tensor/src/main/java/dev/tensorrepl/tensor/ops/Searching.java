@@ -4,7 +4,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.List;
 
@@ -13,32 +13,29 @@ public final class Searching {
     private Searching() {}
 
     public static TensorImpl unique(TensorImpl x) {
-        try (TensorImpl sorted = sorted("unique", x.withValues("unique"));
-                TensorImpl starts = starts(sorted)) {
-            return Selection.get(sorted, List.of(starts));
-        }
+        TensorImpl sorted = sorted("unique", x.withValues("unique"));
+        TensorImpl starts = starts(sorted);
+        return Selection.get(sorted, List.of(starts));
     }
 
     public static TensorImpl uniqueCounts(TensorImpl x) {
-        try (TensorImpl sorted = sorted("uniqueCounts", x);
-                TensorImpl starts = starts(sorted);
-                TensorImpl positions = Selection.positions("uniqueCounts", starts);
-                TensorImpl end = Creation.filled("uniqueCounts", x, ScalarType.INT64, new long[] {1}, x.layout.count);
-                TensorImpl bounds = Joining.concatenate("cat", 0, List.of(positions, end))) {
-            return Scans.diff(bounds, 0);
-        }
+        TensorImpl sorted = sorted("uniqueCounts", x);
+        TensorImpl starts = starts(sorted);
+        TensorImpl positions = Selection.positions("uniqueCounts", starts);
+        TensorImpl end = Creation.filled("uniqueCounts", x, ScalarType.INT64, new long[] {1}, x.layout.count);
+        TensorImpl bounds = Joining.concatenate("cat", 0, List.of(positions, end));
+        return Scans.diff(bounds, 0);
     }
 
     public static TensorImpl uniqueInverse(TensorImpl x) {
         String op = "uniqueInverse";
         TensorImpl flat = x.open(op).detach().flatten();
-        try (TensorImpl order = Ordering.argsort(op, flat, 0, false);
-                TensorImpl sorted = Gathering.pick(op, flat, 0, order);
-                TensorImpl starts = starts(sorted);
-                TensorImpl ranks = Op.SUB.inPlace(Scans.cumsum(starts, 0), 1)) {
-            return Gathering.write(op, x.blank(op, ScalarType.INT64, flat.layout.shape), 0, order, ranks, false)
-                    .reshape(x.layout.shape);
-        }
+        TensorImpl order = Ordering.argsort(op, flat, 0, false);
+        TensorImpl sorted = Gathering.pick(op, flat, 0, order);
+        TensorImpl starts = starts(sorted);
+        TensorImpl ranks = Op.SUB.inPlace(Scans.cumsum(starts, 0), 1);
+        return Gathering.write(op, x.blank(op, ScalarType.INT64, flat.layout.shape), 0, order, ranks, false)
+                .reshape(x.layout.shape);
     }
 
     public static TensorImpl searchSorted(TensorImpl sorted, TensorImpl values, boolean right) {
@@ -60,20 +57,18 @@ public final class Searching {
     private static TensorImpl search(String op, TensorImpl sorted, TensorImpl wanted, boolean right) {
         long size = sorted.layout.count;
         TensorImpl passed = Creation.filled(op, wanted, ScalarType.INT64, wanted.layout.shape, 0);
-        for (long step = Long.highestOneBit(size); step > 0; step >>= 1) {
-            try (Scratch scratch = new Scratch(op)) {
-                TensorImpl further = Op.CLAMP_MAX.inPlace(scratch.add(Op.ADD.of(passed, step)), size);
-                TensorImpl last =
-                        scratch.add(Gathering.pick(op, sorted.detach(), 0, scratch.add(Op.SUB.of(further, 1))));
-                TensorImpl tooFar = scratch.add((right ? Op.GT : Op.GE).of(last, wanted));
+        for (long bit = Long.highestOneBit(size); bit > 0; bit >>= 1) {
+            long step = bit;
+            OpScope.run(() -> {
+                TensorImpl further = Op.CLAMP_MAX.inPlace(Op.ADD.of(passed, step), size);
+                TensorImpl last = Gathering.pick(op, sorted.detach(), 0, Op.SUB.of(further, 1));
+                TensorImpl tooFar = (right ? Op.GT : Op.GE).of(last, wanted);
                 if (last.dtype.isFloatingPoint()) {
                     // A NaN at the end of the sorted ones is beyond every number.
-                    TensorImpl beyond =
-                            scratch.add(Op.GT.of(scratch.add(Op.IS_NAN.of(last)), scratch.add(Op.IS_NAN.of(wanted))));
-                    tooFar = scratch.add(Op.LOGICAL_OR.of(tooFar, beyond));
+                    tooFar = Op.LOGICAL_OR.of(tooFar, Op.GT.of(Op.IS_NAN.of(last), Op.IS_NAN.of(wanted)));
                 }
                 Kernels.map(op, Op.WHERE.formula, ScalarType.INT64, passed, tooFar, passed, further);
-            }
+            });
         }
         return passed;
     }

@@ -9,8 +9,8 @@ import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Transfers;
 import java.util.Arrays;
@@ -92,37 +92,35 @@ public final class Selection {
     }
 
     public static void set(TensorImpl x, TensorImpl index, Number value) {
-        try (TensorImpl single = x.open("set").blank("set", x.dtype, new long[0])) {
-            set(x, Collections.singletonList(index), Copies.fill("set", single, Literal.of("set", value)));
-        }
+        TensorImpl single = x.open("set").blank("set", x.dtype, new long[0]);
+        set(x, Collections.singletonList(index), Copies.fill("set", single, Literal.of("set", value)));
     }
 
     public static TensorImpl nonzero(TensorImpl x) {
         int rank = x.open("nonzero").layout.rank();
-        try (Scratch scratch = new Scratch("nonzero")) {
-            TensorImpl positions = scratch.add(positions("nonzero", x));
-            TensorImpl result = x.blank("nonzero", ScalarType.INT64, new long[] {positions.layout.count, rank});
-            for (int dim = rank - 1; dim >= 0; dim--) {
-                Literal size = Literal.of(x.layout.shape[dim]);
-                Kernels.map("nonzero", Op.REMAINDER.formula, ScalarType.INT64, result.select(1, dim), positions, size);
-                Kernels.map("nonzero", Op.FLOOR_DIV.formula, ScalarType.INT64, positions, positions, size);
-            }
-            return result;
+
+        TensorImpl positions = positions("nonzero", x);
+        TensorImpl result = x.blank("nonzero", ScalarType.INT64, new long[] {positions.layout.count, rank});
+        for (int dim = rank - 1; dim >= 0; dim--) {
+            Literal size = Literal.of(x.layout.shape[dim]);
+            Kernels.map("nonzero", Op.REMAINDER.formula, ScalarType.INT64, result.select(1, dim), positions, size);
+            Kernels.map("nonzero", Op.FLOOR_DIV.formula, ScalarType.INT64, positions, positions, size);
         }
+        return result;
     }
 
     /** The row-major positions of the elements that are not 0. */
     static TensorImpl positions(String op, TensorImpl x) {
-        try (Scratch scratch = new Scratch(op)) {
-            TensorImpl mask = x.withValues(op).layout.isDense()
-                    ? scratch.as(x, ScalarType.BOOL)
-                    : scratch.copy(x, ScalarType.BOOL);
+        return OpScope.step(() -> {
+            TensorImpl mask = x.withValues(op).layout.isDense() && x.dtype == ScalarType.BOOL
+                    ? x
+                    : Copies.copy(op, x, ScalarType.BOOL);
             TensorImpl result = x.blank(op, ScalarType.INT64, new long[] {Reduction.SUM.whole(mask)});
             try (var _ = new Pins(op, result, mask)) {
                 x.device.positions(mask.address(), mask.layout.count, result.address(), result.layout.count);
             }
             return result;
-        }
+        });
     }
 
     private void write(TensorImpl given) {
@@ -143,9 +141,8 @@ public final class Selection {
             x.buffer.countWrite();
             Gathering.write(op, rows.elements(), 0, rows.index(), source, false);
         } else {
-            try (TensorImpl changed = Gathering.put(op, rows.elements(), 0, rows.index(), source, false)) {
-                Copies.assign(op, changed.reshape(x.layout.shape), x);
-            }
+            TensorImpl changed = Gathering.put(op, rows.elements(), 0, rows.index(), source, false);
+            Copies.assign(op, changed.reshape(x.layout.shape), x);
         }
     }
 

@@ -5,7 +5,6 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 
 import dev.tensorrepl.tensor.backend.Expr;
-import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Primitive;
 import dev.tensorrepl.tensor.backend.ScalarType;
@@ -13,9 +12,8 @@ import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
-import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** Sums of exponentials. Each takes the largest element out first, so that nothing overflows. */
@@ -27,7 +25,6 @@ public final class Softmax {
             .equalTo(Expr.constant(Double.POSITIVE_INFINITY))
             .select(Expr.ZERO, X));
 
-    private static final Fold DOT = Reduction.summing(Y.times(Z));
     private static final Formula SOFTMAX_SLOPE = new Formula(X.minus(Z).times(Y));
     private static final Formula LOG_SOFTMAX_SLOPE =
             new Formula(X.minus(Y.apply(Primitive.EXP).times(Z)));
@@ -41,31 +38,17 @@ public final class Softmax {
         Axes axes = Axes.of(op, x.requireFloat(op), dim);
         TensorImpl result = x.blank(op, x.dtype, x.layout.shape);
         if (!tryInOneGo(x, axes, result)) {
-            try (Scratch scratch = new Scratch(op)) {
-                TensorImpl powers =
-                        x.dtype.isHalf() ? scratch.add(x.blank(op, ScalarType.FLOAT32, x.layout.shape)) : result;
-                Kernels.map(op, SHIFTED_EXP, x.dtype, powers, x, scratch.add(largest(op, x, axes)));
-                Kernels.map(op, Op.DIV.formula, x.dtype, result, powers, scratch.add(Reduction.SUM.run(powers, axes)));
-            }
+
+            TensorImpl powers = x.dtype.isHalf() ? x.blank(op, ScalarType.FLOAT32, x.layout.shape) : result;
+            Kernels.map(op, SHIFTED_EXP, x.dtype, powers, x, largest(op, x, axes));
+            Kernels.map(op, Op.DIV.formula, x.dtype, result, powers, Reduction.SUM.run(powers, axes));
         }
-        return Autograd.link(
-                op,
-                result,
-                x,
-                (grad, saved) -> {
-                    try (TensorImpl dot = Kernels.fold(
-                            op,
-                            DOT,
-                            ScalarType.FLOAT64,
-                            Literal.of(0),
-                            grad.dtype.arithmetic(),
-                            axes,
-                            grad,
-                            saved[0])) {
-                        return Kernels.like(op, grad, SOFTMAX_SLOPE, grad, saved[0], dot);
-                    }
-                },
-                result);
+        return Autograd.link(op, result, x, (grad, saved) -> softmaxGradient(grad, saved[0], axes), result);
+    }
+
+    private static TensorImpl softmaxGradient(TensorImpl grad, TensorImpl result, Axes axes) {
+        TensorImpl dot = Kernels.sum("softmax", Reduction.DOT, grad.dtype.arithmetic(), axes, grad, result);
+        return Kernels.like("softmax", grad, SOFTMAX_SLOPE, grad, result, dot);
     }
 
     private static boolean tryInOneGo(TensorImpl x, Axes axes, TensorImpl result) {
@@ -80,40 +63,36 @@ public final class Softmax {
 
     public static TensorImpl logSoftmax(String op, TensorImpl x, int dim) {
         Axes axes = Axes.of(op, x.requireFloat(op), dim);
-        try (TensorImpl largest = largest(op, x, axes);
-                TensorImpl sum = sumOfPowers(op, x, largest, axes)) {
+        TensorImpl result = OpScope.step(() -> {
+            TensorImpl largest = largest(op, x, axes);
+            TensorImpl sum = sumOfPowers(op, x, largest, axes);
             Kernels.map(op, Op.LOG.formula, sum.dtype, sum, sum);
-            TensorImpl result = Kernels.like(op, x, SHIFTED_LOG, x, largest, sum);
-            return Autograd.link(
-                    op,
-                    result,
-                    x,
-                    (grad, saved) -> {
-                        try (TensorImpl total = Reduction.SUM.run(grad, axes)) {
-                            return Kernels.like(op, grad, LOG_SOFTMAX_SLOPE, grad, saved[0], total);
-                        }
-                    },
-                    result);
-        }
+            return Kernels.like(op, x, SHIFTED_LOG, x, largest, sum);
+        });
+        return Autograd.link(
+                op,
+                result,
+                x,
+                (grad, saved) ->
+                        Kernels.like(op, grad, LOG_SOFTMAX_SLOPE, grad, saved[0], Reduction.SUM.run(grad, axes)),
+                result);
     }
 
     public static TensorImpl logSumExp(TensorImpl given, boolean keepdim, int... dims) {
         String op = "logSumExp";
         Axes axes = Axes.of(op, given, dims);
         TensorImpl x = given.dtype.isFloatingPoint() ? given : given.to(ScalarType.FLOAT32);
-        try (TensorImpl largest = largest(op, x, axes);
-                TensorImpl sum =
-                        sumOfPowers(op, x, Kernels.map(op, UNLESS_INFINITE, x.dtype, largest, largest), axes)) {
-            TensorImpl result = Kernels.like(op, largest, LOG_PLUS, sum, largest);
-            Autograd.link(
-                    op,
-                    result,
-                    x,
-                    (grad, saved) -> Kernels.like(op, saved[0], LOG_SUM_SLOPE, saved[0], saved[1], grad),
-                    x,
-                    result);
-            return axes.finish(result, keepdim);
-        }
+        TensorImpl largest = largest(op, x, axes);
+        TensorImpl sum = sumOfPowers(op, x, Kernels.map(op, UNLESS_INFINITE, x.dtype, largest, largest), axes);
+        TensorImpl result = Kernels.like(op, largest, LOG_PLUS, sum, largest);
+        Autograd.link(
+                op,
+                result,
+                x,
+                (grad, saved) -> Kernels.like(op, saved[0], LOG_SUM_SLOPE, saved[0], saved[1], grad),
+                x,
+                result);
+        return axes.finish(result, keepdim);
     }
 
     private static TensorImpl largest(String op, TensorImpl x, Axes axes) {
@@ -121,9 +100,9 @@ public final class Softmax {
     }
 
     private static TensorImpl sumOfPowers(String op, TensorImpl x, TensorImpl largest, Axes axes) {
-        try (TensorImpl powers =
-                Kernels.map(op, SHIFTED_EXP, x.dtype, x.blank(op, x.dtype.arithmetic(), x.layout.shape), x, largest)) {
-            return Reduction.SUM.run(powers, axes);
-        }
+        return OpScope.step(() -> {
+            TensorImpl powers = x.blank(op, x.dtype.arithmetic(), x.layout.shape);
+            return Reduction.SUM.run(Kernels.map(op, SHIFTED_EXP, x.dtype, powers, x, largest), axes);
+        });
     }
 }

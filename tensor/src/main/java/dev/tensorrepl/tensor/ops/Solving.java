@@ -2,9 +2,10 @@ package dev.tensorrepl.tensor.ops;
 
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
+import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Layout;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Pins;
-import dev.tensorrepl.tensor.core.Scratch;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
 import java.util.Arrays;
@@ -45,34 +46,37 @@ public final class Solving {
         return Op.MUL.inPlace(Products.matmul("matmul", a, b), -1);
     }
 
+    /** The factors are freed before the solution is copied into rows. */
     private static TensorImpl run(String op, TensorImpl a, TensorImpl b) {
+        return OpScope.step(
+                () -> OpScope.step(() -> solveTransposed(op, a, b)).mT().copy());
+    }
+
+    private static TensorImpl solveTransposed(String op, TensorImpl a, TensorImpl b) {
         long[] batch = Products.batch(op, a.layout, b.layout);
         int n = Math.toIntExact(a.size(-1));
         int columns = Math.toIntExact(b.size(-1));
-        try (Scratch scratch = new Scratch(op)) {
-            // LAPACK wants columns, and overwrites both.
-            TensorImpl factors = scratch.copy(a.mT().expand(Layout.join(batch, n, n)), a.dtype);
-            TensorImpl x = scratch.copy(b.mT().expand(Layout.join(batch, columns, n)), a.dtype);
-            TensorImpl pivots = scratch.add(a.blank(op, ScalarType.INT32, new long[] {n}));
-            long size = a.dtype.itemSize();
-            try (var _ = new Pins(op, factors, x, pivots)) {
-                for (long i = 0; i < Layout.count(batch) && x.layout.count > 0; i++) {
-                    if (!a.device.solve(
-                            a.dtype,
-                            n,
-                            columns,
-                            factors.address() + i * n * n * size,
-                            x.address() + i * n * columns * size,
-                            pivots.address())) {
-                        throw new ArithmeticException(
-                                op + ": " + (batch.length == 0 ? "the matrix" : "matrix " + i + " of the batch")
-                                        + " is singular");
-                    }
+
+        // LAPACK wants columns, and overwrites both.
+        TensorImpl factors = Copies.copy(op, a.mT().expand(Layout.join(batch, n, n)), a.dtype);
+        TensorImpl x = Copies.copy(op, b.mT().expand(Layout.join(batch, columns, n)), a.dtype);
+        TensorImpl pivots = a.blank(op, ScalarType.INT32, new long[] {n});
+        long size = a.dtype.itemSize();
+        try (var _ = new Pins(op, factors, x, pivots)) {
+            for (long i = 0; i < Layout.count(batch) && x.layout.count > 0; i++) {
+                if (!a.device.solve(
+                        a.dtype,
+                        n,
+                        columns,
+                        factors.address() + i * n * n * size,
+                        x.address() + i * n * columns * size,
+                        pivots.address())) {
+                    throw new ArithmeticException(op + ": "
+                            + (batch.length == 0 ? "the matrix" : "matrix " + i + " of the batch") + " is singular");
                 }
             }
-            factors.close();
-            return x.mT().copy();
         }
+        return x;
     }
 
     private static long requireSquare(String op, TensorImpl a) {

@@ -22,7 +22,6 @@ public final class Statistics {
     private static final ScalarType WIDE = ScalarType.FLOAT64;
     private static final Expr FOURTH = new Expr.Input(3);
 
-    private static final Fold TOTAL = Reduction.summing(Y);
     private static final Fold DEVIATIONS = Reduction.summing(Y.minus(Z).squared());
     private static final Formula ROOT_OF_QUOTIENT = new Formula(X.over(Y).apply(Primitive.SQRT));
     private static final Formula SCALED_DEVIATION =
@@ -78,10 +77,8 @@ public final class Statistics {
             return Autograd.link("norm", counts, x, (grad, _) -> Creation.zerosLike("norm", grad, axes.shape));
         }
         TensorImpl result = x.blank("norm", x.dtype, axes.keptShape());
-        try (TensorImpl sum =
-                Kernels.fold("norm", p == 2 ? SQUARES : POWERS, WIDE, Literal.of(0), WIDE, axes, x, Literal.of(p))) {
-            Kernels.map("norm", p == 2 ? Op.SQRT.formula : Op.POW.formula, WIDE, result, sum, Literal.of(1 / p));
-        }
+        TensorImpl sum = Kernels.sum("norm", p == 2 ? SQUARES : POWERS, WIDE, axes, x, Literal.of(p));
+        Kernels.map("norm", p == 2 ? Op.SQRT.formula : Op.POW.formula, WIDE, result, sum, Literal.of(1 / p));
         Autograd.link(
                 "norm",
                 result,
@@ -95,27 +92,18 @@ public final class Statistics {
 
     /** In two passes, since the difference of two large sums would cancel. */
     private static TensorImpl spread(String op, TensorImpl x, Axes axes, long divisor, Formula finish) {
-        try (TensorImpl mean = mean(op, x.requireFloat(op), axes);
-                TensorImpl sum = Kernels.fold(op, DEVIATIONS, WIDE, Literal.of(0), WIDE, axes, x, mean)) {
-            return Kernels.map(op, finish, WIDE, x.blank(op, x.dtype, sum.layout.shape), sum, Literal.of(divisor));
-        }
+        TensorImpl mean = mean(op, x.requireFloat(op), axes);
+        TensorImpl sum = Kernels.sum(op, DEVIATIONS, WIDE, axes, x, mean);
+        return Kernels.map(op, finish, WIDE, x.blank(op, x.dtype, sum.layout.shape), sum, Literal.of(divisor));
     }
 
     private static TensorImpl deviations(TensorImpl x, Axes axes, TensorImpl grad, long divisor) {
-        try (TensorImpl mean = mean("backward", x, axes)) {
-            return Kernels.map(
-                    "backward",
-                    SCALED_DEVIATION,
-                    WIDE,
-                    x.blank("backward", x.dtype, axes.shape),
-                    x,
-                    mean,
-                    grad,
-                    Literal.of((double) divisor / 2));
-        }
+        TensorImpl mean = mean("backward", x, axes);
+        TensorImpl result = x.blank("backward", x.dtype, axes.shape);
+        return Kernels.map("backward", SCALED_DEVIATION, WIDE, result, x, mean, grad, Literal.of((double) divisor / 2));
     }
 
     private static TensorImpl mean(String op, TensorImpl x, Axes axes) {
-        return Op.DIV.inPlace(Kernels.fold(op, TOTAL, WIDE, Literal.of(0), WIDE, axes, x), axes.count());
+        return Op.DIV.inPlace(Kernels.sum(op, Reduction.TOTAL, WIDE, axes, x), axes.count());
     }
 }

@@ -52,10 +52,9 @@ public final class CsvLoader {
             }
             int columns = loader.surveyed().columns().cardinality();
             long[] shape = columns == 1 ? new long[] {loader.rows} : new long[] {loader.rows, columns};
-            try (TensorFiller filling = new TensorFiller(loader.elements.dtype, shape)) {
-                loader.convert(filling::room);
-                return filling.finish();
-            }
+            TensorFiller filler = new TensorFiller(loader.elements.dtype, shape);
+            loader.convert(filler::room);
+            return filler.finish();
         } catch (FileException refusal) {
             CsvHints.Trial trial = tried ->
                     new CsvLoader(file, tried, monitor).surveyed().convert(ByteBuffer.allocate(Long.BYTES)::clear);

@@ -2,6 +2,7 @@ package dev.tensorrepl.tensor.files.csv;
 
 import static java.nio.charset.StandardCharsets.UTF_8;
 
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.files.io.FileException;
 import dev.tensorrepl.tensor.files.io.LoadMonitor;
@@ -15,8 +16,9 @@ import java.util.Arrays;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The quick way through a table that has nothing but bare numbers below its heading, as programs write them. At anything else it
- * gives up, and leaves the file to the reader that knows all forms and can say what is wrong.
+ * Reads a table that has nothing but bare numbers below its heading, straight from its bytes. At anything else it gives
+ * up, and leaves the file to {@link CsvRows}. That reader cannot serve alone: two passes of FastCSV over short numbers take
+ * longer than all of {@code numpy.loadtxt}, before a single number is converted.
  */
 final class PlainTable {
     private static final byte[] BYTE_ORDER_MARK = "\ufeff".getBytes(UTF_8);
@@ -58,22 +60,28 @@ final class PlainTable {
                 || rows * first.size() > size) {
             return null;
         }
-        try (TensorFiller filling = new TensorFiller(
-                elements.dtype, first.size() == 1 ? new long[] {rows} : new long[] {rows, first.size()})) {
-            boolean plain = forEachLine(
-                    source.monitor().watch(Files.newInputStream(source.file())),
-                    (start, end) -> --rows >= 0 && convert(start, end, filling));
-            return plain && rows == 0 ? filling.finish() : null;
-        } catch (FileException misfit) {
+        try {
+            return OpScope.step(this::fill);
+        } catch (FileException notPlain) {
             return null;
         }
     }
 
-    private boolean convert(int start, int end, TensorFiller filling) {
+    private TensorImpl fill() throws IOException {
+        TensorFiller filler = new TensorFiller(
+                elements.dtype, first.size() == 1 ? new long[] {rows} : new long[] {rows, first.size()});
+        InputStream in = source.monitor().watch(Files.newInputStream(source.file()));
+        if (!forEachLine(in, (start, end) -> --rows >= 0 && convert(start, end, filler)) || rows != 0) {
+            throw new FileException("it is not a plain table");
+        }
+        return filler.finish();
+    }
+
+    private boolean convert(int start, int end, TensorFiller filler) {
         int at = start;
         for (int left = first.size(); left > 0; left--) {
             int after = number.read(bytes, at);
-            if (after < 0 || !elements.tryPut(number.value, filling.room())) {
+            if (after < 0 || !elements.tryPut(number.value, filler.room())) {
                 for (after = at; after < end && bytes[after] != source.separator(); ) {
                     after++;
                 }
@@ -85,7 +93,7 @@ final class PlainTable {
                 if (text == null || !(text.equals(cell) || text.matches("NaN|-?Infinity"))) {
                     return false;
                 }
-                elements.put(text, filling.room());
+                elements.put(text, filler.room());
             }
             if ((left == 1 ? after != end : bytes[after] != source.separator())
                     || after - at > CsvCells.MAX_NUMBER_LENGTH) {

@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.files.io;
 
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -11,7 +12,7 @@ public final class Slices {
     private Slices() {}
 
     public interface Visitor {
-        /** The slice is contiguous, and is closed afterwards. */
+        /** The slice is contiguous, and is freed afterwards. */
         void visit(TensorImpl slice) throws IOException;
     }
 
@@ -27,9 +28,7 @@ public final class Slices {
                 forEach(part, mostElements, visitor);
             }
         } else if (whole.layout.count > 0) {
-            try (TensorImpl slice = whole.copy()) {
-                visitor.visit(slice);
-            }
+            OpScope.run(() -> visitor.visit(whole.copy()));
         }
     }
 

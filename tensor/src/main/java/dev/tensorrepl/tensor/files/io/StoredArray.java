@@ -43,19 +43,18 @@ public record StoredArray(Encoding encoding, List<Long> shape, ByteOrder order, 
     public TensorImpl read(InputStream in) throws IOException {
         long[] stored = (columnMajor ? shape.reversed() : shape)
                 .stream().mapToLong(Long::longValue).toArray();
-        try (TensorFiller filling = new TensorFiller(encoding.dtype, stored)) {
-            for (long left = count(); left > 0; ) {
-                ByteBuffer room = filling.room();
-                int count = (int) Math.min(left, room.remaining() / encoding.dtype.itemSize());
-                if (in.readNBytes(room.array(), room.arrayOffset(), count * encoding.size) < count * encoding.size) {
-                    throw FileException.cutShort("the data ends early");
-                }
-                decode(room, count);
-                room.position(count * encoding.dtype.itemSize());
-                left -= count;
+        TensorFiller filler = new TensorFiller(encoding.dtype, stored);
+        for (long left = count(); left > 0; ) {
+            ByteBuffer room = filler.room();
+            int count = (int) Math.min(left, room.remaining() / encoding.dtype.itemSize());
+            if (in.readNBytes(room.array(), room.arrayOffset(), count * encoding.size) < count * encoding.size) {
+                throw FileException.cutShort("the data ends early");
             }
-            return columnMajor ? reverseDimensions(filling.finish()) : filling.finish();
+            decode(room, count);
+            room.position(count * encoding.dtype.itemSize());
+            left -= count;
         }
+        return columnMajor ? reverseDimensions(filler.finish()) : filler.finish();
     }
 
     /** Converts from one byte order to the other, in place, unless {@code order} is this machine's own. */

@@ -7,15 +7,14 @@ import java.lang.foreign.MemorySegment;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
 
-/** A new tensor that is filled from first element to last. Closing this frees the tensor, unless it was finished. */
-public final class TensorFiller implements AutoCloseable {
+/** A new tensor that is filled from first element to last.  */
+public final class TensorFiller {
     /** Fits the processor's cache, and the JVM's small young generation. */
     public static final int CHUNK_BYTES = 1 << 18;
 
     private final ByteBuffer staged;
     private final TensorImpl tensor;
     private long written;
-    private boolean finished;
 
     public TensorFiller(ScalarType dtype, long... shape) {
         long bytes = dtype.itemSize();
@@ -36,21 +35,14 @@ public final class TensorFiller implements AutoCloseable {
 
     public TensorImpl finish() {
         flush();
-        finished = true;
-        return tensor;
-    }
 
-    @Override
-    public void close() {
-        if (!finished) {
-            tensor.close();
-        }
+        return tensor;
     }
 
     private void flush() {
         int count = staged.flip().remaining();
         if (count > 0) {
-            // The tensor stays reachable, since close() is still to come.
+
             tensor.device.write(MemorySegment.ofBuffer(staged), tensor.address() + written);
         }
         written += count;
