@@ -7,7 +7,7 @@ import dev.tensorrepl.cuda.driver.KernelCache;
 import dev.tensorrepl.cuda.driver.Library;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Buffer;
-import dev.tensorrepl.memory.gc.Collector;
+import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
@@ -33,8 +33,8 @@ final class CudaBackend implements Backend {
 
     private final Context context;
     private final Allocator allocator;
-    private final Launcher launcher;
-    private final Transfers transfers;
+    private final KernelLauncher launcher;
+    private final HostTransfers transfers;
     private final Driver driver;
 
     private volatile @Nullable Cublas cublas;
@@ -43,15 +43,15 @@ final class CudaBackend implements Backend {
     CudaBackend(Context context, KernelCache kernels, Allocator pinned, Driver driver) {
         this.context = context;
         // A GPU writes the host's budget in microseconds. Writing this share of its memory takes longer than a search.
-        Collector collector = new Collector(context.total / 32);
+        GcScheduler collector = new GcScheduler(context.total / 32);
         this.allocator = new Allocator(
                 context.name,
                 new DeviceSource(context),
                 Policy.named("default", DeviceSource.PAGE),
                 collector,
                 context.total);
-        this.launcher = new Launcher(context, kernels, allocator);
-        this.transfers = new Transfers(context, pinned);
+        this.launcher = new KernelLauncher(context, kernels, allocator);
+        this.transfers = new HostTransfers(context, pinned);
         this.driver = driver;
     }
 

@@ -8,7 +8,7 @@ import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.Scratch;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Term;
 import dev.tensorrepl.tensor.core.Transfers;
@@ -31,13 +31,13 @@ public final class Elementwise {
     static TensorImpl apply(String name, Op op, Term... terms) {
         TensorImpl model = check(name, terms);
         ScalarType compute = computeType(name, op, terms);
-        Trace trace = Trace.among(terms);
+        FusionTrace trace = FusionTrace.among(terms);
         if (trace != null) {
             return trace.record(name, op, compute, shapeOf(name, terms), model, terms);
         }
         TensorImpl result = model.blank(name, op.rule.resultType(compute), shapeOf(name, terms));
-        if (op.rule == Rule.TEST && compute.isHalf()) {
-            compareAsHalves(op, compute, result, terms);
+        if (op.rule == DTypeRule.TEST && compute.isHalf()) {
+            OpScope.run(() -> compareAsHalves(op, compute, result, terms));
         } else {
             Kernels.mapIntoNew(name, op.formula, compute, result, terms);
         }
@@ -50,7 +50,7 @@ public final class Elementwise {
     }
 
     public static TensorImpl convert(TensorImpl x, ScalarType dtype) {
-        Trace.Value traced = Trace.Value.of(x);
+        FusionTrace.Value traced = FusionTrace.Value.of(x);
         if (traced == null) {
             return x.to(dtype);
         } else if (x.dtype == dtype) {
@@ -83,13 +83,12 @@ public final class Elementwise {
         if (tracked) {
             return Copies.assign(name, apply(name, op, keepingOldValues(op, target, terms)), target, true);
         }
-        try (Scratch scratch = new Scratch(name)) {
-            for (int k = 1; k < terms.length; k++) {
-                terms[k] = terms[k] instanceof TensorImpl source ? Copies.apartFrom(target, source, scratch) : terms[k];
-            }
-            target.buffer.countWrite();
-            return Kernels.map(name, op.formula, compute, target, terms);
+
+        for (int k = 1; k < terms.length; k++) {
+            terms[k] = terms[k] instanceof TensorImpl source ? Copies.apartFrom(name, target, source) : terms[k];
         }
+        target.buffer.countWrite();
+        return Kernels.map(name, op.formula, compute, target, terms);
     }
 
     public static TensorImpl power(TensorImpl x, Literal exponent) {
@@ -151,21 +150,21 @@ public final class Elementwise {
     }
 
     private static ScalarType computeType(String name, Op op, Term[] terms) {
-        ScalarType compute = op.rule.computeType(name, Promotion.of(terms, op.rule == Rule.CHOICE ? 1 : 0));
+        ScalarType compute = op.rule.computeType(name, Promotion.of(terms, op.rule == DTypeRule.CHOICE ? 1 : 0));
         if (compute.isFloatingPoint()) {
             return compute;
         }
         for (Term term : terms) {
             if (term instanceof Literal number && number.overflows(compute)) {
                 // Sums and products wrap around, but a wrapped bound, divisor or choice would be a wrong answer.
-                if (op.rule == Rule.TEST) {
+                if (op.rule == DTypeRule.TEST) {
                     return ScalarType.INT64;
-                } else if (op != Op.ADD && op != Op.SUB && op != Op.MUL && op.rule != Rule.BITS) {
+                } else if (op != Op.ADD && op != Op.SUB && op != Op.MUL && op.rule != DTypeRule.BITS) {
                     throw Copies.doesNotFit(name, number, compute);
                 }
             }
         }
-        if (op.rule == Rule.DIVISION
+        if (op.rule == DTypeRule.DIVISION
                 && (terms[1] instanceof TensorImpl divisor
                         ? divisor.open(name + " by integers").device.hasElements() && !Reduction.all(divisor)
                         : ((Literal) terms[1]).value() == 0)) {
@@ -176,14 +175,13 @@ public final class Elementwise {
 
     /** {@code x.eq(0.1)} has to find the element that was made from 0.1, so each side is rounded to 16 bits first. */
     private static void compareAsHalves(Op op, ScalarType half, TensorImpl result, Term[] terms) {
-        try (Scratch scratch = new Scratch(op.title)) {
-            Term[] rounded = new Term[terms.length];
-            Arrays.setAll(rounded, k -> switch (terms[k]) {
-                case TensorImpl tensor -> scratch.as(tensor, half);
-                case Literal number -> number.roundedTo(half);
-            });
-            Kernels.map(op.title, op.formula, half, result, rounded);
-        }
+
+        Term[] rounded = new Term[terms.length];
+        Arrays.setAll(rounded, k -> switch (terms[k]) {
+            case TensorImpl tensor -> Copies.as(op.title, tensor, half);
+            case Literal number -> number.roundedTo(half);
+        });
+        Kernels.map(op.title, op.formula, half, result, rounded);
     }
 
     /** With copies of the terms that a gradient will read, and that the write to the target would change. */

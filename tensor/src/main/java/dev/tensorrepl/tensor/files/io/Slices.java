@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.files.io;
 
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.io.IOException;
 import java.io.OutputStream;
@@ -11,13 +12,13 @@ public final class Slices {
     private Slices() {}
 
     public interface Visitor {
-        /** The slice is contiguous, and is closed afterwards. */
+        /** The slice is contiguous, and is freed afterwards. */
         void visit(TensorImpl slice) throws IOException;
     }
 
     /** Visits all elements in row-major order, in slices of at most {@code mostElements}. */
     public static void forEach(TensorImpl tensor, long mostElements, Visitor visitor) throws IOException {
-        Meter.stopIfInterrupted();
+        LoadMonitor.stopIfInterrupted();
         TensorImpl whole = tensor.detach();
         if (whole.layout.count > mostElements) {
             long rows = whole.layout.shape[0];
@@ -27,15 +28,13 @@ public final class Slices {
                 forEach(part, mostElements, visitor);
             }
         } else if (whole.layout.count > 0) {
-            try (TensorImpl slice = whole.copy()) {
-                visitor.visit(slice);
-            }
+            OpScope.run(() -> visitor.visit(whole.copy()));
         }
     }
 
     public static void writeLittleEndian(TensorImpl tensor, OutputStream out) throws IOException {
         int size = tensor.dtype.itemSize();
-        byte[] chunk = new byte[(int) Math.min(Filling.CHUNK_BYTES, tensor.nbytes())];
+        byte[] chunk = new byte[(int) Math.min(TensorFiller.CHUNK_BYTES, tensor.nbytes())];
         forEach(tensor, chunk.length / size, slice -> {
             MemorySegment bytes = MemorySegment.ofArray(chunk).asSlice(0, slice.nbytes());
             slice.device.read(slice.address(), bytes);

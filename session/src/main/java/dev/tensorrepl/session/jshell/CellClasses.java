@@ -1,0 +1,149 @@
+package dev.tensorrepl.session.jshell;
+
+import static java.util.stream.Collectors.groupingBy;
+
+import dev.tensorrepl.session.editing.Edits;
+import dev.tensorrepl.session.editing.Migration;
+import dev.tensorrepl.session.editing.StaticFields;
+import dev.tensorrepl.session.runtime.Runner;
+import dev.tensorrepl.session.source.SnippetOrigin;
+import dev.tensorrepl.session.source.Token;
+import java.util.ArrayList;
+import java.util.HashMap;
+import java.util.HashSet;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import jdk.jshell.DeclarationSnippet;
+import jdk.jshell.MethodSnippet;
+import jdk.jshell.Snippet;
+import jdk.jshell.TypeDeclSnippet;
+import jdk.jshell.VarSnippet;
+
+/** Keeps track of the classes that cells declare, and tells {@link Edits} what JShell has replaced. */
+public final class CellClasses {
+    private static final String MISSING = "$Undeclared";
+
+    private final Shell shell;
+    private final Runner runner;
+    private final Edits edits;
+    private final Set<String> everDeclared = new HashSet<>();
+
+    public CellClasses(Shell shell, Runner runner) {
+        this.shell = shell;
+        this.runner = runner;
+        this.edits = new Edits(shell.engine, shell.engine.versions, shell.engine.loader.guard);
+    }
+
+    public static boolean isPlaceholder(Snippet snippet) {
+        return snippet.source().endsWith(MISSING + " {}");
+    }
+
+    /** Whether a wrapper's classes have static fields that are more than constants. */
+    boolean hasStaticState(String wrapper) {
+        return shell.engine.classesOf(wrapper).stream()
+                .filter(type -> !type.getName().equals(wrapper))
+                .anyMatch(StaticFields::hasState);
+    }
+
+    /** Notes names for which JShell has made a key, whether or not their declarations were accepted. */
+    void saw(List<Snippet> snippets) {
+        for (Snippet snippet : snippets) {
+            if (snippet instanceof TypeDeclSnippet type) {
+                everDeclared.add(type.name());
+            }
+        }
+    }
+
+    /** JShell would compile a sealed type against the placeholders of its subclasses, and reject it. */
+    void makeWayFor(List<Token> tokens) {
+        if (tokens.stream().anyMatch(token -> token.is("permits"))) {
+            shell.jshell.types().filter(CellClasses::isPlaceholder).toList().forEach(shell::drop);
+        }
+    }
+
+    /** Call after anything that makes JShell see a class, a trial too. */
+    void replaceMissing() {
+        Set<String> gone = new HashSet<>(everDeclared);
+        shell.jshell.types().map(TypeDeclSnippet::name).forEach(gone::remove);
+        // JShell 25 infers Object for every var while a class that it once saw has no active declaration.
+        gone.forEach(name -> shell.compile("class " + name + " extends " + MISSING + " {}", null));
+    }
+
+    /**
+     * Catches up after JShell has changed anything.
+     *
+     * @param typed the names that the user has just declared
+     */
+    Edits.Result reconcile(Set<String> typed, Variables variables) {
+        replaceMissing();
+        Map<String, Edits.Declared> now = declarations();
+        edits.setCurrent(now);
+        return edits.apply(
+                variables.recompileOutdated() ? declarations() : now,
+                typed,
+                () -> roots(variables.all()),
+                job -> runner.run(job::run));
+    }
+
+    private Map<String, Edits.Declared> declarations() {
+        Map<String, Edits.Declared> now = new HashMap<>();
+        shell.declarations()
+                .filter(snippet -> !isPlaceholder(snippet))
+                .filter(snippet -> !(snippet instanceof VarSnippet variable)
+                        || variable.typeName().contains("<anonymous"))
+                .collect(groupingBy(this::key))
+                .forEach((key, snippets) -> now.put(key, describe(snippets)));
+        return now;
+    }
+
+    public void clear() {
+        shell.engine.wrappers().stream()
+                .flatMap(wrapper -> shell.engine.classesOf(wrapper).stream())
+                .forEach(type -> StaticFields.clear(type, shell.engine.loader.guard));
+    }
+
+    /** A variable that is declared again is another value, and no edit of the one before. */
+    private String key(DeclarationSnippet snippet) {
+        return snippet.kind() + " " + snippet.name()
+                + (snippet instanceof VarSnippet
+                        ? " " + cellOf(snippet) + " " + snippet.source().strip()
+                        : "");
+    }
+
+    private Edits.Declared describe(List<DeclarationSnippet> snippets) {
+        Edits.Kind kind = switch (snippets.getFirst()) {
+            case VarSnippet _ -> Edits.Kind.VARIABLE;
+            case MethodSnippet _ -> Edits.Kind.METHOD;
+            default -> Edits.Kind.TYPE;
+        };
+        return new Edits.Declared(
+                kind,
+                snippets.getFirst().name(),
+                snippets.stream()
+                        .filter(shell::isDefined)
+                        .map(shell::wrapper)
+                        .distinct()
+                        .toList(),
+                snippets.stream().allMatch(snippet -> shell.jshell.status(snippet) == Snippet.Status.VALID),
+                snippets.stream().mapToInt(this::cellOf).max().orElseThrow());
+    }
+
+    private int cellOf(Snippet snippet) {
+        SnippetOrigin origin = shell.engine.sourceMap.origin(snippet);
+        return origin == null ? 0 : origin.number();
+    }
+
+    private List<Migration.Root> roots(List<Variable> variables) {
+        List<Migration.Root> roots = new ArrayList<>();
+        for (Variable variable : variables) {
+            Object value = variable.peek();
+            if (value != null) {
+                roots.add(new Migration.Root(
+                        variable.name(), value, variable.declaredAt == null ? null : variable.declaredAt.cellName()));
+            }
+        }
+        roots.add(new Migration.Root("a thread-local", runner.thread(), null));
+        return roots;
+    }
+}
