@@ -145,7 +145,7 @@ def test_progress_updates_one_display(kernel):
         ("%mem_info", "text/html", "<table"),
         ("%whos", "text/html", "<table"),
         ("%mem_summary", "text/html", "<table"),
-        ("%why", "text/html", "<details"),
+        ("%why", "text/html", "user-select:all"),
         ("display(arange(600).reshape(2, 20, 15));", "text/html", ">299</td>"),
         ("%mem_timeline", "image/svg+xml", "MiB</text>"),
         ("%mem_map", "image/svg+xml", "&lt;script&gt;"),

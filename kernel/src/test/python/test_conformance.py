@@ -1,4 +1,5 @@
 import jupyter_kernel_test
+import re
 import pytest
 from conftest import PATIENCE, ROOT
 from nbclient import NotebookClient
@@ -37,3 +38,7 @@ def test_a_notebook_runs_and_was_saved_with_its_outputs(path, tmp_path):
     NotebookClient(notebook, timeout=PATIENCE, resources={"metadata": {"path": tmp_path}}).execute()
     assert output_kinds(notebook) == saved
     assert any(saved)
+    for cell in notebook.cells:
+        if re.fullmatch("%why( --peak)?", cell.source):
+            lines = cell.outputs[0].data["text/plain"].splitlines()
+            assert len(lines) <= 24 and max(map(len, lines)) <= 100

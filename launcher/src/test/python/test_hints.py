@@ -110,6 +110,9 @@ def described(value):
         array = value.detach().numpy() if isinstance(value, torch.Tensor) else value
     elif isinstance(value, (str, type(None))):
         return ["text", [], [value or "null"]]
+    elif isinstance(value, complex):
+        # Java has no complex numbers, so the root of a negative number has to be NaN there.
+        return ["f", [], [math.nan]]
     else:
         array = np.array(value, dtype=np.int64 if isinstance(value, list) and not value else None)
     return [{"u": "i"}.get(array.dtype.kind, array.dtype.kind), list(array.shape), array.flatten().tolist()]

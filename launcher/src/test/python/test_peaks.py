@@ -4,6 +4,7 @@ import itertools
 import os
 import re
 import subprocess
+import time
 from pathlib import Path
 
 import pytest
@@ -104,6 +105,8 @@ def rise_of(before, code):
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as run:
         before()
         torch.empty(12345, dtype=torch.uint8)
+        # The profiler's clock is approximate, and could put the first allocation before that mark.
+        time.sleep(0.005)
         code()
     events = sorted((event for event in run.profiler.kineto_results.events() if event.name() == "[memory]"), key=lambda event: event.start_ns())
     sizes = [event.nbytes() for event in events]

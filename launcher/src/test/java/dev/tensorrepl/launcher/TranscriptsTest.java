@@ -6,6 +6,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Command;
 import dev.tensorrepl.launcher.support.Repl;
+import dev.tensorrepl.launcher.support.Screen;
 import java.io.IOException;
 import java.io.PrintStream;
 import java.lang.management.ManagementFactory;
@@ -27,8 +28,10 @@ class TranscriptsTest {
     private static final Pattern TRANSCRIPT = Pattern.compile("(?s)(?<=```console\n).*?(?=```)");
     private static final Pattern INPUT = Pattern.compile("(?m)^tensor> .*\n(   \\.\\.\\.> .*\n)*");
 
+    private static final Pattern ANSWER =
+            Pattern.compile("(?ms)(?:^tensor> %why(?: --peak)?\n(.*?)|^(OutOf\\w+: .*?))(?=^tensor> |\\z)");
     private static final Pattern MEASURED = Pattern.compile(
-            "(?m)^.*(\\(RSS\\)|the JVM and REPL|an estimate|empty Java heap|  grew |Looking took|RSS fell).*");
+            "(?m)^.*(\\(RSS\\)|the JVM and REPL|an estimate|empty Java heap|  grew |Looking took|peak about|\\d others|RSS fell).*");
 
     @RegisterExtension
     final Repl repl = new Repl(true);
@@ -70,6 +73,10 @@ class TranscriptsTest {
             Files.writeString(
                     transcript.page(), page.substring(0, written.start()) + real + page.substring(written.end()));
         }
+        // Each answer to the one question fits a screen.
+        Matcher answers = ANSWER.matcher(real);
+        answers.results()
+                .forEach(answer -> Screen.fitting(answer.group(1) != null ? answer.group(1) : answer.group(2)));
         assertThat(withoutWhatVaries(transcript.find().group())).isEqualTo(withoutWhatVaries(real));
     }
 

@@ -50,8 +50,7 @@ class MagicsTest {
     void delSaysWhatItFreedOrWhoStillHoldsIt() {
         repl.run("var a = empty(1 << 20); var list = List.of(a);");
         assertThat(repl.run("%del a"))
-                .isEqualTo(
-                        "Deleted a. Nothing was freed; it is still held:\n4.0 MiB  list[0]              FLOAT32[1048576]");
+                .isEqualTo("Deleted a. Nothing was freed; it is still held:\n4.0 MiB  list[0]  FLOAT32[1048576]");
         assertThat(repl.fail("%del list lisst")).isEqualTo("%del: nothing is called lisst; did you mean list?");
         assertThat(repl.run("%del list"))
                 .isEqualTo("Deleted list. Freed 4.0 MiB for reuse; %gc returns it to the system.");
@@ -62,7 +61,7 @@ class MagicsTest {
         repl.run("var a = empty(1 << 20); empty(1 << 21);");
         assertThat(repl.run("%gc")).isEqualTo("""
                 Returned 8.0 MiB to the system. cpu: 4.0 MiB reserved = 4.0 MiB allocated + 0 B reusable
-                4.0 MiB  a                    FLOAT32[1048576]""");
+                4.0 MiB  a  FLOAT32[1048576]""");
     }
 
     @Test

@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import com.google.gson.JsonObject;
 import dev.tensorrepl.launcher.support.Command;
 import dev.tensorrepl.launcher.support.Repl;
+import dev.tensorrepl.launcher.support.Screen;
 import java.nio.file.Path;
 import java.util.List;
 import java.util.stream.Stream;
@@ -39,12 +40,14 @@ class FromFileTest {
                 .isEqualTo(live.get(1).get("allocated"));
         assertThat(repl.json("%mem_map --from " + after).getAsJsonArray("segments"))
                 .hasSameSizeAs(live.get(2).getAsJsonArray("segments"));
-        assertThat(repl.run("%why --from " + after))
+        assertThat(repl.run("%why --all --from " + after))
                 .startsWith("cpu: ")
                 .contains("zeros(1048576)", "9 buffers", "trapped");
         assertThat(repl.run("%mem_info --from " + after).contains("log[8]")).isEqualTo(ending.equals("json"));
         assertThat(repl.run("%mem_summary --from " + after)).containsPattern("Requested memory +4.0 MiB");
-        assertThat(repl.run("%mem_timeline --from=" + after)).contains("█ alive");
+        assertThat(repl.run("%mem_timeline --from=" + after))
+                .containsPattern("\\S cell \\d+:1 ")
+                .contains("░ reserved");
         assertThat(repl.run("%why --peak --from " + after)).startsWith("cpu: peak ");
         assertThat(repl.json("%mem_diff --from " + before + " " + after)
                         .get("net")
@@ -55,6 +58,23 @@ class FromFileTest {
                 .doesNotContain("freed");
         assertThat(repl.fail("%why --from " + after + " --device 3")).contains("it has nothing on device 3");
         assertThat(repl.fail("%why --from " + folder.resolve("none"))).contains("there is no such file");
+    }
+
+    @Test
+    void aSnapshotOfAFailureLeadsWithTheVerdictAndTheFailure() {
+        Path file = folder.resolve("failed.pickle");
+        repl.run("%config limit=20MiB\nvar kept = zeros(3 << 20);");
+        repl.fail("kept.add(1);");
+        repl.run("%del kept\n%mem_snapshot " + file);
+
+        assertThat(Screen.fitting(repl.run("%why --from " + file)))
+                .containsSubsequence(
+                        "Verdict: ",
+                        "Out of memory: cell 3:1 wanted 12.0 MiB",
+                        "12.0 MiB  cell 2:1",
+                        "At the end:",
+                        "reusable");
+        assertThat(repl.json("%why --from " + file).getAsJsonArray("ooms")).isNotEmpty();
     }
 
     @Test

@@ -30,17 +30,17 @@ class HistoryReportsTest {
                 "var old = empty(1 << 19);\n%mem_mark\nold = null;\nvar log = List.of(empty(1 << 19), empty(1 << 19));");
         assertThat(repl.run("%mem_diff")).isEqualTo("""
                 cpu: +2.0 MiB allocated since the mark in cell 2
-                +4.0 MiB  2 buffers            held by log[0..1]
-                          made in cell 4       var log = List.of(empty(1 << 19), empty(1 << 19));
-                -2.0 MiB  1 buffer             freed
-                          made in cell 1       var old = empty(1 << 19);""");
+                +4.0 MiB  2 buffers       held by log[0..1]
+                          made in cell 4  var log = List.of(empty(1 << 19), empty(1 << 19));
+                -2.0 MiB  1 buffer        freed
+                          made in cell 1  var old = empty(1 << 19);""");
     }
 
     @Test
     void aPlaceIsRightOnOtherThreadsAndAfterACellIsRunAgain() {
         repl.run(
                 "var a = ones(1);\nvar first = a;\n%mem_mark\nvar a = ones(1000);\nvar b = CompletableFuture\n  .supplyAsync(() -> ones(100)).get();");
-        assertThat(repl.run("%why")
+        assertThat(repl.run("%why --all")
                         .lines()
                         .filter(line -> line.contains("made in"))
                         .map(line -> line.strip().split("  ")[0]))
@@ -53,8 +53,8 @@ class HistoryReportsTest {
         assertThat(repl.run("%%memit\nvar kept = empty(UINT8, 64 << 20).add(1);\n\n"))
                 .isEqualTo("""
                 cpu: peak 128.0 MiB allocated (+128.0 MiB), left behind +64.0 MiB
-                +64.0 MiB  1 buffer             held by kept
-                           made in cell 2:2     var kept = empty(UINT8, 64 << 20).add(1);""");
+                +64.0 MiB  1 buffer          held by kept
+                           made in cell 2:2  var kept = empty(UINT8, 64 << 20).add(1);""");
         assertThat(DeviceMemory.maxMemoryAllocated()).isEqualTo(300 * Bytes.MIB);
     }
 

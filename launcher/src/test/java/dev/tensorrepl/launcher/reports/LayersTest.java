@@ -47,7 +47,9 @@ class LayersTest {
         assertThat(roles.get("other").getAsLong()).isEqualTo(2048 * 64 * 4);
         assertThat(repl.run("%why --peak"))
                 .contains(
-                        "net.blocks[0..5].drop", "checkpoint(block::forward, x)  // for each block of net.blocks[0..5]")
+                        "net.blocks[0..5].drop",
+                        "checkpoint(block::forward, x)",
+                        "// for each block of net.blocks[0..5]")
                 .doesNotContain("noGrad");
 
         repl.run("net.saving = true; resetPeakMemoryStats(); step();");
@@ -66,7 +68,8 @@ class LayersTest {
     @Test
     void aPassWithNoBackwardIsOfferedNoGrad() {
         repl.run(NET + "var y = net.forward(x);");
-        assertThat(repl.run("%why")).contains("noGrad(() -> net.forward(x))  // if no backward() follows");
+        assertThat(repl.run("%why")).contains("activations of net.blocks[0..5]", "noGrad(() -> ...)");
+        assertThat(repl.run("%why --all")).contains("noGrad(() -> net.forward(x))  // if no backward() follows");
         JsonObject before = repl.json("%why");
         repl.run("y = noGrad(() -> net.forward(x));");
         assertThat(before.get("allocated").getAsLong()
@@ -77,7 +80,7 @@ class LayersTest {
                         .get("frees")
                         .getAsLong());
         repl.run("%config limit=24MiB");
-        assertThat(repl.fail("net.forward(x);")).contains("By role:", "net.blocks[0..");
+        assertThat(repl.fail("net.forward(x);")).contains("To keep fewer activations:", "net.blocks[0..");
     }
 
     @Test

@@ -3,13 +3,16 @@ package dev.tensorrepl.launcher.reports;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
+import dev.tensorrepl.session.source.CellSplitter;
 import dev.tensorrepl.tensor.DeviceMemory;
+import java.util.List;
+import java.util.regex.Pattern;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-/** Pastes the line of a fix as a terminal selects it, label and all. */
+/** Pastes the lines of a fix as a terminal selects them. */
 class PastedFixesTest {
     @RegisterExtension
     final Repl repl = new Repl();
@@ -35,10 +38,11 @@ class PastedFixesTest {
         repl.run("""
                 var ks = new ArrayList<Tensor>(); var vs = new ArrayList<Tensor>();
                 for (int i = 0; i < 100; i++) { var s = empty(512, 384).chunk(3, -1); ks.add(s.get(1)); vs.add(s.get(2)); }""");
-        assertThat(repl.run("%why")).contains("%del ks vs  // frees 75.0 MiB, loses the data");
+        assertThat(repl.run("%why")).contains("%del ks vs  // or: frees 75.0 MiB, loses the data");
         assertThat(pasteFirstFix())
-                .endsWith(
-                        "ks.replaceAll(Tensor::copy); vs.replaceAll(Tensor::copy);  // frees 25.0 MiB, keeps the data");
+                .containsSubsequence(
+                        "ks.replaceAll(Tensor::copy); vs.replaceAll(Tensor::copy);",
+                        "// frees 25.0 MiB, keeps the data");
     }
 
     @Test
@@ -46,7 +50,32 @@ class PastedFixesTest {
         repl.run("""
                 class Model { Tensor head = ones(512, 512).requiresGrad_(); List<Tensor> blocks = List.of(head); }
                 var model = new Model(); var opt = new SGD(model.blocks, 0.1); var losses = List.of(model.head.exp().mul(model.head).sum());""");
-        assertThat(repl.run("%why model")).contains("  %del model opt losses  // frees ");
+        assertThat(repl.run("%why model")).contains("  %del model opt losses  // when you are done with it: frees ");
+    }
+
+    @Test
+    void aFixThatIsBrokenIntoLinesRunsWhetherItIsPastedOrTyped() {
+        repl.run("var header = ByteBuffer.allocateDirect(8 << 20).slice(0, 64).put(3, (byte) 7).position(2);");
+        List<String> lines = repl.run("%why header")
+                .lines()
+                .dropWhile(line -> !line.contains("header = "))
+                .takeWhile(line -> !line.contains("%del"))
+                .toList();
+        assertThat(lines).hasSize(3).allMatch(line -> line.length() <= 100);
+        CellSplitter typed = repl.session().splitter(null, 1);
+        assertThat(typed.add(lines.getFirst())).isEmpty();
+        assertThat(typed.isComplete()).isFalse();
+        repl.run(String.join("\n", lines));
+        assertThat(repl.run("header.get(3) + header.position() + header.capacity()"))
+                .isEqualTo("73");
+        assertThat(repl.run("%why header")).doesNotContain("8.0 MiB");
+    }
+
+    @Test
+    void aFixThatANotebookKeptWithItsLabelStillRuns() {
+        repl.run("var a = ones(512, 512);");
+        assertThat(repl.run("         fix                  %del a  // frees 1.0 MiB, loses the data"))
+                .startsWith("Deleted a.");
     }
 
     private String pasteFirstFix() {
@@ -58,11 +87,12 @@ class PastedFixesTest {
                 .get("frees")
                 .getAsLong();
         long before = DeviceMemory.memoryAllocated();
-        String line = repl.run("%why")
-                .lines()
-                .filter(each -> each.matches(" +fix .*"))
+        String line = Pattern.compile("(?m)^.*(;\\n *|  )// frees .*")
+                .matcher(repl.run("%why"))
+                .results()
                 .findFirst()
-                .orElseThrow();
+                .orElseThrow()
+                .group();
         repl.run(line);
         assertThat(before - DeviceMemory.memoryAllocated()).as(line).isEqualTo(frees);
         return line;

@@ -45,14 +45,11 @@ class PeaksTest {
         assertThat(repl.run("%why --peak")).isEqualTo("""
                 cpu: peak 28.0 MiB allocated, reached in cell 2:3  return both.exp().neg().sum().item();
 
-                16.0 MiB  2 buffers
-                          made in cell 2:3     return both.exp().neg().sum().item();
-                          called in cell 3     f(x);
-                 8.0 MiB  1 buffer
-                          made in cell 2:2     var both = cat(0, t, t);
-                          called in cell 3     f(x);
-                 4.0 MiB  1 buffer
-                          made in cell 1       var x = ones(1 << 20);""");
+                16.0 MiB  cell 2:3          2 buffers: return both.exp().neg().sum().item();
+                          called in cell 3  f(x);
+                 8.0 MiB  cell 2:2          1 buffer: var both = cat(0, t, t);
+                          called in cell 3  f(x);
+                 4.0 MiB  cell 1            1 buffer: var x = ones(1 << 20);""");
         JsonObject json = repl.json("%why --peak");
         assertThat(json.get("exact").getAsBoolean()).isTrue();
         assertThat(json.getAsJsonObject("at").get("label").getAsString()).isEqualTo("cell 2:3");
@@ -101,8 +98,8 @@ class PeaksTest {
                     cat(0, both.exp(), both);
                 }""");
         assertThat(repl.fail("f()"))
-                .containsPattern("Alive at that moment, by line:\n +8.0 MiB  1 buffer made in cell 3:[23] ")
-                .contains("4.0 MiB  1 buffer made in cell 2");
+                .containsPattern("16.0 MiB  running code +2 buffers\n +8.0 MiB made in cell 3:[23] ")
+                .containsPattern("4.0 MiB  x .*\n +made in cell 2 ");
         assertThat(repl.run("memoryUsed() / x.nbytes()")).isEqualTo("1");
     }
 

@@ -35,7 +35,7 @@ class PlacesTest {
             List<Event> events = allocator.captureWithEvents().events();
             repl.run("var during = ones(2048);");
             assertThat(repl.run("%why during"))
-                    .contains("8.0 KiB  during", "fix")
+                    .contains("8.0 KiB  during", "%del during")
                     .doesNotContain("ones(2048)");
             assertThat(repl.run("%why before")).contains("var before = ones(4096);");
             assertThat(allocator.captureWithEvents().events()).isEqualTo(events);

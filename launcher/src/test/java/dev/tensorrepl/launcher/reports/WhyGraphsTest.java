@@ -39,10 +39,12 @@ class WhyGraphsTest {
         repl.run("var total = zeros(); for (int i = 0; i < 40; i++) total = total.add(loss());");
         assertThat(why())
                 .contains("40.0 MiB  total -> graph  1 autograd graph, 40 saved tensors  made in cell 2")
-                .contains("fix  total = total.detach();  // frees 40.0 MiB, loses the graph")
+                .contains("  total = total.detach();  // frees 40.0 MiB, loses the graph")
                 .contains("item()", "noGrad");
         repl.run("total.backward();");
-        assertThat(why()).doesNotContain("-> graph").contains("total  FLOAT32[], with an autograd graph");
+        assertThat(repl.run("%why --all"))
+                .doesNotContain("-> graph")
+                .containsPattern("total +FLOAT32\\[], with an autograd graph");
     }
 
     @Test
@@ -51,7 +53,7 @@ class WhyGraphsTest {
         repl.run("for (int i = 0; i < 9; i++) log.add(new Entry(loss()));");
         assertThat(why())
                 .contains("9.0 MiB  log[0..8].loss -> graph  9 autograd graphs, 9 saved tensors")
-                .contains("fix  log.replaceAll(t -> new Entry(t.loss().detach()));  // frees 9.0 MiB");
+                .contains("  log.replaceAll(t -> new Entry(t.loss().detach()));  // frees 9.0 MiB");
     }
 
     @Test
@@ -60,14 +62,14 @@ class WhyGraphsTest {
         assertThat(why())
                 .contains(
                         "4.0 MiB  v.grad()  FLOAT32[1048576]",
-                        "fix  v.zeroGrad();  // frees 4.0 MiB, loses the gradients");
+                        "  v.zeroGrad();  // frees 4.0 MiB, loses the gradients");
     }
 
     @Test
     void fixesLeaveParametersWorkingAndNeverUseAClosedTensor() {
         repl.run("var v = ones(1024, 1024).get(\":2\").requiresGrad_(); var c = loss(); c.close();");
         assertThat(why())
-                .contains("v = v.detach().copy().requiresGrad_()", "fix  %del c")
+                .contains("v = v.detach().copy().requiresGrad_()", "  %del c")
                 .doesNotContain("c.detach");
     }
 
@@ -87,14 +89,14 @@ class WhyGraphsTest {
     @Test
     void aListOfLossesGetsAFixThatCanBePasted() {
         repl.run("var losses = new ArrayList<Tensor>(); for (int i = 0; i < 5; i++) losses.add(loss());");
-        assertThat(why()).contains("fix  losses.replaceAll(Tensor::detach);  // frees 5.0 MiB");
+        assertThat(why()).contains("  losses.replaceAll(Tensor::detach);  // frees 5.0 MiB");
         assertThat(
                         repl.run(
                                 "long before = memoryAllocated(); losses.replaceAll(Tensor::detach);\nbefore - memoryAllocated()"))
                 .isEqualTo(String.valueOf(5 << 20));
 
         repl.run("losses.add(loss()); losses.add(w);");
-        assertThat(why()).contains("fix  losses.replaceAll(t -> t.isLeaf() ? t : t.detach());  // frees 1.0 MiB");
+        assertThat(why()).contains("  losses.replaceAll(t -> t.isLeaf() ? t : t.detach());  // frees 1.0 MiB");
     }
 
     @Test

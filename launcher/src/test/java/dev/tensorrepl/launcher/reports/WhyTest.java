@@ -40,10 +40,11 @@ class WhyTest {
         assertThat(repl.run("%why")
                         .replaceFirst(" +called in .*\n", "")
                         .replaceFirst(" +last used in .*\n", "")
+                        .replaceAll("(?<=// .{0,99})\n +//", "")
                         .replaceAll("\\s{2,}", "  "))
                 .isEqualTo((TOTALS + "4.0 MiB  " + path + "  " + remark
-                                + "  made in cell 1  Tensor big() { return empty(1024, 1024); }  fix  " + line
-                                + " frees 4.0 MiB, loses the data")
+                                + "  made in cell 1  Tensor big() { return empty(1024, 1024); }  " + line
+                                + " frees 4.0 MiB, loses the data" + (fix.endsWith("clear();") ? "; then run %gc" : ""))
                         .replaceAll("\\s{2,}", "  "));
     }
 
@@ -91,11 +92,10 @@ class WhyTest {
     void aViewThatPinsItsBufferIsNamedWithBothSizes() {
         repl.run("var parent = big();\nvar head = parent.get(\"0, :4\");\n%del parent");
         assertThat(repl.run("%why")).isEqualTo(TOTALS + """
-                4.0 MiB  head                 a 16 B view keeps this whole buffer
-                         made in cell 1       Tensor big() { return empty(1024, 1024); }
-                         called in cell 2     var parent = big();
-                         last used in cell 1  the same line
-                         fix                  head = head.copy();  // frees 4.0 MiB, keeps the data""");
+                4.0 MiB  head              a 16 B view keeps this whole buffer
+                         made in cell 1    Tensor big() { return empty(1024, 1024); }
+                         called in cell 2  var parent = big();
+                         head = head.copy();  // frees 4.0 MiB, keeps the data""");
     }
 
     @Test
@@ -111,15 +111,13 @@ class WhyTest {
         assertThat(repl.run("%why")).isEqualTo("""
                 cpu: 8.0 MiB reserved = 8.0 MiB allocated + 0 B reusable
 
-                6.0 MiB  steps[0..2].state      3 x FLOAT32[524288]
-                         made in cell 4:2       steps.add(new Step(empty(1 << 19)));
-                         last used in cell 4:2  the same line
-                         fix                    %del steps  // frees 6.0 MiB, loses the data
-                2.0 MiB  steps[3].state         FLOAT32[524288]
-                         also held by           last
-                         made in cell 4:2       steps.add(new Step(empty(1 << 19)));
-                         last used in cell 4:2  the same line
-                         fix                    %del steps last  // frees 8.0 MiB, loses the data""");
+                6.0 MiB  steps[0..2].state  3 x FLOAT32[524288]
+                         made in cell 4:2   steps.add(new Step(empty(1 << 19)));
+                         %del steps  // frees 6.0 MiB, loses the data
+                2.0 MiB  steps[3].state     FLOAT32[524288]
+                         also held by       last
+                         made in cell 4:2   steps.add(new Step(empty(1 << 19)));
+                         %del steps last  // frees 8.0 MiB, loses the data""");
     }
 
     @Test
@@ -150,7 +148,7 @@ class WhyTest {
         assertReport("lib.Lib.kept", "FLOAT32[1024, 1024]", "// make lib.Lib.kept let go");
         repl.run(
                 "lib.Lib.keep(null);\n%gc\nlib.Lib.keep(dev.tensorrepl.tensor.repl.Internals.backend(cpu()).allocator().allocate(4 << 20));");
-        assertThat(repl.run("%why")).contains("4.0 MiB  lib.Lib.kept         a library's workspace");
+        assertThat(repl.run("%why")).contains("4.0 MiB  lib.Lib.kept    a library's workspace");
         repl.run("lib.Lib.keep(null);");
     }
 
@@ -201,7 +199,7 @@ class WhyTest {
                 var worker = Thread.ofPlatform().name("w").start(() -> { var t = a; done.acquireUninterruptibly(); t.fill_(1); });
                 while (!done.hasQueuedThreads()) Thread.yield();""");
         assertThat(repl.run("%why"))
-                .contains("also held by         thread \"w\"", "%del a  // and let thread \"w\" end: frees 4.0 MiB");
+                .contains("also held by      thread \"w\"", "%del a  // and let thread \"w\" end: frees 4.0 MiB");
         repl.run("done.release(); worker.join();");
     }
 
@@ -218,12 +216,11 @@ class WhyTest {
         String pointer =
                 repl.run("var t = big();\nt.lock();\nprintln(\"0x\" + Long.toHexString(t.pointer()));\nt = null;");
         assertThat(repl.run("%why")).isEqualTo(TOTALS + """
-                4.0 MiB  user lock            1 buffer that no tensor holds
-                         made in cell 1       Tensor big() { return empty(1024, 1024); }
-                         called in cell 2     var t = big();
-                         last used in cell 1  the same line
-                         locked in cell 3     t.lock();
-                         fix                  unlock(POINTERL);  // frees 4.0 MiB, loses the data""".replace("POINTER", pointer));
+                4.0 MiB  user lock         1 buffer that no tensor holds
+                         made in cell 1    Tensor big() { return empty(1024, 1024); }
+                         called in cell 2  var t = big();
+                         locked in cell 3  t.lock();
+                         unlock(POINTERL);  // frees 4.0 MiB, loses the data""".replace("POINTER", pointer));
         assertThat(repl.run("%why " + pointer))
                 .startsWith(pointer + " is in an allocated block of 4.0 MiB\n\n4.0 MiB  user lock");
         repl.run("unlock(" + pointer + "L)");
@@ -242,16 +239,15 @@ class WhyTest {
     @Test
     void freeAndRoundedBytesHaveEntriesOfTheirOwn() {
         repl.run("var small = empty(1); big();");
-        assertThat(repl.run("%why")).isEqualTo("""
+        assertThat(repl.run("%why --all")).isEqualTo("""
                 cpu: 4.1 MiB reserved = 64 B allocated + 4.1 MiB reusable
 
-                  4.0 MiB  reusable             no tensor holds it; %gc returns it to the system
-                127.9 KiB  trapped              reusable, but in partly used segments, which %gc cannot return
-                     60 B  rounding             blocks are a little larger than what was asked for
-                      4 B  small                FLOAT32[1]
-                           made in cell 2       var small = empty(1);
-                           last used in cell 2  the same line
-                           fix                  %del small  // frees 64 B, loses the data""");
+                  4.0 MiB  reusable        no tensor holds it; %gc returns it to the system
+                127.9 KiB  trapped         reusable, but in partly used segments, which %gc cannot return
+                     60 B  rounding        blocks are a little larger than what was asked for
+                      4 B  small           FLOAT32[1]
+                           made in cell 2  var small = empty(1);
+                           %del small  // frees 64 B, loses the data""");
     }
 
     @Test
@@ -333,15 +329,18 @@ class WhyTest {
         repl.run("%config limit=10MiB\nvar a = big();");
         assertThat(repl.fail("{ var b = empty(1 << 19); b.add(big().get(\":512\").reshape(-1)); }"))
                 .isEqualTo("""
-                OutOfDeviceMemoryException: cpu is out of memory: cannot allocate 2.0 MiB; 10.0 MiB is allocated and the limit is 10.0 MiB
+                OutOfDeviceMemoryException: cpu is out of memory: cannot allocate 2.0 MiB
+                10.0 MiB is allocated and the limit is 10.0 MiB. The limit refused this, not the device.
+                %config limit=12MiB  // fits this one request; the work after it may need more
                 The largest holders:
-                    4.0 MiB  a             %del a  // frees 4.0 MiB, loses the data
-                    4.0 MiB  running code  1 buffer, made in cell 1
-                    2.0 MiB  running code  1 buffer, made in cell 4
-                Alive at that moment, by line:
-                    8.0 MiB  2 buffers made in cell 1  Tensor big() { return empty(1024, 1024); }
-                    2.0 MiB  1 buffer made in cell 4  { var b = empty(1 << 19); b.add(big().get(":512...
-                The limit refused this, not the device. %config limit=12MiB fits this one request; the work after it may need more.
+                6.0 MiB  running code            2 buffers
+                         4.0 MiB made in cell 1  Tensor big() { return empty(1024, 1024); }
+                         called in cell 4        { var b = empty(1 << 19); b.add(big().get(":512").reshape(-1)); }
+                         2.0 MiB made in cell 4  { var b = empty(1 << 19); b.add(big().get(":512").reshape(-1)); }
+                4.0 MiB  a                       FLOAT32[1024, 1024]
+                         made in cell 1          Tensor big() { return empty(1024, 1024); }
+                         called in cell 3        var a = big();
+                         %del a  // frees 4.0 MiB, loses the data
                     at cell 4    { var b = empty(1 << 19); b.add(big().get(":512").reshape(-1)); }""");
     }
 

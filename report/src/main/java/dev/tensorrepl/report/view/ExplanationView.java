@@ -52,23 +52,24 @@ public final class ExplanationView {
             return paragraphs(
                     Display.group(heading(), verdict(), leak ? Display.group() : steadiness()),
                     leak ? growth(verbosity) : Display.group(),
-                    Display.group(failures(verbosity), peak(leak ? verbosity.atMost(LINES_ELSEWHERE) : verbosity)),
+                    Display.group(
+                            failures(verbosity, true), peak(leak ? verbosity.atMost(LINES_ELSEWHERE) : verbosity)),
                     leak ? Display.group() : growth(verbosity),
                     Display.group(replay(verbosity.extras() || everySetting), advice()));
         });
     }
 
-    /** For {@code %why}, which is about the state at the end. After a failure that says little, so it gives the failure. */
+    /** For {@code %why}: the verdict, what was alive at a failure, and every byte of the state at the end. */
     public Display why(boolean all) {
         List<Finding> findings = RecordingView.atEnd(recording);
-        return peaks.failures().isEmpty() || all
-                ? Verbosity.fit(
-                        all,
-                        verbosity -> paragraphs(
-                                Display.group(heading(), verdict()),
-                                new FindingsView(Audience.REPL, verbosity).display(findings),
-                                failures(verbosity)))
-                : display(false, false);
+        return Verbosity.fit(
+                all,
+                verbosity -> paragraphs(
+                        Display.group(heading(), verdict()),
+                        failures(verbosity, false),
+                        Display.group(
+                                peaks.failures().isEmpty() ? Display.group() : Display.text("At the end:"),
+                                new FindingsView(Audience.REPL, verbosity).display(findings))));
     }
 
     /** It needs no script or network, and its size does not depend on the trace's. */
@@ -80,7 +81,7 @@ public final class ExplanationView {
                         paragraph(explanation.verdict().text()), heading(), RecordingView.caveat(recording), advice()));
         sections.put("Memory over time, by line", new TraceChart(recording).byLine());
         sections.put("At the peak", peak(IN_PAGE));
-        sections.put("Running out", failures(IN_PAGE));
+        sections.put("Running out", failures(IN_PAGE, true));
         sections.put("Growth", Display.group(steadiness(), growth(IN_PAGE)));
         sections.put("Allocator settings", replay(true));
         sections.put(
@@ -175,7 +176,8 @@ public final class ExplanationView {
         return peak.requested() == 0 ? Display.group() : Display.group(paragraph(opening), lines(peak, verbosity));
     }
 
-    private Display failures(Verbosity verbosity) {
+    /** Beside the peak, a failure at that very moment does not repeat its lines. */
+    private Display failures(Verbosity verbosity, boolean besidePeak) {
         List<PeaksAndFailures.Failure> failures = peaks.failures();
         int hidden = verbosity.all() ? 0 : Math.max(0, failures.size() - (verbosity.extras() ? 2 : 1));
         List<Display> parts = new ArrayList<>();
@@ -185,7 +187,7 @@ public final class ExplanationView {
         for (PeaksAndFailures.Failure failure : failures.subList(hidden, failures.size())) {
             PeaksAndFailures.Moment moment = failure.moment();
             Line at = requireNonNull(moment.at());
-            boolean atPeak = moment.alive().equals(peaks.peak().alive());
+            boolean atPeak = besidePeak && moment.alive().equals(peaks.peak().alive());
             parts.add(paragraph("Out of memory" + (atPeak ? " at the peak" : "") + ": "
                     + (at.isCode() ? at.label() : "a request from " + at.label()) + " wanted "
                     + format(failure.wanted()) + ", with " + format(failure.deviceFree()) + " free on the device"

@@ -15,6 +15,7 @@ import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.MemoryKind;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.LongFunction;
 import java.util.regex.Matcher;
 
@@ -63,15 +64,22 @@ final class FindingsView {
                 .sorted(comparingLong(finding -> -size(finding)))
                 .toList();
         long least = verbosity.all() || sorted.isEmpty() ? 0 : Math.min(whole / 100, size(sorted.getFirst()) / 2);
-        int shown = (int) sorted.stream()
-                .limit(verbosity.findings())
-                .filter(finding -> size(finding) >= least)
-                .count();
+        // Where free memory is trapped, the tensor that traps it is the cause, however small it is.
+        Optional<Finding> trapper = sorted.stream()
+                .filter(finding -> sorted.getFirst().kind() == MemoryKind.TRAPPED
+                        && !finding.made().isEmpty())
+                .findFirst();
         List<Display.Finding> rows = new ArrayList<>();
-        for (Finding finding : sorted.subList(0, shown)) {
-            rows.add(row(finding, rows.size() < verbosity.places(), rows.size() < verbosity.fixes()));
+        List<Finding> rest = new ArrayList<>();
+        for (Finding finding : sorted) {
+            if (rows.size() < verbosity.findings()
+                    && (size(finding) >= least
+                            || trapper.filter(finding::equals).isPresent())) {
+                rows.add(row(finding, rows.size() < verbosity.places(), rows.size() < verbosity.fixes()));
+            } else {
+                rest.add(finding);
+            }
         }
-        List<Finding> rest = sorted.subList(shown, sorted.size());
         if (rest.size() == 1) {
             rows.add(row(rest.getFirst(), false, false));
         } else if (!rest.isEmpty()) {
@@ -143,7 +151,10 @@ final class FindingsView {
             // The line in a layer's class is the same for every pass, so the one that started the pass says more.
             made = Places.of(finding.made(), block -> Places.outermost(block.madeAt()));
         }
-        List<Display.Detail> details = new ArrayList<>(Places.details(made, _ -> "made in ", verbosity));
+        boolean several =
+                made.size() > 1 && made.get(1).bytes() >= made.getFirst().bytes() / 10;
+        List<Display.Detail> details = new ArrayList<>(Places.details(
+                made, share -> (several ? Bytes.format(share.bytes()) + " " : "") + "made in ", verbosity));
         Place used = Places.lastUsed(finding);
         if (used != null
                 && verbosity.extras()
