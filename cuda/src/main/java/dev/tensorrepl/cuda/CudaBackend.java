@@ -11,7 +11,6 @@ import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
-import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -66,21 +65,13 @@ final class CudaBackend implements Backend {
     }
 
     @Override
-    public void reduce(
-            Fold fold,
-            ScalarType compute,
-            Operand identity,
-            long[] shape,
-            boolean[] reduced,
-            Operand output,
-            Operand... inputs) {
-        ReduceKernel.run(launcher, fold, compute, identity, shape, reduced, output.followedBy(inputs));
+    public void reduce(Reduce reduce, Operand output, Operand... inputs) {
+        ReduceKernel.run(launcher, reduce, output.followedBy(inputs));
     }
 
     @Override
-    public void scan(
-            Formula step, ScalarType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
-        ScanKernel.run(launcher, step, compute, identity.base(), shape, dim, output, input);
+    public void scan(Scan scan, Operand output, Operand input) {
+        ScanKernel.run(launcher, scan, output, input);
     }
 
     @Override
@@ -99,16 +90,8 @@ final class CudaBackend implements Backend {
     }
 
     @Override
-    public void argsort(
-            ScalarType dtype,
-            long rows,
-            long length,
-            long wanted,
-            boolean descending,
-            long keys,
-            long indices,
-            long scratch) {
-        SortKernel.run(launcher, dtype, rows, length, descending, keys, indices);
+    public void argsort(Sort sort, long keys, long indices, long scratch) {
+        SortKernel.run(launcher, sort, keys, indices);
     }
 
     @Override

@@ -20,12 +20,10 @@ record IndexKernel(String move, ScalarType dtype, int rank) implements Variant {
     }
 
     @Override
-    public String template() {
-        return "move";
-    }
-
-    @Override
     public KernelSource source() {
-        return new KernelSource().define("RANK", rank).define("MOVE", move).type("Element", dtype);
+        return new KernelSource("move")
+                .define("RANK", rank)
+                .define("MOVE", move)
+                .type("Element", dtype);
     }
 }

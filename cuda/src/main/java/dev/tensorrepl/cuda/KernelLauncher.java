@@ -98,9 +98,8 @@ final class KernelLauncher {
 
     /** Threads may compile at the same time. */
     private CUfunction load(Variant variant) {
-        return load(
-                variant,
-                cache.get(variant.template(), variant.source().with(variant.template()), context.architecture));
+        KernelSource source = variant.source();
+        return load(variant, cache.get(source.template, source.text(), context.architecture));
     }
 
     private synchronized CUfunction load(Variant variant, KernelCache.Compiled compiled) {

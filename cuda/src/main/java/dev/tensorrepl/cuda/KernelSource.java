@@ -36,6 +36,13 @@ final class KernelSource {
     private final StringBuilder text = new StringBuilder(HEADERS).append('\n');
     private ScalarType compute = ScalarType.INT64;
 
+    /** The name of the {@code .cu} file. */
+    final String template;
+
+    KernelSource(String template) {
+        this.template = template;
+    }
+
     KernelSource define(String name, Object value) {
         text.append("#define ").append(name).append(' ').append(value).append('\n');
         return this;
@@ -53,13 +60,13 @@ final class KernelSource {
     }
 
     /** Defines {@code INPUTS}, which applies a macro to each operand after the output, and {@code Output}. */
-    KernelSource operands(List<OperandSpec> ports) {
-        String inputs = IntStream.range(1, ports.size())
-                .mapToObj(k -> "F(" + k + ", " + loader(ports.get(k)) + ")")
+    KernelSource operands(List<OperandSpec> specs) {
+        String inputs = IntStream.range(1, specs.size())
+                .mapToObj(k -> "F(" + k + ", " + loader(specs.get(k)) + ")")
                 .collect(joining(" "));
-        return define("OPERANDS", ports.size())
+        return define("OPERANDS", specs.size())
                 .define("INPUTS(F)", inputs)
-                .type("Output", ports.getFirst().dtype());
+                .type("Output", specs.getFirst().dtype());
     }
 
     /** A function of an array of values. */
@@ -83,7 +90,7 @@ final class KernelSource {
         return this;
     }
 
-    String with(String template) {
+    String text() {
         return text + "\n" + resource(template + ".cu");
     }
 
@@ -148,13 +155,13 @@ final class KernelSource {
         return "called_" + function;
     }
 
-    private static String loader(OperandSpec port) {
-        return switch (port.kind()) {
+    private static String loader(OperandSpec spec) {
+        return switch (spec.kind()) {
                     case MEMORY -> "Memory<";
                     case IMMEDIATE -> "Immediate<";
                     case COUNTER -> "Counter<";
                 }
-                + stored(port.dtype()) + ">";
+                + stored(spec.dtype()) + ">";
     }
 
     private static String stored(ScalarType dtype) {

@@ -31,13 +31,8 @@ record RandomKernel(String draw, ScalarType dtype) implements Variant {
     }
 
     @Override
-    public String template() {
-        return "random";
-    }
-
-    @Override
     public KernelSource source() {
-        return new KernelSource()
+        return new KernelSource("random")
                 .define("DRAW", draw)
                 .define("WIDTH", WIDTH)
                 .type("Output", dtype)

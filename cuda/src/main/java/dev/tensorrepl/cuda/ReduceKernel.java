@@ -1,5 +1,6 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -12,7 +13,7 @@ import java.util.function.LongConsumer;
  * work is split depends on shapes alone, so results are the same on every run.
  */
 record ReduceKernel(
-        Fold fold, ScalarType compute, ScalarType identity, List<OperandSpec> ports, int keptRank, int foldedRank)
+        Fold fold, ScalarType compute, ScalarType identity, List<OperandSpec> specs, int keptRank, int foldedRank)
         implements Variant {
     /** Enough to keep the largest GPU busy. */
     private static final int WANTED_BLOCKS = 4096;
@@ -21,27 +22,21 @@ record ReduceKernel(
     private static final int WARP = 32;
 
     /** Operand 0 is the output. */
-    static void run(
-            KernelLauncher launcher,
-            Fold fold,
-            ScalarType compute,
-            Operand identity,
-            long[] shape,
-            boolean[] reduced,
-            Operand[] operands) {
-        Grid kept = new Grid(shape, dim -> !reduced[dim], operands, 1);
-        Grid folded = new Grid(shape, dim -> reduced[dim], operands, 1);
+    static void run(KernelLauncher launcher, Backend.Reduce reduce, Operand[] operands) {
+        Grid kept = new Grid(reduce.shape(), dim -> !reduce.reduced()[dim], operands, 1);
+        Grid folded = new Grid(reduce.shape(), dim -> reduce.reduced()[dim], operands, 1);
         if (kept.count() > 0) {
-            new Job(launcher, fold, compute, identity, folded.count()).run(kept, folded, operands);
+            new Job(launcher, reduce.fold(), reduce.compute(), reduce.identity(), folded.count())
+                    .run(kept, folded, operands);
         }
     }
 
     /** @param elements how many become one output */
     private record Job(KernelLauncher launcher, Fold fold, ScalarType compute, Operand identity, long elements) {
         void run(Grid kept, Grid folded, Operand[] operands) {
-            List<OperandSpec> ports = OperandSpec.of(operands);
+            List<OperandSpec> specs = OperandSpec.of(operands);
             long outputs = kept.count();
-            long rowSteps = Math.ceilDiv(folded.innerSize(), OperandSpec.width(ports));
+            long rowSteps = Math.ceilDiv(folded.innerSize(), OperandSpec.width(specs));
             long steps = folded.count() == 0 ? 0 : folded.count() / folded.innerSize() * rowSteps;
             boolean along = outputs == 1 || Math.abs(folded.innerStrides()[1]) <= Math.abs(kept.innerStrides()[1]);
             long most = along
@@ -54,19 +49,14 @@ record ReduceKernel(
             long blocks = Math.ceilDiv(outputs, KernelLauncher.THREADS / lanes);
             int parts = Math.clamp(
                     steps / (4 * FEWEST_STEPS_PER_THREAD * lanes), 1, (int) Math.max(1, WANTED_BLOCKS / blocks));
-            ReduceKernel variant = new ReduceKernel(fold, compute, identity.dtype(), ports, kept.rank(), folded.rank());
+            ReduceKernel variant = new ReduceKernel(fold, compute, identity.dtype(), specs, kept.rank(), folded.rank());
+            long stepsPerPart = Math.ceilDiv(steps, parts * lanes) * lanes;
             LongConsumer launch = partials -> launcher.launch(
                     variant,
                     blocks,
                     parts,
                     new Arguments()
-                            .add(
-                                    outputs,
-                                    lanes,
-                                    along ? 1 : 0,
-                                    steps,
-                                    rowSteps,
-                                    Math.ceilDiv(steps, parts * lanes) * lanes)
+                            .add(outputs, lanes, along ? 1 : 0, steps, rowSteps, stepsPerPart)
                             .add(partials, identity.base(), elements)
                             .add(Grid.bases(operands))
                             .add(kept)
@@ -98,30 +88,24 @@ record ReduceKernel(
                 new Operand(Operand.Kind.MEMORY, output.dtype(), output.base(), outputStrides),
                 new Operand(Operand.Kind.MEMORY, compute, partials, strides)
             };
-            new Job(launcher, new Fold(fold.merge(), fold.merge(), fold.finish()), compute, identity, elements)
-                    .run(
-                            new Grid(shape, dim -> dim > 0, operands, 1),
-                            new Grid(shape, dim -> dim == 0, operands, 1),
-                            operands);
+            Fold merging = new Fold(fold.merge(), fold.merge(), fold.finish());
+            Grid outputs = new Grid(shape, dim -> dim > 0, operands, 1);
+            Grid ofParts = new Grid(shape, dim -> dim == 0, operands, 1);
+            new Job(launcher, merging, compute, identity, elements).run(outputs, ofParts, operands);
         }
-    }
-
-    @Override
-    public String template() {
-        return "reduce";
     }
 
     @Override
     public KernelSource source() {
-        KernelSource source = new KernelSource();
-        if (ports.size() == 2 && foldedRank == 1) {
-            source.type("Input", ports.getLast().dtype()).define("ONLY_INPUT", "Input");
+        KernelSource source = new KernelSource("reduce");
+        if (specs.size() == 2 && foldedRank == 1) {
+            source.type("Input", specs.getLast().dtype()).define("ONLY_INPUT", "Input");
         }
         return source.define("KEPT_RANK", keptRank)
                 .define("FOLDED_RANK", foldedRank)
-                .define("WIDTH", OperandSpec.width(ports))
+                .define("WIDTH", OperandSpec.width(specs))
                 .type("Identity", identity)
-                .operands(ports)
+                .operands(specs)
                 .computeIn(compute)
                 .function("step", fold.step())
                 .function("merge", fold.merge())

@@ -10,14 +10,9 @@ record SoftmaxKernel(ScalarType dtype) implements Variant {
     static final int SHORTEST_ROW = 512;
 
     @Override
-    public String template() {
-        return "softmax";
-    }
-
-    @Override
     public KernelSource source() {
         boolean wide = dtype == ScalarType.FLOAT64;
-        return new KernelSource()
+        return new KernelSource("softmax")
                 .define("WIDTH", OperandSpec.width(List.of(new OperandSpec(Operand.Kind.MEMORY, dtype))))
                 .define("EXP", wide ? "exp" : "expf")
                 .type("Output", dtype)

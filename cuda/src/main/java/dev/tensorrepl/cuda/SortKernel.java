@@ -1,25 +1,19 @@
 package dev.tensorrepl.cuda;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.function.LongConsumer;
 
 /** An argsort, as the passes of a bitonic network. */
 record SortKernel(ScalarType key) implements Variant {
-    static void run(
-            KernelLauncher launcher,
-            ScalarType key,
-            long rows,
-            long length,
-            boolean descending,
-            long keys,
-            long indices) {
-        long count = rows * length;
+    static void run(KernelLauncher launcher, Backend.Sort sort, long keys, long indices) {
+        long count = sort.rows() * sort.length();
         LongConsumer pass = partner -> launcher.launch(
-                new SortKernel(key),
+                new SortKernel(sort.dtype()),
                 count,
-                new Arguments().add(count, length, keys, indices, descending ? 1 : 0, partner));
+                new Arguments().add(count, sort.length(), keys, indices, sort.descending() ? 1 : 0, partner));
         pass.accept(0);
-        for (long sorted = 1; sorted < length; sorted *= 2) {
+        for (long sorted = 1; sorted < sort.length(); sorted *= 2) {
             // Two sorted runs are merged by comparing them mirrored, and then at ever smaller distances.
             pass.accept(2 * sorted - 1);
             for (long distance = sorted / 2; distance > 0; distance /= 2) {
@@ -29,12 +23,7 @@ record SortKernel(ScalarType key) implements Variant {
     }
 
     @Override
-    public String template() {
-        return "sort";
-    }
-
-    @Override
     public KernelSource source() {
-        return new KernelSource().type("Key", key);
+        return new KernelSource("sort").type("Key", key);
     }
 }

@@ -2,9 +2,9 @@ package dev.tensorrepl.magics;
 
 import static java.util.Objects.requireNonNull;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.plot.Figure;
 import dev.tensorrepl.magics.progress.ProgressIterator;
-import dev.tensorrepl.session.Display;
 import dev.tensorrepl.session.Presenter;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.Arrays;
@@ -53,7 +53,7 @@ public final class Prelude {
 
     /** A value as the given MIME types, such as {@code "text/html"}, to be a cell's result or to be displayed. */
     public static Display render(@Nullable Object value, String... types) {
-        return new Display(presenter().render(value, List.of(types)));
+        return presenter().render(value, List.of(types));
     }
 
     /** Replaces what {@code display} showed. A terminal shows it anew. */

@@ -1,5 +1,6 @@
 package dev.tensorrepl.magics;
 
+import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.TensorOwnership;
 import dev.tensorrepl.magics.cells.TensorTable;
 import dev.tensorrepl.magics.classpath.ClassPathMagics;
@@ -56,13 +57,10 @@ public final class TensorSession {
     }
 
     public static Session open(Frontend frontend) {
-        Session session = new Session(
-                frontend,
-                new Preloaded(
-                        IMPORTS,
-                        List.of(Prelude.class, Tensor.class, Layer.class, Allocator.class, Session.class),
-                        new TensorOwnership(),
-                        TensorSession::warmUp));
+        List<Class<?>> modules =
+                List.of(Prelude.class, Tensor.class, Layer.class, Allocator.class, Session.class, Display.class);
+        Session session =
+                new Session(frontend, new Preloaded(IMPORTS, modules, new TensorOwnership(), TensorSession::warmUp));
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);
         LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));

@@ -15,10 +15,7 @@ public final class Conv2d extends Layer {
     /** Null if it has none. */
     public @Nullable Tensor bias;
 
-    private final long stride;
-    private final long padding;
-    private final long dilation;
-    private final long groups;
+    private final Convolution.Options options;
 
     /** With a stride of 1 and no padding. */
     public Conv2d(long in, long out, long size) {
@@ -32,28 +29,20 @@ public final class Conv2d extends Layer {
 
     /** With all of PyTorch's arguments, in its order. */
     public Conv2d(long in, long out, long size, long stride, long padding, long dilation, long groups, boolean bias) {
-        if (positive("input channels", in) % positive("groups", groups) != 0
-                || positive("output channels", out) % groups != 0) {
-            throw new IllegalArgumentException(
-                    "Conv2d: " + in + " and " + out + " channels cannot both be split into " + groups + " groups");
-        }
-        this.weight = kernel(out, in / groups, size, size);
+        this.options =
+                new Convolution.Options(2, positive("stride", stride), padding, positive("dilation", dilation), groups);
+        this.weight = kernel(in, out, size, options);
         this.bias = bias ? uniform(boundOf(weight.shape()), out) : null;
-        this.stride = positive("stride", stride);
-        this.padding = padding;
-        this.dilation = positive("dilation", dilation);
-        this.groups = groups;
     }
 
     /** From {@code [batch, in, height, width]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() ->
-                Convolution.apply(2, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups));
+        return pass(() -> Convolution.apply(unwrap(x), unwrap(weight), optional(bias), options));
     }
 
     @Override
     String title() {
-        return "Conv2d(" + weight.size(1) * groups + ", " + weight.size(0) + ", " + weight.size(2) + ")";
+        return "Conv2d(" + weight.size(1) * options.groups() + ", " + weight.size(0) + ", " + weight.size(2) + ")";
     }
 }

@@ -40,8 +40,8 @@ public final class Functions {
     /** The same with gaps between the taps, and with groups of channels that do not mix. */
     public static Tensor conv2d(
             Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding, long dilation, long groups) {
-        return op(() ->
-                Convolution.apply(2, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups));
+        var options = new Convolution.Options(2, stride, padding, dilation, groups);
+        return op(() -> Convolution.apply(unwrap(x), unwrap(weight), optional(bias), options));
     }
 
     /** Convolves {@code [batch, in, length]} with a weight {@code [out, in, length]}. The bias may be null. */
@@ -57,8 +57,8 @@ public final class Functions {
     /** The same with gaps between the taps, and with groups of channels that do not mix. */
     public static Tensor conv1d(
             Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding, long dilation, long groups) {
-        return op(() ->
-                Convolution.apply(1, unwrap(x), unwrap(weight), optional(bias), stride, padding, dilation, groups));
+        var options = new Convolution.Options(1, stride, padding, dilation, groups);
+        return op(() -> Convolution.apply(unwrap(x), unwrap(weight), optional(bias), options));
     }
 
     /** The largest of each square of the last two dimensions. The squares do not overlap. */

@@ -9,6 +9,7 @@ import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.nn.ops.Bridge;
+import dev.tensorrepl.nn.ops.Convolution;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
@@ -26,6 +27,7 @@ import dev.tensorrepl.tensor.core.Transfers;
 import dev.tensorrepl.tensor.counting.Calls;
 import java.lang.invoke.MethodType;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -278,7 +280,14 @@ public abstract class Layer extends Activity.Part {
         return parameter(Tensors.rand(shape).mul_(2 * bound).sub_(bound));
     }
 
-    static Tensor kernel(long... shape) {
+    /** Returns the first weight of a convolution. */
+    final Tensor kernel(long in, long out, long size, Convolution.Options options) {
+        long groups = positive("groups", options.groups());
+        if (positive("input channels", in) % groups != 0 || positive("output channels", out) % groups != 0) {
+            throw new IllegalArgumentException(
+                    name() + ": " + in + " and " + out + " channels cannot both be split into " + groups + " groups");
+        }
+        long[] shape = Arrays.copyOf(new long[] {out, in / groups, size, size}, 2 + options.dims());
         return uniform(boundOf(shape), shape);
     }
 

@@ -31,11 +31,6 @@ public final class SlashCommands {
         public Display run(MagicCall call, Session session) {
             return action.apply(call, session);
         }
-
-        @Override
-        public List<String> completions(String prefix, Session session) {
-            return usage.arguments().equals("FILE") ? UserFiles.completions(prefix) : List.of();
-        }
     }
 
     public static List<Magic> all() {

@@ -1,6 +1,7 @@
 package dev.tensorrepl.session;
 
 import dev.tensorrepl.display.Display;
+import dev.tensorrepl.session.source.UserFiles;
 import java.util.List;
 
 /** A command that is not Java. It returns what it shows and never prints, so every front end gets it for free. */
@@ -21,9 +22,12 @@ public interface Magic {
     /** Fails by throwing a {@link CellFailure} or an {@link IllegalArgumentException} with a message for the user. */
     Display run(MagicCall call, Session session);
 
-    /** What the argument that starts with {@code prefix} could be. The session filters them. */
+    /**
+     * Returns what the argument that starts with {@code prefix} could be; the session filters the list. By default these are
+     * paths if the usage names a FILE or a PATH.
+     */
     default List<String> completions(String prefix, Session session) {
-        return List.of();
+        return usage().arguments().matches(".*(FILE|PATH).*") ? UserFiles.completions(prefix) : List.of();
     }
 
     /** Whether the arguments are Java, to be completed and highlighted as such. */

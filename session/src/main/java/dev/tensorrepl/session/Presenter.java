@@ -31,9 +31,7 @@ public final class Presenter {
         if (value instanceof Display display) {
             return display;
         }
-        if (value instanceof dev.tensorrepl.session.Display rendered) {
-            return rendered.content;
-        }
+
         Optional<Display> own = value == null ? Optional.empty() : frontend.present(value, types);
         if (own.isPresent()) {
             return own.get();

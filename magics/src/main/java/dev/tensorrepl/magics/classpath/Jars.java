@@ -23,11 +23,6 @@ record Jars(String name) implements Magic {
     }
 
     @Override
-    public List<String> completions(String prefix, Session session) {
-        return UserFiles.completions(prefix);
-    }
-
-    @Override
     public Display run(MagicCall call, Session session) {
         if (call.words().isEmpty()) {
             throw new IllegalArgumentException("needs a path");

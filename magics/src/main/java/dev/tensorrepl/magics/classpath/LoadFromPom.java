@@ -5,7 +5,6 @@ import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.ScriptText;
-import dev.tensorrepl.session.source.UserFiles;
 import java.io.IOException;
 import java.io.StringReader;
 import java.util.ArrayList;
@@ -41,11 +40,6 @@ record LoadFromPom(String name, Libraries libraries) implements Magic {
                 "Adds the dependencies of " + (inBody ? "the POM on the following lines" : "a POM file")
                         + " to the class path",
                 "Loose <dependency> and <repository> elements will do. The scopes are compile, runtime, system and import\nunless others are given.");
-    }
-
-    @Override
-    public List<String> completions(String prefix, Session session) {
-        return UserFiles.completions(prefix);
     }
 
     @Override

@@ -5,19 +5,12 @@ import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.ScriptText;
-import dev.tensorrepl.session.source.UserFiles;
-import java.util.List;
 
 /** Runs a file. */
 record Load(String name) implements Magic {
     @Override
     public Usage usage() {
         return new Usage(name, "FILE...", "Runs scripts in this session", "It stops at the first cell that fails.");
-    }
-
-    @Override
-    public List<String> completions(String prefix, Session session) {
-        return UserFiles.completions(prefix);
     }
 
     @Override

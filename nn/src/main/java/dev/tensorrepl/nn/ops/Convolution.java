@@ -33,9 +33,16 @@ public final class Convolution {
     /** The inner size of a product. */
     private final long inner;
 
-    private Convolution(String op, TensorImpl x, TensorImpl weight, Window down, Window across, long groups) {
+    /** PyTorch's arguments of the same names, for one or two dimensions. */
+    public record Options(int dims, long stride, long padding, long dilation, long groups) {
+        Window window(long size) {
+            return new Window(size, stride, padding, dilation);
+        }
+    }
+
+    private Convolution(String op, TensorImpl x, TensorImpl weight, Options options) {
         this.op = op;
-        this.groups = groups;
+        groups = options.groups;
         inputShape = x.layout.shape;
         weightShape = weight.layout.shape;
         // Sharing takes a copy of the weights in another order.
@@ -46,26 +53,22 @@ public final class Convolution {
         long tileSize = Math.max(
                 TileWorkers.tileSize(x) * perPosition / Math.max(1, perPosition + weightShape[0]),
                 FEWEST_POSITIONS * perPosition);
+        Window down = options.window(weightShape[2]);
+        Window across = options.dims == 1 ? Window.NONE : options.window(weightShape[3]);
         patches = new Patches(op, inputShape, down, across, sharing, tileSize, x.device.lanes());
         inner = weightShape[1] * patches.taps;
     }
 
-    /** For one or two dimensions, of a batch or of one sample. */
-    public static TensorImpl apply(
-            int dims,
-            TensorImpl x,
-            TensorImpl weight,
-            @Nullable TensorImpl bias,
-            long stride,
-            long padding,
-            long dilation,
-            long groups) {
+    /** Convolves a batch, or one sample. */
+    public static TensorImpl apply(TensorImpl x, TensorImpl weight, @Nullable TensorImpl bias, Options options) {
+        int dims = options.dims;
+        long groups = options.groups;
         String op = "conv" + dims + "d";
         int rank = Checks.floats(op, x, TensorImpl.argument(op, weight), bias)
                 .layout
                 .rank();
         if (rank == dims + 1) {
-            return Views.squeeze(apply(dims, x.unsqueeze(0), weight, bias, stride, padding, dilation, groups), 0);
+            return Views.squeeze(apply(x.unsqueeze(0), weight, bias, options), 0);
         }
         if (rank != dims + 2
                 || weight.layout.rank() != dims + 2
@@ -80,21 +83,14 @@ public final class Convolution {
         } else if (bias != null && !Arrays.equals(bias.layout.shape, new long[] {weight.size(0)})) {
             throw new IllegalArgumentException(op + ": the bias is " + bias.layout + ", not [" + weight.size(0) + "]");
         }
-        Window down = new Window(weight.size(2), stride, padding, dilation);
         return dims == 1
-                ? Views.squeeze(run(op, x.unsqueeze(3), weight.unsqueeze(3), bias, down, Window.NONE, groups), 3)
-                : run(op, x, weight, bias, down, new Window(weight.size(3), stride, padding, dilation), groups);
+                ? Views.squeeze(run(op, x.unsqueeze(3), weight.unsqueeze(3), bias, options), 3)
+                : run(op, x, weight, bias, options);
     }
 
     private static TensorImpl run(
-            String op,
-            TensorImpl x,
-            TensorImpl weight,
-            @Nullable TensorImpl bias,
-            Window down,
-            Window across,
-            long groups) {
-        Convolution plan = new Convolution(op, x, weight, down, across, groups);
+            String op, TensorImpl x, TensorImpl weight, @Nullable TensorImpl bias, Options options) {
+        Convolution plan = new Convolution(op, x, weight, options);
         TensorImpl result = OpScope.step(() -> plan.forward(x, weight, bias));
         Autograd.link(op, result, weight, (grad, saved) -> plan.weightGradient(grad, saved[0]), x);
         Autograd.link(op, result, x, (grad, saved) -> plan.inputGradient(grad, saved[0]), weight);
@@ -143,12 +139,7 @@ public final class Convolution {
         workers.run(
                 (lane, group) -> {
                     List<Piece> pieces = patches.pieces(group);
-                    Tile.of(result)
-                            .narrow(
-                                    0,
-                                    pieces.getFirst().image(),
-                                    pieces.getFirst().images())
-                            .fill(0);
+                    Patches.imagesOf(Tile.of(result), pieces.getFirst()).fill(0);
                     for (Piece piece : pieces) {
                         Tile slope = stage(grad, piece, row(slopes, lane));
                         if (patches.shifts > 1) {

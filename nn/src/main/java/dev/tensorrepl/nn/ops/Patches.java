@@ -73,9 +73,11 @@ final class Patches {
 
     /** A piece of a tensor that is shaped like the result, by channel, image, row and column. */
     static Tile of(Tile whole, Piece piece) {
-        return whole.narrow(0, piece.image, piece.images)
-                .narrow(2, piece.row, piece.rows)
-                .order(1, 0, 2, 3);
+        return imagesOf(whole, piece).narrow(2, piece.row, piece.rows).order(1, 0, 2, 3);
+    }
+
+    static Tile imagesOf(Tile whole, Piece piece) {
+        return whole.narrow(0, piece.image, piece.images);
     }
 
     /** Scratch memory by channel, image, row and column, with its positions in the order that the copies have. */
@@ -118,19 +120,14 @@ final class Patches {
     private record Span(long first, long count, long from) {
         static Span of(Window window, long offset, long positions, long size) {
             long first = Math.max(0, Math.ceilDiv(-offset, window.stride()));
-            return new Span(
-                    first,
-                    Math.min(positions, Math.ceilDiv(size - offset, window.stride())) - first,
-                    offset + first * window.stride());
+            long count = Math.min(positions, Math.ceilDiv(size - offset, window.stride())) - first;
+            return new Span(first, count, offset + first * window.stride());
         }
     }
 
     private Span rowsOf(Piece piece, long tap, long length) {
-        return Span.of(
-                down,
-                piece.row * down.stride() + tap / across.size() * down.dilation() - down.padding(),
-                length,
-                shape[2]);
+        long offset = piece.row * down.stride() + tap / across.size() * down.dilation() - down.padding();
+        return Span.of(down, offset, length, shape[2]);
     }
 
     private Span columnsOf(long tap) {
@@ -141,7 +138,7 @@ final class Patches {
     private void forEachTap(Tile input, Piece piece, Tile scratch, BiConsumer<Tile, Tile> action) {
         long length = piece.rows + shifts - 1;
         Tile copies = arranged(scratch, shape[1] * taps, piece, length);
-        Tile seen = input.narrow(0, piece.image, piece.images).order(1, 0, 2, 3);
+        Tile seen = imagesOf(input, piece).order(1, 0, 2, 3);
         for (long tap = 0; tap < taps; tap++) {
             Span rows = rowsOf(piece, tap, length);
             Span columns = columnsOf(tap);

@@ -114,12 +114,7 @@ public final class Pooling {
         workers.run(
                 (lane, group) -> {
                     List<Piece> pieces = patches.pieces(group);
-                    Tile.of(result)
-                            .narrow(
-                                    0,
-                                    pieces.getFirst().image(),
-                                    pieces.getFirst().images())
-                            .fill(0);
+                    Patches.imagesOf(Tile.of(result), pieces.getFirst()).fill(0);
                     for (Piece piece : pieces) {
                         Tile taps = taps(staged, lane, piece, patches.taps);
                         Tile slope = Patches.of(Tile.of(grad), piece);

@@ -98,8 +98,8 @@ final class Tile {
         for (int dim = 0; dim < reduced.length; dim++) {
             reduced[dim] = shape[dim] != input.shape[dim];
         }
-        device.reduce(
-                fold, operand.dtype().arithmetic(), Operand.of(identity), input.shape, reduced, operand, spread(input));
+        var reduce = new Backend.Reduce(fold, operand.dtype().arithmetic(), Operand.of(identity), input.shape, reduced);
+        device.reduce(reduce, operand, spread(input));
     }
 
     /** For batches of matrices. */

@@ -48,17 +48,16 @@ public interface Backend {
      * Folds the inputs along the dimensions marked in {@code reduced}, with accumulators of type {@code compute} that
      * start at {@code identity}. The output has a stride for every dimension; those of reduced ones are ignored.
      */
-    void reduce(
-            Fold fold,
-            ScalarType compute,
-            Operand identity,
-            long[] shape,
-            boolean[] reduced,
-            Operand output,
-            Operand... inputs);
+    @SuppressWarnings("ArrayRecordComponent") // It is made for one call, and never compared.
+    record Reduce(Fold fold, ScalarType compute, Operand identity, long[] shape, boolean[] reduced) {}
+
+    void reduce(Reduce reduce, Operand output, Operand... inputs);
 
     /** Writes every intermediate result of folding along one dimension. The step takes the total and an element. */
-    void scan(Formula step, ScalarType compute, Operand identity, long[] shape, int dim, Operand output, Operand input);
+    @SuppressWarnings("ArrayRecordComponent") // It is made for one call, and never compared.
+    record Scan(Formula step, ScalarType compute, Operand identity, long[] shape, int dim) {}
+
+    void scan(Scan scan, Operand output, Operand input);
 
     /** Copies picked elements to an output of the same dtype. */
     void gather(long[] shape, Operand output, Lookup source);
@@ -70,18 +69,13 @@ public interface Backend {
     void positions(long mask, long count, long output, long found);
 
     /**
-     * Writes the INT64 indices that sort each contiguous row of INT64 or FLOAT64 keys. Equal keys keep their order,
-     * and NaN is the largest. The keys are overwritten, and the host's scratch memory is twice their size. Only the first {@code wanted} indices of a row have to be right.
+     * Sorts contiguous rows of INT64 or FLOAT64 keys. Equal keys keep their order, and NaN is the largest. Only the first
+     * {@code wanted} indices of a row have to be right.
      */
-    void argsort(
-            ScalarType dtype,
-            long rows,
-            long length,
-            long wanted,
-            boolean descending,
-            long keys,
-            long indices,
-            long scratch);
+    record Sort(ScalarType dtype, long rows, long length, long wanted, boolean descending) {}
+
+    /** Writes INT64 indices, and overwrites the keys. On the host, the scratch memory is twice the size of the keys. */
+    void argsort(Sort sort, long keys, long indices, long scratch);
 
     /**
      * Writes the INT64 indices that have {@code count} ranks from one on, in the order of {@link #argsort}, along the last

@@ -16,10 +16,8 @@ import org.jspecify.annotations.Nullable;
  */
 @SuppressWarnings("ArrayRecordComponent") // Made for one call, and never compared.
 public record Product(long[] batch, long m, long n, long k, Operand output, Operand a, Operand b, boolean adds) {
-    private static final Fold DOT = new Fold(
-            new Formula(Expr.Input.X.plus(Expr.Input.Y.times(Expr.Input.Z))),
-            new Formula(Expr.Input.X.plus(Expr.Input.Y)),
-            Formula.COPY);
+    private static final Fold DOT =
+            new Fold(new Formula(Expr.Input.X.plus(Expr.Input.Y.times(Expr.Input.Z))), Formula.ADD, Formula.COPY);
 
     /**
      * An input as BLAS is told about it.
@@ -81,11 +79,7 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
         reduced[batch.length + 1] = true;
         ScalarType compute = HalfFloats.includes(dtype()) ? ScalarType.FLOAT32 : dtype();
         backend.reduce(
-                DOT,
-                compute,
-                Operand.of(0L),
-                shape,
-                reduced,
+                new Backend.Reduce(DOT, compute, Operand.of(0L), shape, reduced),
                 repeated(output, batch.length + 1),
                 repeated(a, batch.length + 2),
                 repeated(b, batch.length));

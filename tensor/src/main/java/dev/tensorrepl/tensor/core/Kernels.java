@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.core;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -50,16 +51,11 @@ public final class Kernels {
         TensorImpl first = (TensorImpl) inputs[0];
         int rank = first.layout.rank();
         TensorImpl result = first.blank(op, dtype, axes.keptShape());
+        var reduce =
+                new Backend.Reduce(fold, compute.arithmetic(), identity.operand(), first.layout.shape, axes.reduced);
         try (var _ = new Pins(op, result);
                 var _ = new Pins(op, inputs)) {
-            result.device.reduce(
-                    fold,
-                    compute.arithmetic(),
-                    identity.operand(),
-                    first.layout.shape,
-                    axes.reduced,
-                    result.operand(rank),
-                    operands(rank, inputs));
+            result.device.reduce(reduce, result.operand(rank), operands(rank, inputs));
         }
         return result;
     }

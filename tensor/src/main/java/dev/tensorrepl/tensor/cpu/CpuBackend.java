@@ -6,7 +6,6 @@ import dev.tensorrepl.memory.host.HostMemory;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
-import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -38,21 +37,13 @@ public final class CpuBackend implements Backend {
     }
 
     @Override
-    public void reduce(
-            Fold fold,
-            ScalarType compute,
-            Operand identity,
-            long[] shape,
-            boolean[] reduced,
-            Operand output,
-            Operand... inputs) {
-        new ReduceKernel(fold, compute, identity, shape, reduced, output, inputs).run();
+    public void reduce(Reduce reduce, Operand output, Operand... inputs) {
+        new ReduceKernel(reduce, output, inputs).run();
     }
 
     @Override
-    public void scan(
-            Formula step, ScalarType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {
-        new ScanKernel(step, compute, identity, shape, dim, output, input).run();
+    public void scan(Scan scan, Operand output, Operand input) {
+        new ScanKernel(scan, output, input).run();
     }
 
     @Override
@@ -71,16 +62,8 @@ public final class CpuBackend implements Backend {
     }
 
     @Override
-    public void argsort(
-            ScalarType dtype,
-            long rows,
-            long length,
-            long wanted,
-            boolean descending,
-            long keys,
-            long indices,
-            long scratch) {
-        SortKernel.run(dtype, rows, length, wanted, descending, keys, indices, scratch);
+    public void argsort(Sort sort, long keys, long indices, long scratch) {
+        SortKernel.run(sort, keys, indices, scratch);
     }
 
     @Override

@@ -7,7 +7,6 @@ import dev.tensorrepl.memory.gc.GcScheduler;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
-import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Lookup;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -97,18 +96,10 @@ public final class MetaBackend implements Backend {
     public void map(Formula formula, ScalarType compute, long[] shape, Operand output, Operand... inputs) {}
 
     @Override
-    public void reduce(
-            Fold fold,
-            ScalarType compute,
-            Operand identity,
-            long[] shape,
-            boolean[] reduced,
-            Operand output,
-            Operand... inputs) {}
+    public void reduce(Reduce reduce, Operand output, Operand... inputs) {}
 
     @Override
-    public void scan(
-            Formula step, ScalarType compute, Operand identity, long[] shape, int dim, Operand output, Operand input) {}
+    public void scan(Scan scan, Operand output, Operand input) {}
 
     @Override
     public void gather(long[] shape, Operand output, Lookup source) {}
@@ -120,15 +111,7 @@ public final class MetaBackend implements Backend {
     public void positions(long mask, long count, long output, long found) {}
 
     @Override
-    public void argsort(
-            ScalarType dtype,
-            long rows,
-            long length,
-            long wanted,
-            boolean descending,
-            long keys,
-            long indices,
-            long scratch) {}
+    public void argsort(Sort sort, long keys, long indices, long scratch) {}
 
     @Override
     public boolean select(long[] shape, long from, long count, boolean descending, Operand output, Operand input) {

@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
@@ -47,25 +48,17 @@ final class ReduceKernel {
     private final StridedLoop merge;
     private final StridedLoop finish;
 
-    ReduceKernel(
-            Fold fold,
-            ScalarType compute,
-            Operand identity,
-            long[] shape,
-            boolean[] reduced,
-            Operand output,
-            Operand[] inputs) {
-        Operand accumulator = Accumulators.operand(compute, shape.length);
-        Operand[] operands = new Operand[FIRST_INPUT + inputs.length];
-        operands[0] = output;
-        operands[1] = accumulator;
-        System.arraycopy(inputs, 0, operands, FIRST_INPUT, inputs.length);
-        this.kept = new Grid(shape, dim -> !reduced[dim], operands, FIRST_INPUT);
+    ReduceKernel(Backend.Reduce reduce, Operand output, Operand[] inputs) {
+        Fold fold = reduce.fold();
+        ScalarType compute = reduce.compute();
+        Operand accumulator = Accumulators.operand(compute, reduce.shape().length);
+        Operand[] operands = output.followedBy(accumulator.followedBy(inputs));
+        this.kept = new Grid(reduce.shape(), dim -> !reduce.reduced()[dim], operands, FIRST_INPUT);
         this.bases = Grid.bases(operands);
-        this.identity = identity.base();
+        this.identity = reduce.identity().base();
         this.size = compute.itemSize();
         operands[0] = accumulator;
-        this.folded = new Grid(shape, dim -> reduced[dim], operands, FIRST_INPUT);
+        this.folded = new Grid(reduce.shape(), dim -> reduce.reduced()[dim], operands, FIRST_INPUT);
         // A grid with no dimensions makes up strides, but the accumulators stay where they are.
         Arrays.fill(folded.innerStrides(), 0, FIRST_INPUT, 0);
         kept.lengthenRuns();
@@ -83,16 +76,11 @@ final class ReduceKernel {
         this.width = Math.clamp(Long.highestOneBit(run / 16), run >= 64 ? 64 : (int) Math.max(1, run), WIDEST_ALONG);
         this.byWidth = new long[operands.length];
         Grid.advance(byWidth, folded.innerStrides(), width);
-        this.clear = new StridedLoop(Formula.COPY, compute, new long[] {size, 0}, accumulator, identity);
+        this.clear = new StridedLoop(Formula.COPY, compute, new long[] {size, 0}, accumulator, reduce.identity());
         this.merge = new StridedLoop(
                 fold.merge(), compute, new long[] {size, size, size}, accumulator, accumulator, accumulator);
-        this.finish = new StridedLoop(
-                fold.finish(),
-                compute,
-                new long[] {kept.innerStrides()[0], size, 0},
-                output,
-                accumulator,
-                Operand.of(0L));
+        long[] toOutput = {kept.innerStrides()[0], size, 0};
+        this.finish = new StridedLoop(fold.finish(), compute, toOutput, output, accumulator, Operand.of(0L));
     }
 
     void run() {
@@ -103,12 +91,8 @@ final class ReduceKernel {
         }
         if (across) {
             // Narrower tiles only where there would be too few for the threads.
-            Runs.share(
-                    kept,
-                    bases,
-                    Math.clamp(Math.ceilDiv(outputs, Workers.threads() * 64L) * 64, 64, ROW),
-                    count,
-                    this::runAcross);
+            int tile = Math.clamp(Math.ceilDiv(outputs, Workers.threads() * 64L) * 64, 64, ROW);
+            Runs.share(kept, bases, tile, count, this::runAcross);
         } else if (outputs < MAX_PARTS / 4 && count >= 2 * ELEMENTS_PER_PART) {
             for (long output = 0; output < outputs; output++) {
                 runInParts(output, count);

@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.cpu;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Grid;
 import dev.tensorrepl.tensor.backend.Operand;
@@ -27,27 +28,22 @@ final class ScanKernel {
     private final StridedLoop step;
     private final StridedLoop store;
 
-    ScanKernel(
-            Formula formula,
-            ScalarType compute,
-            Operand identity,
-            long[] shape,
-            int dim,
-            Operand output,
-            Operand input) {
+    ScanKernel(Backend.Scan scan, Operand output, Operand input) {
+        int dim = scan.dim();
+        ScalarType compute = scan.compute();
         Operand[] operands = {output, input};
-        this.lines = new Grid(shape, other -> other != dim, operands, 0);
+        this.lines = new Grid(scan.shape(), other -> other != dim, operands, 0);
         this.bases = Grid.bases(operands);
         this.along = new long[] {output.stride(dim), input.stride(dim)};
-        this.length = shape[dim];
-        this.identity = identity.base();
+        this.length = scan.shape()[dim];
+        this.identity = scan.identity().base();
         this.size = compute.itemSize();
         this.across =
                 lines.innerSize() >= FEWEST_COLUMNS && (lines.innerStrides()[0] < along[0] || length < FEWEST_COLUMNS);
         long[] strides = across ? lines.innerStrides() : along;
-        Operand totals = Accumulators.operand(compute, shape.length);
-        this.clear = new StridedLoop(Formula.COPY, compute, new long[] {size, 0}, totals, identity);
-        this.step = new StridedLoop(formula, compute, new long[] {size, size, strides[1]}, totals, totals, input);
+        Operand totals = Accumulators.operand(compute, scan.shape().length);
+        this.clear = new StridedLoop(Formula.COPY, compute, new long[] {size, 0}, totals, scan.identity());
+        this.step = new StridedLoop(scan.step(), compute, new long[] {size, size, strides[1]}, totals, totals, input);
         this.store = new StridedLoop(Formula.COPY, compute, new long[] {strides[0], size}, output, totals);
     }
 

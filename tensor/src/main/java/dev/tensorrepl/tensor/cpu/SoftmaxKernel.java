@@ -3,6 +3,7 @@ package dev.tensorrepl.tensor.cpu;
 import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
@@ -36,9 +37,10 @@ final class SoftmaxKernel {
         boolean[] along = {false, true};
         Operand[] all = {new Operand(Operand.Kind.MEMORY, dtype, 0, new long[] {line, size})};
         Operand each = new Operand(Operand.Kind.MEMORY, dtype, 0, new long[] {size, 0});
-        ReduceKernel largest =
-                new ReduceKernel(LARGEST, dtype, Operand.of(Double.NEGATIVE_INFINITY), shape, along, each, all);
-        ReduceKernel share = new ReduceKernel(SHARE, ScalarType.FLOAT64, Operand.of(0L), shape, along, each, all);
+        var maximum = new Backend.Reduce(LARGEST, dtype, Operand.of(Double.NEGATIVE_INFINITY), shape, along);
+        ReduceKernel largest = new ReduceKernel(maximum, each, all);
+        var sum = new Backend.Reduce(SHARE, ScalarType.FLOAT64, Operand.of(0L), shape, along);
+        ReduceKernel share = new ReduceKernel(sum, each, all);
         StridedLoop powers = new StridedLoop(SHIFTED_EXP, dtype, new long[] {size, size, 0}, all[0], all[0], each);
         StridedLoop scale = new StridedLoop(SCALED, dtype, new long[] {size, size, 0}, all[0], all[0], each);
         long[] down = {line, line, size};

@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.cpu;
 
-import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.cpu.loop.Raw;
 import dev.tensorrepl.tensor.cpu.loop.Workers;
 import java.lang.foreign.MemorySegment;
@@ -27,20 +27,12 @@ final class SortKernel {
         this.spareIndices = spare + length * Long.BYTES;
     }
 
-    static void run(
-            ScalarType dtype,
-            long rows,
-            long length,
-            long wanted,
-            boolean descending,
-            long keys,
-            long indices,
-            long scratch) {
+    static void run(Backend.Sort sort, long keys, long indices, long scratch) {
         Thread caller = Thread.currentThread();
-        Workers.forEach(rows, 16 * length, row -> {
-            long start = row * length * Long.BYTES;
-            new SortKernel(caller, length, keys + start, indices + start, scratch + 2 * start)
-                    .sort(dtype.isFloatingPoint(), wanted, descending);
+        Workers.forEach(sort.rows(), 16 * sort.length(), row -> {
+            long start = row * sort.length() * Long.BYTES;
+            new SortKernel(caller, sort.length(), keys + start, indices + start, scratch + 2 * start)
+                    .sort(sort.dtype().isFloatingPoint(), sort.wanted(), sort.descending());
         });
     }
 

@@ -4,6 +4,7 @@ import static dev.tensorrepl.tensor.backend.Expr.Input.X;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Y;
 import static dev.tensorrepl.tensor.backend.Expr.Input.Z;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Fold;
 import dev.tensorrepl.tensor.backend.Formula;
@@ -54,16 +55,8 @@ public final class Ordering {
             steps[dim] = axes.reduced[dim] ? step : 0;
             step *= axes.reduced[dim] ? axes.shape[dim] : 1;
         }
-        return Kernels.fold(
-                op,
-                FIRST_MATCH,
-                keyType(x),
-                Literal.of(step),
-                ScalarType.INT64,
-                axes,
-                x,
-                value,
-                Literal.counting(0, steps));
+        Literal position = Literal.counting(0, steps);
+        return Kernels.fold(op, FIRST_MATCH, keyType(x), Literal.of(step), ScalarType.INT64, axes, x, value, position);
     }
 
     public static TensorImpl sort(TensorImpl x, int dim, boolean descending) {
@@ -71,12 +64,8 @@ public final class Ordering {
     }
 
     public static TensorImpl argsort(String op, TensorImpl x, int dim, boolean descending) {
-        return alongLast(
-                op,
-                x,
-                dim,
-                lengthOf(op, x, dim),
-                (lines, order) -> sortRows(op, lines, order, Long.MAX_VALUE, descending));
+        long length = lengthOf(op, x, dim);
+        return alongLast(op, x, dim, length, (lines, order) -> sortRows(op, lines, order, Long.MAX_VALUE, descending));
     }
 
     /** Has {@code count} indices written for each line along a dimension, which the action sees as the last. */
@@ -165,21 +154,16 @@ public final class Ordering {
         Axes axes = Axes.of("median", given, dim).requireElements("median");
         TensorImpl x = Views.atLeastVector(given);
         long rank = (axes.count() - 1) / 2;
+        BiConsumer<TensorImpl, TensorImpl> withoutSelect = (rows, out) -> {
+            if (rows.layout.count <= Math.max(Pieces.size(rows), ELEMENTS_AT_ONCE)) {
+                writeRanks("median", rows, out, rank, false);
+            } else if (rows.device.hasElements()) {
+                Literal value = valueOfRank(rows, rank);
+                Copies.write("median", firstOf("median", rows, value, Axes.of("median", rows, -1)), out);
+            }
+        };
         TensorImpl middle = alongLast(
-                "median",
-                x,
-                dim,
-                1,
-                (lines, all) -> select("median", lines, all, rank, false, (rows, out) -> {
-                    if (rows.layout.count <= Math.max(Pieces.size(rows), ELEMENTS_AT_ONCE)) {
-                        writeRanks("median", rows, out, rank, false);
-                    } else if (rows.device.hasElements()) {
-                        Copies.write(
-                                "median",
-                                firstOf("median", rows, valueOfRank(rows, rank), Axes.of("median", rows, -1)),
-                                out);
-                    }
-                }));
+                "median", x, dim, 1, (lines, all) -> select("median", lines, all, rank, false, withoutSelect));
         TensorImpl hasNaN = Op.IS_NAN.of(Reduction.MAX.run(x, Axes.of("median", x, dim)));
         TensorImpl index = Op.WHERE.of(hasNaN, positionOf("argmax", Reduction.MAX, x, true, dim), middle);
         return axes.finish(pick("median", x, dim, index).reshape(axes.keptShape()), keepdim);
@@ -229,25 +213,16 @@ public final class Ordering {
     private static void sortRows(String op, TensorImpl lines, TensorImpl order, long wanted, boolean descending) {
         long length = lines.size(-1);
         boolean onGpu = lines.device.isAccelerator();
-        Pieces.forEach(
-                lines,
-                order,
-                Math.max(length, onGpu ? ELEMENTS_AT_ONCE_ON_A_GPU : ELEMENTS_AT_ONCE),
-                (rows, indices) -> {
-                    TensorImpl keys = Copies.copy(op, rows, keyType(rows));
-                    TensorImpl spare = rows.blank(op, ScalarType.INT64, new long[] {onGpu ? 0 : 2, keys.layout.count});
-                    try (var _ = new Pins(op, keys, spare, indices)) {
-                        rows.device.argsort(
-                                keys.dtype,
-                                keys.layout.count / length,
-                                length,
-                                Math.min(wanted, length),
-                                descending,
-                                keys.address(),
-                                indices.address(),
-                                spare.address());
-                    }
-                });
+        long most = Math.max(length, onGpu ? ELEMENTS_AT_ONCE_ON_A_GPU : ELEMENTS_AT_ONCE);
+        Pieces.forEach(lines, order, most, (rows, indices) -> {
+            TensorImpl keys = Copies.copy(op, rows, keyType(rows));
+            long count = keys.layout.count;
+            TensorImpl spare = rows.blank(op, ScalarType.INT64, new long[] {onGpu ? 0 : 2, count});
+            var sort = new Backend.Sort(keys.dtype, count / length, length, Math.min(wanted, length), descending);
+            try (var _ = new Pins(op, keys, spare, indices)) {
+                rows.device.argsort(sort, keys.address(), indices.address(), spare.address());
+            }
+        });
     }
 
     /** Holds every element and every position exactly. */

@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.ops;
 
+import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
@@ -40,15 +41,10 @@ public final class Scans {
         boolean isFloat = x.dtype.isFloatingPoint();
         TensorImpl result = x.blank(op, isFloat ? x.dtype : ScalarType.INT64, x.layout.shape);
         long[] shape = x.layout.rank() == 0 ? new long[] {1} : x.layout.shape;
+        ScalarType wide = isFloat ? ScalarType.FLOAT64 : ScalarType.INT64;
+        var scan = new Backend.Scan(step.formula, wide, Operand.of(identity), shape, dim);
         try (var _ = new Pins(op, result, x)) {
-            x.device.scan(
-                    step.formula,
-                    isFloat ? ScalarType.FLOAT64 : ScalarType.INT64,
-                    Operand.of(identity),
-                    shape,
-                    dim,
-                    result.operand(shape.length),
-                    x.operand(shape.length));
+            x.device.scan(scan, result.operand(shape.length), x.operand(shape.length));
         }
         return result;
     }
