@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.io.TempDir;
 
 class ModuleArrowsTest {
     private static final JavaClasses CLASSES = new ClassFileImporter()
@@ -84,14 +85,29 @@ class ModuleArrowsTest {
     }
 
     @Test
+    void packagesFormNoCycleInTheirSourcesEither() throws IOException {
+        SourceImports imports = new SourceImports(sources("main"));
+        assertThat(imports.namedBy("dev.tensorrepl.session")).contains("dev.tensorrepl.session.source");
+        assertThat(imports.findCycle()).isEmpty();
+    }
+
+    @Test
+    void aCycleThroughAnInlinedConstantIsFound(@TempDir Path folder) throws IOException {
+        Path a = Files.writeString(
+                folder.resolve("A.java"),
+                "package dev.tensorrepl.a; import dev.tensorrepl.b.B; class A { int n = B.N; }");
+        Path b = Files.writeString(
+                folder.resolve("B.java"), "package dev.tensorrepl.b; class B { dev.tensorrepl.a.A a; }");
+        Path c = Files.writeString(
+                folder.resolve("C.java"), "package dev.tensorrepl.b; /** See dev.tensorrepl.a.A. */ class C {}");
+        assertThat(new SourceImports(List.of(a, b)).findCycle())
+                .containsExactly("dev.tensorrepl.a", "dev.tensorrepl.b", "dev.tensorrepl.a");
+        assertThat(new SourceImports(List.of(a, c)).findCycle()).isEmpty();
+    }
+
+    @Test
     void eachPackageSaysItsJobAndCanBeScannedAtAGlance() throws IOException {
-        List<Path> sources;
-        try (Stream<Path> files = Files.find(
-                Path.of(".."),
-                12,
-                (file, _) -> file.toString().matches("\\.\\./\\w+/src/(main|test)/java/.*\\.java"))) {
-            sources = files.toList();
-        }
+        List<Path> sources = sources("(main|test)");
         assertThat(sources).hasSizeGreaterThan(300);
         sources.stream().collect(Collectors.groupingBy(Path::getParent)).forEach((folder, files) -> {
             assertThat(files).as("%s", folder).hasSizeLessThanOrEqualTo(25);
@@ -133,5 +149,13 @@ class ModuleArrowsTest {
                 .should()
                 .accessField(System.class, "out")
                 .check(CLASSES);
+    }
+
+    private static List<Path> sources(String kinds) throws IOException {
+        String pattern = "\\.\\./\\w+/src/" + kinds + "/java/.*\\.java";
+        try (Stream<Path> files =
+                Files.find(Path.of(".."), 12, (file, _) -> file.toString().matches(pattern))) {
+            return files.toList();
+        }
     }
 }
