@@ -14,6 +14,16 @@
   <dependencies>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
+      <artifactId>common</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>display</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
       <artifactId>session</artifactId>
       <version>${project.version}</version>
     </dependency>
@@ -21,6 +31,15 @@
       <groupId>org.dflib.jjava</groupId>
       <artifactId>jjava-jupyter</artifactId>
       <version>1.0-a8</version>
+    </dependency>
+    <dependency>
+      <groupId>org.zeromq</groupId>
+      <artifactId>jeromq</artifactId>
+      <version>0.6.0</version>
+    </dependency>
+    <dependency>
+      <groupId>com.google.code.gson</groupId>
+      <artifactId>gson</artifactId>
     </dependency>
   </dependencies>
 </project>

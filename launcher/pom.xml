@@ -13,6 +13,36 @@
 
   <dependencies>
     <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>common</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>memory</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>tensor</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>display</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>report</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>session</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
       <!-- So that the archive has its jar. -->
       <groupId>dev.tensorrepl</groupId>
       <artifactId>why</artifactId>

@@ -14,6 +14,11 @@
   <dependencies>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
+      <artifactId>common</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
       <artifactId>memory</artifactId>
       <version>${project.version}</version>
     </dependency>

@@ -112,8 +112,7 @@ public final class Compositions {
             return Copies.fill(op, Creation.empty(op, ScalarType.FLOAT32), Literal.of(0));
         }
         List<TensorImpl> norms = gradients.stream()
-                .map(grad -> Transfers.to(
-                        op, OpScope.step(() -> Statistics.norm(grad, 2, false)), gradients.getFirst().device))
+                .map(grad -> Transfers.to(op, Statistics.norm(grad, 2, false), gradients.getFirst().device))
                 .toList();
         TensorImpl norm = Statistics.norm(Joining.stack(0, norms), 2, false);
         TensorImpl divisor = Op.ADD.of(norm.to(norm.dtype.arithmetic()), Literal.of(1e-6));

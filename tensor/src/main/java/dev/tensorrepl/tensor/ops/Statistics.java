@@ -15,6 +15,7 @@ import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** Variances and norms. Their sums are kept in FLOAT64 until the end. */
@@ -77,8 +78,10 @@ public final class Statistics {
             return Autograd.link("norm", counts, x, (grad, _) -> Creation.zerosLike("norm", grad, axes.shape));
         }
         TensorImpl result = x.blank("norm", x.dtype, axes.keptShape());
-        TensorImpl sum = Kernels.sum("norm", p == 2 ? SQUARES : POWERS, WIDE, axes, x, Literal.of(p));
-        Kernels.map("norm", p == 2 ? Op.SQRT.formula : Op.POW.formula, WIDE, result, sum, Literal.of(1 / p));
+        OpScope.run(() -> {
+            TensorImpl sum = Kernels.sum("norm", p == 2 ? SQUARES : POWERS, WIDE, axes, x, Literal.of(p));
+            Kernels.map("norm", p == 2 ? Op.SQRT.formula : Op.POW.formula, WIDE, result, sum, Literal.of(1 / p));
+        });
         Autograd.link(
                 "norm",
                 result,
