@@ -35,9 +35,9 @@ public final class AtomicFile {
 
     private AtomicFile() {}
 
-    /** The bytes of a file. */
+    /** Writes a file's bytes. */
     public interface Content {
-        /** Leaves the stream open. */
+        /** It must leave the stream open. */
         void writeTo(OutputStream out) throws IOException;
     }
 
@@ -69,7 +69,7 @@ public final class AtomicFile {
         DRAFTS.add(draft);
         try {
             boolean mayRename;
-            // Not a channel, which an interrupt would close.
+            // A channel would not do, since an interrupt would close it.
             try (FileOutputStream out = new FileOutputStream(draft.toFile())) {
                 mayRename = !keepAttributes || copyAttributes(target, draft);
                 fill(out, content);
@@ -87,7 +87,7 @@ public final class AtomicFile {
         }
     }
 
-    /** False if the system refuses one: only root may give a file away. */
+    /** Returns false if the system refuses one: only root may give a file away. */
     private static boolean copyAttributes(Path from, Path to) throws IOException {
         for (String name : List.of("posix:permissions", "unix:gid", "unix:uid")) {
             Object value = Files.getAttribute(from, name);

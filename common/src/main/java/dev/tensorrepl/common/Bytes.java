@@ -21,7 +21,7 @@ public final class Bytes {
 
     private Bytes() {}
 
-    /** Such as {@code 16 B}, {@code 381.5 MiB} or {@code 1.12 GiB}. */
+    /** Returns a size such as {@code 16 B}, {@code 381.5 MiB} or {@code 1.12 GiB}. */
     public static String format(long bytes) {
         if (bytes > -KIB && bytes < KIB) {
             return bytes + " B";
@@ -34,12 +34,12 @@ public final class Bytes {
         return String.format(Locale.ROOT, unit < 2 ? "%.1f %s" : "%.2f %s", value, UNITS.get(unit));
     }
 
-    /** The same with its sign. */
+    /** Formats a size with its sign. */
     public static String formatChange(long bytes) {
         return (bytes < 0 ? "" : "+") + format(bytes);
     }
 
-    /** Four significant digits, in binary KB or MB. */
+    /** Formats a size with four significant digits, in binary KB or MB. */
     public static String formatLikeArrayFire(long bytes) {
         boolean large = bytes >= MIB;
         BigDecimal value = new BigDecimal(bytes).divide(new BigDecimal(large ? MIB : KIB));

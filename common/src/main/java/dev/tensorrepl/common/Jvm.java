@@ -23,7 +23,7 @@ public final class Jvm {
         return Long.parseLong(JVM.getVMOption(flag).getValue());
     }
 
-    /** For one that the JVM calls manageable. */
+    /** Sets a flag, which must be one that the JVM calls manageable. */
     public static void set(String flag, long value) {
         JVM.setVMOption(flag, Long.toString(value));
     }

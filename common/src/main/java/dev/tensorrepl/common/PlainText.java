@@ -17,17 +17,17 @@ public final class PlainText {
         return safe.toString();
     }
 
-    /** The same, on one line. */
+    /** Makes text safe for a terminal, and keeps it on one line. */
     public static String line(String text) {
         return lines(text).replace("\n", "\\n").replace("\t", "\\t");
     }
 
-    /** A Java string literal. */
+    /** Returns the text as a Java string literal. */
     public static String quoted(String text) {
         return '"' + line(text.replace("\\", "\\\\").replace("\"", "\\\"").replace("\r", "\\r")) + '"';
     }
 
-    /** At most {@code most} characters, of which the last three are dots if some were left out. */
+    /** Returns at most {@code most} characters, of which the last three are dots if some were left out. */
     public static String cut(String text, int most) {
         if (text.length() <= most) {
             return text;

@@ -56,7 +56,7 @@ public final class RawFields {
             RawMemory.clearReference(owner, offset);
         }
 
-        /** False if the field holds something else by now, or is of a type that the new value does not have. */
+        /** Returns false if the field holds something else by now, or is of a type that the new value does not have. */
         public boolean replace(Object owner, @Nullable Object old, Object value) {
             requireOwner(owner);
             return field.getType().isInstance(value) && RawMemory.swapReference(owner, offset, old, value);
@@ -89,7 +89,7 @@ public final class RawFields {
         }
     }
 
-    /** Those of them that are references. */
+    /** Returns those of a class's own static or instance fields that hold references. */
     public static List<Ref> declaredBy(Class<?> type, boolean statics) {
         return declared(type, statics)
                 .filter(field -> !field.getType().isPrimitive())

@@ -135,7 +135,7 @@ public final class RawMemory {
         return (long) call(Modifier.isStatic(field.getModifiers()) ? "staticFieldOffset" : "objectFieldOffset", field);
     }
 
-    /** Also of the few instance fields that reflection hides. */
+    /** Also finds the few instance fields that reflection hides. */
     public static long offset(Class<?> owner, String field) {
         return (long) call("objectFieldOffset", owner, field);
     }
@@ -153,7 +153,7 @@ public final class RawMemory {
         return (int) call("pageSize");
     }
 
-    /** With undefined contents. */
+    /** Allocates memory whose contents are undefined. */
     public static long allocate(long bytes) {
         return (long) call("allocateMemory", bytes);
     }
@@ -166,7 +166,7 @@ public final class RawMemory {
         call("freeMemory", address);
     }
 
-    /** For the calls that are too rare to deserve a handle each. */
+    /** Calls a method by reflection, for calls that are too rare to deserve a handle each. */
     static Object call(String name, Object... arguments) {
         try {
             Method method = Unsafe.METHODS.get(name + arguments.length);
@@ -196,7 +196,7 @@ public final class RawMemory {
     private static final class Unsafe {
         static final Object INSTANCE;
 
-        /** By name and number of parameters. */
+        /** The key is a method's name and its number of parameters. */
         static final Map<String, Method> METHODS = new HashMap<>();
 
         static {

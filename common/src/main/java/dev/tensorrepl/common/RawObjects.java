@@ -11,7 +11,7 @@ public final class RawObjects {
 
     private RawObjects() {}
 
-    /** All its fields are 0 or null. The class is initialized first. */
+    /** Initializes the class, and returns an instance whose fields are all 0 or null. */
     public static Object allocate(Class<?> type) {
         return RawMemory.call("allocateInstance", type);
     }

@@ -7,7 +7,7 @@ import java.util.Locale;
 public final class Words {
     private Words() {}
 
-    /** Such as {@code 1 buffer} or {@code 20,001 buffers}. */
+    /** Returns text such as {@code 1 buffer} or {@code 20,001 buffers}. */
     public static String count(long count, String noun) {
         return number(count) + " " + noun + (count == 1 ? "" : "s");
     }
@@ -23,7 +23,7 @@ public final class Words {
                 : String.join(", ", items.subList(0, most)) + " and " + number(items.size() - most) + " more";
     }
 
-    /** Three significant digits, in the unit that suits. */
+    /** Formats a time with three significant digits, in the unit that suits. */
     public static String duration(double nanos) {
         List<String> units = List.of("ns", "µs", "ms", "s");
         int unit = 0;

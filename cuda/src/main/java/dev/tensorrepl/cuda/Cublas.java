@@ -36,7 +36,7 @@ final class Cublas {
     /** A full device also shows as "not initialized", "execution failed" or "internal error". No call is unsafe to repeat. */
     private static final Set<Integer> MAY_MEAN_FULL = Set.of(1, ALLOC_FAILED, 13, 14);
 
-    // The factors 1 and 0.
+    // Each holds the factors 1 and 0.
     private static final MemorySegment FLOAT_FACTORS = Arena.global().allocateFrom(ValueLayout.JAVA_FLOAT, 1, 0);
     private static final MemorySegment DOUBLE_FACTORS = Arena.global().allocateFrom(ValueLayout.JAVA_DOUBLE, 1, 0);
 

@@ -28,7 +28,6 @@ public final class CudaDevices implements Accelerators {
     private @Nullable Tools tools;
     private @Nullable String problem;
 
-    /** For {@link java.util.ServiceLoader}. */
     public CudaDevices() {}
 
     @Override

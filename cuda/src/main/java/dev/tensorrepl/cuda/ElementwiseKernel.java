@@ -6,7 +6,7 @@ import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import java.util.List;
 
-/** An elementwise formula. */
+/** Runs an elementwise formula. */
 record ElementwiseKernel(Formula formula, ScalarType compute, List<OperandSpec> specs, int rank) implements Variant {
     /** Operand 0 is the output. */
     static void run(KernelLauncher launcher, Formula formula, ScalarType compute, long[] shape, Operand[] operands) {

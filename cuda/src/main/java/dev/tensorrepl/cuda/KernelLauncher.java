@@ -24,7 +24,7 @@ import jcuda.driver.JCudaDriver;
 
 /** Loads kernels into one context as they are first needed, and starts them. */
 final class KernelLauncher {
-    /** In each block, as {@code operands.cuh} says too. */
+    /** The threads in each block. {@code operands.cuh} has the same number. */
     static final int THREADS = 256;
 
     private static final ThreadLocal<MemorySegment> ARGUMENTS =
@@ -79,7 +79,7 @@ final class KernelLauncher {
         }
     }
 
-    /** For a call that takes device memory of its own, which our cache may be holding. */
+    /** Makes a call that takes device memory of its own. If that runs short, it empties our cache and calls again. */
     int retryingWithEmptyCache(IntPredicate shortage, IntSupplier call) {
         int result = context.attempt(call);
         if (!shortage.test(result)) {

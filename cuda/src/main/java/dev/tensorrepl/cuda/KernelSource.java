@@ -69,7 +69,7 @@ final class KernelSource {
                 .type("Output", specs.getFirst().dtype());
     }
 
-    /** A function of an array of values. */
+    /** Defines a formula as a C++ function of an array of values. */
     KernelSource function(String name, Formula formula) {
         StringBuilder body = new StringBuilder();
         IdentityHashMap<Expr, String> names = new IdentityHashMap<>();

@@ -5,7 +5,7 @@ import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.ScalarType;
 
-/** Where a mask is true. */
+/** Finds where a mask is true. */
 record NonzeroKernel() implements Variant {
 
     static void run(KernelLauncher launcher, long mask, long count, long output, long found) {

@@ -15,7 +15,7 @@ import java.util.function.LongConsumer;
 record ReduceKernel(
         Fold fold, ScalarType compute, ScalarType identity, List<OperandSpec> specs, int keptRank, int foldedRank)
         implements Variant {
-    /** Enough to keep the largest GPU busy. */
+    /** This many blocks keep the largest GPU busy. */
     private static final int WANTED_BLOCKS = 4096;
 
     private static final int FEWEST_STEPS_PER_THREAD = 4;

@@ -31,7 +31,7 @@ final class Bundles {
         Url.registerAll(renderer);
     }
 
-    /** Always with a plain-text twin. */
+    /** Returns the data by MIME type, which always includes plain text. */
     Map<String, Object> of(Display display) {
         Map<String, Object> data = new LinkedHashMap<>();
         if (display instanceof Display.Bundle bundle) {
@@ -46,7 +46,7 @@ final class Bundles {
         return data;
     }
 
-    /** Empty where the session's own bounded text is all that there is to show. */
+    /** Returns empty where the session's own bounded text is all that there is to show. */
     Optional<Display> present(Object value, List<String> types) {
         boolean image = value instanceof java.awt.image.RenderedImage;
         if (!image

@@ -41,7 +41,7 @@ final class CellInput extends LineInput {
     protected String readLine() throws IOException {
         Request asked = cell;
         if (!asked.flag("allow_stdin", false)) {
-            // Not an IOException, which a Scanner would swallow.
+            // This is no IOException, since a Scanner would swallow that.
             throw new IllegalStateException("there is no stdin: no cell is running, or its client takes no input");
         }
         CompletableFuture<String> answer = new CompletableFuture<>();

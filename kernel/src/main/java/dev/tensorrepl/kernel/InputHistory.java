@@ -30,7 +30,7 @@ final class InputHistory {
         }
     }
 
-    /** Oldest first, as tuples. */
+    /** Returns the history as the protocol's tuples, oldest first. */
     List<List<Object>> answer(Request request) {
         Predicate<String> fits = Wildcards.matcher(request.text("pattern").isEmpty() ? "*" : request.text("pattern"));
         Set<String> seen = new HashSet<>();

@@ -132,7 +132,7 @@ public final class JupyterKernel {
         };
     }
 
-    /** For the requests that may come on either channel, also while a cell runs. */
+    /** Returns the handler of a request that may come on either channel, also while a cell runs. */
     private Optional<Supplier<Map<String, Object>>> commonHandler(Request request) {
         return switch (request.type()) {
             case "kernel_info_request" -> Optional.of(this::info);

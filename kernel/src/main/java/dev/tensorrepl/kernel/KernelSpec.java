@@ -25,7 +25,7 @@ public record KernelSpec(String name, String displayName, List<String> command, 
         }
     }
 
-    /** Jupyter's data folder for this user. */
+    /** Returns Jupyter's data folder for this user. */
     public static Path userFolder() {
         Path home = Path.of(variable("HOME").orElse(System.getProperty("user.home")));
         return variable("JUPYTER_DATA_DIR")
@@ -36,7 +36,7 @@ public record KernelSpec(String name, String displayName, List<String> command, 
                         .resolve("jupyter"));
     }
 
-    /** Jupyter's data folder under an installation prefix. */
+    /** Returns Jupyter's data folder under an installation prefix. */
     public static Path folderUnder(Path prefix) {
         return prefix.resolve("share/jupyter");
     }

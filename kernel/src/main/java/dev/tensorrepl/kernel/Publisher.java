@@ -96,7 +96,7 @@ final class Publisher {
         }
     }
 
-    /** Other output of the cell, of about so many characters. */
+    /** Publishes other output of the cell. The size is roughly its number of characters. */
     synchronized void output(String type, Map<String, ?> content, long size) {
         if (admits(OVERHEAD + size)) {
             restoreBars();

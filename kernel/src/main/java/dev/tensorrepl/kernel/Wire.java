@@ -35,7 +35,7 @@ final class Wire {
     private static final Gson GSON =
             new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
 
-    /** More than one cell can queue before its output is cut off, so that a slow client loses nothing. */
+    /** This is more than one cell can queue before its output is cut off, so a slow client loses nothing. */
     private static final int MAX_QUEUED_MESSAGES = 250_000;
 
     final KernelConnectionProperties connection;
@@ -115,7 +115,7 @@ final class Wire {
         send(socket, List.of(type.getBytes(UTF_8)), parent, type, content);
     }
 
-    /** To the real stderr, which Jupyter shows in its own log. */
+    /** Writes to the real stderr, which Jupyter shows in its own log. */
     void log(String message) {
         log.println("tensor-repl: " + PlainText.line(PlainText.cut(message, 300)));
     }

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** The functions that every cell has besides the tensor API. */
 public final class Prelude {
-    /** That of the session that was opened last. */
+    /** The presenter of the session that was opened last. */
     static volatile @Nullable Presenter presenter;
 
     private Prelude() {}
@@ -143,12 +143,12 @@ public final class Prelude {
         return progress(label, (int) Math.max(0, count));
     }
 
-    /** The same items, with a progress bar. */
+    /** Iterates over items with a progress bar. */
     public static <T> Iterable<T> progress(Iterable<T> items) {
         return progress("", items);
     }
 
-    /** The same items, with a labelled progress bar. */
+    /** Iterates over items with a labelled progress bar. */
     public static <T> Iterable<T> progress(String label, Iterable<T> items) {
         return () -> new ProgressIterator<>(
                 label, items.iterator(), items instanceof Collection<?> all ? all.size() : -1, presenter());
@@ -158,7 +158,7 @@ public final class Prelude {
         if (value instanceof char[] characters) {
             return new String(characters);
         }
-        // Only this writes an array of any type.
+        // No other method of the JDK writes an array of any type.
         String bracketed = Arrays.deepToString(new @Nullable Object[] {value});
         return bracketed.substring(1, bracketed.length() - 1);
     }

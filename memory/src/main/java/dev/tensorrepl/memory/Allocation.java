@@ -5,7 +5,7 @@ import org.jspecify.annotations.Nullable;
 
 /** One or more blocks that a line of a program made. */
 public interface Allocation {
-    /** With their rounding. */
+    /** Returns the bytes of the blocks, with their rounding. */
     long size();
 
     @Nullable

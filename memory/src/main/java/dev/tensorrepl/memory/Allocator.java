@@ -28,7 +28,7 @@ import org.jspecify.annotations.Nullable;
  * fails. Its figures count the ones that it has not found yet, so call {@link #collect} before showing one to a user.
  */
 public final class Allocator {
-    /** Beyond any device, and small enough that rounding cannot overflow. */
+    /** This is beyond any device, and small enough that rounding cannot overflow. */
     private static final long MAX_REQUEST = 1L << 62;
 
     /** Each allocator numbers its buffers in a range of its own. */
@@ -40,7 +40,7 @@ public final class Allocator {
     private final Leases leases = new Leases();
     private final Reclaimer reclaimer;
     private final History history = new History(counters);
-    /** That of the counters, which passes all on to the others. */
+    /** The watch behind the counters. It passes everything on to the other watches. */
     private final PeakWatch peak = new PeakWatch(Duration.ZERO);
 
     final Cache cache;
@@ -83,7 +83,7 @@ public final class Allocator {
         return allocate(bytes, here(), true);
     }
 
-    /** The same for users that will release the buffer, or else say that it has escaped. */
+    /** Allocates a buffer whose users will release it, or else say that it has escaped. */
     public Buffer allocateCounted(long bytes, @Nullable Place place) {
         return allocate(bytes, place, false);
     }
@@ -148,7 +148,7 @@ public final class Allocator {
         return leases.anyEscaped();
     }
 
-    /** For when counts may have been lost: from now on, any buffer that exists may die without being closed. */
+    /** Notes that counts may have been lost, so that any buffer that exists may die without being closed. */
     public synchronized void escapeAll() {
         repair();
         leases.escapeAll();
@@ -218,7 +218,7 @@ public final class Allocator {
         return watch;
     }
 
-    /** Call {@link #collect} first. */
+    /** Returns the peak that a watch has seen. Call {@link #collect} first. */
     public synchronized Peak endWatch(PeakWatch watch) {
         repair();
         peak.remove(watch);
@@ -230,7 +230,7 @@ public final class Allocator {
         return current(Stat.REQUESTED_BYTES) - cache.lockedOnlyBytes();
     }
 
-    /** Every counter, under PyTorch's keys. */
+    /** Returns every counter, under PyTorch's keys. */
     public synchronized Map<String, Long> stats() {
         repair();
         return counters.toMap();
@@ -241,7 +241,7 @@ public final class Allocator {
         return capture(false);
     }
 
-    /** The same with the latest events. A buffer's end is recorded when it is found dead, which may be later. */
+    /** Returns a capture that has the latest events. A buffer's end is recorded when it is found dead, which may be later. */
     public Capture captureWithEvents() {
         return capture(true);
     }

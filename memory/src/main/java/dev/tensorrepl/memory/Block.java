@@ -33,10 +33,10 @@ final class Block {
     @Nullable
     Place madeAt;
 
-    /** Written without the lock, by a user of the buffer. */
+    /** A user of the buffer writes this without the lock. */
     Role role = Role.OTHER;
 
-    /** Written without the lock, by whoever has the buffer pinned. */
+    /** Whoever has the buffer pinned writes this without the lock. */
     @Nullable
     Place usedAt;
 

@@ -30,7 +30,7 @@ public final class Buffer {
     /** The number of pins, and the {@link #CLOSED} bit. */
     private volatile int state;
 
-    /** Besides the first. */
+    /** The number of users besides the first. */
     private volatile int users;
 
     private boolean escaped;
@@ -44,7 +44,7 @@ public final class Buffer {
         this.serial = serial;
     }
 
-    /** One that has no memory, and cannot be pinned. */
+    /** Returns a buffer that has no memory, and cannot be pinned. */
     public static Buffer closed(Allocator allocator) {
         Buffer buffer = new Buffer(allocator, null, 0, 0);
         buffer.close();
@@ -65,7 +65,7 @@ public final class Buffer {
         return size;
     }
 
-    /** That of its block in a {@link Capture}; 0 for a buffer of no bytes. */
+    /** Returns the number that its block has in a {@link Capture}, or 0 for a buffer of no bytes. */
     public long serial() {
         return serial;
     }
@@ -95,7 +95,7 @@ public final class Buffer {
 
     /** Takes a user away. The last one closes this. */
     public void release() {
-        // Nobody can join a user that is alone.
+        // A sole user needs no atomic update, since only a user can add another.
         if (users == 0 || USERS.getAndDecrement(this) == 0) {
             close();
         }

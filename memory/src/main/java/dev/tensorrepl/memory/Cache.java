@@ -207,7 +207,7 @@ final class Cache {
         }
     }
 
-    /** For the block of a wholly free segment. */
+    /** Gives a wholly free segment, whose only block this is, back to the source. */
     void release(Block block) {
         free.remove(block);
         source.release(block.address, block.size);
@@ -218,7 +218,7 @@ final class Cache {
         history.add(Event.Action.SEGMENT_FREE, block.address, block.size, null);
     }
 
-    /** The block that contains an address. */
+    /** Returns the block that contains an address. */
     @Nullable
     Block blockAt(long address) {
         for (Segment segment = newest; segment != null; segment = segment.older) {
@@ -229,7 +229,7 @@ final class Cache {
         return null;
     }
 
-    /** Oldest first. */
+    /** Returns the segments, oldest first. */
     List<Segment> segments() {
         List<Segment> segments = new ArrayList<>();
         for (Segment segment = newest; segment != null; segment = segment.older) {

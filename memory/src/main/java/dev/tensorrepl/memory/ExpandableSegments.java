@@ -82,7 +82,7 @@ final class ExpandableSegments {
         return true;
     }
 
-    /** Null in a gap. */
+    /** Returns the block at an address, or null if that lies in a gap. */
     @Nullable
     Block blockAt(long address) {
         return ranges.values().stream()
@@ -108,7 +108,7 @@ final class ExpandableSegments {
         }
     }
 
-    /** For a part of a free block. */
+    /** Unmaps a part of a free block. */
     void unmap(Block block, long address, long bytes) {
         Range range = requireNonNull(ranges.get(block.segment.bin));
         Block gap = cache.cut(block, address);

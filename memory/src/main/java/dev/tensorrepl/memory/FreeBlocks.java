@@ -69,7 +69,7 @@ final class FreeBlocks {
         NavigableSet<Block> bin = candidates(size);
         Block best = bin.ceiling(probe);
         if (best != null && policy.expands()) {
-            // One that can grow is kept for a request that needs it to.
+            // A segment that can grow is kept for a request that needs it to.
             for (Block next = bin.higher(best); next != null && reach(next) < reach(best); next = bin.higher(best)) {
                 best = next;
             }

@@ -25,7 +25,7 @@ final class History {
 
     private long eventCount;
 
-    /** Without it there are no events, and the curve has its peaks but not their times. */
+    /** While this is off there are no events, and the curve has its peaks but not their times. */
     volatile boolean tracing = true;
 
     private final long[] allocatedSteps = new long[STEPS];

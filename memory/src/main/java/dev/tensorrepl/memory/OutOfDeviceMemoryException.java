@@ -4,7 +4,7 @@ package dev.tensorrepl.memory;
 public final class OutOfDeviceMemoryException extends RuntimeException {
     private static final long serialVersionUID = 1;
 
-    /** For a backend whose own libraries have run out. */
+    /** A backend uses this when its own libraries have run out of memory. */
     public OutOfDeviceMemoryException(String message) {
         super(message);
     }

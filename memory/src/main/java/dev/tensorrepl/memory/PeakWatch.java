@@ -33,7 +33,7 @@ public final class PeakWatch {
     /** The last request that failed since the peak was reached. */
     Shortage.@Nullable At failure;
 
-    /** Is told all that this one is. */
+    /** Another watch, which is told all that this one is. */
     @Nullable
     PeakWatch next;
 
@@ -94,7 +94,7 @@ public final class PeakWatch {
                 Peak.Part::plus);
     }
 
-    /** After a full collection. */
+    /** Notes the bytes that a full collection has left alive. */
     void measured(long live) {
         if (next != null) {
             next.measured(live);
@@ -103,7 +103,7 @@ public final class PeakWatch {
         floor = Math.max(floor, live);
     }
 
-    /** Just after a full collection. */
+    /** Returns the peak. Call it just after a full collection. */
     Peak peak(String device, Stream<Block> allocated) {
         Stream<Peak.Part> left = allocated
                 .filter(block -> block.serial <= serial)

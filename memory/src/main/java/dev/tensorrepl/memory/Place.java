@@ -4,7 +4,7 @@ import org.jspecify.annotations.Nullable;
 
 /** A line of a program, at which memory was allocated or locked. Places that are equal are the same line. */
 public interface Place {
-    /** How a report names it. */
+    /** Returns the name by which a report shows this line. */
     String label();
 
     String file();

@@ -5,7 +5,7 @@ package dev.tensorrepl.memory;
  * reference to it is cleared, and a reclaimer brings that about. It serves one allocator, under that allocator's lock.
  */
 public interface Reclaimer {
-    /** For an allocator whose every buffer is closed by hand, as in the replay of a trace. */
+    /** Finds nothing. It suits an allocator whose every buffer is closed by hand, as in the replay of a trace. */
     Reclaimer NONE = new Reclaimer() {};
 
     /** How much the allocator needs a search. */
@@ -41,6 +41,6 @@ public interface Reclaimer {
     /** Searches among all buffers because a user wants true figures. */
     default void searchForReport() {}
 
-    /** After a search of all buffers, {@code live} bytes were left. {@code request} is 0 after one for a report. */
+    /** Notes that a search of all buffers has left {@code live} bytes. {@code request} is 0 if the search was for a report. */
     default void measured(long live, long request) {}
 }

@@ -20,7 +20,7 @@ final class Segment {
 
     boolean released;
 
-    /** Higher for one that was acquired later. */
+    /** A segment that was acquired later has a higher number. */
     long number;
 
     @Nullable

@@ -40,7 +40,7 @@ public record Shortage(
         return request() + "; " + state();
     }
 
-    /** What was asked for. */
+    /** Describes what was asked for. */
     public String request() {
         return device + " is out of memory: cannot allocate " + Bytes.format(requested);
     }

@@ -11,16 +11,16 @@ import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** PyTorch's {@code nn.BatchNorm2d}. It uses the batch's statistics in training, and its running ones after {@code eval()}. */
 public final class BatchNorm2d extends Layer {
-    /** Ones at first. */
+    /** The factor of each channel, which starts as 1. */
     public Tensor weight;
 
-    /** Zeros at first. */
+    /** The offset of each channel, which starts as 0. */
     public Tensor bias;
 
-    /** Of each channel. */
+    /** The running mean of each channel. */
     public Tensor runningMean;
 
-    /** Of each channel, unbiased. */
+    /** The running variance of each channel, unbiased. */
     public Tensor runningVar;
 
     /** How many batches it has been trained on. */
@@ -29,7 +29,7 @@ public final class BatchNorm2d extends Layer {
     private final double eps;
     private final double momentum;
 
-    /** With an epsilon of 1e-5 and a momentum of 0.1. */
+    /** Makes a layer with an epsilon of 1e-5 and a momentum of 0.1. */
     public BatchNorm2d(long channels) {
         this(channels, 1e-5, 0.1);
     }
@@ -44,7 +44,7 @@ public final class BatchNorm2d extends Layer {
         this.momentum = momentum;
     }
 
-    /** For {@code [batch, channels, height, width]}. */
+    /** Normalizes {@code [batch, channels, height, width]}. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> {

@@ -51,7 +51,7 @@ final class Containers {
                 || (value.getClass().isArray() && !(value instanceof Object[]));
     }
 
-    /** Null unless it is a container whose elements have the same keys and order in every run. */
+    /** Returns null unless it is a container whose elements have the same keys and order in every run. */
     static @Nullable List<Element> elements(Object value) {
         return switch (value) {
             case Layer _ -> null;
@@ -73,7 +73,7 @@ final class Containers {
         };
     }
 
-    /** All that an object is seen to refer to, in no order. */
+    /** Returns all that an object is seen to refer to, in no order. */
     static Stream<Object> contents(Object value) {
         Stream<?> inside = switch (value) {
             case Object[] array -> Arrays.stream(array);

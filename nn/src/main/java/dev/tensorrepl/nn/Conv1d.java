@@ -9,25 +9,25 @@ import org.jspecify.annotations.Nullable;
 
 /** PyTorch's {@code nn.Conv1d}. */
 public final class Conv1d extends Layer {
-    /** {@code [out, in / groups, size]}. */
+    /** Its shape is {@code [out, in / groups, size]}. */
     public Tensor weight;
 
-    /** Null if it has none. */
+    /** It is null if the layer has no bias. */
     public @Nullable Tensor bias;
 
     private final Convolution.Options options;
 
-    /** With a stride of 1 and no padding. */
+    /** Makes a layer with a stride of 1 and no padding. */
     public Conv1d(long in, long out, long size) {
         this(in, out, size, 1, 0);
     }
 
-    /** With a bias. */
+    /** Makes a layer with a bias. */
     public Conv1d(long in, long out, long size, long stride, long padding) {
         this(in, out, size, stride, padding, 1, 1, true);
     }
 
-    /** With all of PyTorch's arguments, in its order. */
+    /** Makes a layer with all of PyTorch's arguments, in its order. */
     public Conv1d(long in, long out, long size, long stride, long padding, long dilation, long groups, boolean bias) {
         this.options =
                 new Convolution.Options(1, positive("stride", stride), padding, positive("dilation", dilation), groups);
@@ -35,7 +35,7 @@ public final class Conv1d extends Layer {
         this.bias = bias ? uniform(boundOf(weight.shape()), out) : null;
     }
 
-    /** From {@code [batch, in, length]}. */
+    /** Convolves {@code [batch, in, length]}. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> Convolution.apply(unwrap(x), unwrap(weight), optional(bias), options));

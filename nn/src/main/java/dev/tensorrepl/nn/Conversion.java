@@ -23,7 +23,7 @@ final class Conversion {
 
     private final Function<Tensor, TensorImpl> conversion;
 
-    /** By {@link TensorImpl#identity}, so that tensors that were one stay one. */
+    /** The key is {@link TensorImpl#identity}, so that tied tensors stay tied. */
     private final Map<Object, Tensor> converted = new HashMap<>();
 
     private final List<TensorImpl> replaced = new ArrayList<>();

@@ -9,7 +9,7 @@ import dev.tensorrepl.tensor.Tensor;
 public final class Dropout extends Layer {
     private final double p;
 
-    /** It zeroes each element with this probability. */
+    /** Makes a layer that zeroes each element with this probability. */
     public Dropout(double p) {
         if (!(p >= 0 && p <= 1)) {
             throw new IllegalArgumentException("Dropout: the probability must be from 0 to 1, not " + p);
@@ -17,7 +17,7 @@ public final class Dropout extends Layer {
         this.p = p;
     }
 
-    /** For floats of any shape. */
+    /** Takes floats of any shape. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> RandomOps.dropout(unwrap(x), isTraining() ? p : 0).copyOrBorrowed(unwrap(x)));

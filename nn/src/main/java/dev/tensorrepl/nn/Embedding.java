@@ -8,10 +8,10 @@ import dev.tensorrepl.tensor.Tensors;
 
 /** A row for each integer, as PyTorch's {@code nn.Embedding}. */
 public final class Embedding extends Layer {
-    /** {@code [count, size]}. */
+    /** Its shape is {@code [count, size]}. */
     public Tensor weight;
 
-    /** For the integers from 0 to {@code count - 1}. */
+    /** Makes a layer for the integers from 0 to {@code count - 1}. */
     public Embedding(long count, long size) {
         weight = parameter(Tensors.randn(positive("count", count), positive("size", size)));
     }

@@ -11,7 +11,7 @@ public final class Flatten extends Layer {
     /** It has no parameters. */
     public Flatten() {}
 
-    /** From {@code [batch, ...]} to {@code [batch, size]}. */
+    /** Reshapes {@code [batch, ...]} to {@code [batch, size]}. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> Reshaping.flatten(TensorImpl.argument("flatten", unwrap(x)), 1, -1)

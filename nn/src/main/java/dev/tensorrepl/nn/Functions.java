@@ -32,12 +32,12 @@ public final class Functions {
         return conv2d(x, weight, bias, 1, 0);
     }
 
-    /** The same with a stride, and with zeros around the input. */
+    /** Convolves with a stride, and with zeros around the input. */
     public static Tensor conv2d(Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding) {
         return conv2d(x, weight, bias, stride, padding, 1, 1);
     }
 
-    /** The same with gaps between the taps, and with groups of channels that do not mix. */
+    /** Convolves with gaps between the taps, and with groups of channels that do not mix. */
     public static Tensor conv2d(
             Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding, long dilation, long groups) {
         var options = new Convolution.Options(2, stride, padding, dilation, groups);
@@ -49,12 +49,12 @@ public final class Functions {
         return conv1d(x, weight, bias, 1, 0);
     }
 
-    /** The same with a stride, and with zeros around the input. */
+    /** Convolves with a stride, and with zeros around the input. */
     public static Tensor conv1d(Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding) {
         return conv1d(x, weight, bias, stride, padding, 1, 1);
     }
 
-    /** The same with gaps between the taps, and with groups of channels that do not mix. */
+    /** Convolves with gaps between the taps, and with groups of channels that do not mix. */
     public static Tensor conv1d(
             Tensor x, Tensor weight, @Nullable Tensor bias, long stride, long padding, long dilation, long groups) {
         var options = new Convolution.Options(1, stride, padding, dilation, groups);
@@ -66,12 +66,12 @@ public final class Functions {
         return maxPool2d(x, size, size, 0);
     }
 
-    /** The same with a stride. */
+    /** Takes the largest of each square, with a stride. */
     public static Tensor maxPool2d(Tensor x, long size, long stride) {
         return maxPool2d(x, size, stride, 0);
     }
 
-    /** The same with padding, which never wins. */
+    /** Takes the largest of each square, with padding, which never wins. */
     public static Tensor maxPool2d(Tensor x, long size, long stride, long padding) {
         return op(() -> Pooling.apply(true, unwrap(x), size, stride, padding));
     }
@@ -81,12 +81,12 @@ public final class Functions {
         return avgPool2d(x, size, size, 0);
     }
 
-    /** The same with a stride. */
+    /** Takes the mean of each square, with a stride. */
     public static Tensor avgPool2d(Tensor x, long size, long stride) {
         return avgPool2d(x, size, stride, 0);
     }
 
-    /** The same with padding, which counts as zeros. */
+    /** Takes the mean of each square, with padding, which counts as zeros. */
     public static Tensor avgPool2d(Tensor x, long size, long stride, long padding) {
         return op(() -> Pooling.apply(false, unwrap(x), size, stride, padding));
     }
@@ -96,7 +96,7 @@ public final class Functions {
         return layerNorm(x, weight, bias, 1e-5);
     }
 
-    /** The same with what is added to the variance, which is otherwise 1e-5. */
+    /** Normalizes the last dimensions, and adds {@code eps} to the variance in place of 1e-5. */
     public static Tensor layerNorm(Tensor x, @Nullable Tensor weight, @Nullable Tensor bias, double eps) {
         return op(() -> Normalization.overLast("layerNorm", true, unwrap(x), optional(weight), optional(bias), eps));
     }
@@ -106,7 +106,7 @@ public final class Functions {
         return rmsNorm(x, weight, epsilonOf(unwrap(x)));
     }
 
-    /** The same with what is added to the mean square, which is otherwise the precision of floats. */
+    /** Divides by the root mean square, and adds {@code eps} to the mean square in place of the precision of floats. */
     public static Tensor rmsNorm(Tensor x, @Nullable Tensor weight, double eps) {
         return op(() -> Normalization.overLast("rmsNorm", false, unwrap(x), optional(weight), null, eps));
     }
@@ -126,23 +126,26 @@ public final class Functions {
         return pad(x, amounts, 0);
     }
 
-    /** The same with another value. */
+    /** Pads with a value in place of zeros. */
     public static Tensor pad(Tensor x, long[] amounts, Number value) {
         return op(() ->
                 Compositions.pad(unwrap(x), amounts, Literal.of("pad", value)).copyOrBorrowed(unwrap(x)));
     }
 
-    /** {@code softmax(q k^T / sqrt(size)) v} for {@code [..., positions, size]}, in memory that is linear in the positions. */
+    /** Computes {@code softmax(q k^T / sqrt(size)) v} for {@code [..., positions, size]}, in memory that is linear in the positions. */
     public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v) {
         return scaledDotProductAttention(q, k, v, false);
     }
 
-    /** The same. If it is causal, no query sees a later key. */
+    /** Computes attention. If it is causal, no query sees a later key. */
     public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v, boolean causal) {
         return op(() -> Attention.apply(unwrap(q), unwrap(k), unwrap(v), null, causal));
     }
 
-    /** The same with a mask {@code [..., queries, keys]}: true where a query sees a key, or floats that are added to the scores. */
+    /**
+     * Computes attention with a mask {@code [..., queries, keys]}: true where a query sees a key, or floats that are added
+     * to the scores.
+     */
     public static Tensor scaledDotProductAttention(Tensor q, Tensor k, Tensor v, @Nullable Tensor mask) {
         return op(() -> Attention.apply(unwrap(q), unwrap(k), unwrap(v), optional(mask), false));
     }
@@ -165,7 +168,7 @@ public final class Functions {
         return multinomial(weights, n, false);
     }
 
-    /** The same. With replacement, a position may come up again. */
+    /** Draws {@code n} INT64 positions from each row. With replacement, a position may come up again. */
     public static Tensor multinomial(Tensor weights, long n, boolean replacement) {
         return op(() -> RandomOps.multinomial(unwrap(weights), n, replacement));
     }

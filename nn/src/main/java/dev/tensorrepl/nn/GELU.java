@@ -11,7 +11,7 @@ public final class GELU extends Layer {
     /** It has no parameters. */
     public GELU() {}
 
-    /** For any shape. */
+    /** Takes a tensor of any shape. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> Elementwise.apply(Op.GELU, unwrap(x)));

@@ -21,7 +21,7 @@ import org.jspecify.annotations.Nullable;
 public final class LSTM extends Layer {
     private static final List<String> NAMES = List.of("weight_ih", "weight_hh", "bias_ih", "bias_hh");
 
-    /** For each layer in turn, those of {@link #NAMES}. */
+    /** Each layer in turn has the four tensors that {@link #NAMES} lists. */
     private final Tensor[] weights;
 
     private boolean batchFirst;
@@ -29,12 +29,12 @@ public final class LSTM extends Layer {
     /** The last layer's hidden state at each position, and each layer's last two states, {@code [layers, batch, hidden]}. */
     public record Result(Tensor output, Tensor hidden, Tensor cell) {}
 
-    /** With one layer. */
+    /** Makes a layer with one layer. */
     public LSTM(long in, long hidden) {
         this(in, hidden, 1);
     }
 
-    /** With several, each of which reads the one before. */
+    /** Makes several layers, each of which reads the one before. */
     public LSTM(long in, long hidden, int layers) {
         double bound = 1 / Math.sqrt((double) positive("hidden size", hidden));
         weights = new Tensor[NAMES.size() * (int) positive("number of layers", layers)];

@@ -65,17 +65,17 @@ public abstract class Layer extends Activity.Part {
 
     private boolean training = true;
 
-    /** When it is called as a whole model. */
+    /** The role of its activations when it is called as a whole model. */
     private final Role own = new Role(Role.Kind.ACTIVATIONS, new Role.Layer(null, name()));
 
-    /** When it was last called by another layer. */
+    /** The role that its activations had when another layer last called it. */
     private volatile Role inner = own;
 
     static {
         Calls.declare(Layer.class.getClassLoader(), Layer.class.getName(), Map.of());
     }
 
-    /** For subclasses. */
+    /** Only subclasses call this. */
     protected Layer() {
         Class<?> type = getClass();
         // Woven code then knows that it may lend its tensors to ours.
@@ -112,7 +112,7 @@ public abstract class Layer extends Activity.Part {
         return parameters;
     }
 
-    /** All tensors by PyTorch's keys, for {@code saveAll}. They are not copied. */
+    /** Returns all tensors by PyTorch's keys, for {@code saveAll}. They are not copied. */
     public final Map<String, Tensor> stateDict() {
         Map<String, Tensor> dict = byKey();
         dict.replaceAll((_, tensor) -> tensor.detach());
@@ -178,12 +178,15 @@ public abstract class Layer extends Activity.Part {
         return setTraining(true);
     }
 
-    /** The reverse. Gradients are still recorded, unless it runs in {@code noGrad}. Returns this layer. */
+    /**
+     * Turns dropout off, and has batch norms use their running statistics. Gradients are still recorded, unless it runs in
+     * {@code noGrad}. Returns this layer.
+     */
     public final Layer eval() {
         return setTraining(false);
     }
 
-    /** False after {@link #eval}. */
+    /** Returns false after {@link #eval}. */
     public final boolean isTraining() {
         return training;
     }
@@ -193,7 +196,7 @@ public abstract class Layer extends Activity.Part {
         return convert(tensor -> Transfers.to("to", tensor, Backends.named(device.toString())));
     }
 
-    /** The same for the floats, with another dtype of floats. */
+    /** Replaces each tensor of floats by a copy in another dtype, so make the optimizer afterwards. Returns this layer. */
     public final Layer to(DType dtype) {
         if (!dtype.isFloatingPoint()) {
             throw new IllegalArgumentException("to: a layer needs floats, not " + dtype);
@@ -201,7 +204,7 @@ public abstract class Layer extends Activity.Part {
         return convert(tensor -> tensor.dtype.isFloatingPoint() ? tensor.to(ScalarType.valueOf(dtype.name())) : tensor);
     }
 
-    /** Its layers, one to a line. */
+    /** Lists its layers, one to a line. */
     @Override
     public String toString() {
         return layers().stream()
@@ -260,7 +263,7 @@ public abstract class Layer extends Activity.Part {
         }
     }
 
-    /** With the sizes of a built-in layer. */
+    /** Returns the name, to which a built-in layer adds its sizes. */
     String title() {
         return name();
     }
@@ -270,12 +273,12 @@ public abstract class Layer extends Activity.Part {
         return isBuiltIn() ? field.replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT) : field;
     }
 
-    /** For the members of a built-in layer that PyTorch numbers in another way. */
+    /** A built-in layer overrides this where PyTorch numbers its members in another way. */
     String keyOf(Member member) {
         return member.key();
     }
 
-    /** Uniform from {@code -bound} to {@code bound}. */
+    /** Returns a parameter that is uniform from {@code -bound} to {@code bound}. */
     static Tensor uniform(double bound, long... shape) {
         return parameter(Tensors.rand(shape).mul_(2 * bound).sub_(bound));
     }
@@ -291,7 +294,7 @@ public abstract class Layer extends Activity.Part {
         return uniform(boundOf(shape), shape);
     }
 
-    /** By the inputs that each output has. */
+    /** Returns the bound of a weight's first values, which depends on how many inputs each output has. */
     static double boundOf(long[] weight) {
         return 1 / Math.sqrt((double) Layout.count(weight) / (double) weight[0]);
     }
@@ -320,7 +323,7 @@ public abstract class Layer extends Activity.Part {
         return getClass().getPackageName().equals(Layer.class.getPackageName());
     }
 
-    /** Those of this layer and of all inside it, with their whole keys. */
+    /** Returns the tensors of this layer and of all inside it, with their whole keys. */
     private List<Member> tensors() {
         List<Member> tensors = new ArrayList<>();
         List<Member> others = new ArrayList<>();

@@ -10,27 +10,27 @@ import org.jspecify.annotations.Nullable;
 
 /** PyTorch's {@code nn.LayerNorm}, over the last dimension. */
 public final class LayerNorm extends Layer {
-    /** Ones at first. */
+    /** The factors, which start as ones. */
     public Tensor weight;
 
-    /** Zeros at first. Set it to null for none. */
+    /** The offsets, which start as zeros. Set it to null for none. */
     public @Nullable Tensor bias;
 
     private final double eps;
 
-    /** With an epsilon of 1e-5. */
+    /** Makes a layer with an epsilon of 1e-5. */
     public LayerNorm(long size) {
         this(size, 1e-5);
     }
 
-    /** With what is added to the variance. */
+    /** Makes a layer that adds {@code eps} to the variance. */
     public LayerNorm(long size, double eps) {
         weight = parameter(Tensors.ones(positive("size", size)));
         bias = parameter(Tensors.zeros(size));
         this.eps = eps;
     }
 
-    /** For {@code [..., size]}. */
+    /** Normalizes {@code [..., size]}. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> Normalization.overLast("layerNorm", true, unwrap(x), unwrap(weight), optional(bias), eps));

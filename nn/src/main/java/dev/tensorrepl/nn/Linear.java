@@ -10,25 +10,25 @@ import org.jspecify.annotations.Nullable;
 
 /** {@code x W^T + b}, as PyTorch's {@code nn.Linear}. */
 public final class Linear extends Layer {
-    /** {@code [out, in]}. Assign another layer's to tie the two. */
+    /** Its shape is {@code [out, in]}. Assign another layer's to tie the two. */
     public Tensor weight;
 
-    /** Null if it has none. */
+    /** It is null if the layer has no bias. */
     public @Nullable Tensor bias;
 
-    /** With a bias. */
+    /** Makes a layer with a bias. */
     public Linear(long in, long out) {
         this(in, out, true);
     }
 
-    /** With or without a bias. */
+    /** Makes a layer with or without a bias. */
     public Linear(long in, long out, boolean bias) {
         double bound = 1 / Math.sqrt((double) positive("input size", in));
         this.weight = uniform(bound, positive("output size", out), in);
         this.bias = bias ? uniform(bound, out) : null;
     }
 
-    /** From {@code [..., in]} to {@code [..., out]}. */
+    /** Maps {@code [..., in]} to {@code [..., out]}. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> apply(unwrap(x)));

@@ -11,24 +11,24 @@ public final class MaxPool2d extends Layer {
     private final long stride;
     private final long padding;
 
-    /** With windows that do not overlap. */
+    /** Makes a layer with windows that do not overlap. */
     public MaxPool2d(long size) {
         this(size, size, 0);
     }
 
-    /** With a stride. */
+    /** Makes a layer with a stride. */
     public MaxPool2d(long size, long stride) {
         this(size, stride, 0);
     }
 
-    /** With padding, which never wins. */
+    /** Makes a layer with padding, which never wins. */
     public MaxPool2d(long size, long stride, long padding) {
         this.size = positive("size", size);
         this.stride = positive("stride", stride);
         this.padding = padding;
     }
 
-    /** For {@code [batch, channels, height, width]}. */
+    /** Pools {@code [batch, channels, height, width]}. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> Pooling.apply(true, unwrap(x), size, stride, padding));

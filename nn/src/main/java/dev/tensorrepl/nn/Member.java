@@ -39,7 +39,10 @@ record Member(String key, String step, Object value) {
         }
     };
 
-    /** In the order of the fields, without the transient ones. Of a local class's captured tensors, only parameters count. */
+    /**
+     * Returns a layer's members in the order of its fields, without the transient ones. Of a local class's captured
+     * tensors, only parameters count.
+     */
     static List<Member> of(Layer layer) {
         List<Member> members = new ArrayList<>();
         for (Field field : fields(layer)) {
@@ -61,7 +64,7 @@ record Member(String key, String step, Object value) {
         return members;
     }
 
-    /** Those that may refer to a tensor, as far as they are open to us. */
+    /** Returns the fields that may refer to a tensor, as far as they are open to us. */
     static List<Field> fields(Object owner) {
         return FIELDS.get(owner.getClass());
     }

@@ -21,13 +21,13 @@ import org.jspecify.annotations.Nullable;
 
 /** PyTorch's {@code nn.MultiheadAttention}, with no dropout and no weights in its result. It takes {@code [positions, batch, size]} unless it is {@link #batchFirst}. */
 public final class MultiheadAttention extends Layer {
-    /** Those of the queries, the keys and the values, one below the other. */
+    /** The weights of the queries, the keys and the values, one below the other. */
     public Tensor inProjWeight;
 
-    /** Likewise. */
+    /** The biases of the queries, the keys and the values, one after the other. */
     public Tensor inProjBias;
 
-    /** It joins the heads. */
+    /** The layer that joins the heads. */
     public final Linear outProj;
 
     private final long heads;
@@ -59,18 +59,21 @@ public final class MultiheadAttention extends Layer {
         return this;
     }
 
-    /** Self-attention. */
+    /** Computes self-attention. */
     @Override
     public Tensor forward(Tensor x) {
         return forward(x, x, x, null);
     }
 
-    /** Attention from queries to keys and values. */
+    /** Computes attention from queries to keys and values. */
     public Tensor forward(Tensor query, Tensor key, Tensor value) {
         return forward(query, key, value, null);
     }
 
-    /** The same with PyTorch's {@code attn_mask}, {@code [queries, keys]} or one for each sample and head: true where a query does not see a key, or floats to add. */
+    /**
+     * Computes attention with PyTorch's {@code attn_mask}, {@code [queries, keys]} or one for each sample and head: true
+     * where a query does not see a key, or floats to add.
+     */
     public Tensor forward(Tensor query, Tensor key, Tensor value, @Nullable Tensor mask) {
         return pass(() -> {
             List<TensorImpl> inputs = Stream.of(query, key, value)

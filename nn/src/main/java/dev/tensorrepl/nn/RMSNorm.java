@@ -8,24 +8,24 @@ import dev.tensorrepl.tensor.Tensors;
 
 /** PyTorch's {@code nn.RMSNorm}, over the last dimension. */
 public final class RMSNorm extends Layer {
-    /** Ones at first. */
+    /** The factors, which start as ones. */
     public Tensor weight;
 
-    /** NaN for the precision of the input. */
+    /** NaN stands for the precision of the input. */
     private final double eps;
 
-    /** With the precision of floats as its epsilon. */
+    /** Makes a layer with the precision of floats as its epsilon. */
     public RMSNorm(long size) {
         this(size, Double.NaN);
     }
 
-    /** With what is added to the mean square. */
+    /** Makes a layer that adds {@code eps} to the mean square. */
     public RMSNorm(long size, double eps) {
         weight = parameter(Tensors.ones(positive("size", size)));
         this.eps = eps;
     }
 
-    /** For {@code [..., size]}. */
+    /** Normalizes {@code [..., size]}. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> Normalization.overLast(

@@ -11,7 +11,7 @@ public final class ReLU extends Layer {
     /** It has no parameters. */
     public ReLU() {}
 
-    /** For any shape. */
+    /** Takes a tensor of any shape. */
     @Override
     public Tensor forward(Tensor x) {
         return pass(() -> Elementwise.apply(Op.RELU, unwrap(x)));

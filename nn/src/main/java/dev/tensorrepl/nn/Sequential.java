@@ -12,12 +12,12 @@ import java.util.List;
 public final class Sequential extends Layer {
     private final List<Layer> layers;
 
-    /** Their keys are their positions. */
+    /** Chains layers, whose keys in a state dict are their positions. */
     public Sequential(Layer... layers) {
         this(List.of(layers));
     }
 
-    /** The same for a list. */
+    /** Chains layers, whose keys in a state dict are their positions. */
     public Sequential(List<? extends Layer> layers) {
         this.layers = List.copyOf(layers);
     }

@@ -33,7 +33,7 @@ public final class Prompt {
         this.console = console;
     }
 
-    /** Returns at Ctrl-D. */
+    /** Runs until the user types Ctrl-D. */
     public void run(String greeting) throws IOException {
         try (Terminal terminal = TerminalBuilder.builder()
                 .system(true)

@@ -75,7 +75,7 @@ final class Javadoc {
                 .strip();
     }
 
-    /** As HTML. A tag ends at the brace that matches its own, however many its code has. */
+    /** Turns inline tags into HTML. A tag ends at the brace that matches its own, however many its code has. */
     private static String withoutInlineTags(String comment) {
         StringBuilder html = new StringBuilder();
         Matcher tag = INLINE_TAG.matcher(comment);

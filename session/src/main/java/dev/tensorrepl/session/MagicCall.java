@@ -42,7 +42,7 @@ public record MagicCall(String name, String arguments, String body, Cell cell) {
         return words;
     }
 
-    /** The one argument, which the message for its absence calls {@code what}. */
+    /** Returns the one argument, which the message for its absence calls {@code what}. */
     public String onlyWord(String what) {
         List<String> words = words();
         if (words.size() != 1) {
@@ -72,7 +72,7 @@ public record MagicCall(String name, String arguments, String body, Cell cell) {
                                 tokens.getFirst().start(), tokens.getLast().end()));
     }
 
-    /** Code from the first line, placed where this call is. */
+    /** Returns code from the first line, placed where this call is. */
     public Cell code(String source) {
         return cell.part(source, 0);
     }

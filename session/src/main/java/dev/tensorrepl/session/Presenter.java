@@ -70,7 +70,7 @@ public final class Presenter {
                         : render(value, List.of()));
     }
 
-    /** For what was shown and may be left unfinished. */
+    /** Registers what finishes a display that the cell may leave unfinished. */
     public void whenCellEnds(Runnable finish) {
         atCellEnd.add(finish);
     }

@@ -105,12 +105,12 @@ public final class Session implements AutoCloseable {
         return added;
     }
 
-    /** By name, in the order in which they were added. */
+    /** Returns the magics by name, in the order in which they were added. */
     public Map<String, Magic> magics() {
         return Collections.unmodifiableMap(magics);
     }
 
-    /** By its name or an alias. */
+    /** Finds a magic by its name or an alias. */
     public @Nullable Magic magic(String name) {
         return magics.get(aliases.getOrDefault(name, name));
     }
@@ -172,7 +172,7 @@ public final class Session implements AutoCloseable {
         }
     }
 
-    /** For magics: runs a cell under a number of its own, and throws its failure. */
+    /** Runs a cell under a number of its own, and throws its failure. */
     public void runNested(Cell cell) {
         numbered(cell, () -> runAsPart(cell));
     }
@@ -209,7 +209,7 @@ public final class Session implements AutoCloseable {
         }
     }
 
-    /** For magics: runs a cell as a part of the running one, and throws its failure. */
+    /** Runs a cell as a part of the running one, and throws its failure. */
     public void runAsPart(Cell cell) {
         runPart(cell, !cell.source().endsWith(";"));
     }
@@ -264,14 +264,14 @@ public final class Session implements AutoCloseable {
     }
 
     /**
-     * For magics: compiles the statement made of a prefix, the user's code and a suffix. Each call of the result runs
-     * it and returns its nanoseconds. Both throw a {@link CellFailure} if they fail.
+     * Compiles the statement made of a prefix, the user's code and a suffix. Each call of the result runs it and returns
+     * its nanoseconds. Both throw a {@link CellFailure} if they fail.
      */
     public LongSupplier prepare(String prefix, Cell code, String suffix) {
         return evaluator.prepare(prefix, new SnippetOrigin(number, code, 0), suffix);
     }
 
-    /** For magics: runs something that may call the user's code, where Ctrl-C reaches it. */
+    /** Runs something that may call the user's code, where Ctrl-C reaches it. */
     public void runOnCellThread(Runnable job) {
         evaluator.runner.run(job::run);
     }
@@ -281,7 +281,7 @@ public final class Session implements AutoCloseable {
         evaluator.runner.stop();
     }
 
-    /** For magics that take long: throws if the user has interrupted. */
+    /** Throws if the user has interrupted. A magic that takes long calls this. */
     public void checkInterrupt() {
         evaluator.runner.checkStop();
     }
@@ -317,7 +317,7 @@ public final class Session implements AutoCloseable {
         });
     }
 
-    /** Safe on any thread. */
+    /** Any thread may call this. */
     public List<Variable> variables() {
         return evaluator.variables.all();
     }
@@ -351,7 +351,7 @@ public final class Session implements AutoCloseable {
                 .toList();
     }
 
-    /** One statement each. */
+    /** Returns the imports, one statement each. */
     public List<String> imports() {
         return evaluator.imports.list();
     }
@@ -399,7 +399,6 @@ public final class Session implements AutoCloseable {
         evaluator = newEvaluator();
     }
 
-    /** Completion and documentation for the present declarations. */
     public CodeCompletion assistant() {
         return new CodeCompletion(this, evaluator.shell, evaluator.imports);
     }

@@ -114,7 +114,7 @@ public final class Values {
         }
     }
 
-    /** The compiler makes its own final. */
+    /** The compiler makes the {@code toString} that it generates final. */
     private static boolean hasGeneratedToString(Record record) {
         return java.lang.reflect.Modifier.isFinal(toStringOf(record).getModifiers());
     }

@@ -25,7 +25,7 @@ public abstract class AbstractOptimizer {
     final List<Tensor> parameters;
     private double learningRate;
 
-    /** For tensors that were marked with {@code requiresGrad_()}. Those that are frozen are passed over while they are. */
+    /** Takes tensors that were marked with {@code requiresGrad_()}. Those that are frozen are passed over while they are. */
     protected AbstractOptimizer(List<Tensor> parameters, double learningRate) {
         String name = getClass().getSimpleName();
         if (parameters.isEmpty()) {

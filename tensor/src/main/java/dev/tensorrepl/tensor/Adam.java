@@ -5,7 +5,7 @@ import java.util.List;
 /** PyTorch's {@code optim.Adam}: {@code new Adam(List.of(w, b), 1e-3)}. It keeps two tensors for each parameter. */
 public final class Adam extends Optimizer {
 
-    /** With PyTorch's defaults, for tensors that were marked with {@code requiresGrad_()}. */
+    /** Optimizes tensors that were marked with {@code requiresGrad_()}, with PyTorch's defaults. */
     public Adam(List<Tensor> parameters, double learningRate) {
         super(parameters, learningRate, AdamRule.defaults(0, false), true);
     }

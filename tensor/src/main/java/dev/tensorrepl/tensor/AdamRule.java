@@ -28,7 +28,7 @@ final class AdamRule {
     private static final List<Formula> TOWARD_DECAYED =
             List.of(toward(Y.plus(U.times(V))), toward(Y.plus(U.times(V)).squared()));
 
-    /** Of the parameter, the two means, the rate, the second mean's scale, epsilon, and the share that is kept. */
+    /** Its inputs are the parameter, the two means, the rate, the second mean's scale, epsilon, and the share that is kept. */
     private static final Formula DESCEND = new Formula(X.times(new Expr.Input(6))
             .minus(U.times(Y).over(Z.apply(Primitive.SQRT).times(V).plus(new Expr.Input(5)))));
 

@@ -5,7 +5,7 @@ import java.util.List;
 /** PyTorch's {@code optim.AdamW}: {@code new AdamW(net.parameters(), 1e-3)}. It keeps two tensors for each parameter. */
 public final class AdamW extends Optimizer {
 
-    /** With PyTorch's defaults, for tensors that were marked with {@code requiresGrad_()}. */
+    /** Optimizes tensors that were marked with {@code requiresGrad_()}, with PyTorch's defaults. */
     public AdamW(List<Tensor> parameters, double learningRate) {
         super(parameters, learningRate, AdamRule.defaults(0.01, true), true);
     }

@@ -66,13 +66,13 @@ public abstract class AutogradFunction {
         }
     }
 
-    /** For subclasses. */
+    /** Only subclasses call this. */
     protected AutogradFunction() {}
 
     /** Computes the result, and leaves the inputs unchanged. */
     protected abstract Tensor forward(Context context, Tensor... inputs);
 
-    /** From the result's gradient, which it leaves unchanged: a gradient in the shape of each input, or null for none. */
+    /** Takes the result's gradient, and leaves it unchanged. Returns a gradient in the shape of each input, or null for none. */
     protected abstract List<? extends @Nullable Tensor> backward(Context context, Tensor grad);
 
     /** Runs the op, and records it if an input needs a gradient. */

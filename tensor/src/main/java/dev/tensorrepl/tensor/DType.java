@@ -14,7 +14,7 @@ public enum DType {
     INT32,
     INT64,
     FLOAT16,
-    /** FLOAT32's range, with 8 bits of precision. */
+    /** It has FLOAT32's range, with 8 bits of precision. */
     BFLOAT16,
     /** The default. */
     FLOAT32,
@@ -32,7 +32,7 @@ public enum DType {
         return type.isFloatingPoint();
     }
 
-    /** For a dtype that a user passed to {@code op}. */
+    /** Checks a dtype that a user passed to {@code op}. */
     static ScalarType unwrap(String op, @Nullable DType dtype) {
         return requireNonNull(dtype, () -> op + ": the dtype is null").type;
     }

@@ -38,7 +38,7 @@ public final class Device {
         return requireNonNullElse(KNOWN.putIfAbsent(full, made), made);
     }
 
-    /** For a device that a user passed. */
+    /** Checks a device that a user passed. */
     static Backend unwrap(Device device) {
         return requireNonNull(device, "the device is null").backend;
     }

@@ -30,7 +30,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
 
     /** What is kept for one parameter. */
     static final class State {
-        /** In the order of {@link #stateNames}. */
+        /** They are in the order of {@link #stateNames}. */
         final List<Tensor> tensors = new ArrayList<>();
 
         long steps;
@@ -112,7 +112,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
         System.arraycopy(loaded, 0, states, 0, states.length);
     }
 
-    /** For every group. */
+    /** Changes a setting in every group. */
     final void set(String name, double value) {
         groups.forEach(group -> group.settings.put(name, value));
     }
@@ -138,7 +138,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
                 : own == first || first == 0 ? learningRate() : own / first * learningRate();
     }
 
-    /** Zeros at first. */
+    /** Returns a parameter's state, which starts as zeros. */
     final State stateOf(int index, Tensor parameter) {
         State state = states[index];
         if (state == null) {
@@ -148,7 +148,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
         return state;
     }
 
-    /** Those of Adam are in at least FLOAT32, since small squares vanish in 16 bits. */
+    /** Adam's state is in at least FLOAT32, since small squares vanish in 16 bits. */
     private State newState(TensorImpl parameter, List<String> names) {
         State state = new State();
         names.forEach(_ -> state.tensors.add(Tensor.wrap(Creation.filled(
@@ -160,7 +160,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
         return state;
     }
 
-    /** On the CPU whatever the default device is, so that it has a value. */
+    /** The scalar is on the CPU whatever the default device is, so that it has a value. */
     private static Tensor scalar(ScalarType dtype, double value) {
         return OpScope.call(() -> Tensor.wrap(Creation.hostScalar("stateDict", dtype, value)));
     }

@@ -13,14 +13,14 @@ import java.util.Map;
 
 /** Gradient descent, as PyTorch's {@code optim.SGD}: {@code new SGD(List.of(w, b), 0.1).momentum(0.9)}. */
 public final class SGD extends Optimizer {
-    /** Of a tensor, the share of it that is kept, and another with its factor. */
+    /** Its inputs are a tensor, the share of it that is kept, and another with its factor. */
     private static final Formula BLEND = new Formula(X.times(Y).plus(Z.times(new Expr.Input(3))));
 
     private static final String MOMENTUM = "momentum";
     private static final String DAMPENING = "dampening";
     private static final String NESTEROV = "nesterov";
 
-    /** Plain descent, for tensors that were marked with {@code requiresGrad_()}. */
+    /** Optimizes tensors that were marked with {@code requiresGrad_()}, by plain descent. */
     public SGD(List<Tensor> parameters, double learningRate) {
         super(
                 parameters,

@@ -25,7 +25,7 @@ final class SavedOptimizer {
     /** The keys that the groups must have or may have, each for a scalar. */
     final Map<String, long[]> settingKeys = new LinkedHashMap<>();
 
-    /** Such as {@code state.3.}, by the position of the parameter. One that has had no step has none. */
+    /** The prefix of each parameter's keys, such as {@code state.3.}, by its position. A parameter that has had no step has none. */
     final Map<Integer, String> statePrefixes = new TreeMap<>();
 
     private final Map<String, Tensor> dict;

@@ -207,12 +207,12 @@ public final class Tensor extends TensorHandle implements AutoCloseable {
         return flatten(0);
     }
 
-    /** With the dimensions from this one on as one. */
+    /** Joins the dimensions from this one on into one. */
     public Tensor flatten(int from) {
         return flatten(from, -1);
     }
 
-    /** With these two dimensions and those between them as one. */
+    /** Joins these two dimensions and those between them into one. */
     public Tensor flatten(int from, int to) {
         return op(() -> Reshaping.flatten(impl, from, to).copyOrBorrowed(impl));
     }
@@ -1415,7 +1415,7 @@ public final class Tensor extends TensorHandle implements AutoCloseable {
         return lend(OpScope.result(op));
     }
 
-    /** For a tensor that goes into a field, a collection or a user's code. */
+    /** Lets a tensor escape, because it goes into a field, a collection or a user's code. */
     static Tensor wrap(TensorImpl impl) {
         return lend(impl.escape());
     }

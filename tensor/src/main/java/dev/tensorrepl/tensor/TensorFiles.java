@@ -54,7 +54,7 @@ public final class TensorFiles {
         return loadAll(path, new String[0]);
     }
 
-    /** Only the tensors with these names, in this order. The rest of the file is not read. */
+    /** Loads only the tensors with these names, in this order. The rest of the file is not read. */
     public static Map<String, Tensor> loadAll(String path, String... names) {
         Map<String, Tensor> tensors = new LinkedHashMap<>();
         List<String> wanted = Stream.of(names)

@@ -288,7 +288,7 @@ public final class Tensors {
         return crossEntropy(logits, labels, Losses.IGNORED);
     }
 
-    /** The same without the samples that have a certain label, such as that of padding. */
+    /** The cross entropy without the samples that have a certain label, such as that of padding. */
     public static Tensor crossEntropy(Tensor logits, Tensor labels, long ignoreIndex) {
         return op(() -> Losses.crossEntropy(unwrap(logits), unwrap(labels), ignoreIndex));
     }

@@ -3,6 +3,6 @@ package dev.tensorrepl.tensor;
 /** A function of three tensors, for {@code fuse}. */
 @FunctionalInterface
 public interface TernaryOperator {
-    /** The result for these three. */
+    /** Computes a result from three tensors. */
     Tensor apply(Tensor a, Tensor b, Tensor c);
 }

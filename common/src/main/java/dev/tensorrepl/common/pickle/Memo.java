@@ -52,7 +52,7 @@ final class Memo {
         }
     }
 
-    /** Null if nothing has been put there. */
+    /** Returns null if nothing has been put there. */
     @Nullable
     Object get(long index) {
         // The file may have changed between the passes.

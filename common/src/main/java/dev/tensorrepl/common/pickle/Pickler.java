@@ -29,7 +29,7 @@ import java.util.stream.Stream;
 /** Writes plain data as a Python pickle, in only those opcodes of protocol 4 that PyTorch's viewer page can read. */
 public final class Pickler {
 
-    /** As Python writes them. The viewer passes a whole batch as the arguments of one call. */
+    /** Python writes batches of this size, and the viewer passes a whole batch as the arguments of one call. */
     private static final int BATCH = 1_000;
 
     public record Pair(Object first, Object second) {}

@@ -64,7 +64,7 @@ final class Scanner {
         }
     }
 
-    /** A module and a name, each on a line. */
+    /** Reads a module and a name, each from a line of its own. */
     String global() throws IOException {
         return line() + "." + line();
     }

@@ -132,7 +132,7 @@ public final class Unpickler {
         return readFirst(source, builder).value();
     }
 
-    /** The same, for a stream that may go on after the pickle. */
+    /** Reads the first pickle of a stream, which may go on after it. */
     public static Result readFirst(Source source, Builder builder) throws IOException {
         Memo memo;
         try (InputStream first = source.open()) {
@@ -262,7 +262,7 @@ public final class Unpickler {
         if (value == null) {
             throw in.damaged("it refers to a value that it never had");
         }
-        // One that is filled after this contains itself.
+        // A container that is filled after this point contains itself.
         valueOf(value);
         return value;
     }

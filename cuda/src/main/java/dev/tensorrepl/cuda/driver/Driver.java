@@ -67,7 +67,7 @@ public record Driver(int majorVersion, int deviceCount, boolean hasOldCard) {
         return 10 * major[0] + minor[0];
     }
 
-    /** Of one of NVIDIA's libraries, in the version that suits this machine. */
+    /** Returns the pip package of one of NVIDIA's libraries, in the version that suits this machine. */
     public String pipPackage(String library) {
         return "nvidia-" + library + (majorVersion > 12 && !hasOldCard ? "" : "-cu12");
     }

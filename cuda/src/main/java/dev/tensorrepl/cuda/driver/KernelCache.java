@@ -53,7 +53,7 @@ public final class KernelCache {
         return new Compiled(name, cubin != null ? cubin : nvrtc.compile(named, architecture));
     }
 
-    /** Null unless the file is there and whole. The driver trusts the sizes inside a cubin, so a damaged one is unsafe. */
+    /** Returns null unless the file is there and whole. The driver trusts the sizes inside a cubin, so a damaged one is unsafe. */
     private static byte @Nullable [] read(Path file) {
         try (InputStream in = new FileInputStream(file.toFile())) {
             byte[] expected = in.readNBytes(DIGEST_BYTES);

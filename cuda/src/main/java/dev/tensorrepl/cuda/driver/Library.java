@@ -42,7 +42,7 @@ public final class Library {
      * @param helper how the file of another library starts, which this one opens by name and so must be loaded first
      */
     public static Optional<Library> find(String name, String helper, Driver driver) {
-        // Beside an old card, 13 is still good for the others.
+        // If the machine has an old card, CUDA 12 is tried first, but 13 still serves its other cards.
         return (driver.hasOldCard() ? find(name, helper, 12) : Optional.<Library>empty())
                 .or(() -> find(name, helper, driver.majorVersion()));
     }

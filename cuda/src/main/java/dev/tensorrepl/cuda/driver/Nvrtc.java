@@ -20,7 +20,7 @@ public final class Nvrtc {
 
     private final Library library;
 
-    /** Such as 13.0. */
+    /** The version, such as 13.0. */
     final String version;
 
     private Nvrtc(Library library) {
@@ -55,7 +55,7 @@ public final class Nvrtc {
         }
     }
 
-    /** Machine code rather than PTX, which a driver that is older than the compiler would refuse. */
+    /** Compiles to machine code rather than to PTX, which a driver that is older than the compiler would refuse. */
     private byte[] cubin(String source, int architecture) {
         try (Arena arena = Arena.ofConfined()) {
             MemorySegment handle = arena.allocate(ValueLayout.ADDRESS);

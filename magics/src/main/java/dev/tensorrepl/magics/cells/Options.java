@@ -22,11 +22,11 @@ import java.util.stream.Stream;
 public record Options(Device device, boolean deviceGiven, boolean json, boolean all, MagicCall rest) {
     public static final String USUAL = "[--json] [--device D]";
 
-    /** Or a Java string, with no groups, so that nothing inside one is taken for a flag. */
+    /** Matches a flag. It also matches a Java string, with no groups, so that nothing inside one is taken for a flag. */
     private static final Pattern FLAG = Pattern.compile(
             "\"(?:[^\"\\\\]|\\\\.)*+\"|(?<=^|\\s)--(json|all|device(?:=|\\s+|$)([^\\s;]*))(?=[\\s;]|$)");
 
-    /** After plain words at most, since in Java it could be a decrement. */
+    /** Matches a flag that only plain words precede, since within Java code {@code --x} could be a decrement. */
     private static final Pattern UNKNOWN_FLAG = Pattern.compile("(?:[\\w./:]++\\s++)*+(--[a-z]\\S*)");
 
     public static Options of(MagicCall call) {
@@ -55,7 +55,7 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
                 call.withArguments(rest));
     }
 
-    /** For a report that takes nothing else. */
+    /** Reads the options of a report that takes no other arguments. */
     public static Options only(MagicCall call) {
         Options options = of(call);
         if (!options.rest.words().isEmpty()) {
@@ -82,7 +82,7 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
         return Internals.backend(device).allocator();
     }
 
-    /** The start of a report as JSON. */
+    /** Returns the start of a report as JSON. */
     public Json report() {
         return Json.about(device.toString());
     }
@@ -98,7 +98,7 @@ public record Options(Device device, boolean deviceGiven, boolean json, boolean 
                 .toList();
     }
 
-    /** Those to show a report for. JSON is about one. */
+    /** Returns the devices to show a report for. A JSON report is about only one. */
     public List<Device> shownDevices() {
         return json ? List.of(device) : devices();
     }

@@ -69,7 +69,7 @@ public final class TensorOwnership implements Ownership {
         return WEAVER.weaveCell(cell, loader);
     }
 
-    /** Not before it is needed, since a transformer slows the loading of every class. */
+    /** Adds the transformer only when it is needed, since it slows the loading of every class. */
     @Override
     public void weaveLibraries() {
         if (!WEAVES_LIBRARIES.getAndSet(true)) {

@@ -22,7 +22,7 @@ public final class TensorTable {
 
     private TensorTable() {}
 
-    /** Empty for anything but an open tensor with dimensions and elements. */
+    /** Returns empty for anything but an open tensor with dimensions and elements. */
     public static Optional<Display> of(Object value) {
         if (!(value instanceof Tensor tensor)
                 || tensor.shape().length == 0

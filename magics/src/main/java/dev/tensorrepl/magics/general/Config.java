@@ -51,7 +51,7 @@ final class Config implements Magic {
     public Display run(MagicCall call, Session session) {
         Options options = Options.of(call);
         Backend backend = Internals.backend(options.device());
-        // Also as people write it: limit = 2 GiB
+        // This also accepts spaces, as in "limit = 2 GiB".
         String tight = String.join(" ", options.rest().words())
                 .replaceAll(" ?= ?", "=")
                 .replaceAll("(?i)(?<=\\d) (?=[kmgt]?i?b\\b)", "");

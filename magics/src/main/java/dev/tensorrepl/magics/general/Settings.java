@@ -97,7 +97,10 @@ public enum Settings {
 
     abstract void set(Session session, Backend backend, String value);
 
-    /** For the default device. Throws an {@link IllegalArgumentException} with a message for the user if the value is wrong. */
+    /**
+     * Changes a setting of the default device. Throws an {@link IllegalArgumentException} with a message for the user if
+     * the value is wrong.
+     */
     public void set(Session session, String value) {
         set(session, Backends.defaultDevice(), value);
     }

@@ -89,7 +89,7 @@ record Timeit(String name) implements Magic {
             // Code that is still getting faster falls under the mark again, and the warm-up starts anew.
             steadyNanos = nanos < RUN_NANOS ? 0 : steadyNanos + nanos;
             if (nanos < RUN_NANOS) {
-                // 1, 2, 5, 10, and so on.
+                // The count goes 1, 2, 5, 10, and so on.
                 loops = Long.toString(loops).startsWith("2") ? loops / 2 * 5 : loops * 2;
             }
         }

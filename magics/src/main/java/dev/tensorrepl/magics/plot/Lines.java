@@ -8,10 +8,10 @@ import java.util.Locale;
 
 /** Makes a plot of curves, with a line of figures for each. */
 final class Lines {
-    /** About one for each pixel across. */
+    /** There is about one stretch for each pixel across. */
     private static final int STRETCHES = 800;
 
-    /** For a curve whose x goes back and forth, which cannot be thinned without changing its looks. */
+    /** This bounds a curve whose x goes back and forth, since thinning would change its looks. */
     private static final int MAX_UNSORTED_POINTS = 10_000;
 
     private Lines() {}

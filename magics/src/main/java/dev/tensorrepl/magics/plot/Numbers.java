@@ -16,15 +16,15 @@ sealed interface Numbers {
 
     long count();
 
-    /** Such as {@code FLOAT32[3, 4]}. */
+    /** Returns a description such as {@code FLOAT32[3, 4]}. */
     String describe();
 
-    /** A stretch of a vector. */
+    /** Reads a stretch of a vector. */
     double[] read(long from, long to);
 
     void forEach(DoubleConsumer action);
 
-    /** Those of a tensor, or of an array or collection of numbers or of tensors with one element. */
+    /** Returns the numbers of a tensor, or of an array or collection of numbers or of tensors with one element. */
     static Numbers of(String op, @Nullable Object values) {
         return switch (values) {
             case Tensor tensor -> new OfTensor(tensor);
@@ -93,7 +93,7 @@ sealed interface Numbers {
             return tensor.get(from + ":" + to).toDoubleArray();
         }
 
-        /** Row after row. */
+        /** Visits the numbers row after row. */
         @Override
         public void forEach(DoubleConsumer action) {
             if (tensor.numel() <= PIECE) {

@@ -18,7 +18,7 @@ record PlotLine(String name, @Nullable Numbers x, Numbers y) {
         void visit(long index, double x, double y);
     }
 
-    /** One for a vector; one for each column of a matrix, each vector in a list, or each entry of a map. */
+    /** Returns one line for a vector, or one for each column of a matrix, each vector in a list, or each entry of a map. */
     static List<PlotLine> of(String name, @Nullable Numbers x, @Nullable Object y) {
         List<PlotLine> curves = new ArrayList<>();
         String prefix = name.isEmpty() ? "" : name + " ";

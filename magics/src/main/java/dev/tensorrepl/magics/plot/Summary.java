@@ -72,12 +72,12 @@ final class Summary {
         return Axis.covering(min(), max(), log ? Axis.Scale.LOG : whole ? Axis.Scale.WHOLE : Axis.Scale.LINEAR);
     }
 
-    /** Such as {@code min 1.000, mean 1.500, max 3.000; 1 not finite}. */
+    /** Returns text such as {@code min 1.000, mean 1.500, max 3.000; 1 not finite}. */
     String describe() {
         if (finite.getCount() == 0) {
             return "no finite element";
         }
-        // More digits where the first ones are the same in all three.
+        // More digits are shown where the minimum, the mean and the maximum start with the same ones.
         double closeness = Math.abs(max()) / (max() - finite.getMin());
         int digits = Double.isFinite(closeness) ? (int) Math.clamp(Math.log10(closeness) + 3, 4, 17) : 4;
         return String.format(
@@ -89,7 +89,7 @@ final class Summary {
                 + omitted();
     }
 
-    /** Such as {@code ; 1 not finite}, or nothing. */
+    /** Returns text such as {@code ; 1 not finite}, or an empty string. */
     String omitted() {
         return (notFinite == 0 ? "" : String.format(Locale.ROOT, "; %,d not finite", notFinite))
                 + (notPositive == 0 ? "" : String.format(Locale.ROOT, "; %,d not positive", notPositive));

@@ -46,7 +46,7 @@ final class ProgressRow {
         return row;
     }
 
-    /** The loop starts its next round. */
+    /** Notes that the loop starts its next round. */
     synchronized void advance(long now) {
         RUNNING.set(this);
         innerInUse = 0;
@@ -56,7 +56,7 @@ final class ProgressRow {
         }
     }
 
-    /** The loop that began at some time has ended. */
+    /** Notes that the loop which began at {@code start} has ended. */
     void leave(long start) {
         RUNNING.set(outer);
         if (outer == null) {
@@ -88,7 +88,7 @@ final class ProgressRow {
         }
     }
 
-    /** Without recursion, since each loop that was left early counts as one more level. */
+    /** Avoids recursion, since each loop that was left early counts as one more level. */
     private void close() {
         Deque<ProgressRow> open = new ArrayDeque<>(List.of(this));
         while (!open.isEmpty()) {

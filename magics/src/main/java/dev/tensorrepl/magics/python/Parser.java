@@ -12,7 +12,7 @@ final class Parser {
     private static final Pattern TOKEN = Pattern.compile(ATOM + "|\\*\\*|//|[-+*/=!<>]=|<<|>>|\\S");
     private static final String ASSIGNS = "[-+*/]?=";
 
-    /** From the loosest to the tightest. */
+    /** Python's operators, from the loosest to the tightest. */
     private static final List<String> LEVELS =
             List.of("or", "and", "[<>]=?|[=!]=", "\\|", "\\^", "&", "<<|>>", "[-+]", "[*/%@]|//");
 
@@ -73,7 +73,7 @@ final class Parser {
         return translator.scope().orName(large ? text + "L" : text.matches("True|False") ? Rules.name(text) : text);
     }
 
-    /** Java has no keywords, so one that no rule takes leaves code that does not compile. */
+    /** Java has no keyword arguments, so one that no rule takes leaves code that does not compile. */
     private Translation argument() {
         String keyword = peek(1).equals("=") ? expect(ATOM) + expect("=") : "";
         Translation value = binary(0);

@@ -15,7 +15,7 @@ public final class PythonHints {
     private static final Pattern DECLARED = Pattern.compile(
             "\\b(int|long|float|double|boolean|var|\\p{Lu}\\w*(?:<.*>)?)(\\[])? (\\w+) *([=:][^;]*|[,)]|$)");
 
-    /** In a block of Java: a head such as {@code if (...)}, or else a statement. */
+    /** Matches a piece of a Java block: a head such as {@code if (...)}, or else a statement. */
     private static final Pattern PIECE = Pattern.compile(
             "(for|while|if) *\\(([^()]|\\(([^()]|\\([^()]*\\))*\\))*+\\)|else\\b|(?!\\s)([^;{}\"]|\"[^\"]*\")++");
 

@@ -8,8 +8,8 @@ import java.util.regex.Pattern;
 /** The Python operations that have Java of the same meaning. A test compares each rule with Python by value. */
 final class Rules {
     /**
-     * Libraries; names; the kinds of the arguments; the Java. #1 and #2 are operands. #first, #rest and #all
-     * are arguments, with lists spread. #array is a literal, and #name and #java are Python's name and ours.
+     * Each rule has libraries, names, the kinds of the arguments, and the Java. #1 and #2 are operands. #first, #rest and
+     * #all are arguments, with lists spread. #array is a literal, and #name and #java are Python's name and ours.
      */
     private static final List<String> RULES = """
             op; + - * / // % ** @ < <= > >= == != & | ^ << >> += -= *= /=; Tensor, (Tensor|NUMBER); #1.#java(#rest)

@@ -19,12 +19,12 @@ record Translation(String java, String type, List<Translation> items) {
         };
     }
 
-    /** As an argument: without parentheses or a keyword, and with a list spread. */
+    /** Returns the code as an argument: without parentheses or a keyword, and with a list spread. */
     String bare() {
         return type.matches("group|list|.*=") ? join(items, Translation::bare) : java;
     }
 
-    /** Without parentheses, but otherwise whole. */
+    /** Returns the whole code, without parentheses around it. */
     String value() {
         return type.equals("group") ? items.getFirst().value() : java;
     }

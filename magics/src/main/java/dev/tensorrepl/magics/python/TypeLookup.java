@@ -29,7 +29,7 @@ record TypeLookup(
         return find("(Runnable) () -> { " + statements + "; }").isPresent();
     }
 
-    /** The first of some forms that compiles. */
+    /** Returns the first of the forms that compiles. */
     Translation first(String... forms) {
         return Stream.of(forms).flatMap(java -> find(java).stream()).findFirst().orElseThrow();
     }

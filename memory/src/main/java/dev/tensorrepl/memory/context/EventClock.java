@@ -19,7 +19,7 @@ public final class EventClock {
     private long countingSince = latest;
     private int counted;
 
-    /** Never goes back, and may be behind by a tick. */
+    /** Returns a time that never goes back, but may be behind by a tick. */
     public long recent() {
         long tick = ticked;
         if (tick != NOT_TICKING) {

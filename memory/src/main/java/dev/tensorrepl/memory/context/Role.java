@@ -21,7 +21,7 @@ public record Role(Kind kind, @Nullable Layer layer) {
         ACTIVATIONS,
         /** Activations that a graph has saved, and that no backward pass has asked for so far. */
         SAVED,
-        /** Those that one has. */
+        /** Saved activations that a backward pass has asked for. */
         NEEDED,
         /** The gradients of activations. */
         BACKWARD,
@@ -39,7 +39,7 @@ public record Role(Kind kind, @Nullable Layer layer) {
         /** The way from its parent, such as {@code .blocks[3]}; for a whole model, its class. */
         public final String step;
 
-        /** Of its latest result. */
+        /** The size of the layer's latest result. */
         public volatile long outputBytes;
 
         public Layer(@Nullable Layer parent, String step) {
@@ -51,7 +51,7 @@ public record Role(Kind kind, @Nullable Layer layer) {
             return parent == null ? this : parent.model();
         }
 
-        /** Without the model's own name. */
+        /** Returns the layer's path in its model, without the model's own name. */
         public String path() {
             return parent == null ? "" : parent.path() + step;
         }

@@ -15,7 +15,7 @@ public final class ThreadScope implements AutoCloseable {
 
     private ThreadScope() {}
 
-    /** The same thread must close it. */
+    /** The thread that opens a scope must also close it. */
     public static ThreadScope open() {
         ThreadScope scope = new ThreadScope();
         everOpened = true;

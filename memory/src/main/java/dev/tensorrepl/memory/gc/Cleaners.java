@@ -27,7 +27,7 @@ public final class Cleaners {
         List<Thread> cleaners = Thread.getAllStackTraces().keySet().stream()
                 .filter(thread -> THREADS.matcher(thread.getName()).matches())
                 .toList();
-        // One that has just been woken looks idle, hence twice.
+        // A thread that has just been woken looks idle, so this has to see that twice.
         for (int idle = 0; idle < 2 && witness.refersTo(null) && System.nanoTime() < deadline; ) {
             LockSupport.parkNanos(POLL_NANOS);
             idle = started.getCount() == 0 && cleaners.stream().allMatch(Cleaners::isIdle) ? idle + 1 : 0;

@@ -24,7 +24,7 @@ public final class FullCollection {
         if (DISABLED || CONCURRENT) {
             Jvm.command("gcRun");
             if (CONCURRENT) {
-                // It starts with a collection that stops the world.
+                // This command starts with a collection that stops the world.
                 Jvm.command("gcClassHistogram", new String[0]);
             }
         } else {

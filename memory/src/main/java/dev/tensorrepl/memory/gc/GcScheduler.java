@@ -23,7 +23,7 @@ public final class GcScheduler implements Reclaimer {
     private static final int MAX_THROWAWAYS = 256;
     private static final int FULL_COLLECTIONS_BETWEEN_YOUNG_TRIALS = 16;
 
-    /** Written so that the compiler cannot remove the allocations. */
+    /** This is written so that the compiler cannot remove the allocations. */
     @SuppressWarnings("unused")
     private static volatile byte @Nullable [] throwaway;
 
@@ -42,7 +42,7 @@ public final class GcScheduler implements Reclaimer {
     private long limit;
     private boolean largeHeap;
 
-    /** Handed out since the allocator's own last full collection, unless a user has asked for one since. */
+    /** The bytes that were handed out since the allocator's own last full collection, unless a user has asked for one since. */
     private long sinceOwnFull = UNLIMITED;
 
     private int youngPause;
@@ -73,7 +73,7 @@ public final class GcScheduler implements Reclaimer {
         }
     }
 
-    /** For the host's memory. */
+    /** Makes a scheduler with the budget that suits the host's memory. */
     public GcScheduler() {
         this(MIN_BUDGET);
     }
@@ -88,7 +88,7 @@ public final class GcScheduler implements Reclaimer {
         return FILLING_NANOS.sum();
     }
 
-    /** Under a low limit, a large budget would leave only the dear collection before failing. */
+    /** Under a low limit, a large budget would leave only the costly collection before failing. */
     @Override
     public void limited(long limit) {
         this.limit = limit;

@@ -12,7 +12,7 @@ public abstract class HolderNames {
 
     protected HolderNames() {}
 
-    /** For a REPL, which knows better names than a library would. */
+    /** Lets a REPL supply the names, since it knows better ones than a library would. */
     public static void install(HolderNames names) {
         installed = names;
     }

@@ -31,7 +31,7 @@ public final class JavaHeap {
         }
     }
 
-    /** Only a diagnostic command tells, and not for every collector. */
+    /** Only a diagnostic command tells the heap's addresses, and not for every collector. */
     public static Optional<Range> range() {
         return Jvm.command("gcHeapInfo")
                 .map(info -> HEX.matcher(info)

@@ -35,7 +35,7 @@ public final class CHeap {
     private static final Pattern TOTAL =
             Pattern.compile("<\\w+ type=\"(fast|rest|mmap|current)\"[^>]* size=\"(\\d+)\"");
 
-    /** Without it a call would make the JVM print a warning. */
+    /** Without native access, a call would make the JVM print a warning. */
     private static final boolean MAY_CALL = CHeap.class.getModule().isNativeAccessEnabled();
 
     private static final Optional<MethodHandle> MALLINFO = find(
@@ -56,7 +56,7 @@ public final class CHeap {
 
     private CHeap() {}
 
-    /** Empty without glibc. */
+    /** Returns empty without glibc. */
     public static Optional<Usage> usage() {
         return MAY_CALL
                 ? MALLINFO.map(CHeap::call)
@@ -90,7 +90,10 @@ public final class CHeap {
         return bytes;
     }
 
-    /** 0 unless the address has a heap's header: its arena, which follows such a header, the heap before, and two sizes. */
+    /**
+     * Returns 0 unless the address has a heap's header, which holds its arena, the previous heap and two sizes. The arena
+     * follows such a header.
+     */
     private static long heapSize(RandomAccessFile memory, long address) {
         ByteBuffer header = ByteBuffer.allocate(4 * Long.BYTES).order(ByteOrder.nativeOrder());
         try {
@@ -124,7 +127,7 @@ public final class CHeap {
     private static Usage call(MethodHandle mallinfo) {
         try (Arena arena = Arena.ofConfined()) {
             long[] fields = ((MemorySegment) mallinfo.invokeExact((SegmentAllocator) arena)).toArray(JAVA_LONG);
-            // Its fields uordblks, hblkhd and fordblks.
+            // These are the fields uordblks, hblkhd and fordblks.
             return new Usage(fields[7], fields[4], fields[8]);
         } catch (RuntimeException | Error e) {
             throw e;

@@ -11,7 +11,7 @@ import java.nio.ByteOrder;
 public final class ResidentPages implements AutoCloseable {
     private static final long PRESENT = 1L << 63;
 
-    /** Of a file, or mapped only here. Either tells a real page from the shared page of zeros. */
+    /** The bits of a page that belongs to a file, or is mapped only here. Either tells a real page from the shared page of zeros. */
     private static final long REAL = 1L << 61 | 1L << 56;
 
     private static final int PAGES_PER_READ = 512;

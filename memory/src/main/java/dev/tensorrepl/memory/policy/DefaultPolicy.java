@@ -88,7 +88,7 @@ record DefaultPolicy(long pageSize) implements Policy {
         return isForAccelerator() ? UNLIMITED : Math.max(512 * MIB, allocated);
     }
 
-    /** Only their drivers hand memory out in such large pieces. */
+    /** Only the drivers of accelerators hand memory out in such large pieces. */
     private boolean isForAccelerator() {
         return pageSize >= 2 * MIB;
     }

@@ -23,19 +23,19 @@ public final class PyTorchSettings {
     private static final String LARGE = "large_segment_size_mb";
     private static final String EXPAND = "expandable_segments";
 
-    /** Those that do not choose where a block goes. What they release or refuse shows in the trace. */
+    /** The settings that do not choose where a block goes. What they release or refuse shows in the trace. */
     private static final Pattern HARMLESS = Pattern.compile(
             "(garbage_collection_threshold|per_process_memory_fraction|throw_on_\\w+|pinned_\\w+|release_lock_on_\\w+"
                     + "|expandable_segments_reserve\\w*|graph_capture_record_stream_reuse):.+|backend:native");
 
     private PyTorchSettings() {}
 
-    /** For settings to try. Refuses by name what is wrong, or is not modelled. */
+    /** Reads settings that a user wants to try. It refuses by name what is wrong, or is not modelled. */
     public static PyTorchPolicy parse(String text) {
         return parse(text, false);
     }
 
-    /** For the settings of a recording, which may have some that make no difference to it. */
+    /** Reads the settings of a recording, and passes over those that make no difference to it. */
     public static PyTorchPolicy parseRecorded(String text) {
         return parse(text, true);
     }
@@ -80,7 +80,7 @@ public final class PyTorchSettings {
         return settings.isEmpty() ? NONE : String.join(",", settings);
     }
 
-    /** Those of its settings that are not the default, each as {@code name:value}. */
+    /** Returns a policy's settings that are not the default, each as {@code name:value}. */
     public static List<String> changes(PyTorchPolicy policy) {
         List<String> settings = new ArrayList<>();
         if (policy.expands()) {
@@ -106,7 +106,7 @@ public final class PyTorchSettings {
         return settings;
     }
 
-    /** One number, or a list such as {@code [256:1,512:2,>:4]}, whose first entry also covers the sizes below it. */
+    /** Reads one number, or a list such as {@code [256:1,512:2,>:4]}, whose first entry also covers the sizes below it. */
     private static List<Integer> divisions(String value) {
         if (!value.matches("\\[.*]")) {
             return Collections.nCopies(BANDS, powerOfTwo(value));

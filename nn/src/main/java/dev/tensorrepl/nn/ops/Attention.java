@@ -45,20 +45,23 @@ public final class Attention {
     private static final Formula SCALE_AND_ADD = new Formula(X.times(Z).plus(Y));
     private static final Formula AT_MOST = new Formula(X.atMost(Y).holds());
 
-    /** Of a score, what is taken off, and the scale. */
+    /** Its inputs are a score, what is taken off, and the scale. */
     private static final Formula WEIGHT = new Formula(X.minus(Y).times(Z).apply(Primitive.EXP));
 
     /** A query that may see no key gives zeros. */
     private static final Formula SHARE = new Formula(Y.equalTo(Expr.ZERO).select(Expr.ZERO, X.over(Y)));
 
-    /** Of a score, the largest, the scale, and the inverse of the weights' sum. Its logarithm would vanish beside a huge mask. */
+    /**
+     * Its inputs are a score, the largest, the scale, and the inverse of the weights' sum. Its logarithm would vanish
+     * beside a huge mask.
+     */
     private static final Formula SHARED_WEIGHT =
             new Formula(X.minus(Y).times(Z).apply(Primitive.EXP).times(U));
 
     private static final Formula INVERSE =
             new Formula(X.equalTo(Expr.ZERO).select(Expr.ZERO, Expr.constant(1).over(X)));
 
-    /** Of a weight's gradient, the weight, the result's dot product with its gradient, and the scale. */
+    /** Its inputs are a weight's gradient, the weight, the result's dot product with its gradient, and the scale. */
     private static final Formula SLOPE = new Formula(X.minus(Z).times(Y).times(U));
 
     private final long[] batch;
@@ -238,7 +241,10 @@ public final class Attention {
         return Arrays.asList(Arrays.copyOf(slopes.toArray(TensorImpl[]::new), inputs.size()));
     }
 
-    /** Still to be multiplied by {@link #scaleLeft}, by head, key and query. It leaves out the keys that a causal tile cannot see. */
+    /**
+     * Returns the scores by head, key and query, still to be multiplied by {@link #scaleLeft}. It leaves out the keys that
+     * a causal tile cannot see.
+     */
     private Tile scores(List<TensorImpl> inputs, @Nullable TensorImpl triangle, long unit, long first, Tile scratch) {
         long count = Math.min(width, queries - first);
         long seen = causal ? Math.min(keys, first + count) : keys;
@@ -279,7 +285,7 @@ public final class Attention {
         part.map(ADD_SCALED, part, sum, sum.number(1 / scale));
     }
 
-    /** Not 0 where a key of a tile's diagonal comes no later than the query. */
+    /** Returns a mask that is not 0 where a key of a tile's diagonal comes no later than the query. */
     private @Nullable TensorImpl triangle(TensorImpl model) {
         return causal
                 ? Kernels.map(
@@ -300,7 +306,7 @@ public final class Attention {
         return q.layout.count == 0 || v.layout.count == 0;
     }
 
-    /** The matrices of a unit's heads. */
+    /** Returns the matrices of a unit's heads. */
     private Tile part(TensorImpl x, long unit) {
         int last = batch.length - 1;
         long head = unit % groups * heads;
@@ -312,7 +318,7 @@ public final class Attention {
         return tile.order(last, last + 1, last + 2);
     }
 
-    /** With heads inside positions where the model has them so, which lets the caller join them with no copy. */
+    /** Allocates with heads inside positions if the model has them so, which lets the caller join them with no copy. */
     private static TensorImpl blankLike(TensorImpl model, long size) {
         int rank = model.layout.rank();
         long[] shape = model.layout.narrow(rank - 1, 0, size).shape;

@@ -18,7 +18,7 @@ public final class Bridge {
         return (Tensor) OpScope.result(op).handle();
     }
 
-    /** For a tensor that goes into a field or a record. */
+    /** Lets a tensor escape, because it goes into a field, a collection or a user's code. */
     public static Tensor escaped(TensorImpl x) {
         return (Tensor) x.escape().handle();
     }

@@ -121,7 +121,7 @@ public final class Compositions {
         return norm;
     }
 
-    /** One layer over a sequence of batches. Returns all hidden states, the last one, and the last cell state. */
+    /** Runs one layer over a sequence of batches. Returns all hidden states, the last one, and the last cell state. */
     public static List<TensorImpl> lstm(TensorImpl x, TensorImpl hidden, TensorImpl cell, List<TensorImpl> weights) {
         TensorImpl inputs = linear(x, weights.get(0), weights.get(2));
         List<TensorImpl> outputs = new ArrayList<>(List.of(hidden));

@@ -210,14 +210,14 @@ public final class Convolution {
         return Tile.of(scratch).narrow(0, lane, 1);
     }
 
-    /** The weights of one shift, by group. */
+    /** Returns the weights of one shift, by group. */
     private Tile matrix(Tile weights, long shift) {
         return weights.dense(patches.shifts, groups, weightShape[0] / groups, inner)
                 .narrow(0, shift, 1)
                 .order(1, 2, 3);
     }
 
-    /** A piece of the result, by group. */
+    /** Returns a piece of the result, by group. */
     private Tile matrix(Tile scratch, Piece piece) {
         return scratch.dense(groups, weightShape[0] / groups, piece.images() * piece.rows() * patches.width);
     }

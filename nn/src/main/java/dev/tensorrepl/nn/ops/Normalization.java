@@ -38,17 +38,17 @@ public final class Normalization {
             new Formula(Expr.ONE.over(X.plus(Y).apply(Primitive.SQRT)));
     private static final Formula TOWARD = new Formula(X.plus(Y.times(U).minus(X).times(Z)));
 
-    /** Of the input, its mean and inverse deviation, the weight and the bias. */
+    /** Its inputs are the input, its mean and inverse deviation, the weight and the bias. */
     private static final Formula NORMALIZE =
             new Formula(X.minus(Y).times(Z).times(U).plus(V));
 
-    /** Of the gradient, the input, its mean, and a factor. */
+    /** Its inputs are the gradient, the input, its mean, and a factor. */
     private static final Fold CENTRED_DOT = Reduction.summing(Y.times(V).times(Z.minus(U)));
 
-    /** Of a sum, a factor and a number. */
+    /** Its inputs are a sum, a factor and a number. */
     private static final Formula SCALED = new Formula(X.times(Y).times(Z));
 
-    /** Of the gradient, the weight, the input, its mean and inverse deviation, and the slopes by the two statistics. */
+    /** Its inputs are the gradient, the weight, the input, its mean and inverse deviation, and the slopes by the two statistics. */
     private static final Formula SLOPE = new Formula(X.times(Y)
             .minus(W)
             .minus(Z.minus(U).times(V).times(new Expr.Input(6)))
@@ -56,7 +56,7 @@ public final class Normalization {
 
     private final String op;
 
-    /** Those of the statistics, and those along which the weight is the same. */
+    /** The dimensions that the statistics cover, and those along which the weight is the same. */
     private final Axes axes;
 
     private final Axes shared;
@@ -74,7 +74,7 @@ public final class Normalization {
         this.ownVariance = ownVariance;
     }
 
-    /** Over the last dimensions, which are those of the weight, or the last one without any. */
+    /** Normalizes over the weight's dimensions, which are the last ones, or over the very last if there is no weight. */
     public static TensorImpl overLast(
             String op,
             boolean centres,
@@ -105,7 +105,7 @@ public final class Normalization {
                 bias);
     }
 
-    /** By channel. In training it uses the batch's statistics, and moves the running ones toward them. */
+    /** Normalizes each channel. In training it uses the batch's statistics, and moves the running ones toward them. */
     public static TensorImpl overBatch(
             TensorImpl x,
             TensorImpl weight,

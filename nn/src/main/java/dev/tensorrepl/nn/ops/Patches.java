@@ -80,7 +80,7 @@ final class Patches {
         return whole.narrow(0, piece.image, piece.images);
     }
 
-    /** Scratch memory by channel, image, row and column, with its positions in the order that the copies have. */
+    /** Returns scratch memory by channel, image, row and column, with its positions in the order that the copies have. */
     Tile arranged(Tile scratch, long channels, Piece piece, long length) {
         return shifts > 1
                 ? scratch.dense(channels, length, piece.images, width).order(0, 2, 1, 3)
@@ -94,7 +94,7 @@ final class Patches {
         forEachTap(input, piece, scratch, (seen, copy) -> copy.copy(seen));
     }
 
-    /** The reverse, for gradients. */
+    /** Adds the staged copies back to where they came from, as a gradient needs. */
     void addTo(Tile input, Piece piece, Tile scratch) {
         boolean overlaps = down.span() > down.stride() || across.span() > across.stride();
         forEachTap(input, piece, scratch, (seen, copy) -> {

@@ -21,14 +21,17 @@ public final class Pooling {
     private static final Expr CHOICE = new Expr.Input(3);
     private static final double NONE = -1;
 
-    /** Of a tap's value, the largest, the tap, and the choice so far. Going backward, it ends at the first tie or the last NaN, as in PyTorch. */
+    /**
+     * Its inputs are a tap's value, the largest, the tap, and the choice so far. Going backward, it ends at the first tie
+     * or the last NaN, as in PyTorch.
+     */
     private static final Formula CHOOSE = new Formula(X.equalTo(Y)
             .select(
                     Z,
                     X.equalTo(X)
                             .select(CHOICE, CHOICE.equalTo(Expr.constant(NONE)).select(Z, CHOICE))));
 
-    /** Of the gradient, the choice and a tap. */
+    /** Its inputs are the gradient, the choice and a tap. */
     private static final Formula IF_CHOSEN = new Formula(Y.equalTo(Z).select(X, Expr.ZERO));
 
     private final String op;

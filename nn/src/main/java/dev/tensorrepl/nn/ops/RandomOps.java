@@ -29,16 +29,16 @@ import java.util.stream.LongStream;
 public final class RandomOps {
     private static final Formula AT_LEAST = new Formula(Y.atMost(X).holds());
 
-    /** Of a value, whether it is kept, and the factor that makes up for the others. */
+    /** Its inputs are a value, whether it is kept, and the factor that makes up for the others. */
     private static final Formula KEPT = new Formula(X.times(Y.times(Z)));
 
-    /** Of a uniform number and a weight: a key that is the largest of its row in proportion to the weight. */
+    /** Turns a uniform number and a weight into a key, whose chance to be its row's largest is in proportion to the weight. */
     private static final Formula RACE =
             new Formula(Y.over(Expr.constant(Double.MIN_NORMAL).minus(X.apply(Primitive.LOG))));
 
     private RandomOps() {}
 
-    /** It saves a byte for each element. */
+    /** Saves one byte for each element for the backward pass. */
     public static TensorImpl dropout(TensorImpl x, double p) {
         String op = "dropout";
         Checks.floats(op, x);
@@ -58,7 +58,7 @@ public final class RandomOps {
                 op, result, x, (grad, saved) -> Kernels.like(op, grad, KEPT, grad, saved[0], factor), mask);
     }
 
-    /** INT64 positions along the last dimension. */
+    /** Returns INT64 positions along the last dimension. */
     public static TensorImpl multinomial(TensorImpl given, long count, boolean replacement) {
         String op = "multinomial";
         TensorImpl weights = Checks.floats(op, given).detach();

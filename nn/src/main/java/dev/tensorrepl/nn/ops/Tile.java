@@ -37,7 +37,7 @@ final class Tile {
         return shape[dim];
     }
 
-    /** The same memory from its start, in rows. */
+    /** Returns the same memory from its start, in rows. */
     Tile dense(long... sizes) {
         long[] strides = new long[sizes.length];
         long stride = operand.dtype().itemSize();
@@ -59,7 +59,7 @@ final class Tile {
         return at(start * operand.stride(dim), sizes, strides);
     }
 
-    /** With these of its dimensions. One that is left out is at its first position, and -1 adds one of size 1. */
+    /** Picks and orders dimensions. One that is left out is at its first position, and -1 adds one of size 1. */
     Tile order(int... dims) {
         long[] sizes = new long[dims.length];
         long[] strides = new long[dims.length];
@@ -70,7 +70,7 @@ final class Tile {
         return at(0, sizes, strides);
     }
 
-    /** For a batch of matrices. */
+    /** Transposes each matrix of a batch. */
     Tile transposed() {
         return order(0, 2, 1);
     }
@@ -102,7 +102,7 @@ final class Tile {
         device.reduce(reduce, operand, spread(input));
     }
 
-    /** For batches of matrices. */
+    /** Writes the product of two batches of matrices into this, or adds it. */
     void multiply(Tile a, Tile b, boolean adds) {
         device.matmul(new Product(
                 new long[] {shape[0]}, shape[1], shape[2], a.shape[2], operand, a.operand, b.operand, adds));

@@ -13,7 +13,6 @@ final class TileWorkers {
     /** The scratch of all lanes together, unless one needs more. */
     private static final long MAX_BYTES = 16 * Bytes.MIB;
 
-    /** Work on one unit. */
     interface Task {
         void run(int lane, long unit);
     }
@@ -35,12 +34,12 @@ final class TileWorkers {
         this.count = Math.clamp(Math.min(units, MAX_BYTES / bytesPerLane), 1, model.device.lanes());
     }
 
-    /** About how many elements a tile should have: what a core's cache holds, or what keeps a GPU busy. */
+    /** Returns about how many elements a tile should have: what a core's cache holds, or what keeps a GPU busy. */
     static long tileSize(TensorImpl x) {
         return x.device.isAccelerator() ? 1 << 23 : 1 << 17;
     }
 
-    /** So many elements for each lane, in a row each. */
+    /** Allocates a row of this many elements for each lane. The running op's scope frees it. */
     TensorImpl scratch(long elements) {
         return model.blank(op, model.dtype.arithmetic(), new long[] {count, elements});
     }

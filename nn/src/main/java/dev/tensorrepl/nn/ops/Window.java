@@ -2,10 +2,10 @@ package dev.tensorrepl.nn.ops;
 
 /** How a window slides along one dimension. */
 public record Window(long size, long stride, long padding, long dilation) {
-    /** For the dimension that a sequence lacks. */
+    /** The window along the dimension that a sequence lacks. */
     public static final Window NONE = new Window(1, 1, 0, 1);
 
-    /** The windows that fit into a length. */
+    /** Returns the windows that fit into a length. */
     long positions(String op, long length) {
         if (size < 1
                 || stride < 1

@@ -35,7 +35,7 @@ public final class Edits {
     public enum Kind {
         TYPE,
         METHOD,
-        /** One whose type is an anonymous class. */
+        /** A variable whose type is an anonymous class. */
         VARIABLE
     }
 

@@ -189,7 +189,7 @@ public final class Migration {
         }
     }
 
-    /** Null if it has a constant that is gone. */
+    /** Returns null if it has a constant that is gone. */
     @SuppressWarnings("unchecked")
     private <E extends Enum<E>> @Nullable Object rebuilt(Object old, Class<?> next) {
         Class<E> type = (Class<E>) next;

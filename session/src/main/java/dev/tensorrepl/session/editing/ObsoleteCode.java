@@ -67,7 +67,7 @@ final class ObsoleteCode {
                 }));
     }
 
-    /** For a class whose static fields get the values that its earlier version had. */
+    /** Empties the initializer of a class whose static fields get the values that its earlier version had. */
     static byte[] withoutInitializer(byte[] classFile) {
         return withBodies(
                 classFile, method -> isInitializer(method) ? Optional.of(CodeBuilder::return_) : Optional.empty());

@@ -39,7 +39,7 @@ public final class StaticFields {
             return from.get(from.field().getDeclaringClass());
         }
 
-        /** False if the value is of a class that the field no longer takes. */
+        /** Returns false if the value is of a class that the field no longer takes. */
         boolean copy(UnaryOperator<Object> replacement) {
             Object value = value();
             Class<?> owner = to.field().getDeclaringClass();

@@ -99,7 +99,7 @@ public final class Versions {
         return current.get(declarationOf.getOrDefault(wrapper, ""));
     }
 
-    /** From a wrapper to the current version of its declaration. */
+    /** Compares a wrapper with the current version of its declaration. */
     VersionDiff diff(String wrapper) {
         return diffs.computeIfAbsent(
                 wrapper,

@@ -18,7 +18,7 @@ public final class Agent {
         instrumentation = given;
     }
 
-    /** Empty if the JVM was started without this agent. */
+    /** Returns empty if the JVM was started without this agent. */
     public static Optional<Instrumentation> instrumentation() {
         return Optional.ofNullable(instrumentation);
     }

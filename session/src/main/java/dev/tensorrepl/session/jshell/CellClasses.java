@@ -62,7 +62,7 @@ public final class CellClasses {
         }
     }
 
-    /** Call after anything that makes JShell see a class, a trial too. */
+    /** Call this after anything that makes JShell see a class, even a trial compilation. */
     void replaceMissing() {
         Set<String> gone = new HashSet<>(everDeclared);
         shell.jshell.types().map(TypeDeclSnippet::name).forEach(gone::remove);

@@ -44,7 +44,7 @@ public final class Imports {
         declare();
     }
 
-    /** As the user should think of them, one statement each. */
+    /** Returns the imports as the user should think of them, one statement each. */
     public List<String> list() {
         Stream<String> users = shell.jshell
                 .imports()
@@ -56,7 +56,7 @@ public final class Imports {
                 .toList();
     }
 
-    /** Imports what some source needs. */
+    /** Imports the classes that the source names. */
     public void provideFor(String source) {
         List<Token> tokens = Token.code(source);
         int before = named.size() + preferred.size();
@@ -155,7 +155,7 @@ public final class Imports {
         return type != null && Modifier.isPublic(type.getModifiers()) && type.getEnclosingClass() == null;
     }
 
-    /** One snippet, which takes the place of the last, since each costs a run of the compiler. */
+    /** Declares all imports in one snippet, which replaces the last, since each snippet costs a run of the compiler. */
     private void declare() {
         Stream<String> base = wholeModule ? Stream.of(MODULE) : named.stream();
         shell.compile(

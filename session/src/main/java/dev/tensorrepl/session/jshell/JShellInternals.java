@@ -31,7 +31,7 @@ record JShellInternals(
         Map<String, Object> variableKeys,
         Map<?, ?> compilers) {
 
-    /** Empty under a JDK that has them otherwise, where long sessions are only slower. */
+    /** Returns empty under a JDK that has them otherwise, where long sessions are only slower. */
     @SuppressWarnings("unchecked")
     static Optional<JShellInternals> of(JShell jshell) {
         return RawFields.along(jshell, "maps.snippets") instanceof Set<?> snippets

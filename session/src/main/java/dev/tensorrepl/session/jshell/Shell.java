@@ -59,7 +59,7 @@ public final class Shell implements AutoCloseable {
         }
         pruner = new SnippetPruner(this);
         engine.loader.guard.explainUnusable(this::whyUnusable);
-        // Only this hands the path to the compiler.
+        // JShell hands its class path to the compiler only when something is added to it.
         addToClassPath(ours.subList(0, Math.min(1, ours.size())));
     }
 
@@ -83,13 +83,13 @@ public final class Shell implements AutoCloseable {
         return jshell.sourceCodeAnalysis();
     }
 
-    /** The same where it has to know every variable, as completion does. */
+    /** Returns an analysis that knows every variable, even the hidden ones, as completion needs. */
     public synchronized SourceCodeAnalysis wholeAnalysis() {
         pruner.restoreAll();
         return analysis();
     }
 
-    /** Call before each cell. */
+    /** Call this before each cell. */
     public synchronized void tidy(List<Variable> variables) {
         pruner.prune(variables);
     }
@@ -160,7 +160,7 @@ public final class Shell implements AutoCloseable {
         return snippet.name() + " cannot be used until " + reason;
     }
 
-    /** For any thread that runs into such a declaration. It waits for the change that made it so. */
+    /** Explains such a declaration to any thread that runs into it. It waits for the change that made it unusable. */
     private synchronized String whyUnusable(int snippetId) {
         return declarations()
                 .filter(snippet -> snippet.id().equals(String.valueOf(snippetId)))

@@ -39,7 +39,7 @@ final class SnippetPruner {
         this.tables = JShellInternals.of(shell.jshell).orElse(null);
     }
 
-    /** For between cells, when nothing refers to the last one's snippets any more. */
+    /** Call this between cells, when nothing refers to the last one's snippets any more. */
     void prune(List<Variable> variables) {
         if (tables == null) {
             return;
@@ -98,7 +98,7 @@ final class SnippetPruner {
         tables.wraps().keySet().removeIf(name -> !wrappers.contains("REPL." + name));
     }
 
-    /** Puts back the variables that some source may mean. */
+    /** Puts back the hidden variables that the source may mean. */
     void restoreFor(String source) {
         if (source.contains("\\u")) {
             restoreAll();

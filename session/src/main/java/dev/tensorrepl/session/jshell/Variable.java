@@ -17,7 +17,7 @@ public final class Variable {
     final VarSnippet snippet;
     final Slot slot;
 
-    /** With its type arguments, and naming the very wrappers that declare the user's classes. */
+    /** The name of its type, with its type arguments, and naming the very wrappers that declare the user's classes. */
     final String compiledType;
 
     private final Field declared;
@@ -39,32 +39,32 @@ public final class Variable {
         return snippet.name();
     }
 
-    /** Without the packages that need no import. */
+    /** Returns its type without the packages that need no import. */
     public String type() {
         return Declaration.shorten(snippet.typeName());
     }
 
-    /** The class that its type erases to. */
+    /** Returns the class that its type erases to. */
     public Class<?> declaredClass() {
         return declared.getType();
     }
 
-    /** Its type, with any type arguments. */
+    /** Returns its type, with any type arguments. */
     public Type genericType() {
         return declared.getGenericType();
     }
 
-    /** False if its initializer threw, or it was reset. */
+    /** Returns false if its initializer threw, or it was reset. */
     public boolean hasValue() {
         return slot.isFilled();
     }
 
-    /** Null if it has none. */
+    /** Returns null if it has no value. */
     public @Nullable Object value() {
         return slot.get();
     }
 
-    /** The same for a caller that reads no tensor's elements and keeps nothing, which leaves it freed on time. */
+    /** Returns the value without letting it escape. The caller must read no tensor's elements, and keep nothing. */
     public @Nullable Object peek() {
         return slot.peek();
     }

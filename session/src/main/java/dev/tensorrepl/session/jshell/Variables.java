@@ -54,12 +54,12 @@ public final class Variables {
         return notices;
     }
 
-    /** In the order of their first declarations. Safe on any thread. */
+    /** Returns the variables in the order of their first declarations. Any thread may call this. */
     public List<Variable> all() {
         return List.copyOf(byName.values());
     }
 
-    /** Those that are not on the {@link SnippetPruner}. */
+    /** Returns the variables that {@link SnippetPruner} has not hidden. */
     public List<Variable> inUse() {
         return shell.jshell
                 .snippets()
@@ -185,7 +185,7 @@ public final class Variables {
         });
     }
 
-    /** All of them each time, since a write by another thread may have been under way when one was vacated. */
+    /** Checks all watched slots each time, since another thread may have been writing to one when it was emptied. */
     public void vacateUnusedSlots() {
         for (Iterator<Slot> slots = shell.engine.slots.watched().iterator(); slots.hasNext(); ) {
             Slot slot = slots.next();

@@ -12,7 +12,7 @@ import java.util.concurrent.ConcurrentHashMap;
 
 /** Loads the classes of cells, and of what the user added to the class path. */
 public final class CellLoader extends URLClassLoader {
-    /** Here, so that code which outlives a reset still finds its own. */
+    /** The loader holds this, so that code which outlives a reset still finds its own. */
     public final StaleCodeGuard guard;
 
     private final Map<String, byte[]> undefined = new ConcurrentHashMap<>();

@@ -40,7 +40,7 @@ final class CellThread extends Thread {
             try {
                 jobs.take().run();
             } catch (InterruptedException | OutOfMemoryError e) {
-                // Left over from the last job, and of no concern to the next.
+                // This is left over from the last job, and of no concern to the next.
             }
         }
         Safepoint.resume(this);

@@ -22,7 +22,7 @@ final class HeapReserve {
             try {
                 reserve = new byte[SIZE];
             } catch (OutOfMemoryError e) {
-                // The cell was faster.
+                // The cell has filled the heap first.
             }
         }
     }

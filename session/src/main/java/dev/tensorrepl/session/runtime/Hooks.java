@@ -14,20 +14,20 @@ record Hooks(ClassDesc owner) {
         this(ClassDesc.of(rules.hooks().getName()));
     }
 
-    /** {@code Object retain(Object value)}, which returns it. */
+    /** Calls {@code Object retain(Object value)}, which returns it. */
     void retain(CodeBuilder out) {
         out.invokestatic(owner, "retain", MethodTypeDesc.of(CD_Object, CD_Object));
     }
 
     /**
-     * {@code boolean read(Object value)}: it is being read from a variable. False means that it has just been replaced
-     * there and freed, and the variable must be read again.
+     * Calls {@code boolean read(Object value)} when a value is read from a variable. False means that it has just been
+     * replaced there and freed, and the variable must be read again.
      */
     void read(CodeBuilder out) {
         out.invokestatic(owner, "read", MethodTypeDesc.of(CD_boolean, CD_Object));
     }
 
-    /** {@code release(Object value)}: it is no longer in the variable that held it. */
+    /** Calls {@code release(Object value)} when a value leaves the variable that held it. */
     void release(CodeBuilder out) {
         out.invokestatic(owner, "release", MethodTypeDesc.of(CD_void, CD_Object));
     }

@@ -13,7 +13,7 @@ public interface Ownership {
     /** Adds the counting to a class of a cell. */
     byte[] weave(byte[] cell, ClassLoader loader);
 
-    /** From now on, adds it to the classes that users put on the class path too. */
+    /** From now on, adds counting to the classes that users put on the class path too. */
     void weaveLibraries();
 
     /** Lets go of the value that a cell has just returned on this thread. */

@@ -56,7 +56,7 @@ public final class RecordingLambdaMetafactory {
         return linked;
     }
 
-    /** Null for a class that is no lambda of a cell. */
+    /** Returns null for a class that is no lambda of a cell. */
     public static @Nullable Site siteOf(Class<?> type) {
         return type.isHidden() ? SITES.get(type).get() : null;
     }

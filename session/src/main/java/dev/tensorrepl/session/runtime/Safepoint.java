@@ -52,7 +52,7 @@ public final class Safepoint {
         leave((callers << CellThread.SITE_BITS) | site);
     }
 
-    /** The same in code that nothing calls. */
+    /** Notes the line in top-level code, which has no callers. */
     public static void at(int site) {
         leave(site);
     }

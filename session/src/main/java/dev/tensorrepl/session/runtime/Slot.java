@@ -21,7 +21,7 @@ public final class Slot {
         public enum Kind {
             /** The variable waits for a value. */
             UNASSIGNED,
-            /** The same, and a note has told the user that it is null. */
+            /** The variable waits for a value, and a note has told the user that it is null. */
             RESET,
             /** There is no such variable any more. */
             GONE,
@@ -67,7 +67,7 @@ public final class Slot {
         return (boolean) requireNonNull(read(fields().filled));
     }
 
-    /** Null if this is empty. */
+    /** Returns null if this is empty. */
     public @Nullable Object get() {
         Field field = fields().value;
         if (!isFilled()) {
@@ -84,7 +84,7 @@ public final class Slot {
         }
     }
 
-    /** The same for a caller that only looks, so that the value is still freed on time. It may be at any moment. */
+    /** Returns the value without letting it escape, for a caller that only looks. It may be freed at any moment. */
     public @Nullable Object peek() {
         return isFilled() ? read(fields().value) : null;
     }
@@ -128,7 +128,7 @@ public final class Slot {
         }
     }
 
-    /** Not at once, since the variable's type may be loaded after the code that uses it. */
+    /** Looks the fields up only on first use, since the variable's type may be loaded after the code that uses it. */
     private Fields fields() {
         Fields known = fields;
         if (known == null) {

@@ -46,7 +46,7 @@ record SlotClass(
         }
     }
 
-    /** Named after the variable, since the JVM's message for a null quotes it. */
+    /** The getter is named after the variable, since the JVM's message for a null quotes it. */
     String getter() {
         return "get$" + name;
     }
@@ -94,7 +94,7 @@ record SlotClass(
         code.labelBinding(found).aload(0).areturn();
     }
 
-    /** False if another thread has filled the slot since the null was read. */
+    /** Returns false if another thread has filled the slot since the null was read. */
     private void holdsNull(CodeBuilder code) {
         code.invokestatic(CD_VarHandle, "acquireFence", MTD_void);
         requireFilled(code);

@@ -44,7 +44,7 @@ public final class Slots {
         return watched;
     }
 
-    /** Its name and type will get a new one. */
+    /** Forgets a slot, so that its name and type will get a new one. */
     public void forget(Slot slot) {
         slots.remove(new Key(slot.name(), slot.code.type()));
     }

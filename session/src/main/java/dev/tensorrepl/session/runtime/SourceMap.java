@@ -97,7 +97,7 @@ public final class SourceMap {
         }
     }
 
-    /** The same for a class that has the lines of a loaded wrapper, whatever became of its snippet. */
+    /** Returns the sites of a class that has the lines of a loaded wrapper, whatever became of its snippet. */
     public IntUnaryOperator sitesLike(String original, String wrapper) {
         Version version = latest.getOrDefault(new Wrapper(loader, original), new Version());
         latest.put(new Wrapper(loader, wrapper), version);
@@ -153,7 +153,7 @@ public final class SourceMap {
         return resolved.site;
     }
 
-    /** The same from the stack, which also knows the lines that call nothing. */
+    /** Finds the call site by walking the stack, which also knows the lines that call nothing. */
     @Nullable
     CallSite walk() {
         return WALKER.walk(frames -> {

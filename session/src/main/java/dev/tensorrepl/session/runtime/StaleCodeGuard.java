@@ -23,7 +23,7 @@ public final class StaleCodeGuard {
     private final SourceMap sourceMap;
     private final Map<String, Slot> slots = new ConcurrentHashMap<>();
 
-    /** By name: the classes in which such a static field was emptied. */
+    /** For each name, the classes in which a static field of that name was emptied. */
     private final Map<String, Set<Class<?>>> clearedStatics = new ConcurrentHashMap<>();
 
     private volatile @Nullable IntFunction<String> whyUnusable;

@@ -9,7 +9,7 @@ import org.jspecify.annotations.Nullable;
  * @param caller the line that called the method or lambda around this one, if that is another line of a cell
  */
 public record CallSite(Location location, @Nullable CallSite caller) {
-    /** From the innermost line outwards. Null if there is none. */
+    /** Takes lines from the innermost outwards. Returns null if there is none. */
     public static @Nullable CallSite of(List<Location> lines) {
         CallSite site = null;
         for (Location line : lines.reversed()) {

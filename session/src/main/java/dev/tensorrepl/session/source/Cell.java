@@ -28,7 +28,7 @@ public record Cell(String source, @Nullable String file, int line, OptionalInt o
         return startsMagic(source);
     }
 
-    /** A part of this cell that starts so many lines down. */
+    /** Returns a part of this cell that starts {@code linesDown} lines down. */
     public Cell part(String text, int linesDown) {
         return new Cell(
                 text,

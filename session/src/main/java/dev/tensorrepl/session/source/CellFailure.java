@@ -16,7 +16,7 @@ public final class CellFailure extends RuntimeException {
     private final transient @Nullable Location location;
     private final String kind;
 
-    /** A failure of the running magic. */
+    /** Makes the failure of the running magic. */
     public CellFailure(String message) {
         this(null, message);
     }
@@ -31,7 +31,7 @@ public final class CellFailure extends RuntimeException {
         this.kind = kind;
     }
 
-    /** Such as {@code cannot read a.jsh: there is no such file or folder}. */
+    /** Makes a failure such as {@code cannot read a.jsh: there is no such file or folder}. */
     public static CellFailure ofFile(String verb, String file, IOException cause) {
         String reason = switch (cause) {
             case NoSuchFileException _ -> "there is no such file or folder";
@@ -51,7 +51,7 @@ public final class CellFailure extends RuntimeException {
         return kind.equals(INTERRUPTED);
     }
 
-    /** One word, such as the simple name of what was thrown. */
+    /** Returns one word, such as the simple name of what was thrown. */
     public String kind() {
         return kind;
     }
@@ -61,7 +61,7 @@ public final class CellFailure extends RuntimeException {
         return (location == null || location.cell().file() == null ? "" : location + ": ") + getMessage();
     }
 
-    /** With some more lines between its message and its stack. */
+    /** Returns this failure with more lines between its message and its stack. */
     public CellFailure explained(String lines) {
         String[] parts = requireNonNull(getMessage()).split("(?=\n    at )", 2);
         return new CellFailure(kind, location, parts[0] + "\n" + lines + (parts.length > 1 ? parts[1] : ""));

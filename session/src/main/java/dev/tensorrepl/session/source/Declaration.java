@@ -12,12 +12,12 @@ public final class Declaration {
 
     private Declaration() {}
 
-    /** Text without the JDK's and our own package names. */
+    /** Returns text without the JDK's and our own package names. */
     public static String shorten(String text) {
         return USUAL_PACKAGE.matcher(Wrappers.hide(text)).replaceAll("");
     }
 
-    /** Such as {@code int twice(int)} or {@code record Step}. */
+    /** Returns text such as {@code int twice(int)} or {@code record Step}. */
     public static String describe(DeclarationSnippet snippet) {
         return switch (snippet) {
             case MethodSnippet method -> {

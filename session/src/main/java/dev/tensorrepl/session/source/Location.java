@@ -17,7 +17,7 @@ public record Location(int number, Cell cell, int line) {
         return cell.line() + line - 1;
     }
 
-    /** {@code train.jsh:12} for a line from a file. Otherwise {@code cell 7:4}, or {@code cell 7} if that has one line. */
+    /** Returns {@code train.jsh:12} for a line from a file. Otherwise {@code cell 7:4}, or {@code cell 7} if that has one line. */
     @Override
     public String toString() {
         return cell.file() != null

@@ -9,7 +9,7 @@ import java.util.Locale;
 public final class Spelling {
     private Spelling() {}
 
-    /** Such as {@code ; did you mean %gc?}, or nothing if no name is near. */
+    /** Returns text such as {@code ; did you mean %gc?}, or an empty string if no name is near. */
     public static String suggestion(String typed, Collection<String> names) {
         String bare = bare(typed);
         return names.stream()

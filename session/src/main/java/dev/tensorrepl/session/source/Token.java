@@ -36,7 +36,7 @@ public record Token(Kind kind, int start, String text) {
         return tokens;
     }
 
-    /** The tokens without comments. */
+    /** Returns the tokens without comments. */
     public static List<Token> code(String source) {
         return scan(source).stream().filter(token -> token.kind != Kind.COMMENT).toList();
     }
@@ -54,7 +54,7 @@ public record Token(Kind kind, int start, String text) {
         return TYPE_KEYWORDS.contains(text);
     }
 
-    /** 1 for an opening bracket, -1 for a closing one, and 0 for anything else. */
+    /** Returns 1 for an opening bracket, -1 for a closing one, and 0 for anything else. */
     public int nesting() {
         return switch (text) {
             case "(", "[", "{" -> 1;

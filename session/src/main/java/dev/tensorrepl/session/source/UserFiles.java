@@ -54,7 +54,7 @@ public final class UserFiles {
         }
     }
 
-    /** In order; nothing if this is no folder that can be read. */
+    /** Returns a folder's entries in order, or none if it cannot be read. */
     public static List<Path> list(Path folder) {
         try (Stream<Path> entries = Files.list(folder)) {
             return entries.sorted().toList();
@@ -63,7 +63,7 @@ public final class UserFiles {
         }
     }
 
-    /** The paths that start with a prefix. */
+    /** Returns the paths that start with a prefix. */
     public static List<String> completions(String prefix) {
         String folder = prefix.substring(0, prefix.lastIndexOf('/') + 1);
         try {

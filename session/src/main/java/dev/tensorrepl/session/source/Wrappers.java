@@ -23,7 +23,7 @@ public final class Wrappers {
 
     private Wrappers() {}
 
-    /** The wrappers that some text names. */
+    /** Returns the wrappers that some text names. */
     public static Stream<String> in(String text) {
         return WRAPPER.matcher(text).results().map(MatchResult::group);
     }
@@ -33,7 +33,7 @@ public final class Wrappers {
         return frame.getLineNumber() < 0 && around(frame.getClassName()) != null;
     }
 
-    /** Text without wrappers' names before the names of the user's classes and variables. */
+    /** Returns text without wrappers' names before the names of the user's classes and variables. */
     public static String hide(String text) {
         String plain = READ.matcher(RESULT_OF_READ.matcher(text).replaceAll("")).replaceAll("$1");
         return QUALIFIER.matcher(plain).replaceAll("");

@@ -51,7 +51,7 @@ public final class ClassShape {
                 .toList();
     }
 
-    /** Those of every version so far, and of this one. */
+    /** Returns the nest members of every version so far, and of this one. */
     List<ClassDesc> nestMembersWith(ClassModel model) {
         return Stream.concat(nestMembers.stream(), nestMembersOf(model).stream())
                 .distinct()

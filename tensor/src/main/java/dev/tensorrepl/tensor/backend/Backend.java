@@ -19,7 +19,7 @@ import java.util.stream.IntStream;
 public interface Backend {
     Allocator allocator();
 
-    /** Such as {@code cuda:0}. */
+    /** Returns a name such as {@code cuda:0}. */
     default String name() {
         return allocator().device();
     }
@@ -28,7 +28,7 @@ public interface Backend {
         return name().equals("cpu");
     }
 
-    /** False for a device that only rehearses allocations. */
+    /** Returns false for a device that only rehearses allocations. */
     default boolean hasElements() {
         return true;
     }
@@ -88,7 +88,7 @@ public interface Backend {
     /** A softmax of contiguous rows in one go. Returns false, having done nothing, where several ops are as good. */
     boolean softmax(ScalarType dtype, long rows, long length, long input, long output);
 
-    /** Not for BOOL. */
+    /** The dtype is never BOOL. */
     void matmul(Product product);
 
     /** Whether {@link #matmul} takes 16-bit floats. */

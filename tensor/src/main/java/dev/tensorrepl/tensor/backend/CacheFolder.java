@@ -31,7 +31,7 @@ public final class CacheFolder {
         this.temporary = temporary;
     }
 
-    /** In the XDG cache folder or, where that cannot be written, a temporary one that goes when the JVM ends. */
+    /** Opens a folder in the XDG cache folder or, where that cannot be written, a temporary one that goes when the JVM ends. */
     public static CacheFolder named(String name) throws IOException {
         String configured = requireNonNullElse(System.getenv("XDG_CACHE_HOME"), "");
         Path base = configured.startsWith("/")
@@ -83,7 +83,7 @@ public final class CacheFolder {
         try (var in = new CheckedInputStream(new FileInputStream(file.toFile()), new CRC32())) {
             byte[] chunk = new byte[1 << 17];
             while (in.read(chunk) >= 0) {
-                // Reading is what sums.
+                // The stream works out the checksum as it is read.
             }
             return in.getChecksum().getValue();
         }

@@ -31,12 +31,12 @@ public sealed interface Expr {
             return new Select(this, ifTrue, ifFalse);
         }
 
-        /** 1 where it holds, and else 0. */
+        /** Returns 1 where it holds, and else 0. */
         public Expr holds() {
             return select(ONE, ZERO);
         }
 
-        /** 0 where it holds, and else 1. */
+        /** Returns 0 where it holds, and else 1. */
         public Expr fails() {
             return select(ZERO, ONE);
         }
@@ -80,7 +80,7 @@ public sealed interface Expr {
         return times(this);
     }
 
-    /** For a float that is not negative. */
+    /** This expression must be a float that is not negative. */
     default Expr withSignOf(Expr other) {
         return apply(Primitive.BITS_OR, other.apply(Primitive.BITS_AND, constant(-0.0)));
     }
@@ -99,7 +99,7 @@ public sealed interface Expr {
         };
     }
 
-    /** Every node once, after those that it is computed from. */
+    /** Returns every node once, after those that it is computed from. */
     default List<Expr> nodes() {
         List<Expr> nodes = new ArrayList<>();
         rewrite(node -> {

@@ -6,7 +6,7 @@ import java.util.function.IntPredicate;
 public final class Grid {
     private final long[] sizes;
 
-    /** By dimension, then by operand. */
+    /** They are indexed by dimension, and then by operand. */
     private final long[][] strides;
 
     private int rank;

@@ -16,20 +16,20 @@ public enum Primitive {
     NEG,
     ABS,
     FLOOR,
-    /** To the nearest whole number, with ties to even. */
+    /** Rounds to the nearest whole number, with ties to even. */
     RINT,
     /** Python's {@code //}. */
     FLOOR_DIV,
     /** Python's {@code %}, which has the divisor's sign. */
     FLOOR_MOD,
     FMOD,
-    /** Also on the bits of floats. */
+    /** Also works on the bits of floats. */
     BITS_AND,
-    /** Also on the bits of floats. */
+    /** Also works on the bits of floats. */
     BITS_OR,
-    /** Also on the bits of floats. */
+    /** Also works on the bits of floats. */
     BITS_XOR,
-    /** For integers only. A count that is negative or too large shifts every bit out. */
+    /** Takes only integers. A count that is negative or too large shifts every bit out. */
     SHIFT_LEFT,
     /** Like {@link #SHIFT_LEFT}, and keeps the sign. */
     SHIFT_RIGHT,

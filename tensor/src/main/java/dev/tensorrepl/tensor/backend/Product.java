@@ -25,7 +25,7 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
      * @param leading the elements from one row to the next, or from one column to the next if it is transposed
      */
     public record Storage(boolean transposed, long leading) {
-        /** Null if a matrix with these strides, counted in elements, is neither row-major nor column-major. */
+        /** Returns null if a matrix with these strides, counted in elements, is neither row-major nor column-major. */
         public static @Nullable Storage of(long rows, long columns, long rowStride, long columnStride) {
             if ((columns == 1 || columnStride == 1) && (rows == 1 || rowStride >= columns)) {
                 return new Storage(false, rows == 1 ? columns : rowStride);
@@ -67,7 +67,7 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
         return storage(b, k, n);
     }
 
-    /** As sums of products, which any backend can do in any dtype, if not fast. */
+    /** Computes this as sums of products, which any backend can do in any dtype, if not fast. */
     public void runAsReduction(Backend backend) {
         if (adds) {
             addFromScratch(backend);
@@ -103,7 +103,7 @@ public record Product(long[] batch, long m, long n, long k, Operand output, Oper
         }
     }
 
-    /** With one more dimension, along which it stays the same. */
+    /** Returns an operand with one more dimension, along which it stays the same. */
     private static Operand repeated(Operand operand, int dim) {
         long[] strides = new long[operand.strides().length + 1];
         Arrays.setAll(strides, k -> k == dim ? 0 : operand.stride(k < dim ? k : k - 1));

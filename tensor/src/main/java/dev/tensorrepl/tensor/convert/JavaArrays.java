@@ -72,7 +72,7 @@ public final class JavaArrays {
         return result;
     }
 
-    /** All elements in row-major order, in a new array made by {@code newArray}. */
+    /** Returns all elements in row-major order, in a new array made by {@code newArray}. */
     public static <A> A toArray(String op, TensorImpl x, ScalarType dtype, IntFunction<A> newArray) {
         if (x.withValues(op).layout.count > LONGEST_ARRAY) {
             throw new IllegalArgumentException(op + ": " + x.layout + " has more elements than a Java array can hold");

@@ -17,9 +17,9 @@ public record Activity(
         Role role, @Nullable Part part, @Nullable Activity outer) {
     static final Activity NONE = new Activity(Role.OTHER, null, null);
 
-    /** A layer. */
+    /** A layer, as far as this module knows one. */
     public abstract static class Part {
-        /** That of the activations which it makes when it is called from there. */
+        /** Returns the role of the activations that this makes when the given activity calls it. */
         protected abstract Role roleIn(Activity caller);
     }
 

@@ -15,7 +15,7 @@ import org.jspecify.annotations.Nullable;
 
 /** Records the graphs that {@link Backward} walks. */
 public final class Autograd {
-    /** For an input whose gradient is the result's. */
+    /** The derivative for an input whose gradient is the result's. */
     public static final GradFunction.Derivative SAME = (grad, _) -> grad;
 
     private static final ScopedValue<Boolean> PAUSED = ScopedValue.newInstance();
@@ -55,7 +55,7 @@ public final class Autograd {
         return ScopedValue.where(PAUSED, false).call(code::get);
     }
 
-    /** {@link #record} for one input. */
+    /** Does what {@link #record} does, for one input. */
     public static TensorImpl link(
             String op, TensorImpl result, TensorImpl input, GradFunction.Derivative derivative, TensorImpl... saved) {
         return tracks(input) ? record(op, result, List.of(input), derivative, saved) : result;
@@ -156,7 +156,7 @@ public final class Autograd {
         return any;
     }
 
-    /** For a leaf. */
+    /** Sets the gradient of a leaf. */
     public static void setGrad(TensorImpl x, TensorImpl grad) {
         requireNonNull(leaf(x)).setGrad(grad);
     }
@@ -168,7 +168,7 @@ public final class Autograd {
         }
     }
 
-    /** Null unless this is the very tensor that was marked, and no view of it. */
+    /** Returns null unless this is the very tensor that was marked, and no view of it. */
     @SuppressWarnings("ReferenceEquality")
     public static @Nullable GradNode leaf(TensorImpl x) {
         GradNode node = x.autograd.node;

@@ -32,7 +32,7 @@ public final class AutogradMeta {
     /** Set for a parameter whose layer has gone on with a copy. */
     public boolean replaced;
 
-    /** That share this, besides the first. */
+    /** The number of tensors that share this, besides the first. */
     private volatile int tensors;
 
     private volatile boolean escaped;
@@ -46,7 +46,7 @@ public final class AutogradMeta {
     }
 
     void release() {
-        // Nobody can join a tensor that is alone.
+        // A sole tensor needs no atomic update, since only it could make another view.
         if ((tensors == 0 || TENSORS.getAndDecrement(this) == 0) && node != null) {
             node.release();
         }

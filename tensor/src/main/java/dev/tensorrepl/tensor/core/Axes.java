@@ -47,7 +47,7 @@ public final class Axes {
         return count;
     }
 
-    /** With size 1 for the folded dimensions. */
+    /** Returns the shape with size 1 for the folded dimensions. */
     public long[] keptShape() {
         long[] kept = new long[shape.length];
         Arrays.setAll(kept, dim -> reduced[dim] ? 1 : shape[dim]);
@@ -59,7 +59,7 @@ public final class Axes {
         return keepdim ? result : result.view(layout -> layout.without(dim -> reduced[dim]));
     }
 
-    /** For ops that have no answer for nothing. */
+    /** Refuses an empty fold, for ops such as {@code max} that have no answer for one. */
     public Axes requireElements(String op) {
         for (int dim = 0; dim < shape.length; dim++) {
             if (reduced[dim] && shape[dim] == 0) {

@@ -29,7 +29,7 @@ public final class Backends {
 
     private Backends() {}
 
-    /** Where new tensors go. */
+    /** Returns the device that new tensors go to. */
     public static Backend defaultDevice() {
         return chosen;
     }
@@ -38,13 +38,13 @@ public final class Backends {
         chosen = device;
     }
 
-    /** For {@code cpu}, {@code meta} or {@code cuda:N}. */
+    /** Returns the backend of {@code cpu}, {@code meta} or {@code cuda:N}. */
     public static Backend named(String name) {
         Backend backend = OPEN.get(name);
         return backend != null ? backend : open(name);
     }
 
-    /** The host first. */
+    /** Returns the devices that are open, with the host first. */
     public static List<Backend> opened() {
         return List.copyOf(OPEN.values());
     }

@@ -64,7 +64,7 @@ public final class Checkpoint implements GradFunction {
     private final Map<String, Integer> variablesAtFirst = variables.get();
     private final boolean tracksInput;
 
-    /** Those that its random numbers had. */
+    /** The keys from which the function drew its random numbers. */
     private final List<Long> keys = new ArrayList<>();
 
     /** The nodes outside from which it computes, which its own node keeps alive. */
@@ -163,7 +163,7 @@ public final class Checkpoint implements GradFunction {
             throw changed();
         }
         IdentityHashMap<GradNode, TensorImpl> reached = Backward.within(region, last, end.place, grad);
-        // The leaves have collected theirs.
+        // The leaves have already collected their gradients.
         List<@Nullable TensorImpl> gradients = new ArrayList<>();
         gradients.add(Autograd.grad(input));
         sources.forEach(source -> gradients.add(reached.get(source)));

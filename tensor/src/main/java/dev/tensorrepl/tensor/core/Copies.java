@@ -8,7 +8,7 @@ import java.util.Arrays;
 public final class Copies {
     private Copies() {}
 
-    /** A dense copy, unseen by autograd. */
+    /** Returns a dense copy, unseen by autograd. */
     public static TensorImpl copy(String op, TensorImpl source, ScalarType dtype) {
         return write(op, source, source.open(op).blank(op, dtype, source.layout.shape));
     }
@@ -27,7 +27,7 @@ public final class Copies {
         return Autograd.link(op, copy(op, source, dtype), source, Autograd.SAME);
     }
 
-    /** A write that a user asked for. */
+    /** Writes in place as a user asked, with all checks. */
     public static TensorImpl assign(String op, TensorImpl source, TensorImpl target) {
         return assign(op, source, target, false);
     }
@@ -54,12 +54,12 @@ public final class Copies {
         return target;
     }
 
-    /** Into a tensor that is the caller's own. */
+    /** Writes without checks, into a tensor that is the caller's own. */
     public static TensorImpl write(String op, TensorImpl source, TensorImpl target) {
         return Kernels.map(op, Formula.COPY, source.dtype, target, source);
     }
 
-    /** Into a tensor that is the caller's own. */
+    /** Writes a number into a tensor that is the caller's own. */
     public static TensorImpl fill(String op, TensorImpl target, Literal number) {
         ScalarType dtype = target.dtype;
         boolean fits = number.isWhole()

@@ -46,23 +46,23 @@ public final class Creation {
         return Copies.fill(op, TensorImpl.allocate(op, Backends.CPU, dtype, new long[0]), Literal.of(value));
     }
 
-    /** With a model's shape, dtype and device. */
+    /** Returns a tensor with a model's shape, dtype and device. */
     public static TensorImpl emptyLike(String op, TensorImpl model) {
         return TensorImpl.argument(op, model).blank(op, model.dtype, model.layout.shape);
     }
 
-    /** With a model's dtype and device. */
+    /** Returns a tensor with a model's dtype and device. */
     public static TensorImpl zerosLike(String op, TensorImpl model, long[] shape) {
         return filled(op, model, model.dtype, shape, 0);
     }
 
-    /** On a model's device. */
+    /** Returns a tensor on a model's device. */
     public static TensorImpl filled(String op, TensorImpl model, ScalarType dtype, long[] shape, long value) {
         return Copies.fill(op, model.blank(op, dtype, shape), Literal.of(value));
     }
 
     public static void seed(long seed) {
-        // Scrambled, so that seed 1 is not seed 0 one tensor later.
+        // The seed is scrambled, so that seed 1 is not seed 0 one tensor later.
         KEY.set(new SplittableRandom(seed).nextLong());
     }
 
@@ -142,7 +142,7 @@ public final class Creation {
         return result;
     }
 
-    /** Distinct but for a chance too small to matter. */
+    /** Returns keys that are distinct, but for a chance too small to matter. */
     public static TensorImpl randomKeys(String op, long count) {
         return random(new Distribution.Integers(0, Long.MAX_VALUE), op, empty(op, ScalarType.INT64, count));
     }

@@ -7,7 +7,8 @@ import org.jspecify.annotations.Nullable;
 /** The backward half of an op. Every op that has a gradient, built in or a user's, gives one to {@link Autograd#record}. */
 public interface GradFunction {
     /**
-     * One gradient for each input, or null for none. Each may still be in the shape that its input was broadcast to.
+     * Returns one gradient for each input, or null for none. Each may still be in the shape that its input was broadcast
+     * to.
      *
      * <p>They are new tensors or views of {@code grad}, which must be left unchanged. Capture no tensor: those that
      * are needed are saved, so that they can be checked and let go.

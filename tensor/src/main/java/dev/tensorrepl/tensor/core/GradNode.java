@@ -36,13 +36,13 @@ public final class GradNode {
     private static final AtomicIntegerFieldUpdater<GradNode> USERS =
             AtomicIntegerFieldUpdater.newUpdater(GradNode.class, "users");
 
-    /** Null for a leaf. */
+    /** It is null for a leaf. */
     final @Nullable String op;
 
     final Layout whole;
     final ScalarType dtype;
 
-    /** That of the {@link Checkpoint} in which it was made. */
+    /** The region of the {@link Checkpoint} in which this was made. */
     final Checkpoint.@Nullable Region region = OpScope.current().region;
 
     /** A hash of the numbers that its op was given, if it is in a region. */
@@ -56,7 +56,7 @@ public final class GradNode {
     /** Whether a backward pass has let go of what this node needs. */
     private boolean spent;
 
-    /** Of a leaf. */
+    /** Only a leaf has one. */
     volatile @Nullable TensorImpl grad;
 
     private volatile int users = 1;
@@ -98,7 +98,7 @@ public final class GradNode {
         USERS.incrementAndGet(this);
     }
 
-    /** Without recursion, since a graph may be of any depth. */
+    /** Avoids recursion, since a graph may be of any depth. */
     void release() {
         if (USERS.decrementAndGet(this) != 0) {
             return;
@@ -185,7 +185,7 @@ public final class GradNode {
         }
     }
 
-    /** After a backward pass. A node that saved nothing can be passed again, as in PyTorch. */
+    /** Lets go of what was saved, after a backward pass. A node that saved nothing can be passed again, as in PyTorch. */
     synchronized void spend() {
         for (Link link : links) {
             spent |= link.saved().length > 0;

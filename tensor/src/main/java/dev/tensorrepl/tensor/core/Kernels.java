@@ -21,7 +21,7 @@ public final class Kernels {
         }
     }
 
-    /** The same for an output that the running op has just made. Nobody else can close that, so it needs no pin. */
+    /** Does what {@link #map} does, for an output that the running op has just made. Nobody else can close that, so it needs no pin. */
     public static TensorImpl mapIntoNew(
             String op, Formula formula, ScalarType compute, TensorImpl output, Term... inputs) {
         try (var _ = new Pins(op, inputs)) {

@@ -126,7 +126,7 @@ public final class Layout {
         return true;
     }
 
-    /** The same shape with no gaps or repeats, from position 0 on, with each dimension in the same order and direction. */
+    /** Returns the same shape with no gaps or repeats, from position 0 on, with each dimension in the same order and direction. */
     Layout packed() {
         if (isDense()) {
             return offset == 0 ? this : new Layout(shape, strides, 0);
@@ -154,7 +154,7 @@ public final class Layout {
         return new Layout(narrowed, strides, offset + start * strides[dim]);
     }
 
-    /** With this many dimensions, each of which is the old one that {@code source} names for it. */
+    /** Returns this layout with this many dimensions, each of which is the old one that {@code source} names for it. */
     Layout reordered(int rank, IntUnaryOperator source) {
         long[] sizes = new long[rank];
         long[] steps = new long[rank];
@@ -166,7 +166,7 @@ public final class Layout {
         return new Layout(sizes, steps, offset);
     }
 
-    /** Without some dimensions of size 1. */
+    /** Returns this layout without some dimensions of size 1. */
     public Layout without(IntPredicate dropped) {
         int[] kept = new int[shape.length];
         int rank = 0;
@@ -178,7 +178,7 @@ public final class Layout {
         return reordered(rank, dim -> kept[dim]);
     }
 
-    /** With size 1 for the dimensions along which an element is repeated. */
+    /** Returns this layout with size 1 for the dimensions along which an element is repeated. */
     public Layout withoutRepeats() {
         Layout distinct = this;
         for (int dim = 0; dim < shape.length; dim++) {

@@ -30,7 +30,7 @@ public record Literal(Operand operand) implements Term {
         };
     }
 
-    /** {@code start}, plus each dimension's index times its step. */
+    /** Returns {@code start}, plus each dimension's index times its step. */
     public static Literal counting(long start, long... steps) {
         return new Literal(new Operand(Operand.Kind.COUNTER, ScalarType.INT64, start, steps));
     }
@@ -43,7 +43,7 @@ public record Literal(Operand operand) implements Term {
         return isWhole() ? (double) operand.base() : Double.longBitsToDouble(operand.base());
     }
 
-    /** The nearest value of a float dtype. */
+    /** Returns the nearest value of a float dtype. */
     public Literal roundedTo(ScalarType dtype) {
         float single = isWhole() ? (float) operand.base() : (float) value();
         return dtype == ScalarType.FLOAT64

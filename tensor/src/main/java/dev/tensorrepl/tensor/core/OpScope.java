@@ -130,7 +130,7 @@ public final class OpScope {
         return was;
     }
 
-    /** Takes over a count. */
+    /** Takes over one of the caller's counts of a tensor, and releases it when the running op ends. */
     public void own(TensorImpl tensor) {
         if (depth == 0) {
             tensor.escape();

@@ -30,7 +30,7 @@ public final class Reshaping {
         return reshape("flatten", x, Layout.join(front, Arrays.copyOfRange(shape, end, shape.length)), true);
     }
 
-    /** Null if the elements would have to move. */
+    /** Returns null if the elements would have to move. */
     private static @Nullable Layout over(Layout old, Layout dense) {
         long[] strides = old.isDense() ? dense.strides : stridesOver(old, dense.shape);
         return strides == null ? null : new Layout(dense.shape, strides, old.offset);

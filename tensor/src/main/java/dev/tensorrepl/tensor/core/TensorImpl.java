@@ -18,7 +18,7 @@ import org.jspecify.annotations.Nullable;
  * code that does not count, it never does, and the collector has to find them.
  */
 public final class TensorImpl implements Term {
-    /** So far below 0 that threads which have not seen it yet cannot count it back up. */
+    /** This is so far below 0 that threads which have not seen it yet cannot count it back up. */
     private static final int ESCAPED = Integer.MIN_VALUE / 2;
 
     private static final AtomicIntegerFieldUpdater<TensorImpl> REFERENCES =
@@ -139,7 +139,7 @@ public final class TensorImpl implements Term {
         return handles.stream().map(TensorImpl::unwrap).toList();
     }
 
-    /** The same object each time, so an op that returns its input gives the caller's own tensor back. */
+    /** Returns the same object each time, so an op that returns its input gives the caller's own tensor back. */
     public TensorHandle handle() {
         return handle != null ? handle : TensorHandle.factory.apply(this);
     }
@@ -156,7 +156,7 @@ public final class TensorImpl implements Term {
         return closed || buffer.isClosed();
     }
 
-    /** For the result of an op that copies only where it must, so that its caller cannot know whose buffer it would close. */
+    /** Marks the result of an op that copies only where it must, since its caller cannot know whose buffer it would close. */
     public TensorImpl copyOrBorrowed(TensorImpl source) {
         if (!buffer.equals(source.buffer)) {
             return this;
@@ -172,7 +172,7 @@ public final class TensorImpl implements Term {
         return result;
     }
 
-    /** Equal for a tensor and one that {@link #copyOrBorrowed} gave for it. */
+    /** Returns a key that is equal for a tensor and one that {@link #copyOrBorrowed} gave for it. */
     public Object identity() {
         return List.of(autograd, place);
     }
@@ -184,7 +184,7 @@ public final class TensorImpl implements Term {
         return this;
     }
 
-    /** For an op that reads values, or whose result's shape depends on them. */
+    /** Refuses a tensor that has no values, for an op that reads them or whose result's shape depends on them. */
     public TensorImpl withValues(String op) {
         if (!open(op).device.hasElements()) {
             throw new IllegalStateException(op + ": needs the values of a " + dtype + layout + " tensor on "
@@ -246,7 +246,7 @@ public final class TensorImpl implements Term {
         return alias;
     }
 
-    /** Its buffer is closed, so every op refuses it but those that know of tracing. */
+    /** Returns a stand-in for tracing. Its buffer is closed, so every op refuses it but those that know of tracing. */
     public TensorImpl standIn(ScalarType dtype, long[] shape, AutogradMeta.Traced value) {
         TensorImpl standIn = make(
                 OpScope.current(),
@@ -317,7 +317,7 @@ public final class TensorImpl implements Term {
         return Views.select(this, dim, index);
     }
 
-    /** This tensor itself, if it has the dtype. */
+    /** Returns this tensor itself if it has the dtype, and otherwise a copy. */
     public TensorImpl to(ScalarType wanted) {
         return dtype == wanted ? open("to") : Copies.convert("to", this, wanted);
     }

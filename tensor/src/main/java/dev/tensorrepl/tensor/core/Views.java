@@ -89,7 +89,7 @@ public final class Views {
         return x.view(layout -> layout.narrow(picked, position, 1).without(dim -> dim == picked));
     }
 
-    /** Of the last two dimensions. */
+    /** Returns a diagonal of the last two dimensions. */
     public static TensorImpl diagonal(TensorImpl x, long above) {
         int rows = requireDimensions("diagonal", x, 2) - 2;
         long row = Math.clamp(-Math.max(above, -Long.MAX_VALUE), 0, x.size(-2));

@@ -60,7 +60,7 @@ public final class Calls {
         }
     }
 
-    /** For a call that goes to a class's own method, or to one that it inherits. */
+    /** Returns the mode of a call that goes to a class's own method, or to one that it inherits. */
     public static int modeOf(Class<?> owner, String signature) {
         for (Class<?> type = owner; type != null; type = type.getSuperclass()) {
             Map<String, Integer> declared = KNOWN.get(type).declared;
@@ -72,7 +72,7 @@ public final class Calls {
         return PLAIN;
     }
 
-    /** For a virtual call. The owner's own method may be private, and then it is the one that runs. */
+    /** Returns the mode of a virtual call. The owner's own method may be private, and then it is the one that runs. */
     public static int modeOf(@Nullable Object receiver, Class<?> owner, String signature) {
         Map<String, Integer> declared = KNOWN.get(owner).declared;
         if (receiver == null || (declared == null && !(owner.isInterface() && owner.getClassLoader() == null))) {
@@ -101,7 +101,7 @@ public final class Calls {
         return declared == null || mode < declared.getOrDefault(signature, PLAIN);
     }
 
-    /** For a lambda of the library's whose {@code apply} is an op. */
+    /** Declares that a lambda of the library has an op as its {@code apply}. */
     public static <T> T op(T lambda) {
         for (Method method : lambda.getClass().getDeclaredMethods()) {
             MethodType type = MethodType.methodType(method.getReturnType(), method.getParameterTypes());

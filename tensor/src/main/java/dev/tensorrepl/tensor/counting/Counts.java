@@ -53,29 +53,29 @@ public final class Counts {
         }
     }
 
-    /** Before a call whose mode {@link Calls} has just told, for each argument. */
+    /** Runs for each argument, before a call whose mode {@link Calls} has just told. */
     public static void pass(@Nullable Object argument, int mode) {
         if (!Calls.lends(mode)) {
             escape(argument);
         }
     }
 
-    /** Last before such a call, if its result is wanted. */
+    /** Runs last before such a call, if its result is wanted. */
     public static void expect(int mode) {
         OpScope.current().expected = Calls.handsOver(mode);
     }
 
-    /** After it: the result, if the caller now has a count of it. */
+    /** Runs after such a call. Returns the result if the caller now has a count of it. */
     public static @Nullable Object claim(@Nullable Object result, int mode) {
         return Calls.handsOver(mode) ? result : null;
     }
 
-    /** First in a method that returns a tensor. Returns whether its caller expects a count. */
+    /** Runs first in a method that returns a tensor. Returns whether its caller expects a count. */
     public static boolean enter() {
         return OpScope.current().takeExpected();
     }
 
-    /** Last in such a method, before it releases its own counts. {@code counted} is the result, if it has one of that. */
+    /** Runs last in such a method, before it releases its own counts. {@code counted} is the result, if it has one of that. */
     public static void handOver(@Nullable Object result, @Nullable Object counted, boolean expected) {
         if (expected && counted != null) {
             retain(result);
@@ -84,7 +84,7 @@ public final class Counts {
         }
     }
 
-    /** Around each method named {@code forward}, whose receiver may be a layer. */
+    /** Runs around each method named {@code forward}, whose receiver may be a layer. */
     public static void enterForward(Object receiver) {
         Activity.enter(receiver);
     }
@@ -115,20 +115,20 @@ public final class Counts {
         }
     }
 
-    /** First in an exception handler. A call that never started has left its announcements behind. */
+    /** Runs first in an exception handler. A call that never started has left its announcements behind. */
     public static void unwind(@Nullable Throwable thrown) {
         OpScope scope = OpScope.current();
         scope.expected = false;
         scope.site = null;
         if (thrown instanceof VirtualMachineError) {
-            // It may have struck in a hook, and cost a release.
+            // A stack overflow may have struck in a hook, and cost a release.
             for (Backend device : Backends.opened()) {
                 device.allocator().escapeAll();
             }
         }
     }
 
-    /** Around each call of the library by compiled code: first with its {@link #site}, and then with 0. */
+    /** Runs around each call of the library by compiled code: first with its {@link #site}, and then with 0. */
     public static void at(int site) {
         OpScope.current().site = sites[site];
     }

@@ -18,12 +18,12 @@ final class Accumulators {
         return ROWS.get().address();
     }
 
-    /** For those of a row's outputs, if each has 64 accumulators or more. */
+    /** Returns where a row's outputs go, if each has 64 accumulators or more. */
     static long results() {
         return address() + (long) COUNT * Long.BYTES;
     }
 
-    /** For choosing kernels, which get the address when they run. */
+    /** Returns an operand by which to choose kernels, which get the real address when they run. */
     static Operand operand(ScalarType dtype, int rank) {
         return new Operand(Operand.Kind.MEMORY, dtype, 0, new long[rank]);
     }

@@ -22,14 +22,14 @@ final class BlockedProduct implements MatmulKernel.Tile {
     private static final int PANELS = Isa.HERE == Isa.AVX512 ? 8 : 16;
     private static final int DEPTH = 256;
 
-    /** Of a transposed a. */
+    /** The number of rows of a transposed {@code a} that are packed at a time. */
     private static final int PACKED_ROWS = 8 * ROWS;
 
     private static final long BYTES_OF_B = (long) PANELS * PANEL_BYTES * DEPTH;
     private static final MatrixKernels FLOATS = new MatrixKernels(Float.BYTES);
     private static final MatrixKernels DOUBLES = new MatrixKernels(Double.BYTES);
 
-    /** At most 608 KiB for each thread that has multiplied at the same time as others. */
+    /** Memory to pack into: at most 608 KiB for each thread that has multiplied at the same time as others. */
     private static final Queue<Long> SPACES = new ConcurrentLinkedQueue<>();
 
     private final Product product;

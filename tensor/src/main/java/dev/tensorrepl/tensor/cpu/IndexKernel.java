@@ -17,7 +17,7 @@ final class IndexKernel {
     private static final Formula ADD = new Formula(Expr.Input.X.plus(Expr.Input.Y));
     private static final int SHORTEST_ROW = 8;
 
-    // The operands.
+    // These are the positions of the operands.
     private static final int PLAIN = 0;
     private static final int PICKED = 1;
     private static final int INDEX = 2;
@@ -50,7 +50,7 @@ final class IndexKernel {
         });
     }
 
-    /** On one thread, since indices may repeat. */
+    /** Runs on one thread, since indices may repeat. */
     void scatter(boolean adding) {
         Runs.Run run;
         if (!movesRows()) {

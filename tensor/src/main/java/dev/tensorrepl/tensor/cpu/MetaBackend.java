@@ -28,7 +28,7 @@ public final class MetaBackend implements Backend {
 
     /** Hands out addresses with no memory behind them, under its allocator's lock. */
     private static final class Addresses implements MemorySource {
-        /** Above those of any real device. */
+        /** The addresses start above those of any real device. */
         private long next = 1L << 56;
 
         private final long pageSize;

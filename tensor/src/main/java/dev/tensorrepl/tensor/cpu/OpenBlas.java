@@ -30,7 +30,7 @@ final class OpenBlas {
     private final Routines floats;
     private final Routines doubles;
 
-    /** For one dtype. Each takes its factors as doubles. */
+    /** The routines for one dtype. Each takes its factors as doubles. */
     private record Routines(MethodHandle gemm, MethodHandle gemv, MethodHandle gesv) {
         Routines(SymbolLookup library, String prefix, ValueLayout factor) {
             this(
@@ -53,7 +53,7 @@ final class OpenBlas {
         call(() -> (int) setThreads.invokeExact(1));
     }
 
-    /** Empty if it does not load here, or if the property {@code tensorrepl.openblas} is {@code false}. */
+    /** Returns empty if it does not load here, or if the property {@code tensorrepl.openblas} is {@code false}. */
     static Optional<OpenBlas> get() {
         return "false".equals(System.getProperty("tensorrepl.openblas")) ? Optional.empty() : Holder.LOADED;
     }

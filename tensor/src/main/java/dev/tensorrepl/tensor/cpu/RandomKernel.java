@@ -55,7 +55,7 @@ final class RandomKernel {
         }
     }
 
-    /** Only as many bits as the dtype holds, since rounding could give 1. */
+    /** Draws only as many bits as the dtype holds, since rounding could give 1. */
     private static void uniformHalves(long counter, ScalarType dtype, long address, int length) {
         int bits = HalfFloats.precision(dtype);
         for (int i = 0; i < length; i++) {
@@ -106,7 +106,7 @@ final class RandomKernel {
         }
     }
 
-    /** Of X in (0, 1] and Y in [-1/2, 1/2], with this many terms of the sine's series. */
+    /** Returns a formula of X in (0, 1] and Y in [-1/2, 1/2], with this many terms of the sine's series. */
     private static Formula boxMuller(int terms) {
         Expr angle = Expr.Input.Y.times(Math.PI);
         Expr sine = Polynomials.polynomial(

@@ -102,7 +102,7 @@ final class ReduceKernel {
         }
     }
 
-    /** So many share the calls that clear, collapse and finish their accumulators. */
+    /** Returns how many outputs share the calls that clear, collapse and finish their accumulators. */
     int outputsAtOnce() {
         return Math.clamp(Workers.CHUNK / Math.max(1, folded.count()), 1, ROW / width);
     }
@@ -116,7 +116,7 @@ final class ReduceKernel {
         finish.run(outputs, start[0], row, folded.count());
     }
 
-    /** For neighbouring outputs. The addresses, which it changes, are of the output, of nothing, and of the inputs. */
+    /** Reduces neighbouring outputs. It changes the addresses, which are the output's, an unused one, and the inputs'. */
     void runAlong(long[] start, int outputs) {
         long row = Accumulators.address();
         long output = start[0];
@@ -176,7 +176,7 @@ final class ReduceKernel {
         return at;
     }
 
-    /** Takes so many steps on the same accumulators. */
+    /** Takes {@code count} steps on the same accumulators. */
     private void steps(long[] at, int length, long[] strides, long count) {
         long most = 4L * Workers.CHUNK / length;
         for (long left = count; left > 0 && !caller.isInterrupted(); left -= most) {

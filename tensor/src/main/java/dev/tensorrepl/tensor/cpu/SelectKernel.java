@@ -72,7 +72,7 @@ final class SelectKernel {
             long values = stretch(row, first, count);
             int i = 0;
             for (; i < count && first + i < size; i++) {
-                // From the leaves up, so that each subtree is a heap already.
+                // This goes from the leaves up, so that each subtree is a heap already.
                 sink(size - 1 - (int) (first + i), size, key(values, i), first + i);
             }
             for (i = nextBetter(values, i, count); i < count; i = nextBetter(values, i + 1, count)) {
@@ -127,7 +127,7 @@ final class SelectKernel {
         int low = 0;
         int high = keys.length;
         while (true) {
-            // By chance, so that no order of the elements is slow.
+            // The pivot is random, so that no order of the elements is slow.
             long pivot = others[ThreadLocalRandom.current().nextInt(low, high)];
             int below = partition(low, high, pivot);
             if (rank < below) {

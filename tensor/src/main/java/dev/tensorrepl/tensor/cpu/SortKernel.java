@@ -72,7 +72,7 @@ final class SortKernel {
         return (((plain ^ (sign >>> 1)) - sign) ^ (descending ? -1 : 0));
     }
 
-    /** The double that has a key. */
+    /** Returns the double whose key this is. */
     static double number(long key, boolean descending) {
         long plain = descending ? ~key : key;
         return Math.copySign(Double.longBitsToDouble(Math.abs(plain)), (double) plain);

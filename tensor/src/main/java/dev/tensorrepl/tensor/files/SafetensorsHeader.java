@@ -73,7 +73,7 @@ final class SafetensorsHeader {
         }
     }
 
-    /** Padded so that the data is aligned for every dtype. */
+    /** Returns the header, padded so that the data is aligned for every dtype. */
     static byte[] format(List<Entry> entries) throws IOException {
         StringWriter text = new StringWriter();
         try (JsonWriter json = new JsonWriter(text)) {

@@ -35,7 +35,7 @@ final class TorchArchive implements TorchLoader.Storages {
         this.unclaimed = size;
     }
 
-    /** Empty if it is an archive of NumPy's arrays instead. */
+    /** Returns empty if it is an archive of NumPy's arrays instead. */
     static Optional<Map<String, TensorImpl>> load(Path file, WantedNames names, LoadMonitor monitor)
             throws IOException {
         long size = FileFacts.sizeOf(file);

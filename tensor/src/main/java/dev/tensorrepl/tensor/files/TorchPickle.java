@@ -15,7 +15,7 @@ import java.util.Map;
 final class TorchPickle implements Builder {
     record Global(String name) {}
 
-    /** Those that the pickles have referred to, by key. */
+    /** The storages that the pickles have referred to, by key. */
     final Map<String, TorchStorage> storages = new HashMap<>();
 
     Unpickler.Result read(Unpickler.Source source) {

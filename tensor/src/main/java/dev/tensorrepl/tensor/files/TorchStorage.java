@@ -23,7 +23,7 @@ record TorchStorage(String key, String type, long count, long start) {
         return Encoding.ofTorch(kind());
     }
 
-    /** Also for those that are not loaded, which the format before PyTorch 1.6 has between the others. */
+    /** This also works for storages that are not loaded, which the format before PyTorch 1.6 has between the others. */
     long bytes() {
         return count
                 * switch (kind()) {

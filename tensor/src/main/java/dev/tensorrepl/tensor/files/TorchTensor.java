@@ -27,7 +27,7 @@ record TorchTensor(Elements elements, Layout layout, boolean negated) {
     }
 
     /**
-     * From the arguments of {@code _rebuild_tensor}: a storage, an offset, a shape and strides. Its later versions add a
+     * Reads the arguments of {@code _rebuild_tensor}: a storage, an offset, a shape and strides. Its later versions add a
      * dtype, where the storage has none, and flags. Empty if we have no such dtype.
      */
     static Optional<TorchTensor> of(List<?> arguments) {

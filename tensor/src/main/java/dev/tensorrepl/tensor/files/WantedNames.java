@@ -18,7 +18,7 @@ import java.util.Map;
 record WantedNames(String path, List<String> wanted) {
     private static final int MAX_LISTED = 20;
 
-    /** In the order in which they were asked for, or else the file's. */
+    /** Returns the wanted names in the order in which they were asked for, or else the file's. */
     List<String> among(Collection<String> present) {
         List<String> absent = wanted.stream()
                 .filter(name -> !present.contains(name))

@@ -56,7 +56,7 @@ public final class Elementwise {
         } else if (x.dtype == dtype) {
             return x;
         }
-        // As a choice, it is exact in a loop of any dtype.
+        // A mask is converted by choosing 1 or 0, which is exact in a loop of any dtype.
         return x.dtype == ScalarType.BOOL
                 ? traced.trace().record("to", Op.WHERE, dtype, x.layout.shape, x, x, Literal.of(1), Literal.of(0))
                 : traced.trace().record("to", null, dtype, x.layout.shape, x, x);
@@ -184,7 +184,7 @@ public final class Elementwise {
         Kernels.map(op.title, op.formula, half, result, rounded);
     }
 
-    /** With copies of the terms that a gradient will read, and that the write to the target would change. */
+    /** Returns the terms, with copies of those that a gradient will read, and that the write to the target would change. */
     private static Term[] keepingOldValues(Op op, TensorImpl target, Term[] terms) {
         Term[] kept = terms.clone();
         for (int k = 0; k < terms.length; k++) {

@@ -63,7 +63,7 @@ final class FusedFunction {
         return known != null ? known : KNOWN.computeIfAbsent(List.copyOf(lines), own -> new FusedFunction(own, result));
     }
 
-    /** Empty if no gradient reaches the input, as when it is only compared. */
+    /** Returns empty if no gradient reaches the input, as when it is only compared. */
     Optional<PartialDerivative> partial(int input) {
         return partials.computeIfAbsent(
                 input, _ -> Optional.ofNullable(gradientOf(inputs.get(input))).map(PartialDerivative::new));

@@ -41,7 +41,7 @@ public final class FusionTrace {
     /** The tensors and numbers that the function was given or captured, in the order of their first use. */
     private final List<Term> terms = new ArrayList<>();
 
-    /** By term: how often a tensor had been written to by then. */
+    /** For each term, how often its tensor had been written to when it was traced. */
     private final List<Integer> writes = new ArrayList<>();
 
     /** The terms that give a wrong result unless the loop holds them exactly, though it may compute in floats. */

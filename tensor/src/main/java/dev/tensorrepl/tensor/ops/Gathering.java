@@ -109,7 +109,7 @@ public final class Gathering {
         return index.to(ScalarType.INT64);
     }
 
-    /** Checked here rather than in the kernel, so that a refused write has changed nothing. */
+    /** This is checked here rather than in the kernel, so that a refused write has changed nothing. */
     static void requireInRange(String op, String noun, TensorImpl index, long lowest, long size) {
         if (index.layout.count == 0 || !index.device.hasElements()) {
             return;

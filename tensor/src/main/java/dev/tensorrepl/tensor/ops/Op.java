@@ -177,10 +177,10 @@ public enum Op {
     final DTypeRule rule;
     public final Formula formula;
 
-    /** None for an input that is always a number, or for an op that never gives a float. */
+    /** There is none for an input that is always a number, or for an op that never gives a float. */
     final List<Expr> gradients;
 
-    /** Made on first use, to keep the start short. */
+    /** They are made on first use, to keep the start short. */
     private volatile @Nullable List<PartialDerivative> partials;
 
     Op(String title, DTypeRule rule, Expr expr, Expr... gradients) {
@@ -211,7 +211,7 @@ public enum Op {
         return x.apply(Primitive.EXP);
     }
 
-    // For the families that are written with these ops.
+    // The families that are written with these ops call the methods below.
 
     public TensorImpl of(Term... terms) {
         return Elementwise.apply(this, terms);
@@ -233,12 +233,12 @@ public enum Op {
         return x.lessThan(ZERO).select(ceiling(x), x.apply(Primitive.FLOOR));
     }
 
-    /** The gradient, which a tie shares. */
+    /** Returns the gradient unless {@code a} is less than {@code b}. A tie shares it. */
     private static Expr unlessLess(Expr a, Expr b) {
         return a.lessThan(b).select(ZERO, a.equalTo(b).select(G.times(0.5), G));
     }
 
-    /** Taken as 0 at the origin. */
+    /** The quotient is taken as 0 at the origin. */
     private static Expr overSquaredRadius() {
         Expr squared = X.squared().plus(Y.squared());
         return squared.equalTo(ZERO).select(ZERO, ONE.over(squared));

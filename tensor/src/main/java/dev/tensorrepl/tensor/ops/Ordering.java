@@ -91,7 +91,7 @@ public final class Ordering {
         return Layout.join(Arrays.copyOf(lines.layout.shape, lines.layout.rank() - 1), length);
     }
 
-    /** The values, and their indices. */
+    /** Returns the values, and their indices. */
     public static List<TensorImpl> topk(TensorImpl x, long k, int dim, boolean largest) {
         long size = lengthOf("topk", x, dim);
         if (k < 0 || k > size) {
@@ -142,7 +142,7 @@ public final class Ordering {
         Copies.write("topk", pick("topk", both, -1, out), out);
     }
 
-    /** The same by sorting. */
+    /** Does what {@link #select} does, by sorting. */
     private static void writeRanks(String op, TensorImpl rows, TensorImpl out, long from, boolean descending) {
         TensorImpl order = rows.blank(op, ScalarType.INT64, rows.layout.shape);
         sortRows(op, rows, order, from + out.size(-1), descending);

@@ -124,7 +124,7 @@ public final class Products {
                 joined(b.mT(), batch, summed).mT());
     }
 
-    /** With some batch dimensions made part of the last one, and left with size 1. */
+    /** Returns the tensor with some batch dimensions made part of the last one, and left with size 1. */
     private static TensorImpl joined(TensorImpl x, long[] batch, IntPredicate summed) {
         long[] shape = new long[batch.length + 2];
         Arrays.fill(shape, 1);

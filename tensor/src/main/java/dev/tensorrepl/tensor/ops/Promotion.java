@@ -24,8 +24,9 @@ public final class Promotion {
     }
 
     /**
-     * Of the terms from one on. Tensors with dimensions decide. One with none counts only where its category is higher,
-     * and a Java number, which stands for its category's default dtype, only where it is higher still.
+     * Returns the common dtype of the terms from {@code first} on. Tensors with dimensions decide. One with none counts
+     * only where its category is higher, and a Java number, which stands for its category's default dtype, only where it is
+     * higher still.
      */
     public static ScalarType of(Term[] terms, int first) {
         ScalarType shaped = null;

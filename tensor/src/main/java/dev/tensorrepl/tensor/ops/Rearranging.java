@@ -27,7 +27,7 @@ public final class Rearranging {
                 "roll", dim, List.of(x.narrow(dim, size - moved, moved), x.narrow(dim, 0, size - moved)));
     }
 
-    /** Missing counts, and missing sizes, are leading ones. */
+    /** Where there are fewer counts than dimensions, or the reverse, the missing leading ones are taken as 1. */
     public static TensorImpl tile(TensorImpl x, long[] counts) {
         int rank = Math.max(x.open("tile").layout.rank(), counts.length);
         long[] spaced = new long[2 * rank];

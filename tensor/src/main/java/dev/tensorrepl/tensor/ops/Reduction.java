@@ -41,7 +41,7 @@ public enum Reduction {
     private static final Fold PRODUCT_OF_OTHERS =
             new Fold(new Formula(X.times(Y.equalTo(ZERO).select(ONE, Y))), Op.MUL.formula, Formula.COPY);
 
-    /** From an element, the product of those that are not 0, and how many are. */
+    /** Its inputs are an element, the product of those that are not 0, and how many are. */
     private static final Formula PRODUCT_WITHOUT = new Formula(Z.equalTo(ZERO)
             .select(Y.over(X), Y.times(Z.equalTo(ONE).select(X.equalTo(ZERO).holds(), ZERO)))
             .times(new Expr.Input(3)));
@@ -72,13 +72,13 @@ public enum Reduction {
         return axes.finish(result, keepdim);
     }
 
-    /** Over all elements, as a Java number, for a tensor that is not of floats or a result that is not. */
+    /** Reduces all elements to a Java number. The result must not be a float. */
     long whole(TensorImpl x) {
         return OpScope.call(() -> JavaArrays.toArray(title, run(x, Axes.of(title, x)), ScalarType.INT64, long[]::new))[
                 0];
     }
 
-    /** With the folded dimensions kept, and unseen by autograd. */
+    /** Reduces unseen by autograd, and keeps the folded dimensions with size 1. */
     TensorImpl run(TensorImpl x, Axes axes) {
         boolean isFloat = x.dtype.isFloatingPoint();
         // Wide accumulators keep a sum of any length accurate.

@@ -171,7 +171,10 @@ public final class Selection {
         return covered - dimensions;
     }
 
-    /** Unless the rows must be the tensor's own in order, they are every position that it spans, so that nothing is copied. */
+    /**
+     * Returns rows to pick from. Unless they must be the tensor's own, in order, they are every position that it spans, so
+     * that nothing is copied.
+     */
     private Rows rows(boolean inOrder) {
         TensorImpl flat = positions.reshape(positions.layout.count);
         if (inOrder || covered == 1 || x.layout.isDense()) {

@@ -17,7 +17,7 @@ public final class Solving {
     public static TensorImpl solve(TensorImpl a, TensorImpl b) {
         String op = "solve";
         long n = requireSquare(op, a.beside(op, b));
-        // PyTorch's rule for telling vectors from matrices.
+        // This is PyTorch's rule for telling vectors from matrices.
         boolean vectors = b.layout.rank() == 1
                 || Arrays.equals(b.layout.shape, Arrays.copyOf(a.layout.shape, a.layout.rank() - 1));
         TensorImpl sides = vectors ? b.unsqueeze(-1) : b;

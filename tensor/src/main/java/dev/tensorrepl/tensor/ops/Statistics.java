@@ -32,7 +32,7 @@ public final class Statistics {
     private static final Fold SQUARES = Reduction.summing(Y.squared());
     private static final Fold POWERS = Reduction.summing(Y.apply(Primitive.ABS).apply(Primitive.POW, Z));
 
-    // From an element, the norm, its gradient, and p.
+    // Its inputs are an element, the norm, its gradient, and p.
     private static final Formula EUCLIDEAN_SLOPE =
             new Formula(Y.equalTo(ZERO).select(ZERO, X.over(Y)).times(Z));
     private static final Formula SLOPE = new Formula(X.times(Y)
@@ -93,7 +93,7 @@ public final class Statistics {
         return axes.finish(result, keepdim);
     }
 
-    /** In two passes, since the difference of two large sums would cancel. */
+    /** Works in two passes, since the difference of two large sums would cancel. */
     private static TensorImpl spread(String op, TensorImpl x, Axes axes, long divisor, Formula finish) {
         TensorImpl mean = mean(op, x.requireFloat(op), axes);
         TensorImpl sum = Kernels.sum(op, DEVIATIONS, WIDE, axes, x, mean);

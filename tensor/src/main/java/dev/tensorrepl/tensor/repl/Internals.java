@@ -24,7 +24,7 @@ public final class Internals {
         return Device.of(Backends.defaultDevice().name());
     }
 
-    /** The host first. */
+    /** Returns the devices that are open, with the host first. */
     public static List<Device> openDevices() {
         return Backends.opened().stream()
                 .map(backend -> Device.of(backend.name()))

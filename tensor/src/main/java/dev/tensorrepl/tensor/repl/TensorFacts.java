@@ -22,7 +22,7 @@ public record TensorFacts(@Nullable TensorImpl tensor, List<Object> gradient, Li
         return type == Tensor.class || type == TensorImpl.class || type == GradNode.class;
     }
 
-    /** Null for any other object. */
+    /** Returns null for any other object. */
     public static @Nullable TensorFacts of(Object object) {
         TensorImpl tensor = object instanceof Tensor handle
                 ? TensorImpl.unwrap(handle)

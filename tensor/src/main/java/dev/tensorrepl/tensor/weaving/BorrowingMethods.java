@@ -37,7 +37,7 @@ public final class BorrowingMethods {
             avgPool2d checkpoint clipGradNorm_ conv1d conv2d dropout einsum embedding layerNorm maxPool2d multinomial pad
             rmsNorm scaledDotProductAttention""";
 
-    /** The library's, and those by which a tensor becomes text. */
+    /** The library's own methods, and those by which a tensor becomes text. */
     public static final BorrowingMethods USUAL = new BorrowingMethods(Map.of())
             .with(TENSOR_NAME, OF_TENSOR)
             .with(LIBRARY + "Tensors", OF_TENSORS)

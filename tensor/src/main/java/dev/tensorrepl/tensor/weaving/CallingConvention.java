@@ -37,11 +37,11 @@ record CallingConvention(ClassModel type, BorrowingMethods borrowers) {
             ClassDesc.ofInternalName(LIBRARY + "core/TensorHandle"));
 
     enum Kind {
-        /** Known to follow the convention. */
+        /** The callee is known to follow the convention. */
         BORROWS,
         /** Runs its one argument, returns what that does, and keeps neither. */
         RUNS_LAMBDA,
-        /** May follow it, which {@link Calls} knows at run time. */
+        /** The callee may follow the convention, which {@link Calls} knows at run time. */
         DYNAMIC,
         PLAIN
     }
@@ -63,7 +63,7 @@ record CallingConvention(ClassModel type, BorrowingMethods borrowers) {
         return plain ? Kind.PLAIN : Kind.DYNAMIC;
     }
 
-    /** One of the modes of {@link Calls}. A parameter of a wider type than a tensor's is not followed. */
+    /** Returns one of the modes of {@link Calls}. A parameter of a wider type than a tensor's is not followed. */
     int modeOf(MethodModel method) {
         MethodTypeDesc signature = specific(method);
         if (method.code().isEmpty()

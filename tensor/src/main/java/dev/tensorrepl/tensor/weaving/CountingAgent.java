@@ -15,7 +15,7 @@ public final class CountingAgent implements ClassFileTransformer {
     private final CountingWeaver weaver = new CountingWeaver(BorrowingMethods.USUAL);
     private final BiPredicate<ClassLoader, String> chosen;
 
-    /** For the classes that a predicate picks by their loaders and internal names. */
+    /** Weaves the classes that a predicate picks by their loaders and internal names. */
     public CountingAgent(BiPredicate<ClassLoader, String> chosen) {
         this.chosen = chosen;
     }

@@ -22,7 +22,7 @@ public record CountingWeaver(BorrowingMethods borrowers) {
     private static final ClassFile FILES =
             ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
 
-    /** In bytes. A method of this size still fits the JVM's limits when it is woven, unless it is very odd. */
+    /** A method of this many bytes still fits the JVM's limits when it is woven, unless it is very odd. */
     private static final int MODEST_LENGTH = 2_000;
 
     /** The woven class, or the same bytes if it has nothing to do with tensors. Its lines are the places of its tensors. */
@@ -30,7 +30,7 @@ public record CountingWeaver(BorrowingMethods borrowers) {
         return weave(bytes, loader, true);
     }
 
-    /** The same for a class of a cell, whose lines the REPL knows better. */
+    /** Weaves a class of a cell, and leaves its lines to the REPL, which knows them better. */
     public byte[] weaveCell(byte[] bytes, ClassLoader loader) {
         return weave(bytes, loader, false);
     }

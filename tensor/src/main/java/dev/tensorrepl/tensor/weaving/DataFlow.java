@@ -124,7 +124,7 @@ final class DataFlow {
         return index < Long.SIZE ? 1L << index : 0;
     }
 
-    /** Null for code that is never reached. */
+    /** Returns null for code that is never reached. */
     @Nullable
     State before(int position) {
         return states[position];

@@ -56,7 +56,7 @@ final class MethodWeaver {
     private static final ClassDesc CALLS = ClassDesc.of(Calls.class.getName());
     private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
     private static final MethodTypeDesc HAND_OVER = MethodTypeDesc.of(CD_void, CD_Object, CD_Object, CD_boolean);
-    /** They look at a reference, and keep nothing. */
+    /** These instructions look at a reference, and keep nothing. */
     private static final Set<Opcode> LOOKING = EnumSet.of(
             Opcode.POP, Opcode.IFNULL, Opcode.IFNONNULL, Opcode.IF_ACMPEQ, Opcode.IF_ACMPNE, Opcode.INSTANCEOF);
 
@@ -99,7 +99,7 @@ final class MethodWeaver {
         this.shadows = new ShadowVariables(out, ((CodeAttribute) code).maxLocals(), flow.everCounted, flow.everLocal);
     }
 
-    /** For a method that cannot be woven: all that it is given escapes, and so it counts nothing. */
+    /** Lets all arguments of a method that cannot be woven escape, so that it needs to count nothing. */
     static void weaveMinimally(CallingConvention convention, CodeModel code, CodeBuilder out) {
         MethodModel method = code.parent().orElseThrow();
         boolean handsOver = convention.modeOf(method) == Calls.HANDS_OVER;

@@ -80,7 +80,7 @@ record StackEffect(int pops, int pushes) {
         return new StackEffect(pops, slots(type.returnType()));
     }
 
-    /** By its name without the letter of its type. */
+    /** Finds an operator's effect by its name without the letter of its type. */
     private static StackEffect ofOperator(String name, int size) {
         return switch (name) {
             case "RRAYLENGTH", "NEG" -> new StackEffect(size, size);

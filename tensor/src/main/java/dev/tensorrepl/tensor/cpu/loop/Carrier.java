@@ -13,7 +13,7 @@ public enum Carrier {
     FLOAT("Float", TypeKind.FLOAT),
     DOUBLE("Double", TypeKind.DOUBLE);
 
-    /** As it appears in {@code getFloat} and {@code FloatVector}. */
+    /** The name as it appears in {@code getFloat} and {@code FloatVector}. */
     final String title;
 
     final TypeKind kind;

@@ -14,12 +14,12 @@ import org.jspecify.annotations.Nullable;
 
 /** The loop for one signature: machine code where there can be any, and otherwise a Java class. */
 public final class CompiledLoop {
-    /** Beyond so many nodes, a formula may be too long for a class, which its user must hear at once. */
+    /** Beyond this many nodes, a formula may be too long for a class, which its user must hear at once. */
     private static final int SURELY_SHORT = 1000;
 
     private static final Map<Signature, CompiledLoop> KERNELS = new ConcurrentHashMap<>();
 
-    /** By a hash of formula and key. Entries replace each other, and updates may race. */
+    /** A cache that is indexed by a hash of formula and key. Entries replace each other, and updates may race. */
     private static final @Nullable CompiledLoop[] RECENT = new CompiledLoop[1 << 10];
 
     private final long key;

@@ -22,12 +22,12 @@ import org.jspecify.annotations.Nullable;
  * @param largest beyond this size, an argument is left to Java
  */
 record Elementary(Expr value, double largest) {
-    /** Good to about 1e-11. */
+    /** These are good to about 1e-11. */
     private static final Polynomials SHORT = new Polynomials(Double.PRECISION - 1, Double.MAX_EXPONENT, 9, 6);
 
     private static final Polynomials FULL = Polynomials.DOUBLE;
 
-    /** Of what a double leaves of pi, the nearest double, and the same again. */
+    /** The nearest double to what a double leaves of pi, and then the same for what that leaves. */
     private static final double PI_2 = 0x1.1a62633145c07p-53;
 
     private static final double PI_3 = -0x1.f1976b7ed8fbcp-109;
@@ -106,7 +106,7 @@ record Elementary(Expr value, double largest) {
         };
     }
 
-    /** The sine after a shift by so many half turns. */
+    /** Returns the sine after a shift by this many half turns. */
     private static Expr wave(double shift) {
         Expr turns = SHORT.round(multiplyAdd(X, constant(1 / Math.PI), constant(shift)));
         Expr n = turns.plus(-shift);
@@ -141,7 +141,7 @@ record Elementary(Expr value, double largest) {
         return negatedIfOdd(halves.equalTo(whole).select(sine, cosine), whole);
     }
 
-    /** For an argument above -700. */
+    /** The argument must be above -700. */
     private static Expr expm1(Expr given) {
         Expr x = Polynomials.atMost(given, 100);
         Expr n = SHORT.round(x.times(1 / Math.log(2)));
@@ -170,7 +170,7 @@ record Elementary(Expr value, double largest) {
                 scale, rest, lostIn(most, first, second).plus(scale.minus(first).plus(-1))));
     }
 
-    /** Of a point in the first quadrant. A turn by an eighth or a quarter leaves a small slope for the series. */
+    /** Returns the angle of a point in the first quadrant. A turn by an eighth or a quarter leaves a small slope for the series. */
     private static Expr angle(Expr y, Expr x) {
         double tangent = Math.sqrt(2) - 1;
         Expr.Condition flat = y.atMost(x.times(tangent));

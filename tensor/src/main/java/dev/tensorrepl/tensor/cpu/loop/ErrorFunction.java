@@ -31,7 +31,7 @@ final class ErrorFunction {
         return x.lessThan(constant(SMALL)).select(near, far).withSignOf(input);
     }
 
-    /** {@code exp(x^2) erfc(x)}, as a Chebyshev series in {@code 1 / (x + 2)}, summed by Clenshaw's rule. */
+    /** Computes {@code exp(x^2) erfc(x)}, as a Chebyshev series in {@code 1 / (x + 2)}, summed by Clenshaw's rule. */
     private static Expr scaledComplement(Expr x, int terms) {
         double middle = (1 / (SMALL + 2) + 1 / (SATURATES + 2)) / 2;
         double radius = 1 / (SMALL + 2) - middle;

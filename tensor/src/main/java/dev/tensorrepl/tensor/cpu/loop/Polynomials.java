@@ -35,7 +35,7 @@ public record Polynomials(int mantissaBits, int bias, int expTerms, int logTerms
     /** Where tanh has reached 1 in either format. */
     private static final double TANH_SATURATES = 20;
 
-    /** The same formula without the primitives that are spelled out. */
+    /** Returns the formula with the primitives that this class knows spelled out as arithmetic. */
     static Expr expand(Expr expr, ScalarType compute) {
         return compute.isFloatingPoint()
                 ? expr.rewrite((compute == ScalarType.FLOAT64 ? DOUBLE : FLOAT)::spellOut)
@@ -97,7 +97,7 @@ public record Polynomials(int mantissaBits, int bias, int expTerms, int logTerms
         return log(input, null);
     }
 
-    /** The same plus a correction, which is too small to survive being added afterwards. */
+    /** Returns the logarithm plus a correction, which is too small to survive being added afterwards. */
     Expr log(Expr input, @Nullable Expr correction) {
         double unit = Math.scalb(1.0, mantissaBits);
         double smallestNormal = Math.scalb(1.0, 1 - bias);
@@ -128,7 +128,7 @@ public record Polynomials(int mantissaBits, int bias, int expTerms, int logTerms
         return constant(0).lessThan(input).select(positive, other);
     }
 
-    /** exp(r) - 1 for r = x - n ln 2, by Taylor's series. */
+    /** Computes exp(r) - 1 for r = x - n ln 2, by Taylor's series. */
     Expr expMinusOneOfRest(Expr x, Expr n) {
         Expr r = multiplyAdd(n, constant(-ln2Low()), multiplyAdd(n, constant(-ln2High()), x));
         return multiplyAdd(polynomial(r, expTerms - 1, k -> 1 / factorial(k + 2)), r.squared(), r);

@@ -41,7 +41,7 @@ final class ScalarMath {
         return y == 0 ? 0 : x % y;
     }
 
-    /** From the exact remainder, since {@code x / y} may round up to a whole number. */
+    /** Works from the exact remainder, since {@code x / y} may round up to a whole number. */
     static double floorDiv(double x, double y) {
         if (y == 0) {
             return x / y;
@@ -69,7 +69,7 @@ final class ScalarMath {
     }
 
     static double log2(double x) {
-        // Exact for powers of two, and with no cancellation near 1.
+        // This is exact for powers of two, and has no cancellation near 1.
         int exponent = Math.getExponent(x * Math.sqrt(2));
         return exponent + Math.log(Math.scalb(x, -exponent)) / LN2;
     }

@@ -8,7 +8,7 @@ import java.util.List;
 /** Everything that a generated loop has built in. Operand 0 is the output. */
 public record Signature(Formula formula, ScalarType compute, List<Port> ports) {
 
-    /** For operands that are too many to have a key. */
+    /** Stands for the key of operands that are too many to have one. */
     static final long NO_KEY = 0;
 
     private static final int KEY_BITS = 7;

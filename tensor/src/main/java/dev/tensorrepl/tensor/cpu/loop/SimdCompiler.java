@@ -60,7 +60,7 @@ final class SimdCompiler {
     private static final int LONGEST_IN_PAIRS = 400;
     private static final int BYTES_AHEAD = 2048;
 
-    /** For the addresses of the first operands. The frame has those of the others. */
+    /** The registers for the addresses of the first operands. The frame has those of the others. */
     private static final int[] POINTERS = {R11, RBX, 12, 13, 14, 15};
 
     private final Assembler asm;
@@ -82,7 +82,7 @@ final class SimdCompiler {
         spills = (ports.size() + Math.ceilDiv(ports.size() * Long.BYTES, SLOT)) * SLOT;
     }
 
-    /** Null if the formula has no vector form on this machine. */
+    /** Returns null if the formula has no vector form on this machine. */
     static @Nullable NativeCode compile(Signature signature, Isa isa) {
         try {
             return isa == Isa.NONE || signature.compute().isHalf() ? null : new SimdCompiler(signature, isa).write();
@@ -247,7 +247,7 @@ final class SimdCompiler {
         return k < POINTERS.length ? new Register(POINTERS[k]) : new Memory(RSP, ports.size() * SLOT + k * Long.BYTES);
     }
 
-    /** Of an operand's element at the index. It may take code, and rax. */
+    /** Returns the address of an operand's element at the index. It may emit code, and overwrite rax. */
     private Memory address(int k, int shift) {
         Signature.Port port = ports.get(k);
         if (port.access() == Signature.Access.STRIDED || port.access() == Signature.Access.COUNTER) {
@@ -276,7 +276,7 @@ final class SimdCompiler {
         private final int shift;
         private final int mask;
 
-        /** The vector starts so many elements after the index. */
+        /** The vector starts {@code shift} elements after the index. */
         Body(BasicBlock block, int lanes, int shift, boolean masked) {
             this.block = block;
             this.shift = shift;
@@ -285,7 +285,7 @@ final class SimdCompiler {
             this.mask = masked ? SimdMath.TAIL : 0;
         }
 
-        /** In the dtype of the computation. */
+        /** Reads an operand in the dtype of the computation. */
         Value read(int k) {
             ScalarType dtype = ports.get(k).dtype();
             Value value = switch (ports.get(k).access()) {

@@ -58,7 +58,7 @@ final class SimdMath {
         return lanes * Math.max(Integer.BYTES, type.itemSize());
     }
 
-    /** Of a formula that {@link Polynomials} has expanded. */
+    /** Evaluates a formula that {@link Polynomials} has expanded. */
     Value evaluate(Expr formula, ScalarType type, List<Value> inputs) {
         return evaluate(formula, type, inputs, new IdentityHashMap<>());
     }
@@ -228,7 +228,7 @@ final class SimdMath {
                 x);
     }
 
-    /** As Java does. The instructions give the lowest integer for all that is out of range. */
+    /** Casts a float to an integer as Java does. The instructions give the lowest integer for all that is out of range. */
     private Value truncate(Value given, ScalarType from, ScalarType to) {
         if (to == INT64 && asm.isa != Isa.AVX512) {
             throw missing(to);
@@ -242,7 +242,7 @@ final class SimdMath {
         return select(Expr.Comparison.LT, from, x, highest, whole, bits(to, to.highest));
     }
 
-    /** To the nearest, with ties to even, in the low half of each lane. */
+    /** Rounds to the nearest, with ties to even, in the low half of each lane. */
     Value toBfloat16(Value x) {
         Value odd = block.binary(Opcode.AND, shift(RIGHT, false, x, Short.SIZE), bits(INT32, 1));
         Value rounded =
@@ -332,7 +332,7 @@ final class SimdMath {
                 ifFalse);
     }
 
-    /** Into a mask register, or else into the spare one. */
+    /** Compares into a mask register, or else into the spare one. */
     private void compare(Expr.Comparison comparison, ScalarType type, Value left, Value right) {
         boolean wide = type.itemSize() == Long.BYTES;
         int target = asm.isa == Isa.AVX512 ? COMPARED : block.spare;

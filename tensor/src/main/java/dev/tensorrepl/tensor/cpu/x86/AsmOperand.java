@@ -12,6 +12,6 @@ public sealed interface AsmOperand {
         }
     }
 
-    /** A vector that lies so many bytes before the code. */
+    /** A vector that lies {@code distance} bytes before the code. */
     record Constant(int distance) implements AsmOperand {}
 }

@@ -29,7 +29,7 @@ public final class Assembler {
 
     public static final int NO_IMMEDIATE = -1;
 
-    /** Those that a function must give back as it found them, besides {@code rbp}. */
+    /** The registers that a function must give back as it found them, besides {@code rbp}. */
     private static final int[] SAVED = {RBX, 12, 13, 14, 15};
 
     /** Instructions on general registers, as {@code register op= place} unless their name says otherwise. */
@@ -120,7 +120,7 @@ public final class Assembler {
         general(op.code, register, place);
     }
 
-    /** For ADD, OR, AND, SUB, COMPARE and LOAD. */
+    /** Emits ADD, OR, AND, SUB, COMPARE or LOAD of a general register and a number. */
     public void general(General op, int register, int number) {
         general(op == General.LOAD ? 0xc7 : 0x81, op.withNumber, new Register(register));
         putInt(number);
@@ -149,12 +149,12 @@ public final class Assembler {
         patch(jump, size - jump);
     }
 
-    /** {@code target = first op second} on so many bytes. An instruction with one source has 0 as its first. */
+    /** Emits {@code target = first op second} on this many bytes. An instruction with one source has 0 as its first. */
     public void vector(Opcode op, int bytes, int target, int first, AsmOperand second) {
         vector(op, bytes, target, first, second, 0, NO_IMMEDIATE);
     }
 
-    /** The same under a mask register, unless that is 0. A negative one zeroes the lanes that it leaves out. */
+    /** Emits a vector instruction under a mask register, unless that is 0. A negative one zeroes the lanes that it leaves out. */
     public void vector(Opcode op, int bytes, int target, int first, AsmOperand second, int mask, int immediate) {
         if (isa == Isa.AVX512) {
             int high = second instanceof Register(int number) ? number >> 4 << 1 : 0;
@@ -170,7 +170,7 @@ public final class Assembler {
         }
     }
 
-    /** In the older encoding, which the instructions on masks and on bits have too. */
+    /** Emits an instruction in the older encoding, which the instructions on masks and on bits have too. */
     public void vex(Opcode op, int bytes, int target, int first, AsmOperand second, int immediate) {
         put(
                 0xc4,

@@ -17,7 +17,7 @@ public final class BasicBlock {
 
     private static final int WHOLE = 16;
 
-    /** Something in a vector, of which so many bytes count. */
+    /** A value in a vector register, of which only some bytes may count. */
     public static final class Value {
         public final int bytes;
         private @Nullable AsmOperand place;
@@ -62,7 +62,7 @@ public final class BasicBlock {
         return step(x.bytes, target -> asm.vector(op, x.bytes, target, register(x, spare), y.place()), x, y);
     }
 
-    /** For a step's code: the register that a value is in, after loading it into the given one if it is in none. */
+    /** Returns the register that a value is in, after loading it into the given one if it is in none. */
     public int register(Value value, int otherwise) {
         return value.place instanceof AsmOperand.Register(int number) ? number : load(value, otherwise);
     }

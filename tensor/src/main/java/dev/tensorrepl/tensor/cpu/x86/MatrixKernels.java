@@ -46,7 +46,7 @@ public final class MatrixKernels {
     private final @Nullable NativeCode[] products = new NativeCode[ROWS * VECTORS * 4];
     private @Nullable NativeCode transposition;
 
-    /** For elements of 4 or 8 bytes. */
+    /** The size of an element is 4 or 8 bytes. */
     public MatrixKernels(int size) {
         this.size = size;
         this.wide = size == Double.BYTES;

@@ -74,7 +74,7 @@ public record Opcode(int prefix, int code, boolean wide) {
         }
     }
 
-    /** The others that come for both widths. */
+    /** The other instructions that come for both widths. */
     public enum Lanes {
         ADD(0x0ffe, 0x0fd4),
         SUB(0x0ffa, 0x0ffb),
@@ -87,7 +87,7 @@ public record Opcode(int prefix, int code, boolean wide) {
         MULTIPLY_ADD(0x0f38a8, 0x0f38a8),
         /** {@code target += first * second}, of floats. */
         ADD_PRODUCT(0x0f38b8, 0x0f38b8),
-        /** By a mask register. */
+        /** Blends by a mask register. */
         BLEND(0x0f3865, 0x0f3865);
 
         private final int narrow;
@@ -107,17 +107,17 @@ public record Opcode(int prefix, int code, boolean wide) {
         return new Opcode(0x66, wide ? 0x0f3859 : 0x0f3858, wide && isa == Isa.AVX512);
     }
 
-    /** By the signs of a vector. Only AVX2 has it. */
+    /** Blends by the signs of a vector. Only AVX2 has it. */
     public static Opcode blendBySigns(boolean wide) {
         return new Opcode(0x66, wide ? 0x0f3a4b : 0x0f3a4a, false);
     }
 
-    /** From one INT64 in a general register. */
+    /** Converts from one INT64 in a general register. */
     public static Opcode generalToFloat(boolean wide) {
         return new Opcode(wide ? 0xf2 : 0xf3, 0x0f2a, true);
     }
 
-    /** Whose mask has a bit for each element of this size. */
+    /** Returns the store whose mask has a bit for each element of this size. */
     public static Opcode maskedStore(int size) {
         return size < Integer.BYTES
                 ? new Opcode(0xf2, 0x0f7f, size == Short.BYTES)

@@ -7,10 +7,10 @@ import org.jspecify.annotations.Nullable;
 
 /** What the text of a cell is: a number, a mark for a missing one, or a word. */
 final class CsvCells {
-    /** Such as {@code #N/A} and {@code #DIV/0!}. */
+    /** Matches errors such as {@code #N/A} and {@code #DIV/0!}. */
     static final String SPREADSHEET_ERROR = "#(N/A|NV|N/D|NAME\\?|[\\p{Lu}/0¡]{3,}!)";
 
-    /** Enough for any double in full. */
+    /** This is enough to write any double in full. */
     static final int MAX_NUMBER_LENGTH = 1100;
 
     /** Fortran's D needs a sign or a fraction beside it, since {@code 1d12} is more likely a duration. */
@@ -47,7 +47,7 @@ final class CsvCells {
         };
     }
 
-    /** With either decimal mark. An empty cell is NaN, and so counts. */
+    /** Accepts either decimal mark. An empty cell is NaN, and so counts as a number. */
     static boolean isNumber(String cell) {
         return inJavaSyntax(cell, '.') != null || inJavaSyntax(cell, ',') != null;
     }

@@ -41,7 +41,10 @@ final class CsvElements {
         }
     }
 
-    /** The same from the number's nearest double. Returns false, having done nothing, where it takes the digits to be sure. */
+    /**
+     * Does what {@link #put} does, from the number's nearest double. Returns false, having done nothing, where only the
+     * digits can tell.
+     */
     boolean tryPut(double nearest, ByteBuffer out) {
         double size = Math.abs(nearest);
         if (dtype == ScalarType.FLOAT64 && size < EXACT_BELOW) {
@@ -85,7 +88,7 @@ final class CsvElements {
                 return value;
             }
         } catch (ArithmeticException | NumberFormatException e) {
-            // A fraction, NaN, or past any long.
+            // The number is a fraction, NaN, or too large for a long.
         }
         throw new FileException(
                 "does not fit " + dtype + ", which holds the whole numbers from " + lowest + " to " + highest,

@@ -67,7 +67,7 @@ final class CsvHeading {
         return CsvCells.isNearlyANumber(row.cells().getFirst());
     }
 
-    /** Up to the last row with words above the first that is surely data, which a year above the names is not. */
+    /** Counts the heading's rows. It ends at the last row with words above the first that is surely data; a year above the names is not. */
     private int length(List<CsvRow> rows) {
         int length = 0;
         for (int at = 0; at < rows.size(); at++) {

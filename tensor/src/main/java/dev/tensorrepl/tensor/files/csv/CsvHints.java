@@ -79,7 +79,7 @@ final class CsvHints {
         return ranges.toString();
     }
 
-    /** The refusal, with those of its hints that work. */
+    /** Returns the exception with those of its hints that work added to the message. */
     static FileException complete(FileException refusal, String path, CsvOptions options, Trial trial)
             throws IOException {
         StringBuilder message = new StringBuilder(refusal.getMessage());

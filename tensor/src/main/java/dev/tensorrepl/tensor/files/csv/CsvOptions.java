@@ -15,7 +15,7 @@ public final class CsvOptions {
     final @Nullable ScalarType dtype;
     final Set<String> missing = new HashSet<>();
 
-    /** Those to read, from 0; empty for all. */
+    /** The columns to read, counted from 0. An empty set stands for all. */
     final BitSet columns = new BitSet();
 
     @Nullable
@@ -52,7 +52,7 @@ public final class CsvOptions {
         }
     }
 
-    /** With one more option, in place of any other of its name, or with the dtype of that name. */
+    /** Returns these options with one more option, in place of any other of its name, or with the dtype of that name. */
     CsvOptions with(String option) {
         String name = option.substring(0, option.indexOf('=') + 1);
         List<String> options = new ArrayList<>(given);

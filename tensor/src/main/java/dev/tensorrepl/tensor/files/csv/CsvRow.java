@@ -12,7 +12,7 @@ import java.util.function.Predicate;
  * @param hashed whether it starts as {@code #ff0000} does, and so may be a comment
  */
 record CsvRow(long line, List<String> cells, boolean hashed) {
-    /** No columns stand for all. */
+    /** Returns the row with only these columns. An empty set stands for all. */
     CsvRow only(BitSet columns) {
         List<String> chosen =
                 columns.get(0, size()).stream().mapToObj(cells::get).toList();
@@ -58,7 +58,7 @@ record CsvRow(long line, List<String> cells, boolean hashed) {
         return String.join(String.valueOf(separator), cells);
     }
 
-    /** Such as {@code row 3, column 2: "abc"}, counted as a spreadsheet does. */
+    /** Returns text such as {@code row 3, column 2: "abc"}, counted as a spreadsheet does. */
     String cite(int column) {
         return "row " + line + ", column " + (column + 1)
                 + (column < size() ? ": " + FileException.quote(cells.get(column)) : "");

@@ -11,7 +11,7 @@ final class PlainNumber {
     /** Each power of ten as the nearest double and what that leaves, worked out when it is first needed. */
     private final double[] powers = new double[2 * (2 * LARGEST_EXPONENT + 1)];
 
-    /** NaN where only the library can tell the nearest double, as for a tie. */
+    /** The number that was read last. It is NaN where only the JDK can tell the nearest double, as for a tie. */
     double value;
 
     /** Returns where the number ends, or -1 if none starts here. A byte that is no part of one must follow. */
@@ -60,7 +60,7 @@ final class PlainNumber {
         return at;
     }
 
-    /** In twice the precision. The result is sure if both ends of the range that it may lie in round to one double. */
+    /** Scales in twice the precision. The result is sure if both ends of the range that it may lie in round to one double. */
     private double scaled(long digits, int exponent, boolean cut) {
         if (digits < 1L << Double.PRECISION && exponent <= 0 && exponent >= -LARGEST_EXACT) {
             // Both are exact, so there is one rounding.

@@ -42,7 +42,7 @@ final class PlainTable {
         this.elements = elements;
     }
 
-    /** Null if the table is not plain. It is given the first row of data. */
+    /** Returns null if the table is not plain. It is given the first row of data. */
     static @Nullable TensorImpl load(CsvRows source, CsvRow first, CsvElements elements) throws IOException {
         CsvOptions options = source.options();
         // Between semicolons, a point may be a thousands mark.
@@ -116,7 +116,7 @@ final class PlainTable {
         return end;
     }
 
-    /** Those from the first row of data on that are not empty. It closes the stream. */
+    /** Passes on the lines that are not empty, from the first row of data on, and closes the stream. */
     private boolean forEachLine(InputStream stream, Lines lines) throws IOException {
         try (stream) {
             long line = 1;
@@ -137,7 +137,7 @@ final class PlainTable {
                         }
                         start = at + 1;
                     } else if (bytes[at] == 0 || (bytes[at] == '\r' && at + 1 < length && bytes[at + 1] != '\n')) {
-                        // UTF-16, or lines that are counted in another way.
+                        // The file is UTF-16, or its lines end in a way that the other reader counts differently.
                         return false;
                     }
                 }

@@ -45,7 +45,7 @@ public enum Encoding {
         return Arrays.stream(values()).filter(e -> code.equals(e.numpyCode)).findFirst();
     }
 
-    /** By the name of a storage or of a dtype, such as {@code Float} or {@code float32}. */
+    /** Finds an encoding by the name of a storage or of a dtype, such as {@code Float} or {@code float32}. */
     public static Optional<Encoding> ofTorch(String name) {
         return Arrays.stream(values()).filter(e -> name.matches(e.torchNames)).findFirst();
     }

@@ -29,12 +29,12 @@ public final class FileException extends RuntimeException {
         return new FileException("it is cut short: " + how + GET_A_WHOLE_ONE);
     }
 
-    /** This refusal, of one named part of a file. */
+    /** Returns this exception as one about a named part of the file. */
     public FileException of(String name) {
         return new FileException(quote(name) + ": " + getMessage());
     }
 
-    /** Text from a file, in quotes, short, and safe to print on a terminal. */
+    /** Returns text from a file, in quotes, short, and safe to print on a terminal. */
     public static String quote(String text) {
         return '"' + printable(text, MAX_QUOTED_CHARACTERS) + '"';
     }

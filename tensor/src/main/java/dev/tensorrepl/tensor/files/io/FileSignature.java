@@ -53,7 +53,7 @@ public enum FileSignature {
         return new FileException(reason);
     }
 
-    /** For a file that has failed to load as this kind: the refusal that its first bytes call for, or else the given one. */
+    /** Explains why a file has failed to load as this kind: by its first bytes if they tell, and else by the given exception. */
     public FileException explain(Path file, FileException otherwise) throws IOException {
         FileSignature found = of(file);
         return found == this || found == UNKNOWN ? otherwise : found.refusal();

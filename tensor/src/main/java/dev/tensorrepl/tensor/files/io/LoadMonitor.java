@@ -39,7 +39,7 @@ public final class LoadMonitor implements AutoCloseable {
         done = 0;
     }
 
-    /** The same bytes, counted when they are read into an array. */
+    /** Returns the same bytes, counted when they are read into an array. */
     public InputStream watch(InputStream source) {
         return new FilterInputStream(source) {
             @Override
@@ -52,7 +52,7 @@ public final class LoadMonitor implements AutoCloseable {
         };
     }
 
-    /** Something that the user is told if the load succeeds. */
+    /** Keeps a note that the user is shown if the load succeeds. */
     public void note(String text) {
         notes.add(text);
     }

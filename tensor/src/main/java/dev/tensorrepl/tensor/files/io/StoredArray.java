@@ -69,7 +69,7 @@ public record StoredArray(Encoding encoding, List<Long> shape, ByteOrder order, 
         }
     }
 
-    /** In place, so widening goes from the back. */
+    /** Decodes in place, so widening has to go from the back. */
     private void decode(ByteBuffer chunk, int count) {
         swapUnlessNative(MemorySegment.ofBuffer(chunk).asSlice(0, (long) count * encoding.size), encoding.size, order);
         switch (encoding) {
