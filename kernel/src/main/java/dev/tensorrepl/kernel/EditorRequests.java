@@ -17,7 +17,7 @@ final class EditorRequests {
 
     Map<String, Object> complete(Request request) {
         String code = request.text("code");
-        CodeCompletion.Completions found = session.assistant().complete(code, request.cursor());
+        CodeCompletion.Completions found = session.completion().complete(code, request.cursor());
         return Map.of(
                 "status", "ok",
                 "matches", found.words(),
@@ -27,23 +27,16 @@ final class EditorRequests {
     }
 
     Map<String, Object> inspect(Request request) {
-        String text = session.assistant().document(request.text("code"), request.cursor(), true).stream()
+        String text = session.completion().document(request.text("code"), request.cursor(), true).stream()
                 .map(found -> (found.signature() + "\n" + found.text().indent(4)).strip())
                 .collect(joining("\n\n"));
-        return Map.of(
-                "status",
-                "ok",
-                "found",
-                !text.isEmpty(),
-                "data",
-                text.isEmpty() ? Map.of() : Map.of(Bundles.PLAIN, PlainText.lines(text)),
-                "metadata",
-                Map.of());
+        Map<String, String> data = text.isEmpty() ? Map.of() : Map.of(Bundles.PLAIN, PlainText.lines(text));
+        return Map.of("status", "ok", "found", !text.isEmpty(), "data", data, "metadata", Map.of());
     }
 
     Map<String, Object> isComplete(Request request) {
         String code = request.text("code");
-        return switch (session.assistant().completeness(code)) {
+        return switch (session.completion().completeness(code)) {
             case COMPLETE -> Map.of("status", "complete");
             case INVALID -> Map.of("status", "invalid");
             case INCOMPLETE -> Map.of("status", "incomplete", "indent", "    ".repeat(CodeCompletion.depth(code)));

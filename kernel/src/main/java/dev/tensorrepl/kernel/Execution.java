@@ -41,10 +41,9 @@ final class Execution {
             notebook.beginCell(count);
             Optional<CellFailure> failure = session.runNotebookCell(code, numbered);
             if (numbered) {
-                history.add(
-                        count,
-                        code,
-                        notebook.result().map(data -> data.get(Bundles.PLAIN)).orElse(null));
+                Object output =
+                        notebook.result().map(data -> data.get(Bundles.PLAIN)).orElse(null);
+                history.add(count, code, output);
             }
             if (failure.isPresent()) {
                 reply.putAll(failed(failure.get()));
@@ -68,17 +67,10 @@ final class Execution {
                 String code = expression.getValue().isJsonPrimitive()
                         ? expression.getValue().getAsString()
                         : "";
-                values.put(
-                        expression.getKey(),
-                        session.runNotebookCell(code, false)
-                                .map(Execution::failed)
-                                .orElseGet(() -> Map.of(
-                                        "status",
-                                        "ok",
-                                        "data",
-                                        notebook.result().orElse(Map.of()),
-                                        "metadata",
-                                        Map.of())));
+                Optional<CellFailure> failure = session.runNotebookCell(code, false);
+                Map<String, Object> data = notebook.result().orElse(Map.of());
+                Map<String, Object> succeeded = Map.of("status", "ok", "data", data, "metadata", Map.of());
+                values.put(expression.getKey(), failure.map(Execution::failed).orElse(succeeded));
             }
         }
         return values;

@@ -1,5 +1,7 @@
 package dev.tensorrepl.kernel;
 
+import static java.util.Map.entry;
+
 import dev.tensorrepl.session.Frontend;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.UnclosableStream;
@@ -27,7 +29,7 @@ public final class JupyterKernel {
     private final ZMQ.Socket shell;
     private final Session session;
     private final Execution execution;
-    private final EditorRequests assistance;
+    private final EditorRequests editor;
     private final InputHistory history = new InputHistory();
 
     /** Requests that were waiting when a cell failed. */
@@ -45,7 +47,7 @@ public final class JupyterKernel {
         NotebookFrontend notebook = new NotebookFrontend(publisher, new Bundles());
         this.session = open.apply(notebook);
         this.execution = new Execution(session, publisher, notebook, stdin, history);
-        this.assistance = new EditorRequests(session);
+        this.editor = new EditorRequests(session);
         ZMQ.Socket control = wire.bind(SocketType.ROUTER, wire.connection.getControlPort());
         Session.keepProcessOnExit();
         System.setIn(stdin);
@@ -98,15 +100,9 @@ public final class JupyterKernel {
         try {
             reply = handler.get().get();
         } catch (RuntimeException | Error e) {
-            reply = Map.of(
-                    "status",
-                    "error",
-                    "ename",
-                    e.getClass().getSimpleName(),
-                    "evalue",
-                    String.valueOf(e.getMessage()),
-                    "traceback",
-                    List.of());
+            String name = e.getClass().getSimpleName();
+            String message = String.valueOf(e.getMessage());
+            reply = Map.of("status", "error", "ename", name, "evalue", message, "traceback", List.of());
         }
         if (request.type().endsWith("_request")) {
             wire.reply(socket, request, request.type().replace("_request", "_reply"), reply);
@@ -121,9 +117,9 @@ public final class JupyterKernel {
     private Optional<Supplier<Map<String, Object>>> shellHandler(Request request, boolean aborting) {
         return switch (request.type()) {
             case "execute_request" -> Optional.of(() -> aborting ? Map.of("status", "aborted") : execute(request));
-            case "complete_request" -> Optional.of(() -> assistance.complete(request));
-            case "inspect_request" -> Optional.of(() -> assistance.inspect(request));
-            case "is_complete_request" -> Optional.of(() -> assistance.isComplete(request));
+            case "complete_request" -> Optional.of(() -> editor.complete(request));
+            case "inspect_request" -> Optional.of(() -> editor.inspect(request));
+            case "is_complete_request" -> Optional.of(() -> editor.isComplete(request));
             case "history_request" -> Optional.of(() -> Map.of("status", "ok", "history", history.answer(request)));
             case "comm_info_request" -> Optional.of(() -> Map.of("status", "ok", "comms", Map.of()));
             case "comm_open" -> Optional.of(() -> refuseComm(request));
@@ -168,29 +164,28 @@ public final class JupyterKernel {
     }
 
     private Map<String, Object> info() {
-        return Map.of(
-                "status",
-                "ok",
-                "protocol_version",
-                Wire.PROTOCOL,
-                "implementation",
-                "tensor-repl",
-                "implementation_version",
-                version,
-                "language_info",
-                Map.of(
-                        "name", "java",
-                        "version", Runtime.version().toString(),
-                        "mimetype", "text/x-java",
-                        "file_extension", ".jsh",
-                        "pygments_lexer", "java",
-                        "codemirror_mode", "java"),
-                "banner",
-                "tensor-repl " + version + ". %help lists the magics.",
-                "debugger",
-                false,
-                "help_links",
-                List.of());
+        Map<String, String> language = Map.of(
+                "name",
+                "java",
+                "version",
+                Runtime.version().toString(),
+                "mimetype",
+                "text/x-java",
+                "file_extension",
+                ".jsh",
+                "pygments_lexer",
+                "java",
+                "codemirror_mode",
+                "java");
+        return Map.ofEntries(
+                entry("status", "ok"),
+                entry("protocol_version", Wire.PROTOCOL),
+                entry("implementation", "tensor-repl"),
+                entry("implementation_version", version),
+                entry("language_info", language),
+                entry("banner", "tensor-repl " + version + ". %help lists the magics."),
+                entry("debugger", false),
+                entry("help_links", List.of()));
     }
 
     /** The frames include the sender's address, so sending them back is the whole answer. */

@@ -58,19 +58,13 @@ public record KernelSpec(String name, String displayName, List<String> command, 
     /** Returns the kernel's own folder, or throws a {@link CellFailure} that names it. */
     public Path install(Path dataFolder) {
         Path folder = dataFolder.toAbsolutePath().normalize().resolve("kernels").resolve(name.toLowerCase(Locale.ROOT));
-        Map<String, Object> spec = new TreeMap<>(Map.of(
-                "argv",
-                command,
-                "display_name",
-                displayName,
-                "language",
-                "java",
-                "interrupt_mode",
-                "message",
-                "env",
-                environment,
-                "metadata",
-                Map.of("tensor_repl", Map.of("format", 1))));
+        Map<String, Object> spec = new TreeMap<>();
+        spec.put("argv", command);
+        spec.put("display_name", displayName);
+        spec.put("language", "java");
+        spec.put("interrupt_mode", "message");
+        spec.put("env", environment);
+        spec.put("metadata", Map.of("tensor_repl", Map.of("format", 1)));
         try {
             Files.createDirectories(folder);
         } catch (IOException e) {

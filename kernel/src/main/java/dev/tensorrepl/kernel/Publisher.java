@@ -25,7 +25,11 @@ final class Publisher {
 
     private sealed interface Pending {}
 
-    private record Text(Request parent, String stream, StringBuilder text) implements Pending {}
+    private record Text(Request parent, String stream, StringBuilder text) implements Pending {
+        Message toMessage() {
+            return new Message(parent, "stream", Map.of("name", stream, "text", text.toString()));
+        }
+    }
 
     private record Message(Request parent, String type, Map<String, ?> content) implements Pending {}
 
@@ -195,15 +199,7 @@ final class Publisher {
                 .map(pending -> switch (pending) {
                     case Message message -> message;
                     case Update update -> requireNonNull(updates.get(update.id()));
-                    case Text text ->
-                        new Message(
-                                text.parent(),
-                                "stream",
-                                Map.of(
-                                        "name",
-                                        text.stream(),
-                                        "text",
-                                        text.text().toString()));
+                    case Text text -> text.toMessage();
                 })
                 .toList();
         queue = new ArrayList<>();

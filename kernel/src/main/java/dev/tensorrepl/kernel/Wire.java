@@ -11,6 +11,7 @@ import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.source.ScriptText;
 import java.io.PrintStream;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -121,15 +122,17 @@ final class Wire {
     }
 
     private void send(ZMQ.Socket socket, List<byte[]> identities, Request parent, String type, Map<String, ?> content) {
+        String id = session + "_" + sent.incrementAndGet();
+        String date = Instant.now().truncatedTo(ChronoUnit.MICROS).toString();
         Map<String, String> header = Map.of(
                 "msg_id",
-                session + "_" + sent.incrementAndGet(),
+                id,
                 "session",
                 session,
                 "username",
                 "kernel",
                 "date",
-                Instant.now().truncatedTo(java.time.temporal.ChronoUnit.MICROS).toString(),
+                date,
                 "msg_type",
                 type,
                 "version",

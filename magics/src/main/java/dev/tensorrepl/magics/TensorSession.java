@@ -64,7 +64,7 @@ public final class TensorSession {
         Prelude.presenter = session.presenter();
         session.presenter().setRichForm(TensorTable::of);
         LoadListener.install((file, start) -> new LoadProgress(file, start, session.presenter()));
-        session.setHints(source -> PythonHints.of(source, session.assistant()::typeOf));
+        session.setHints(source -> PythonHints.of(source, session.completion()::typeOf));
         Checkpoint.watchVariables(() -> hashes(session));
         MemoryMagics.addTo(session);
         GeneralMagics.addTo(session);

@@ -26,6 +26,7 @@ import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Transfers;
 import dev.tensorrepl.tensor.counting.Calls;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Method;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Collections;
@@ -80,17 +81,14 @@ public abstract class Layer extends Activity.Part {
         Class<?> type = getClass();
         // Woven code then knows that it may lend its tensors to ours.
         if (isBuiltIn() && !DECLARED.contains(type)) {
-            Calls.declare(
-                    type.getClassLoader(),
-                    type.getName(),
-                    Stream.of(type.getDeclaredMethods())
-                            .filter(method -> method.getName().equals("forward"))
-                            .collect(Collectors.toMap(
-                                    method -> method.getName()
-                                            + MethodType.methodType(method.getReturnType(), method.getParameterTypes())
-                                                    .descriptorString(),
-                                    method ->
-                                            method.getReturnType() == Tensor.class ? Calls.HANDS_OVER : Calls.LENDS)));
+            Map<String, Integer> modes = new HashMap<>();
+            for (Method method : type.getDeclaredMethods()) {
+                if (method.getName().equals("forward")) {
+                    boolean givesATensor = method.getReturnType() == Tensor.class;
+                    modes.put(Calls.signature(method), givesATensor ? Calls.HANDS_OVER : Calls.LENDS);
+                }
+            }
+            Calls.declare(type.getClassLoader(), type.getName(), modes);
             DECLARED.add(type);
         }
     }
@@ -127,12 +125,9 @@ public abstract class Layer extends Activity.Part {
         Map<String, Tensor> targets = byKey();
         Map<String, long[]> shapes = new LinkedHashMap<>();
         targets.forEach((key, tensor) -> shapes.put(key, tensor.shape()));
-        StateDicts.check(
-                name(),
-                shapes,
-                dict,
-                targets.values().stream()
-                        .anyMatch(tensor -> unwrap(tensor).device.hasElements()));
+        boolean needsValues = targets.values().stream()
+                .anyMatch(tensor -> unwrap(tensor).device.hasElements());
+        StateDicts.check(name(), shapes, dict, needsValues);
         Map<Object, TensorImpl> taken = new HashMap<>();
         targets.forEach((key, tensor) -> {
             TensorImpl given = unwrap(requireNonNull(dict.get(key)));

@@ -108,12 +108,8 @@ public final class MultiheadAttention extends Layer {
                             positions(query),
                             -2))
                     .toList();
-            TensorImpl attended = Attention.apply(
-                    parts.get(0),
-                    parts.get(1),
-                    parts.get(2),
-                    mask == null ? null : allowed(unwrap(mask), query.dim()),
-                    causal);
+            TensorImpl allowed = mask == null ? null : allowed(unwrap(mask), query.dim());
+            TensorImpl attended = Attention.apply(parts.get(0), parts.get(1), parts.get(2), allowed, causal);
             return outProj.apply(Views.moveDim(attended, -2, positions(query)).reshape(query.shape()));
         });
     }

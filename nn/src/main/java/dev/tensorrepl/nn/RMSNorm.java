@@ -28,13 +28,8 @@ public final class RMSNorm extends Layer {
     /** Normalizes {@code [..., size]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Normalization.overLast(
-                "rmsNorm",
-                false,
-                unwrap(x),
-                unwrap(weight),
-                null,
-                Double.isNaN(eps) ? Functions.epsilonOf(unwrap(x)) : eps));
+        double epsilon = Double.isNaN(eps) ? Functions.epsilonOf(unwrap(x)) : eps;
+        return pass(() -> Normalization.overLast("rmsNorm", false, unwrap(x), unwrap(weight), null, epsilon));
     }
 
     @Override

@@ -65,7 +65,7 @@ final class LineEditing implements Parser, Completer {
     @Override
     public ParsedLine parse(String line, int cursor, ParseContext context) {
         if (context == ParseContext.ACCEPT_LINE
-                && session.assistant().completeness(line) == CodeCompletion.Completeness.INCOMPLETE) {
+                && session.completion().completeness(line) == CodeCompletion.Completeness.INCOMPLETE) {
             throw new EOFError(
                     -1, -1, "incomplete", "", CodeCompletion.depth(line.substring(0, offset(line, cursor))), null);
         }
@@ -73,7 +73,7 @@ final class LineEditing implements Parser, Completer {
             return new Word(line, cursor, "", List.of());
         }
         int end = offset(line, cursor);
-        CodeCompletion.Completions found = session.assistant().complete(line, end);
+        CodeCompletion.Completions found = session.completion().complete(line, end);
         return new Word(line, cursor, line.substring(found.start(), end), found.words());
     }
 
@@ -112,7 +112,7 @@ final class LineEditing implements Parser, Completer {
 
     private boolean showDocumentation(LineReader reader, boolean withText) {
         String before = reader.getBuffer().upToCursor();
-        List<CodeCompletion.Documentation> found = session.assistant().document(before, before.length(), withText);
+        List<CodeCompletion.Documentation> found = session.completion().document(before, before.length(), withText);
         List<AttributedString> lines = new ArrayList<>();
         int room = Math.clamp(reader.getTerminal().getWidth() - 5L, 40, TextRenderer.USUAL_WIDTH);
         for (CodeCompletion.Documentation each : found.subList(0, Math.min(MAX_SIGNATURES, found.size()))) {

@@ -69,7 +69,8 @@ public final class SlashCommands {
                         Locale.ROOT,
                         "%4d : %s",
                         entry.getKey(),
-                        entry.getValue().source().replace("\n", "\n       ")))
+                        entry.getValue().source()))
+                .map(text -> text.replace("\n", "\n       "))
                 .toList();
     }
 

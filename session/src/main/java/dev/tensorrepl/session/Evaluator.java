@@ -194,7 +194,7 @@ final class Evaluator implements AutoCloseable {
                 }
             });
         } finally {
-            variables.vacateUnusedSlots();
+            variables.emptyUnusedSlots();
         }
         if (display.isEmpty()) {
             return;

@@ -399,7 +399,7 @@ public final class Session implements AutoCloseable {
         evaluator = newEvaluator();
     }
 
-    public CodeCompletion assistant() {
+    public CodeCompletion completion() {
         return new CodeCompletion(this, evaluator.shell, evaluator.imports);
     }
 

@@ -35,21 +35,10 @@ final class AdamRule {
     private AdamRule() {}
 
     static Map<String, Double> defaults(double weightDecay, boolean decoupled) {
-        return Map.of(
-                BETA1,
-                0.9,
-                BETA2,
-                0.999,
-                EPSILON,
-                1e-8,
-                ParameterGroup.WEIGHT_DECAY,
-                weightDecay,
-                AMSGRAD,
-                0.0,
-                ParameterGroup.MAXIMIZE,
-                0.0,
-                DECOUPLED,
-                decoupled ? 1.0 : 0.0);
+        Map<String, Double> settings = ParameterGroup.zeros(AMSGRAD);
+        settings.putAll(Map.of(BETA1, 0.9, BETA2, 0.999, EPSILON, 1e-8, DECOUPLED, decoupled ? 1.0 : 0.0));
+        settings.put(ParameterGroup.WEIGHT_DECAY, weightDecay);
+        return settings;
     }
 
     static List<String> stateNames(ParameterGroup group) {
@@ -71,16 +60,12 @@ final class AdamRule {
         double coupledDecay = decoupled ? 0 : group.get(ParameterGroup.WEIGHT_DECAY);
         for (int k = 0; k < 2; k++) {
             Literal share = Literal.of(1 - (k == 0 ? beta1 : beta2));
+            Tensor mean = state.tensors.get(k);
             if (coupledDecay == 0) {
-                Optimizer.change(state.tensors.get(k), TOWARD.get(k), unwrap(grad), share);
+                Optimizer.change(mean, TOWARD.get(k), unwrap(grad), share);
             } else {
-                Optimizer.change(
-                        state.tensors.get(k),
-                        TOWARD_DECAYED.get(k),
-                        unwrap(grad),
-                        share,
-                        unwrap(parameter),
-                        Literal.of(coupledDecay));
+                Literal factor = Literal.of(coupledDecay);
+                Optimizer.change(mean, TOWARD_DECAYED.get(k), unwrap(grad), share, unwrap(parameter), factor);
             }
         }
         if (group.has(AMSGRAD)) {

@@ -90,11 +90,8 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
                 expected.put(prefix + STEP, new long[0]);
             }
         });
-        StateDicts.check(
-                getClass().getSimpleName(),
-                expected,
-                dict,
-                unwrap(parameters.getFirst()).device.hasElements());
+        boolean needsValues = unwrap(parameters.getFirst()).device.hasElements();
+        StateDicts.check(getClass().getSimpleName(), expected, dict, needsValues);
         @Nullable State[] loaded = new @Nullable State[states.length];
         saved.statePrefixes.forEach((index, prefix) -> {
             List<String> names = stateNames(groupOf(saved.groups, index));
@@ -151,12 +148,9 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
     /** Adam's state is in at least FLOAT32, since small squares vanish in 16 bits. */
     private State newState(TensorImpl parameter, List<String> names) {
         State state = new State();
-        names.forEach(_ -> state.tensors.add(Tensor.wrap(Creation.filled(
-                STEP,
-                parameter,
-                countsSteps ? parameter.dtype.arithmetic() : parameter.dtype,
-                parameter.layout.shape,
-                0))));
+        ScalarType dtype = countsSteps ? parameter.dtype.arithmetic() : parameter.dtype;
+        long[] shape = parameter.layout.shape;
+        names.forEach(_ -> state.tensors.add(Tensor.wrap(Creation.filled(STEP, parameter, dtype, shape, 0))));
         return state;
     }
 
@@ -168,11 +162,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
     /** Writes a formula of a tensor and further terms over that tensor. */
     static void change(Tensor target, Formula formula, Term... more) {
         TensorImpl values = unwrap(target);
-        Kernels.map(
-                STEP,
-                formula,
-                values.dtype,
-                values,
-                Stream.concat(Stream.of(values), Stream.of(more)).toArray(Term[]::new));
+        Term[] terms = Stream.concat(Stream.of(values), Stream.of(more)).toArray(Term[]::new);
+        Kernels.map(STEP, formula, values.dtype, values, terms);
     }
 }

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import java.util.Map;
 import java.util.Set;
 import java.util.TreeMap;
+import java.util.stream.Stream;
 
 /** The settings of some of an optimizer's parameters, by PyTorch's names. A flag is 0 or 1. */
 final class ParameterGroup {
@@ -21,6 +22,13 @@ final class ParameterGroup {
     ParameterGroup(Map<String, Double> settings, int size) {
         this.settings = new TreeMap<>(settings);
         this.size = size;
+    }
+
+    /** Returns the settings that every optimizer has, and the named ones, all as 0. */
+    static Map<String, Double> zeros(String... names) {
+        Map<String, Double> settings = new TreeMap<>(Map.of(WEIGHT_DECAY, 0.0, MAXIMIZE, 0.0));
+        Stream.of(names).forEach(name -> settings.put(name, 0.0));
+        return settings;
     }
 
     double get(String name) {

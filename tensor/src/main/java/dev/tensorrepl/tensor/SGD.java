@@ -9,7 +9,6 @@ import dev.tensorrepl.tensor.backend.Expr;
 import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.core.Literal;
 import java.util.List;
-import java.util.Map;
 
 /** Gradient descent, as PyTorch's {@code optim.SGD}: {@code new SGD(List.of(w, b), 0.1).momentum(0.9)}. */
 public final class SGD extends Optimizer {
@@ -22,21 +21,7 @@ public final class SGD extends Optimizer {
 
     /** Optimizes tensors that were marked with {@code requiresGrad_()}, by plain descent. */
     public SGD(List<Tensor> parameters, double learningRate) {
-        super(
-                parameters,
-                learningRate,
-                Map.of(
-                        MOMENTUM,
-                        0.0,
-                        DAMPENING,
-                        0.0,
-                        NESTEROV,
-                        0.0,
-                        ParameterGroup.WEIGHT_DECAY,
-                        0.0,
-                        ParameterGroup.MAXIMIZE,
-                        0.0),
-                false);
+        super(parameters, learningRate, ParameterGroup.zeros(MOMENTUM, DAMPENING, NESTEROV), false);
     }
 
     /** Keeps this share of the last step, at the cost of a tensor for each parameter. Returns this optimizer. */
@@ -72,12 +57,8 @@ public final class SGD extends Optimizer {
             change(parameter, BLEND, Literal.of(1 - rate * decay), unwrap(grad), Literal.of(-rate * sign));
         }
         if (velocity != null) {
-            change(
-                    parameter,
-                    BLEND,
-                    Literal.of(1.0),
-                    unwrap(velocity),
-                    Literal.of(group.has(NESTEROV) ? -rate * momentum : -rate));
+            double factor = group.has(NESTEROV) ? -rate * momentum : -rate;
+            change(parameter, BLEND, Literal.of(1.0), unwrap(velocity), Literal.of(factor));
         }
     }
 

@@ -94,7 +94,7 @@ class CellsTest {
     void completionSeesWhatTheSameInputDeclaresEarlier() {
         String before =
                 "import java.text.*;\nint f() { return 1; }\n%gc\nrecord R(String abc) {}\nvar r = new R(\"\");\n";
-        CodeCompletion assistant = repl.session().assistant();
+        CodeCompletion assistant = repl.session().completion();
         assertThat(assistant.complete(before + "r.abc().toUpp", before.length() + 13))
                 .isEqualTo(new CodeCompletion.Completions(before.length() + 8, List.of("toUpperCase(")));
         assertThat(assistant.document(before + "r.abc().charAt(", before.length() + 15, false))
@@ -194,7 +194,7 @@ class CellsTest {
     @Test
     void completionWorksInMidLineAndForMagics() {
         repl.run("var weights = ones(2);");
-        CodeCompletion assistant = repl.session().assistant();
+        CodeCompletion assistant = repl.session().completion();
         assertThat(assistant.complete("int i = 1; println(\"😀\" + weights.nume + 1)", 38))
                 .isEqualTo(new CodeCompletion.Completions(34, List.of("numel()")));
         assertThat(assistant.complete("new ConcurrentSkipListM", 23).words()).containsExactly("ConcurrentSkipListMap");
@@ -206,7 +206,7 @@ class CellsTest {
 
     @Test
     void ourApiHasItsJavadoc() {
-        assertThat(repl.session().assistant().document("ones(2).transpose(", 18, true))
+        assertThat(repl.session().completion().document("ones(2).transpose(", 18, true))
                 .containsExactly(new CodeCompletion.Documentation(
                         "Tensor Tensor.transpose(int first, int second)", "A view with two dimensions swapped."));
     }
@@ -231,7 +231,7 @@ class CellsTest {
     @Test
     void constructorsAndPreloadedFunctionsHaveTheirJavadocToo() {
         for (String call : List.of("new Adam(", "plot(", "display(", "progress(")) {
-            assertThat(repl.session().assistant().document(call, call.length(), true))
+            assertThat(repl.session().completion().document(call, call.length(), true))
                     .isNotEmpty()
                     .allMatch(found -> !found.text().isEmpty(), call);
         }
@@ -241,7 +241,7 @@ class CellsTest {
     void aFileNameIsCompletedInsideAString(@TempDir Path folder) throws IOException {
         Path file = Files.createFile(folder.resolve("my data.csv"));
         String typed = "var t = load(\"" + folder.resolve("my d");
-        assertThat(repl.session().assistant().complete(typed + "\");", typed.length()))
+        assertThat(repl.session().completion().complete(typed + "\");", typed.length()))
                 .isEqualTo(new CodeCompletion.Completions(14, List.of(file.toString())));
     }
 

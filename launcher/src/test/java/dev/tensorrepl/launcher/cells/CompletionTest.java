@@ -59,14 +59,14 @@ class CompletionTest {
 
     private String documented(String text) {
         return repl.session()
-                .assistant()
+                .completion()
                 .document(text, text.length(), true)
                 .getFirst()
                 .text();
     }
 
     private List<String> completed(String text) {
-        CodeCompletion.Completions found = repl.session().assistant().complete(text, text.length());
+        CodeCompletion.Completions found = repl.session().completion().complete(text, text.length());
         return found.words().stream()
                 .map(word -> text.substring(0, found.start()) + word)
                 .toList();

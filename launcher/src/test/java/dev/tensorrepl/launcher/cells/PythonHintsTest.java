@@ -103,7 +103,7 @@ class PythonHintsTest {
     void statementsThatJavaWouldTakeForDeclarationsGetTheirJava() {
         repl.run(NAMES);
         assertThat(Stream.of("del x", "del x, n;", "print x", "print x[0];", "del names[0]"))
-                .map(source -> PythonHints.of(source, repl.session().assistant()::typeOf)
+                .map(source -> PythonHints.of(source, repl.session().completion()::typeOf)
                         .orElse("none"))
                 .containsExactly(
                         "In Java: %del x",

@@ -11,6 +11,7 @@ import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.Spelling;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.repl.Internals;
+import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.Locale;
@@ -18,6 +19,9 @@ import java.util.stream.Stream;
 
 /** Shows and changes settings. */
 final class Config implements Magic {
+    private static final String USUAL_VALUES =
+            "limit=default cache_limit=default history=all history=last trace=on trace=off";
+
     @Override
     public Usage usage() {
         String details = Stream.of(Settings.values())
@@ -34,14 +38,7 @@ final class Config implements Magic {
     public List<String> completions(String prefix, Session session) {
         if (prefix.contains("=")) {
             return Stream.concat(
-                            Policy.NAMES.stream().map(name -> "allocator=" + name),
-                            Stream.of(
-                                    "limit=default",
-                                    "cache_limit=default",
-                                    "history=all",
-                                    "history=last",
-                                    "trace=on",
-                                    "trace=off"))
+                            Policy.NAMES.stream().map(name -> "allocator=" + name), Stream.of(USUAL_VALUES.split(" ")))
                     .toList();
         }
         return Stream.of(Settings.values()).map(setting -> setting.key() + "=").toList();
@@ -63,16 +60,11 @@ final class Config implements Magic {
                 named.get(i).set(session, backend, words.get(i).split("=", 2)[1]);
             }
         }
-        return new Display.Table(
-                Collections.nCopies(3, Display.Column.left("")),
-                (named.isEmpty() ? List.of(Settings.values()) : named)
-                        .stream()
-                                .map(setting -> List.of(
-                                        setting.key(),
-                                        setting.get(session, backend),
-                                        named.isEmpty() ? setting.meaning : ""))
-                                .toList(),
-                false);
+        List<List<String>> rows = new ArrayList<>();
+        for (Settings setting : named.isEmpty() ? List.of(Settings.values()) : named) {
+            rows.add(List.of(setting.key(), setting.get(session, backend), named.isEmpty() ? setting.meaning : ""));
+        }
+        return new Display.Table(Collections.nCopies(3, Display.Column.left("")), rows, false);
     }
 
     private static Settings named(String key) {

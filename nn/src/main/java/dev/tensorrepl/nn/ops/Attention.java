@@ -180,22 +180,12 @@ public final class Attention {
         }
         OpScope.run(() -> {
             TensorImpl grad = forProducts(given);
-            TensorImpl dots = Kernels.fold(
-                            OP,
-                            Reduction.DOT,
-                            grad.dtype,
-                            Literal.of(0),
-                            grad.dtype,
-                            Axes.of(OP, grad, -1),
-                            grad,
-                            result)
+            Axes last = Axes.of(OP, grad, -1);
+            TensorImpl dots = Kernels.fold(OP, Reduction.DOT, grad.dtype, Literal.of(0), grad.dtype, last, grad, result)
                     .mT();
             // Heads may share a mask, and so its gradient.
-            TileWorkers workers = new TileWorkers(
-                    OP,
-                    q,
-                    isEmpty(q, inputs.get(2)) ? 0 : units(),
-                    ofMask ? Integer.MAX_VALUE : 2 * heads * width * keys);
+            long perLane = ofMask ? Integer.MAX_VALUE : 2 * heads * width * keys;
+            TileWorkers workers = new TileWorkers(OP, q, isEmpty(q, inputs.get(2)) ? 0 : units(), perLane);
             TensorImpl scratch = workers.scratch(2 * heads * width * keys);
             TensorImpl triangle = triangle(q);
             workers.run(
@@ -208,26 +198,17 @@ public final class Attention {
                             Tile slope = halves.narrow(0, 1, 1).dense(weights.size(0), seen, count);
                             Tile back = part(grad, unit).narrow(1, first, count);
                             Tile both = part(levels, unit).narrow(2, first, count);
+                            Tile largest = both.narrow(1, 0, 1);
                             weights.map(
-                                    SHARED_WEIGHT,
-                                    weights,
-                                    both.narrow(1, 0, 1),
-                                    weights.number(scaleLeft),
-                                    both.narrow(1, 1, 1));
+                                    SHARED_WEIGHT, weights, largest, weights.number(scaleLeft), both.narrow(1, 1, 1));
                             part(slopes.get(2), unit).narrow(1, 0, seen).multiply(weights, back, true);
                             slope.multiply(part(inputs.get(2), unit).narrow(1, 0, seen), back.transposed(), false);
-                            slope.map(
-                                    SLOPE,
-                                    slope,
-                                    weights,
-                                    part(dots, unit).narrow(2, first, count),
-                                    slope.number(scale));
+                            Tile dot = part(dots, unit).narrow(2, first, count);
+                            slope.map(SLOPE, slope, weights, dot, slope.number(scale));
+                            Tile seenKeys = part(inputs.get(1), unit).narrow(1, 0, seen);
                             part(slopes.get(0), unit)
                                     .narrow(1, first, count)
-                                    .multiply(
-                                            slope.transposed(),
-                                            part(inputs.get(1), unit).narrow(1, 0, seen),
-                                            false);
+                                    .multiply(slope.transposed(), seenKeys, false);
                             part(slopes.get(1), unit)
                                     .narrow(1, 0, seen)
                                     .multiply(slope, part(q, unit).narrow(1, first, count), true);
@@ -264,13 +245,8 @@ public final class Attention {
         }
         if (triangle != null && seen > first) {
             Tile diagonal = scores.narrow(1, first, seen - first);
-            diagonal.map(
-                    IF_ALLOWED,
-                    diagonal,
-                    Tile.of(triangle)
-                            .narrow(0, 0, seen - first)
-                            .narrow(1, 0, count)
-                            .order(-1, 0, 1));
+            Tile allowed = Tile.of(triangle).narrow(0, 0, seen - first).narrow(1, 0, count);
+            diagonal.map(IF_ALLOWED, diagonal, allowed.order(-1, 0, 1));
         }
         return scores;
     }
@@ -287,15 +263,11 @@ public final class Attention {
 
     /** Returns a mask that is not 0 where a key of a tile's diagonal comes no later than the query. */
     private @Nullable TensorImpl triangle(TensorImpl model) {
-        return causal
-                ? Kernels.map(
-                        OP,
-                        AT_MOST,
-                        ScalarType.INT64,
-                        model.blank(OP, model.dtype, new long[] {width, width}),
-                        Literal.counting(0, 1, 0),
-                        Literal.counting(0, 0, 1))
-                : null;
+        if (!causal) {
+            return null;
+        }
+        TensorImpl mask = model.blank(OP, model.dtype, new long[] {width, width});
+        return Kernels.map(OP, AT_MOST, ScalarType.INT64, mask, Literal.counting(0, 1, 0), Literal.counting(0, 0, 1));
     }
 
     private long units() {
@@ -325,14 +297,8 @@ public final class Attention {
         if (model.layout.strides[rank - 3] == 0 || model.layout.strides[rank - 3] >= model.layout.strides[rank - 2]) {
             return model.blank(OP, model.dtype, shape);
         }
-        return Views.transpose(
-                        model.blank(
-                                OP,
-                                model.dtype,
-                                Layout.join(Arrays.copyOf(shape, rank - 3), shape[rank - 2], shape[rank - 3], size)),
-                        -2,
-                        -3)
-                .detach();
+        long[] swapped = Layout.join(Arrays.copyOf(shape, rank - 3), shape[rank - 2], shape[rank - 3], size);
+        return Views.transpose(model.blank(OP, model.dtype, swapped), -2, -3).detach();
     }
 
     private static TensorImpl forProducts(TensorImpl x) {

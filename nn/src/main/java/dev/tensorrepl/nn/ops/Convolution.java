@@ -109,11 +109,8 @@ public final class Convolution {
                     for (Piece piece : patches.pieces(group)) {
                         patches.stage(Tile.of(x), piece, row(staged, lane), 0);
                         for (long shift = 0; shift < patches.shifts; shift++) {
-                            matrix(row(sums, lane), piece)
-                                    .multiply(
-                                            matrix(Tile.of(weights), shift),
-                                            shifted(row(staged, lane), piece, shift),
-                                            shift > 0);
+                            Tile seen = shifted(row(staged, lane), piece, shift);
+                            matrix(row(sums, lane), piece).multiply(matrix(Tile.of(weights), shift), seen, shift > 0);
                         }
                         Tile sum = patches.arranged(row(sums, lane), weightShape[0], piece, piece.rows());
                         if (bias == null) {
@@ -146,8 +143,8 @@ public final class Convolution {
                             row(staged, lane).fill(0);
                         }
                         for (long shift = 0; shift < patches.shifts; shift++) {
-                            shifted(row(staged, lane), piece, shift)
-                                    .multiply(matrix(Tile.of(weights), shift).transposed(), slope, patches.shifts > 1);
+                            Tile factors = matrix(Tile.of(weights), shift).transposed();
+                            shifted(row(staged, lane), piece, shift).multiply(factors, slope, patches.shifts > 1);
                         }
                         patches.addTo(Tile.of(result), piece, row(staged, lane));
                     }
@@ -171,12 +168,8 @@ public final class Convolution {
                         patches.stage(Tile.of(x), piece, row(staged, lane), 0);
                         Tile slope = stage(grad, piece, row(slopes, lane));
                         for (long shift = 0; shift < patches.shifts; shift++) {
-                            matrix(row(sums, lane), shift)
-                                    .multiply(
-                                            slope,
-                                            shifted(row(staged, lane), piece, shift)
-                                                    .transposed(),
-                                            true);
+                            Tile seen = shifted(row(staged, lane), piece, shift);
+                            matrix(row(sums, lane), shift).multiply(slope, seen.transposed(), true);
                         }
                     }
                 },

@@ -15,6 +15,7 @@ import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Checkpoint;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.GradFunction;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -97,12 +98,7 @@ public final class Normalization {
         TensorImpl mean =
                 centres ? norm.fold(MEAN, axes, x) : Creation.filled(op, x, x.dtype.arithmetic(), new long[0], 0);
         TensorImpl variance = norm.fold(VARIANCE, axes, x, mean);
-        return norm.apply(
-                x,
-                mean,
-                Kernels.map(op, INVERSE_ROOT, variance.dtype, variance, variance, Literal.of(epsilon)),
-                weight,
-                bias);
+        return norm.apply(x, mean, variance, epsilon, weight, bias);
     }
 
     /** Normalizes each channel. In training it uses the batch's statistics, and moves the running ones toward them. */
@@ -116,13 +112,8 @@ public final class Normalization {
             double momentum,
             double epsilon) {
         String op = "batchNorm";
-        if (Checks.floats(op, x, weight, bias)
-                                .beside(op, runningMean)
-                                .beside(op, runningVariance)
-                                .layout
-                                .rank()
-                        != 4
-                || x.size(1) != weight.layout.count) {
+        Checks.floats(op, x, weight, bias).beside(op, runningMean).beside(op, runningVariance);
+        if (x.layout.rank() != 4 || x.size(1) != weight.layout.count) {
             throw new IllegalArgumentException(
                     op + ": needs [batch, " + weight.layout.count + ", height, width], not " + x.layout);
         }
@@ -139,39 +130,26 @@ public final class Normalization {
                 training ? norm.fold(VARIANCE, axes, x, mean) : Copies.copy(op, variances, x.dtype.arithmetic());
         if (training && !Checkpoint.isRepeating()) {
             Kernels.map(op, TOWARD, mean.dtype, means, means, mean, Literal.of(momentum), Literal.of(1.0));
-            Kernels.map(
-                    op,
-                    TOWARD,
-                    mean.dtype,
-                    variances,
-                    variances,
-                    variance,
-                    Literal.of(momentum),
-                    Literal.of((double) axes.count() / (double) (axes.count() - 1)));
+            Literal unbiased = Literal.of((double) axes.count() / (double) (axes.count() - 1));
+            Kernels.map(op, TOWARD, mean.dtype, variances, variances, variance, Literal.of(momentum), unbiased);
         }
-        return norm.apply(
-                x,
-                mean,
-                Kernels.map(op, INVERSE_ROOT, variance.dtype, variance, variance, Literal.of(epsilon)),
-                weight.reshape(axes.keptShape()),
-                bias.reshape(axes.keptShape()));
+        return norm.apply(x, mean, variance, epsilon, weight.reshape(axes.keptShape()), bias.reshape(axes.keptShape()));
     }
 
     private TensorImpl apply(
-            TensorImpl x, TensorImpl mean, TensorImpl scale, @Nullable TensorImpl weight, @Nullable TensorImpl bias) {
+            TensorImpl x,
+            TensorImpl mean,
+            TensorImpl variance,
+            double epsilon,
+            @Nullable TensorImpl weight,
+            @Nullable TensorImpl bias) {
+        TensorImpl scale = Kernels.map(op, INVERSE_ROOT, variance.dtype, variance, variance, Literal.of(epsilon));
         TensorImpl factor = weight != null ? weight : Creation.filled(op, x, x.dtype, new long[0], 1);
         TensorImpl offset = bias != null ? bias : Creation.filled(op, x, x.dtype, new long[0], 0);
         List<Boolean> wanted = Stream.of(x, factor, offset).map(Checks::tracks).toList();
         TensorImpl result = Kernels.like(op, x, NORMALIZE, x, mean, scale, factor, offset);
-        return Autograd.record(
-                op,
-                result,
-                List.of(x, factor, offset),
-                (grad, saved) -> gradients(wanted, grad, saved[0], saved[1], saved[2], saved[3]),
-                x,
-                mean,
-                scale,
-                factor);
+        GradFunction backward = (grad, saved) -> gradients(wanted, grad, saved[0], saved[1], saved[2], saved[3]);
+        return Autograd.record(op, result, List.of(x, factor, offset), backward, x, mean, scale, factor);
     }
 
     private List<@Nullable TensorImpl> gradients(

@@ -125,12 +125,8 @@ public final class Pooling {
                             taps.map(Formula.DIVIDE, slope, slope.number((double) patches.taps));
                         } else {
                             for (long tap = 0; tap < patches.taps; tap++) {
-                                taps.narrow(0, tap, 1)
-                                        .map(
-                                                IF_CHOSEN,
-                                                slope,
-                                                Patches.of(Tile.of(choices), piece),
-                                                slope.number((double) tap));
+                                Tile choice = Patches.of(Tile.of(choices), piece);
+                                taps.narrow(0, tap, 1).map(IF_CHOSEN, slope, choice, slope.number((double) tap));
                             }
                         }
                         patches.addTo(Tile.of(result), piece, taps);

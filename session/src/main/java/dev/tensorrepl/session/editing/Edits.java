@@ -21,6 +21,7 @@ import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
+import java.util.function.Function;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -111,15 +112,10 @@ public final class Edits {
                     .flatMap(old -> classesOf(old.wrappers.stream().filter(versions::isReplaced))
                             .flatMap(type -> statics.keptBy(type, typed.contains(old.name)).stream()))
                     .toList();
-            migrate(
-                    migration,
-                    kept,
-                    Stream.concat(
-                                    roots.get().stream(),
-                                    classesOf(now.values().stream().flatMap(each -> each.wrappers.stream()))
-                                            .map(type -> new Migration.Root(type.getSimpleName(), type, null)))
-                            .toList(),
-                    asCell);
+            List<Migration.Root> all = new ArrayList<>(roots.get());
+            classesOf(now.values().stream().flatMap(each -> each.wrappers.stream()))
+                    .forEach(type -> all.add(new Migration.Root(type.getSimpleName(), type, null)));
+            migrate(migration, kept, all, asCell);
             for (StaticFields.Kept field : kept) {
                 if (!field.copy(migration::replacement)) {
                     String name = nameOf(field.to().field());
@@ -183,19 +179,13 @@ public final class Edits {
             Migration.Root holder = remaining.get(wrapper);
             if (exists || declared.kind == Kind.METHOD) {
                 redirected.add(wrapper);
+                String cell = holder == null ? null : holder.cell();
+                Function<MethodModel, Optional<ObsoleteCode.Refusal>> refusals =
+                        method -> refusal(method, declared, exists, successors, cell);
                 compiled(wrapper)
                         .classes()
-                        .forEach((name, bytes) -> installer.change(
-                                name,
-                                ObsoleteCode.redirect(
-                                        bytes,
-                                        versions.diff(wrapper),
-                                        method -> refusal(
-                                                method,
-                                                declared,
-                                                exists,
-                                                successors,
-                                                holder == null ? null : holder.cell()))));
+                        .forEach((name, bytes) ->
+                                installer.change(name, ObsoleteCode.redirect(bytes, versions.diff(wrapper), refusals)));
             }
             if (!waits
                     && classesOf(Stream.of(wrapper))

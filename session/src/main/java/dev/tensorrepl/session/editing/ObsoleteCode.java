@@ -22,6 +22,9 @@ import org.jspecify.annotations.Nullable;
 
 /** Rewrites the earlier version of a class, so that whatever still calls it gets the new code or an error. */
 final class ObsoleteCode {
+    private static final MethodTypeDesc OBSOLETE =
+            MethodTypeDesc.of(ClassDesc.of(RuntimeException.class.getName()), CD_Class, CD_String, CD_String);
+
     private ObsoleteCode() {}
 
     /** @param rerun the cell to run again, or null for that of the calling code */
@@ -54,14 +57,7 @@ final class ObsoleteCode {
                         out.ldc(owner.thisClass())
                                 .ldc(refusal.reason)
                                 .loadConstant(refusal.rerun)
-                                .invokestatic(
-                                        StaleCodeGuard.CLASS,
-                                        "obsolete",
-                                        MethodTypeDesc.of(
-                                                ClassDesc.of(RuntimeException.class.getName()),
-                                                CD_Class,
-                                                CD_String,
-                                                CD_String))
+                                .invokestatic(StaleCodeGuard.CLASS, "obsolete", OBSOLETE)
                                 .athrow();
                     }
                 }));

@@ -65,13 +65,14 @@ public final class Versions {
         wrappers.forEach((declaration, all) -> all.forEach(wrapper -> declarationOf.put(wrapper, declaration)));
         diffs.clear();
         // Most cells leave no code behind that an edit could concern.
-        justLoaded.forEach(name -> compiled.computeIfPresent(
-                name,
-                (_, wrapper) -> declarationOf.containsKey(name)
-                                || (wrapper.makesObjects()
-                                        && wrapper.usedClasses().findAny().isPresent())
-                        ? wrapper
-                        : null));
+        for (String name : justLoaded) {
+            CompiledWrapper wrapper = requireNonNull(compiled.get(name));
+            if (!declarationOf.containsKey(name)
+                    && !(wrapper.makesObjects()
+                            && wrapper.usedClasses().findAny().isPresent())) {
+                compiled.remove(name);
+            }
+        }
         justLoaded.clear();
     }
 
@@ -146,16 +147,11 @@ public final class Versions {
                     : isReplaced(around) ? renamed(used, around) : used;
         };
         Map<String, byte[]> classes = new LinkedHashMap<>();
-        code.classes()
-                .forEach((className, bytes) -> classes.put(
-                        rename.apply(className),
-                        ClassRenamer.rename(
-                                bytes,
-                                text -> CompiledWrapper.CELL_CLASS
-                                        .matcher(text)
-                                        .replaceAll(used -> Matcher.quoteReplacement(
-                                                rename.apply(used.group().replace('/', '.'))
-                                                        .replace('.', '/'))))));
+        UnaryOperator<String> renameIn = text -> CompiledWrapper.CELL_CLASS
+                .matcher(text)
+                .replaceAll(used -> Matcher.quoteReplacement(
+                        rename.apply(used.group().replace('/', '.')).replace('.', '/')));
+        code.classes().forEach((old, bytes) -> classes.put(rename.apply(old), ClassRenamer.rename(bytes, renameIn)));
         CompiledWrapper copy = new CompiledWrapper(name, classes);
         if (isOutdated(copy) || !links(copy)) {
             return wrapper;

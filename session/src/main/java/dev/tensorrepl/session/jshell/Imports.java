@@ -98,9 +98,7 @@ public final class Imports {
 
     /** Two imports of whole packages would make such a name ambiguous, and so break a program that is older than ours. */
     private void preferUsersClasses(List<Token> tokens) {
-        String statement = tokens.isEmpty() || !tokens.getFirst().is("import")
-                ? ""
-                : tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
+        String statement = tokens.isEmpty() || !tokens.getFirst().is("import") ? "" : imported(tokens);
         if (statement.endsWith(".*") && !preloaded.contains(statement)) {
             usersPackages.add(statement);
         }
@@ -127,8 +125,7 @@ public final class Imports {
 
     /** Any other import wins over a module import, but none over the import of a single class. */
     private boolean mayShadow(List<Token> tokens) {
-        String imported =
-                tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
+        String imported = imported(tokens);
         if (imported.endsWith(".*")) {
             return !PACKAGES.contains(imported.substring(0, imported.length() - 2));
         }
@@ -164,6 +161,10 @@ public final class Imports {
                         .map(Imports::statement)
                         .collect(joining("\n")),
                 null);
+    }
+
+    private static String imported(List<Token> statement) {
+        return statement.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
     }
 
     private static String statement(String name) {

@@ -135,7 +135,7 @@ public final class Shell implements AutoCloseable {
         return analysis().wrapper(snippet).fullClassName();
     }
 
-    /** The variables, methods and classes that are not dropped, overwritten or on the {@link SnippetPruner}. */
+    /** The variables, methods and classes that are not dropped, overwritten or hidden by {@link SnippetPruner}. */
     public Stream<DeclarationSnippet> declarations() {
         return jshell.snippets()
                 .filter(snippet -> snippet instanceof DeclarationSnippet

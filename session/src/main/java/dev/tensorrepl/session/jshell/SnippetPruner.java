@@ -75,12 +75,8 @@ final class SnippetPruner {
             if (needed.contains(name)) {
                 wrappers.add(wrapper);
             } else {
-                hidden.put(
-                        name,
-                        new Hidden(
-                                variable.snippet,
-                                wrapper,
-                                requireNonNull(tables.classFiles().remove(wrapper))));
+                Object classFile = requireNonNull(tables.classFiles().remove(wrapper));
+                hidden.put(name, new Hidden(variable.snippet, wrapper, classFile));
                 tables.byKey().set(idOf(variable.snippet), null);
                 tables.snippets().remove(variable.snippet);
             }

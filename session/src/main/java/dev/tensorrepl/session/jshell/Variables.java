@@ -127,7 +127,7 @@ public final class Variables {
         resets.keySet().removeAll(assigned);
         now.keySet().removeAll(undefined);
         byName = now;
-        vacateUnusedSlots();
+        emptyUnusedSlots();
     }
 
     /**
@@ -171,7 +171,7 @@ public final class Variables {
             }
         }
         displaced.clear();
-        vacateUnusedSlots();
+        emptyUnusedSlots();
         return any;
     }
 
@@ -186,7 +186,7 @@ public final class Variables {
     }
 
     /** Checks all watched slots each time, since another thread may have been writing to one when it was emptied. */
-    public void vacateUnusedSlots() {
+    public void emptyUnusedSlots() {
         for (Iterator<Slot> slots = shell.engine.slots.watched().iterator(); slots.hasNext(); ) {
             Slot slot = slots.next();
             Variable current = byName.get(slot.name());
@@ -220,7 +220,7 @@ public final class Variables {
     public void clear() {
         byName.keySet().forEach(name -> forget(name, "was deleted when the session was reset"));
         byName = Map.of();
-        vacateUnusedSlots();
+        emptyUnusedSlots();
     }
 
     /**

@@ -30,22 +30,19 @@ public final class StateDicts {
                 }
             }
         });
-        String faults = list(
-                        "missing",
-                        shapes.keySet().stream()
-                                .filter(key -> !given.containsKey(key))
-                                .toList())
+        String faults = list("missing", absent(shapes, given))
                 + list(
                         "unexpected",
-                        given.keySet().stream()
-                                .filter(key -> !shapes.containsKey(key))
-                                .map(PlainText::line)
-                                .toList())
+                        absent(given, shapes).stream().map(PlainText::line).toList())
                 + list("misshapen", misshapen);
         if (!faults.isEmpty()) {
             throw new IllegalArgumentException(
                     "loadStateDict: these tensors do not fit " + owner + ", which is unchanged" + faults);
         }
+    }
+
+    private static List<String> absent(Map<String, ?> from, Map<String, ?> in) {
+        return from.keySet().stream().filter(key -> !in.containsKey(key)).toList();
     }
 
     private static String list(String fault, List<String> keys) {

@@ -248,14 +248,9 @@ public final class TensorImpl implements Term {
 
     /** Returns a stand-in for tracing. Its buffer is closed, so every op refuses it but those that know of tracing. */
     public TensorImpl standIn(ScalarType dtype, long[] shape, AutogradMeta.Traced value) {
-        TensorImpl standIn = make(
-                OpScope.current(),
-                Buffer.closed(buffer.allocator()),
-                Layout.dense("fuse", shape),
-                dtype,
-                device,
-                new AutogradMeta(layout),
-                layout);
+        Buffer none = Buffer.closed(buffer.allocator());
+        Layout dense = Layout.dense("fuse", shape);
+        TensorImpl standIn = make(OpScope.current(), none, dense, dtype, device, new AutogradMeta(layout), layout);
         standIn.autograd.traced = value;
         return standIn;
     }

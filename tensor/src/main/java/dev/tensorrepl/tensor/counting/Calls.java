@@ -104,10 +104,14 @@ public final class Calls {
     /** Declares that a lambda of the library has an op as its {@code apply}. */
     public static <T> T op(T lambda) {
         for (Method method : lambda.getClass().getDeclaredMethods()) {
-            MethodType type = MethodType.methodType(method.getReturnType(), method.getParameterTypes());
-            lambda(lambda, method.getName() + type.descriptorString(), HANDS_OVER);
+            lambda(lambda, signature(method), HANDS_OVER);
         }
         return lambda;
+    }
+
+    public static String signature(Method method) {
+        MethodType type = MethodType.methodType(method.getReturnType(), method.getParameterTypes());
+        return method.getName() + type.descriptorString();
     }
 
     public static boolean lends(int mode) {

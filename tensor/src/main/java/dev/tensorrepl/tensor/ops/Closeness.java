@@ -49,15 +49,9 @@ public final class Closeness {
         }
         long[] shape = Layout.broadcast(op, a.open(op).beside(op, b).layout.shape, b.layout.shape);
         ScalarType common = Promotion.common(a.dtype, b.dtype);
-        return Kernels.map(
-                op,
-                CLOSE,
-                common.isFloatingPoint() ? common : ScalarType.FLOAT64,
-                a.blank(op, ScalarType.BOOL, shape),
-                a,
-                b,
-                Literal.of(relative),
-                Literal.of(absolute));
+        ScalarType compute = common.isFloatingPoint() ? common : ScalarType.FLOAT64;
+        TensorImpl result = a.blank(op, ScalarType.BOOL, shape);
+        return Kernels.map(op, CLOSE, compute, result, a, b, Literal.of(relative), Literal.of(absolute));
     }
 
     private static Formula close(Expr distance, Expr relative, Expr absolute) {

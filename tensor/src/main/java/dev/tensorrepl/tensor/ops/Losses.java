@@ -65,12 +65,7 @@ public final class Losses {
         Gathering.requireInRange(
                 "oneHot", "label", Gathering.asIndex("oneHot", TensorImpl.argument("oneHot", labels)), 0, classes);
         TensorImpl hot = labels.blank("oneHot", ScalarType.INT64, Layout.join(labels.layout.shape, classes));
-        return Kernels.map(
-                "oneHot",
-                Op.EQ.formula,
-                ScalarType.INT64,
-                hot,
-                labels.unsqueeze(-1),
-                Creation.positions("oneHot", labels, classes));
+        TensorImpl positions = Creation.positions("oneHot", labels, classes);
+        return Kernels.map("oneHot", Op.EQ.formula, ScalarType.INT64, hot, labels.unsqueeze(-1), positions);
     }
 }

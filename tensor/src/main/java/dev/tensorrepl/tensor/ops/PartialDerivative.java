@@ -6,6 +6,7 @@ import dev.tensorrepl.tensor.backend.Formula;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
+import dev.tensorrepl.tensor.core.GradFunction.Derivative;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -77,26 +78,13 @@ final class PartialDerivative {
         }
         Fold fold = input.layout.count < result.layout.count ? summing : null;
         long[] shape = input.layout.shape;
-        Autograd.link(
-                op,
-                result,
-                input,
-                (grad, kept) -> fold != null
-                        ? Kernels.fold(
-                                op,
-                                fold,
-                                ScalarType.FLOAT64,
-                                Literal.of(0),
-                                dtype,
-                                Axes.broadcast(shape, grad.layout.shape),
-                                terms(grad, kept, numbers))
-                        : Kernels.map(
-                                op,
-                                formula,
-                                compute,
-                                grad.blank(op, dtype, grad.layout.shape),
-                                terms(grad, kept, numbers)),
-                saved.toArray(TensorImpl[]::new));
+        Derivative derivative = (grad, kept) -> {
+            Term[] terms = terms(grad, kept, numbers);
+            return fold != null
+                    ? Kernels.sum(op, fold, dtype, Axes.broadcast(shape, grad.layout.shape), terms)
+                    : Kernels.map(op, formula, compute, grad.blank(op, dtype, grad.layout.shape), terms);
+        };
+        Autograd.link(op, result, input, derivative, saved.toArray(TensorImpl[]::new));
     }
 
     private Term[] terms(TensorImpl grad, TensorImpl[] saved, @Nullable Literal[] numbers) {

@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.ops;
 
+import dev.tensorrepl.tensor.backend.Operand;
 import dev.tensorrepl.tensor.backend.Product;
 import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
@@ -31,15 +32,11 @@ public final class Products {
         if (a.size(-1) != inner) {
             throw cannotMultiply(op, a, b, "the inner sizes " + a.size(-1) + " and " + inner + " differ");
         }
-        if (a.dtype != b.dtype || a.dtype == ScalarType.BOOL) {
-            throw a.dtype == b.dtype
-                    ? TensorImpl.notDefined(op, a.dtype, ScalarType.INT32)
-                    : cannotMultiply(
-                            op,
-                            a,
-                            b,
-                            "the dtypes " + a.dtype + " and " + b.dtype + " differ; convert one, as with to("
-                                    + Promotion.common(a.dtype, b.dtype) + ")");
+        if (a.dtype != b.dtype) {
+            String advice = "convert one, as with to(" + Promotion.common(a.dtype, b.dtype) + ")";
+            throw cannotMultiply(op, a, b, "the dtypes " + a.dtype + " and " + b.dtype + " differ; " + advice);
+        } else if (a.dtype == ScalarType.BOOL) {
+            throw TensorImpl.notDefined(op, a.dtype, ScalarType.INT32);
         }
         if (right.rank() == 1) {
             return Views.squeeze(matmul(op, a, b.unsqueeze(1)), -1);
@@ -155,15 +152,9 @@ public final class Products {
         TensorImpl result = a.blank(op, left.dtype, shape);
         int rank = shape.length;
         try (var _ = new Pins(op, result, left, right)) {
+            Operand output = result.operand(rank);
             a.device.matmul(new Product(
-                    batch,
-                    a.size(-2),
-                    b.size(-1),
-                    a.size(-1),
-                    result.operand(rank),
-                    left.operand(rank),
-                    right.operand(rank),
-                    false));
+                    batch, a.size(-2), b.size(-1), a.size(-1), output, left.operand(rank), right.operand(rank), false));
         }
         return Copies.as(op, result, a.dtype);
     }

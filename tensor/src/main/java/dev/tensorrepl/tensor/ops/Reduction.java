@@ -14,6 +14,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.convert.JavaArrays;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
+import dev.tensorrepl.tensor.core.GradFunction.Derivative;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.OpScope;
@@ -86,23 +87,17 @@ public enum Reduction {
         return switch (this) {
             case SUM, PROD -> fold(x, axes, wide, Literal.of(this == SUM ? 0 : 1), isFloat ? x.dtype : wide);
             case MEAN -> fold(x.requireFloat(title), axes, wide, Literal.of(0), x.dtype);
-            case MAX ->
-                fold(
-                        x,
-                        axes.requireElements(title),
-                        x.dtype,
-                        isFloat ? Literal.of(Double.NEGATIVE_INFINITY) : Literal.of(x.dtype.lowest),
-                        x.dtype);
-            case MIN ->
-                fold(
-                        x,
-                        axes.requireElements(title),
-                        x.dtype,
-                        isFloat ? Literal.of(Double.POSITIVE_INFINITY) : Literal.of(x.dtype.highest),
-                        x.dtype);
+            case MAX, MIN -> fold(x, axes.requireElements(title), x.dtype, worst(x.dtype), x.dtype);
             case ANY, ALL -> fold(x, axes, ScalarType.BOOL, Literal.of(this == ANY ? 0 : 1), ScalarType.BOOL);
             case COUNT_NONZERO -> fold(x, axes, wide, Literal.of(0), ScalarType.INT64);
         };
+    }
+
+    /** Returns the value that loses against every element, from which a maximum or a minimum starts. */
+    private Literal worst(ScalarType dtype) {
+        return dtype.isFloatingPoint()
+                ? Literal.of(this == MAX ? Double.NEGATIVE_INFINITY : Double.POSITIVE_INFINITY)
+                : Literal.of(this == MAX ? dtype.lowest : dtype.highest);
     }
 
     private TensorImpl fold(TensorImpl x, Axes axes, ScalarType compute, Literal identity, ScalarType dtype) {
@@ -112,12 +107,10 @@ public enum Reduction {
     private void link(TensorImpl result, TensorImpl x, Axes axes) {
         switch (this) {
             case SUM -> Autograd.link(title, result, x, (grad, _) -> grad.expand(axes.shape));
-            case MEAN ->
-                Autograd.link(
-                        title,
-                        result,
-                        x,
-                        (grad, _) -> Op.DIV.of(grad, axes.count()).expand(axes.shape));
+            case MEAN -> {
+                Derivative share = (grad, _) -> Op.DIV.of(grad, axes.count()).expand(axes.shape);
+                Autograd.link(title, result, x, share);
+            }
             case MAX, MIN ->
                 Autograd.link(
                         title, result, x, (grad, saved) -> shareAmongTies(grad, saved[0], saved[1], axes), x, result);

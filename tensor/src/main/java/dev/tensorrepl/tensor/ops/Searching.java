@@ -97,13 +97,9 @@ public final class Searching {
     /** Whether each element differs from the one before it. */
     private static TensorImpl starts(TensorImpl sorted) {
         TensorImpl starts = Creation.filled("unique", sorted, ScalarType.BOOL, sorted.layout.shape, 1);
-        Kernels.map(
-                "unique",
-                Op.NE.formula,
-                sorted.dtype,
-                Indexing.select("unique", starts, "1:"),
-                Indexing.select("unique", sorted, "1:"),
-                Indexing.select("unique", sorted, ":-1"));
+        TensorImpl later = Indexing.select("unique", sorted, "1:");
+        TensorImpl earlier = Indexing.select("unique", sorted, ":-1");
+        Kernels.map("unique", Op.NE.formula, sorted.dtype, Indexing.select("unique", starts, "1:"), later, earlier);
         return starts;
     }
 }

@@ -11,6 +11,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.GradFunction.Derivative;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.Pins;
@@ -69,13 +70,9 @@ public final class Softmax {
             Kernels.map(op, Op.LOG.formula, sum.dtype, sum, sum);
             return Kernels.like(op, x, SHIFTED_LOG, x, largest, sum);
         });
-        return Autograd.link(
-                op,
-                result,
-                x,
-                (grad, saved) ->
-                        Kernels.like(op, grad, LOG_SOFTMAX_SLOPE, grad, saved[0], Reduction.SUM.run(grad, axes)),
-                result);
+        Derivative slope = (grad, saved) ->
+                Kernels.like(op, grad, LOG_SOFTMAX_SLOPE, grad, saved[0], Reduction.SUM.run(grad, axes));
+        return Autograd.link(op, result, x, slope, result);
     }
 
     public static TensorImpl logSumExp(TensorImpl given, boolean keepdim, int... dims) {
@@ -85,13 +82,8 @@ public final class Softmax {
         TensorImpl largest = largest(op, x, axes);
         TensorImpl sum = sumOfPowers(op, x, Kernels.map(op, UNLESS_INFINITE, x.dtype, largest, largest), axes);
         TensorImpl result = Kernels.like(op, largest, LOG_PLUS, sum, largest);
-        Autograd.link(
-                op,
-                result,
-                x,
-                (grad, saved) -> Kernels.like(op, saved[0], LOG_SUM_SLOPE, saved[0], saved[1], grad),
-                x,
-                result);
+        Derivative slope = (grad, saved) -> Kernels.like(op, saved[0], LOG_SUM_SLOPE, saved[0], saved[1], grad);
+        Autograd.link(op, result, x, slope, x, result);
         return axes.finish(result, keepdim);
     }
 

@@ -13,6 +13,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.GradFunction.Derivative;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.OpScope;
@@ -57,14 +58,9 @@ public final class Statistics {
         Axes axes = Axes.of("std", x, dims);
         long divisor = Math.max(0, axes.count() - correction);
         TensorImpl result = spread("std", x, axes, divisor, ROOT_OF_QUOTIENT);
-        Autograd.link(
-                "std",
-                result,
-                x,
-                (grad, saved) ->
-                        deviations(saved[0], axes, Kernels.like("std", grad, OVER_TWICE, grad, saved[1]), divisor),
-                x,
-                result);
+        Derivative slope = (grad, saved) ->
+                deviations(saved[0], axes, Kernels.like("std", grad, OVER_TWICE, grad, saved[1]), divisor);
+        Autograd.link("std", result, x, slope, x, result);
         return axes.finish(result, keepdim);
     }
 
@@ -82,14 +78,10 @@ public final class Statistics {
             TensorImpl sum = Kernels.sum("norm", p == 2 ? SQUARES : POWERS, WIDE, axes, x, Literal.of(p));
             Kernels.map("norm", p == 2 ? Op.SQRT.formula : Op.POW.formula, WIDE, result, sum, Literal.of(1 / p));
         });
-        Autograd.link(
-                "norm",
-                result,
-                x,
-                (grad, saved) -> Kernels.like(
-                        "norm", saved[0], p == 2 ? EUCLIDEAN_SLOPE : SLOPE, saved[0], saved[1], grad, Literal.of(p)),
-                x,
-                result);
+        Formula formula = p == 2 ? EUCLIDEAN_SLOPE : SLOPE;
+        Derivative slope =
+                (grad, saved) -> Kernels.like("norm", saved[0], formula, saved[0], saved[1], grad, Literal.of(p));
+        Autograd.link("norm", result, x, slope, x, result);
         return axes.finish(result, keepdim);
     }
 

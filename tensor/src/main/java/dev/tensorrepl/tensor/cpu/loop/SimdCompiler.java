@@ -38,6 +38,7 @@ import dev.tensorrepl.tensor.cpu.x86.Opcode.Floats;
 import dev.tensorrepl.tensor.cpu.x86.Opcode.Lanes;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -336,18 +337,13 @@ final class SimdCompiler {
             Value value = switch (dtype) {
                 case BOOL, UINT8, INT8, INT16 -> pack(result, dtype.itemSize());
                 case BFLOAT16 -> pack(math.toBfloat16(result), Short.BYTES);
-                case FLOAT16 ->
-                    block.step(
-                            bytes,
-                            target -> asm.vector(
-                                    Opcode.TO_HALF,
-                                    result.bytes,
-                                    block.register(result, block.spare),
-                                    0,
-                                    new Register(target),
-                                    0,
-                                    0),
-                            result);
+                case FLOAT16 -> {
+                    IntConsumer code = target -> {
+                        int source = block.register(result, block.spare);
+                        asm.vector(Opcode.TO_HALF, result.bytes, source, 0, new Register(target), 0, 0);
+                    };
+                    yield block.step(bytes, code, result);
+                }
                 default -> result;
             };
             Opcode op = mask != 0
@@ -359,17 +355,10 @@ final class SimdCompiler {
                         case 8 -> Opcode.STORE_8;
                         default -> Floats.STORE.of(false);
                     };
-            block.step(
-                    0,
-                    _ -> asm.vector(
-                            op,
-                            bytes,
-                            block.register(value, block.spare),
-                            0,
-                            address(0, shift),
-                            mask,
-                            bytes < Integer.BYTES ? 0 : NO_IMMEDIATE),
-                    value);
+            int immediate = bytes < Integer.BYTES ? 0 : NO_IMMEDIATE;
+            IntConsumer code = _ ->
+                    asm.vector(op, bytes, block.register(value, block.spare), 0, address(0, shift), mask, immediate);
+            block.step(0, code, value);
         }
 
         /** Joins the low bytes of the lanes: first within each 16 bytes, and then across them. */

@@ -128,17 +128,10 @@ final class SimdMath {
             }
             case FMA -> {
                 Value factor = arguments.get(1);
-                yield block.step(
-                        x.bytes,
-                        target -> asm.vector(
-                                Lanes.MULTIPLY_ADD.of(wide),
-                                x.bytes,
-                                block.load(x, target),
-                                block.register(factor, block.spare),
-                                y.place()),
-                        x,
-                        factor,
-                        y);
+                Opcode op = Lanes.MULTIPLY_ADD.of(wide);
+                IntConsumer code = target ->
+                        asm.vector(op, x.bytes, block.load(x, target), block.register(factor, block.spare), y.place());
+                yield block.step(x.bytes, code, x, factor, y);
             }
             case TO_EXPONENT -> shift(LEFT, wide, x, mantissa);
             case FROM_EXPONENT -> shift(RIGHT, wide, x, mantissa);
@@ -277,17 +270,11 @@ final class SimdMath {
     }
 
     Value shift(int way, boolean wide, Value x, int count) {
-        return block.step(
-                x.bytes,
-                target -> asm.vector(
-                        Lanes.SHIFT.of(wide),
-                        x.bytes,
-                        way,
-                        target,
-                        new AsmOperand.Register(block.register(x, block.spare)),
-                        0,
-                        count),
-                x);
+        IntConsumer code = target -> {
+            AsmOperand source = new AsmOperand.Register(block.register(x, block.spare));
+            asm.vector(Lanes.SHIFT.of(wide), x.bytes, way, target, source, 0, count);
+        };
+        return block.step(x.bytes, code, x);
     }
 
     private Value select(
@@ -308,22 +295,11 @@ final class SimdMath {
                     compare(comparison, type, left, right);
                     int otherwise = block.register(ifFalse, target);
                     if (asm.isa == Isa.AVX512) {
-                        asm.vector(
-                                Lanes.BLEND.of(wide),
-                                left.bytes,
-                                target,
-                                otherwise,
-                                ifTrue.place(),
-                                COMPARED,
-                                NO_IMMEDIATE);
+                        Opcode blend = Lanes.BLEND.of(wide);
+                        asm.vector(blend, left.bytes, target, otherwise, ifTrue.place(), COMPARED, NO_IMMEDIATE);
                     } else {
-                        asm.vex(
-                                Opcode.blendBySigns(wide),
-                                left.bytes,
-                                target,
-                                otherwise,
-                                ifTrue.place(),
-                                block.spare << 4);
+                        Opcode blend = Opcode.blendBySigns(wide);
+                        asm.vex(blend, left.bytes, target, otherwise, ifTrue.place(), block.spare << 4);
                     }
                 },
                 left,
@@ -338,14 +314,8 @@ final class SimdMath {
         int target = asm.isa == Isa.AVX512 ? COMPARED : block.spare;
         if (type.isFloatingPoint()) {
             int predicate = comparison == Expr.Comparison.EQ ? 0 : comparison == Expr.Comparison.LT ? 1 : 2;
-            asm.vector(
-                    Floats.COMPARE.of(wide),
-                    left.bytes,
-                    target,
-                    block.register(left, block.spare),
-                    right.place(),
-                    masked ? TAIL : 0,
-                    predicate);
+            int first = block.register(left, block.spare);
+            asm.vector(Floats.COMPARE.of(wide), left.bytes, target, first, right.place(), masked ? TAIL : 0, predicate);
         } else {
             Lanes test = comparison == Expr.Comparison.EQ ? Lanes.EQUAL : Lanes.GREATER;
             asm.vector(test.of(wide), left.bytes, target, block.register(right, block.spare), left.place());
