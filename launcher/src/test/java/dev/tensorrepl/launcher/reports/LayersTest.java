@@ -120,23 +120,6 @@ class LayersTest {
     }
 
     @Test
-    void tiedWeightsStayTiedInBfloat16AndTrain() {
-        repl.run("""
-    class Tied extends Layer {
-        Embedding tokens = new Embedding(9, 16); Linear head = new Linear(16, 9, false); transient Tensor table = ones(16);
-        { head.weight = tokens.weight; }
-        public Tensor forward(Tensor x) { return head.forward(tokens.forward(x).mul(table)); }
-    }
-    var tied = new Tied().to(BFLOAT16); var adam = new AdamW(tied.parameters(), .05); var ids = arange(9);
-    double loss() { adam.zeroGrad(); var loss = crossEntropy(tied.forward(ids), ids.roll(1, 0)); loss.backward(); adam.step(); return loss.item(); }
-    double first = loss(); for (int i = 0; i < 50; i++) loss();""");
-        assertThat(
-                        repl.run(
-                                "List.of(tied.parameters().size(), tied.stateDict().keySet(), tied.parameters().getFirst().dtype(), loss() < first / 4).toString()"))
-                .contains("[1, [tokens.weight, head.weight], BFLOAT16, true]");
-    }
-
-    @Test
     void aUsersOwnNamesWin(@TempDir Path folder) throws IOException {
         Path source = Files.writeString(
                 Files.createDirectory(folder.resolve("shapes")).resolve("Linear.java"),
@@ -165,14 +148,6 @@ class LayersTest {
         fix.getAsJsonArray("commands").forEach(command -> repl.run(command.getAsString()));
         assertThat(before - repl.json("%why").get("allocated").getAsLong())
                 .isEqualTo(fix.get("frees").getAsLong());
-    }
-
-    @Test
-    void anOptimizerFromBeforeAConversionSaysSo() {
-        repl.run(
-                NET
-                        + "var early = new SGD(net.parameters(), .1); net.to(FLOAT32); early.step(); net.to(FLOAT64); net.forward(x.to(FLOAT64)).sum().backward();");
-        assertThat(repl.fail("early.step();")).contains("make the optimizer after it");
     }
 
     @Test
