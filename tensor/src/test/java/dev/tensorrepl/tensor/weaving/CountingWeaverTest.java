@@ -109,7 +109,7 @@ class CountingWeaverTest {
                 }
             }
         }
-        assertThat(undeclared).as("not in Borrowers").containsExactly("pointer");
+        assertThat(undeclared).as("not in BorrowingMethods").containsExactly("pointer");
     }
 
     /** The JDK's collections have every kind of instruction. */
