@@ -11,6 +11,7 @@ import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.session.source.ScriptText;
 import java.io.PrintStream;
 import java.time.Instant;
+import java.time.temporal.ChronoUnit;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.List;
@@ -35,7 +36,7 @@ final class Wire {
     private static final Gson GSON =
             new GsonBuilder().serializeNulls().disableHtmlEscaping().create();
 
-    /** More than one cell can queue before its output is cut off, so that a slow client loses nothing. */
+    /** This is more than one cell can queue before its output is cut off, so a slow client loses nothing. */
     private static final int MAX_QUEUED_MESSAGES = 250_000;
 
     final KernelConnectionProperties connection;
@@ -115,21 +116,23 @@ final class Wire {
         send(socket, List.of(type.getBytes(UTF_8)), parent, type, content);
     }
 
-    /** To the real stderr, which Jupyter shows in its own log. */
+    /** Writes to the real stderr, which Jupyter shows in its own log. */
     void log(String message) {
         log.println("tensor-repl: " + PlainText.line(PlainText.cut(message, 300)));
     }
 
     private void send(ZMQ.Socket socket, List<byte[]> identities, Request parent, String type, Map<String, ?> content) {
+        String id = session + "_" + sent.incrementAndGet();
+        String date = Instant.now().truncatedTo(ChronoUnit.MICROS).toString();
         Map<String, String> header = Map.of(
                 "msg_id",
-                session + "_" + sent.incrementAndGet(),
+                id,
                 "session",
                 session,
                 "username",
                 "kernel",
                 "date",
-                Instant.now().truncatedTo(java.time.temporal.ChronoUnit.MICROS).toString(),
+                date,
                 "msg_type",
                 type,
                 "version",

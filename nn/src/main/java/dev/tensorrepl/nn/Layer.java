@@ -9,6 +9,7 @@ import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.nn.ops.Bridge;
+import dev.tensorrepl.nn.ops.Convolution;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
@@ -25,7 +26,9 @@ import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Transfers;
 import dev.tensorrepl.tensor.counting.Calls;
 import java.lang.invoke.MethodType;
+import java.lang.reflect.Method;
 import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -63,32 +66,29 @@ public abstract class Layer extends Activity.Part {
 
     private boolean training = true;
 
-    /** When it is called as a whole model. */
+    /** The role of its activations when it is called as a whole model. */
     private final Role own = new Role(Role.Kind.ACTIVATIONS, new Role.Layer(null, name()));
 
-    /** When it was last called by another layer. */
+    /** The role that its activations had when another layer last called it. */
     private volatile Role inner = own;
 
     static {
         Calls.declare(Layer.class.getClassLoader(), Layer.class.getName(), Map.of());
     }
 
-    /** For subclasses. */
+    /** Only subclasses call this. */
     protected Layer() {
         Class<?> type = getClass();
         // Woven code then knows that it may lend its tensors to ours.
         if (isBuiltIn() && !DECLARED.contains(type)) {
-            Calls.declare(
-                    type.getClassLoader(),
-                    type.getName(),
-                    Stream.of(type.getDeclaredMethods())
-                            .filter(method -> method.getName().equals("forward"))
-                            .collect(Collectors.toMap(
-                                    method -> method.getName()
-                                            + MethodType.methodType(method.getReturnType(), method.getParameterTypes())
-                                                    .descriptorString(),
-                                    method ->
-                                            method.getReturnType() == Tensor.class ? Calls.HANDS_OVER : Calls.LENDS)));
+            Map<String, Integer> modes = new HashMap<>();
+            for (Method method : type.getDeclaredMethods()) {
+                if (method.getName().equals("forward")) {
+                    boolean givesATensor = method.getReturnType() == Tensor.class;
+                    modes.put(Calls.signature(method), givesATensor ? Calls.HANDS_OVER : Calls.LENDS);
+                }
+            }
+            Calls.declare(type.getClassLoader(), type.getName(), modes);
             DECLARED.add(type);
         }
     }
@@ -110,7 +110,7 @@ public abstract class Layer extends Activity.Part {
         return parameters;
     }
 
-    /** All tensors by PyTorch's keys, for {@code saveAll}. They are not copied. */
+    /** Returns all tensors by PyTorch's keys, for {@code saveAll}. They are not copied. */
     public final Map<String, Tensor> stateDict() {
         Map<String, Tensor> dict = byKey();
         dict.replaceAll((_, tensor) -> tensor.detach());
@@ -125,12 +125,9 @@ public abstract class Layer extends Activity.Part {
         Map<String, Tensor> targets = byKey();
         Map<String, long[]> shapes = new LinkedHashMap<>();
         targets.forEach((key, tensor) -> shapes.put(key, tensor.shape()));
-        StateDicts.check(
-                name(),
-                shapes,
-                dict,
-                targets.values().stream()
-                        .anyMatch(tensor -> unwrap(tensor).device.hasElements()));
+        boolean needsValues = targets.values().stream()
+                .anyMatch(tensor -> unwrap(tensor).device.hasElements());
+        StateDicts.check(name(), shapes, dict, needsValues);
         Map<Object, TensorImpl> taken = new HashMap<>();
         targets.forEach((key, tensor) -> {
             TensorImpl given = unwrap(requireNonNull(dict.get(key)));
@@ -176,12 +173,15 @@ public abstract class Layer extends Activity.Part {
         return setTraining(true);
     }
 
-    /** The reverse. Gradients are still recorded, unless it runs in {@code noGrad}. Returns this layer. */
+    /**
+     * Turns dropout off, and has batch norms use their running statistics. Gradients are still recorded, unless it runs in
+     * {@code noGrad}. Returns this layer.
+     */
     public final Layer eval() {
         return setTraining(false);
     }
 
-    /** False after {@link #eval}. */
+    /** Returns false after {@link #eval}. */
     public final boolean isTraining() {
         return training;
     }
@@ -191,7 +191,7 @@ public abstract class Layer extends Activity.Part {
         return convert(tensor -> Transfers.to("to", tensor, Backends.named(device.toString())));
     }
 
-    /** The same for the floats, with another dtype of floats. */
+    /** Replaces each tensor of floats by a copy in another dtype, so make the optimizer afterwards. Returns this layer. */
     public final Layer to(DType dtype) {
         if (!dtype.isFloatingPoint()) {
             throw new IllegalArgumentException("to: a layer needs floats, not " + dtype);
@@ -199,7 +199,7 @@ public abstract class Layer extends Activity.Part {
         return convert(tensor -> tensor.dtype.isFloatingPoint() ? tensor.to(ScalarType.valueOf(dtype.name())) : tensor);
     }
 
-    /** Its layers, one to a line. */
+    /** Lists its layers, one to a line. */
     @Override
     public String toString() {
         return layers().stream()
@@ -258,7 +258,7 @@ public abstract class Layer extends Activity.Part {
         }
     }
 
-    /** With the sizes of a built-in layer. */
+    /** Returns the name, to which a built-in layer adds its sizes. */
     String title() {
         return name();
     }
@@ -268,21 +268,28 @@ public abstract class Layer extends Activity.Part {
         return isBuiltIn() ? field.replaceAll("[A-Z]", "_$0").toLowerCase(Locale.ROOT) : field;
     }
 
-    /** For the members of a built-in layer that PyTorch numbers in another way. */
+    /** A built-in layer overrides this where PyTorch numbers its members in another way. */
     String keyOf(Member member) {
         return member.key();
     }
 
-    /** Uniform from {@code -bound} to {@code bound}. */
+    /** Returns a parameter that is uniform from {@code -bound} to {@code bound}. */
     static Tensor uniform(double bound, long... shape) {
         return parameter(Tensors.rand(shape).mul_(2 * bound).sub_(bound));
     }
 
-    static Tensor kernel(long... shape) {
+    /** Returns the first weight of a convolution. */
+    final Tensor kernel(long in, long out, long size, Convolution.Options options) {
+        long groups = positive("groups", options.groups());
+        if (positive("input channels", in) % groups != 0 || positive("output channels", out) % groups != 0) {
+            throw new IllegalArgumentException(
+                    name() + ": " + in + " and " + out + " channels cannot both be split into " + groups + " groups");
+        }
+        long[] shape = Arrays.copyOf(new long[] {out, in / groups, size, size}, 2 + options.dims());
         return uniform(boundOf(shape), shape);
     }
 
-    /** By the inputs that each output has. */
+    /** Returns the bound of a weight's first values, which depends on how many inputs each output has. */
     static double boundOf(long[] weight) {
         return 1 / Math.sqrt((double) Layout.count(weight) / (double) weight[0]);
     }
@@ -311,7 +318,7 @@ public abstract class Layer extends Activity.Part {
         return getClass().getPackageName().equals(Layer.class.getPackageName());
     }
 
-    /** Those of this layer and of all inside it, with their whole keys. */
+    /** Returns the tensors of this layer and of all inside it, with their whole keys. */
     private List<Member> tensors() {
         List<Member> tensors = new ArrayList<>();
         List<Member> others = new ArrayList<>();

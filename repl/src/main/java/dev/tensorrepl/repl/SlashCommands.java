@@ -31,11 +31,6 @@ public final class SlashCommands {
         public Display run(MagicCall call, Session session) {
             return action.apply(call, session);
         }
-
-        @Override
-        public List<String> completions(String prefix, Session session) {
-            return usage.arguments().equals("FILE") ? UserFiles.completions(prefix) : List.of();
-        }
     }
 
     public static List<Magic> all() {
@@ -74,7 +69,8 @@ public final class SlashCommands {
                         Locale.ROOT,
                         "%4d : %s",
                         entry.getKey(),
-                        entry.getValue().source().replace("\n", "\n       ")))
+                        entry.getValue().source()))
+                .map(text -> text.replace("\n", "\n       "))
                 .toList();
     }
 

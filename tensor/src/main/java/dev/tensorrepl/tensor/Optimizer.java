@@ -30,7 +30,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
 
     /** What is kept for one parameter. */
     static final class State {
-        /** In the order of {@link #stateNames}. */
+        /** They are in the order of {@link #stateNames}. */
         final List<Tensor> tensors = new ArrayList<>();
 
         long steps;
@@ -90,11 +90,8 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
                 expected.put(prefix + STEP, new long[0]);
             }
         });
-        StateDicts.check(
-                getClass().getSimpleName(),
-                expected,
-                dict,
-                unwrap(parameters.getFirst()).device.hasElements());
+        boolean needsValues = unwrap(parameters.getFirst()).device.hasElements();
+        StateDicts.check(getClass().getSimpleName(), expected, dict, needsValues);
         @Nullable State[] loaded = new @Nullable State[states.length];
         saved.statePrefixes.forEach((index, prefix) -> {
             List<String> names = stateNames(groupOf(saved.groups, index));
@@ -112,7 +109,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
         System.arraycopy(loaded, 0, states, 0, states.length);
     }
 
-    /** For every group. */
+    /** Changes a setting in every group. */
     final void set(String name, double value) {
         groups.forEach(group -> group.settings.put(name, value));
     }
@@ -138,7 +135,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
                 : own == first || first == 0 ? learningRate() : own / first * learningRate();
     }
 
-    /** Zeros at first. */
+    /** Returns a parameter's state, which starts as zeros. */
     final State stateOf(int index, Tensor parameter) {
         State state = states[index];
         if (state == null) {
@@ -148,19 +145,16 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
         return state;
     }
 
-    /** Those of Adam are in at least FLOAT32, since small squares vanish in 16 bits. */
+    /** Adam's state is in at least FLOAT32, since small squares vanish in 16 bits. */
     private State newState(TensorImpl parameter, List<String> names) {
         State state = new State();
-        names.forEach(_ -> state.tensors.add(Tensor.wrap(Creation.filled(
-                STEP,
-                parameter,
-                countsSteps ? parameter.dtype.arithmetic() : parameter.dtype,
-                parameter.layout.shape,
-                0))));
+        ScalarType dtype = countsSteps ? parameter.dtype.arithmetic() : parameter.dtype;
+        long[] shape = parameter.layout.shape;
+        names.forEach(_ -> state.tensors.add(Tensor.wrap(Creation.filled(STEP, parameter, dtype, shape, 0))));
         return state;
     }
 
-    /** On the CPU whatever the default device is, so that it has a value. */
+    /** The scalar is on the CPU whatever the default device is, so that it has a value. */
     private static Tensor scalar(ScalarType dtype, double value) {
         return OpScope.call(() -> Tensor.wrap(Creation.hostScalar("stateDict", dtype, value)));
     }
@@ -168,11 +162,7 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
     /** Writes a formula of a tensor and further terms over that tensor. */
     static void change(Tensor target, Formula formula, Term... more) {
         TensorImpl values = unwrap(target);
-        Kernels.map(
-                STEP,
-                formula,
-                values.dtype,
-                values,
-                Stream.concat(Stream.of(values), Stream.of(more)).toArray(Term[]::new));
+        Term[] terms = Stream.concat(Stream.of(values), Stream.of(more)).toArray(Term[]::new);
+        Kernels.map(STEP, formula, values.dtype, values, terms);
     }
 }

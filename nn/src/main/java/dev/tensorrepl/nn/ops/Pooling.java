@@ -21,14 +21,17 @@ public final class Pooling {
     private static final Expr CHOICE = new Expr.Input(3);
     private static final double NONE = -1;
 
-    /** Of a tap's value, the largest, the tap, and the choice so far. Going backward, it ends at the first tie or the last NaN, as in PyTorch. */
+    /**
+     * Its inputs are a tap's value, the largest, the tap, and the choice so far. Going backward, it ends at the first tie
+     * or the last NaN, as in PyTorch.
+     */
     private static final Formula CHOOSE = new Formula(X.equalTo(Y)
             .select(
                     Z,
                     X.equalTo(X)
                             .select(CHOICE, CHOICE.equalTo(Expr.constant(NONE)).select(Z, CHOICE))));
 
-    /** Of the gradient, the choice and a tap. */
+    /** Its inputs are the gradient, the choice and a tap. */
     private static final Formula IF_CHOSEN = new Formula(Y.equalTo(Z).select(X, Expr.ZERO));
 
     private final String op;
@@ -114,12 +117,7 @@ public final class Pooling {
         workers.run(
                 (lane, group) -> {
                     List<Piece> pieces = patches.pieces(group);
-                    Tile.of(result)
-                            .narrow(
-                                    0,
-                                    pieces.getFirst().image(),
-                                    pieces.getFirst().images())
-                            .fill(0);
+                    Patches.imagesOf(Tile.of(result), pieces.getFirst()).fill(0);
                     for (Piece piece : pieces) {
                         Tile taps = taps(staged, lane, piece, patches.taps);
                         Tile slope = Patches.of(Tile.of(grad), piece);
@@ -127,12 +125,8 @@ public final class Pooling {
                             taps.map(Formula.DIVIDE, slope, slope.number((double) patches.taps));
                         } else {
                             for (long tap = 0; tap < patches.taps; tap++) {
-                                taps.narrow(0, tap, 1)
-                                        .map(
-                                                IF_CHOSEN,
-                                                slope,
-                                                Patches.of(Tile.of(choices), piece),
-                                                slope.number((double) tap));
+                                Tile choice = Patches.of(Tile.of(choices), piece);
+                                taps.narrow(0, tap, 1).map(IF_CHOSEN, slope, choice, slope.number((double) tap));
                             }
                         }
                         patches.addTo(Tile.of(result), piece, taps);

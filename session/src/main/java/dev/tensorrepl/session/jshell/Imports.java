@@ -44,7 +44,7 @@ public final class Imports {
         declare();
     }
 
-    /** As the user should think of them, one statement each. */
+    /** Returns the imports as the user should think of them, one statement each. */
     public List<String> list() {
         Stream<String> users = shell.jshell
                 .imports()
@@ -56,7 +56,7 @@ public final class Imports {
                 .toList();
     }
 
-    /** Imports what some source needs. */
+    /** Imports the classes that the source names. */
     public void provideFor(String source) {
         List<Token> tokens = Token.code(source);
         int before = named.size() + preferred.size();
@@ -98,9 +98,7 @@ public final class Imports {
 
     /** Two imports of whole packages would make such a name ambiguous, and so break a program that is older than ours. */
     private void preferUsersClasses(List<Token> tokens) {
-        String statement = tokens.isEmpty() || !tokens.getFirst().is("import")
-                ? ""
-                : tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
+        String statement = tokens.isEmpty() || !tokens.getFirst().is("import") ? "" : imported(tokens);
         if (statement.endsWith(".*") && !preloaded.contains(statement)) {
             usersPackages.add(statement);
         }
@@ -127,8 +125,7 @@ public final class Imports {
 
     /** Any other import wins over a module import, but none over the import of a single class. */
     private boolean mayShadow(List<Token> tokens) {
-        String imported =
-                tokens.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
+        String imported = imported(tokens);
         if (imported.endsWith(".*")) {
             return !PACKAGES.contains(imported.substring(0, imported.length() - 2));
         }
@@ -155,7 +152,7 @@ public final class Imports {
         return type != null && Modifier.isPublic(type.getModifiers()) && type.getEnclosingClass() == null;
     }
 
-    /** One snippet, which takes the place of the last, since each costs a run of the compiler. */
+    /** Declares all imports in one snippet, which replaces the last, since each snippet costs a run of the compiler. */
     private void declare() {
         Stream<String> base = wholeModule ? Stream.of(MODULE) : named.stream();
         shell.compile(
@@ -164,6 +161,10 @@ public final class Imports {
                         .map(Imports::statement)
                         .collect(joining("\n")),
                 null);
+    }
+
+    private static String imported(List<Token> statement) {
+        return statement.stream().skip(1).map(Token::text).collect(joining()).replace(";", "");
     }
 
     private static String statement(String name) {

@@ -39,7 +39,7 @@ final class SnippetPruner {
         this.tables = JShellInternals.of(shell.jshell).orElse(null);
     }
 
-    /** For between cells, when nothing refers to the last one's snippets any more. */
+    /** Call this between cells, when nothing refers to the last one's snippets any more. */
     void prune(List<Variable> variables) {
         if (tables == null) {
             return;
@@ -75,12 +75,8 @@ final class SnippetPruner {
             if (needed.contains(name)) {
                 wrappers.add(wrapper);
             } else {
-                hidden.put(
-                        name,
-                        new Hidden(
-                                variable.snippet,
-                                wrapper,
-                                requireNonNull(tables.classFiles().remove(wrapper))));
+                Object classFile = requireNonNull(tables.classFiles().remove(wrapper));
+                hidden.put(name, new Hidden(variable.snippet, wrapper, classFile));
                 tables.byKey().set(idOf(variable.snippet), null);
                 tables.snippets().remove(variable.snippet);
             }
@@ -98,7 +94,7 @@ final class SnippetPruner {
         tables.wraps().keySet().removeIf(name -> !wrappers.contains("REPL." + name));
     }
 
-    /** Puts back the variables that some source may mean. */
+    /** Puts back the hidden variables that the source may mean. */
     void restoreFor(String source) {
         if (source.contains("\\u")) {
             restoreAll();

@@ -13,8 +13,10 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Axes;
 import dev.tensorrepl.tensor.core.Creation;
+import dev.tensorrepl.tensor.core.GradFunction.Derivative;
 import dev.tensorrepl.tensor.core.Kernels;
 import dev.tensorrepl.tensor.core.Literal;
+import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 
 /** Variances and norms. Their sums are kept in FLOAT64 until the end. */
@@ -31,7 +33,7 @@ public final class Statistics {
     private static final Fold SQUARES = Reduction.summing(Y.squared());
     private static final Fold POWERS = Reduction.summing(Y.apply(Primitive.ABS).apply(Primitive.POW, Z));
 
-    // From an element, the norm, its gradient, and p.
+    // Its inputs are an element, the norm, its gradient, and p.
     private static final Formula EUCLIDEAN_SLOPE =
             new Formula(Y.equalTo(ZERO).select(ZERO, X.over(Y)).times(Z));
     private static final Formula SLOPE = new Formula(X.times(Y)
@@ -56,14 +58,9 @@ public final class Statistics {
         Axes axes = Axes.of("std", x, dims);
         long divisor = Math.max(0, axes.count() - correction);
         TensorImpl result = spread("std", x, axes, divisor, ROOT_OF_QUOTIENT);
-        Autograd.link(
-                "std",
-                result,
-                x,
-                (grad, saved) ->
-                        deviations(saved[0], axes, Kernels.like("std", grad, OVER_TWICE, grad, saved[1]), divisor),
-                x,
-                result);
+        Derivative slope = (grad, saved) ->
+                deviations(saved[0], axes, Kernels.like("std", grad, OVER_TWICE, grad, saved[1]), divisor);
+        Autograd.link("std", result, x, slope, x, result);
         return axes.finish(result, keepdim);
     }
 
@@ -77,20 +74,18 @@ public final class Statistics {
             return Autograd.link("norm", counts, x, (grad, _) -> Creation.zerosLike("norm", grad, axes.shape));
         }
         TensorImpl result = x.blank("norm", x.dtype, axes.keptShape());
-        TensorImpl sum = Kernels.sum("norm", p == 2 ? SQUARES : POWERS, WIDE, axes, x, Literal.of(p));
-        Kernels.map("norm", p == 2 ? Op.SQRT.formula : Op.POW.formula, WIDE, result, sum, Literal.of(1 / p));
-        Autograd.link(
-                "norm",
-                result,
-                x,
-                (grad, saved) -> Kernels.like(
-                        "norm", saved[0], p == 2 ? EUCLIDEAN_SLOPE : SLOPE, saved[0], saved[1], grad, Literal.of(p)),
-                x,
-                result);
+        OpScope.run(() -> {
+            TensorImpl sum = Kernels.sum("norm", p == 2 ? SQUARES : POWERS, WIDE, axes, x, Literal.of(p));
+            Kernels.map("norm", p == 2 ? Op.SQRT.formula : Op.POW.formula, WIDE, result, sum, Literal.of(1 / p));
+        });
+        Formula formula = p == 2 ? EUCLIDEAN_SLOPE : SLOPE;
+        Derivative slope =
+                (grad, saved) -> Kernels.like("norm", saved[0], formula, saved[0], saved[1], grad, Literal.of(p));
+        Autograd.link("norm", result, x, slope, x, result);
         return axes.finish(result, keepdim);
     }
 
-    /** In two passes, since the difference of two large sums would cancel. */
+    /** Works in two passes, since the difference of two large sums would cancel. */
     private static TensorImpl spread(String op, TensorImpl x, Axes axes, long divisor, Formula finish) {
         TensorImpl mean = mean(op, x.requireFloat(op), axes);
         TensorImpl sum = Kernels.sum(op, DEVIATIONS, WIDE, axes, x, mean);

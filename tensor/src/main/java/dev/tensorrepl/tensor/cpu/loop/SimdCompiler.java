@@ -38,6 +38,7 @@ import dev.tensorrepl.tensor.cpu.x86.Opcode.Floats;
 import dev.tensorrepl.tensor.cpu.x86.Opcode.Lanes;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.IntConsumer;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -60,7 +61,7 @@ final class SimdCompiler {
     private static final int LONGEST_IN_PAIRS = 400;
     private static final int BYTES_AHEAD = 2048;
 
-    /** For the addresses of the first operands. The frame has those of the others. */
+    /** The registers for the addresses of the first operands. The frame has those of the others. */
     private static final int[] POINTERS = {R11, RBX, 12, 13, 14, 15};
 
     private final Assembler asm;
@@ -82,7 +83,7 @@ final class SimdCompiler {
         spills = (ports.size() + Math.ceilDiv(ports.size() * Long.BYTES, SLOT)) * SLOT;
     }
 
-    /** Null if the formula has no vector form on this machine. */
+    /** Returns null if the formula has no vector form on this machine. */
     static @Nullable NativeCode compile(Signature signature, Isa isa) {
         try {
             return isa == Isa.NONE || signature.compute().isHalf() ? null : new SimdCompiler(signature, isa).write();
@@ -247,7 +248,7 @@ final class SimdCompiler {
         return k < POINTERS.length ? new Register(POINTERS[k]) : new Memory(RSP, ports.size() * SLOT + k * Long.BYTES);
     }
 
-    /** Of an operand's element at the index. It may take code, and rax. */
+    /** Returns the address of an operand's element at the index. It may emit code, and overwrite rax. */
     private Memory address(int k, int shift) {
         Signature.Port port = ports.get(k);
         if (port.access() == Signature.Access.STRIDED || port.access() == Signature.Access.COUNTER) {
@@ -276,7 +277,7 @@ final class SimdCompiler {
         private final int shift;
         private final int mask;
 
-        /** The vector starts so many elements after the index. */
+        /** The vector starts {@code shift} elements after the index. */
         Body(BasicBlock block, int lanes, int shift, boolean masked) {
             this.block = block;
             this.shift = shift;
@@ -285,7 +286,7 @@ final class SimdCompiler {
             this.mask = masked ? SimdMath.TAIL : 0;
         }
 
-        /** In the dtype of the computation. */
+        /** Reads an operand in the dtype of the computation. */
         Value read(int k) {
             ScalarType dtype = ports.get(k).dtype();
             Value value = switch (ports.get(k).access()) {
@@ -336,18 +337,13 @@ final class SimdCompiler {
             Value value = switch (dtype) {
                 case BOOL, UINT8, INT8, INT16 -> pack(result, dtype.itemSize());
                 case BFLOAT16 -> pack(math.toBfloat16(result), Short.BYTES);
-                case FLOAT16 ->
-                    block.step(
-                            bytes,
-                            target -> asm.vector(
-                                    Opcode.TO_HALF,
-                                    result.bytes,
-                                    block.register(result, block.spare),
-                                    0,
-                                    new Register(target),
-                                    0,
-                                    0),
-                            result);
+                case FLOAT16 -> {
+                    IntConsumer code = target -> {
+                        int source = block.register(result, block.spare);
+                        asm.vector(Opcode.TO_HALF, result.bytes, source, 0, new Register(target), 0, 0);
+                    };
+                    yield block.step(bytes, code, result);
+                }
                 default -> result;
             };
             Opcode op = mask != 0
@@ -359,17 +355,10 @@ final class SimdCompiler {
                         case 8 -> Opcode.STORE_8;
                         default -> Floats.STORE.of(false);
                     };
-            block.step(
-                    0,
-                    _ -> asm.vector(
-                            op,
-                            bytes,
-                            block.register(value, block.spare),
-                            0,
-                            address(0, shift),
-                            mask,
-                            bytes < Integer.BYTES ? 0 : NO_IMMEDIATE),
-                    value);
+            int immediate = bytes < Integer.BYTES ? 0 : NO_IMMEDIATE;
+            IntConsumer code = _ ->
+                    asm.vector(op, bytes, block.register(value, block.spare), 0, address(0, shift), mask, immediate);
+            block.step(0, code, value);
         }
 
         /** Joins the low bytes of the lanes: first within each 16 bytes, and then across them. */

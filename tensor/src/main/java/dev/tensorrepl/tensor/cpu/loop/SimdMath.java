@@ -58,7 +58,7 @@ final class SimdMath {
         return lanes * Math.max(Integer.BYTES, type.itemSize());
     }
 
-    /** Of a formula that {@link Polynomials} has expanded. */
+    /** Evaluates a formula that {@link Polynomials} has expanded. */
     Value evaluate(Expr formula, ScalarType type, List<Value> inputs) {
         return evaluate(formula, type, inputs, new IdentityHashMap<>());
     }
@@ -128,17 +128,10 @@ final class SimdMath {
             }
             case FMA -> {
                 Value factor = arguments.get(1);
-                yield block.step(
-                        x.bytes,
-                        target -> asm.vector(
-                                Lanes.MULTIPLY_ADD.of(wide),
-                                x.bytes,
-                                block.load(x, target),
-                                block.register(factor, block.spare),
-                                y.place()),
-                        x,
-                        factor,
-                        y);
+                Opcode op = Lanes.MULTIPLY_ADD.of(wide);
+                IntConsumer code = target ->
+                        asm.vector(op, x.bytes, block.load(x, target), block.register(factor, block.spare), y.place());
+                yield block.step(x.bytes, code, x, factor, y);
             }
             case TO_EXPONENT -> shift(LEFT, wide, x, mantissa);
             case FROM_EXPONENT -> shift(RIGHT, wide, x, mantissa);
@@ -228,7 +221,7 @@ final class SimdMath {
                 x);
     }
 
-    /** As Java does. The instructions give the lowest integer for all that is out of range. */
+    /** Casts a float to an integer as Java does. The instructions give the lowest integer for all that is out of range. */
     private Value truncate(Value given, ScalarType from, ScalarType to) {
         if (to == INT64 && asm.isa != Isa.AVX512) {
             throw missing(to);
@@ -242,7 +235,7 @@ final class SimdMath {
         return select(Expr.Comparison.LT, from, x, highest, whole, bits(to, to.highest));
     }
 
-    /** To the nearest, with ties to even, in the low half of each lane. */
+    /** Rounds to the nearest, with ties to even, in the low half of each lane. */
     Value toBfloat16(Value x) {
         Value odd = block.binary(Opcode.AND, shift(RIGHT, false, x, Short.SIZE), bits(INT32, 1));
         Value rounded =
@@ -277,17 +270,11 @@ final class SimdMath {
     }
 
     Value shift(int way, boolean wide, Value x, int count) {
-        return block.step(
-                x.bytes,
-                target -> asm.vector(
-                        Lanes.SHIFT.of(wide),
-                        x.bytes,
-                        way,
-                        target,
-                        new AsmOperand.Register(block.register(x, block.spare)),
-                        0,
-                        count),
-                x);
+        IntConsumer code = target -> {
+            AsmOperand source = new AsmOperand.Register(block.register(x, block.spare));
+            asm.vector(Lanes.SHIFT.of(wide), x.bytes, way, target, source, 0, count);
+        };
+        return block.step(x.bytes, code, x);
     }
 
     private Value select(
@@ -308,22 +295,11 @@ final class SimdMath {
                     compare(comparison, type, left, right);
                     int otherwise = block.register(ifFalse, target);
                     if (asm.isa == Isa.AVX512) {
-                        asm.vector(
-                                Lanes.BLEND.of(wide),
-                                left.bytes,
-                                target,
-                                otherwise,
-                                ifTrue.place(),
-                                COMPARED,
-                                NO_IMMEDIATE);
+                        Opcode blend = Lanes.BLEND.of(wide);
+                        asm.vector(blend, left.bytes, target, otherwise, ifTrue.place(), COMPARED, NO_IMMEDIATE);
                     } else {
-                        asm.vex(
-                                Opcode.blendBySigns(wide),
-                                left.bytes,
-                                target,
-                                otherwise,
-                                ifTrue.place(),
-                                block.spare << 4);
+                        Opcode blend = Opcode.blendBySigns(wide);
+                        asm.vex(blend, left.bytes, target, otherwise, ifTrue.place(), block.spare << 4);
                     }
                 },
                 left,
@@ -332,20 +308,14 @@ final class SimdMath {
                 ifFalse);
     }
 
-    /** Into a mask register, or else into the spare one. */
+    /** Compares into a mask register, or else into the spare one. */
     private void compare(Expr.Comparison comparison, ScalarType type, Value left, Value right) {
         boolean wide = type.itemSize() == Long.BYTES;
         int target = asm.isa == Isa.AVX512 ? COMPARED : block.spare;
         if (type.isFloatingPoint()) {
             int predicate = comparison == Expr.Comparison.EQ ? 0 : comparison == Expr.Comparison.LT ? 1 : 2;
-            asm.vector(
-                    Floats.COMPARE.of(wide),
-                    left.bytes,
-                    target,
-                    block.register(left, block.spare),
-                    right.place(),
-                    masked ? TAIL : 0,
-                    predicate);
+            int first = block.register(left, block.spare);
+            asm.vector(Floats.COMPARE.of(wide), left.bytes, target, first, right.place(), masked ? TAIL : 0, predicate);
         } else {
             Lanes test = comparison == Expr.Comparison.EQ ? Lanes.EQUAL : Lanes.GREATER;
             asm.vector(test.of(wide), left.bytes, target, block.register(right, block.spare), left.place());
