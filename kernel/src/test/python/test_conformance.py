@@ -1,5 +1,6 @@
-import jupyter_kernel_test
 import re
+
+import jupyter_kernel_test
 import pytest
 from conftest import PATIENCE, ROOT
 from nbclient import NotebookClient

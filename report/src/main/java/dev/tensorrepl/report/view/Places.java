@@ -148,7 +148,8 @@ final class Places {
             details.add(detail(verb.apply(share), share.place()));
             details.addAll(share.calls(verbosity));
         }
-        if (shown.size() < shares.size() && verbosity.extras()) {
+        long hidden = shares.stream().skip(shown.size()).mapToLong(Share::bytes).sum();
+        if (hidden > 0 && hidden >= shares.getFirst().bytes() / 10 && verbosity.extras()) {
             details.add(new Display.Detail("and in", Words.count(shares.size() - shown.size(), "other place")));
         }
         return details;
