@@ -109,7 +109,7 @@ public record Axis(double from, double to, Scale scale) {
                 .toList());
     }
 
-    /** With their doubles and fivefolds, if there are few. */
+    /** The powers of ten on the axis, with their doubles and fivefolds if there are few. */
     private List<BigDecimal> powersOfTen(int about) {
         double decades = Math.log10(to) - Math.log10(from);
         int stride = Math.max(1, (int) Math.ceil(decades / (about + 1)));

@@ -20,12 +20,12 @@ public sealed interface Display {
         return new Paragraph(text);
     }
 
-    /** With no parts it shows nothing. */
+    /** Shows some parts one below the other. With no parts it shows nothing. */
     static Display group(Display... parts) {
         return new Group(List.of(parts));
     }
 
-    /** With a blank line between them. */
+    /** Shows some parts with a blank line between them. */
     static Display paragraphs(List<Display> parts) {
         return new Group(parts.stream()
                 .flatMap(part -> Stream.of(text(""), part))
@@ -55,13 +55,13 @@ public sealed interface Display {
     /** How far a loop has come. The total is negative if it is unknown. */
     record Progress(String label, long done, long total, String status, boolean finished) implements Display {}
 
-    /** What is better drawn than written. */
+    /** A display that a rich front end draws as a picture. */
     sealed interface Drawing extends Display {}
 
     /** The names of a drawing's axes, which may be empty. */
     record Labels(String x, String y) {}
 
-    /** Up to eight lines. */
+    /** A plot of up to eight lines. */
     record Plot(Axis x, Axis y, Labels labels, List<Line> lines) implements Drawing {
         boolean hasLegend() {
             return lines.stream().anyMatch(line -> !line.name().isEmpty());
@@ -134,10 +134,10 @@ public sealed interface Display {
     }
 
     /** Amounts, each with what it is about and details under it. */
-    record Findings(List<Finding> findings) implements Display {}
+    record Entries(List<Entry> entries) implements Display {}
 
-    record Finding(String amount, String subject, String remark, List<Detail> details) {
-        public Finding(String amount, String subject, String remark) {
+    record Entry(String amount, String subject, String remark, List<Detail> details) {
+        public Entry(String amount, String subject, String remark) {
             this(amount, subject, remark, List.of());
         }
     }

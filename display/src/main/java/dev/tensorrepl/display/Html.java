@@ -9,7 +9,7 @@ public final class Html {
     private static final String CELL = "padding:2px 10px;vertical-align:top;white-space:pre-wrap;";
 
     /** Jupyter would stripe a table's rows, and align its cells to the right. */
-    private static final String FINDING =
+    private static final String ENTRY =
             "padding:1px 1.2em 1px 0;vertical-align:top;text-align:left;border:0;overflow-wrap:anywhere;";
 
     private final Markup html = new Markup();
@@ -48,7 +48,7 @@ public final class Html {
             case Display.Rich rich -> draw(rich.form());
             case Display.Bundle bundle -> draw(Display.text(bundle.text()));
             case Display.Table table -> table(table);
-            case Display.Findings findings -> findings(findings.findings());
+            case Display.Entries entries -> entries(entries.entries());
             case Display.Progress progress -> progress(progress);
             case Display.Drawing drawing -> html.addMarkup(Svg.element(drawing) + "\n");
         }
@@ -79,22 +79,22 @@ public final class Html {
     }
 
     /** A table, so that wrapped text stays in its column. One click selects a whole fix. */
-    private void findings(List<Display.Finding> findings) {
+    private void entries(List<Display.Entry> entries) {
         html.add("<table style=\"%sborder-collapse:collapse;table-layout:auto;margin:4px 0\"><tbody>", CODE);
-        for (Display.Finding finding : findings) {
+        for (Display.Entry entry : entries) {
             html.add("<tr style=\"background:none;border-top:1px solid rgba(128,128,128,0.3)\">");
-            html.add("<td style=\"%stext-align:right;white-space:nowrap\">%s</td>", FINDING, finding.amount());
-            html.add("<td style=\"%smin-width:12em\"><b>%s</b></td>", FINDING, finding.subject());
-            html.add("<td style=\"%s\">%s</td></tr>\n", FINDING, finding.remark());
-            for (Display.Detail detail : finding.details()) {
-                html.add("<tr style=\"background:none\"><td style=\"%s\"></td>", FINDING);
+            html.add("<td style=\"%stext-align:right;white-space:nowrap\">%s</td>", ENTRY, entry.amount());
+            html.add("<td style=\"%smin-width:12em;max-width:22em\"><b>%s</b></td>", ENTRY, entry.subject());
+            html.add("<td style=\"%s\">%s</td></tr>\n", ENTRY, entry.remark());
+            for (Display.Detail detail : entry.details()) {
+                html.add("<tr style=\"background:none\"><td style=\"%s\"></td>", ENTRY);
                 if (detail.fit() == Display.Detail.Fit.CODE) {
                     html.add(
                             "<td colspan=\"2\" style=\"%s\"><span style=\"user-select:all;white-space:pre-wrap;background:rgba(128,128,128,0.15)\">%s</span>",
-                            FINDING, detail.text());
+                            ENTRY, detail.text());
                 } else {
-                    html.add("<td style=\"%sopacity:0.7;white-space:nowrap\">%s</td>", FINDING, detail.label());
-                    html.add("<td style=\"%s\">%s", FINDING, detail.text());
+                    html.add("<td style=\"%sopacity:0.7;white-space:nowrap\">%s</td>", ENTRY, detail.label());
+                    html.add("<td style=\"%s\">%s", ENTRY, detail.text());
                 }
                 html.add("</td></tr>\n");
             }

@@ -114,7 +114,7 @@ public final class Raster {
         return new Raster(rows, columns, smaller.height, smaller.width, smaller.build().pixels);
     }
 
-    /** Of the same size, with other pixels. */
+    /** A raster of the same size, with other pixels. */
     Raster with(IntToDoubleFunction pixel) {
         return new Raster(
                 rows,

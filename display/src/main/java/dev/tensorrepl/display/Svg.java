@@ -33,12 +33,12 @@ public final class Svg {
                 && parts.stream().allMatch(part -> part instanceof Display.Drawing || part instanceof Display.Text);
     }
 
-    /** An image of its own. */
+    /** Draws a display as a whole SVG file. */
     public static String document(Display display) {
         return svg(display, "xmlns=\"http://www.w3.org/2000/svg\"", READABLE_TEXT);
     }
 
-    /** A part of an HTML page. */
+    /** Draws a display as an element of an HTML page. */
     static String element(Display display) {
         return svg(display, "style=\"display:block;max-width:" + WIDTH + "px\"", "");
     }

@@ -42,7 +42,7 @@ public final class TextRenderer {
         return renderer.lines;
     }
 
-    /** With no styles, for the usual width. */
+    /** Draws a display with no styles, at the usual width. */
     public static String text(Display display) {
         return lines(display, USUAL_WIDTH).stream().map(TextLine::text).collect(joining("\n"));
     }
@@ -69,7 +69,7 @@ public final class TextRenderer {
             case Display.Title title -> lines.add(TextLine.of(PlainText.line(title.text()), Style.BOLD));
             case Display.Picture picture -> lines.addAll(TextPicture.draw(picture, drawingWidth));
             case Display.Table table -> table(table);
-            case Display.Findings findings -> findings(findings.findings());
+            case Display.Entries entries -> entries(entries.entries());
             case Display.Chart chart -> TextCharts.chart(chart, drawingWidth).forEach(this::add);
             case Display.Bars bars -> TextCharts.bars(bars, drawingWidth).forEach(this::add);
         }
@@ -116,27 +116,27 @@ public final class TextRenderer {
         return String.join(GAP, padded).stripTrailing();
     }
 
-    private void findings(List<Display.Finding> findings) {
-        int amountWidth = widest(findings.stream().map(Display.Finding::amount));
-        Stream<String> labels = findings.stream()
-                .flatMap(finding -> Stream.concat(
-                        Stream.of(finding.subject()), finding.details().stream().map(Display.Detail::label)))
+    private void entries(List<Display.Entry> entries) {
+        int amountWidth = widest(entries.stream().map(Display.Entry::amount));
+        Stream<String> labels = entries.stream()
+                .flatMap(entry -> Stream.concat(
+                        Stream.of(entry.subject()), entry.details().stream().map(Display.Detail::label)))
                 .filter(label -> columns(label) <= WIDEST_SUBJECT);
         int subjectWidth = widest(labels);
-        for (Display.Finding finding : findings) {
-            entry(
-                    pad(finding.amount(), amountWidth, true),
-                    pad(finding.subject(), subjectWidth, false),
+        for (Display.Entry entry : entries) {
+            line(
+                    pad(entry.amount(), amountWidth, true),
+                    pad(entry.subject(), subjectWidth, false),
                     Style.BOLD,
-                    finding.remark());
-            for (Display.Detail detail : finding.details()) {
+                    entry.remark());
+            for (Display.Detail detail : entry.details()) {
                 if (detail.fit() == Display.Detail.Fit.CODE) {
                     code(" ".repeat(amountWidth) + GAP, PlainText.line(detail.text()));
                     continue;
                 }
                 int room = Math.max(20, width - amountWidth - subjectWidth - 2 * GAP.length());
                 String text = PlainText.line(detail.text());
-                entry(
+                line(
                         " ".repeat(amountWidth),
                         pad(detail.label(), subjectWidth, false),
                         Style.FAINT,
@@ -176,7 +176,7 @@ public final class TextRenderer {
     }
 
     /** Wraps the text under its own start. */
-    private void entry(String amount, String label, Style style, String text) {
+    private void line(String amount, String label, Style style, String text) {
         int indent = Math.min(columns(amount + GAP + label + GAP), columns(amount) + WIDEST_SUBJECT + 4);
         List<String> wrapped = wrap(amount + GAP + label + GAP, indent, PlainText.line(text), AT_SPACES);
         String first = wrapped.removeFirst();

@@ -39,7 +39,7 @@ public record Holdings(Map<Long, List<Hold>> bySerial, Map<Long, List<String>> i
         return block.owned() ? of(block.serial()) : List.of();
     }
 
-    /** Of a buffer or a native block. */
+    /** The holds on the buffer or native block that has this id. */
     public List<Hold> of(long id) {
         return bySerial.getOrDefault(id, List.of());
     }
@@ -124,7 +124,7 @@ public record Holdings(Map<Long, List<Hold>> bySerial, Map<Long, List<String>> i
                 .toList();
     }
 
-    /** By name, for the variables that reach any block of a capture. */
+    /** The share of each variable that reaches a block of a capture, by the variable's name. */
     public Map<String, Share> shares(Capture capture) {
         Map<String, Share> shares = new HashMap<>();
         capture.allocatedBlocks().forEach(block -> {

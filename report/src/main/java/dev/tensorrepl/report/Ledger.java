@@ -18,7 +18,7 @@ public record Ledger(Row total, List<Row> rows) {
     public static final String FREE_C_HEAP = "c_heap_free";
     public static final String REMAINDER = "remainder";
 
-    /** One that is {@code usual} is worth a line even when it is 0. */
+    /** An owner's bytes. A row that is {@code usual} is shown even when they are 0. */
     public record Row(String key, String owner, long bytes, String remark, boolean usual) {
         public Row(String owner, long bytes, String remark) {
             this(owner.toLowerCase(Locale.ROOT).replace(' ', '_'), owner, bytes, remark, true);
@@ -35,7 +35,7 @@ public record Ledger(Row total, List<Row> rows) {
         return rows.stream().mapToLong(Row::bytes).sum();
     }
 
-    /** 0 if there is no such row. */
+    /** The bytes of the row with this key, or 0 if there is none. */
     public long bytes(String key) {
         return sum(rows.stream().filter(row -> row.key().equals(key)).toList());
     }

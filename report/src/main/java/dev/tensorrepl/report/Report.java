@@ -18,7 +18,7 @@ public record Report(
         Holdings holdings,
         List<String> caveats) {
 
-    /** All that the report is about. */
+    /** The bytes that the report is about, of all kinds together. */
     public long bytes() {
         return classes.values().stream().mapToLong(Long::longValue).sum();
     }

@@ -22,7 +22,7 @@ public final class WhyReport {
         return json;
     }
 
-    /** The largest holders first, each with its path, its bytes and a fix. */
+    /** Lists the largest holders first, each with its path, its bytes and a fix. */
     @Override
     public String toString() {
         return text;

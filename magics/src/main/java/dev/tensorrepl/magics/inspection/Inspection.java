@@ -95,7 +95,7 @@ public final class Inspection implements AutoCloseable {
         }
     }
 
-    /** For {@code assertNoLeaks} in a cell. */
+    /** Names the holders when {@code assertNoLeaks} fails in a cell. */
     public static HolderNames holderNames(Session session) {
         return new HolderNames() {
             @Override

@@ -77,7 +77,7 @@ public final class ProcessWatch implements CellObserver {
         return reports(List.of(device), Effort.ONE_HOLDER, Scope.OUTLINE);
     }
 
-    /** For a reader who is shown the process only if its report is not quiet. */
+    /** An analysis that skips the ledger of RSS where nothing besides tensors is worth showing. */
     public Analysis briefReports(List<Device> devices, Scope scope) {
         try (Inspection inspection = new Inspection(session)) {
             return reports(inspection, devices, Effort.EVERY_HOLDER, scope, () -> null, true);
@@ -117,7 +117,7 @@ public final class ProcessWatch implements CellObserver {
         }
     }
 
-    /** For a caller that has just called {@link #collect}. */
+    /** Analyses without collecting, for a caller that has just called {@link #collect}. */
     public Analysis survey(Inspection inspection, List<Device> devices, Effort effort, Scope scope) {
         return survey(inspection, devices, effort, scope, null, false, Allocator::capture);
     }
@@ -165,7 +165,7 @@ public final class ProcessWatch implements CellObserver {
         return Math.min(returned, before - tensors - baseline.resident()) < WORTH_A_NOTE ? 0 : returned;
     }
 
-    /** For an error of the JVM's own, which says only that there is no room. */
+    /** Names the holders after the JVM's own {@code OutOfMemoryError}, which says only that there is no room. */
     public Optional<String> explain(CellFailure failure) {
         if (!failure.kind().equals(OutOfMemoryError.class.getSimpleName())) {
             return Optional.empty();

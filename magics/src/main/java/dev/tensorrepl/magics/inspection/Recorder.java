@@ -81,7 +81,7 @@ public final class Recorder {
         }
     }
 
-    /** One for each cell, up to this moment. Dead buffers are freed first. */
+    /** A phase for each cell, up to this moment. Dead buffers are freed first. */
     public List<Capture.Phase> phases() {
         Inspection.collect(session, allocator);
         record();
@@ -110,7 +110,7 @@ public final class Recorder {
         return curve;
     }
 
-    /** So that what a cell let go of is gone from the next one's curve. */
+    /** Collects, so that what a cell let go of is gone from the next one's curve. */
     private void collectIfCheap() {
         long now = System.nanoTime();
         creditNanos = Math.min(MAX_CREDIT_NANOS, creditNanos + (now - creditedAt) / 10);

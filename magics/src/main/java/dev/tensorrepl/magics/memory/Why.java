@@ -130,7 +130,7 @@ record Why(ProcessWatch process) implements Magic {
         }
     }
 
-    /** For a path from a report, which is not Java. */
+    /** Looks at a path as a report shows it, which is no Java expression. */
     private Optional<Display> path(String path, Options options, Scope scope, Session session) {
         Set<Long> buffers =
                 Inspection.outline(session, options.devices()).holdings().buffersAt(path);
@@ -223,7 +223,7 @@ record Why(ProcessWatch process) implements Magic {
         return Probe::take;
     }
 
-    /** Or else the first, which is about the device that was asked for. */
+    /** The reports that have any bytes, or else the first, which is about the device that was asked for. */
     private static List<Report> withBytes(List<Report> reports) {
         List<Report> found =
                 reports.stream().filter(report -> report.bytes() > 0).toList();

@@ -66,7 +66,7 @@ record FileCall(boolean fromFile, @Nullable String device, Set<String> flags, Li
         return flags.contains("--all");
     }
 
-    /** For a report that takes nothing else. */
+    /** Reads the one file of a report that takes no other argument. */
     Recording only() {
         if (words.size() > 1) {
             throw new IllegalArgumentException(

@@ -24,7 +24,7 @@ record DeclaredType(Class<?> raw, List<DeclaredType> arguments, boolean exact) {
         return resolve(field.getGenericType());
     }
 
-    /** Of the elements of a collection or an array, or of a map's values. */
+    /** The type of a collection's or an array's elements, or of a map's values. */
     DeclaredType element() {
         return arguments.isEmpty() ? UNKNOWN : arguments.getLast();
     }

@@ -108,7 +108,7 @@ public final class Diagnosis {
         return new Report(capture, Map.copyOf(classes), List.copyOf(findings), holdings, holders.caveats);
     }
 
-    /** The largest first. */
+    /** Groups blocks that are held alike, the largest group first. */
     private List<Group> groups(List<BlockInfo> blocks) {
         blocks.forEach(this::mergePatterns);
         return blocks.stream().collect(groupingBy(this::likeness)).entrySet().stream()

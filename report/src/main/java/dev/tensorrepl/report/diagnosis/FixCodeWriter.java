@@ -128,7 +128,7 @@ final class FixCodeWriter {
         return type == null || NamedReference.isNameable(type, graph) ? type : nameable(type.getSuperclass());
     }
 
-    /** For values of which only some are known to be of a class. */
+    /** Plans behind an {@code instanceof}, since only some of the values are of the class. */
     private Plan tested(Class<?> kind, String code, DeclaredType type, List<@Nullable Object> values, int depth) {
         String name = parameter(depth);
         String test = code + " instanceof " + nameOf(kind) + " " + name;

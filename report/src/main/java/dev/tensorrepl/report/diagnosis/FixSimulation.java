@@ -40,7 +40,7 @@ final class FixSimulation {
     /** What the new values refer to. */
     final List<Node> kept = new ArrayList<>();
 
-    /** What copies take. */
+    /** The bytes that the fix's copies would allocate. */
     long newBytes;
 
     private final Capture capture;

@@ -248,7 +248,7 @@ final class HeapFindings {
         return (outer == null ? "" : outer.getSimpleName() + ".") + Keys.typeName(type, graph.model());
     }
 
-    /** For a list that is mostly room. */
+    /** Offers {@code trimToSize()} for a list whose array is mostly empty. */
     private Optional<Fix> trim(List<Landmark> named, List<ReferencePath> paths, long bytes) {
         if (named.size() > 1
                 || !(named.getFirst().object instanceof ArrayList<?> list)
@@ -301,7 +301,7 @@ final class HeapFindings {
         return node != null && node.summary() instanceof TensorInfo tensor && tensor.role == TensorInfo.Role.COMPUTED;
     }
 
-    /** A path stands still inside the JDK's containers. */
+    /** The outermost landmark with the same path, since a path names no step inside the JDK's containers. */
     private Landmark outermost(Landmark landmark) {
         Landmark parent = landmark.parent;
         return parent != null && path(landmark).equals(weights.shortestPath(parent)) ? outermost(parent) : landmark;

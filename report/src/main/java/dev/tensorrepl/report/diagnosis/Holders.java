@@ -24,7 +24,7 @@ public final class Holders {
     private final PathFinder paths;
     final HolderSearch.Result search;
 
-    /** @param remarks caveats besides the search's own */
+    /** The remarks are added to the search's own caveats. */
     public Holders(HolderSearch.Result search, List<String> remarks) {
         this.search = search;
         this.graph = search.graph();

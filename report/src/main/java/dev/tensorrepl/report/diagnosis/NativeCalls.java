@@ -84,7 +84,7 @@ final class NativeCalls {
         return node.summary() instanceof NativeHandle handle && !handle.call().isEmpty();
     }
 
-    /** With themselves, and their blocks. */
+    /** These handles, and all the handles and blocks that they lead to. */
     private static Set<Node> inside(Collection<Node> handles) {
         Set<Node> found = new HashSet<>(handles);
         Deque<Node> queue = new ArrayDeque<>(found);

@@ -21,13 +21,13 @@ import java.util.function.Predicate;
  * toward the innermost block that has it.
  */
 public final class NativeSizes {
-    /** @param resident as far as addresses are known, and otherwise all */
+    /** A block's own bytes. Where its address is unknown, all of them count as resident. */
     record Size(NativeBlock block, long bytes, long resident) {}
 
     private final NavigableMap<Long, Long> claimed = new TreeMap<>();
     private final Map<Long, Size> byId = new LinkedHashMap<>();
 
-    /** @param resident the resident bytes at an address and a size */
+    /** The function gives the resident bytes of a range, from its address and size. */
     public NativeSizes(List<NativeBlock> blocks, LongBinaryOperator resident) {
         Comparator<NativeBlock> innermostFirst = Comparator.comparing(
                         (NativeBlock block) -> block.sort.kind() != NativeBlock.Kind.NATIVE)

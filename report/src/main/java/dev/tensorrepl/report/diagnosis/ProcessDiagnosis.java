@@ -48,7 +48,7 @@ public final class ProcessDiagnosis {
         return Stream.concat(heap.pieces(), natives.pieces()).toList();
     }
 
-    /** The largest first. Minor ones get fixes only where all do. */
+    /** The findings, the largest first. Minor ones get fixes only in a report on everything. */
     public List<Finding> findings(Diagnosis.Scope scope) {
         List<Finding> entries = new ArrayList<>();
         Stream.concat(heap.candidates(), natives.candidates())

@@ -18,7 +18,7 @@ public record ReplayAccuracy(PyTorchPolicy policy, int allocations, int matched)
     /** Each miss takes a search, and after so many the rules are plainly not the right ones. */
     private static final int MAX_MISSES = 5_000;
 
-    /** Under whichever way of breaking ties matches better. */
+    /** Replays with both ways of breaking ties, and keeps the one that matches better. */
     static ReplayAccuracy of(Recording recording, PyTorchPolicy settings, Runnable poll) {
         ReplayAccuracy byAddress = measure(recording, settings, poll);
         ReplayAccuracy byAge =

@@ -19,7 +19,7 @@ final class ReplayAllocator {
     final Allocator allocator;
     final ReplayControls controls;
 
-    /** By recorded address. */
+    /** The replayed buffers, by their recorded addresses. */
     final Map<Long, Buffer> buffers = new HashMap<>();
 
     private final PyTorchPolicy policy;
@@ -81,7 +81,7 @@ final class ReplayAllocator {
     }
 
     private static final class Addresses implements MemorySource {
-        /** Above all recorded ones. */
+        /** The next invented address, which lies above all recorded ones. */
         private long next = 1L << 61;
 
         @Override

@@ -19,7 +19,7 @@ record Fields(String noun, Map<?, ?> map) {
         throw new IOException("one of its " + noun + "s is not a record");
     }
 
-    /** Of a size or an address, so that sums of them cannot overflow. */
+    /** Checks the range of a size or an address, so that sums of them cannot overflow. */
     static long checked(String what, @Nullable Object value, long least, long most) throws IOException {
         if (value instanceof Long number && number >= least && number <= most) {
             return number;

@@ -18,7 +18,7 @@ record Frame(String file, int line, String function, Kind kind, Line.Work work) 
             Pattern.CASE_INSENSITIVE);
     private static final Pattern PACKAGE_ROOT = Pattern.compile("(?i).*(-packages|/lib(/python[\\d.]+)?)/|\\.py$");
 
-    /** Those that only pass a call on. */
+    /** Matches the functions that only pass a call on. */
     private static final Pattern WRAPPER = Pattern.compile(
             "_*(\\w*wrap\\w*|call_impl|call__|decorate_\\w+|inner|fn|func|use_grad|new_forward|maybe_fallback)");
 

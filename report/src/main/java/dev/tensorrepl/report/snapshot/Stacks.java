@@ -13,7 +13,7 @@ import org.jspecify.annotations.Nullable;
 final class Stacks {
     private static final int MAX_CALLERS = 6;
 
-    /** Only so many distinct ones are remembered. */
+    /** Only this many distinct frames are remembered, which bounds the memory that a file takes. */
     private static final int MAX_FRAMES = 200_000;
 
     private record Text(String file, long line, String function) {}

@@ -60,7 +60,7 @@ final class TorchReader {
         }
     }
 
-    /** Those with any memory or events. */
+    /** The devices that have any memory or events. */
     SortedSet<Integer> devices() {
         SortedSet<Integer> devices = new TreeSet<>(segments.keySet());
         traces.forEach((device, trace) -> {
@@ -71,7 +71,7 @@ final class TorchReader {
         return devices;
     }
 
-    /** The one that ran out of memory, or else the one that reserved most. */
+    /** The device that ran out of memory, or else the one that reserved most. */
     int usualDevice() {
         return devices().stream()
                 .max(comparing((Integer device) -> trace(device).has(Action.OOM))

@@ -25,7 +25,7 @@ public final class DeviceTrace {
         /** The program has let go, but another stream may still be using the block. */
         FREE_REQUESTED,
         FREE_COMPLETED,
-        /** Both at once. */
+        /** The free is requested and completed at once. */
         FREE,
         SEGMENT_ALLOC,
         SEGMENT_FREE,
@@ -74,7 +74,7 @@ public final class DeviceTrace {
         append(action, address, size, streamNumber(stream), place);
     }
 
-    /** One with no events yet, and the same streams and time. */
+    /** A trace with no events yet, and the same streams and time. */
     DeviceTrace emptyCopy() {
         DeviceTrace copy = new DeviceTrace();
         copy.streams.putAll(streams);
@@ -123,7 +123,7 @@ public final class DeviceTrace {
         return allocations;
     }
 
-    /** That of the last event, where the trace has times. */
+    /** The time of the last event, if the trace has times. */
     public Optional<Instant> time() {
         return Optional.of(lastMicros).filter(micros -> micros > 0).map(micros -> Instant.ofEpochMilli(micros / 1000));
     }
@@ -136,7 +136,7 @@ public final class DeviceTrace {
         return field(event, 0);
     }
 
-    /** Of a segment, or what a block was asked for with. */
+    /** The size of an event's segment, or the bytes that were asked for with its block. */
     public long size(int event) {
         return field(event, 1);
     }
@@ -145,12 +145,12 @@ public final class DeviceTrace {
         return ((int) field(event, 2)) >>> 8;
     }
 
-    /** Where a block was asked for, also for its end. */
+    /** The number of the place that allocated an event's block, even if the event frees it. */
     public int place(int event) {
         return (int) (field(event, 2) >>> 32);
     }
 
-    /** By their numbers. */
+    /** The places, in the order of their numbers. */
     public List<Line> places() {
         return Collections.unmodifiableList(places);
     }

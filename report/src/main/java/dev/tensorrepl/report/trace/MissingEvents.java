@@ -26,7 +26,7 @@ final class MissingEvents {
         long end;
         final int stream;
 
-        /** False for one that is known only from its blocks. */
+        /** This is false for a segment that is known only from its blocks. */
         final boolean recorded;
 
         int firstUse;

@@ -119,7 +119,7 @@ public record Recording(
         return new Recording(device, setup, rewind.start, trace, rewind.end, holders);
     }
 
-    /** For a history of our own, which is left out if it has a gap. */
+    /** Reads a history of our own allocator. Its events are left out if they have a gap. */
     public static Recording ofOurs(
             String device,
             Setup setup,
@@ -143,7 +143,7 @@ public record Recording(
         }
     }
 
-    /** Of a capture with its events. */
+    /** Makes a recording from a capture that has its events. */
     public static Recording of(Capture capture, Map<Long, List<String>> holders) throws IOException {
         DeviceTrace trace = new DeviceTrace();
         for (Event event : capture.events()) {

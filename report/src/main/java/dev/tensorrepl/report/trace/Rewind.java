@@ -49,7 +49,7 @@ final class Rewind {
 
     final SegmentLayout start;
 
-    /** With the places that the trace knows. */
+    /** The state at the end, with the places that the trace gives its blocks. */
     final SegmentLayout end;
 
     private final DeviceTrace trace;

@@ -18,7 +18,7 @@ public final class DeletedMemory {
     private final List<Piece> lost = new ArrayList<>();
     private final List<Piece> held = new ArrayList<>();
 
-    /** @param pieces all that the roots reach */
+    /** The pieces are all that the roots reached before they went. */
     public DeletedMemory(List<Piece> pieces, Predicate<Root> gone) {
         for (Piece piece : pieces) {
             (!piece.roots().stream().allMatch(gone) ? held : piece.needsClosing() ? lost : freed).add(piece);
@@ -41,7 +41,7 @@ public final class DeletedMemory {
                 .toList();
     }
 
-    /** Each after a space; empty if there is nothing worth saying. */
+    /** Sentences on what was freed and lost, each after a space. There may be none. */
     public String sentences() {
         return (isNotable(freed) ? " Freed " + WhyView.byKind(freed, Piece::kind, Piece::bytes) + "." : "")
                 + (isNotable(lost)

@@ -43,7 +43,7 @@ final class FindingsView {
         this.mayBreakModels = mayBreakModels;
     }
 
-    /** For findings whose bytes are changes. */
+    /** The same view with a sign before each amount, for findings whose bytes are changes. */
     FindingsView signed() {
         return new FindingsView(audience, verbosity, Bytes::formatChange, mayBreakModels);
     }
@@ -54,12 +54,12 @@ final class FindingsView {
     }
 
     Display display(List<Finding> findings) {
-        return new Display.Findings(
+        return new Display.Entries(
                 rows(findings, findings.stream().mapToLong(FindingsView::size).sum()));
     }
 
     /** What is under a hundredth of the whole shares one line, unless the largest is hardly more. */
-    List<Display.Finding> rows(List<Finding> findings, long whole) {
+    List<Display.Entry> rows(List<Finding> findings, long whole) {
         List<Finding> sorted = findings.stream()
                 .sorted(comparingLong(finding -> -size(finding)))
                 .toList();
@@ -69,7 +69,7 @@ final class FindingsView {
                 .filter(finding -> sorted.getFirst().kind() == MemoryKind.TRAPPED
                         && !finding.made().isEmpty())
                 .findFirst();
-        List<Display.Finding> rows = new ArrayList<>();
+        List<Display.Entry> rows = new ArrayList<>();
         List<Finding> rest = new ArrayList<>();
         for (Finding finding : sorted) {
             if (rows.size() < verbosity.findings()
@@ -83,7 +83,7 @@ final class FindingsView {
         if (rest.size() == 1) {
             rows.add(row(rest.getFirst(), false, false));
         } else if (!rest.isEmpty()) {
-            rows.add(new Display.Finding(
+            rows.add(new Display.Entry(
                     amounts.apply(Finding.bytes(rest)),
                     Words.count(rest.size(), "other"),
                     names(rest) + audience.listsAll() + " lists them"));
@@ -105,7 +105,7 @@ final class FindingsView {
         return names + "; ";
     }
 
-    private Display.Finding row(Finding finding, boolean withPlaces, boolean withFix) {
+    private Display.Entry row(Finding finding, boolean withPlaces, boolean withFix) {
         List<String> paths = finding.paths();
         String activations =
                 finding.kind() == MemoryKind.AUTOGRAD_GRAPH || finding.roots().isEmpty()
@@ -123,7 +123,7 @@ final class FindingsView {
             details.addAll(fixes(finding));
         }
         String subject = withPlaces ? paths.getFirst() : Words.some(paths, 2);
-        return new Display.Finding(
+        return new Display.Entry(
                 amounts.apply(finding.bytes()),
                 verbosity.all() ? subject : PlainText.cut(subject, MAX_SUBJECT_LENGTH),
                 activations.isEmpty() || finding.roots().isEmpty() || verbosity.all()

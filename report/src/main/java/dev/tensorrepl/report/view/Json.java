@@ -35,7 +35,7 @@ public final class Json {
         return Display.text(toString());
     }
 
-    /** On one line. */
+    /** Writes the object on one line. */
     @Override
     public String toString() {
         return PlainText.lines(new GsonBuilder()

@@ -13,13 +13,13 @@ public final class LedgerView {
         return Display.group(
                 Display.text("\n" + ledger.total().owner() + ": "
                         + Bytes.format(ledger.total().bytes())),
-                new Display.Findings(ledger.rows().stream()
+                new Display.Entries(ledger.rows().stream()
                         .filter(row -> row.bytes() != 0 || row.usual())
-                        .map(row -> new Display.Finding(Bytes.format(row.bytes()), row.owner(), row.remark()))
+                        .map(row -> new Display.Entry(Bytes.format(row.bytes()), row.owner(), row.remark()))
                         .toList()));
     }
 
-    /** With its total. Here the Java heap is one figure, with its empty part. */
+    /** The rows and their total. The Java heap is one figure here, which includes its empty part. */
     public static Json json(Ledger ledger) {
         Json json = new Json().with(ledger.total().key(), ledger.total().bytes());
         for (Ledger.Row row : ledger.rows()) {

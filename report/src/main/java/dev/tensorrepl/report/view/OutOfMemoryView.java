@@ -59,7 +59,7 @@ public final class OutOfMemoryView {
                                 roles.remedies(verbosity))));
     }
 
-    /** For an error of the JVM's own. */
+    /** The holders to add to the JVM's own {@code OutOfMemoryError}. */
     public static String holders(List<Finding> findings) {
         return TextRenderer.text(Verbosity.fit(
                 MAX_LINES, verbosity -> holders(findings, Audience.repl("%why", model -> model.step), verbosity)));

@@ -63,7 +63,7 @@ public final class PeakView {
                 .with("peak_at_least", peak.atLeast());
     }
 
-    /** A figure, or a range. */
+    /** The peak as a figure, or as a range if it is not exact. */
     public static String amount(Peak peak) {
         String low = Bytes.format(peak.atLeast());
         String high = Bytes.format(peak.bytes());
@@ -75,7 +75,7 @@ public final class PeakView {
                 : low + " to " + high;
     }
 
-    /** Why it is a range, or nothing. */
+    /** Says why the peak is a range, if it is one. */
     public static Display reason(Peak peak) {
         return peak.isExact()
                 ? Display.group()

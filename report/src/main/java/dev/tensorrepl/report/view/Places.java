@@ -82,7 +82,7 @@ final class Places {
             return calls.isEmpty() ? json : json.with("calls", calls);
         }
 
-        /** A caller's line made none. */
+        /** The bytes that each library call of this line made. A line that is only a caller has none. */
         private List<Map.Entry<String, Long>> bytesByCall() {
             Map<String, Long> sums = new TreeMap<>();
             for (T block : blocks) {
@@ -105,7 +105,7 @@ final class Places {
         }
     }
 
-    /** The largest first. */
+    /** Groups blocks by their place, the largest group first. */
     static <T extends Allocation> List<Share<T>> of(List<T> blocks, Function<T, @Nullable Place> placeOf) {
         Map<@Nullable Place, String> labels = new HashMap<>();
         return blocks.stream()
@@ -189,7 +189,7 @@ final class Places {
         return new Display.Detail(verb + label(place), code, Display.Detail.Fit.CUT);
     }
 
-    /** With its callers. */
+    /** A place as JSON, with its callers. */
     static @Nullable Json json(@Nullable Place place) {
         Json line = line(place);
         return line == null || place == null || place.caller() == null

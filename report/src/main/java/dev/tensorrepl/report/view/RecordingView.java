@@ -29,7 +29,7 @@ public final class RecordingView {
 
     private RecordingView() {}
 
-    /** Of the state at the end, with an entry for each line. */
+    /** A report on the state at the end, with a finding for each line. */
     public static Report report(Recording recording) {
         Capture capture = recording.capture();
         List<BlockInfo> blocks = capture.allocatedBlocks().toList();

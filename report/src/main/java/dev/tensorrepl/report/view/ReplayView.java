@@ -56,7 +56,7 @@ public final class ReplayView {
                 Display.text(advice(peaks, replay)));
     }
 
-    /** Without the table. */
+    /** The accuracy and the advice, without the table of settings. */
     static Display inShort(PeaksAndFailures peaks, Replay replay) {
         return Display.paragraph(replay.refusal()
                 .map(refusal -> "No replay: " + refusal + ".")

@@ -41,21 +41,21 @@ public final class RolesView {
         this.names = audience.models();
     }
 
-    /** Nothing unless there are layers. */
+    /** A row for each role, or nothing if there are no layers. */
     Display display(Verbosity verbosity) {
         if (blocks.stream().allMatch(block -> block.role().layer() == null)) {
             return Display.group();
         }
-        List<Display.Finding> rows = sums().entrySet().stream()
+        List<Display.Entry> rows = sums().entrySet().stream()
                 .filter(role -> role.getValue() > (verbosity.all() ? 0 : Capture.size(blocks) / 100))
                 .sorted(comparingLong(role -> -role.getValue()))
-                .map(role -> new Display.Finding(
+                .map(role -> new Display.Entry(
                         Bytes.format(role.getValue()),
                         role.getKey(),
                         "",
                         role.getKey().equals("activations") ? details(verbosity) : List.of()))
                 .toList();
-        return Display.group(Display.text("\nBy role:"), new Display.Findings(rows));
+        return Display.group(Display.text("\nBy role:"), new Display.Entries(rows));
     }
 
     /** The ways to need fewer activations, with no table around them. */
@@ -63,7 +63,7 @@ public final class RolesView {
         List<Display.Detail> fixes = fixes(verbosity);
         return fixes.isEmpty()
                 ? Display.group()
-                : new Display.Findings(List.of(new Display.Finding("", "To keep fewer activations:", "", fixes)));
+                : new Display.Entries(List.of(new Display.Entry("", "To keep fewer activations:", "", fixes)));
     }
 
     /** Such as {@code activations of net[0..3]}; empty unless layers made most of the blocks. */
@@ -197,7 +197,7 @@ public final class RolesView {
 
     private record Remedy(String code, String advice, long frees) {}
 
-    /** Those that free a tenth of all, or more. */
+    /** The remedies that free at least a tenth of all the blocks. */
     private List<Remedy> remedies() {
         List<Allocation> unneeded = activations()
                 .filter(block -> block.role().kind() == Role.Kind.SAVED)

@@ -61,7 +61,7 @@ public final class TraceChart {
                 byLine());
     }
 
-    /** In the form of a session's timeline, as one cell. */
+    /** The curves in the form of a session's timeline, as if the trace were one cell. */
     public Json json() {
         return Json.about(recording.device())
                 .with(

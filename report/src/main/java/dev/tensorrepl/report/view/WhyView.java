@@ -100,7 +100,7 @@ public final class WhyView {
                 .toList();
         return Display.group(
                 Display.text(heading),
-                new Display.Findings(new FindingsView(audience, Verbosity.LINES).rows(findings, 0)));
+                new Display.Entries(new FindingsView(audience, Verbosity.LINES).rows(findings, 0)));
     }
 
     /** Such as {@code 200.0 MiB of arenas and 1.5 MiB of Java objects}. */
@@ -115,7 +115,7 @@ public final class WhyView {
                 .collect(joining(" and "));
     }
 
-    /** Its findings, and the bytes that are in none. */
+    /** A report's findings, and one for each kind of bytes that nothing holds. */
     static List<Finding> findings(Report report, String reusable, String trapped) {
         Stream<Finding> unheld = Stream.of(
                         Map.entry(MemoryKind.REUSABLE, reusable),
@@ -140,7 +140,7 @@ public final class WhyView {
     private Display process(ProcessReport process, List<Report> host, FindingsView view) {
         List<Finding> findings = new ArrayList<>(all ? process.findings() : process.notable());
         List<String> headings = new ArrayList<>();
-        List<Display.Finding> last = new ArrayList<>();
+        List<Display.Entry> last = new ArrayList<>();
         process.ledger().ifPresent(ledger -> {
             long rss = ledger.total().bytes();
             headings.add("process: " + Bytes.format(rss) + " resident (RSS)");
@@ -167,7 +167,7 @@ public final class WhyView {
                             .mapToLong(ledger::bytes)
                             .sum()
                     - findings.stream().mapToLong(Finding::resident).sum();
-            last.add(new Display.Finding(Bytes.format(Math.max(0, rest)), audience.jvm(), audience.aboutJvm()));
+            last.add(new Display.Entry(Bytes.format(Math.max(0, rest)), audience.jvm(), audience.aboutJvm()));
         });
         for (Report report : host) {
             headings.add(Totals.line(report.capture()));
@@ -180,8 +180,8 @@ public final class WhyView {
                         .toList());
     }
 
-    static Display section(String heading, List<Display.Finding> rows) {
-        return Display.group(Display.text(heading + (rows.isEmpty() ? "" : "\n")), new Display.Findings(rows));
+    static Display section(String heading, List<Display.Entry> rows) {
+        return Display.group(Display.text(heading + (rows.isEmpty() ? "" : "\n")), new Display.Entries(rows));
     }
 
     private static Display notes(List<String> sentences) {
