@@ -153,7 +153,7 @@
             <id>default-test</id>
             <phase>integration-test</phase>
             <configuration>
-              <argLine>${argLine} "-javaagent:${project.build.directory}/tensor-repl.jar"</argLine>
+              <argLine>${argLine} "@${project.basedir}/src/test/jvm/compiler.args" "-javaagent:${project.build.directory}/tensor-repl.jar"</argLine>
               <forkCount>2</forkCount>
             </configuration>
           </execution>

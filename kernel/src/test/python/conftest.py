@@ -85,7 +85,7 @@ class Kernel:
         self.manager.shutdown_kernel(now=True)
 
 
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="session")
 def shared():
     kernel = Kernel()
     yield kernel

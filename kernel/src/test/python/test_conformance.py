@@ -27,6 +27,7 @@ class TestProtocol(jupyter_kernel_test.KernelTests):
     code_clear_output = "clearOutput()"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("path", sorted((ROOT / "notebooks").glob("*.ipynb")), ids=lambda path: path.stem)
 def test_a_notebook_runs_and_was_saved_with_its_outputs(path, tmp_path):
     def output_kinds(notebook):

@@ -12,6 +12,8 @@ import pytest
 import torch
 from test_peaks import ROOT
 
+pytestmark = pytest.mark.slow
+
 RULES = ROOT / "magics/src/main/java/dev/tensorrepl/magics/python/Rules.java"
 TENSORS = {
     "x": [[1.5, -2.0, 0.25], [4.0, 0.5, -3.0]],

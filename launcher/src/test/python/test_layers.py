@@ -76,6 +76,7 @@ def test_a_layer_has_pytorchs_keys_result_state_and_gradients(layers, k):
     torch.testing.assert_close(*layers[k], rtol=1e-9, atol=1e-9)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_a_saved_model_gives_pytorchs_outputs_and_losses_and_resumes_its_optimizer(name, tmp_path):
     torch.manual_seed(1)
@@ -98,6 +99,7 @@ def test_a_saved_model_gives_pytorchs_outputs_and_losses_and_resumes_its_optimiz
     torch.testing.assert_close(ours["losses"], losses, rtol=2e-3, atol=1e-4)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", MODELS)
 def test_training_peaks_no_higher_than_in_pytorch_and_the_same_on_meta(name, tmp_path):
     net, x, labels = MODELS[name]()

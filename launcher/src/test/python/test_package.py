@@ -12,6 +12,8 @@ import nbformat
 import pytest
 from nbclient import NotebookClient
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).resolve().parents[4]
 NOBODY = 65534
 COMMON_LICENCES = {"Apache": "Apache-2.0", "EPL-2.0": "EPL-2.0", "Mozilla Public License version 2.0": "MPL-2.0"}

@@ -1,5 +1,6 @@
 """Peaks beside PyTorch's, whose true peak is the running sum of its profiler's memory events."""
 
+import gc
 import itertools
 import os
 import re
@@ -10,6 +11,8 @@ import pytest
 import torch
 import torch.nn.functional as F
 from torch.profiler import ProfilerActivity, profile
+
+pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).resolve().parents[4]
 MIB = 1 << 20
@@ -100,6 +103,8 @@ def rise_in_pytorch(before, code):
 
 
 def rise_of(before, code):
+    # Otherwise the tensors of an earlier test could be freed in the middle, and lower the sum.
+    gc.collect()
     # Frees are seen only of what was allocated under the profiler.
     with profile(activities=[ProfilerActivity.CPU], profile_memory=True) as run:
         before()

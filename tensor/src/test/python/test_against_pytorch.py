@@ -131,6 +131,7 @@ def test_op(server, name):
     run_case(server, name)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("flags", [["-Dtensorrepl.openblas=false", "-Dtensorrepl.simd=none"], ["-Dtensorrepl.simd=none"], ["-Dtensorrepl.simd=avx2"]], ids=str)
 def test_machines_with_no_openblas_or_other_vectors(flags):
     portable = Server(*flags)

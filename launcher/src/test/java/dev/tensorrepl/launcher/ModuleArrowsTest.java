@@ -15,9 +15,12 @@ import java.util.List;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.api.TestInstance;
 
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class ModuleArrowsTest {
-    private static final JavaClasses CLASSES = new ClassFileImporter()
+    // A static field would keep 90 MB alive, which every later collection and report would have to walk.
+    private final JavaClasses classes = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("dev.tensorrepl");
 
@@ -75,12 +78,12 @@ class ModuleArrowsTest {
                 .mayOnlyAccessLayers("display", "session", "tensor", "nn", "memory", "common", "holders", "report")
                 .whereLayer("launcher")
                 .mayNotBeAccessedByAnyLayer()
-                .check(CLASSES);
+                .check(classes);
     }
 
     @Test
     void packagesFormNoCycle() {
-        slices().matching("dev.tensorrepl.(**)").should().beFreeOfCycles().check(CLASSES);
+        slices().matching("dev.tensorrepl.(**)").should().beFreeOfCycles().check(classes);
     }
 
     @Test
@@ -109,7 +112,7 @@ class ModuleArrowsTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("dev.tensorrepl.memory.gc")
-                .check(CLASSES);
+                .check(classes);
     }
 
     @Test
@@ -120,7 +123,7 @@ class ModuleArrowsTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("org.jline..")
-                .check(CLASSES);
+                .check(classes);
     }
 
     @Test
@@ -132,6 +135,6 @@ class ModuleArrowsTest {
                 .doNotHaveSimpleName("Prelude")
                 .should()
                 .accessField(System.class, "out")
-                .check(CLASSES);
+                .check(classes);
     }
 }

@@ -25,7 +25,6 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** What holds under every policy. */
 @ParameterizedClass
 @ValueSource(strings = {"default", "pytorch", "arrayfire", "none"})
-@Tag("slow")
 public class AllocatorContractTest {
     private final FakeSource source = new FakeSource(64 * GIB);
     private final Allocator allocator;
@@ -115,6 +114,7 @@ public class AllocatorContractTest {
     }
 
     @Test
+    @Tag("slow")
     void randomOperationsOnSeveralThreadsKeepBlocksApartAndCountersExact() throws Exception {
         NavigableMap<Long, Long> live = new TreeMap<>();
         allocator.setLimit(GIB);

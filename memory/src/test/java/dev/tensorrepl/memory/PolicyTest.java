@@ -16,7 +16,6 @@ import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
-@Tag("slow")
 class PolicyTest {
     private final List<Buffer> kept = new ArrayList<>();
     private Allocator allocator;
@@ -115,6 +114,7 @@ class PolicyTest {
     }
 
     @Test
+    @Tag("slow")
     void arrayFireDropsItsCacheAtAThousandBuffers() {
         use("arrayfire");
         Stream.generate(() -> keep(KIB)).limit(1000).toList().forEach(Buffer::close);

@@ -12,11 +12,9 @@ import java.util.concurrent.CompletableFuture;
 import java.util.function.Consumer;
 import java.util.function.UnaryOperator;
 import java.util.stream.LongStream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** What autograd keeps, frees and refuses. Its values are compared with PyTorch's in {@code src/test/python}. */
-@Tag("slow")
 class AutogradTest {
     private static final long MIB = 1 << 20;
 

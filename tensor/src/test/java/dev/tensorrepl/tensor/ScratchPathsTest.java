@@ -8,11 +8,9 @@ import static dev.tensorrepl.tensor.Tensors.tensor;
 import static org.assertj.core.api.Assertions.assertThat;
 
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Ops that go another way for large or broadcast inputs, to save memory, give what the plain way does. */
-@Tag("slow")
 class ScratchPathsTest {
     @Test
     void topkOfLongRowsIsTheStartOfAStableSort() {

@@ -17,11 +17,9 @@ import java.util.function.IntUnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.LongStream;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** Ops on seeded random shapes, strides and dtypes, against plain index arithmetic on Java arrays. */
-@Tag("slow")
 class StridedOpsTest {
     private static final DType[] NUMBERS = {UINT8, INT16, INT32, INT64, FLOAT32, FLOAT64};
 

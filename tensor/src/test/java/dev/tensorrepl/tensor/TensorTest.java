@@ -35,6 +35,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.function.Supplier;
 import java.util.stream.LongStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
@@ -163,6 +164,7 @@ class TensorTest {
     }
 
     @Test
+    @Tag("slow")
     void aTensorMayHaveMoreThanTwoToThe31Elements() {
         long count = (1L << 31) + 100;
         try (Tensor x = ones(UINT8, count)) {

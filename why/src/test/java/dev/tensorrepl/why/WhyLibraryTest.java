@@ -11,12 +11,10 @@ import example.LeakyProgram;
 import java.io.IOException;
 import java.util.ArrayList;
 import java.util.List;
-import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@Tag("slow")
 class WhyLibraryTest {
     private static final String FLAG = "--add-opens=java.base/java.lang=ALL-UNNAMED";
 

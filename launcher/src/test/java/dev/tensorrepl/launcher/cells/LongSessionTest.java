@@ -5,6 +5,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.launcher.support.Repl;
 import java.util.Set;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -14,6 +15,7 @@ class LongSessionTest {
     final Repl repl = new Repl();
 
     @Test
+    @Tag("slow")
     void aVariableThatNoCellHasNamedForLongIsAllThere() {
         repl.run(
                 "int old = 7; var words = List.of(\"a\"); long doomed = 1; int used = 2; int twice() { return 2 * used; }");
@@ -42,6 +44,7 @@ class LongSessionTest {
     }
 
     @Test
+    @Tag("slow")
     void jshellKeepsOnlyWhatACellNames() {
         repl.run("1 + 1");
         int atFirst = snippetsAfter(5);

@@ -13,11 +13,13 @@ import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Random programs give the same values with counting as without, and counting never takes a dead tensor for alive. */
+@Tag("slow")
 class CountingPropertyTest {
     /** {@code poison} overwrites the blocks that are free. {@code see} prints a value, and so fails for one that was freed. */
     private static final String SETUP = """

@@ -5,11 +5,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.launcher.support.Seeds;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Threads compute on shared tensors while others close them, interrupt the threads and give memory back. */
+@Tag("slow")
 class RacesTest {
     private static final String CAST = """
             var slots = new AtomicReferenceArray<Tensor>(6);

@@ -23,10 +23,12 @@ import java.util.TreeMap;
 import java.util.jar.JarEntry;
 import java.util.jar.JarFile;
 import java.util.regex.Pattern;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Weaves real libraries, with one of their commonest types in the place of Tensor, and has the JVM verify them. */
+@Tag("slow")
 class RealJarsTest {
     private static final String TENSOR = "dev/tensorrepl/tensor/Tensor";
 

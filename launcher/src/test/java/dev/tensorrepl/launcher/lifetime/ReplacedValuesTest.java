@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -123,6 +124,7 @@ class ReplacedValuesTest {
     }
 
     @Test
+    @Tag("slow")
     void otherThreadsCanReadAndAssignAVariableThatIsBeingReplaced() {
         assertThat(repl.run("""
                 var t = ones(64);

@@ -11,11 +11,13 @@ import java.io.IOException;
 import java.util.List;
 import org.junit.jupiter.api.AfterAll;
 import org.junit.jupiter.api.BeforeAll;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** Reports beside what the system says of a real process. */
+@Tag("slow")
 class ResidentMemoryTest {
     private static final String APP = """
             import java.lang.foreign.*;

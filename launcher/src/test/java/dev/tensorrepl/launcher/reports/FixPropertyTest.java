@@ -11,11 +11,13 @@ import dev.tensorrepl.launcher.support.Seeds;
 import java.util.List;
 import java.util.Random;
 import java.util.stream.IntStream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Builds random object graphs, and holds every fix to the bytes that it promises. */
+@Tag("slow")
 class FixPropertyTest {
     private static final String BUILDER = """
             class Box { Object item; Tensor tensor; final List<Object> items = new ArrayList<>(); static Object shared; static final Map<Object, Object> ALL = new HashMap<>(); }

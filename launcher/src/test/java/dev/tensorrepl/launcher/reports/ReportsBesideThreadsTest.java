@@ -14,6 +14,7 @@ import java.util.HashSet;
 import java.util.Set;
 import java.util.stream.IntStream;
 import org.junit.jupiter.api.AfterEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -36,6 +37,7 @@ class ReportsBesideThreadsTest {
 
     @ParameterizedTest
     @MethodSource("seeds")
+    @Tag("slow")
     void sumsHoldAndEveryBufferIsNamed(int seed, @TempDir Path folder) throws IOException {
         start(8, seed, "");
         for (int round = 0; round < 2; round++) {

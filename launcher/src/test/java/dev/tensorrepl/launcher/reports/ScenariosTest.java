@@ -7,6 +7,7 @@ import dev.tensorrepl.launcher.support.Command;
 import java.util.List;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 
 /** The stories that the product exists for, through the real command, with the system's own figure for RSS. */
@@ -27,6 +28,7 @@ class ScenariosTest {
     }
 
     @Test
+    @Tag("slow")
     void reassignedAndDeletedBuffersAreReusedAndThenLeaveRss() throws Exception {
         String out = run(RSS + """
                 var a = randu(50, 1000, 1000);
@@ -77,6 +79,7 @@ class ScenariosTest {
     }
 
     @Test
+    @Tag("slow")
     void storingCopiesCostsNoMoreThanTheFramesAndGcGivesItBack() throws Exception {
         List<String> out = run(RSS + """
                 record Step(Tensor frame, Tensor action) {}

@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 
@@ -72,6 +73,7 @@ class WhyGraphsTest {
     }
 
     @Test
+    @Tag("slow")
     void aVeryDeepGraphIsFollowed() {
         repl.run("var x = w; for (int i = 0; i < 100_000; i++) x = x.tanh();");
         assertThat(why()).contains("x -> graph  1 autograd graph, 99,999 saved tensors");

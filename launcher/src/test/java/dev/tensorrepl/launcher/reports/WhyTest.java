@@ -16,6 +16,7 @@ import java.nio.file.Path;
 import java.util.List;
 import javax.tools.ToolProvider;
 import org.junit.jupiter.api.BeforeEach;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -281,6 +282,7 @@ class WhyTest {
     }
 
     @Test
+    @Tag("slow")
     void aMillionNodeCycleGivesAShortReport() {
         repl.run("""
                 class Link { Link next; Tensor value; }

@@ -26,7 +26,6 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 import org.junit.jupiter.params.provider.ValueSource;
 
-@Tag("slow")
 class BinaryFormatsTest {
     private static final int DIRECTORY_CHECKSUM = 16;
     private static final int DIRECTORY_SIZE = 24;
@@ -168,6 +167,7 @@ class BinaryFormatsTest {
     }
 
     @Test
+    @Tag("slow")
     void anArchiveMayHaveMoreMembersThanPlainZipCanCount() {
         Map<String, Tensor> many = new LinkedHashMap<>();
         Tensor nothing = zeros(0);
