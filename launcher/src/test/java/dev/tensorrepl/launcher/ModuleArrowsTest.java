@@ -16,9 +16,12 @@ import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.io.TempDir;
+import org.junit.jupiter.api.TestInstance;
 
+@TestInstance(TestInstance.Lifecycle.PER_CLASS)
 class ModuleArrowsTest {
-    private static final JavaClasses CLASSES = new ClassFileImporter()
+    // A static field would keep 90 MB alive, which every later collection and report would have to walk.
+    private final JavaClasses classes = new ClassFileImporter()
             .withImportOption(new ImportOption.DoNotIncludeTests())
             .importPackages("dev.tensorrepl");
 
@@ -76,12 +79,12 @@ class ModuleArrowsTest {
                 .mayOnlyAccessLayers("display", "session", "tensor", "nn", "memory", "common", "holders", "report")
                 .whereLayer("launcher")
                 .mayNotBeAccessedByAnyLayer()
-                .check(CLASSES);
+                .check(classes);
     }
 
     @Test
     void packagesFormNoCycle() {
-        slices().matching("dev.tensorrepl.(**)").should().beFreeOfCycles().check(CLASSES);
+        slices().matching("dev.tensorrepl.(**)").should().beFreeOfCycles().check(classes);
     }
 
     @Test
@@ -125,7 +128,7 @@ class ModuleArrowsTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("dev.tensorrepl.memory.gc")
-                .check(CLASSES);
+                .check(classes);
     }
 
     @Test
@@ -136,7 +139,7 @@ class ModuleArrowsTest {
                 .should()
                 .dependOnClassesThat()
                 .resideInAPackage("org.jline..")
-                .check(CLASSES);
+                .check(classes);
     }
 
     @Test
@@ -148,7 +151,7 @@ class ModuleArrowsTest {
                 .doNotHaveSimpleName("Prelude")
                 .should()
                 .accessField(System.class, "out")
-                .check(CLASSES);
+                .check(classes);
     }
 
     private static List<Path> sources(String kinds) throws IOException {
