@@ -17,17 +17,5 @@
       <artifactId>common</artifactId>
       <version>${project.version}</version>
     </dependency>
-    <dependency>
-      <!-- Reads a heap dump, for what the stacks of other threads hold. -->
-      <groupId>com.squareup.leakcanary</groupId>
-      <artifactId>shark-graph</artifactId>
-      <version>2.14</version>
-    </dependency>
-    <dependency>
-      <!-- Shark's signatures name Kotlin's types. -->
-      <groupId>org.jetbrains.kotlin</groupId>
-      <artifactId>kotlin-stdlib</artifactId>
-      <version>1.9.25</version>
-    </dependency>
   </dependencies>
 </project>

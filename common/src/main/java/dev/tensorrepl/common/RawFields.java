@@ -115,7 +115,7 @@ public final class RawFields {
         } else if (type == long.class) {
             return RawMemory.getLong(owner, ref.offset);
         } else if (type == boolean.class) {
-            return RawMemory.getBoolean(owner, ref.offset);
+            return RawMemory.bits(owner, ref.offset, type) != 0;
         }
         try {
             return ref.field.trySetAccessible() ? ref.field.get(owner) : type;

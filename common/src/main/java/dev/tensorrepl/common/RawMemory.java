@@ -28,7 +28,7 @@ public final class RawMemory {
     private static final MethodHandle PUT_BYTE = unsafe("putByte", void.class, Object.class, long.class, byte.class);
     private static final MethodHandle GET_LONG = unsafe("getLong", long.class, Object.class, long.class);
     private static final MethodHandle GET_INT = unsafe("getInt", int.class, Object.class, long.class);
-    private static final MethodHandle GET_BOOLEAN = unsafe("getBoolean", boolean.class, Object.class, long.class);
+    private static final MethodHandle GET_SHORT = unsafe("getShort", short.class, Object.class, long.class);
     private static final MethodHandle GET_CHAR = unsafe("getChar", char.class, long.class);
     private static final MethodHandle PUT_CHAR = unsafe("putChar", void.class, long.class, char.class);
 
@@ -68,7 +68,7 @@ public final class RawMemory {
         }
     }
 
-    static void clearReference(Object owner, long offset) {
+    public static void clearReference(Object owner, long offset) {
         try {
             PUT.invokeExact(owner, offset, (Object) null);
         } catch (Throwable e) {
@@ -107,9 +107,18 @@ public final class RawMemory {
         }
     }
 
-    static boolean getBoolean(Object owner, long offset) {
+    /** Reads a field of any primitive type. A float or a double comes as its bits, and true as 1. */
+    public static long bits(Object owner, long offset, Class<?> type) {
         try {
-            return (boolean) GET_BOOLEAN.invokeExact(owner, offset);
+            if (type == long.class || type == double.class) {
+                return getLong(owner, offset);
+            } else if (type == int.class || type == float.class) {
+                return getInt(owner, offset);
+            } else if (type == byte.class || type == boolean.class) {
+                return (byte) GET_BYTE.invokeExact(owner, offset);
+            }
+            short bits = (short) GET_SHORT.invokeExact(owner, offset);
+            return type == char.class ? (char) bits : bits;
         } catch (Throwable e) {
             throw unchecked(e);
         }

@@ -1,6 +1,6 @@
 package dev.tensorrepl.holders;
 
-import java.lang.reflect.Field;
+import dev.tensorrepl.holders.heap.HeapField;
 import org.jspecify.annotations.Nullable;
 
 /** A reference: by a field, by an array's element, by a described link, or from a thread to its values. */
@@ -10,12 +10,12 @@ public final class Edge {
     static final int THREAD_LOCAL_ELSEWHERE = -3;
     static final int ON_STACK = -4;
 
-    /** By way of objects that were not copied. */
+    /** The reference goes by way of objects that were not copied. */
     static final int INSIDE = -5;
 
     public final Node source;
     public final Node target;
-    public final @Nullable Field field;
+    public final @Nullable HeapField field;
     public final Description.@Nullable Link link;
 
     /** The array index, or one of the constants. */
@@ -26,7 +26,7 @@ public final class Edge {
     @Nullable
     Edge nextOut;
 
-    Edge(Node source, Node target, @Nullable Field field, Description.@Nullable Link link, int index) {
+    Edge(Node source, Node target, @Nullable HeapField field, Description.@Nullable Link link, int index) {
         this.source = source;
         this.target = target;
         this.field = field;

@@ -1,67 +1,54 @@
 package dev.tensorrepl.holders;
 
-import java.lang.reflect.Field;
-import java.util.List;
-import java.util.Optional;
-import java.util.function.BiConsumer;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
 import org.jspecify.annotations.Nullable;
 
-/** What a search is told about the program: where to start, what to look for, and what to pass over. */
+/** What a search is told about the program: what to look for, what to pass over, and how to name things. */
 public interface HeapModel {
-    /** Passes on each root with its value. The search adds static fields, threads and system properties itself. */
-    void forEachRoot(BiConsumer<Root, @Nullable Object> action);
+    /** Is asked only about classes that are not the JDK's. */
+    CodeOwner ownerOf(HeapClass type);
 
-    /** The number of the target that an object is, or 0 if it is none. */
-    long targetId(Object object);
-
-    /** For a class that is not the JDK's. */
-    Origin originOf(Class<?> type);
-
-    /** False only if no object of a class is a target, or is described. A search passes over what leads to none. */
-    default boolean mayBeTarget(Class<?> type) {
-        return true;
+    /** Returns whether objects of a class may be targets, or be described. The next two are asked only about those. */
+    default boolean mayBeTarget(HeapClass type) {
+        return false;
     }
 
-    /** The field that has a target's number, by which a heap dump shows it. Without one, no dump is taken. */
-    default Optional<Field> targetIdField() {
-        return Optional.empty();
+    /** Returns the positive number of the target that an object is, or 0 if it is none. The id may be temporary. */
+    default long targetId(Heap heap, int object) {
+        return 0;
     }
 
-    /** Null for an object that is to be read by its fields. */
-    default @Nullable Description describe(Object object) {
+    /** Returns null for an object that is to be read by its fields. */
+    default @Nullable Description describe(Heap heap, int object) {
         return null;
     }
 
-    /** The classes whose static fields and stack frames are known to the search. */
-    default List<Class<?>> loadedClasses() {
-        return List.of();
+    /** Returns a class's name as the user knows it. */
+    default String nameOf(String className) {
+        return className;
     }
 
-    /** A class's name as the user knows it. */
-    default String nameOf(Class<?> type) {
-        return type.getName();
-    }
-
-    /** Whether code that the user types can use all that is not private in a class, by its simple name. */
+    /** Returns whether code that the user types can use all that is not private in a class, by its simple name. */
     default boolean isInUsersPackage(Class<?> type) {
         return false;
     }
 
-    /** Whether the reader of a report can change a class's source, so that advice may name its private fields. */
-    default boolean isEditable(Class<?> type) {
+    /** Returns whether the reader of a report can change a class's source, so that advice may name its fields. */
+    default boolean isEditable(HeapClass type) {
         return false;
     }
 
-    /** A line of the user's code, as the user knows it. */
+    /** Returns a line of the user's code as the user knows it. */
     default String locate(StackTraceElement frame) {
         return frame.getClassName() + "." + frame.getMethodName();
     }
 
-    /** The thread that runs what the user types. Its stack is not searched. */
-    default Thread usersThread() {
-        return Thread.currentThread();
+    /** Returns the id of the thread that runs what the user types, or 0. Its stack is not searched. */
+    default long usersThread() {
+        return 0;
     }
 
-    /** Called often, so that it can stop the search by throwing. */
+    /** Is called often, so that it can stop the search by throwing. */
     default void checkInterrupt() {}
 }

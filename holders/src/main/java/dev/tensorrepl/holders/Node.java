@@ -6,10 +6,10 @@ import org.jspecify.annotations.Nullable;
 
 /** An object in the graph. Edges are linked lists, since there may be millions. */
 public final class Node {
-    /** Null for a root, and for a target. */
-    public final @Nullable Object object;
+    /** Its id in the heap. A root and a target have none. */
+    public final int object;
 
-    /** 0 unless this is a target. */
+    /** This is 0 unless the node is a target. */
     public final long targetId;
 
     /** Its number in the graph. */
@@ -36,13 +36,13 @@ public final class Node {
 
     private @Nullable Edge lastOut;
 
-    Node(@Nullable Object object, long targetId, int index) {
+    Node(int object, long targetId, int index) {
         this.index = index;
         this.object = object;
         this.targetId = targetId;
     }
 
-    /** From its {@link Description}. */
+    /** Returns the summary from its {@link Description}, if it has one. */
     public @Nullable Object summary() {
         return summary;
     }
@@ -79,7 +79,7 @@ public final class Node {
         return false;
     }
 
-    /** The target that this described object stands for. */
+    /** Returns the target that this described object stands for. */
     public @Nullable Node target() {
         return described && firstOut != null && firstOut.link == null ? firstOut.target : null;
     }

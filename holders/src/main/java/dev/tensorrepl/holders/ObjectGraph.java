@@ -1,22 +1,21 @@
 package dev.tensorrepl.holders;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.holders.census.Census;
-import dev.tensorrepl.holders.census.ClassLayout;
 import dev.tensorrepl.holders.census.Landmark;
-import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.HeapField;
+import dev.tensorrepl.holders.jdk.JdkLayout;
 import dev.tensorrepl.holders.offheap.OffHeap;
-import java.lang.reflect.Field;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -26,28 +25,33 @@ import java.util.function.Consumer;
 import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
-/** A copy of the references between the objects that roots keep alive. While it lives, it keeps them alive too. */
+/** A copy of the references between the objects that roots keep alive. Its heap keeps them alive while it lives. */
 public final class ObjectGraph {
     private static final int STEPS_BETWEEN_CHECKS = 1 << 12;
 
     /** What an object costs in the graph, with its edges, paths and holds. */
     private static final int BYTES_PER_NODE = 600;
 
-    /** From an object of a library to those inside it. A path ends where the library begins. */
+    /** This leads from an object of a library to those inside it. A path ends where the library begins. */
     private static final Description.Link INNER = new Description.Link("", Integer.MAX_VALUE);
 
+    /** What to do with the objects of a class. */
+    private record Treatment(boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean threadLocal) {}
+
+    private final JdkLayout jdk;
+    private final Heap heap;
     private final HeapModel model;
-    private final Map<Object, List<Threads.LocalValue>> threadLocals;
+    private final Map<Integer, List<Threads.LocalValue>> threadLocals;
     private final Map<Root, Node> roots = new LinkedHashMap<>();
-    private final IdentityHashMap<Object, Node> nodes = new IdentityHashMap<>();
     private final Map<Long, Node> targets = new HashMap<>();
     private final Deque<Node> unread = new ArrayDeque<>();
-    private final Map<Class<?>, Boolean> followed = new HashMap<>();
+    private final Map<HeapClass, Treatment> treatments = new HashMap<>();
     private final @Nullable Census census;
     private final @Nullable OffHeap offHeap;
     private final long maxNodes;
+    private @Nullable Node[] nodes = new Node[1 << 10];
     private boolean partial;
-    private boolean entersPlumbing;
+    private boolean entersInfrastructure;
     private boolean takesOnlyNew;
     private int made;
     private int steps;
@@ -58,10 +62,13 @@ public final class ObjectGraph {
      * @param offHeap makes targets of native blocks too
      */
     ObjectGraph(
+            JdkLayout jdk,
             HeapModel model,
-            Map<Object, List<Threads.LocalValue>> threadLocals,
+            Map<Integer, List<Threads.LocalValue>> threadLocals,
             @Nullable Census census,
             @Nullable OffHeap offHeap) {
+        this.jdk = jdk;
+        this.heap = jdk.heap;
         this.model = model;
         this.threadLocals = threadLocals;
         this.census = census;
@@ -70,7 +77,7 @@ public final class ObjectGraph {
         this.maxNodes = (runtime.maxMemory() - runtime.totalMemory() + runtime.freeMemory()) / BYTES_PER_NODE;
     }
 
-    /** Whether objects were left out because the heap had no room for their copies. */
+    /** Returns whether objects were left out because the heap had no room for their copies. */
     public boolean isPartial() {
         return partial;
     }
@@ -79,42 +86,60 @@ public final class ObjectGraph {
         return model;
     }
 
-    /** Each with the node whose edges lead to what it refers to. */
+    public Heap heap() {
+        return heap;
+    }
+
+    public JdkLayout jdk() {
+        return jdk;
+    }
+
+    /** Returns the class of a node that is an object. */
+    public HeapClass classOf(Node node) {
+        return heap.classOf(node.object);
+    }
+
+    /** Returns each root with the node whose edges lead to what it refers to. */
     public Map<Root, Node> roots() {
         return Collections.unmodifiableMap(roots);
     }
 
-    /** Null for an object that was not reached, or that can hold nothing. */
-    public @Nullable Node nodeOf(@Nullable Object object) {
-        return nodes.get(object);
+    /** Returns null for an object that was not reached, or that can hold nothing. */
+    public @Nullable Node nodeOf(int object) {
+        return object < nodes.length ? nodes[object] : null;
     }
 
     public @Nullable Node target(long id) {
         return targets.get(id);
     }
 
-    /** The nodes from which some targets can be reached. */
+    /** Returns a test for the nodes from which some targets can be reached. */
     public Predicate<Node> upstream(Collection<Long> targetIds) {
         BitSet found = new BitSet(made);
         visitUpstream(targetIds, node -> found.set(node.index));
         return node -> found.get(node.index);
     }
 
-    /** The targets that some roots reach. */
+    /** Returns the targets that some roots reach. */
     public Set<Long> reachable(Predicate<Root> from) {
         return reachable(from, List.of(), Set.of());
     }
 
-    /** The targets that some roots and some other nodes would still reach if certain references were cut. */
+    /** Returns the targets that some roots and some other nodes would still reach if certain references were cut. */
     public Set<Long> reachable(Predicate<Root> from, Collection<Node> others, Set<Edge> cut) {
-        int search = newSearch();
-        Set<Long> found = new HashSet<>();
-        Deque<Node> queue = new ArrayDeque<>(others);
+        List<Node> starts = new ArrayList<>(others);
         roots.forEach((root, node) -> {
             if (from.test(root)) {
-                queue.add(node);
+                starts.add(node);
             }
         });
+        return reachableFrom(starts, cut);
+    }
+
+    Set<Long> reachableFrom(List<Node> starts, Set<Edge> cut) {
+        int search = newSearch();
+        Set<Long> found = new HashSet<>();
+        Deque<Node> queue = new ArrayDeque<>(starts);
         while (!queue.isEmpty()) {
             Node node = queue.remove();
             if (node.targetId != 0) {
@@ -131,36 +156,34 @@ public final class ObjectGraph {
         return found;
     }
 
-    /** From now on, follows references through plumbing too. */
-    void enterPlumbing() {
-        entersPlumbing = true;
-        followed.clear();
+    /** From now on, follows references through infrastructure too. */
+    void enterInfrastructure() {
+        entersInfrastructure = true;
+        treatments.clear();
     }
 
     /** Adds a root's value and all that it reaches. */
-    void add(Root root, Object value, int index) {
+    void add(Root root, int value, int index) {
         follow(rootNode(root), value, null, null, index);
         readAll();
     }
 
     /** Adds a root that counts as a holder only of what nothing else has reached so far. */
-    void addPassing(Root root, List<Object> values) {
+    void addPassing(Root root, List<Integer> values) {
         takesOnlyNew = true;
         values.forEach(value -> add(root, value, Edge.ON_STACK));
         takesOnlyNew = false;
     }
 
     /** Adds an object and all that it reaches, with no root. */
-    void addUnrooted(Object value) {
-        follow(new Node(null, 0, made++), value, null, null, Edge.NO_INDEX);
+    void addUnrooted(int value) {
+        follow(new Node(Heap.NULL, 0, made++), value, null, null, Edge.NO_INDEX);
         readAll();
     }
 
     /** Notes that a root holds a target by a way that cannot be followed here. */
     void addDirectHold(Root root, long id) {
-        Node source = rootNode(root);
-        source.add(new Edge(
-                source, targets.computeIfAbsent(id, _ -> new Node(null, id, made++)), null, null, Edge.NO_INDEX));
+        toTarget(rootNode(root), id, null, null, Edge.NO_INDEX);
     }
 
     /** Marks the nodes from which a target can be reached. Searches pass no others. */
@@ -168,7 +191,7 @@ public final class ObjectGraph {
         visitUpstream(targets.keySet(), node -> node.leadsToTarget = true);
     }
 
-    /** A mark for {@link Node#visit}. */
+    /** Returns a new mark for {@link Node#visit}. */
     int newSearch() {
         return ++searches;
     }
@@ -181,7 +204,7 @@ public final class ObjectGraph {
     }
 
     private Node rootNode(Root root) {
-        return roots.computeIfAbsent(root, _ -> new Node(null, 0, made++));
+        return roots.computeIfAbsent(root, _ -> new Node(Heap.NULL, 0, made++));
     }
 
     private void visitUpstream(Collection<Long> targetIds, Consumer<Node> visitor) {
@@ -213,27 +236,18 @@ public final class ObjectGraph {
     }
 
     private void read(Node node) {
-        Object object = requireNonNull(node.object);
-        Description description = describe(object);
-        Landmark landmark = description != null || census == null ? null : census.landmarkOf(object);
-        Optional<List<Object>> shortcut = landmark == null ? Optional.empty() : landmark.shortcut();
-        if (landmark != null && shortcut.isPresent()) {
-            abridge(node, landmark, shortcut.get());
-        } else if (description != null) {
-            node.described = true;
-            node.summary = description.summary();
-            follow(node, description.target(), null, null, Edge.NO_INDEX);
-            description.references().forEach(to -> follow(node, to.value(), null, to.link(), Edge.NO_INDEX));
-        } else if (object instanceof Object[] elements) {
-            for (int i = 0; i < elements.length; i++) {
-                follow(node, elements[i], null, null, i);
+        int object = node.object;
+        HeapClass type = heap.classOf(object);
+        Treatment treatment = treatmentOf(type);
+        if (!readAsDescribed(node, treatment) && !readAbridged(node)) {
+            for (int i = 0, length = type.isObjectArray ? heap.length(object) : 0; i < length; i++) {
+                follow(node, heap.peekElement(object, i), null, null, i);
             }
-        } else {
-            for (RawFields.Ref ref : ClassLayout.of(object.getClass()).references) {
-                follow(node, ref.get(object), ref.field(), null, Edge.NO_INDEX);
+            for (HeapField field : jdk.strongFields(type)) {
+                follow(node, heap.peek(object, field), field, null, Edge.NO_INDEX);
             }
         }
-        if (object instanceof ThreadLocal<?>) {
+        if (treatment.threadLocal) {
             for (Threads.LocalValue local : threadLocals.getOrDefault(object, List.of())) {
                 int kind = local.onUsersThread() ? Edge.THREAD_LOCAL : Edge.THREAD_LOCAL_ELSEWHERE;
                 follow(node, local.value(), null, null, kind);
@@ -241,81 +255,112 @@ public final class ObjectGraph {
         }
     }
 
-    private @Nullable Description describe(Object object) {
-        OffHeap.Claim claim = offHeap == null ? null : offHeap.claimOf(object);
-        return claim == null
-                ? model.describe(object)
-                : new Description(
-                        claim.handle(),
-                        claim.block(),
-                        claim.inner().stream()
-                                .map(inner -> new Description.Reference(INNER, inner))
-                                .toList());
+    private boolean readAsDescribed(Node node, Treatment treatment) {
+        OffHeap.Claim claim = offHeap != null && treatment.mayBeNative ? offHeap.claimOf(node.object) : null;
+        Description description = claim == null && treatment.mayBeTarget ? model.describe(heap, node.object) : null;
+        if (claim != null) {
+            node.summary = claim.handle();
+            if (claim.block() != null) {
+                toTarget(node, claim.block().id, null, null, Edge.NO_INDEX);
+            }
+            claim.inner().forEach(inner -> follow(node, inner, null, INNER, Edge.NO_INDEX));
+        } else if (description != null) {
+            node.summary = description.summary();
+            follow(node, description.target(), null, null, Edge.NO_INDEX);
+            description.references().forEach(to -> follow(node, to.value(), null, to.link(), Edge.NO_INDEX));
+        }
+        node.described = claim != null || description != null;
+        return node.described;
     }
 
-    private void abridge(Node node, Landmark landmark, List<Object> targets) {
+    /** Skips the objects between a landmark and the few that matter, where the census has found those. */
+    private boolean readAbridged(Node node) {
+        Landmark landmark = census == null ? null : census.landmarkOf(node.object);
+        Optional<List<Integer>> shortcut = landmark == null ? Optional.empty() : landmark.shortcut();
+        if (landmark == null || shortcut.isEmpty()) {
+            return false;
+        }
         node.abridged = true;
         landmark.contacts().forEach(contact -> follow(node, contact.object, null, null, Edge.INSIDE));
         // What one of them refers to is reached through that.
-        Set<@Nullable Object> inner = Collections.newSetFromMap(new IdentityHashMap<>());
-        for (Object target : targets) {
+        Set<Integer> inner = new HashSet<>();
+        for (int target : shortcut.get()) {
             if (!inner.contains(target)) {
                 follow(node, target, null, null, Edge.INSIDE);
             }
-            ClassLayout.of(target.getClass()).references.forEach(ref -> inner.add(ref.get(target)));
+            jdk.strongFields(heap.classOf(target)).forEach(field -> inner.add(heap.reference(target, field)));
         }
+        return true;
     }
 
-    private void follow(
-            Node source, @Nullable Object value, @Nullable Field field, Description.@Nullable Link link, int index) {
+    /** @param value may be a temporary id, so that an object that gets no node needs no lasting one */
+    private void follow(Node source, int value, @Nullable HeapField field, Description.@Nullable Link link, int index) {
         step();
-        if (value == null) {
+        if (value == Heap.NULL) {
             return;
         }
-        long id = value instanceof NativeBlock block ? block.id : model.targetId(value);
-        if (id == 0 && !isWorthANode(value)) {
-            return;
+        Treatment treatment = treatmentOf(heap.classOf(value));
+        long id = treatment.mayBeTarget ? model.targetId(heap, value) : 0;
+        if (id != 0) {
+            toTarget(source, id, field, link, index);
+        } else if (isWorthANode(value, treatment)) {
+            int object = heap.keep(value);
+            Node known = nodeOf(object);
+            if (known == null || !takesOnlyNew) {
+                source.add(new Edge(source, known != null ? known : newNode(object), field, link, index));
+            }
         }
-        Node node = id != 0 ? targets.get(id) : nodes.get(value);
-        if (node != null && takesOnlyNew) {
-            return;
-        } else if (node == null && id != 0) {
-            node = new Node(null, id, made++);
-            targets.put(id, node);
-        } else if (node == null) {
-            node = new Node(value, 0, made++);
-            nodes.put(value, node);
-            unread.add(node);
-        }
-        source.add(new Edge(source, node, field, link, index));
     }
 
-    private boolean isWorthANode(Object value) {
-        boolean full = nodes.size() > maxNodes;
-        boolean mayLeadOn = followed.computeIfAbsent(value.getClass(), this::isFollowed);
-        if ((mayLeadOn && !full) || (census != null && census.landmarkOf(value) != null)) {
+    private void toTarget(Node source, long id, @Nullable HeapField field, Description.@Nullable Link link, int index) {
+        if (!takesOnlyNew || !targets.containsKey(id)) {
+            Node target = targets.computeIfAbsent(id, _ -> new Node(Heap.NULL, id, made++));
+            source.add(new Edge(source, target, field, link, index));
+        }
+    }
+
+    private Node newNode(int object) {
+        if (object >= nodes.length) {
+            nodes = Arrays.copyOf(nodes, object + object / 2);
+        }
+        Node node = new Node(object, 0, made++);
+        nodes[object] = node;
+        unread.add(node);
+        return node;
+    }
+
+    private boolean isWorthANode(int value, Treatment treatment) {
+        boolean full = made - targets.size() > maxNodes;
+        if ((treatment.followed && !full) || (census != null && census.landmarkOf(heap.find(value)) != null)) {
             return true;
         }
-        partial |= mayLeadOn;
+        partial |= treatment.followed;
         return false;
     }
 
-    private boolean isFollowed(Class<?> type) {
-        if (type.isArray() || ThreadLocal.class.isAssignableFrom(type)) {
-            return !type.isArray() || !type.componentType().isPrimitive();
+    private Treatment treatmentOf(HeapClass type) {
+        Treatment known = treatments.get(type);
+        if (known == null) {
+            boolean threadLocal = type.isA(ThreadLocal.class);
+            boolean plain = type.isA(String.class) || (type.isJdk && type.isA(Number.class));
+            boolean followed = type.isObjectArray
+                    || threadLocal
+                    || !(plain
+                            || isPassedOver(type, model, entersInfrastructure)
+                            || jdk.strongFields(type).isEmpty());
+            known = new Treatment(
+                    followed, model.mayBeTarget(type), offHeap != null && offHeap.knows(type), threadLocal);
+            treatments.put(type, known);
         }
-        boolean plain = type == String.class || (Number.class.isAssignableFrom(type) && Origin.isJdk(type));
-        return !plain
-                && !isShut(type, model, entersPlumbing)
-                && !ClassLayout.of(type).references.isEmpty();
+        return known;
     }
 
     /** A pause has the stacks of the threads that wait in it, which are theirs and not its own. */
-    static boolean isShut(Class<?> type, HeapModel model, boolean entersPlumbing) {
-        return type == ThreadPause.class
-                || (!entersPlumbing
-                        && !type.isArray()
-                        && !Origin.isJdk(type)
-                        && model.originOf(type) == Origin.PLUMBING);
+    static boolean isPassedOver(HeapClass type, HeapModel model, boolean entersInfrastructure) {
+        return type.name.equals(ThreadPause.class.getName())
+                || (!entersInfrastructure
+                        && !type.isArray
+                        && !type.isJdk
+                        && model.ownerOf(type) == CodeOwner.INFRASTRUCTURE);
     }
 }

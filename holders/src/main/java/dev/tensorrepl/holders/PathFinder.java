@@ -35,12 +35,12 @@ public final class PathFinder {
         });
     }
 
-    /** By target. Where several links of one root lead to a target, only the first is named. */
+    /** Returns the holds by target. Where several links of one root lead to a target, only the first is named. */
     public Map<Long, List<Hold>> holds() {
         return Collections.unmodifiableMap(holds);
     }
 
-    /** Every link that leads to some of these targets, which costs a search. */
+    /** Returns every link that leads to some of these targets, which costs a search. */
     public List<Branch> branchesTo(Collection<Long> targetIds) {
         Predicate<Node> upstream = branches.isEmpty() ? _ -> false : graph.upstream(targetIds);
         return branches.stream()
@@ -48,7 +48,7 @@ public final class PathFinder {
                 .toList();
     }
 
-    /** Breadth first, up to the described objects; then through their links. */
+    /** Goes breadth first up to the described objects, and then through their links. */
     private void trace(Root root, Node start) {
         int search = graph.newSearch();
         List<Branch> found = new ArrayList<>();
@@ -62,7 +62,7 @@ public final class PathFinder {
                     continue;
                 }
                 if (node.described || node.targetId != 0) {
-                    ReferencePath path = cursor.along(edge, graph.model()).path();
+                    ReferencePath path = cursor.along(edge, graph).path();
                     addHold(node, path, null);
                     for (Edge out = node.firstOut; out != null; out = out.nextOut) {
                         if (out.link != null && out.target.leadsToTarget) {
@@ -71,7 +71,7 @@ public final class PathFinder {
                     }
                 } else if (node.visit != search) {
                     node.visit = search;
-                    queue.add(cursor.along(edge, graph.model()));
+                    queue.add(cursor.along(edge, graph));
                 }
             }
         }

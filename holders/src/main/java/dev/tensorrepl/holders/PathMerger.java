@@ -18,7 +18,7 @@ public final class PathMerger {
 
     private PathMerger() {}
 
-    /** One text for each pattern, the most common first. */
+    /** Returns one text for each pattern, the most common first. */
     public static List<String> merge(Stream<ReferencePath> paths) {
         return paths
                 .collect(groupingBy(path -> path.pattern, LinkedHashMap::new, Collectors.toList()))

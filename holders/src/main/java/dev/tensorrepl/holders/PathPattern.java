@@ -1,6 +1,6 @@
 package dev.tensorrepl.holders;
 
-import java.lang.reflect.Field;
+import dev.tensorrepl.holders.heap.HeapField;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.List;
@@ -24,7 +24,7 @@ public final class PathPattern {
     final Root root;
     final @Nullable PathPattern parent;
     final String label;
-    final @Nullable Field field;
+    final @Nullable HeapField field;
     final int depth;
 
     /** Whether some path passes this step more than once, as in a linked list or a tree. */
@@ -36,7 +36,7 @@ public final class PathPattern {
         this(root, null, root.name(), null);
     }
 
-    private PathPattern(Root root, @Nullable PathPattern parent, String label, @Nullable Field field) {
+    private PathPattern(Root root, @Nullable PathPattern parent, String label, @Nullable HeapField field) {
         this.root = root;
         this.parent = parent;
         this.label = label;
@@ -52,11 +52,11 @@ public final class PathPattern {
         return child(kind, ELEMENT, null);
     }
 
-    PathPattern child(String label, @Nullable Field field) {
+    PathPattern child(String label, @Nullable HeapField field) {
         return child(field != null ? field : label, label, field);
     }
 
-    private PathPattern child(Object key, String label, @Nullable Field field) {
+    private PathPattern child(Object key, String label, @Nullable HeapField field) {
         for (PathPattern earlier = this; earlier != null; earlier = earlier.parent) {
             if (depth == MAX_DEPTH || (field != null && field.equals(earlier.field))) {
                 earlier.repeats = true;
@@ -67,8 +67,8 @@ public final class PathPattern {
     }
 
     /** The fields by which this leaves the root's own object, up to the first step of another kind. */
-    public List<Field> leadingFields() {
-        List<Field> fields = new ArrayList<>();
+    public List<HeapField> leadingFields() {
+        List<HeapField> fields = new ArrayList<>();
         for (PathPattern step = this; step.parent != null; step = step.parent) {
             if (step.field == null) {
                 fields.clear();

@@ -1,6 +1,6 @@
 package dev.tensorrepl.holders;
 
-import java.lang.reflect.Field;
+import dev.tensorrepl.holders.heap.HeapField;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;
@@ -59,12 +59,12 @@ public final class ReferencePath {
         return pattern;
     }
 
-    /** The field that the last step is, or null if it is an element or the root. */
-    public @Nullable Field field() {
+    /** Returns the field that the last step is, or null if it is an element or the root. */
+    public @Nullable HeapField field() {
         return pattern.field;
     }
 
-    /** The paths to the objects along this one, from the root on. Of a long path it gives only the first few. */
+    /** Returns the paths to the objects along this one, from the root on. Of a long path it gives only the first few. */
     public List<ReferencePath> prefixes() {
         List<ReferencePath> prefixes = new ArrayList<>();
         for (ReferencePath path = links > 2 * ENDS_SHOWN ? start : this; path != null; path = path.parent) {
@@ -74,7 +74,7 @@ public final class ReferencePath {
     }
 
     /** @param field the user's field that this step is, if it is one */
-    ReferencePath then(String label, @Nullable Field field) {
+    ReferencePath then(String label, @Nullable HeapField field) {
         boolean again = parent != null && field != null && label.equals(this.label);
         return new ReferencePath(
                 pattern.child(label, field), again ? parent : this, label, -1, null, again ? repeats + 1 : 1);

@@ -1,10 +1,10 @@
 package dev.tensorrepl.holders;
 
-import java.lang.reflect.Field;
+import dev.tensorrepl.holders.heap.HeapField;
 import java.lang.reflect.Type;
 import org.jspecify.annotations.Nullable;
 
-/** Where paths start: something that stays alive by itself. Told apart by identity; it does not refer to its value. */
+/** Where paths start: something that stays alive by itself. Roots compare by identity, and do not keep their values. */
 public final class Root {
     public enum Kind {
         VARIABLE,
@@ -23,11 +23,11 @@ public final class Root {
     private final String name;
     private final String remark;
     private final Type type;
-    private final @Nullable Field field;
+    private final @Nullable HeapField field;
 
     /**
      * @param remark what is special about it, or nothing
-     * @param type as it is declared
+     * @param type its declared type
      */
     public Root(Kind kind, String name, String remark, Type type) {
         this(kind, name, remark, type, null);
@@ -37,11 +37,11 @@ public final class Root {
         this(kind, name, "", Object.class);
     }
 
-    Root(String name, Field field) {
-        this(Kind.STATIC, name, "", field.getType(), field);
+    Root(String name, HeapField field) {
+        this(Kind.STATIC, name, "", field.type, field);
     }
 
-    private Root(Kind kind, String name, String remark, Type type, @Nullable Field field) {
+    private Root(Kind kind, String name, String remark, Type type, @Nullable HeapField field) {
         this.kind = kind;
         this.name = name;
         this.remark = remark;
@@ -62,11 +62,11 @@ public final class Root {
     }
 
     public Type type() {
-        return field == null ? type : field.getGenericType();
+        return field == null ? type : field.genericType();
     }
 
-    /** Null unless this is a static field. */
-    public @Nullable Field field() {
+    /** Returns null unless this is a static field. */
+    public @Nullable HeapField field() {
         return field;
     }
 

@@ -2,89 +2,99 @@ package dev.tensorrepl.holders;
 
 import static java.util.Comparator.comparing;
 
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.holders.census.Census;
-import dev.tensorrepl.holders.offheap.OffHeap;
-import java.lang.reflect.Field;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.HeapField;
+import dev.tensorrepl.holders.heap.HeapThread;
+import dev.tensorrepl.holders.jdk.JdkLayout;
 import java.util.ArrayList;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.Optional;
 import java.util.function.Predicate;
-import org.jspecify.annotations.Nullable;
 
 /** The values at which a search starts, gathered before any is followed. */
 final class Roots {
     /** @param onStack whether the value is a local variable, which has no name */
-    record Start(Root root, Object value, boolean onStack) {}
+    record Start(Root root, int value, boolean onStack) {}
 
+    final JdkLayout jdk;
+    final HeapModel model;
+    final Threads threads;
     final List<Start> starts = new ArrayList<>();
 
-    /** What paused threads are working on. It counts as held only where nothing else holds it. */
-    final Map<Root, List<Object>> passing = new LinkedHashMap<>();
-
-    /** Of the threads' tasks, by thread id. */
+    /** The roots of the threads' tasks, by thread id. */
     final Map<Long, Root> ofTasks = new HashMap<>();
 
     /** The threads whose stacks have not been read. */
-    final List<Thread> unread = new ArrayList<>();
+    final List<HeapThread> unread = new ArrayList<>();
 
-    private final HeapModel model;
-    private final Threads threads;
+    /** What threads are working on. It counts as held only where nothing else holds it. */
+    private final Map<Root, List<Integer>> passing = new LinkedHashMap<>();
 
-    Roots(HeapModel model, Threads threads) {
+    Roots(Heap heap, HeapModel model) {
+        this(JdkLayout.of(heap), model, new Threads(heap, model));
+    }
+
+    Roots(JdkLayout jdk, HeapModel model, Threads threads) {
+        this.jdk = jdk;
         this.model = model;
         this.threads = threads;
     }
 
-    /** The model's own, the user's static fields, system properties and threads. */
-    Roots addUsual(ThreadPause pause) {
-        model.forEachRoot(this::add);
+    /** Adds the user's static fields, the system properties and the threads. */
+    Roots addUsual() {
         addStatics(threads::isUsers);
-        add(new Root(Root.Kind.OTHER, "System.getProperties()"), System.getProperties());
-        for (Thread thread : threads.others()) {
+        add(new Root(Root.Kind.OTHER, "System.getProperties()"), jdk.systemProperties());
+        for (HeapThread thread : threads.others()) {
             Root task = new Root(Root.Kind.THREAD, Threads.name(thread));
-            ofTasks.put(thread.threadId(), task);
-            add(task, thread);
-            pause.stackOf(thread).ifPresentOrElse(stack -> addStack(thread, stack), () -> unread.add(thread));
+            ofTasks.put(thread.id(), task);
+            add(task, thread.object());
+            if (thread.showsValues()) {
+                addStack(thread);
+            } else {
+                unread.add(thread);
+            }
         }
         return this;
     }
 
-    Roots addStatics(Predicate<Class<?>> chosen) {
-        List<Class<?>> classes = model.loadedClasses().stream()
-                .filter(type -> !type.isArray() && !type.isHidden() && chosen.test(type))
-                .sorted(comparing(Class::getName))
+    Roots addStatics(Predicate<HeapClass> chosen) {
+        List<HeapClass> classes = jdk.heap.classes().stream()
+                .filter(type -> !type.isArray && chosen.test(type) && !type.isHidden())
+                .sorted(comparing(type -> type.name))
                 .toList();
-        for (Class<?> type : classes) {
+        for (HeapClass type : classes) {
             String owner = null;
-            for (RawFields.Ref ref : RawFields.declaredBy(type, true)) {
-                Field field = ref.field();
+            for (HeapField field : type.declaredFields()) {
                 // An enum's constants are its fields already.
-                Object value = field.isSynthetic() && type.isEnum() ? null : ref.get(type);
-                if (value != null) {
+                boolean wanted = field.isStatic() && !field.isPrimitive && !field.name.endsWith("$VALUES");
+                int value = wanted ? jdk.heap.reference(Heap.NULL, field) : Heap.NULL;
+                if (value != Heap.NULL) {
                     owner = owner != null
                             ? owner
-                            : model.nameOf(type)
+                            : model.nameOf(type.name)
                                     .replaceAll("(^|\\$)\\d+(?=\\D)", "$1")
                                     .replace('$', '.');
-                    add(new Root(owner + "." + field.getName(), field), value);
+                    add(new Root(owner + "." + field.name, field), value);
                 }
             }
         }
         return this;
     }
 
-    void add(Root root, @Nullable Object value) {
-        if (value != null) {
+    Roots add(Root root, int value) {
+        if (value != Heap.NULL) {
             starts.add(new Start(root, value, false));
         }
+        return this;
     }
 
-    Root ofStack(Thread thread, String what, @Nullable StackTraceElement frame) {
-        String where = frame == null ? "" : "; the thread is in " + model.locate(frame);
+    Root ofStack(HeapThread thread, String what) {
+        String where = threads.usersFrame(thread)
+                .map(frame -> "; the thread is in " + model.locate(frame))
+                .orElse("");
         return new Root(Root.Kind.THREAD, Threads.name(thread), what + where, Object.class);
     }
 
@@ -93,47 +103,24 @@ final class Roots {
         passing.forEach(graph::addPassing);
     }
 
-    /** @param focus an object to tell apart, though it is no root */
-    Census takeCensus(Map<Object, List<Threads.LocalValue>> threadLocals, boolean withOffHeap, @Nullable Object focus) {
-        List<Object> named = new ArrayList<>();
-        List<Object> others = new ArrayList<>();
-        for (Start start : starts) {
-            (start.root.isVariable() || start.root.kind() == Root.Kind.NAMED ? named : others).add(start.value);
+    /** Operands, and the locals of calls that the user's code has made into a library, are likely to go in a moment. */
+    private void addStack(HeapThread thread) {
+        int task = jdk.taskOf(thread.object());
+        Root locals = ofStack(thread, "a local variable");
+        List<Integer> inUse = new ArrayList<>();
+        boolean inUsersCode = false;
+        for (HeapThread.Frame frame : thread.frames().get()) {
+            inUsersCode |= threads.isUsers(frame.place());
+            inUse.addAll(frame.operands());
+            for (int value : frame.locals()) {
+                if (!inUsersCode) {
+                    inUse.add(value);
+                } else if (value != thread.object() && value != task) {
+                    // The thread and its task are on its stack too, and have their paths already.
+                    starts.add(new Start(locals, value, true));
+                }
+            }
         }
-        Optional.ofNullable(focus).ifPresent(named::add);
-        return Census.take(named, others, new Census.Rules() {
-            @Override
-            public boolean skips(Class<?> type) {
-                return ObjectGraph.isShut(type, model, false);
-            }
-
-            @Override
-            public boolean mayBeTarget(Class<?> type) {
-                return model.mayBeTarget(type) || (withOffHeap && OffHeap.knows(type));
-            }
-
-            @Override
-            public List<Object> valuesOf(Object threadLocal) {
-                return threadLocals.getOrDefault(threadLocal, List.of()).stream()
-                        .map(Threads.LocalValue::value)
-                        .toList();
-            }
-
-            @Override
-            public void checkInterrupt() {
-                model.checkInterrupt();
-            }
-        });
-    }
-
-    /** The thread and its task are on its stack too, and have their paths already. */
-    @SuppressWarnings("ReferenceEquality") // Their equals may be the user's code.
-    private void addStack(Thread thread, LiveStack stack) {
-        Object task = Threads.task(thread);
-        Root locals = ofStack(thread, "a local variable", stack.frame());
-        stack.locals().stream()
-                .filter(value -> value != thread && value != task)
-                .forEach(value -> starts.add(new Start(locals, value, true)));
-        passing.put(ofStack(thread, "in use", stack.frame()), stack.passing());
+        passing.put(ofStack(thread, "in use"), inUse);
     }
 }

@@ -2,7 +2,6 @@ package dev.tensorrepl.memory;
 
 import dev.tensorrepl.memory.context.Role;
 import java.lang.ref.Reference;
-import java.lang.reflect.Field;
 import java.util.concurrent.atomic.AtomicIntegerFieldUpdater;
 import org.jspecify.annotations.Nullable;
 
@@ -68,15 +67,6 @@ public final class Buffer {
     /** That of its block in a {@link Capture}; 0 for a buffer of no bytes. */
     public long serial() {
         return serial;
-    }
-
-    /** Where a heap dump shows {@link #serial}. */
-    public static Field serialField() {
-        try {
-            return Buffer.class.getDeclaredField("serial");
-        } catch (NoSuchFieldException e) {
-            throw new LinkageError("serial", e);
-        }
     }
 
     /** A number that changes with each {@link #countWrite}, by which a reader can tell that the contents have. */

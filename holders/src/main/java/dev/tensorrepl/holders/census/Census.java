@@ -1,14 +1,14 @@
 package dev.tensorrepl.holders.census;
 
-import static java.util.Objects.requireNonNull;
-
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.Labels;
+import dev.tensorrepl.holders.jdk.JdkLayout;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
-import java.util.function.Supplier;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -20,67 +20,67 @@ public final class Census {
     /** With fewer objects than this, a copy of their graph costs little. */
     static final long WORTH_A_SHORTCUT = 250_000;
 
-    private static final int ATTEMPTS_BY_ADDRESS = 3;
+    private static final int FAST_ATTEMPTS = 3;
 
     /** What a census is told about the program. */
     public interface Rules {
-        /** Whether objects of a class are neither counted nor followed. */
-        boolean skips(Class<?> type);
+        /** Returns whether objects of a class are neither counted nor followed. */
+        boolean skips(HeapClass type);
 
-        boolean mayBeTarget(Class<?> type);
+        boolean mayBeTarget(HeapClass type);
 
-        /** On all threads. */
-        List<Object> valuesOf(Object threadLocal);
+        /** Returns a thread-local's values on all threads. */
+        List<Integer> valuesOf(int threadLocal);
 
         void checkInterrupt();
     }
 
-    private final Outline outline;
+    private final LandmarkSelection selection;
     private final List<Share> shares;
 
-    private Census(List<Object> named, List<Object> others, Rules rules, Supplier<Labels> newLabels) {
-        Shapes shapes = new Shapes(rules);
-        outline = new Outline(shapes, named, others, rules::checkInterrupt);
-        try (Labels labels = newLabels.get()) {
-            Walk walk = new Walk(outline, shapes, labels, rules);
+    private Census(JdkLayout jdk, List<Integer> named, List<Integer> others, Rules rules, boolean mayFail) {
+        ClassTraits.Table traits = new ClassTraits.Table(jdk, rules);
+        selection = new LandmarkSelection(jdk, traits, rules, named, others);
+        try (Labels labels = jdk.heap.newLabels(mayFail)) {
+            Walk walk = new Walk(jdk.heap, selection, traits, labels, rules);
             walk.run();
             shares = walk.shares;
         }
-        spreadTargets(shapes);
+        spreadTargets();
     }
 
     /**
-     * Takes a census. The heap should have been collected just before.
+     * Takes a census. A live heap should have been collected just before.
      *
      * @param named values that become landmarks however small they are
      * @param others the values of all other roots
      */
-    public static Census take(List<Object> named, List<Object> others, Rules rules) {
-        for (int attempt = 0; attempt < ATTEMPTS_BY_ADDRESS && Labels.CAN_USE_ADDRESSES; attempt++) {
+    public static Census take(JdkLayout jdk, List<Integer> named, List<Integer> others, Rules rules) {
+        for (int attempt = 0; attempt < FAST_ATTEMPTS; attempt++) {
             try {
-                return new Census(named, others, rules, Labels::byAddress);
-            } catch (Walk.Disturbed e) {
+                return new Census(jdk, named, others, rules, true);
+            } catch (Walk.ObjectsMoved e) {
                 // A collection has just made room, so the next one is a while off.
             }
         }
-        return new Census(named, others, rules, Labels::byIdentity);
+        return new Census(jdk, named, others, rules, false);
     }
 
-    /** The nearest to a root first. */
+    /** Returns the landmarks, the nearest to a root first. */
     public List<Landmark> landmarks() {
-        return outline.landmarks;
+        return selection.landmarks;
     }
 
-    public @Nullable Landmark landmarkOf(@Nullable Object object) {
-        return outline.byObject.get(object);
+    public @Nullable Landmark landmarkOf(int object) {
+        return selection.byObject.get(object);
     }
 
-    /** Stands for the roots that are too small to have a landmark. */
+    /** Returns the landmark that stands for the roots that are too small to have a landmark. */
     public Landmark rest() {
-        return outline.landmarks.getLast();
+        return selection.landmarks.getLast();
     }
 
-    /** Each comes after the one that it was split from. */
+    /** Returns the shares, each after the one that it was split from. */
     public List<Share> shares() {
         return shares;
     }
@@ -89,18 +89,18 @@ public final class Census {
         return shares.stream().mapToLong(Share::bytes).sum();
     }
 
-    private void spreadTargets(Shapes shapes) {
+    private void spreadTargets() {
         Map<Landmark, List<Landmark>> referrers = new HashMap<>();
-        for (Landmark landmark : outline.landmarks) {
-            Stream<Object> children =
-                    landmark.open ? shapes.children(requireNonNull(landmark.object)).stream() : Stream.empty();
-            Stream.concat(landmark.contacts.stream(), children.flatMap(child -> Stream.ofNullable(landmarkOf(child))))
+        for (Landmark landmark : selection.landmarks) {
+            Stream.concat(
+                            landmark.contacts.stream(),
+                            landmark.children.stream().flatMap(child -> Stream.ofNullable(landmarkOf(child))))
                     .forEach(next -> referrers
                             .computeIfAbsent(next, _ -> new ArrayList<>())
                             .add(landmark));
         }
         Deque<Landmark> queue = new ArrayDeque<>(
-                outline.landmarks.stream().filter(each -> each.leadsToTarget).toList());
+                selection.landmarks.stream().filter(each -> each.leadsToTarget).toList());
         while (!queue.isEmpty()) {
             for (Landmark referrer : referrers.getOrDefault(queue.remove(), List.of())) {
                 if (!referrer.leadsToTarget) {

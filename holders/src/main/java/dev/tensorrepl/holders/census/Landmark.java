@@ -1,5 +1,6 @@
 package dev.tensorrepl.holders.census;
 
+import dev.tensorrepl.holders.heap.HeapClass;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
@@ -12,13 +13,13 @@ import org.jspecify.annotations.Nullable;
 public final class Landmark {
     private static final int SMALL_OBJECT = 128;
 
-    /** Null for the one that stands for all roots that are too small to matter. */
-    public final @Nullable Object object;
+    /** The landmark that stands for all roots that are too small to matter has no object. */
+    public final int object;
 
-    /** The object itself. */
+    /** The share that has just the object itself. */
     public final Share own;
 
-    /** The one that refers to it on the shortest way from a root. Null for a root's value. */
+    /** The landmark that refers to it on the shortest way from a root. A root's value has none. */
     public final @Nullable Landmark parent;
 
     public final int depth;
@@ -27,7 +28,11 @@ public final class Landmark {
     final List<Share> shares = new ArrayList<>(1);
 
     final List<Landmark> contacts = new ArrayList<>(0);
-    final List<Object> targets = new ArrayList<>(0);
+    final List<Integer> targets = new ArrayList<>(0);
+
+    /** All that an open landmark refers to. It is read once, since another thread may change it. */
+    final List<Integer> children = new ArrayList<>(0);
+
     final int label;
     boolean open;
     boolean exact = true;
@@ -37,13 +42,13 @@ public final class Landmark {
     long targetCount;
 
     @Nullable
-    Class<?> commonest;
+    HeapClass commonest;
 
     /** The last one that noted this as a contact. */
     @Nullable
     Landmark contactOf;
 
-    Landmark(@Nullable Object object, int label, @Nullable Landmark parent) {
+    Landmark(int object, int label, @Nullable Landmark parent) {
         this.object = object;
         this.label = label;
         this.parent = parent;
@@ -51,12 +56,12 @@ public final class Landmark {
         this.own = new Share(label, this, null);
     }
 
-    /** Whether the large objects that it refers to are landmarks too. Those are not among its contacts. */
+    /** Returns whether the large objects that it refers to are landmarks too. Those are not among its contacts. */
     public boolean isOpen() {
         return open;
     }
 
-    /** False if it is taken to reach all that another landmark does, though it may reach only a part of that. */
+    /** Returns false if it is taken to reach all that another landmark does, though it may reach only a part of that. */
     public boolean isExact() {
         return exact;
     }
@@ -65,26 +70,26 @@ public final class Landmark {
         return shares;
     }
 
-    /** The landmarks that it reaches through objects that are none. */
+    /** Returns the landmarks that it reaches through objects that are none. */
     public List<Landmark> contacts() {
         return contacts;
     }
 
-    /** The class whose objects take most of what it reaches. */
-    public @Nullable Class<?> commonest() {
+    /** Returns the class whose objects take most of what it reaches. */
+    public @Nullable HeapClass commonest() {
         return commonest;
     }
 
-    /** Whether its objects are largely targets, or what stands for those. */
+    /** Returns whether its objects are largely targets, or what stands for those. */
     public boolean isMostlyTargets() {
         return targetCount > objects / 8 && bytes < objects * SMALL_OBJECT;
     }
 
     /**
-     * The few targets among its objects, if these and its contacts say all that a search for targets needs to know.
-     * Empty if its objects are worth copying, for the sake of full paths.
+     * Returns the few targets among its objects, if these and its contacts say all that a search for targets needs to know.
+     * Returns nothing if its objects are worth copying, for the sake of full paths.
      */
-    public Optional<List<Object>> shortcut() {
+    public Optional<List<Integer>> shortcut() {
         boolean sparse = exact && objects > Census.WORTH_A_SHORTCUT && targetCount == targets.size();
         return !open && (!leadsToTarget || sparse) ? Optional.of(targets) : Optional.empty();
     }

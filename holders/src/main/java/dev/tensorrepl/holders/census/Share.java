@@ -33,7 +33,7 @@ public final class Share {
         return objects;
     }
 
-    /** The first to reach it comes first. */
+    /** Returns all landmarks that reach it, in the order in which they did. */
     public List<Landmark> holders() {
         List<Landmark> holders = new ArrayList<>();
         for (Share share = this; share != null; share = share.splitFrom) {

@@ -1,8 +1,8 @@
 package dev.tensorrepl.holders.census;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.tensorrepl.common.RawMemory;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapField;
+import dev.tensorrepl.holders.heap.Labels;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.Comparator;
@@ -21,20 +21,23 @@ final class Walk {
     private static final int SPLITS_FOR_EACH_LANDMARK = 2_000;
 
     /** The collector has moved the objects. */
-    static final class Disturbed extends RuntimeException {
+    static final class ObjectsMoved extends RuntimeException {
         private static final long serialVersionUID = 1;
     }
 
     final List<Share> shares = new ArrayList<>();
 
-    private final Outline outline;
-    private final Shapes shapes;
+    private final Heap heap;
+    private final LandmarkSelection selection;
+    private final ClassTraits.Table traits;
     private final Labels labels;
     private final Census.Rules rules;
-    private final List<Shapes.Shape> met = new ArrayList<>();
-    private @Nullable Object[] stack = new Object[1 << 10];
+    private final List<ClassTraits> met = new ArrayList<>();
 
-    /** For an array on the stack, where to go on. */
+    /** The objects that are still to be read. Each is held in the slot after its index, and slot 0 has the current one. */
+    private int[] stack = new int[1 << 10];
+
+    /** For an array on the stack, this has the index at which to go on. */
     private int[] positions = new int[stack.length];
 
     private int depth;
@@ -43,23 +46,24 @@ final class Walk {
     private Landmark current;
     private @Nullable Share fresh;
 
-    Walk(Outline outline, Shapes shapes, Labels labels, Census.Rules rules) {
-        this.outline = outline;
-        this.shapes = shapes;
+    Walk(Heap heap, LandmarkSelection selection, ClassTraits.Table traits, Labels labels, Census.Rules rules) {
+        this.heap = heap;
+        this.selection = selection;
+        this.traits = traits;
         this.labels = labels;
         this.rules = rules;
-        this.current = outline.landmarks.getFirst();
+        this.current = selection.landmarks.getFirst();
     }
 
     void run() {
-        for (Landmark landmark : outline.landmarks) {
+        for (Landmark landmark : selection.landmarks) {
             shares.add(landmark.own);
-            if (landmark.object != null) {
-                labels.set(landmark.object, labels.locate(landmark.object), landmark.label);
-                landmark.own.add(ClassLayout.shallowSize(landmark.object), 1);
+            if (landmark.object != Heap.NULL) {
+                labels.set(landmark.object, landmark.label);
+                landmark.own.add(heap.shallowSize(landmark.object), 1);
             }
         }
-        outline.landmarks.forEach(this::walk);
+        selection.landmarks.forEach(this::walk);
         check();
     }
 
@@ -67,82 +71,80 @@ final class Walk {
         current = landmark;
         fresh = null;
         splitsLeft = Math.max(splitsLeft, SPLITS_FOR_EACH_LANDMARK);
-        if (landmark.object == null) {
-            outline.rest.forEach(this::visit);
+        if (landmark.object == Heap.NULL) {
+            selection.rest.forEach(this::visit);
         } else if (landmark.open) {
-            shapes.children(landmark.object).stream()
-                    .filter(child -> !outline.byObject.containsKey(child))
+            landmark.children.stream()
+                    .filter(child -> !selection.byObject.containsKey(child))
                     .forEach(this::visit);
         } else {
-            landmark.leadsToTarget = shapes.of(landmark.object).target;
+            landmark.leadsToTarget = traits.of(landmark.object).target;
             push(landmark.object, 0);
         }
         while (depth > 0) {
-            Object object = requireNonNull(stack[--depth]);
-            stack[depth] = null;
-            read(object, positions[depth]);
+            depth--;
+            read(heap.hold(stack[depth], 0), positions[depth]);
         }
         landmark.commonest = met.stream()
-                .max(Comparator.comparingLong(shape -> shape.bytes))
-                .<Class<?>>map(shape -> shape.type)
+                .max(Comparator.comparingLong(of -> of.bytes))
+                .map(of -> of.type)
                 .orElse(null);
-        met.forEach(shape -> shape.bytes = 0);
+        met.forEach(of -> of.bytes = 0);
         met.clear();
     }
 
-    private void read(Object object, int position) {
-        if (object instanceof Object[] elements) {
-            int end = (int) Math.min(elements.length, (long) position + ELEMENTS_AT_ONCE);
-            if (end < elements.length) {
+    private void read(int object, int position) {
+        ClassTraits of = traits.of(object);
+        if (of.type.isObjectArray) {
+            int length = heap.length(object);
+            int end = (int) Math.min(length, (long) position + ELEMENTS_AT_ONCE);
+            if (end < length) {
                 push(object, end);
             }
             for (int i = position; i < end; i++) {
-                visit(elements[i]);
+                visit(heap.peekElement(object, i));
             }
-            return;
         }
-        Shapes.Shape shape = shapes.of(object);
-        for (long offset : shape.layout.offsets) {
-            visit(RawMemory.reference(object, offset));
+        for (HeapField field : of.references) {
+            visit(heap.peek(object, field));
         }
-        if (shape.threadLocal) {
-            rules.valuesOf(object).forEach(this::visit);
+        if (of.threadLocal) {
+            rules.valuesOf(heap.find(object)).forEach(this::visit);
         }
     }
 
-    private void visit(@Nullable Object object) {
+    private void visit(int object) {
         if (++steps % STEPS_BETWEEN_CHECKS == 0) {
             check();
         }
-        if (object == null) {
+        if (object == Heap.NULL) {
             return;
         }
-        Shapes.Shape shape = shapes.of(object);
-        if (shape.skipped) {
-            noteIfTarget(object, shape);
+        ClassTraits of = traits.of(object);
+        if (of.skipped) {
+            noteIfTarget(object, of);
             return;
         }
-        long location = labels.locate(object);
-        int label = labels.get(object, location);
+        int label = labels.get(object);
         Share old = label == 0 ? null : shares.get(label - 1);
         Share share = old == null ? freshShare() : moved(old);
         if (share == null) {
             return;
         }
-        long size = shape.layout.sizeOf(object);
-        labels.set(object, location, share.label);
+        long size = of.type.shallowSize(of.type.isArray ? heap.length(object) : 0);
+        labels.set(object, share.label);
         share.add(size, 1);
         if (old != null) {
             old.add(-size, -1);
         }
-        if (shape.bytes == 0) {
-            met.add(shape);
+        if (of.bytes == 0) {
+            met.add(of);
         }
-        shape.bytes += size;
+        of.bytes += size;
         current.objects++;
         current.bytes += size;
-        noteIfTarget(object, shape);
-        if (!shape.leaf) {
+        noteIfTarget(object, of);
+        if (!of.leaf) {
             push(object, 0);
         }
     }
@@ -155,7 +157,7 @@ final class Walk {
         return fresh;
     }
 
-    /** The share that an object of another goes to, or null if the walk ends at it. */
+    /** Returns the share that an object of another goes to, or null if the walk ends at it. */
     private @Nullable Share moved(Share old) {
         if (old.holder.equals(current)) {
             return null;
@@ -165,7 +167,7 @@ final class Walk {
         }
         boolean known = old.split != null && old.split.holder.equals(current);
         // Each landmark that is still to come may need a label of its own.
-        boolean labelsLeft = shares.size() + outline.landmarks.size() < Labels.MAX;
+        boolean labelsLeft = shares.size() + selection.landmarks.size() < Labels.MAX;
         if (--splitsLeft < 0 || !(known || labelsLeft)) {
             current.exact = false;
             touch(old.holder);
@@ -190,28 +192,28 @@ final class Walk {
         }
     }
 
-    private void noteIfTarget(Object object, Shapes.Shape shape) {
-        if (shape.target) {
+    private void noteIfTarget(int object, ClassTraits of) {
+        if (of.target) {
             current.leadsToTarget = true;
             if (++current.targetCount <= MAX_TARGETS_KEPT) {
-                current.targets.add(object);
+                current.targets.add(heap.keep(object));
             }
         }
     }
 
-    private void push(Object object, int position) {
+    private void push(int object, int position) {
         if (depth == stack.length) {
             stack = Arrays.copyOf(stack, 2 * depth);
             positions = Arrays.copyOf(positions, 2 * depth);
         }
-        stack[depth] = object;
+        stack[depth] = heap.hold(object, depth + 1);
         positions[depth++] = position;
     }
 
     private void check() {
         rules.checkInterrupt();
         if (!labels.areValid()) {
-            throw new Disturbed();
+            throw new ObjectsMoved();
         }
     }
 }

@@ -1,9 +1,12 @@
 package dev.tensorrepl.holders.offheap;
 
-import static java.util.Objects.requireNonNull;
+import static dev.tensorrepl.holders.heap.Heap.NULL;
 
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.holders.census.ClassLayout;
+import dev.tensorrepl.holders.heap.AddressRange;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.HeapField;
+import dev.tensorrepl.holders.jdk.JdkLayout;
 import dev.tensorrepl.holders.offheap.LibraryTable.Api;
 import dev.tensorrepl.holders.offheap.LibraryTable.Row;
 import java.util.ArrayList;
@@ -11,139 +14,135 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
+import java.util.OptionalLong;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Applies the {@link LibraryTable} to objects. */
 final class LibraryMemory {
-    /** @param inner the fields through which an object may have other blocks */
-    private record Entry(
-            List<Row> rows, @Nullable Api api, Class<?> apiType, List<RawFields.Ref> inner, Optional<String> wrapped) {}
+    /**
+     * What the table has for one class.
+     *
+     * @param wrapped the field to which it passes every call on
+     */
+    private record Entry(List<Row> rows, @Nullable Api api, Optional<String> wrapped) {}
 
-    private static final ClassValue<Entry> ENTRIES = new ClassValue<>() {
-        @Override
-        protected Entry computeValue(Class<?> type) {
-            Map<String, Class<?>> supertypes = new HashMap<>();
-            addSupertypes(type, supertypes);
-            List<Row> rows = LibraryTable.ROWS.stream()
-                    .filter(row -> supertypes.containsKey(row.type()))
-                    .toList();
-            Api api = LibraryTable.APIS.stream()
-                    .filter(each -> supertypes.containsKey(each.type()))
-                    .findFirst()
-                    .orElse(null);
-            List<RawFields.Ref> inner = rows.isEmpty() && api == null
-                    ? List.of()
-                    : ClassLayout.of(type).references.stream()
-                            .filter(ref -> !LibraryTable.SHARED
-                                    .matcher(ref.field().getType().getSimpleName())
-                                    .find())
-                            .toList();
-            return new Entry(
-                    rows,
-                    api,
-                    api == null ? type : requireNonNull(supertypes.get(api.type())),
-                    inner,
-                    supertypes.keySet().stream()
-                            .filter(LibraryTable.WRAPPERS::containsKey)
-                            .findAny()
-                            .map(LibraryTable.WRAPPERS::get));
-        }
-    };
+    private final JdkLayout jdk;
+    private final Heap heap;
+    private final OffHeap blocks;
+    private final Map<HeapClass, Entry> entries = new HashMap<>();
+    private final Map<String, Boolean> sharedTypes = new HashMap<>();
 
-    private LibraryMemory() {}
+    LibraryMemory(JdkLayout jdk, OffHeap blocks) {
+        this.jdk = jdk;
+        this.heap = jdk.heap;
+        this.blocks = blocks;
+    }
 
-    static boolean knows(Class<?> type) {
-        Entry entry = ENTRIES.get(type);
+    boolean knows(HeapClass type) {
+        Entry entry = entryOf(type);
         return entry.api != null || !entry.rows.isEmpty();
     }
 
-    static OffHeap.@Nullable Claim claimOf(Object object, OffHeap all) {
-        if (!knows(object.getClass())) {
+    OffHeap.@Nullable Claim claimOf(int object) {
+        HeapClass type = heap.classOf(object);
+        if (!knows(type)) {
             return null;
         }
-        Entry entry = ENTRIES.get(object.getClass());
-        Object wrapped =
-                entry.wrapped.map(field -> RawFields.along(object, field)).orElse(null);
-        if (wrapped != null) {
-            return claimOf(wrapped, all);
+        Entry entry = entryOf(type);
+        int wrapped = entry.wrapped.map(field -> heap.follow(object, field)).orElse(NULL);
+        if (wrapped != NULL) {
+            return claimOf(wrapped);
         }
         NativeBlock block = null;
         for (Row row : entry.rows) {
-            Object owner = row.owner().isEmpty() ? object : RawFields.along(object, row.owner());
-            if (block == null && owner != null && isAlive(row, owner)) {
-                block = all.blockOf(owner, id -> blockOf(id, row, owner));
+            int owner = row.owner().isEmpty() ? object : heap.follow(object, row.owner());
+            if (block == null && owner != NULL && isAlive(row, owner)) {
+                block = blocks.blockOf(owner, id -> blockOf(id, row, owner));
             }
         }
-        // The rest of an owner's fields lead to the same memory again, but a pool's chunks are a chain.
-        boolean owns = block != null;
-        List<Object> inner = entry.inner.stream()
-                .filter(ref -> !owns
-                        || (entry.api == null
-                                && ref.field().getType().isInstance(object)
-                                && ref.field().getType() != Object.class))
-                .flatMap(ref -> Stream.ofNullable(ref.get(object)))
-                .toList();
+        List<Integer> inner = new ArrayList<>();
+        for (HeapField field : jdk.strongFields(type)) {
+            int value = heap.reference(object, field);
+            // The rest of an owner's fields lead to the same memory again, but a pool's chunks are a chain.
+            if (value != NULL && !isShared(field, value) && (block == null || isNextChunk(entry, value))) {
+                inner.add(value);
+            }
+        }
         Api api = entry.api;
         if (api == null) {
             return new OffHeap.Claim(null, block, inner);
         }
         int users = api.count().isEmpty()
                 ? 1
-                : RawFields.along(object, api.count()) instanceof Integer count ? count / api.step() : 0;
+                : (int) heap.number(object, api.count()).orElse(0) / api.step();
         return new OffHeap.Claim(
-                new NativeHandle(entry.apiType, api.call(), api.carefulCall(), users, NativeHandle.ALL, 0),
-                block,
-                inner);
+                new NativeHandle(api.type(), api.call(), api.carefulCall(), users, NativeHandle.ALL, 0), block, inner);
     }
 
-    private static @Nullable NativeBlock blockOf(long id, Row row, Object owner) {
+    private Entry entryOf(HeapClass type) {
+        return entries.computeIfAbsent(
+                type,
+                _ -> new Entry(
+                        LibraryTable.ROWS.stream()
+                                .filter(row -> type.isA(row.type()))
+                                .toList(),
+                        LibraryTable.APIS.stream()
+                                .filter(api -> type.isA(api.type()))
+                                .findFirst()
+                                .orElse(null),
+                        LibraryTable.WRAPPERS.keySet().stream()
+                                .filter(type::isA)
+                                .findAny()
+                                .map(LibraryTable.WRAPPERS::get)));
+    }
+
+    private boolean isNextChunk(Entry entry, int value) {
+        return entry.api == null
+                && heap.classOf(value).isA(entry.rows.getFirst().type());
+    }
+
+    /** A dump does not record a field's type, so there the class of its value has to tell. */
+    private boolean isShared(HeapField field, int value) {
+        String type = field.owner.declaration != null ? field.type.getTypeName() : heap.classOf(value).name;
+        return sharedTypes.computeIfAbsent(
+                type,
+                _ -> LibraryTable.SHARED
+                        .matcher(type.replaceFirst(".*[.$]", ""))
+                        .find());
+    }
+
+    private @Nullable NativeBlock blockOf(long id, Row row, int owner) {
         List<Long> factors = numbers(owner, row.size());
         List<Long> terms = row.address().isEmpty() ? List.of(0L) : numbers(owner, row.address());
         long size = factors.stream().reduce(1L, (a, b) -> a * b);
         return factors.isEmpty() || terms.isEmpty() || size <= 0
                 ? null
                 : new NativeBlock(
-                        id,
-                        row.sort(),
-                        List.of(new NativeBlock.Range(terms.stream().reduce(0L, Long::sum), size)));
+                        id, row.sort(), List.of(new AddressRange(terms.stream().reduce(0L, Long::sum), size)));
     }
 
-    /** Empty unless all are there. */
-    private static List<Long> numbers(Object owner, String paths) {
-        List<Long> numbers = new ArrayList<>();
-        for (String path : paths.split("[*+]")) {
-            switch (RawFields.along(owner, path)) {
-                case Long number -> numbers.add(number);
-                case Integer number -> numbers.add(number.longValue());
-                case null, default -> {
-                    return List.of();
-                }
-            }
-        }
-        return numbers;
+    /** Returns nothing unless all the fields are there. */
+    private List<Long> numbers(int owner, String paths) {
+        List<OptionalLong> numbers = Stream.of(paths.split("[*+]"))
+                .map(path -> heap.number(owner, path))
+                .toList();
+        return numbers.contains(OptionalLong.empty())
+                ? List.of()
+                : numbers.stream().map(OptionalLong::getAsLong).toList();
     }
 
-    private static boolean isAlive(Row row, Object owner) {
+    private boolean isAlive(Row row, int owner) {
         return Stream.of(row.alive().split("&")).allMatch(condition -> {
             String path = condition.replace("!", "");
             int dot = path.lastIndexOf('.');
-            Object last = dot < 0 ? owner : RawFields.along(owner, path.substring(0, dot));
-            if (last == null || !RawFields.has(last, path.substring(dot + 1))) {
+            int last = dot < 0 ? owner : heap.follow(owner, path.substring(0, dot));
+            HeapField field = last == NULL ? null : heap.classOf(last).field(path.substring(dot + 1));
+            if (field == null) {
                 return false;
             }
-            Object value = RawFields.along(owner, path);
-            boolean set = value != null
-                    && !Boolean.FALSE.equals(value)
-                    && !Long.valueOf(0).equals(value);
+            boolean set = field.isPrimitive ? heap.primitive(last, field) != 0 : heap.peek(last, field) != NULL;
             return set != condition.startsWith("!");
         });
-    }
-
-    private static void addSupertypes(@Nullable Class<?> type, Map<String, Class<?>> found) {
-        if (type != null && found.put(type.getName(), type) == null) {
-            addSupertypes(type.getSuperclass(), found);
-            Stream.of(type.getInterfaces()).forEach(face -> addSupertypes(face, found));
-        }
     }
 }

@@ -94,7 +94,7 @@ final class LibraryTable {
 
     /** The types of the fields that lead from one object of a library to all its others. */
     static final Pattern SHARED = Pattern.compile(
-            "Alloc|Arena|Recycler|Cache|CallBack|Leak|Magazine|ReferenceManager|BufferManager|ChunkList");
+            "Alloc|Arena|Recycler|Cache|CallBack|Leak|Magazine|ReferenceManager|Ledger|BufferManager|ChunkList");
 
     private LibraryTable() {}
 

@@ -1,5 +1,6 @@
 package dev.tensorrepl.holders.offheap;
 
+import dev.tensorrepl.holders.heap.AddressRange;
 import java.util.List;
 
 /** Memory outside the Java heap that is freed as one. It refers to none of the program's objects. */
@@ -8,22 +9,19 @@ public final class NativeBlock {
         DIRECT_BUFFER,
         MAPPED_FILE,
         ARENA,
-        /** A library's. */
+        /** A library has allocated it. */
         NATIVE
     }
 
     /** What frees it. */
     public enum Lifetime {
-        /** The collector, once nothing refers to it. */
+        /** The collector does, once nothing refers to it. */
         COLLECTED,
-        /** Only a call. Dropped without that, it is lost. */
+        /** Only a call does. A block that is dropped without it is lost. */
         CLOSED,
-        /** The library, whose pool it is. */
+        /** The library does, since the block is part of its pool. */
         POOL
     }
-
-    /** Its address is 0 where that is not known. */
-    public record Range(long address, long size) {}
 
     /**
      * What is the same for all blocks of one sort.
@@ -33,19 +31,19 @@ public final class NativeBlock {
      */
     public record Sort(Kind kind, String noun, Lifetime lifetime, String pool) {}
 
-    /** Below 0, apart from the numbers of other targets. */
+    /** This is negative, so that it differs from the number of any other target. */
     public final long id;
 
     public final Sort sort;
-    public final List<Range> ranges;
+    public final List<AddressRange> ranges;
 
-    NativeBlock(long id, Sort sort, List<Range> ranges) {
+    NativeBlock(long id, Sort sort, List<AddressRange> ranges) {
         this.id = id;
         this.sort = sort;
         this.ranges = ranges;
     }
 
     public long size() {
-        return ranges.stream().mapToLong(Range::size).sum();
+        return ranges.stream().mapToLong(AddressRange::size).sum();
     }
 }

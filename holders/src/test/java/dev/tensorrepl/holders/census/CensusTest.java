@@ -4,6 +4,9 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import com.sun.management.ThreadMXBean;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.jdk.JdkLayout;
+import dev.tensorrepl.holders.live.LiveHeap;
 import java.lang.management.ManagementFactory;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -24,6 +27,8 @@ class CensusTest {
 
     static volatile Object sink;
 
+    private final LiveHeap heap = new LiveHeap();
+
     static IntStream seeds() {
         return IntStream.range(0, 20);
     }
@@ -41,7 +46,7 @@ class CensusTest {
             long before = threads.getCurrentThreadAllocatedBytes();
             sink = make.get();
             long allocated = threads.getCurrentThreadAllocatedBytes() - before;
-            assertThat(ClassLayout.shallowSize(sink)).as("%s", sink.getClass()).isEqualTo(allocated);
+            assertThat(shallowSize(sink)).as("%s", sink.getClass()).isEqualTo(allocated);
         }
     }
 
@@ -58,11 +63,11 @@ class CensusTest {
                 .forEach(i -> array[i] = objects.get(random.nextInt(objects.size()))));
         List<Object> roots = List.copyOf(objects.subList(0, 5));
         System.gc();
-        Census census = Census.take(roots, List.of(), checking(() -> {}));
+        Census census = take(roots, checking(() -> {}));
 
         assertThat(census.bytes()).isEqualTo(plainSize(roots));
         for (Object root : roots) {
-            Set<Landmark> reached = new HashSet<>(List.of(census.landmarkOf(root)));
+            Set<Landmark> reached = new HashSet<>(List.of(census.landmarkOf(heap.idOf(root))));
             roots.forEach(_ -> List.copyOf(reached).forEach(each -> reached.addAll(each.contacts())));
             long bytes = census.shares().stream()
                     .filter(share -> share.holders().stream().anyMatch(reached::contains))
@@ -75,32 +80,38 @@ class CensusTest {
     @Test
     void collectionsDuringTheWalkChangeNothingAndAnInterruptEndsIt() {
         Object[] many = IntStream.range(0, 300_000).mapToObj(_ -> new int[1]).toArray();
-        assertThat(Census.take(List.of((Object) many), List.of(), checking(System::gc))
-                        .bytes())
-                .isEqualTo(ClassLayout.shallowSize(many) + 300_000 * 24);
+        assertThat(take(List.of((Object) many), checking(System::gc)).bytes())
+                .isEqualTo(shallowSize(many) + 300_000 * 24);
 
         int[] checks = new int[1];
-        assertThatThrownBy(() -> Census.take(
+        assertThatThrownBy(() -> take(
                         List.of((Object) many),
-                        List.of(),
                         checking(() -> assertThat(++checks[0]).isLessThan(3))))
                 .isInstanceOf(AssertionError.class);
+    }
+
+    private Census take(List<Object> roots, Census.Rules rules) {
+        return Census.take(JdkLayout.of(heap), roots.stream().map(heap::idOf).toList(), List.of(), rules);
+    }
+
+    private long shallowSize(Object object) {
+        return heap.shallowSize(heap.idOf(object));
     }
 
     private static Census.Rules checking(Runnable check) {
         return new Census.Rules() {
             @Override
-            public boolean skips(Class<?> type) {
+            public boolean skips(HeapClass type) {
                 return false;
             }
 
             @Override
-            public boolean mayBeTarget(Class<?> type) {
+            public boolean mayBeTarget(HeapClass type) {
                 return false;
             }
 
             @Override
-            public List<Object> valuesOf(Object threadLocal) {
+            public List<Integer> valuesOf(int threadLocal) {
                 return List.of();
             }
 
@@ -111,7 +122,7 @@ class CensusTest {
         };
     }
 
-    private static long plainSize(List<Object> roots) {
+    private long plainSize(List<Object> roots) {
         Set<Object> seen = new HashSet<>(roots);
         Deque<Object> queue = new ArrayDeque<>(roots);
         while (!queue.isEmpty()) {
@@ -121,6 +132,6 @@ class CensusTest {
                 }
             }
         }
-        return seen.stream().mapToLong(ClassLayout::shallowSize).sum();
+        return seen.stream().mapToLong(this::shallowSize).sum();
     }
 }

@@ -6,7 +6,8 @@ import static java.util.stream.Collectors.toSet;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.HolderSearch;
 import dev.tensorrepl.holders.HolderSearch.Effort;
-import dev.tensorrepl.holders.HolderSearch.Extent;
+import dev.tensorrepl.holders.LiveSearch;
+import dev.tensorrepl.holders.LiveSearch.Extent;
 import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture;
@@ -80,8 +81,7 @@ public final class Inspection implements AutoCloseable {
         try {
             SessionHeap heap = new SessionHeap(session);
             Capture capture = allocator.capture();
-            HolderSearch.Result search =
-                    HolderSearch.run(heap, new ThreadPause(heap), serials(List.of(capture)), Set::of, Effort.QUICK);
+            HolderSearch.Result search = LiveSearch.quick(heap, serials(List.of(capture)));
             Scope scope = (OutOfMemoryView.isHopeless(shortage) ? Scope.OUTLINE : Scope.EVERYTHING)
                     .largest(WhyView.MAX_IN_SHORT);
             return OutOfMemoryView.message(
@@ -106,18 +106,21 @@ public final class Inspection implements AutoCloseable {
     }
 
     /** Frees every buffer that no code can get at any more. */
-    public static void collect(Session session, Allocator allocator) {
-        collect(new SessionHeap(session), allocator);
+    public static void collect(Allocator allocator) {
+        int collections = 0;
+        do {
+            allocator.collect();
+        } while (++collections < MAX_COLLECTIONS && LiveSearch.clearOrphanedThreadLocals());
     }
 
     /** The serial numbers of the buffers that a value keeps alive. */
     public Set<Long> buffersOf(@Nullable Object value) {
-        return HolderSearch.targetsOf(value, heap);
+        return LiveSearch.targetsOf(value, heap);
     }
 
     /** Frees dead buffers first. */
     public List<Capture> capture(List<Device> devices) {
-        allocators(devices).forEach(allocator -> collect(heap, allocator));
+        allocators(devices).forEach(allocator -> collect(allocator));
         return allocators(devices).stream().map(Allocator::capture).toList();
     }
 
@@ -137,13 +140,13 @@ public final class Inspection implements AutoCloseable {
                 FullCollection.run();
             }
             allocators(devices).forEach(Allocator::collect);
-        } while (++collections < MAX_COLLECTIONS && HolderSearch.clearOrphanedThreadLocals(heap));
+        } while (++collections < MAX_COLLECTIONS && LiveSearch.clearOrphanedThreadLocals());
     }
 
     HolderSearch.Result search(List<Capture> captures, Effort effort, Extent extent) {
         List<Device> devices =
                 captures.stream().map(capture -> Device.of(capture.device())).toList();
-        return HolderSearch.run(heap, pause, serials(captures), () -> serials(capture(devices)), effort, extent);
+        return LiveSearch.run(heap, pause, serials(captures), () -> serials(capture(devices)), effort, extent);
     }
 
     Holders holders(HolderSearch.Result search, List<Capture> captures) {
@@ -174,13 +177,6 @@ public final class Inspection implements AutoCloseable {
 
     private static long allocations(Map<String, Long> stats) {
         return requireNonNull(stats.get("allocation.all.allocated"));
-    }
-
-    private static void collect(SessionHeap heap, Allocator allocator) {
-        int collections = 0;
-        do {
-            allocator.collect();
-        } while (++collections < MAX_COLLECTIONS && HolderSearch.clearOrphanedThreadLocals(heap));
     }
 
     private static List<Allocator> allocators(List<Device> devices) {

@@ -7,7 +7,6 @@ import dev.tensorrepl.memory.Curve;
 import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.memory.PeakWatch;
 import dev.tensorrepl.memory.Stat;
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.Cell;
 import java.time.Duration;
 import java.util.ArrayList;
@@ -24,7 +23,6 @@ public final class Recorder {
     /** Collections between cells may take a tenth of the time, saved up to this much. */
     private static final long MAX_CREDIT_NANOS = Duration.ofMillis(500).toNanos();
 
-    private final Session session;
     private final Allocator allocator;
     private final NavigableMap<Integer, List<Curve>> curves = new TreeMap<>();
     private final Set<Span> open = new HashSet<>();
@@ -45,7 +43,7 @@ public final class Recorder {
         /** Leaves the allocator with the true figures of now. */
         public Peak stop() {
             try {
-                Inspection.collect(session, allocator);
+                Inspection.collect(allocator);
                 record();
             } catch (RuntimeException | Error e) {
                 allocator.endWatch(watch);
@@ -57,8 +55,7 @@ public final class Recorder {
         }
     }
 
-    Recorder(Session session, Allocator allocator, int cellNumber) {
-        this.session = session;
+    Recorder(Allocator allocator, int cellNumber) {
         this.allocator = allocator;
         curves.put(cellNumber, new ArrayList<>());
     }
@@ -83,7 +80,7 @@ public final class Recorder {
 
     /** One for each cell, up to this moment. Dead buffers are freed first. */
     public List<Capture.Phase> phases() {
-        Inspection.collect(session, allocator);
+        Inspection.collect(allocator);
         record();
         return curves.entrySet().stream()
                 .map(cell -> new Capture.Phase(cell.getKey(), cell.getValue()))
@@ -92,7 +89,7 @@ public final class Recorder {
 
     /** Collections may take up to {@code budget} in order to keep the peak exact. */
     public Span start(Duration budget) {
-        Inspection.collect(session, allocator);
+        Inspection.collect(allocator);
         Span span = new Span(record().allocatedAtEnd(), budget);
         open.add(span);
         return span;

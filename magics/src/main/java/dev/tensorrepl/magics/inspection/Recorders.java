@@ -2,7 +2,6 @@ package dev.tensorrepl.magics.inspection;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.session.CellObserver;
-import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.repl.Internals;
@@ -11,17 +10,12 @@ import java.util.Map;
 
 /** A recorder for each device, from the cell in which it was opened on. */
 public final class Recorders implements CellObserver {
-    private final Session session;
     private final Map<Device, Recorder> recorders = new HashMap<>();
     private int cellNumber;
 
-    public Recorders(Session session) {
-        this.session = session;
-    }
-
     public Recorder of(Device device) {
         return recorders.computeIfAbsent(
-                device, _ -> new Recorder(session, Internals.backend(device).allocator(), cellNumber));
+                device, _ -> new Recorder(Internals.backend(device).allocator(), cellNumber));
     }
 
     @Override

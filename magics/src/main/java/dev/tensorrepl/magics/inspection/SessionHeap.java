@@ -1,9 +1,12 @@
 package dev.tensorrepl.magics.inspection;
 
+import dev.tensorrepl.holders.CodeOwner;
 import dev.tensorrepl.holders.Description;
-import dev.tensorrepl.holders.HeapModel;
-import dev.tensorrepl.holders.Origin;
+import dev.tensorrepl.holders.LiveProgram;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.live.LiveHeap;
 import dev.tensorrepl.memory.Buffer;
 import dev.tensorrepl.report.TensorInfo;
 import dev.tensorrepl.session.Session;
@@ -16,20 +19,18 @@ import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.repl.Internals;
 import dev.tensorrepl.tensor.repl.TensorFacts;
-import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
-import java.util.Optional;
 import java.util.function.BiConsumer;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
-/** A session as a holder search sees it: variables are roots, buffers are targets, and the REPL itself is plumbing. */
-final class SessionHeap implements HeapModel {
+/** A session as a holder search sees it: variables are roots, buffers are targets, and the REPL itself is infrastructure. */
+final class SessionHeap implements LiveProgram {
     private static final String TENSOR_PACKAGE = Tensor.class.getPackageName();
 
-    /** Those of ours whose objects keep what a user gave them, as an optimizer, a figure and a progress bar do. */
+    /** These packages of ours have objects that keep what a user gave them, as an optimizer, a figure and a progress bar do. */
     private static final Pattern LIBRARY_PACKAGES = Pattern.compile(
             "dev\\.tensorrepl\\.(tensor(\\.core|\\.ops|\\.convert)?|nn(\\.ops)?|magics(\\.plot|\\.progress)?)");
 
@@ -57,44 +58,49 @@ final class SessionHeap implements HeapModel {
     }
 
     @Override
-    public long targetId(Object object) {
-        return object instanceof Buffer buffer ? buffer.serial() : 0;
+    public boolean mayBeTarget(HeapClass type) {
+        return type.declaration != null
+                && (type.declaration == Buffer.class || TensorFacts.describes(type.declaration));
     }
 
     @Override
-    public boolean mayBeTarget(Class<?> type) {
-        return type == Buffer.class || TensorFacts.describes(type);
+    public long targetId(Heap heap, int object) {
+        return heap.classOf(object).declaration == Buffer.class
+                ? heap.number(object, "serial").orElseThrow()
+                : 0;
     }
 
     @Override
-    public Optional<Field> targetIdField() {
-        return Optional.of(Buffer.serialField());
-    }
-
-    @Override
-    public Origin originOf(Class<?> type) {
-        if (type.getClassLoader() != null
-                && !type.getClassLoader().equals(getClass().getClassLoader())) {
-            return Origin.USER;
+    public CodeOwner ownerOf(HeapClass heapClass) {
+        Class<?> type = heapClass.declaration;
+        if (type == null
+                || (type.getClassLoader() != null
+                        && !type.getClassLoader().equals(getClass().getClassLoader()))) {
+            return CodeOwner.USER;
         }
         return type != Device.class
                         && LIBRARY_PACKAGES.matcher(type.getPackageName()).matches()
-                ? Origin.LIBRARY
-                : Origin.PLUMBING;
+                ? CodeOwner.LIBRARY
+                : CodeOwner.INFRASTRUCTURE;
     }
 
+    /** A dump of this session only has to tell which buffers a stack reaches, and fields are enough for that. */
     @Override
-    public @Nullable Description describe(Object object) {
-        TensorFacts facts = TensorFacts.of(object);
+    public @Nullable Description describe(Heap heap, int object) {
+        if (!(heap instanceof LiveHeap live)) {
+            return null;
+        }
+        TensorFacts facts = TensorFacts.of(live.objectOf(object));
         if (facts == null) {
             return null;
         }
         List<Description.Reference> references = new ArrayList<>(0);
-        facts.gradient().forEach(value -> references.add(new Description.Reference(TensorInfo.GRADIENT, value)));
-        facts.graph().forEach(value -> references.add(new Description.Reference(TensorInfo.GRAPH, value)));
+        facts.gradient()
+                .forEach(value -> references.add(new Description.Reference(TensorInfo.GRADIENT, live.idOf(value))));
+        facts.graph().forEach(value -> references.add(new Description.Reference(TensorInfo.GRAPH, live.idOf(value))));
         TensorImpl tensor = facts.tensor();
         if (tensor == null) {
-            return new Description(null, null, references);
+            return new Description(null, Heap.NULL, references);
         }
         Buffer buffer = tensor.buffer;
         TensorInfo.Role role = !tensor.requiresGrad()
@@ -107,7 +113,8 @@ final class SessionHeap implements HeapModel {
                 role,
                 tensor.isClosed(),
                 role == TensorInfo.Role.COMPUTED && tensor.autograd.node != null && tensor.autograd.node.missedNoGrad);
-        return new Description(info, buffer.isClosed() || buffer.serial() == 0 ? null : buffer, references);
+        return new Description(
+                info, buffer.isClosed() || buffer.serial() == 0 ? Heap.NULL : live.idOf(buffer), references);
     }
 
     @Override
@@ -119,8 +126,10 @@ final class SessionHeap implements HeapModel {
     }
 
     @Override
-    public String nameOf(Class<?> type) {
-        return type.getPackageName().equals(TENSOR_PACKAGE) ? type.getSimpleName() : Wrappers.hide(type.getName());
+    public String nameOf(String className) {
+        boolean imported =
+                className.startsWith(TENSOR_PACKAGE) && className.lastIndexOf('.') == TENSOR_PACKAGE.length();
+        return imported ? className.substring(TENSOR_PACKAGE.length() + 1) : Wrappers.hide(className);
     }
 
     @Override
@@ -131,12 +140,12 @@ final class SessionHeap implements HeapModel {
     @Override
     public String locate(StackTraceElement frame) {
         Location location = session.locate(frame);
-        return location != null ? location.toString() : HeapModel.super.locate(frame);
+        return location != null ? location.toString() : LiveProgram.super.locate(frame);
     }
 
     @Override
-    public Thread usersThread() {
-        return session.cellThread();
+    public long usersThread() {
+        return session.cellThread().threadId();
     }
 
     @Override

@@ -24,7 +24,7 @@ public final class MemoryMagics {
             allocator.setExplainer(shortage -> Inspection.explain(session, allocator, shortage));
         });
         HolderNames.install(Inspection.holderNames(session));
-        Recorders recorders = new Recorders(session);
+        Recorders recorders = new Recorders();
         ProcessWatch process = new ProcessWatch(session);
         MemWatch watch = new MemWatch(recorders, process);
         session.setExplanations(process::explain);

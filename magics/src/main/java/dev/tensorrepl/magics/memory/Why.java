@@ -184,7 +184,7 @@ record Why(ProcessWatch process) implements Magic {
     }
 
     private static Display peak(Options options, Session session) {
-        Inspection.collect(session, options.allocator());
+        Inspection.collect(options.allocator());
         Peak peak = options.allocator().describePeak();
         Optional<Shortage.At> failure = options.allocator().failureAtPeak();
         Audience audience = ModelNames.audience(session, "--all");

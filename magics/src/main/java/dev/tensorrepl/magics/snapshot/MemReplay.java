@@ -47,7 +47,7 @@ public final class MemReplay implements Magic {
                 .toList();
         Recording recording = call.fromFile()
                 ? call.read(call.words().getFirst(), call.device())
-                : history(Options.of(magic).allocator(), session);
+                : history(Options.of(magic).allocator());
         PeaksAndFailures peaks = PeaksAndFailures.of(recording);
         Replay replay = Replay.of(recording, peaks, settings, session::checkInterrupt);
         return call.json()
@@ -58,8 +58,8 @@ public final class MemReplay implements Magic {
                 : ReplayView.display(recording, peaks, replay);
     }
 
-    private static Recording history(Allocator allocator, Session session) {
-        Inspection.collect(session, allocator);
+    private static Recording history(Allocator allocator) {
+        Inspection.collect(allocator);
         try {
             return Recording.of(allocator.captureWithEvents(), Map.of());
         } catch (IOException e) {

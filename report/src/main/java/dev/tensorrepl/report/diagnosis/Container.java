@@ -1,19 +1,16 @@
 package dev.tensorrepl.report.diagnosis;
 
-import static java.util.Objects.requireNonNull;
-
-import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.Node;
-import dev.tensorrepl.holders.census.ClassLayout;
-import java.util.Arrays;
+import dev.tensorrepl.holders.ObjectGraph;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.jdk.JdkCollections;
 import java.util.Collection;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /**
  * The JDK's containers whose elements a statement can visit or replace. In the templates, 1 is the container, 2 the
@@ -57,12 +54,12 @@ enum Container {
         this.classes = Pattern.compile("java\\.util\\.(concurrent\\.)?(" + classes + ")");
     }
 
-    static Optional<Container> of(@Nullable Object value, DeclaredType type) {
+    static Optional<Container> of(int value, DeclaredType type, ObjectGraph graph) {
         return Stream.of(values())
-                .filter(kind -> value != null && kind.declaredAs.isAssignableFrom(type.raw()))
+                .filter(kind -> value != Heap.NULL && kind.declaredAs.isAssignableFrom(type.raw()))
                 .filter(kind -> kind == ARRAY
                         || kind.classes
-                                .matcher(requireNonNull(value).getClass().getName())
+                                .matcher(graph.heap().classOf(value).name)
                                 .matches())
                 .findFirst();
     }
@@ -70,26 +67,13 @@ enum Container {
     /** The references that go when all elements do. */
     static List<Edge> contents(Node container) {
         return container.edges().stream()
-                .filter(edge -> edge.field == null || !edge.field.getName().equals("comparator"))
+                .filter(edge -> edge.field == null || !JdkCollections.survivesClearing(edge.field))
                 .toList();
-    }
-
-    /** The bytes of the array that a container keeps when it is cleared. */
-    static long backingBytes(@Nullable Object container) {
-        return Stream.of("elementData", "elements", "table", "items", "map.table")
-                .flatMap(field -> Stream.ofNullable(container == null ? null : RawFields.along(container, field)))
-                .mapToLong(ClassLayout::shallowSize)
-                .sum();
     }
 
     /** Whether the replacement is a statement. Otherwise it is a new container. */
     boolean isMutable() {
         return this != IMMUTABLE_LIST && this != IMMUTABLE_MAP;
-    }
-
-    /** Whether a value is what {@code Arrays.asList} returns. */
-    static boolean wrapsArray(@Nullable Object value) {
-        return value != null && value.getClass() == Arrays.asList().getClass();
     }
 
     boolean isClearable() {
@@ -107,14 +91,5 @@ enum Container {
 
     String replace(String code, String parameter, String value) {
         return replacement.formatted(code, parameter, value);
-    }
-
-    static List<@Nullable Object> elements(Object container) {
-        return Arrays.asList(
-                switch (container) {
-                    case Map<?, ?> map -> map.values().toArray();
-                    case Collection<?> collection -> collection.toArray();
-                    default -> ((Object[]) container).clone();
-                });
     }
 }

@@ -1,6 +1,6 @@
 package dev.tensorrepl.report.diagnosis;
 
-import java.lang.reflect.Field;
+import dev.tensorrepl.holders.heap.HeapField;
 import java.lang.reflect.GenericArrayType;
 import java.lang.reflect.ParameterizedType;
 import java.lang.reflect.Type;
@@ -20,11 +20,16 @@ record DeclaredType(Class<?> raw, List<DeclaredType> arguments, boolean exact) {
         return UNKNOWN.resolve(type);
     }
 
-    DeclaredType of(Field field) {
-        return resolve(field.getGenericType());
+    DeclaredType of(HeapField field) {
+        return resolve(field.genericType());
     }
 
-    /** Of the elements of a collection or an array, or of a map's values. */
+    /** Returns whether this type declares or inherits a field. */
+    boolean has(HeapField field) {
+        return field.owner.declaration != null && field.owner.declaration.isAssignableFrom(raw);
+    }
+
+    /** Returns the type of the elements of a collection or an array, or of a map's values. */
     DeclaredType element() {
         return arguments.isEmpty() ? UNKNOWN : arguments.getLast();
     }

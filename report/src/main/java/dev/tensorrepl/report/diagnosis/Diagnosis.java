@@ -2,7 +2,6 @@ package dev.tensorrepl.report.diagnosis;
 
 import static java.util.Comparator.comparing;
 import static java.util.Comparator.comparingLong;
-import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.groupingBy;
 import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.partitioningBy;
@@ -163,11 +162,9 @@ public final class Diagnosis {
         String state = !owners.getFirst().isOptimizer()
                 ? "buffers"
                 : NamedReference.at(path, holders.graph)
-                        .map(optimizer -> Keys.typeName(
-                                        requireNonNull(optimizer.edge().target.object)
-                                                .getClass(),
-                                        holders.graph.model())
-                                + "'s state")
+                        .map(optimizer ->
+                                Keys.typeName(holders.graph.classOf(optimizer.edge().target), holders.graph.model())
+                                        + "'s state")
                         .orElse("an optimizer's state");
         List<Fix> fixes = new ArrayList<>();
         if (withFixes) {

@@ -4,21 +4,22 @@ import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
-import dev.tensorrepl.common.RawFields;
+import dev.tensorrepl.holders.CodeOwner;
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
-import dev.tensorrepl.holders.Origin;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.HeapField;
+import dev.tensorrepl.holders.jdk.JdkCollections.Contents;
 import dev.tensorrepl.holders.offheap.NativeHandle;
 import dev.tensorrepl.report.TensorInfo;
-import java.lang.reflect.Field;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.nio.ByteBuffer;
 import java.util.ArrayList;
-import java.util.Collections;
-import java.util.ConcurrentModificationException;
+import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -26,7 +27,7 @@ import java.util.Map;
 import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Consumer;
+import java.util.function.IntConsumer;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -46,11 +47,12 @@ final class FixCodeWriter {
      * @param newValue an expression to store in their stead, if there is one
      * @param replace notes that one value is replaced by that
      */
-    private record Plan(List<String> statements, @Nullable String newValue, Consumer<@Nullable Object> replace) {}
+    private record Plan(List<String> statements, @Nullable String newValue, IntConsumer replace) {}
 
     private final Remedy remedy;
     private final FixSimulation simulation;
     private final ObjectGraph graph;
+    private final Heap heap;
     private final Predicate<Node> upstream;
     private final Set<Node> visited = new HashSet<>();
 
@@ -64,6 +66,7 @@ final class FixCodeWriter {
         this.remedy = remedy;
         this.simulation = simulation;
         this.graph = simulation.graph;
+        this.heap = graph.heap();
         this.upstream = graph.upstream(serials);
     }
 
@@ -72,39 +75,34 @@ final class FixCodeWriter {
         List<NamedReference> handles = roots.stream()
                 .flatMap(root -> NamedReference.of(root, graph).stream())
                 .filter(NamedReference::accessible)
-                .sorted(comparing((NamedReference handle) ->
-                                ownZeroGrad(handle.type().raw()).isEmpty())
+                .sorted(comparing((NamedReference handle) -> ownZeroGrad(handle.type(), handle.edge().target.object)
+                                .isEmpty())
                         .thenComparing(handle -> !Models.isLayer(handle.type().raw())))
                 .toList();
-        try {
-            for (NamedReference handle : handles) {
-                rootName = handle.code();
-                Object value = handle.edge().target.object;
-                Plan plan = plan(handle.code(), handle.type(), Collections.singletonList(value), 0);
-                simulation.statements.addAll(plan.statements());
-                if (plan.newValue() != null && handle.assignable()) {
-                    simulation.statements.add(handle.code() + " = " + plan.newValue());
-                    simulation.cut.add(handle.edge());
-                    plan.replace().accept(value);
-                }
+        for (NamedReference handle : handles) {
+            rootName = handle.code();
+            int value = handle.edge().target.object;
+            Plan plan = plan(handle.code(), handle.type(), List.of(value), 0);
+            simulation.statements.addAll(plan.statements());
+            if (plan.newValue() != null && handle.assignable()) {
+                simulation.statements.add(handle.code() + " = " + plan.newValue());
+                simulation.cut.add(handle.edge());
+                plan.replace().accept(value);
             }
-        } catch (ConcurrentModificationException | ArrayIndexOutOfBoundsException e) {
-            // Another thread is changing a collection, so no statement is sure to work.
-            simulation.cut.clear();
         }
     }
 
-    private Plan plan(String code, DeclaredType type, List<@Nullable Object> values, int depth) {
-        Object first = values.stream().filter(this::matters).findFirst().orElse(null);
-        if (first == null
+    private Plan plan(String code, DeclaredType type, List<Integer> values, int depth) {
+        int first = values.stream().filter(this::matters).findFirst().orElse(Heap.NULL);
+        if (first == Heap.NULL
                 || depth > MAX_DEPTH
                 || nodesOf(values).stream().anyMatch(node -> node.isAbridged() && upstream.test(node))) {
             return nothing;
         }
-        Optional<Container> container = Container.of(first, type);
+        Optional<Container> container = Container.of(first, type, graph);
         if (container.isPresent()) {
-            boolean alike =
-                    values.stream().allMatch(value -> Container.of(value, type).equals(container));
+            boolean alike = values.stream()
+                    .allMatch(value -> Container.of(value, type, graph).equals(container));
             if (!alike || values.stream().map(graph::nodeOf).anyMatch(iterated::contains)) {
                 return nothing;
             }
@@ -114,13 +112,15 @@ final class FixCodeWriter {
             nodes.forEach(iterated::remove);
             return plan;
         }
+        HeapClass actual = heap.classOf(first);
         Class<?> kind = requireNonNull(graph.nodeOf(first)).summary() instanceof NativeHandle handle
-                ? handle.api()
-                : nameable(first.getClass());
+                ? actual.supertypes().get(handle.api())
+                : nameable(actual.declaration);
         if (kind == null) {
             return nothing;
         }
-        boolean certain = kind.isAssignableFrom(type.raw()) && values.stream().allMatch(kind::isInstance);
+        boolean certain =
+                kind.isAssignableFrom(type.raw()) && values.stream().allMatch(value -> isInstance(value, kind));
         return certain ? instances(code, type, present(values), depth) : tested(kind, code, type, values, depth);
     }
 
@@ -129,18 +129,18 @@ final class FixCodeWriter {
     }
 
     /** For values of which only some are known to be of a class. */
-    private Plan tested(Class<?> kind, String code, DeclaredType type, List<@Nullable Object> values, int depth) {
+    private Plan tested(Class<?> kind, String code, DeclaredType type, List<Integer> values, int depth) {
         String name = parameter(depth);
         String test = code + " instanceof " + nameOf(kind) + " " + name;
         Plan some = instances(
                 name,
                 DeclaredType.of(kind),
-                present(values).stream().filter(kind::isInstance).toList(),
+                values.stream().filter(value -> isInstance(value, kind)).toList(),
                 depth + 1);
         Plan rest = plan(
                 code,
                 type,
-                values.stream().filter(value -> !kind.isInstance(value)).toList(),
+                values.stream().filter(value -> !isInstance(value, kind)).toList(),
                 depth + 2);
         List<String> statements = new ArrayList<>(rest.statements());
         if (!some.statements().isEmpty()) {
@@ -152,10 +152,10 @@ final class FixCodeWriter {
         return new Plan(
                 statements,
                 test + " ? " + some.newValue() + " : " + code,
-                value -> (kind.isInstance(value) ? some : nothing).replace().accept(value));
+                value -> (isInstance(value, kind) ? some : nothing).replace().accept(value));
     }
 
-    private Plan instances(String code, DeclaredType type, List<Object> values, int depth) {
+    private Plan instances(String code, DeclaredType type, List<Integer> values, int depth) {
         List<Node> nodes = nodesOf(values);
         if (nodes.stream().anyMatch(node -> node.summary() instanceof TensorInfo)) {
             return tensors(code, nodes);
@@ -163,7 +163,7 @@ final class FixCodeWriter {
             return natives(code, values, nodes);
         }
         visited.addAll(nodes);
-        Optional<Class<?>> optimizer = ownZeroGrad(type.raw());
+        Optional<Class<?>> optimizer = ownZeroGrad(type, values.getFirst());
         if (optimizer.isPresent()) {
             int cuts = simulation.cut.size();
             Set<Node> seen = new HashSet<>();
@@ -216,7 +216,7 @@ final class FixCodeWriter {
                 });
     }
 
-    private Plan natives(String code, List<Object> values, List<Node> nodes) {
+    private Plan natives(String code, List<Integer> values, List<Node> nodes) {
         if (remedy == Remedy.CLOSE) {
             return NativeCalls.close(code, nodes, values.size(), simulation)
                     .map(statement -> new Plan(List.of(statement), null, this::keep))
@@ -227,14 +227,22 @@ final class FixCodeWriter {
         return new Plan(
                 List.of(),
                 NativeCalls.copy(code),
-                value -> simulation.newBytes += ((ByteBuffer) requireNonNull(value)).capacity());
+                value -> simulation.newBytes += graph.jdk().memory.visibleBytes(value));
     }
 
-    private Plan elements(Container kind, String code, DeclaredType type, List<Object> containers, int depth) {
+    private Plan elements(Container kind, String code, DeclaredType type, List<Integer> containers, int depth) {
         visited.addAll(nodesOf(containers));
         String name = parameter(depth);
-        List<@Nullable Object> all = new ArrayList<>();
-        containers.forEach(container -> all.addAll(Container.elements(container)));
+        Map<Integer, Contents> contents = new HashMap<>();
+        List<Integer> all = new ArrayList<>();
+        for (int container : containers) {
+            Optional<Contents> read = graph.jdk().collections.contents(container);
+            if (read.isEmpty()) {
+                return nothing;
+            }
+            contents.put(container, read.get());
+            all.addAll(read.get().elements());
+        }
         Plan each = plan(kind.element(name), type.element(), all, depth + 1);
         List<String> statements = new ArrayList<>();
         if (!each.statements().isEmpty()) {
@@ -244,18 +252,23 @@ final class FixCodeWriter {
             return new Plan(statements, null, this::keep);
         }
         String replaced = shorten(kind.replace(code, name, each.newValue()));
-        Consumer<@Nullable Object> refill = container -> {
-            Container.elements(requireNonNull(container)).forEach(each.replace());
-            if (container instanceof Map<?, ?> map) {
-                Stream.of(map.keySet().toArray()).forEach(this::keep);
+        IntConsumer refill = container -> {
+            Contents read = contents.get(container);
+            if (read == null) {
+                // Another thread has put it there since the graph was made.
+                keep(container);
+            } else {
+                read.elements().forEach(each.replace()::accept);
+                read.keys().forEach(this::keep);
             }
         };
         if (!kind.isMutable()) {
             return new Plan(statements, replaced, refill);
         }
         statements.add(replaced);
-        for (Object container : containers) {
-            Node node = graph.nodeOf(Container.wrapsArray(container) ? RawFields.read(container, "a") : container);
+        for (int container : containers) {
+            int array = graph.jdk().collections.wrappedArray(container);
+            Node node = graph.nodeOf(array != Heap.NULL ? array : container);
             if (node != null && simulation.cut.addAll(Container.contents(node))) {
                 refill.accept(container);
             }
@@ -263,73 +276,97 @@ final class FixCodeWriter {
         return new Plan(statements, null, this::keep);
     }
 
-    private Plan fields(String code, DeclaredType type, List<Object> owners, int depth) {
+    private Plan fields(String code, DeclaredType type, List<Integer> owners, int depth) {
         List<String> statements = new ArrayList<>();
         Set<String> names = new HashSet<>();
-        for (Class<?> owner = type.raw(); owner != null; owner = owner.getSuperclass()) {
-            for (RawFields.Ref ref : RawFields.declaredBy(owner, false)) {
-                Field field = ref.field();
-                // A field that another hides cannot be named.
-                if (!names.add(field.getName()) || !NamedReference.isAccessible(field, graph)) {
-                    continue;
-                }
-                String access = NamedReference.access(code, field);
-                Plan plan = plan(
-                        access,
-                        type.of(field),
-                        owners.stream().<@Nullable Object>map(ref::get).toList(),
-                        depth + 1);
-                statements.addAll(plan.statements());
-                if (plan.newValue() != null
-                        && !NamedReference.isFinal(field)
-                        && type.of(field).exact()) {
-                    statements.add(access + " = " + plan.newValue());
-                    owners.stream()
-                            .flatMap(each -> Stream.ofNullable(graph.nodeOf(each)))
-                            .flatMap(node -> node.edges().stream())
-                            .filter(edge -> field.equals(edge.field) && simulation.cut.add(edge))
-                            .forEach(edge -> plan.replace().accept(edge.target.object));
-                }
+        for (HeapField field : fieldsOf(type, owners)) {
+            // A field that another hides cannot be named.
+            if (!names.add(field.name) || field.isPrimitive || !NamedReference.isAccessible(field, graph)) {
+                continue;
+            }
+            String access = NamedReference.access(code, field);
+            Plan plan = plan(
+                    access,
+                    type.of(field),
+                    owners.stream().map(owner -> read(owner, field)).toList(),
+                    depth + 1);
+            statements.addAll(plan.statements());
+            if (plan.newValue() != null && !field.isFinal() && type.of(field).exact()) {
+                statements.add(access + " = " + plan.newValue());
+                owners.stream()
+                        .flatMap(each -> Stream.ofNullable(graph.nodeOf(each)))
+                        .flatMap(node -> node.edges().stream())
+                        .filter(edge -> field.equals(edge.field) && simulation.cut.add(edge))
+                        .forEach(edge -> plan.replace().accept(edge.target.object));
             }
         }
         return new Plan(statements, null, this::keep);
     }
 
-    private Plan components(String code, DeclaredType type, List<Object> records, int depth) {
-        Map<String, Plan> plans = new LinkedHashMap<>();
-        for (Field field : type.raw().getDeclaredFields()) {
-            if (!Modifier.isStatic(field.getModifiers())) {
-                String name = field.getName();
-                List<@Nullable Object> values = records.stream()
-                        .<@Nullable Object>map(each -> RawFields.read(each, name))
-                        .toList();
-                plans.put(name, plan(NamedReference.access(code, field), type.of(field), values, depth + 1));
-            }
+    private Plan components(String code, DeclaredType type, List<Integer> records, int depth) {
+        Map<HeapField, Plan> plans = new LinkedHashMap<>();
+        for (HeapField field : fieldsOf(type, records)) {
+            List<Integer> values =
+                    records.stream().map(each -> read(each, field)).toList();
+            plans.put(field, plan(NamedReference.access(code, field), type.of(field), values, depth + 1));
         }
         List<String> statements = plans.values().stream()
                 .flatMap(plan -> plan.statements().stream())
                 .toList();
-        if (plans.values().stream().allMatch(plan -> plan.newValue() == null)) {
+        if (plans.values().stream().allMatch(plan -> plan.newValue() == null) || !isLinkable(type.raw())) {
             return new Plan(statements, null, this::keep);
         }
         String arguments = plans.entrySet().stream()
-                .map(part -> Objects.requireNonNullElse(part.getValue().newValue(), code + "." + part.getKey() + "()"))
+                .map(part ->
+                        Objects.requireNonNullElse(part.getValue().newValue(), code + "." + part.getKey().name + "()"))
                 .collect(joining(", "));
         String diamond = type.raw().getTypeParameters().length > 0 ? "<>" : "";
         return new Plan(
                 statements,
                 "new " + nameOf(type.raw()) + diamond + "(" + arguments + ")",
-                value -> plans.forEach(
-                        (name, plan) -> plan.replace().accept(RawFields.read(requireNonNull(value), name))));
+                value -> plans.forEach((field, plan) -> plan.replace().accept(read(value, field))));
     }
 
-    /** The library's class that gives a type a {@code zeroGrad()} for all the parameters that it keeps. */
-    private Optional<Class<?>> ownZeroGrad(Class<?> type) {
-        return Stream.of(type.getMethods())
-                .filter(method -> remedy == Remedy.ZERO_GRAD && method.getName().equals("zeroGrad"))
+    /** Returns the fields that a declared type has, from one of its values. */
+    private List<HeapField> fieldsOf(DeclaredType type, List<Integer> values) {
+        return heap.classOf(values.getFirst())
+                .instanceFields()
+                .filter(type::has)
+                .toList();
+    }
+
+    private int read(int owner, HeapField field) {
+        return field.isPrimitive ? Heap.NULL : heap.reference(owner, field);
+    }
+
+    private boolean isInstance(int value, Class<?> type) {
+        return value != Heap.NULL && heap.classOf(value).isA(type);
+    }
+
+    /** Returns false for a class whose methods mention a missing type, since reflection then lists none of them. */
+    private static boolean isLinkable(Class<?> type) {
+        try {
+            return type.getMethods().length > 0;
+        } catch (LinkageError missingType) {
+            return false;
+        }
+    }
+
+    /** Returns the library's class that gives a value a {@code zeroGrad()} for all the parameters that it keeps. */
+    private Optional<Class<?>> ownZeroGrad(DeclaredType type, int value) {
+        if (remedy != Remedy.ZERO_GRAD || value == Heap.NULL || !isLinkable(type.raw())) {
+            return Optional.empty();
+        }
+        List<Class<?>> owners = Stream.of(type.raw().getMethods())
+                .filter(method -> method.getName().equals("zeroGrad"))
                 .<Class<?>>map(Method::getDeclaringClass)
-                .filter(owner -> graph.model().originOf(owner) == Origin.LIBRARY)
-                .findFirst();
+                .toList();
+        for (HeapClass each = heap.classOf(value); each != null; each = each.superclass) {
+            if (owners.contains(each.declaration) && graph.model().ownerOf(each) == CodeOwner.LIBRARY) {
+                return Optional.ofNullable(each.declaration);
+            }
+        }
+        return Optional.empty();
     }
 
     private void zeroGradsOf(Node node, Class<?> library, Set<Node> seen) {
@@ -338,12 +375,12 @@ final class FixCodeWriter {
             return;
         }
         for (Edge edge : node.edges()) {
-            Field field = edge.field;
+            HeapField field = edge.field;
             // A model finds its parameters in its subclasses' fields too.
             boolean follows = field == null
-                    || field.getDeclaringClass() == library
-                    || Origin.isJdk(field.getDeclaringClass())
-                    || (Models.isLayer(library) && !Modifier.isTransient(field.getModifiers()));
+                    || field.owner.declaration == library
+                    || field.owner.isJdk
+                    || (Models.isLayer(library) && !Modifier.isTransient(field.modifiers));
             if (follows && seen.add(edge.target)) {
                 zeroGradsOf(edge.target, library, seen);
             }
@@ -351,18 +388,18 @@ final class FixCodeWriter {
     }
 
     /** Whether a value is a tensor that needs the remedy, or may lead to one that has not had it. */
-    private boolean matters(@Nullable Object value) {
+    private boolean matters(int value) {
         Node node = graph.nodeOf(value);
         if (node == null || !upstream.test(node)) {
             return false;
         } else if (node.summary() instanceof NativeHandle handle) {
             return remedy == Remedy.CLOSE
                     ? !handle.call().isEmpty() && !simulation.closed.contains(node)
-                    : remedy == Remedy.COPY && value instanceof ByteBuffer;
+                    : remedy == Remedy.COPY && isInstance(value, ByteBuffer.class);
         }
         return node.summary() instanceof TensorInfo
                 ? isWanted(node)
-                : value instanceof Record || !visited.contains(node);
+                : isInstance(value, Record.class) || !visited.contains(node);
     }
 
     private boolean isWanted(Node tensor) {
@@ -373,18 +410,18 @@ final class FixCodeWriter {
                 .isPresent();
     }
 
-    private List<Node> nodesOf(List<? extends @Nullable Object> values) {
+    private List<Node> nodesOf(List<Integer> values) {
         return values.stream()
                 .flatMap(value -> Stream.ofNullable(graph.nodeOf(value)))
                 .toList();
     }
 
-    private void keep(@Nullable Object value) {
+    private void keep(int value) {
         simulation.keep(graph.nodeOf(value));
     }
 
     private String nameOf(Class<?> type) {
-        return graph.model().nameOf(type).replace('$', '.');
+        return graph.model().nameOf(type.getName()).replace('$', '.');
     }
 
     private String parameter(int depth) {
@@ -396,8 +433,8 @@ final class FixCodeWriter {
         return (TensorInfo) requireNonNull(tensor.summary());
     }
 
-    private static List<Object> present(List<@Nullable Object> values) {
-        return values.stream().flatMap(Stream::ofNullable).toList();
+    private static List<Integer> present(List<Integer> values) {
+        return values.stream().filter(value -> value != Heap.NULL).toList();
     }
 
     private static String block(List<String> statements) {

@@ -131,7 +131,8 @@ final class FixSimulation {
                     if (fields.size() == paths.size()) {
                         fields.forEach(field -> field.empty(clearing, this));
                     } else if (!root.isVariable()
-                            && whole.filter(NamedReference::canBeEmptied).isPresent()) {
+                            && whole.filter(handle -> handle.canBeEmptied(graph))
+                                    .isPresent()) {
                         whole.get().empty(clearing, this);
                     } else {
                         drop(root);

@@ -3,9 +3,9 @@ package dev.tensorrepl.report.diagnosis;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.holders.HeapWeights;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathPattern;
+import dev.tensorrepl.holders.RetainedSizes;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.holders.census.Share;
 import dev.tensorrepl.holders.offheap.NativeBlock;
@@ -44,7 +44,7 @@ final class Fixer {
 
     private final Capture capture;
     private final Holders holders;
-    private final @Nullable HeapWeights weights;
+    private final @Nullable RetainedSizes weights;
     private final Collection<NativeSizes.Size> natives;
 
     /** For fixes whose figure is what one allocator's bytes fall by. */
@@ -53,7 +53,7 @@ final class Fixer {
     }
 
     /** For fixes whose figure counts Java objects and native blocks too. */
-    Fixer(Capture capture, Holders holders, @Nullable HeapWeights weights, Collection<NativeSizes.Size> natives) {
+    Fixer(Capture capture, Holders holders, @Nullable RetainedSizes weights, Collection<NativeSizes.Size> natives) {
         this.capture = capture;
         this.holders = holders;
         this.weights = weights;
@@ -113,7 +113,7 @@ final class Fixer {
                 holders.graph.reachable(roots, simulation.kept, simulation.cut),
                 NativeCalls.freedBy(simulation.closed),
                 simulation.emptied.stream()
-                        .mapToLong(node -> Container.backingBytes(node.object))
+                        .mapToLong(node -> holders.graph.jdk().collections.backingBytes(node.object))
                         .sum());
     }
 

@@ -7,30 +7,26 @@ import static java.util.stream.Collectors.joining;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.common.RawMemory;
 import dev.tensorrepl.common.Words;
-import dev.tensorrepl.holders.HeapWeights;
 import dev.tensorrepl.holders.Keys;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
-import dev.tensorrepl.holders.Origin;
 import dev.tensorrepl.holders.PathMerger;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.ReferencePath;
+import dev.tensorrepl.holders.RetainedSizes;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.holders.census.Landmark;
 import dev.tensorrepl.holders.census.Share;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.TensorInfo;
 import dev.tensorrepl.report.diagnosis.Fixer.After;
-import java.lang.reflect.Array;
-import java.lang.reflect.Field;
 import java.util.ArrayList;
-import java.util.Collection;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.LinkedHashMap;
@@ -61,12 +57,12 @@ final class HeapFindings {
 
     private record Likeness(Set<Root> roots, Set<PathPattern> patterns) {}
 
-    private final HeapWeights weights;
+    private final RetainedSizes weights;
     private final ObjectGraph graph;
     private final Fixer fixer;
     private final List<Unit> units;
 
-    HeapFindings(HeapWeights weights, ObjectGraph graph, Stream<Share> shares, Fixer fixer) {
+    HeapFindings(RetainedSizes weights, ObjectGraph graph, Stream<Share> shares, Fixer fixer) {
         this.weights = weights;
         this.graph = graph;
         this.fixer = fixer;
@@ -105,14 +101,14 @@ final class HeapFindings {
                 });
     }
 
-    private static boolean isExpected(Likeness like, List<Unit> group) {
+    private boolean isExpected(Likeness like, List<Unit> group) {
         long ofTensors = bytes(group.stream()
                 .filter(unit -> unit.share.holder.isMostlyTargets())
                 .toList());
         return isJdksOwn(like, group) || (bytes(group) < NOTABLE_IF_EXPECTED && ofTensors > bytes(group) / 2);
     }
 
-    private static boolean isJdksOwn(Likeness like, List<Unit> group) {
+    private boolean isJdksOwn(Likeness like, List<Unit> group) {
         return bytes(group) < NOTABLE_IF_EXPECTED
                 && (like.roots.stream().allMatch(HeapFindings::isOfJdk)
                         || group.stream().allMatch(unit -> isJdkThread(unit.lead())));
@@ -214,11 +210,13 @@ final class HeapFindings {
     }
 
     private String describe(List<Landmark> named, List<Unit> group) {
-        Object object = requireNonNull(named.getFirst().object);
+        int object = named.getFirst().object;
+        HeapClass type = graph.heap().classOf(object);
+        OptionalLong length = graph.jdk().collections.size(object);
         if (isGraph(named.getFirst())) {
             return "autograd nodes, in " + objects(group);
         }
-        String what = Keys.typeName(object.getClass(), graph.model());
+        String what = Keys.typeName(type, graph.model());
         if (named.stream()
                                 .map(this::path)
                                 .map(ReferencePath::pattern)
@@ -227,37 +225,35 @@ final class HeapFindings {
                         == 1
                 && named.size() > 1) {
             what = Words.number(named.size()) + " x " + what;
-        } else if (object.getClass().isArray()) {
-            what = what.replaceFirst("\\[", "[" + Words.number(Array.getLength(object)));
-        } else if ((object instanceof Collection<?> || object instanceof Map<?, ?>)
-                && RawFields.along(object, "size") instanceof Integer size) {
-            long room = Container.backingBytes(object) / RawMemory.sizeOf(Object.class);
+        } else if (type.isArray) {
+            what = what.replaceFirst("\\[", "[" + Words.number(graph.heap().length(object)));
+        } else if (length.isPresent()) {
+            long size = length.getAsLong();
+            long room = graph.jdk().collections.capacity(object);
             what += " of " + Words.number(size)
                     + (room > 4L * size + Candidate.SMALLEST
                             ? " with room for about " + Words.number(room / 1000 * 1000)
                             : "");
         }
         Share largest = Collections.max(group, comparingLong(unit -> unit.share.bytes())).share;
-        Class<?> commonest = largest.equals(largest.holder.own) ? null : largest.holder.commonest();
+        HeapClass commonest = largest.equals(largest.holder.own) ? null : largest.holder.commonest();
         return what + ", in " + objects(group)
-                + (commonest == null || commonest == object.getClass() ? "" : ", mostly " + nameOf(commonest));
+                + (commonest == null || commonest.equals(type) ? "" : ", mostly " + nameOf(commonest));
     }
 
-    private String nameOf(Class<?> type) {
-        Class<?> outer = Origin.isJdk(type) ? type.getDeclaringClass() : null;
-        return (outer == null ? "" : outer.getSimpleName() + ".") + Keys.typeName(type, graph.model());
+    /** The JDK has many nested classes called Node or Entry, so those keep the name of the class around them. */
+    private String nameOf(HeapClass type) {
+        boolean nested = type.isJdk && type.shortName().matches("\\w+(\\$[A-Z]\\w*)+");
+        return nested ? type.shortName().replace('$', '.') : Keys.typeName(type, graph.model());
     }
 
     /** For a list that is mostly room. */
     private Optional<Fix> trim(List<Landmark> named, List<ReferencePath> paths, long bytes) {
-        if (named.size() > 1
-                || !(named.getFirst().object instanceof ArrayList<?> list)
-                || list.getClass() != ArrayList.class) {
+        int list = named.getFirst().object;
+        if (named.size() > 1 || graph.heap().classOf(list).declaration != ArrayList.class) {
             return Optional.empty();
         }
-        long spare = Container.backingBytes(list)
-                - RawMemory.arrayBase(Object[].class)
-                - (long) list.size() * RawMemory.sizeOf(Object.class);
+        long spare = graph.jdk().collections.spareBytes(list);
         return NamedReference.at(paths.getFirst(), graph)
                 .filter(handle -> spare > bytes / 2 && handle.accessible())
                 .map(handle -> {
@@ -283,7 +279,8 @@ final class HeapFindings {
             NamedReference.at(path, graph)
                     .filter(handle -> handle.assignable()
                             && handle.accessible()
-                            && handle.type().raw().isInstance(handle.edge().target.object)
+                            && graph.classOf(handle.edge().target)
+                                    .isA(handle.type().raw())
                             && handle.type().raw() != Object.class)
                     .ifPresent(handle -> {
                         simulation.statements.add(handle.code() + " = " + handle.code() + ".detach()");
@@ -311,16 +308,17 @@ final class HeapFindings {
         return requireNonNull(weights.shortestPath(landmark));
     }
 
-    private static boolean isJdkThread(Landmark landmark) {
-        return landmark.parent != null
-                ? isJdkThread(landmark.parent)
-                : landmark.object instanceof Thread thread
-                        && thread.getClass().getName().startsWith("jdk.internal.");
+    private boolean isJdkThread(Landmark landmark) {
+        if (landmark.parent != null) {
+            return isJdkThread(landmark.parent);
+        }
+        HeapClass type = graph.heap().classOf(landmark.object);
+        return type.isA(Thread.class) && type.name.startsWith("jdk.internal.");
     }
 
     private static boolean isOfJdk(Root root) {
-        Field field = root.field();
-        return field != null && Origin.isJdk(field.getDeclaringClass());
+        HeapField field = root.field();
+        return field != null && field.owner.isJdk;
     }
 
     private static String objects(List<Unit> group) {

@@ -1,14 +1,14 @@
 package dev.tensorrepl.report.diagnosis;
 
-import dev.tensorrepl.holders.HeapModel;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.HolderSearch;
+import dev.tensorrepl.holders.LiveProgram;
+import dev.tensorrepl.holders.LiveSearch;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.PathFinder;
 import dev.tensorrepl.holders.PathFinder.Branch;
 import dev.tensorrepl.holders.PathMerger;
-import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.TensorInfo;
@@ -35,9 +35,8 @@ public final class Holders {
     }
 
     /** The paths to some buffers, after a quick search that waits for no thread. */
-    public static List<String> pathsTo(Set<Long> serials, HeapModel model) {
-        ObjectGraph graph = HolderSearch.run(model, new ThreadPause(model), serials, Set::of, HolderSearch.Effort.QUICK)
-                .graph();
+    public static List<String> pathsTo(Set<Long> serials, LiveProgram program) {
+        ObjectGraph graph = LiveSearch.quick(program, serials).graph();
         Holdings holdings = new Holdings(new PathFinder(graph).holds());
         return PathMerger.merge(
                 serials.stream().flatMap(serial -> holdings.of(serial).stream()).map(Hold::path));

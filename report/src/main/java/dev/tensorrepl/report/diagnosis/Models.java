@@ -7,11 +7,11 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.ReferencePath;
+import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.TensorInfo;
-import java.lang.reflect.Field;
 import java.util.HashMap;
 import java.util.HashSet;
 import java.util.LinkedHashMap;
@@ -57,8 +57,8 @@ final class Models {
         }
     }
 
-    static boolean isLayer(Class<?> type) {
-        return extendsClass(type, LAYER);
+    static boolean isLayer(@Nullable Class<?> type) {
+        return type != null && (type.getName().equals(LAYER) || isLayer(type.getSuperclass()));
     }
 
     static boolean isByOptimizer(Hold hold) {
@@ -135,8 +135,8 @@ final class Models {
     }
 
     private static boolean isInFieldOfLayer(ReferencePath path) {
-        Field field = path.field();
-        return field != null && isLayer(field.getDeclaringClass());
+        HeapField field = path.field();
+        return field != null && field.owner.isA(LAYER);
     }
 
     /** Whether only fields lead to an object, so that it is not one of many in a collection. */
@@ -156,15 +156,11 @@ final class Models {
     private static Optional<ReferencePath> before(ReferencePath path, String className) {
         List<ReferencePath> prefixes = path.prefixes();
         for (int i = 1; i < prefixes.size(); i++) {
-            Field field = prefixes.get(i).field();
-            if (field != null && extendsClass(field.getDeclaringClass(), className)) {
+            HeapField field = prefixes.get(i).field();
+            if (field != null && field.owner.isA(className)) {
                 return Optional.of(prefixes.get(i - 1));
             }
         }
         return Optional.empty();
-    }
-
-    private static boolean extendsClass(@Nullable Class<?> type, String name) {
-        return type != null && (type.getName().equals(name) || extendsClass(type.getSuperclass(), name));
     }
 }

@@ -4,10 +4,11 @@ import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.ObjectGraph;
-import dev.tensorrepl.holders.Origin;
 import dev.tensorrepl.holders.ReferencePath;
 import dev.tensorrepl.holders.Root;
-import java.lang.reflect.Field;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.HeapField;
 import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Optional;
@@ -20,7 +21,7 @@ import java.util.Optional;
  */
 record NamedReference(String code, Edge edge, DeclaredType type, boolean assignable, boolean accessible) {
     static Optional<NamedReference> of(Root root, ObjectGraph graph) {
-        Field field = root.field();
+        HeapField field = root.field();
         boolean named = root.kind() == Root.Kind.NAMED;
         boolean accessible = field == null || isAccessible(field, graph);
         if (field == null ? root.kind() != Root.Kind.VARIABLE && !named : !accessible && !isAdvisable(field, graph)) {
@@ -32,7 +33,7 @@ record NamedReference(String code, Edge edge, DeclaredType type, boolean assigna
                         root.name(),
                         edge,
                         DeclaredType.of(root.type()),
-                        field == null ? !named : !isFinal(field),
+                        field == null ? !named : !field.isFinal(),
                         accessible));
     }
 
@@ -44,45 +45,44 @@ record NamedReference(String code, Edge edge, DeclaredType type, boolean assigna
     }
 
     /** The last that can be emptied among the first few of a chain of fields. */
-    Optional<NamedReference> deepest(List<Field> chain, int depth, ObjectGraph graph) {
+    Optional<NamedReference> deepest(List<HeapField> chain, int depth, ObjectGraph graph) {
         return depth == 0 || chain.isEmpty()
                 ? Optional.empty()
                 : field(chain.getFirst(), graph)
                         .flatMap(next -> next.deepest(chain.subList(1, chain.size()), depth - 1, graph)
-                                .or(() -> Optional.of(next).filter(NamedReference::canBeEmptied)));
+                                .or(() -> Optional.of(next).filter(each -> each.canBeEmptied(graph))));
     }
 
-    private Optional<NamedReference> along(List<Field> chain, ObjectGraph graph) {
+    private Optional<NamedReference> along(List<HeapField> chain, ObjectGraph graph) {
         return chain.isEmpty()
                 ? Optional.of(this)
                 : field(chain.getFirst(), graph).flatMap(next -> next.along(chain.subList(1, chain.size()), graph));
     }
 
-    private Optional<NamedReference> field(Field field, ObjectGraph graph) {
-        boolean direct =
-                accessible && field.getDeclaringClass().isAssignableFrom(type.raw()) && isAccessible(field, graph);
+    private Optional<NamedReference> field(HeapField field, ObjectGraph graph) {
+        boolean direct = accessible && type.has(field) && isAccessible(field, graph);
         if (!direct && !isAdvisable(field, graph)) {
             return Optional.empty();
         }
         return edge.target.edges().stream()
                 .filter(out -> field.equals(out.field))
                 .findFirst()
-                .map(out -> new NamedReference(access(code, field), out, type.of(field), !isFinal(field), direct));
+                .map(out -> new NamedReference(access(code, field), out, type.of(field), !field.isFinal(), direct));
     }
 
-    private static boolean isAdvisable(Field field, ObjectGraph graph) {
-        return !field.isSynthetic() && graph.model().isEditable(field.getDeclaringClass());
+    private static boolean isAdvisable(HeapField field, ObjectGraph graph) {
+        return !field.isSynthetic() && graph.model().isEditable(field.owner);
     }
 
-    boolean canBeEmptied() {
-        return assignable || isClearable();
+    boolean canBeEmptied(ObjectGraph graph) {
+        return assignable || isClearable(graph);
     }
 
     void empty(boolean prefersClearing, FixSimulation simulation) {
         if (simulation.emptied.contains(edge.target) || simulation.cut.contains(edge)) {
             return;
         }
-        if (isClearable() && (prefersClearing || !assignable)) {
+        if (isClearable(simulation.graph) && (prefersClearing || !assignable)) {
             (accessible ? simulation.statements : simulation.advice)
                     .add(accessible ? code + ".clear()" : "clear " + code);
             simulation.cut.addAll(Container.contents(edge.target));
@@ -94,33 +94,32 @@ record NamedReference(String code, Edge edge, DeclaredType type, boolean assigna
         }
     }
 
-    private boolean isClearable() {
-        return !Container.wrapsArray(edge.target.object)
-                && Container.of(edge.target.object, type)
+    private boolean isClearable(ObjectGraph graph) {
+        return graph.jdk().collections.wrappedArray(edge.target.object) == Heap.NULL
+                && Container.of(edge.target.object, type, graph)
                         .filter(Container::isClearable)
                         .isPresent();
     }
 
-    static String access(String owner, Field field) {
-        return owner + "." + field.getName()
-                + (field.getDeclaringClass().isRecord() && !Modifier.isStatic(field.getModifiers()) ? "()" : "");
+    static String access(String owner, HeapField field) {
+        return owner + "." + field.name + (isComponent(field) ? "()" : "");
+    }
+
+    private static boolean isComponent(HeapField field) {
+        return field.owner.isA(Record.class) && !field.isStatic();
     }
 
     /** A record's component is read by its accessor. */
-    static boolean isAccessible(Field field, ObjectGraph graph) {
-        Class<?> owner = field.getDeclaringClass();
-        boolean component = owner.isRecord() && !Modifier.isStatic(field.getModifiers());
-        return !field.isSynthetic()
+    static boolean isAccessible(HeapField field, ObjectGraph graph) {
+        Class<?> owner = field.owner.declaration;
+        return owner != null
+                && !field.isSynthetic()
                 && isNameable(owner, graph)
-                && (component || isVisible(field.getModifiers(), owner, graph));
+                && (isComponent(field) || isVisible(field.modifiers, owner, graph));
     }
 
     static boolean isNameable(Class<?> type, ObjectGraph graph) {
-        return !Origin.isJdk(type) && type.getCanonicalName() != null && isVisible(type.getModifiers(), type, graph);
-    }
-
-    static boolean isFinal(Field field) {
-        return Modifier.isFinal(field.getModifiers());
+        return !HeapClass.isJdk(type) && type.getCanonicalName() != null && isVisible(type.getModifiers(), type, graph);
     }
 
     private static boolean isVisible(int modifiers, Class<?> owner, ObjectGraph graph) {

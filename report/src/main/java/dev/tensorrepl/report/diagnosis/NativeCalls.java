@@ -24,7 +24,7 @@ final class NativeCalls {
      * @param count of the values, of which those that were closed before have no node or no block
      */
     static Optional<String> close(String code, List<Node> nodes, int count, FixSimulation simulation) {
-        long thread = simulation.graph.model().usersThread().threadId();
+        long thread = simulation.graph.model().usersThread();
         List<NativeHandle> handles = handles(nodes.stream()).toList();
         Set<Node> all = inside(nodes);
         Set<Node> outer = Set.copyOf(nodes);

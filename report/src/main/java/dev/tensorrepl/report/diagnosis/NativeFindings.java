@@ -109,7 +109,7 @@ final class NativeFindings {
             remarks.add("free for reuse, or in buffers that were dropped unreleased");
             paths = List.of(holds.getFirst().root().name());
         } else if (like.sort.lifetime() == Lifetime.CLOSED && closable.isEmpty()) {
-            remarks.add("lost until exit, since its Arena was dropped unclosed");
+            remarks.add(withoutArena(sizes));
         }
         like.roots.stream()
                 .map(Root::remark)
@@ -128,6 +128,16 @@ final class NativeFindings {
                 List.of(),
                 fixes,
                 minor);
+    }
+
+    /** A running thread can hide an Arena from the search, so only one that is surely gone is called lost. */
+    private String withoutArena(List<Size> sizes) {
+        List<String> threads = holders.search.unread();
+        if (sizes.stream().allMatch(size -> holders.search.lost().contains(size.block().id))) {
+            return "lost until exit, since its Arena was dropped unclosed";
+        }
+        return "whose Arena was not found"
+                + (threads.isEmpty() ? "" : ", and may be in use by " + Words.some(threads, 3));
     }
 
     private List<Fix> fixes(
@@ -168,7 +178,7 @@ final class NativeFindings {
                 requireNonNull(holders.graph.target(id)).edgesIn().forEach(edge -> simulation.closed.add(edge.source)));
         boolean retained = simulation.closed.stream().anyMatch(NativeCalls::isRetained);
         simulation.advice.add("call " + handle.method() + " on " + (ids.size() == 1 ? "the " : "each ")
-                + handle.api().getSimpleName()
+                + handle.apiSimpleName()
                 + (retained
                         ? ", once for each reference that it counts"
                         : handle.thread() != 0 ? ", in the thread that made it" : ""));

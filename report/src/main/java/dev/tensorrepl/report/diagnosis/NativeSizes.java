@@ -2,8 +2,8 @@ package dev.tensorrepl.report.diagnosis;
 
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.holders.heap.AddressRange;
 import dev.tensorrepl.holders.offheap.NativeBlock;
-import dev.tensorrepl.holders.offheap.NativeBlock.Range;
 import dev.tensorrepl.report.MemoryKind;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -36,7 +36,7 @@ public final class NativeSizes {
         for (NativeBlock block : blocks.stream().sorted(innermostFirst).toList()) {
             long bytes = 0;
             long inMemory = 0;
-            for (Range range :
+            for (AddressRange range :
                     block.ranges.stream().flatMap(each -> claim(each).stream()).toList()) {
                 bytes += range.size();
                 inMemory += range.address() == 0 ? range.size() : resident.applyAsLong(range.address(), range.size());
@@ -66,22 +66,22 @@ public final class NativeSizes {
     }
 
     /** Returns the parts that no block has had so far. */
-    private List<Range> claim(Range range) {
+    private List<AddressRange> claim(AddressRange range) {
         if (range.address() == 0) {
             return List.of(range);
         }
         long at = range.address();
         long end = at + range.size();
-        List<Range> gaps = new ArrayList<>(1);
+        List<AddressRange> gaps = new ArrayList<>(1);
         for (Map.Entry<Long, Long> taken : claimed.subMap(requireNonNullElse(claimed.floorKey(at), at), end)
                 .entrySet()) {
             if (taken.getKey() > at) {
-                gaps.add(new Range(at, taken.getKey() - at));
+                gaps.add(new AddressRange(at, taken.getKey() - at));
             }
             at = Math.max(at, taken.getValue());
         }
         if (at < end) {
-            gaps.add(new Range(at, end - at));
+            gaps.add(new AddressRange(at, end - at));
         }
         gaps.forEach(gap -> claimed.put(gap.address(), gap.address() + gap.size()));
         return gaps;

@@ -3,9 +3,10 @@ package dev.tensorrepl.report.diagnosis;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.holders.HeapWeights;
 import dev.tensorrepl.holders.Node;
+import dev.tensorrepl.holders.RetainedSizes;
 import dev.tensorrepl.holders.census.Share;
+import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.ProcessReport;
@@ -13,7 +14,6 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
 import java.util.stream.Stream;
-import org.jspecify.annotations.Nullable;
 
 /** The findings for all that a search of the whole process found held, apart from tensors. */
 public final class ProcessDiagnosis {
@@ -23,16 +23,14 @@ public final class ProcessDiagnosis {
     private final NativeFindings natives;
     private final boolean focused;
 
-    /**
-     * @param host the tensors that count toward RSS
-     * @param focus the object that the report is about, or null for all
-     */
-    public ProcessDiagnosis(Capture host, Holders holders, NativeSizes sizes, @Nullable Object focus) {
-        HeapWeights weights = requireNonNull(holders.search.weights());
+    /** @param host the tensors that count toward RSS */
+    public ProcessDiagnosis(Capture host, Holders holders, NativeSizes sizes) {
+        int focus = holders.search.focus();
+        RetainedSizes weights = requireNonNull(holders.search.retainedSizes());
         Fixer fixer = new Fixer(host, holders, weights, sizes.all());
         Stream<Share> shares = weights.census().shares().stream();
         Stream<NativeSizes.Size> blocks = sizes.all().stream();
-        if (focus != null) {
+        if (focus != Heap.NULL) {
             Node start = holders.graph.nodeOf(focus);
             Set<Long> reached =
                     holders.graph.reachable(_ -> false, start == null ? List.of() : List.of(start), Set.of());
@@ -41,7 +39,7 @@ public final class ProcessDiagnosis {
         }
         heap = new HeapFindings(weights, holders.graph, shares, fixer);
         natives = new NativeFindings(holders, blocks, fixer);
-        focused = focus != null;
+        focused = focus != Heap.NULL;
     }
 
     public List<ProcessReport.Piece> pieces() {

@@ -6,7 +6,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.HolderSearch;
-import dev.tensorrepl.holders.HolderSearch.Extent;
+import dev.tensorrepl.holders.LiveSearch.Extent;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.memory.Capture;
@@ -67,7 +67,7 @@ public final class Survey {
     private final Optional<Ledger> ledger;
 
     /**
-     * Looks.
+     * Measures the process and searches its heap.
      *
      * @param focus the object that the report is about, or null for all
      * @param brief whether a quiet report may lack its ledger, which takes as long as all the rest
@@ -103,7 +103,7 @@ public final class Survey {
     }
 
     public ProcessReport report(Holders holders, Diagnosis.Scope scope) {
-        ProcessDiagnosis diagnosis = new ProcessDiagnosis(program.host, holders, natives, focus);
+        ProcessDiagnosis diagnosis = new ProcessDiagnosis(program.host, holders, natives);
         List<Finding> entries = new ArrayList<>(diagnosis.findings(scope));
         if (focus == null) {
             entries.addAll(unexplained(entries));
@@ -147,7 +147,7 @@ public final class Survey {
         // The allocator has a few objects for each block.
         long blocks = program.host.blocks().count() * 256;
         return gauges.heapUsed()
-                - requireNonNull(found.weights()).census().bytes()
+                - requireNonNull(found.retainedSizes()).census().bytes()
                 - program.baseline.heap
                 - program.ownHeap
                 - blocks;

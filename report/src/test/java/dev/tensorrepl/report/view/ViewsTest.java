@@ -6,12 +6,13 @@ import static org.assertj.core.api.Assertions.assertThat;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.display.TextLine;
 import dev.tensorrepl.display.TextRenderer;
+import dev.tensorrepl.holders.CodeOwner;
 import dev.tensorrepl.holders.Description;
-import dev.tensorrepl.holders.HeapModel;
-import dev.tensorrepl.holders.HolderSearch;
-import dev.tensorrepl.holders.Origin;
+import dev.tensorrepl.holders.LiveProgram;
+import dev.tensorrepl.holders.LiveSearch;
 import dev.tensorrepl.holders.Root;
-import dev.tensorrepl.holders.ThreadPause;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.Capture.SegmentInfo;
@@ -63,7 +64,7 @@ class ViewsTest {
             List.of(),
             List.of(phase(1, 8, 20), phase(2, 102, 114), phase(3, 72, 114)));
 
-    private static final HeapModel PROGRAM = new HeapModel() {
+    private static final LiveProgram PROGRAM = new LiveProgram() {
         @Override
         public void forEachRoot(BiConsumer<Root, Object> action) {
             action.accept(
@@ -73,24 +74,27 @@ class ViewsTest {
         }
 
         @Override
-        public long targetId(Object object) {
-            return object instanceof Storage storage ? storage.serial : 0;
+        public boolean mayBeTarget(HeapClass type) {
+            return type.isA(Storage.class) || type.isA(Array.class);
         }
 
         @Override
-        public Origin originOf(Class<?> type) {
-            return type == Array.class ? Origin.LIBRARY : Origin.PLUMBING;
+        public long targetId(Heap heap, int object) {
+            return heap.number(object, "serial").orElse(0);
         }
 
         @Override
-        public Description describe(Object object) {
-            return object instanceof Array(Storage storage, long length)
-                    ? new Description(
-                            new TensorInfo(
-                                    "FLOAT32", new long[] {length}, 4 * length, TensorInfo.Role.PLAIN, false, false),
-                            storage,
-                            List.of())
-                    : null;
+        public CodeOwner ownerOf(HeapClass type) {
+            return type.isA(Array.class) ? CodeOwner.LIBRARY : CodeOwner.INFRASTRUCTURE;
+        }
+
+        @Override
+        public Description describe(Heap heap, int array) {
+            long length = heap.number(array, "length").orElseThrow();
+            return new Description(
+                    new TensorInfo("FLOAT32", new long[] {length}, 4 * length, TensorInfo.Role.PLAIN, false, false),
+                    heap.follow(array, "storage"),
+                    List.of());
         }
     };
 
@@ -157,8 +161,7 @@ class ViewsTest {
     }
 
     private static Report report() {
-        var search = HolderSearch.run(
-                PROGRAM, new ThreadPause(PROGRAM), Set.of(1L, 2L, 3L), Set::of, HolderSearch.Effort.QUICK);
+        var search = LiveSearch.quick(PROGRAM, Set.of(1L, 2L, 3L));
         return Diagnosis.of(CAPTURE, new Holders(search, List.of()), Diagnosis.Scope.EVERYTHING);
     }
 

@@ -1,12 +1,13 @@
 package dev.tensorrepl.why.program;
 
 import dev.tensorrepl.common.PlainText;
-import dev.tensorrepl.common.RawFields;
-import dev.tensorrepl.common.RawMemory;
+import dev.tensorrepl.holders.CodeOwner;
 import dev.tensorrepl.holders.Description;
-import dev.tensorrepl.holders.HeapModel;
-import dev.tensorrepl.holders.Origin;
+import dev.tensorrepl.holders.LiveProgram;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.live.LiveHeap;
 import dev.tensorrepl.memory.Buffer;
 import java.util.ArrayList;
 import java.util.Collections;
@@ -22,10 +23,10 @@ import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A program whose roots are its static fields, its threads, and some objects that it names. */
-final class ProgramHeap implements HeapModel {
+final class ProgramHeap implements LiveProgram {
     private static final String TENSOR = "dev.tensorrepl.tensor.Tensor";
-    private static final Pattern PLUMBING =
-            Pattern.compile("dev\\.tensorrepl\\.(common|memory|display|holders|report|why)(\\..*)?");
+    private static final Pattern INFRASTRUCTURE =
+            Pattern.compile("dev\\.tensorrepl\\.(common|memory|display|holders|report|why)\\..*");
 
     /** A path ends at a tensor, whatever is inside it. */
     private static final Description.Link INSIDE_TENSOR = new Description.Link("", 0);
@@ -51,7 +52,7 @@ final class ProgramHeap implements HeapModel {
                 .flatMap(each -> each)
                 .flatMap(loader -> Stream.iterate(loader, Objects::nonNull, ClassLoader::getParent))
                 .filter(loaders::add)
-                .forEach(this::addClassesOf);
+                .forEach(loader -> classes.addAll(LiveHeap.classesOf(loader)));
     }
 
     @Override
@@ -62,29 +63,31 @@ final class ProgramHeap implements HeapModel {
     }
 
     @Override
-    public long targetId(Object object) {
-        return object instanceof Buffer buffer ? buffer.serial() : 0;
+    public boolean mayBeTarget(HeapClass type) {
+        return type.declaration == Buffer.class || type.name.equals(TENSOR);
     }
 
     @Override
-    public boolean mayBeTarget(Class<?> type) {
-        return type == Buffer.class || type.getName().equals(TENSOR);
+    public long targetId(Heap heap, int object) {
+        return heap.classOf(object).declaration == Buffer.class
+                ? heap.number(object, "serial").orElseThrow()
+                : 0;
     }
 
     @Override
-    public @Nullable Description describe(Object object) {
-        Object inside = object.getClass().getName().equals(TENSOR) ? RawFields.along(object, "impl") : null;
-        return inside == null
+    public @Nullable Description describe(Heap heap, int object) {
+        int inside = heap.classOf(object).name.equals(TENSOR) ? heap.follow(object, "impl") : Heap.NULL;
+        return inside == Heap.NULL
                 ? null
-                : new Description(null, null, List.of(new Description.Reference(INSIDE_TENSOR, inside)));
+                : new Description(null, Heap.NULL, List.of(new Description.Reference(INSIDE_TENSOR, inside)));
     }
 
     @Override
-    public Origin originOf(Class<?> type) {
-        String name = type.getPackageName();
-        return PLUMBING.matcher(name).matches()
-                ? Origin.PLUMBING
-                : name.startsWith("dev.tensorrepl.") ? Origin.LIBRARY : Origin.USER;
+    public CodeOwner ownerOf(HeapClass type) {
+        String name = type.name;
+        return INFRASTRUCTURE.matcher(name).matches()
+                ? CodeOwner.INFRASTRUCTURE
+                : name.startsWith("dev.tensorrepl.") ? CodeOwner.LIBRARY : CodeOwner.USER;
     }
 
     @Override
@@ -93,23 +96,14 @@ final class ProgramHeap implements HeapModel {
     }
 
     @Override
-    public boolean isEditable(Class<?> type) {
-        return !Origin.isJdk(type);
+    public boolean isEditable(HeapClass type) {
+        return !type.isJdk;
     }
 
     @Override
     public void checkInterrupt() {
         if (Thread.currentThread().isInterrupted()) {
             throw new CancellationException("the report was interrupted");
-        }
-    }
-
-    /** Each loader keeps a list, which reflection hides. */
-    private void addClassesOf(ClassLoader loader) {
-        if (RawMemory.reference(loader, RawMemory.offset(ClassLoader.class, "classes")) instanceof List<?> defined) {
-            synchronized (defined) {
-                defined.forEach(type -> classes.add((Class<?>) type));
-            }
         }
     }
 }

@@ -1,6 +1,7 @@
 package dev.tensorrepl.why.program;
 
 import dev.tensorrepl.holders.HolderSearch;
+import dev.tensorrepl.holders.LiveSearch;
 import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.gc.Cleaners;
@@ -34,7 +35,7 @@ public final class ProgramSurvey {
                 new Survey.Program(Baseline.unknown(), NO_TENSORS, 0, 0, List.of("the calling thread")),
                 null,
                 false,
-                extent -> HolderSearch.run(
+                extent -> LiveSearch.run(
                         heap, new ThreadPause(heap), Set.of(), Set::of, HolderSearch.Effort.QUICK, extent));
         Holders holders =
                 new Holders(survey.search(), FullCollection.warning().stream().toList());

@@ -7,37 +7,74 @@ import static java.util.stream.Collectors.toSet;
 import dev.tensorrepl.holders.census.Census;
 import dev.tensorrepl.holders.census.Landmark;
 import dev.tensorrepl.holders.census.Share;
+import java.util.AbstractSet;
 import java.util.ArrayDeque;
+import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collection;
 import java.util.Deque;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.IdentityHashMap;
+import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.SequencedSet;
 import java.util.Set;
+import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A census joined with the graph of its landmarks: which roots keep each share, by what paths, and what a cut frees. */
-public final class HeapWeights {
+public final class RetainedSizes {
+    /** Some of the numbered roots. Such sets are keys of maps and may be large, so the hash is computed once. */
+    private static final class RootSet extends AbstractSet<Root> {
+        private final List<Root> numbered;
+        private final BitSet members;
+        private final int hash;
+
+        RootSet(List<Root> numbered, BitSet members) {
+            this.numbered = numbered;
+            this.members = members;
+            this.hash = members.stream().map(i -> numbered.get(i).hashCode()).sum();
+        }
+
+        @Override
+        public Iterator<Root> iterator() {
+            return members.stream().mapToObj(numbered::get).iterator();
+        }
+
+        @Override
+        public int size() {
+            return members.cardinality();
+        }
+
+        @Override
+        public boolean equals(@Nullable Object other) {
+            return super.equals(other);
+        }
+
+        @Override
+        public int hashCode() {
+            return hash;
+        }
+    }
+
     private final Census census;
     private final ObjectGraph graph;
     private final Map<Landmark, List<Edge>> children = new HashMap<>();
 
-    /** Those whose value is a landmark, with the edges to these. */
+    /** The roots whose values are landmarks, with the edges to those. */
     private final Map<Root, List<Edge>> roots = new LinkedHashMap<>();
 
-    private final Map<Landmark, Set<Root>> rootsOfLandmark = new HashMap<>();
-    private final Map<Share, Set<Root>> rootsOfShare = new HashMap<>();
+    private final Map<Share, RootSet> rootsOfShare = new HashMap<>();
     private final Map<Root, ReferencePath> starts = new HashMap<>();
     private final Map<Landmark, PathCursor> shortest = new HashMap<>();
     private final Map<Root, Map<Landmark, ReferencePath>> pathsByRoot = new HashMap<>();
 
-    HeapWeights(Census census, ObjectGraph graph) {
+    RetainedSizes(Census census, ObjectGraph graph) {
         this.census = census;
         this.graph = graph;
         for (Landmark landmark : census.landmarks()) {
@@ -58,29 +95,29 @@ public final class HeapWeights {
         return census;
     }
 
-    /** Empty for what only the smallest roots keep. Equal sets are mostly the same object. */
+    /** Returns no roots for what only the smallest ones keep. Equal sets are the same object, so they compare quickly. */
     public Set<Root> rootsOf(Share share) {
-        return rootsOfShare.getOrDefault(share, Set.of());
+        return requireNonNull(rootsOfShare.get(share));
     }
 
-    /** Null for a landmark that no root refers to through others. */
+    /** Returns null for a landmark that no root refers to through others. */
     public @Nullable ReferencePath shortestPath(Landmark landmark) {
         PathCursor cursor = shortest.get(landmark);
         return cursor == null ? null : cursor.path();
     }
 
-    /** Null if the root does not reach it. */
+    /** Returns null if the root does not reach the landmark. */
     public @Nullable ReferencePath path(Root root, Landmark landmark) {
         return pathsByRoot.computeIfAbsent(root, this::pathsFrom).get(landmark);
     }
 
-    /** The shares that an object keeps, which must be a landmark. */
-    public Set<Share> sharesOf(@Nullable Object object) {
+    /** Returns the shares that an object keeps, which must be a landmark. */
+    public Set<Share> sharesOf(int object) {
         return shares(reach(Stream.ofNullable(census.landmarkOf(object)), Set.of(), Set.of()), Set.of());
     }
 
     /**
-     * The shares that some roots and some other nodes would still keep.
+     * Returns the shares that some roots and some other nodes would still keep.
      *
      * @param emptied containers that would lose their elements
      */
@@ -129,28 +166,42 @@ public final class HeapWeights {
         return reached;
     }
 
-    /** Each root's walk moves what it reaches from one set of roots to the next, so that there are few distinct sets. */
+    /** All roots spread at once, as bits, since a walk for each would be quadratic where many threads share a pool. */
     private void findRoots() {
-        roots.forEach((root, edges) -> {
-            IdentityHashMap<Set<Root>, Set<Root>> grown = new IdentityHashMap<>();
-            for (Landmark landmark : reach(edges.stream().map(this::landmarkAt), Set.of(), Set.of())) {
-                Set<Root> before = rootsOfLandmark.getOrDefault(landmark, Set.of());
-                rootsOfLandmark.put(landmark, grown.computeIfAbsent(before, _ -> union(before, Set.of(root))));
+        List<Root> numbered = List.copyOf(roots.keySet());
+        Map<Landmark, BitSet> reachedBy = new HashMap<>();
+        Function<Landmark, BitSet> bits = landmark -> reachedBy.computeIfAbsent(landmark, _ -> new BitSet(0));
+        SequencedSet<Landmark> changed = new LinkedHashSet<>();
+        int number = 0;
+        for (List<Edge> edges : roots.values()) {
+            for (Edge edge : edges) {
+                bits.apply(landmarkAt(edge)).set(number);
+                changed.add(landmarkAt(edge));
             }
-        });
+            number++;
+        }
+        while (!changed.isEmpty()) {
+            graph.step();
+            Landmark landmark = changed.removeFirst();
+            List<Landmark> next = new ArrayList<>(landmark.contacts());
+            childrenOf(landmark).forEach(edge -> next.add(landmarkAt(edge)));
+            for (Landmark each : next) {
+                BitSet known = bits.apply(each);
+                int before = known.cardinality();
+                known.or(bits.apply(landmark));
+                if (known.cardinality() > before) {
+                    changed.add(each);
+                }
+            }
+        }
+        Map<BitSet, RootSet> distinct = new HashMap<>();
         for (Share share : census.shares()) {
-            Set<Root> own = rootsOfLandmark.getOrDefault(share.holder, Set.of());
-            rootsOfShare.put(share, share.splitFrom == null ? own : union(rootsOf(share.splitFrom), own));
+            BitSet all = (BitSet) bits.apply(share.holder).clone();
+            if (share.splitFrom != null) {
+                all.or(requireNonNull(rootsOfShare.get(share.splitFrom)).members);
+            }
+            rootsOfShare.put(share, distinct.computeIfAbsent(all, _ -> new RootSet(numbered, all)));
         }
-    }
-
-    private static Set<Root> union(Set<Root> some, Set<Root> more) {
-        if (some.containsAll(more)) {
-            return some;
-        }
-        Set<Root> all = new LinkedHashSet<>(some);
-        all.addAll(more);
-        return all;
     }
 
     private void findShortestPaths() {
@@ -160,7 +211,7 @@ public final class HeapWeights {
             PathCursor cursor = shortest.get(landmark);
             for (Edge edge : cursor == null ? List.<Edge>of() : childrenOf(landmark)) {
                 shortest.computeIfAbsent(
-                        landmarkAt(edge), _ -> requireNonNull(cursor).along(edge, graph.model()));
+                        landmarkAt(edge), _ -> requireNonNull(cursor).along(edge, graph));
             }
         }
     }
@@ -177,12 +228,11 @@ public final class HeapWeights {
             Visit visit = (direct.isEmpty() ? indirect : direct).remove();
             if (paths.putIfAbsent(visit.landmark, visit.cursor.path()) == null) {
                 childrenOf(visit.landmark)
-                        .forEach(edge ->
-                                direct.add(new Visit(landmarkAt(edge), visit.cursor.along(edge, graph.model()))));
+                        .forEach(edge -> direct.add(new Visit(landmarkAt(edge), visit.cursor.along(edge, graph))));
                 for (Landmark contact : visit.landmark.contacts()) {
                     Node node = graph.nodeOf(contact.object);
                     if (node != null && !paths.containsKey(contact)) {
-                        indirect.add(new Visit(contact, PathCursor.at(node, visit.cursor.inside())));
+                        indirect.add(new Visit(contact, PathCursor.at(node, visit.cursor.inside(graph))));
                     }
                 }
             }
@@ -192,7 +242,7 @@ public final class HeapWeights {
 
     private PathCursor start(Root root, Edge edge) {
         return PathCursor.at(edge.source, starts.computeIfAbsent(root, ReferencePath::new))
-                .along(edge, graph.model());
+                .along(edge, graph);
     }
 
     private List<Edge> childrenOf(Landmark landmark) {

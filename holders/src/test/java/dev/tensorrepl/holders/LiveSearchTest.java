@@ -4,6 +4,8 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tensorrepl.holders.HolderSearch.Effort;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
 import java.lang.ref.SoftReference;
 import java.lang.ref.WeakReference;
 import java.util.ArrayList;
@@ -14,8 +16,8 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import org.junit.jupiter.api.Test;
 
-/** The search on plain objects. */
-class HolderSearchTest {
+/** The search on objects of this JVM. */
+class LiveSearchTest {
     record Photo(long id) {}
 
     record Album(List<Photo> photos, Map<String, Photo> covers) {}
@@ -24,20 +26,25 @@ class HolderSearchTest {
 
     private final Map<Root, Object> roots = new LinkedHashMap<>();
 
-    private final HeapModel model = new HeapModel() {
+    private final LiveProgram model = new LiveProgram() {
         @Override
         public void forEachRoot(BiConsumer<Root, Object> action) {
             roots.forEach(action);
         }
 
         @Override
-        public long targetId(Object object) {
-            return object instanceof Photo photo ? photo.id : 0;
+        public boolean mayBeTarget(HeapClass type) {
+            return type.isA(Photo.class);
         }
 
         @Override
-        public Origin originOf(Class<?> type) {
-            return type == Album.class ? Origin.USER : Origin.PLUMBING;
+        public long targetId(Heap heap, int object) {
+            return heap.number(object, "id").orElseThrow();
+        }
+
+        @Override
+        public CodeOwner ownerOf(HeapClass type) {
+            return type.isA(Album.class) ? CodeOwner.USER : CodeOwner.INFRASTRUCTURE;
         }
     };
 
@@ -79,7 +86,7 @@ class HolderSearchTest {
     }
 
     @Test
-    void plumbingIsNotNamedAsAHolder() {
+    void infrastructureIsNotNamedAsAHolder() {
         Photo photo = new Photo(1);
         root("framework", new Framework(photo));
         assertThat(paths(search(Effort.QUICK, 1L), 1)).isEmpty();
@@ -94,7 +101,13 @@ class HolderSearchTest {
     }
 
     private ObjectGraph search(Effort effort, Long... wanted) {
-        return HolderSearch.run(model, new ThreadPause(model), Set.of(wanted), () -> Set.of(wanted), effort)
+        return LiveSearch.run(
+                        model,
+                        new ThreadPause(model),
+                        Set.of(wanted),
+                        () -> Set.of(wanted),
+                        effort,
+                        LiveSearch.Extent.TARGETS)
                 .graph();
     }
 

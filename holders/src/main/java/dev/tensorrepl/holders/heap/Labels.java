@@ -1,0 +1,36 @@
+package dev.tensorrepl.holders.heap;
+
+import java.util.Arrays;
+
+/** A number of 16 bits for each object of a heap, which is 0 at first. These are kept by id. */
+public class Labels implements AutoCloseable {
+    public static final int MAX = Character.MAX_VALUE;
+
+    private final Heap heap;
+    private char[] byId = new char[1 << 10];
+
+    public Labels(Heap heap) {
+        this.heap = heap;
+    }
+
+    public int get(int object) {
+        int id = heap.find(object);
+        return id < byId.length ? byId[id] : 0;
+    }
+
+    public void set(int object, int label) {
+        int id = heap.keep(object);
+        if (id >= byId.length) {
+            byId = Arrays.copyOf(byId, id + id / 2);
+        }
+        byId[id] = (char) label;
+    }
+
+    /** Returns false once labels may have been mixed up, after which the work has to start again. */
+    public boolean areValid() {
+        return true;
+    }
+
+    @Override
+    public void close() {}
+}
