@@ -24,7 +24,7 @@ import jcuda.driver.JCudaDriver;
 
 /** Loads kernels into one context as they are first needed, and starts them. */
 final class KernelLauncher {
-    /** In each block, as {@code operands.cuh} says too. */
+    /** The threads in each block. {@code operands.cuh} has the same number. */
     static final int THREADS = 256;
 
     private static final ThreadLocal<MemorySegment> ARGUMENTS =
@@ -79,7 +79,7 @@ final class KernelLauncher {
         }
     }
 
-    /** For a call that takes device memory of its own, which our cache may be holding. */
+    /** Makes a call that takes device memory of its own. If that runs short, it empties our cache and calls again. */
     int retryingWithEmptyCache(IntPredicate shortage, IntSupplier call) {
         int result = context.attempt(call);
         if (!shortage.test(result)) {
@@ -98,9 +98,8 @@ final class KernelLauncher {
 
     /** Threads may compile at the same time. */
     private CUfunction load(Variant variant) {
-        return load(
-                variant,
-                cache.get(variant.template(), variant.source().with(variant.template()), context.architecture));
+        KernelSource source = variant.source();
+        return load(variant, cache.get(source.template, source.text(), context.architecture));
     }
 
     private synchronized CUfunction load(Variant variant, KernelCache.Compiled compiled) {

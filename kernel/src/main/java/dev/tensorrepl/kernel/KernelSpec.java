@@ -25,7 +25,7 @@ public record KernelSpec(String name, String displayName, List<String> command, 
         }
     }
 
-    /** Jupyter's data folder for this user. */
+    /** Returns Jupyter's data folder for this user. */
     public static Path userFolder() {
         Path home = Path.of(variable("HOME").orElse(System.getProperty("user.home")));
         return variable("JUPYTER_DATA_DIR")
@@ -36,7 +36,7 @@ public record KernelSpec(String name, String displayName, List<String> command, 
                         .resolve("jupyter"));
     }
 
-    /** Jupyter's data folder under an installation prefix. */
+    /** Returns Jupyter's data folder under an installation prefix. */
     public static Path folderUnder(Path prefix) {
         return prefix.resolve("share/jupyter");
     }
@@ -58,19 +58,13 @@ public record KernelSpec(String name, String displayName, List<String> command, 
     /** Returns the kernel's own folder, or throws a {@link CellFailure} that names it. */
     public Path install(Path dataFolder) {
         Path folder = dataFolder.toAbsolutePath().normalize().resolve("kernels").resolve(name.toLowerCase(Locale.ROOT));
-        Map<String, Object> spec = new TreeMap<>(Map.of(
-                "argv",
-                command,
-                "display_name",
-                displayName,
-                "language",
-                "java",
-                "interrupt_mode",
-                "message",
-                "env",
-                environment,
-                "metadata",
-                Map.of("tensor_repl", Map.of("format", 1))));
+        Map<String, Object> spec = new TreeMap<>();
+        spec.put("argv", command);
+        spec.put("display_name", displayName);
+        spec.put("language", "java");
+        spec.put("interrupt_mode", "message");
+        spec.put("env", environment);
+        spec.put("metadata", Map.of("tensor_repl", Map.of("format", 1)));
         try {
             Files.createDirectories(folder);
         } catch (IOException e) {

@@ -31,9 +31,7 @@ public final class Presenter {
         if (value instanceof Display display) {
             return display;
         }
-        if (value instanceof dev.tensorrepl.session.Display rendered) {
-            return rendered.content;
-        }
+
         Optional<Display> own = value == null ? Optional.empty() : frontend.present(value, types);
         if (own.isPresent()) {
             return own.get();
@@ -72,7 +70,7 @@ public final class Presenter {
                         : render(value, List.of()));
     }
 
-    /** For what was shown and may be left unfinished. */
+    /** Registers what finishes a display that the cell may leave unfinished. */
     public void whenCellEnds(Runnable finish) {
         atCellEnd.add(finish);
     }

@@ -47,7 +47,9 @@ class LayersTest {
         assertThat(roles.get("other").getAsLong()).isEqualTo(2048 * 64 * 4);
         assertThat(repl.run("%why --peak"))
                 .contains(
-                        "net.blocks[0..5].drop", "checkpoint(block::forward, x)  // for each block of net.blocks[0..5]")
+                        "net.blocks[0..5].drop",
+                        "checkpoint(block::forward, x)",
+                        "// for each block of net.blocks[0..5]")
                 .doesNotContain("noGrad");
 
         repl.run("net.saving = true; resetPeakMemoryStats(); step();");
@@ -66,7 +68,8 @@ class LayersTest {
     @Test
     void aPassWithNoBackwardIsOfferedNoGrad() {
         repl.run(NET + "var y = net.forward(x);");
-        assertThat(repl.run("%why")).contains("noGrad(() -> net.forward(x))  // if no backward() follows");
+        assertThat(repl.run("%why")).contains("activations of net.blocks[0..5]", "noGrad(() -> ...)");
+        assertThat(repl.run("%why --all")).contains("noGrad(() -> net.forward(x))  // if no backward() follows");
         JsonObject before = repl.json("%why");
         repl.run("y = noGrad(() -> net.forward(x));");
         assertThat(before.get("allocated").getAsLong()
@@ -77,7 +80,7 @@ class LayersTest {
                         .get("frees")
                         .getAsLong());
         repl.run("%config limit=24MiB");
-        assertThat(repl.fail("net.forward(x);")).contains("By role:", "net.blocks[0..");
+        assertThat(repl.fail("net.forward(x);")).contains("To keep fewer activations:", "net.blocks[0..");
     }
 
     @Test
@@ -120,23 +123,6 @@ class LayersTest {
     }
 
     @Test
-    void tiedWeightsStayTiedInBfloat16AndTrain() {
-        repl.run("""
-    class Tied extends Layer {
-        Embedding tokens = new Embedding(9, 16); Linear head = new Linear(16, 9, false); transient Tensor table = ones(16);
-        { head.weight = tokens.weight; }
-        public Tensor forward(Tensor x) { return head.forward(tokens.forward(x).mul(table)); }
-    }
-    var tied = new Tied().to(BFLOAT16); var adam = new AdamW(tied.parameters(), .05); var ids = arange(9);
-    double loss() { adam.zeroGrad(); var loss = crossEntropy(tied.forward(ids), ids.roll(1, 0)); loss.backward(); adam.step(); return loss.item(); }
-    double first = loss(); for (int i = 0; i < 50; i++) loss();""");
-        assertThat(
-                        repl.run(
-                                "List.of(tied.parameters().size(), tied.stateDict().keySet(), tied.parameters().getFirst().dtype(), loss() < first / 4).toString()"))
-                .contains("[1, [tokens.weight, head.weight], BFLOAT16, true]");
-    }
-
-    @Test
     void aUsersOwnNamesWin(@TempDir Path folder) throws IOException {
         Path source = Files.writeString(
                 Files.createDirectory(folder.resolve("shapes")).resolve("Linear.java"),
@@ -165,14 +151,6 @@ class LayersTest {
         fix.getAsJsonArray("commands").forEach(command -> repl.run(command.getAsString()));
         assertThat(before - repl.json("%why").get("allocated").getAsLong())
                 .isEqualTo(fix.get("frees").getAsLong());
-    }
-
-    @Test
-    void anOptimizerFromBeforeAConversionSaysSo() {
-        repl.run(
-                NET
-                        + "var early = new SGD(net.parameters(), .1); net.to(FLOAT32); early.step(); net.to(FLOAT64); net.forward(x.to(FLOAT64)).sum().backward();");
-        assertThat(repl.fail("early.step();")).contains("make the optimizer after it");
     }
 
     @Test

@@ -45,20 +45,23 @@ public final class Attention {
     private static final Formula SCALE_AND_ADD = new Formula(X.times(Z).plus(Y));
     private static final Formula AT_MOST = new Formula(X.atMost(Y).holds());
 
-    /** Of a score, what is taken off, and the scale. */
+    /** Its inputs are a score, what is taken off, and the scale. */
     private static final Formula WEIGHT = new Formula(X.minus(Y).times(Z).apply(Primitive.EXP));
 
     /** A query that may see no key gives zeros. */
     private static final Formula SHARE = new Formula(Y.equalTo(Expr.ZERO).select(Expr.ZERO, X.over(Y)));
 
-    /** Of a score, the largest, the scale, and the inverse of the weights' sum. Its logarithm would vanish beside a huge mask. */
+    /**
+     * Its inputs are a score, the largest, the scale, and the inverse of the weights' sum. Its logarithm would vanish
+     * beside a huge mask.
+     */
     private static final Formula SHARED_WEIGHT =
             new Formula(X.minus(Y).times(Z).apply(Primitive.EXP).times(U));
 
     private static final Formula INVERSE =
             new Formula(X.equalTo(Expr.ZERO).select(Expr.ZERO, Expr.constant(1).over(X)));
 
-    /** Of a weight's gradient, the weight, the result's dot product with its gradient, and the scale. */
+    /** Its inputs are a weight's gradient, the weight, the result's dot product with its gradient, and the scale. */
     private static final Formula SLOPE = new Formula(X.minus(Z).times(Y).times(U));
 
     private final long[] batch;
@@ -177,22 +180,12 @@ public final class Attention {
         }
         OpScope.run(() -> {
             TensorImpl grad = forProducts(given);
-            TensorImpl dots = Kernels.fold(
-                            OP,
-                            Reduction.DOT,
-                            grad.dtype,
-                            Literal.of(0),
-                            grad.dtype,
-                            Axes.of(OP, grad, -1),
-                            grad,
-                            result)
+            Axes last = Axes.of(OP, grad, -1);
+            TensorImpl dots = Kernels.fold(OP, Reduction.DOT, grad.dtype, Literal.of(0), grad.dtype, last, grad, result)
                     .mT();
             // Heads may share a mask, and so its gradient.
-            TileWorkers workers = new TileWorkers(
-                    OP,
-                    q,
-                    isEmpty(q, inputs.get(2)) ? 0 : units(),
-                    ofMask ? Integer.MAX_VALUE : 2 * heads * width * keys);
+            long perLane = ofMask ? Integer.MAX_VALUE : 2 * heads * width * keys;
+            TileWorkers workers = new TileWorkers(OP, q, isEmpty(q, inputs.get(2)) ? 0 : units(), perLane);
             TensorImpl scratch = workers.scratch(2 * heads * width * keys);
             TensorImpl triangle = triangle(q);
             workers.run(
@@ -205,26 +198,17 @@ public final class Attention {
                             Tile slope = halves.narrow(0, 1, 1).dense(weights.size(0), seen, count);
                             Tile back = part(grad, unit).narrow(1, first, count);
                             Tile both = part(levels, unit).narrow(2, first, count);
+                            Tile largest = both.narrow(1, 0, 1);
                             weights.map(
-                                    SHARED_WEIGHT,
-                                    weights,
-                                    both.narrow(1, 0, 1),
-                                    weights.number(scaleLeft),
-                                    both.narrow(1, 1, 1));
+                                    SHARED_WEIGHT, weights, largest, weights.number(scaleLeft), both.narrow(1, 1, 1));
                             part(slopes.get(2), unit).narrow(1, 0, seen).multiply(weights, back, true);
                             slope.multiply(part(inputs.get(2), unit).narrow(1, 0, seen), back.transposed(), false);
-                            slope.map(
-                                    SLOPE,
-                                    slope,
-                                    weights,
-                                    part(dots, unit).narrow(2, first, count),
-                                    slope.number(scale));
+                            Tile dot = part(dots, unit).narrow(2, first, count);
+                            slope.map(SLOPE, slope, weights, dot, slope.number(scale));
+                            Tile seenKeys = part(inputs.get(1), unit).narrow(1, 0, seen);
                             part(slopes.get(0), unit)
                                     .narrow(1, first, count)
-                                    .multiply(
-                                            slope.transposed(),
-                                            part(inputs.get(1), unit).narrow(1, 0, seen),
-                                            false);
+                                    .multiply(slope.transposed(), seenKeys, false);
                             part(slopes.get(1), unit)
                                     .narrow(1, 0, seen)
                                     .multiply(slope, part(q, unit).narrow(1, first, count), true);
@@ -238,7 +222,10 @@ public final class Attention {
         return Arrays.asList(Arrays.copyOf(slopes.toArray(TensorImpl[]::new), inputs.size()));
     }
 
-    /** Still to be multiplied by {@link #scaleLeft}, by head, key and query. It leaves out the keys that a causal tile cannot see. */
+    /**
+     * Returns the scores by head, key and query, still to be multiplied by {@link #scaleLeft}. It leaves out the keys that
+     * a causal tile cannot see.
+     */
     private Tile scores(List<TensorImpl> inputs, @Nullable TensorImpl triangle, long unit, long first, Tile scratch) {
         long count = Math.min(width, queries - first);
         long seen = causal ? Math.min(keys, first + count) : keys;
@@ -258,13 +245,8 @@ public final class Attention {
         }
         if (triangle != null && seen > first) {
             Tile diagonal = scores.narrow(1, first, seen - first);
-            diagonal.map(
-                    IF_ALLOWED,
-                    diagonal,
-                    Tile.of(triangle)
-                            .narrow(0, 0, seen - first)
-                            .narrow(1, 0, count)
-                            .order(-1, 0, 1));
+            Tile allowed = Tile.of(triangle).narrow(0, 0, seen - first).narrow(1, 0, count);
+            diagonal.map(IF_ALLOWED, diagonal, allowed.order(-1, 0, 1));
         }
         return scores;
     }
@@ -279,17 +261,13 @@ public final class Attention {
         part.map(ADD_SCALED, part, sum, sum.number(1 / scale));
     }
 
-    /** Not 0 where a key of a tile's diagonal comes no later than the query. */
+    /** Returns a mask that is not 0 where a key of a tile's diagonal comes no later than the query. */
     private @Nullable TensorImpl triangle(TensorImpl model) {
-        return causal
-                ? Kernels.map(
-                        OP,
-                        AT_MOST,
-                        ScalarType.INT64,
-                        model.blank(OP, model.dtype, new long[] {width, width}),
-                        Literal.counting(0, 1, 0),
-                        Literal.counting(0, 0, 1))
-                : null;
+        if (!causal) {
+            return null;
+        }
+        TensorImpl mask = model.blank(OP, model.dtype, new long[] {width, width});
+        return Kernels.map(OP, AT_MOST, ScalarType.INT64, mask, Literal.counting(0, 1, 0), Literal.counting(0, 0, 1));
     }
 
     private long units() {
@@ -300,7 +278,7 @@ public final class Attention {
         return q.layout.count == 0 || v.layout.count == 0;
     }
 
-    /** The matrices of a unit's heads. */
+    /** Returns the matrices of a unit's heads. */
     private Tile part(TensorImpl x, long unit) {
         int last = batch.length - 1;
         long head = unit % groups * heads;
@@ -312,21 +290,15 @@ public final class Attention {
         return tile.order(last, last + 1, last + 2);
     }
 
-    /** With heads inside positions where the model has them so, which lets the caller join them with no copy. */
+    /** Allocates with heads inside positions if the model has them so, which lets the caller join them with no copy. */
     private static TensorImpl blankLike(TensorImpl model, long size) {
         int rank = model.layout.rank();
         long[] shape = model.layout.narrow(rank - 1, 0, size).shape;
         if (model.layout.strides[rank - 3] == 0 || model.layout.strides[rank - 3] >= model.layout.strides[rank - 2]) {
             return model.blank(OP, model.dtype, shape);
         }
-        return Views.transpose(
-                        model.blank(
-                                OP,
-                                model.dtype,
-                                Layout.join(Arrays.copyOf(shape, rank - 3), shape[rank - 2], shape[rank - 3], size)),
-                        -2,
-                        -3)
-                .detach();
+        long[] swapped = Layout.join(Arrays.copyOf(shape, rank - 3), shape[rank - 2], shape[rank - 3], size);
+        return Views.transpose(model.blank(OP, model.dtype, swapped), -2, -3).detach();
     }
 
     private static TensorImpl forProducts(TensorImpl x) {

@@ -54,12 +54,12 @@ public final class Variables {
         return notices;
     }
 
-    /** In the order of their first declarations. Safe on any thread. */
+    /** Returns the variables in the order of their first declarations. Any thread may call this. */
     public List<Variable> all() {
         return List.copyOf(byName.values());
     }
 
-    /** Those that are not on the {@link SnippetPruner}. */
+    /** Returns the variables that {@link SnippetPruner} has not hidden. */
     public List<Variable> inUse() {
         return shell.jshell
                 .snippets()
@@ -127,7 +127,7 @@ public final class Variables {
         resets.keySet().removeAll(assigned);
         now.keySet().removeAll(undefined);
         byName = now;
-        vacateUnusedSlots();
+        emptyUnusedSlots();
     }
 
     /**
@@ -171,7 +171,7 @@ public final class Variables {
             }
         }
         displaced.clear();
-        vacateUnusedSlots();
+        emptyUnusedSlots();
         return any;
     }
 
@@ -185,8 +185,8 @@ public final class Variables {
         });
     }
 
-    /** All of them each time, since a write by another thread may have been under way when one was vacated. */
-    public void vacateUnusedSlots() {
+    /** Checks all watched slots each time, since another thread may have been writing to one when it was emptied. */
+    public void emptyUnusedSlots() {
         for (Iterator<Slot> slots = shell.engine.slots.watched().iterator(); slots.hasNext(); ) {
             Slot slot = slots.next();
             Variable current = byName.get(slot.name());
@@ -220,7 +220,7 @@ public final class Variables {
     public void clear() {
         byName.keySet().forEach(name -> forget(name, "was deleted when the session was reset"));
         byName = Map.of();
-        vacateUnusedSlots();
+        emptyUnusedSlots();
     }
 
     /**
