@@ -164,8 +164,10 @@ public final class ObjectGraph {
 
     /** Adds a root's value and all that it reaches. */
     void add(Root root, int value, int index) {
-        follow(rootNode(root), value, null, null, index);
-        readAll();
+        if (census == null || !census.isNegligible(value)) {
+            follow(rootNode(root), value, null, null, index);
+            readAll();
+        }
     }
 
     /** Adds a root that counts as a holder only of what nothing else has reached so far. */

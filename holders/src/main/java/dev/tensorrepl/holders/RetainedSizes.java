@@ -9,7 +9,6 @@ import dev.tensorrepl.holders.census.Landmark;
 import dev.tensorrepl.holders.census.Share;
 import java.util.AbstractSet;
 import java.util.ArrayDeque;
-import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.Deque;
@@ -22,6 +21,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.SequencedSet;
 import java.util.Set;
+import java.util.function.Consumer;
 import java.util.function.Function;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
@@ -183,16 +183,16 @@ public final class RetainedSizes {
         while (!changed.isEmpty()) {
             graph.step();
             Landmark landmark = changed.removeFirst();
-            List<Landmark> next = new ArrayList<>(landmark.contacts());
-            childrenOf(landmark).forEach(edge -> next.add(landmarkAt(edge)));
-            for (Landmark each : next) {
-                BitSet known = bits.apply(each);
+            Consumer<Landmark> spread = next -> {
+                BitSet known = bits.apply(next);
                 int before = known.cardinality();
                 known.or(bits.apply(landmark));
                 if (known.cardinality() > before) {
-                    changed.add(each);
+                    changed.add(next);
                 }
-            }
+            };
+            landmark.contacts().forEach(spread);
+            childrenOf(landmark).forEach(edge -> spread.accept(landmarkAt(edge)));
         }
         Map<BitSet, RootSet> distinct = new HashMap<>();
         for (Share share : census.shares()) {

@@ -106,6 +106,28 @@ class CommandLineTest {
         assertThat(run.status()).isNotZero();
     }
 
+    @ParameterizedTest
+    @CsvSource({"26, 25, 25", "26, 21, 26", "21, 27, 27", "25, 26, 25"})
+    void theTestedJdkIsPreferredToANewerOne(int atJavaHome, int installed, int chosen) throws Exception {
+        Path jdks = Files.createDirectory(folder.resolve("jdks"));
+        for (int version : List.of(atJavaHome, installed)) {
+            Path home = (version == installed ? jdks : folder).resolve("jdk-" + version);
+            Files.createSymbolicLink(
+                    Files.createDirectories(home.resolve("bin")).resolve("javac"), Path.of("/bin/true"));
+            Files.writeString(home.resolve("release"), "JAVA_VERSION=\"" + version + ".0.1\"\n");
+        }
+        ProcessBuilder builder = new ProcessBuilder(
+                "/bin/bash",
+                "-ec",
+                ". \"$0\"; find_jdk; echo \"$JAVA_HOME\"",
+                Command.ROOT.resolve("scripts/jdk.sh").toString());
+        builder.environment().put("PATH", folder.toString());
+        builder.environment()
+                .put("JAVA_HOME", folder.resolve("jdk-" + atJavaHome).toString());
+        builder.environment().put("TENSOR_REPL_JDK_FOLDERS", jdks.toString());
+        assertThat(Command.run(builder, "").out()).endsWith("/jdk-" + chosen + "\n");
+    }
+
     @Test
     void aFlagThatDisablesCollectionDoesNotLeaveDeadTensorsCounted() throws Exception {
         Command run = Command.run("-J-XX:+DisableExplicitGC", "-e", """

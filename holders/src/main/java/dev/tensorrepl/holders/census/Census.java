@@ -75,6 +75,11 @@ public final class Census {
         return selection.byObject.get(object);
     }
 
+    /** Returns whether a root's value is small and leads to no target, so that a graph can do without it. */
+    public boolean isNegligible(int value) {
+        return selection.withoutTargets.get(value) && landmarkOf(value) == null;
+    }
+
     /** Returns the landmark that stands for the roots that are too small to have a landmark. */
     public Landmark rest() {
         return selection.landmarks.getLast();

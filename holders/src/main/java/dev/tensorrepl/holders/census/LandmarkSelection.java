@@ -6,6 +6,7 @@ import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.jdk.JdkLayout;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -28,12 +29,20 @@ final class LandmarkSelection {
     /** The values of roots that got no landmark. */
     final List<Integer> rest = new ArrayList<>();
 
+    /** The ids of those among them that were seen to lead to no target. */
+    final BitSet withoutTargets = new BitSet();
+
     private final JdkLayout jdk;
     private final Heap heap;
     private final ClassTraits.Table traits;
     private final Census.Rules rules;
-    private int probed;
-    private long probedBytes;
+    private final IntPredicate probe = this::probe;
+    private final int[] probed = new int[SMALL_OBJECTS];
+    private final BitSet large = new BitSet();
+    private boolean metTarget;
+    private boolean distinct;
+    private int count;
+    private long bytes;
 
     LandmarkSelection(
             JdkLayout jdk, ClassTraits.Table traits, Census.Rules rules, List<Integer> named, List<Integer> others) {
@@ -51,8 +60,14 @@ final class LandmarkSelection {
     }
 
     private void addRoot(int value, boolean named) {
-        if (!traits.of(value).skipped && !((named || isLarge(value)) && add(value, null))) {
+        if (traits.of(value).skipped) {
+            return;
+        }
+        metTarget = traits.of(value).target;
+        boolean wanted = named || isLarge(value);
+        if (!wanted || !add(value, null)) {
             rest.add(value);
+            withoutTargets.set(value, !wanted && !metTarget);
         }
     }
 
@@ -98,27 +113,44 @@ final class LandmarkSelection {
         return false;
     }
 
-    /** An object that is met twice counts twice, so whatever is in a cycle is large. */
+    /**
+     * Telling objects apart costs an id for each, so the first look counts an object as often as it meets it. That makes
+     * anything with a cycle seem large, such as each idle executor, which the second look corrects.
+     */
     private boolean isLarge(int object) {
-        probed = 0;
-        probedBytes = 0;
+        if (exceedsSmall(object, false) && exceedsSmall(object, true)) {
+            large.set(object);
+        }
+        return large.get(object);
+    }
+
+    private boolean exceedsSmall(int object, boolean onlyDistinct) {
+        distinct = onlyDistinct;
+        count = 0;
+        bytes = 0;
         return probe(object);
     }
 
     private boolean probe(int peeked) {
-        probedBytes += heap.shallowSize(peeked);
-        return ++probed > SMALL_OBJECTS
-                || probedBytes > SMALL_BYTES
-                || (!traits.of(peeked).leaf && anyChild(heap.hold(peeked, probed), this::probe));
+        int object = distinct ? heap.keep(peeked) : heap.hold(peeked, count);
+        for (int i = 0; distinct && i < count; i++) {
+            if (probed[i] == object) {
+                return false;
+            }
+        }
+        bytes += heap.shallowSize(object);
+        if (count == SMALL_OBJECTS || bytes > SMALL_BYTES || (distinct && large.get(object))) {
+            return true;
+        }
+        probed[count++] = object;
+        return anyChild(object, probe);
     }
 
     /** Tests what an object refers to, apart from what is skipped, until the test passes. */
     private boolean anyChild(int object, IntPredicate test) {
         ClassTraits of = traits.of(object);
-        for (int value : of.threadLocal ? rules.valuesOf(heap.find(object)) : List.<Integer>of()) {
-            if (passes(value, test)) {
-                return true;
-            }
+        if (of.threadLocal && rules.valuesOf(heap.find(object)).stream().anyMatch(value -> passes(value, test))) {
+            return true;
         }
         for (int i = 0, length = of.type.isObjectArray ? heap.length(object) : 0; i < length; i++) {
             if (passes(heap.peekElement(object, i), test)) {
@@ -134,6 +166,11 @@ final class LandmarkSelection {
     }
 
     private boolean passes(int child, IntPredicate test) {
-        return child != Heap.NULL && !traits.of(child).skipped && test.test(child);
+        if (child == Heap.NULL) {
+            return false;
+        }
+        ClassTraits of = traits.of(child);
+        metTarget |= of.target;
+        return !of.skipped && test.test(child);
     }
 }

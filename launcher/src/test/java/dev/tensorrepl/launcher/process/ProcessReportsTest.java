@@ -7,11 +7,17 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import com.google.gson.JsonObject;
 import dev.tensorrepl.launcher.support.Await;
 import dev.tensorrepl.launcher.support.Repl;
+import java.io.IOException;
+import java.io.OutputStream;
+import java.nio.file.Files;
+import java.nio.file.Path;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
+import javax.tools.ToolProvider;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
+import org.junit.jupiter.api.io.TempDir;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
@@ -102,6 +108,48 @@ class ProcessReportsTest {
         repl.run("var orphan = java.lang.foreign.Arena.ofShared().allocate(2 << 20);");
         assertThat(largest().get("fix").isJsonNull()).isTrue();
         assertThat(largest().get("remark").getAsString()).contains("lost until exit");
+    }
+
+    @Test
+    void anArenaThatAThreadMayHaveIsNotCalledLost() {
+        repl.run("""
+                var segments = new CopyOnWriteArrayList<java.lang.foreign.MemorySegment>(); var done = new Semaphore(0);
+                var worker = Thread.ofPlatform().name("filler").start(() -> {
+                    try (var arena = java.lang.foreign.Arena.ofShared()) { segments.add(arena.allocate(2 << 20)); done.acquireUninterruptibly(); }
+                });
+                while (!done.hasQueuedThreads()) Thread.yield();""");
+        try {
+            assertThat(Reports.entries(repl.json("%why segments")))
+                    .map(entry -> entry.get("remark").getAsString())
+                    .containsExactly("1 arena, whose Arena was not found, and may be in use by thread \"filler\"");
+        } finally {
+            repl.run("done.release(); worker.join();");
+        }
+    }
+
+    @Test
+    void aMissingOptionalDependencyHidesNoOtherFieldAndBreaksNoFix(@TempDir Path folder) throws IOException {
+        Path source = Files.writeString(folder.resolve("Service.java"), """
+                package optional;
+                public class Service {
+                    public static class Metrics {}
+                    public static class Log { public java.util.List<Metrics> lines = new java.util.ArrayList(java.util.List.of(new byte[4 << 20])); }
+                    Metrics metrics;
+                    public byte[] data = new byte[8 << 20];
+                    public Log log = new Log();
+                }""");
+        assertThat(ToolProvider.getSystemJavaCompiler()
+                        .run(null, null, OutputStream.nullOutputStream(), "-d", folder.toString(), source.toString()))
+                .isZero();
+        Files.delete(folder.resolve("optional/Service$Metrics.class"));
+        repl.session().addToClassPath(List.of(folder));
+        repl.run("var service = new optional.Service();");
+
+        assertThat(held())
+                .map(entry ->
+                        Reports.texts(entry, "paths") + " " + Reports.texts(entry.getAsJsonObject("fix"), "commands"))
+                .containsExactly(
+                        "[service.data] [service.data = null]", "[service.log.lines[0]] [service.log.lines.clear()]");
     }
 
     @Test

@@ -4,7 +4,6 @@ import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNull;
 import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.joining;
-import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
@@ -29,6 +28,7 @@ import dev.tensorrepl.report.diagnosis.Fixer.After;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
@@ -49,7 +49,7 @@ final class HeapFindings {
     private static final long NOTABLE_IF_EXPECTED = 16 * Bytes.MIB;
 
     /** A share, with the landmarks by which it is named. */
-    private record Unit(Share share, List<Landmark> holders) {
+    private record Unit(Share share, List<Landmark> holders, Likeness like) {
         Landmark lead() {
             return holders.getFirst();
         }
@@ -67,7 +67,7 @@ final class HeapFindings {
         this.graph = graph;
         this.fixer = fixer;
         this.units = shares.filter(share -> share.bytes() > 0)
-                .map(share -> new Unit(
+                .map(share -> unit(
                         share,
                         share.holders().stream()
                                 .filter(holder -> weights.shortestPath(holder) != null)
@@ -130,7 +130,7 @@ final class HeapFindings {
                 for (Unit unit : group.getValue()) {
                     Landmark above = requireNonNullElse(unit.lead().parent, unit.lead());
                     boolean moves = small && unit.lead().depth == depth && weights.shortestPath(above) != null;
-                    next.add(moves ? new Unit(unit.share, List.of(above)) : unit);
+                    next.add(moves ? unit(unit.share, List.of(above)) : unit);
                 }
             }
             current = next;
@@ -138,14 +138,17 @@ final class HeapFindings {
         return current;
     }
 
+    private Unit unit(Share share, List<Landmark> holders) {
+        Set<PathPattern> patterns = HashSet.newHashSet(holders.size());
+        holders.forEach(holder -> patterns.add(path(holder).pattern()));
+        return new Unit(share, holders, new Likeness(weights.rootsOf(share), patterns));
+    }
+
     private Map<Likeness, List<Unit>> grouped(List<Unit> some) {
         Map<Likeness, List<Unit>> groups = new LinkedHashMap<>();
         for (Unit unit : some) {
             graph.model().checkInterrupt();
-            Set<PathPattern> patterns =
-                    unit.holders.stream().map(holder -> path(holder).pattern()).collect(toSet());
-            groups.computeIfAbsent(new Likeness(weights.rootsOf(unit.share), patterns), _ -> new ArrayList<>())
-                    .add(unit);
+            groups.computeIfAbsent(unit.like, _ -> new ArrayList<>(1)).add(unit);
         }
         return groups;
     }
