@@ -74,7 +74,7 @@ public final class HolderSearch {
     HolderSearch(Roots roots, boolean process, int focus) {
         this.roots = roots;
         this.focus = focus;
-        this.offHeap = process ? new OffHeap(roots.jdk) : null;
+        this.offHeap = process ? new OffHeap(roots.jdk, roots.model) : null;
         Map<Integer, List<Threads.LocalValue>> locals = roots.threads.localValues(roots.jdk);
         boolean large = roots.jdk.heap.usedBytes() > WORTH_A_CENSUS && !roots.starts.isEmpty();
         this.census = process || large ? takeCensus(locals) : null;
@@ -98,7 +98,7 @@ public final class HolderSearch {
     /** Returns the blocks that only a call frees, where the search has met no object to call it on. */
     List<NativeBlock> unclosable() {
         return blocks().stream()
-                .filter(block -> block.sort.lifetime() == NativeBlock.Lifetime.CLOSED)
+                .filter(block -> block.sort.lifetime() == NativeBlock.Lifetime.CLOSED && !block.isTraced)
                 .filter(block -> Stream.ofNullable(graph.target(block.id))
                         .flatMap(node -> node.edgesIn().stream())
                         .noneMatch(edge -> edge.source.summary instanceof NativeHandle handle
@@ -115,6 +115,9 @@ public final class HolderSearch {
 
     Result result(Effort effort, Set<Long> dropped, List<NativeBlock> lost) {
         graph.prune();
+        if (offHeap != null) {
+ offHeap.measure();
+}
         RetainedSizes sizes = offHeap == null ? null : new RetainedSizes(requireNonNull(census), graph);
         if (graph.isPartial()) {
             caveats.add("This report is partial: the Java heap is too full to look for every holder.");
@@ -153,6 +156,12 @@ public final class HolderSearch {
             @Override
             public boolean mayBeTarget(HeapClass type) {
                 return roots.model.mayBeTarget(type) || (offHeap != null && offHeap.knows(type));
+            }
+
+            @Override
+            public boolean isTarget(int object) {
+                HeapClass type = roots.jdk.heap.classOf(object);
+                return roots.model.mayBeTarget(type) || (offHeap != null && offHeap.knows(type) && offHeap.claimOf(object) != null);
             }
 
             @Override

@@ -1,5 +1,7 @@
 package dev.tensorrepl.holders;
 
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.Description.Link;
 import dev.tensorrepl.holders.census.Census;
 import dev.tensorrepl.holders.census.Landmark;
 import dev.tensorrepl.holders.heap.Heap;
@@ -31,9 +33,6 @@ public final class ObjectGraph {
 
     /** What an object costs in the graph, with its edges, paths and holds. */
     private static final int BYTES_PER_NODE = 600;
-
-    /** This leads from an object of a library to those inside it. A path ends where the library begins. */
-    private static final Description.Link INNER = new Description.Link("", Integer.MAX_VALUE);
 
     /** What to do with the objects of a class. */
     private record Treatment(boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean threadLocal) {}
@@ -88,6 +87,11 @@ public final class ObjectGraph {
 
     public Heap heap() {
         return heap;
+    }
+
+    /** Returns the native blocks that an object has itself or wraps. */
+    public List<NativeBlock> nativeBlocksOf(int object) {
+        return offHeap == null || nodeOf(object) == null ? List.of() : offHeap.blocksOf(object);
     }
 
     public JdkLayout jdk() {
@@ -265,7 +269,7 @@ public final class ObjectGraph {
             if (claim.block() != null) {
                 toTarget(node, claim.block().id, null, null, Edge.NO_INDEX);
             }
-            claim.inner().forEach(inner -> follow(node, inner, null, INNER, Edge.NO_INDEX));
+            claim.references().forEach(to -> follow(node, to.value(), null, to.link(), Edge.NO_INDEX));
         } else if (description != null) {
             node.summary = description.summary();
             follow(node, description.target(), null, null, Edge.NO_INDEX);
@@ -345,13 +349,14 @@ public final class ObjectGraph {
         if (known == null) {
             boolean threadLocal = type.isA(ThreadLocal.class);
             boolean plain = type.isA(String.class) || (type.isJdk && type.isA(Number.class));
-            boolean followed = type.isObjectArray
+            boolean mayBeNative = offHeap != null && offHeap.knows(type);
+            boolean followed = type.isObjectArray || mayBeNative
                     || threadLocal
                     || !(plain
                             || isPassedOver(type, model, entersInfrastructure)
                             || jdk.strongFields(type).isEmpty());
             known = new Treatment(
-                    followed, model.mayBeTarget(type), offHeap != null && offHeap.knows(type), threadLocal);
+                    followed, model.mayBeTarget(type), mayBeNative, threadLocal);
             treatments.put(type, known);
         }
         return known;

@@ -1,5 +1,7 @@
 package dev.tensorrepl.holders;
 
+import dev.tensorrepl.holders.Description.Link;
+import dev.tensorrepl.holders.offheap.OffHeap;
 import static java.util.Comparator.comparingInt;
 
 import java.util.ArrayDeque;
@@ -77,11 +79,13 @@ public final class PathFinder {
         }
         found.sort(comparingInt(branch -> branch.link().rank()));
         int behindLinks = graph.newSearch();
-        found.forEach(branch -> walk(branch, behindLinks));
+        for (int i = 0; i < found.size(); i++) {
+            walk(found.get(i), behindLinks, found);
+        }
         branches.addAll(found);
     }
 
-    private void walk(Branch branch, int search) {
+    private void walk(Branch branch, int search, List<Branch> later) {
         ReferencePath path = branch.path();
         Deque<Edge> queue = new ArrayDeque<>(List.of(branch.edge()));
         while (!queue.isEmpty()) {
@@ -92,7 +96,12 @@ public final class PathFinder {
                 node.visit = search;
                 addHold(node, path, branch.link());
                 for (Edge out = node.firstOut; out != null; out = out.nextOut) {
-                    if (!out.target.equals(node.target())) {
+                    if (OffHeap.isToScope(out.link) && !branch.link().equals(OffHeap.FAR)) {
+                        // What a scope's other members have is named by any nearer path first.
+                        if (out.target.visit != search) {
+                            later.add(new Branch(branch.toOwner(), OffHeap.FAR, out));
+                        }
+                    } else if (!out.target.equals(node.target())) {
                         queue.add(out);
                     }
                 }

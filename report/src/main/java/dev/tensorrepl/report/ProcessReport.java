@@ -42,7 +42,13 @@ public record ProcessReport(
             Set<Root> roots,
             List<ReferencePath> paths,
             boolean needsClosing,
-            boolean minor) {}
+            boolean minor) {
+
+        /** Whether it is an open owner of native memory that could not be measured. */
+        public boolean isOfUnknownSize() {
+            return kind == MemoryKind.NATIVE && bytes == 0;
+        }
+    }
 
     public ProcessReport withNote(String note) {
         return new ProcessReport(

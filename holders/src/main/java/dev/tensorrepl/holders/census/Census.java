@@ -29,6 +29,11 @@ public final class Census {
 
         boolean mayBeTarget(HeapClass type);
 
+        /** Is asked only about objects of such classes. Paths end at a target, so what is in one is not told apart. */
+        default boolean isTarget(int object) {
+            return true;
+        }
+
         /** Returns a thread-local's values on all threads. */
         List<Integer> valuesOf(int threadLocal);
 

@@ -1,5 +1,6 @@
 package dev.tensorrepl.holders.offheap;
 
+import dev.tensorrepl.holders.Description;
 import static dev.tensorrepl.holders.heap.Heap.NULL;
 
 import dev.tensorrepl.holders.heap.AddressRange;
@@ -44,6 +45,12 @@ final class LibraryMemory {
         return entry.api != null || !entry.rows.isEmpty();
     }
 
+    /** Returns whether an object that has no block by the table may still point to memory of its own. */
+    boolean mayOwnMore(HeapClass type) {
+        Api api = entryOf(type).api;
+        return api != null && !api.freer().isEmpty();
+    }
+
     OffHeap.@Nullable Claim claimOf(int object) {
         HeapClass type = heap.classOf(object);
         if (!knows(type)) {
@@ -61,13 +68,16 @@ final class LibraryMemory {
                 block = blocks.blockOf(owner, id -> blockOf(id, row, owner));
             }
         }
-        List<Integer> inner = new ArrayList<>();
+        List<Description.Reference> inner = new ArrayList<>();
         for (HeapField field : jdk.strongFields(type)) {
             int value = heap.reference(object, field);
             // The rest of an owner's fields lead to the same memory again, but a pool's chunks are a chain.
             if (value != NULL && !isShared(field, value) && (block == null || isNextChunk(entry, value))) {
-                inner.add(value);
+                inner.add(new Description.Reference(OffHeap.INNER, value));
             }
+        }
+        if (block != null) {
+            block.rename(OwnerClass.libraryOf(type.name), "", "");
         }
         Api api = entry.api;
         if (api == null) {
@@ -76,8 +86,10 @@ final class LibraryMemory {
         int users = api.count().isEmpty()
                 ? 1
                 : (int) heap.number(object, api.count()).orElse(0) / api.step();
+        boolean borrowed = !api.freer().isEmpty() && heap.follow(object, api.freer()) == NULL;
+        String name = supertype(type, api.type()).orElseThrow();
         return new OffHeap.Claim(
-                new NativeHandle(api.type(), api.call(), api.carefulCall(), users, NativeHandle.ALL, 0), block, inner);
+                new NativeHandle(name, borrowed ? "" : api.call(), api.carefulCall(), users, NativeHandle.ALL, 0), block, inner);
     }
 
     private Entry entryOf(HeapClass type) {
@@ -85,21 +97,28 @@ final class LibraryMemory {
                 type,
                 _ -> new Entry(
                         LibraryTable.ROWS.stream()
-                                .filter(row -> type.isA(row.type()))
+                                .filter(row -> supertype(type, row.type()).isPresent())
                                 .toList(),
                         LibraryTable.APIS.stream()
-                                .filter(api -> type.isA(api.type()))
+                                .filter(api -> supertype(type, api.type()).isPresent())
                                 .findFirst()
                                 .orElse(null),
                         LibraryTable.WRAPPERS.keySet().stream()
-                                .filter(type::isA)
+                                .filter(wrapper -> supertype(type, wrapper).isPresent())
                                 .findAny()
                                 .map(LibraryTable.WRAPPERS::get)));
     }
 
+    /** Finds a type of the table among a class's supertypes, also where shading has put another package before it. */
+    private static Optional<String> supertype(HeapClass type, String name) {
+        String end = name.substring(name.lastIndexOf('.', name.lastIndexOf('.') - 1));
+        String library = name.split("\\.")[name.startsWith("org.") ? 2 : 1];
+        return type.supertypes().keySet().stream().filter(each -> each.endsWith(end) && each.contains(library)).findFirst();
+    }
+
     private boolean isNextChunk(Entry entry, int value) {
         return entry.api == null
-                && heap.classOf(value).isA(entry.rows.getFirst().type());
+                && supertype(heap.classOf(value), entry.rows.getFirst().type()).isPresent();
     }
 
     /** A dump does not record a field's type, so there the class of its value has to tell. */

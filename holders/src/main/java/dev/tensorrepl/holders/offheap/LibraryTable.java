@@ -27,10 +27,11 @@ final class LibraryTable {
      * A type at which paths end, since users free its memory through it.
      *
      * @param count the path to a count of users, which goes up by {@code step} for each; empty if there is none
+     * @param freer for a type that points to anything, the field without which it only borrows that; empty for the others
      */
-    record Api(String type, String call, String carefulCall, String count, int step) {
+    record Api(String type, String call, String carefulCall, String count, int step, String freer) {
         Api(String type) {
-            this(type, CLOSE, CLOSE, "", 1);
+            this(type, CLOSE, CLOSE, "", 1, "");
         }
     }
 
@@ -79,14 +80,14 @@ final class LibraryTable {
                     "%1$s.release()",
                     "if (%1$s.refCnt() > 0) %1$s.release(%1$s.refCnt())",
                     "refCnt.value",
-                    2),
-            new Api(ARROW_BUF, CLOSE, "while (%1$s.refCnt() > 0) %1$s.close()", "referenceManager.bufRefCnt", 1),
+2, ""),
+            new Api(ARROW_BUF, CLOSE, "while (%1$s.refCnt() > 0) %1$s.close()", "referenceManager.bufRefCnt", 1, ""),
             new Api("org.apache.arrow.vector.ValueVector"),
             new Api("org.apache.arrow.vector.VectorSchemaRoot"),
             new Api("org.apache.arrow.vector.ipc.message.ArrowRecordBatch"),
             new Api("ai.onnxruntime.OrtSession$Result"),
             new Api("ai.onnxruntime.OnnxValue"),
-            new Api("org.bytedeco.javacpp.Pointer"));
+            new Api("org.bytedeco.javacpp.Pointer", CLOSE, CLOSE, "", 1, "deallocator"));
 
     /** Classes that pass every call on to the object in one field. Netty wraps one buffer in 128, at random. */
     static final Map<String, String> WRAPPERS =

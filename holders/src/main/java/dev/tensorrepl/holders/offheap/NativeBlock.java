@@ -1,5 +1,6 @@
 package dev.tensorrepl.holders.offheap;
 
+import java.util.ArrayList;
 import dev.tensorrepl.holders.heap.AddressRange;
 import java.util.List;
 
@@ -37,10 +38,53 @@ public final class NativeBlock {
     public final Sort sort;
     public final List<AddressRange> ranges;
 
+    /** Whether its ranges were found by following its owner's pointers, which makes its size an estimate. */
+    public final boolean isTraced;
+
+    /** This is false where those pointers led into memory whose blocks cannot be told apart. */
+    boolean isMeasured;
+
+    private String library = "";
+    private String noun;
+    private String shape = "";
+
     NativeBlock(long id, Sort sort, List<AddressRange> ranges) {
         this.id = id;
         this.sort = sort;
         this.ranges = ranges;
+        this.isTraced = ranges.isEmpty();
+        this.isMeasured = !isTraced;
+        this.noun = sort.noun;
+    }
+
+    /** A block whose ranges are yet to be found. */
+    static NativeBlock traced(long id, boolean collected) {
+        return new NativeBlock(id, new Sort(Kind.NATIVE, "", collected ? Lifetime.COLLECTED : Lifetime.CLOSED, ""), new ArrayList<>());
+    }
+
+    void rename(String ownersLibrary, String ownersName, String ownersShape) {
+        library = ownersLibrary;
+        noun = isTraced ? ownersName : noun;
+        shape = ownersShape.isEmpty() ? shape : ownersShape;
+    }
+
+    /** The start of the package of its owner's class, such as {@code ai.djl}. It is empty for the JDK's memory. */
+    public String library() {
+        return library;
+    }
+
+    /** What to call it, such as {@code Arrow buffer} or its owner's class. */
+    public String noun() {
+        return noun;
+    }
+
+    /** Such as {@code FLOAT32[3, 4]} if it is a tensor whose fields tell that, and otherwise empty. */
+    public String shape() {
+        return shape;
+    }
+
+    public boolean isMeasured() {
+        return isMeasured;
     }
 
     public long size() {

@@ -1,5 +1,8 @@
 package dev.tensorrepl.holders.offheap;
 
+import dev.tensorrepl.holders.HeapModel;
+import dev.tensorrepl.holders.Description.Link;
+import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.jdk.JdkLayout;
@@ -20,38 +23,86 @@ import org.jspecify.annotations.Nullable;
 
 /** The native blocks that one search has met. */
 public final class OffHeap {
+    /** This leads from an object of a library to those inside it. A path ends where the library begins. */
+    static final Description.Link INNER = new Description.Link("", Integer.MAX_VALUE - 2);
+
+    /** This leads on from a scope to those around it, or from a closed owner to what it once belonged to. */
+    public static final Description.Link FAR = new Description.Link(" -> ...", Integer.MAX_VALUE);
+
     /**
      * What an object has to do with native memory.
      *
      * @param block the one that it stands for, if any
-     * @param inner the objects through which it may have others
+     * @param references the objects through which it may have others
      */
-    public record Claim(
-            @Nullable NativeHandle handle, @Nullable NativeBlock block, List<Integer> inner) {}
+    public record Claim(@Nullable NativeHandle handle, @Nullable NativeBlock block, List<Description.Reference> references) {}
 
     private final JdkLayout jdk;
     private final LibraryMemory libraries;
+    private final Owners owners;
     private final Map<Integer, NativeBlock> byOwner = new LinkedHashMap<>();
 
-    public OffHeap(JdkLayout jdk) {
+    public OffHeap(JdkLayout jdk, HeapModel model) {
         this.jdk = jdk;
         this.libraries = new LibraryMemory(jdk, this);
+        this.owners = new Owners(jdk, model, this);
+    }
+
+    /** Leads from an owner back to the scope that has it among its members. Closing the owner leaves that scope open. */
+    static Description.Link toScope(String label) {
+        return new Description.Link(label, Integer.MAX_VALUE - 1);
+    }
+
+    public static boolean isToScope(Description.@Nullable Link link) {
+        return link != null && link.rank() > INNER.rank();
     }
 
     /** Returns whether {@link #claimOf} may have something to say of a class's objects. */
     public boolean knows(HeapClass type) {
-        return type.isJdk ? JdkMemory.knows(type) : libraries.knows(type);
+        return (type.isJdk ? JdkMemory.knows(type) : libraries.knows(type)) || owners.mayOwn(type);
     }
 
     /** Returns null for an object that is to be read as any other. Its class has to be a known one. */
     public @Nullable Claim claimOf(int object) {
         HeapClass type = jdk.heap.classOf(object);
-        if (!type.isJdk) {
-            return libraries.claimOf(object);
+        if (JdkMemory.knows(type)) {
+            int owner = jdk.memory.ownerOf(object);
+            NativeBlock block = owner == Heap.NULL ? null : blockOf(owner, id -> jdkBlock(id, owner));
+            return block == null ? null : new Claim(jdkHandle(object, type, block), block, List.of());
         }
-        int owner = jdk.memory.ownerOf(object);
-        NativeBlock block = owner == Heap.NULL ? null : blockOf(owner, id -> jdkBlock(id, owner));
-        return block == null ? null : new Claim(jdkHandle(object, type, block), block, List.of());
+        Claim exact = type.isJdk ? null : libraries.claimOf(object);
+        if (exact == null || exact.block != null || !libraries.mayOwnMore(type)) {
+            return exact != null ? exact : owners.claimOf(object);
+        }
+        Claim general = owners.claimOf(object);
+        return new Claim(exact.handle, general == null ? null : general.block, exact.references);
+    }
+
+    /** Returns whether an object has native memory that a call could free. */
+    public boolean isOpen(int object) {
+        Claim claim = knows(jdk.heap.classOf(object)) ? claimOf(object) : null;
+        return claim != null && claim.handle != null && !claim.handle.call().isEmpty() && (claim.block != null || owners.claimOf(object) != null);
+    }
+
+    /** The blocks that an object has itself or wraps, which are none once it is closed. */
+    public List<NativeBlock> blocksOf(int object) {
+        Claim claim = knows(jdk.heap.classOf(object)) ? claimOf(object) : null;
+        return claim == null ? List.of() : claim.block != null ? List.of(claim.block) : owners.blocksOf(object);
+    }
+
+    /** Follows the pointers of the owners that have been met, to find their memory. */
+    public void measure() {
+        owners.measure();
+    }
+
+    /** Returns whether the fields of an object or of its scope give its memory exactly, so that no pointer need be followed. */
+    boolean hasOwnMemory(int object) {
+        HeapClass type = jdk.heap.classOf(object);
+        if (JdkMemory.knows(type)) {
+            return claimOf(object) != null;
+        }
+        Claim exact = type.isJdk ? null : libraries.claimOf(object);
+        return exact != null && (exact.block != null || !libraries.mayOwnMore(type));
     }
 
     public Collection<NativeBlock> blocks() {

@@ -103,7 +103,7 @@ class ProcessReportsTest {
                 "class Job { private final Object arena = java.lang.foreign.Arena.ofShared(); Job() { ((java.lang.foreign.Arena) arena).allocate(2 << 20); } } var job = new Job();");
         assertThat(repl.run("%why job")).contains("// call close() on the Arena: frees 2.0 MiB");
         assertThat(repl.run("%del job"))
-                .isEqualTo("Deleted job. Lost until exit, since nothing closed it: 2.0 MiB of arenas.");
+                .isEqualTo("Deleted job. Lost until exit, since it was left unclosed: 2.0 MiB of arenas.");
 
         repl.run("var orphan = java.lang.foreign.Arena.ofShared().allocate(2 << 20);");
         assertThat(largest().get("fix").isJsonNull()).isTrue();

@@ -1,5 +1,6 @@
 package dev.tensorrepl.magics.inspection;
 
+import dev.tensorrepl.session.runtime.LibraryResults;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
@@ -48,6 +49,8 @@ public final class ProcessWatch implements CellObserver {
 
     public ProcessWatch(Session session) {
         this.session = session;
+        CellPlace.Locator locator = new CellPlace.Locator(session);
+        LibraryResults.setListener(result -> baseline.sites.got(result, locator));
     }
 
     @Override
@@ -154,6 +157,7 @@ public final class ProcessWatch implements CellObserver {
      * @return by how much RSS fell, if that is worth a word; else 0
      */
     public long collect(Inspection inspection, List<Device> devices, Runnable more) {
+        noteGrowth();
         long before = resident();
         long tensors = Internals.backend(Tensors.cpu()).allocator().current(Stat.RESERVED_BYTES);
         Cleaners.after(() -> JavaHeap.shrinkingIn(() -> inspection.collectAll(withHost(devices))));
@@ -189,15 +193,18 @@ public final class ProcessWatch implements CellObserver {
     private void noteGrowth() {
         SnippetOrigin origin = running;
         if (origin != null) {
-            baseline.note(() -> {
-                Place start = new CellPlace(new CallSite(origin.start(), null));
-                return new WholeCell(
-                        origin.cell().file() == null ? "cell " + origin.number() : start.label(),
-                        start.file(),
-                        start.line(),
-                        PlainText.cut(origin.cell().source(), 200).replaceAll("\\s+", " "));
-            });
+            Supplier<Place> cell = () -> wholeCell(origin);
+            baseline.sites.endCell(cell, baseline.note(cell), new SessionHeap(session));
         }
+    }
+
+    private static Place wholeCell(SnippetOrigin origin) {
+        Place start = new CellPlace(new CallSite(origin.start(), null));
+        return new WholeCell(
+                origin.cell().file() == null ? "cell " + origin.number() : start.label(),
+                start.file(),
+                start.line(),
+                PlainText.cut(origin.cell().source(), 200).replaceAll("\\s+", " "));
     }
 
     private static List<Device> withHost(List<Device> devices) {

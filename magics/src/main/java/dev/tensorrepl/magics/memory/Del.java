@@ -1,5 +1,6 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.report.ProcessReport;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
@@ -32,7 +33,7 @@ import java.util.stream.Stream;
 
 /** Forgets variables. */
 record Del(String name, ProcessWatch process) implements Magic {
-    private record Before(List<Capture> captures, Holdings holdings, List<Piece> pieces) {}
+    private record Before(List<Capture> captures, Holdings holdings, ProcessReport process) {}
 
     @Override
     public Usage usage() {
@@ -63,7 +64,7 @@ record Del(String name, ProcessWatch process) implements Magic {
         Before found = look(session, devices);
         List<Capture> before = found.captures;
         Holdings holdings = found.holdings;
-        List<Piece> pieces = found.pieces.stream()
+        List<Piece> pieces = found.process.pieces().stream()
                 .filter(piece -> piece.roots().stream().anyMatch(root -> isAmong(root, names)))
                 .toList();
         Stream<String> sharing = pieces.stream()
@@ -86,6 +87,7 @@ record Del(String name, ProcessWatch process) implements Magic {
         Analysis after = others.isNotable()
                 ? process.reports(devices, Effort.ONE_HOLDER, scope)
                 : Analysis.of(Inspection.reports(session, devices, Effort.ONE_HOLDER, scope));
+        others.check(found.process, after.process());
         List<Report> kept = after.devices();
         List<Finding> tensorsKept =
                 kept.stream().flatMap(report -> report.findings().stream()).toList();
@@ -129,10 +131,10 @@ record Del(String name, ProcessWatch process) implements Magic {
             try {
                 Analysis reports = process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false));
                 return new Before(
-                        captures, reports.first().holdings(), reports.process().pieces());
+                        captures, reports.first().holdings(), reports.process());
             } catch (OutOfMemoryError e) {
                 // Deleting is the way out of a full heap, so it must go on.
-                return new Before(captures, new Holdings(Map.of()), List.of());
+                return new Before(captures, new Holdings(Map.of()), ProcessReport.NONE);
             }
         }
     }

@@ -47,7 +47,7 @@ record Whos(ProcessWatch process) implements Magic {
                     .filter(piece -> !piece.minor())
                     .mapToLong(Piece::bytes)
                     .sum();
-            return bytes < 64 * Bytes.KIB ? List.of() : pieces;
+            return bytes < 64 * Bytes.KIB && pieces.stream().noneMatch(Piece::isOfUnknownSize) ? List.of() : pieces;
         }
 
         Holdings.Share shown() {

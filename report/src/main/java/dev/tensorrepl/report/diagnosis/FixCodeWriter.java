@@ -1,5 +1,7 @@
 package dev.tensorrepl.report.diagnosis;
 
+import dev.tensorrepl.holders.Description.Link;
+import dev.tensorrepl.holders.Description;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -61,6 +63,7 @@ final class FixCodeWriter {
 
     private final Plan nothing = new Plan(List.of(), null, this::keep);
     private String rootName = "";
+    private Description.@Nullable Link toScope;
 
     FixCodeWriter(Remedy remedy, Set<Long> serials, FixSimulation simulation) {
         this.remedy = remedy;
@@ -68,6 +71,12 @@ final class FixCodeWriter {
         this.graph = simulation.graph;
         this.heap = graph.heap();
         this.upstream = graph.upstream(serials);
+    }
+
+    /** Has it close the scopes that a link leads to from the owners that it finds, and not those owners. */
+    FixCodeWriter through(Description.@Nullable Link link) {
+        toScope = link;
+        return this;
     }
 
     void rewrite(List<Root> roots) {
@@ -114,7 +123,7 @@ final class FixCodeWriter {
         }
         HeapClass actual = heap.classOf(first);
         Class<?> kind = requireNonNull(graph.nodeOf(first)).summary() instanceof NativeHandle handle
-                ? actual.supertypes().get(handle.api())
+                ? NativeCalls.methodOf(type.raw(), handle).isPresent() && toScope == null ? type.raw() : actual.supertypes().get(handle.api())
                 : nameable(actual.declaration);
         if (kind == null) {
             return nothing;
@@ -160,7 +169,7 @@ final class FixCodeWriter {
         if (nodes.stream().anyMatch(node -> node.summary() instanceof TensorInfo)) {
             return tensors(code, nodes);
         } else if (nodes.stream().anyMatch(node -> node.summary() instanceof NativeHandle)) {
-            return natives(code, values, nodes);
+            return natives(code, type, values, nodes);
         }
         visited.addAll(nodes);
         Optional<Class<?>> optimizer = ownZeroGrad(type, values.getFirst());
@@ -216,9 +225,14 @@ final class FixCodeWriter {
                 });
     }
 
-    private Plan natives(String code, List<Integer> values, List<Node> nodes) {
+    private Plan natives(String code, DeclaredType type, List<Integer> values, List<Node> nodes) {
         if (remedy == Remedy.CLOSE) {
-            return NativeCalls.close(code, nodes, values.size(), simulation)
+            Description.Link link = toScope;
+            List<Node> closed = link == null ? nodes : nodes.stream().flatMap(node -> node.edges().stream()).filter(edge -> link.equals(edge.link)).map(edge -> edge.target).toList();
+            return Optional.of(link == null ? code : code + link.label())
+                    .filter(owner -> !owner.contains(" -> "))
+                    .flatMap(owner -> NativeCalls.close(owner, closed, values.size(), simulation))
+                    .map(statement -> iterated.isEmpty() ? statement : NativeCalls.inLambda(statement, type.raw(), nodes))
                     .map(statement -> new Plan(List.of(statement), null, this::keep))
                     .orElse(nothing);
         } else if (!values.stream().allMatch(this::matters)) {
@@ -438,7 +452,7 @@ final class FixCodeWriter {
     }
 
     private static String block(List<String> statements) {
-        boolean simple = statements.size() == 1 && !statements.getFirst().matches("(if|while) \\(.*");
+        boolean simple = statements.size() == 1 && !statements.getFirst().matches("(if \\(|while \\(|try \\{).*");
         return simple ? statements.getFirst() : "{ " + String.join("; ", statements) + "; }";
     }
 

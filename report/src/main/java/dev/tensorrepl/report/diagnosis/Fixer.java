@@ -102,7 +102,7 @@ final class Fixer {
     Optional<Fix> ifItFrees(FixSimulation simulation, Fix.Loss loss, ToDoubleFunction<After> freed) {
         After after = after(simulation);
         return freed.applyAsDouble(after) > NEARLY_ALL
-                ? Optional.of(fix(simulation, after, loss)).filter(fix -> fix.frees() > 0)
+                ? Optional.of(fix(simulation, after, loss)).filter(fix -> fix.frees() > 0 || !simulation.closed.isEmpty())
                 : Optional.empty();
     }
 
@@ -136,13 +136,13 @@ final class Fixer {
             NativeBlock block = size.block();
             boolean held = !holders.holdings.of(block.id).isEmpty();
             if (held && after.frees(block)) {
-                frees += size.bytes();
+                frees += size.counted();
                 returns += size.resident();
                 if (!block.sort.pool().isEmpty()) {
                     notes.add(block.sort.pool() + " may keep the bytes for reuse");
                 }
             } else if (held && block.sort.lifetime() == Lifetime.CLOSED && !after.targets.contains(block.id)) {
-                lost += size.bytes();
+                lost += size.counted();
             }
         }
         OptionalLong leaves = notes.isEmpty() ? OptionalLong.of(Math.max(0, returns)) : OptionalLong.empty();

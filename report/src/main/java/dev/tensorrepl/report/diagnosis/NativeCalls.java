@@ -1,5 +1,8 @@
 package dev.tensorrepl.report.diagnosis;
 
+import dev.tensorrepl.holders.offheap.OffHeap;
+import java.lang.reflect.Modifier;
+import java.lang.reflect.Method;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.holders.Node;
@@ -28,7 +31,7 @@ final class NativeCalls {
         List<NativeHandle> handles = handles(nodes.stream()).toList();
         Set<Node> all = inside(nodes);
         Set<Node> outer = Set.copyOf(nodes);
-        if (handles.stream()
+        if (handles.isEmpty() || handles.stream()
                         .anyMatch(handle ->
                                 handle.call().isEmpty() || (handle.thread() != 0 && handle.thread() != thread))
                 || all.stream().anyMatch(node -> !outer.contains(node) && isRetained(node))) {
@@ -38,16 +41,35 @@ final class NativeCalls {
         long owners = all.stream()
                 .filter(node -> node.target() != null && isClosable(node))
                 .count();
+        boolean counted = handles.stream().anyMatch(handle -> handle.carefulCall().contains("refCnt"));
         boolean plain = handles.size() == count
                 && outer.size() == count
-                && owners == all.stream().filter(node -> node.targetId != 0).count()
+                && (!counted || (owners == all.stream().filter(node -> node.targetId != 0).count()
                 && handles.stream().allMatch(handle -> handle.users() == 1)
                 && nodes.stream().allMatch(node -> !node.edges().isEmpty())
                 && nodes.stream().flatMap(node -> node.edges().stream()).noneMatch(edge -> outer.contains(edge.target))
-                && Collections.disjoint(inside(simulation.closed), all);
+                && Collections.disjoint(inside(simulation.closed), all)));
         simulation.closed.addAll(nodes);
         return Optional.of(
                 (plain ? handles.getFirst().call() : handles.getFirst().carefulCall()).formatted(code));
+    }
+
+    /** The method of a declared type by which a handle is closed, if that type has one. */
+    static Optional<Method> methodOf(Class<?> type, NativeHandle handle) {
+        try {
+            return Optional.of(type.getMethod(handle.method().replace("()", ""))).filter(_ -> Modifier.isPublic(type.getModifiers()) && !handle.carefulCall().matches("(if|while) .*"));
+        } catch (NoSuchMethodException | LinkageError e) {
+            return Optional.empty();
+        }
+    }
+
+    /** A lambda may not throw the checked exception that many a {@code close()} declares. */
+    static String inLambda(String statement, Class<?> type, List<Node> nodes) {
+        boolean checked = handles(nodes.stream()).limit(1)
+                .flatMap(handle -> methodOf(type, handle).stream())
+                .flatMap(method -> Stream.of(method.getExceptionTypes()))
+                .anyMatch(thrown -> !RuntimeException.class.isAssignableFrom(thrown));
+        return checked ? "try { " + statement + "; } catch (Exception e) { throw new RuntimeException(e); }" : statement;
     }
 
     /** An expression for a byte buffer with memory of its own, and otherwise like another. */
@@ -90,6 +112,7 @@ final class NativeCalls {
         Deque<Node> queue = new ArrayDeque<>(found);
         while (!queue.isEmpty()) {
             queue.remove().edges().stream()
+                    .filter(edge -> !OffHeap.isToScope(edge.link))
                     .map(edge -> edge.target)
                     .filter(found::add)
                     .forEach(queue::add);

@@ -1,5 +1,10 @@
 package dev.tensorrepl.report.diagnosis;
 
+import dev.tensorrepl.holders.offheap.OwnerClass;
+import dev.tensorrepl.holders.heap.HeapField;
+import dev.tensorrepl.holders.offheap.OffHeap;
+import java.util.function.ToIntFunction;
+import dev.tensorrepl.holders.Description;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
@@ -32,30 +37,59 @@ import org.jspecify.annotations.Nullable;
 
 /** Groups native blocks that are held alike, and finds their fixes. */
 final class NativeFindings {
-    private record Likeness(
-            NativeBlock.Sort sort,
-            Set<Root> roots,
-            @Nullable PathPattern pattern) {}
+    private record Likeness(NativeBlock.Sort sort, String noun, Set<Root> roots, @Nullable PathPattern pattern) {}
+
+    private static final long NOTABLE_IF_EXPECTED = 16 * Bytes.MIB;
 
     private final Holders holders;
+    private final NativeSizes all;
     private final Fixer fixer;
     private final Map<Likeness, List<Size>> groups = new LinkedHashMap<>();
 
-    NativeFindings(Holders holders, Stream<Size> sizes, Fixer fixer) {
+    NativeFindings(Holders holders, NativeSizes all, Stream<Size> sizes, Fixer fixer) {
+this.all = all;
         this.holders = holders;
         this.fixer = fixer;
         sizes.forEach(size -> {
-            List<Hold> holds = holders.holdings.of(size.block().id);
+            List<Hold> holds = holdsOf(size);
             if (!holds.isEmpty()) {
                 boolean pool = size.block().sort.lifetime() == Lifetime.POOL;
                 Set<Root> roots = holds.stream().map(Hold::root).collect(toCollection(LinkedHashSet::new));
-                Likeness likeness = new Likeness(
-                        size.block().sort,
-                        roots,
-                        pool ? null : holds.getFirst().path().pattern());
+                Likeness likeness = new Likeness(size.block().sort, size.block().noun(), roots, pool ? null : holds.getFirst().path().pattern());
                 groups.computeIfAbsent(likeness, _ -> new ArrayList<>()).add(size);
             }
         });
+    }
+
+    /** Closing an owner frees its memory whoever else refers to it, so only the most direct of the user's holds count. */
+    private List<Hold> holdsOf(Size size) {
+        List<Hold> holds = holders.holdings.of(size.block().id);
+        if (!size.block().isTraced || holds.size() < 2) {
+            return holds;
+        }
+        int least = holds.stream().mapToInt(hold -> distance(hold, size.block())).min().orElseThrow();
+        return holds.stream().filter(hold -> distance(hold, size.block()) == least).toList();
+    }
+
+    private static int distance(Hold hold, NativeBlock block) {
+        if (OffHeap.FAR.equals(hold.link())) {
+            return 9;
+        }
+        return (isLibrarys(hold.root(), block) ? 6 : hold.root().kind() == Root.Kind.THREAD ? 3 : 0)
+                + (hold.link() == null ? 0 : OffHeap.isToScope(hold.link()) ? 2 : 1);
+    }
+
+    /** Whether a root is a static field of the very library that owns a block, such as its list of all open scopes. */
+    private static boolean isLibrarys(Root root, NativeBlock block) {
+        HeapField field = root.field();
+        return field != null && OwnerClass.libraryOf(field.owner.name).equals(block.library());
+    }
+
+    /** Open jars and a library's own state are no news while they are small. */
+    private static boolean isExpected(Likeness like, List<Size> sizes) {
+        NativeBlock first = sizes.getFirst().block();
+        return first.isTraced && bytes(sizes) < NOTABLE_IF_EXPECTED
+                && like.roots.stream().allMatch(root -> root.kind() == Root.Kind.THREAD || isLibrarys(root, first));
     }
 
     Stream<ProcessReport.Piece> pieces() {
@@ -65,42 +99,37 @@ final class NativeFindings {
                         bytes(group.getValue()),
                         group.getKey().roots,
                         group.getValue().stream()
-                                .map(size -> holders.holdings
-                                        .of(size.block().id)
-                                        .getFirst()
-                                        .path())
+.map(size -> holdsOf(size).getFirst().path())
                                 .toList(),
-                        group.getKey().sort.lifetime() == Lifetime.CLOSED,
-                        false));
+                        group.getKey().sort.lifetime() == Lifetime.CLOSED, isExpected(group.getKey(), group.getValue())));
     }
 
     Stream<Candidate> candidates() {
         return groups.entrySet().stream().map(group -> {
             long bytes = bytes(group.getValue());
-            boolean minor = bytes < Candidate.NOTABLE;
-            return new Candidate(bytes, minor, withFixes -> entry(group.getKey(), group.getValue(), minor, withFixes));
+            boolean minor = bytes < Candidate.NOTABLE || isExpected(group.getKey(), group.getValue());
+            return new Candidate(bytes, minor, group.getValue().getFirst().block().isTraced, withFixes -> entry(group.getKey(), group.getValue(), minor, withFixes));
         });
     }
 
     private Finding entry(Likeness like, List<Size> sizes, boolean minor, boolean withFixes) {
-        List<Hold> holds = sizes.stream()
-                .flatMap(size -> holders.holdings.of(size.block().id).stream())
-                .toList();
+        List<Hold> holds = sizes.stream().flatMap(size -> holdsOf(size).stream()).toList();
         List<NativeHandle> handles = holds.stream()
                 .flatMap(hold -> Stream.ofNullable((NativeHandle) hold.summary()))
                 .toList();
         Optional<NativeHandle> closable =
                 handles.stream().filter(handle -> !handle.call().isEmpty()).findFirst();
-        long bytes = bytes(sizes);
+        long bytes = sizes.stream().mapToLong(Size::bytes).sum();
         long resident = sizes.stream().mapToLong(Size::resident).sum();
+        boolean traced = sizes.getFirst().block().isTraced;
         long seen = handles.stream()
                 .mapToLong(handle -> Math.min(handle.seen(), bytes))
                 .reduce(0, (a, b) -> Math.min(bytes, a + b));
         boolean pinned = !handles.isEmpty() && seen < bytes / 2 && like.sort.kind() != NativeBlock.Kind.ARENA;
         List<String> paths = PathMerger.merge(holds.stream().map(Hold::path));
-        List<String> remarks = new ArrayList<>(List.of(Words.count(sizes.size(), like.sort.noun())));
+        List<String> remarks = new ArrayList<>(List.of(traced ? describeOwners(sizes) : Words.count(sizes.size(), like.noun)));
         if (resident < bytes - bytes / 20) {
-            remarks.add(Bytes.format(resident) + " resident");
+            remarks.add(traced ? Bytes.format(bytes - resident) + " more is not resident" : Bytes.format(resident) + " resident");
         }
         if (pinned) {
             remarks.add("kept whole by " + (handles.size() == 1 ? "a slice of " : "slices of ") + Bytes.format(seen));
@@ -108,8 +137,11 @@ final class NativeFindings {
         if (like.sort.lifetime() == Lifetime.POOL) {
             remarks.add("free for reuse, or in buffers that were dropped unreleased");
             paths = List.of(holds.getFirst().root().name());
-        } else if (like.sort.lifetime() == Lifetime.CLOSED && closable.isEmpty()) {
+        } else if (like.sort.lifetime() == Lifetime.CLOSED && closable.isEmpty() && !traced) {
             remarks.add(withoutArena(sizes));
+        }
+        if (traced && like.roots.stream().allMatch(root -> isLibrarys(root, sizes.getFirst().block()))) {
+            remarks.add("left open, and only the library still has it");
         }
         like.roots.stream()
                 .map(Root::remark)
@@ -120,14 +152,22 @@ final class NativeFindings {
                 withFixes && !holders.graph.isPartial() ? fixes(like, sizes, holds, closable, pinned) : List.of();
         return new Finding(
                 MemoryKind.of(sizes.getFirst().block()),
-                bytes,
-                resident,
+bytes(sizes), resident,
                 paths,
                 like.roots,
-                String.join(", ", remarks),
-                List.of(),
+                String.join(", ", remarks), all.linesOf(sizes),
                 fixes,
                 minor);
+    }
+
+    /** Such as {@code 100 x NDArray FLOAT32[8, 8], an estimate}. A wrapper's small parts are not counted. */
+    private static String describeOwners(List<Size> sizes) {
+        long largest = sizes.stream().mapToLong(Size::bytes).max().orElse(0);
+        List<NativeBlock> owners = sizes.stream().filter(size -> size.bytes() >= largest / 64).map(Size::block).toList();
+        List<String> shapes = owners.stream().map(NativeBlock::shape).filter(shape -> !shape.isEmpty()).distinct().toList();
+        return (owners.size() == 1 ? "" : Words.number(owners.size()) + " x ") + owners.getFirst().noun()
+                + (shapes.size() == 1 ? " " + shapes.getFirst() : "")
+                + (largest == 0 ? ", with native memory of unknown size" : ", an estimate");
     }
 
     /** A running thread can hide an Arena from the search, so only one that is surely gone is called lost. */
@@ -144,9 +184,11 @@ final class NativeFindings {
             Likeness like, List<Size> sizes, List<Hold> holds, Optional<NativeHandle> closable, boolean pinned) {
         Set<Long> ids = sizes.stream().map(size -> size.block().id).collect(toSet());
         ToDoubleFunction<After> freed = after -> sizes.stream().allMatch(size -> after.frees(size.block())) ? 1 : 0;
-        if (closable.isPresent()) {
-            return rewrite(Remedy.CLOSE, ids, like, freed).or(() -> adviseClosing(closable.get(), ids, freed)).stream()
-                    .toList();
+        Description.Link link = holds.getFirst().link();
+        if (closable.isPresent() || (sizes.getFirst().block().isTraced && link != null)) {
+            FixSimulation simulation = fixer.start();
+            new FixCodeWriter(Remedy.CLOSE, ids, simulation).through(OffHeap.isToScope(link) ? link : null).rewrite(List.copyOf(like.roots));
+            return fixer.ifItFrees(simulation, Fix.Loss.DATA, freed).or(() -> closable.flatMap(handle -> adviseClosing(handle, sizes, freed))).stream().toList();
         } else if (like.sort.lifetime() != Lifetime.COLLECTED) {
             return List.of();
         }
@@ -172,13 +214,14 @@ final class NativeFindings {
         return fixer.ifItFrees(simulation, remedy.loss, freed);
     }
 
-    private Optional<Fix> adviseClosing(NativeHandle handle, Set<Long> ids, ToDoubleFunction<After> freed) {
+    private Optional<Fix> adviseClosing(NativeHandle handle, List<Size> sizes, ToDoubleFunction<After> freed) {
         FixSimulation simulation = fixer.start();
-        ids.forEach(id ->
-                requireNonNull(holders.graph.target(id)).edgesIn().forEach(edge -> simulation.closed.add(edge.source)));
+        NativeBlock first = sizes.getFirst().block();
+        sizes.forEach(size ->
+                requireNonNull(holders.graph.target(size.block().id)).edgesIn().forEach(edge -> simulation.closed.add(edge.source)));
         boolean retained = simulation.closed.stream().anyMatch(NativeCalls::isRetained);
-        simulation.advice.add("call " + handle.method() + " on " + (ids.size() == 1 ? "the " : "each ")
-                + handle.apiSimpleName()
+        simulation.advice.add("call " + handle.method() + " on " + (sizes.size() == 1 ? "the " : "each ")
+                + (first.isTraced ? first.noun() : handle.apiSimpleName())
                 + (retained
                         ? ", once for each reference that it counts"
                         : handle.thread() != 0 ? ", in the thread that made it" : ""));
@@ -186,6 +229,6 @@ final class NativeFindings {
     }
 
     private static long bytes(List<Size> sizes) {
-        return sizes.stream().mapToLong(Size::bytes).sum();
+        return sizes.stream().mapToLong(Size::counted).sum();
     }
 }

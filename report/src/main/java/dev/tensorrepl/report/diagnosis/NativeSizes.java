@@ -1,5 +1,9 @@
 package dev.tensorrepl.report.diagnosis;
 
+import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.memory.Capture;
+import java.util.stream.Collectors;
+import static java.util.stream.Collectors.groupingBy;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.holders.heap.AddressRange;
@@ -22,17 +26,24 @@ import java.util.function.Predicate;
  */
 public final class NativeSizes {
     /** A block's own bytes. Where its address is unknown, all of them count as resident. */
-    record Size(NativeBlock block, long bytes, long resident) {}
+    record Size(NativeBlock block, long bytes, long resident) {
+
+        /** What reports give. A library may allocate far more than it ever touches, and the user never asked for that figure. */
+        long counted() {
+            return block.isTraced ? resident : bytes;
+        }
+    }
 
     private final NavigableMap<Long, Long> claimed = new TreeMap<>();
     private final Map<Long, Size> byId = new LinkedHashMap<>();
+    private Map<Long, List<Peak.Part>> lines = Map.of();
 
     /** The function gives the resident bytes of a range, from its address and size. */
     public NativeSizes(List<NativeBlock> blocks, LongBinaryOperator resident) {
-        Comparator<NativeBlock> innermostFirst = Comparator.comparing(
-                        (NativeBlock block) -> block.sort.kind() != NativeBlock.Kind.NATIVE)
+        Comparator<NativeBlock> innermostFirst = Comparator.comparing((NativeBlock block) -> block.isTraced)
+                .thenComparing(block -> block.sort.kind() != NativeBlock.Kind.NATIVE)
                 .thenComparing(block -> block.sort.lifetime() == NativeBlock.Lifetime.POOL)
-                .thenComparingLong(block -> block.ranges.getFirst().address());
+                .thenComparingLong(block -> block.isTraced ? -block.id : block.ranges.getFirst().address());
         for (NativeBlock block : blocks.stream().sorted(innermostFirst).toList()) {
             long bytes = 0;
             long inMemory = 0;
@@ -41,10 +52,46 @@ public final class NativeSizes {
                 bytes += range.size();
                 inMemory += range.address() == 0 ? range.size() : resident.applyAsLong(range.address(), range.size());
             }
-            if (bytes > 0) {
+            if (bytes > 0 || !block.isMeasured()) {
                 byId.put(block.id, new Size(block, bytes, inMemory));
             }
         }
+        // A block with no address may lie in a pool that was traced as a whole.
+        all().stream()
+                .filter(size -> !size.block.isTraced && !size.block.sort.pool().isEmpty() && size.block.ranges.getFirst().address() == 0)
+                .collect(groupingBy(size -> size.block.library(), Collectors.summingLong(Size::bytes)))
+                .forEach(this::takeFromPool);
+    }
+
+    /** Shares some bytes out among the blocks of one noun whose pointers could not be followed. */
+    public void shareOut(String noun, long bytes) {
+        List<Size> unknown = all().stream().filter(size -> !size.block.isMeasured() && size.block.noun().equals(noun)).toList();
+        unknown.forEach(size -> resize(size, bytes / unknown.size()));
+    }
+
+    /** Takes bytes that belong to something else out of the largest block of a library, which has them in its pool. */
+    public void takeFromPool(String library, long bytes) {
+        all().stream()
+                .filter(size -> size.block.isTraced && size.block.library().equals(library))
+                .max(Comparator.comparingLong(Size::resident))
+                .filter(pool -> pool.resident >= bytes / 2)
+                .ifPresent(pool -> resize(pool, -Math.min(bytes, pool.resident)));
+    }
+
+    /** Notes the lines that made some blocks, by their ids. */
+    public void setLines(Map<Long, List<Peak.Part>> byBlock) {
+        lines = byBlock;
+    }
+
+    /** The lines that made some blocks, with those blocks' bytes shared out among them. */
+    List<Peak.Part> linesOf(List<Size> sizes) {
+        List<Peak.Part> found = sizes.stream().flatMap(size -> lines.getOrDefault(size.block.id, List.of()).stream()).toList();
+        double scale = (double) sizes.stream().mapToLong(Size::counted).sum() / Math.max(1, Capture.size(found));
+        return found.stream().map(line -> new Peak.Part(line.madeAt(), (long) (line.size() * scale), 1)).toList();
+    }
+
+    private void resize(Size size, long change) {
+        byId.put(size.block.id, new Size(size.block, size.bytes + change, size.resident + change));
     }
 
     public long bytes(Predicate<NativeBlock> chosen) {

@@ -38,7 +38,7 @@ public final class ProcessDiagnosis {
             blocks = blocks.filter(size -> reached.contains(size.block().id));
         }
         heap = new HeapFindings(weights, holders.graph, shares, fixer);
-        natives = new NativeFindings(holders, blocks, fixer);
+        natives = new NativeFindings(holders, sizes, blocks, fixer);
         focused = focus != Heap.NULL;
     }
 
@@ -50,7 +50,7 @@ public final class ProcessDiagnosis {
     public List<Finding> findings(Diagnosis.Scope scope) {
         List<Finding> entries = new ArrayList<>();
         Stream.concat(heap.candidates(), natives.candidates())
-                .filter(candidate -> candidate.bytes() >= Candidate.SMALLEST)
+                .filter(candidate -> candidate.bytes() >= Candidate.SMALLEST || (focused && candidate.isEstimate()))
                 .sorted(comparingLong(candidate -> -candidate.bytes()))
                 .limit(MAX_ENTRIES)
                 .forEachOrdered(candidate -> {

@@ -26,6 +26,10 @@ public final class Baseline {
     private final List<Peak.Part> growth = new ArrayList<>();
     private long lastInUse;
 
+    /** The lines that made owners of native memory. */
+    public final OwnerSites sites = new OwnerSites();
+
+
     private Baseline(long heap, long resident, OptionalLong cHeap) {
         this.heap = heap;
         this.resident = resident;
@@ -49,12 +53,12 @@ public final class Baseline {
         return resident;
     }
 
-    /** Puts what has changed since the last call down to a place. */
-    public synchronized void note(Supplier<Place> place) {
+    /** Puts what has changed since the last call down to a place, and returns that change. */
+    public synchronized long note(Supplier<Place> place) {
         long inUse = CHeap.usage().map(CHeap.Usage::inUse).orElse(0L);
         long change = inUse - lastInUse;
         if (Math.abs(change) < NOISE) {
-            return;
+            return 0;
         }
         lastInUse = inUse;
         if (change < 0) {
@@ -65,6 +69,7 @@ public final class Baseline {
         if (growth.size() > MAX_PLACES) {
             growth.remove(Collections.min(growth, comparingLong(Peak.Part::size)));
         }
+        return change;
     }
 
     /** The largest first, without the growth that blocks of these sizes explain. */

@@ -92,6 +92,9 @@ public final class Survey {
                             || found.graph().isPartial())
                     .orElseGet(() -> searcher.apply(new Extent(true, true, null)));
             natives = new NativeSizes(search.nativeBlocks(), resident);
+            OwnerSites sites = program.baseline.sites;
+            sites.correct(natives, search.graph(), () -> gauges.unowned(natives) - program.baseline.cHeap.orElse(0));
+            natives.setLines(sites.made(search.graph()));
             ledger = pages.filter(_ -> measured).map(_ -> gauges.ledger(tensorRows, natives));
         } catch (IOException e) {
             throw new UncheckedIOException(e);
@@ -106,7 +109,7 @@ public final class Survey {
         ProcessDiagnosis diagnosis = new ProcessDiagnosis(program.host, holders, natives);
         List<Finding> entries = new ArrayList<>(diagnosis.findings(scope));
         if (focus == null) {
-            entries.addAll(unexplained(entries));
+            unexplained(entries).forEach(entry -> entries.add(program.baseline.sites.withLines(entry)));
             entries.sort(comparingLong(entry -> -entry.bytes()));
         }
         boolean quiet = entries.stream().allMatch(Finding::minor) && (focus != null || growth < QUIET_GROWTH);

@@ -1,5 +1,6 @@
 package dev.tensorrepl.report.view;
 
+import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.report.Finding;
@@ -13,6 +14,9 @@ import java.util.stream.Stream;
 /** What becomes of the memory, tensors apart, that some roots had when they go. */
 public final class DeletedMemory {
     private static final long NOTABLE = Bytes.MIB;
+
+    /** The JVM's own use of the C heap changes by less. */
+    private static final long CLEARLY_SHOWS = 32 * Bytes.MIB;
 
     private final List<Piece> freed = new ArrayList<>();
     private final List<Piece> lost = new ArrayList<>();
@@ -41,13 +45,24 @@ public final class DeletedMemory {
                 .toList();
     }
 
+    /** Libraries have their own ways to clean up, so what the C heap shows afterwards overrules what was expected. */
+    public void check(ProcessReport before, ProcessReport after) {
+        long unowned = after.unheld().getOrDefault(MemoryKind.NATIVE, 0L) - before.unheld().getOrDefault(MemoryKind.NATIVE, 0L);
+        List<Piece> natives = Stream.concat(freed.stream(), lost.stream()).filter(piece -> piece.kind() == MemoryKind.NATIVE).toList();
+        // A library's pool keeps what it is given back, and then its bytes tell nothing.
+        boolean pooled = after.pieces().stream().filter(piece -> piece.kind() == MemoryKind.NATIVE).mapToLong(Piece::bytes).sum()
+                > before.pieces().stream().filter(piece -> piece.kind() == MemoryKind.NATIVE).mapToLong(Piece::bytes).sum() - bytes(natives) / 2;
+        if (bytes(natives) >= CLEARLY_SHOWS && !pooled) {
+            freed.removeAll(natives);
+            lost.removeAll(natives);
+            (unowned > bytes(natives) / 2 ? lost : freed).addAll(natives);
+        }
+    }
+
     /** Sentences on what was freed and lost, each after a space. There may be none. */
     public String sentences() {
         return (isNotable(freed) ? " Freed " + WhyView.byKind(freed, Piece::kind, Piece::bytes) + "." : "")
-                + (isNotable(lost)
-                        ? " Lost until exit, since nothing closed it: "
-                                + WhyView.byKind(lost, Piece::kind, Piece::bytes) + "."
-                        : "");
+                + (isNotable(lost) ? " Lost until exit, since it was left unclosed: " + WhyView.byKind(lost, Piece::kind, Piece::bytes) + "." : "");
     }
 
     public Json json() {
@@ -55,7 +70,7 @@ public final class DeletedMemory {
     }
 
     private static boolean isNotable(List<Piece> pieces) {
-        return bytes(pieces.stream().filter(piece -> !piece.minor()).toList()) >= NOTABLE;
+        return bytes(pieces.stream().filter(piece -> !piece.minor()).toList()) >= NOTABLE || pieces.stream().anyMatch(Piece::isOfUnknownSize);
     }
 
     private static long bytes(List<Piece> pieces) {

@@ -145,7 +145,7 @@ final class FindingsView {
         List<? extends Places.Share<?>> made = Places.of(finding.made(), Allocation::madeAt);
         if (made.size() == 1 && made.getFirst().label().equals(finding.paths().getFirst())) {
             return made.getFirst().calls(verbosity);
-        } else if (!finding.kind().isOfAllocator()) {
+        } else if (!finding.kind().isOfAllocator() && finding.roots().isEmpty()) {
             return Places.details(made, share -> "grew " + Bytes.format(share.bytes()) + " in ", verbosity);
         } else if (ofLayers && !verbosity.all()) {
             // The line in a layer's class is the same for every pass, so the one that started the pass says more.
@@ -178,9 +178,9 @@ final class FindingsView {
                 && finding.fixes().stream().anyMatch(fix -> fix.advice().isEmpty())) {
             details.add(
                     new Display.Detail("to avoid it", "keep only item() or detach(), or compute in noGrad(() -> ...)"));
-        } else if (finding.kind() == MemoryKind.NATIVE && !finding.made().isEmpty()) {
+        } else if (finding.kind() == MemoryKind.NATIVE && finding.roots().isEmpty() && !finding.made().isEmpty()) {
             details.add(
-                    new Display.Detail("to avoid it", "close results, arenas and buffers, as with try (var r = ...)"));
+                    new Display.Detail("to avoid it", "close what you open, as with try (var r = ...)"));
         }
         return details;
     }

@@ -1,5 +1,8 @@
 package dev.tensorrepl.session.weaving;
 
+import java.lang.classfile.instruction.NewObjectInstruction;
+import java.util.regex.Pattern;
+import dev.tensorrepl.session.runtime.LibraryResults;
 import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_String;
@@ -57,6 +60,9 @@ public final class Weaver {
     private static final ClassDesc UNRESOLVED = ClassDesc.of(SPIResolutionException.class.getName());
     private static final ClassDesc LAMBDAS = ClassDesc.of(LambdaMetafactory.class.getName());
     private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
+
+    /** Matches our types, those of cells, and those of the JDK that own no native memory. */
+    private static final Pattern NO_LIBRARY = Pattern.compile("L(dev/tensorrepl/|REPL/|jdk/|javax?/(?!util/zip/|lang/foreign/Arena;))");
 
     /** What is added leaves the stack as it was, so the compiler's own frames need no recomputing. */
     private static final ClassFile FILES =
@@ -142,6 +148,7 @@ public final class Weaver {
             Set<Label> passed = new HashSet<>();
             out.invokestatic(SAFEPOINT, "poll", MTD_void);
             sites.begin(out);
+            int unfinished = 0;
             for (CodeElement element : elements) {
                 if (element instanceof LabelTarget target) {
                     passed.add(target.label());
@@ -151,6 +158,13 @@ public final class Weaver {
                 sites.before(element, out);
                 replace(element, self, out);
                 checkStaticRead(element, out);
+                unfinished += element instanceof NewObjectInstruction ? 1 : 0;
+                if (element instanceof InvokeInstruction call) {
+                    // A constructor's call of super() leaves no object on the stack.
+                    boolean constructs = call.name().equalsString(INIT_NAME) && unfinished > 0;
+                    unfinished -= constructs ? 1 : 0;
+                    noteLibraryResult(constructs ? call.owner().asSymbol() : call.typeSymbol().returnType(), out);
+                }
             }
             frames = sites.end(frames, out);
         }
@@ -206,6 +220,12 @@ public final class Weaver {
                             StaleCodeGuard.CLASS,
                             "readStatic",
                             MethodTypeDesc.of(CD_void, CD_Object, CD_Class, CD_String));
+        }
+    }
+
+    private static void noteLibraryResult(ClassDesc type, CodeBuilder out) {
+        if (type.isClassOrInterface() && !NO_LIBRARY.matcher(type.descriptorString()).lookingAt()) {
+            out.dup().invokestatic(ClassDesc.of(LibraryResults.class.getName()), "got", MethodTypeDesc.of(CD_void, CD_Object));
         }
     }
 
