@@ -116,8 +116,8 @@ public final class HolderSearch {
     Result result(Effort effort, Set<Long> dropped, List<NativeBlock> lost) {
         graph.prune();
         if (offHeap != null) {
- offHeap.measure();
-}
+            offHeap.measure();
+        }
         RetainedSizes sizes = offHeap == null ? null : new RetainedSizes(requireNonNull(census), graph);
         if (graph.isPartial()) {
             caveats.add("This report is partial: the Java heap is too full to look for every holder.");
@@ -161,7 +161,8 @@ public final class HolderSearch {
             @Override
             public boolean isTarget(int object) {
                 HeapClass type = roots.jdk.heap.classOf(object);
-                return roots.model.mayBeTarget(type) || (offHeap != null && offHeap.knows(type) && offHeap.claimOf(object) != null);
+                return roots.model.mayBeTarget(type)
+                        || (offHeap != null && offHeap.knows(type) && offHeap.claimOf(object) != null);
             }
 
             @Override

@@ -1,13 +1,12 @@
 package dev.tensorrepl.holders;
 
-import dev.tensorrepl.holders.offheap.NativeBlock;
-import dev.tensorrepl.holders.Description.Link;
 import dev.tensorrepl.holders.census.Census;
 import dev.tensorrepl.holders.census.Landmark;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.jdk.JdkLayout;
+import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.OffHeap;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -350,13 +349,13 @@ public final class ObjectGraph {
             boolean threadLocal = type.isA(ThreadLocal.class);
             boolean plain = type.isA(String.class) || (type.isJdk && type.isA(Number.class));
             boolean mayBeNative = offHeap != null && offHeap.knows(type);
-            boolean followed = type.isObjectArray || mayBeNative
+            boolean followed = type.isObjectArray
+                    || mayBeNative
                     || threadLocal
                     || !(plain
                             || isPassedOver(type, model, entersInfrastructure)
                             || jdk.strongFields(type).isEmpty());
-            known = new Treatment(
-                    followed, model.mayBeTarget(type), mayBeNative, threadLocal);
+            known = new Treatment(followed, model.mayBeTarget(type), mayBeNative, threadLocal);
             treatments.put(type, known);
         }
         return known;

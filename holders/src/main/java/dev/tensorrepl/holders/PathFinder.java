@@ -1,9 +1,8 @@
 package dev.tensorrepl.holders;
 
-import dev.tensorrepl.holders.Description.Link;
-import dev.tensorrepl.holders.offheap.OffHeap;
 import static java.util.Comparator.comparingInt;
 
+import dev.tensorrepl.holders.offheap.OffHeap;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collection;

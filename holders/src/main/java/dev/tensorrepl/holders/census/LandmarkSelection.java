@@ -82,7 +82,9 @@ final class LandmarkSelection {
 
     private void open(Landmark landmark) {
         int object = landmark.object;
-        landmark.open = landmark.depth < MAX_DEPTH && !(traits.of(object).target && rules.isTarget(object)) && !hasManyElements(object);
+        landmark.open = landmark.depth < MAX_DEPTH
+                && !(traits.of(object).target && rules.isTarget(object))
+                && !hasManyElements(object);
         if (landmark.open) {
             anyChild(object, peeked -> {
                 int child = heap.keep(peeked);

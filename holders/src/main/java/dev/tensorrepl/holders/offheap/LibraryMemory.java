@@ -1,8 +1,8 @@
 package dev.tensorrepl.holders.offheap;
 
-import dev.tensorrepl.holders.Description;
 import static dev.tensorrepl.holders.heap.Heap.NULL;
 
+import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.heap.AddressRange;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
@@ -77,7 +77,7 @@ final class LibraryMemory {
             }
         }
         if (block != null) {
-            block.rename(OwnerClass.libraryOf(type.name), "", "");
+            block.rename(object, OwnerClass.libraryOf(type.name), "", "");
         }
         Api api = entry.api;
         if (api == null) {
@@ -89,7 +89,9 @@ final class LibraryMemory {
         boolean borrowed = !api.freer().isEmpty() && heap.follow(object, api.freer()) == NULL;
         String name = supertype(type, api.type()).orElseThrow();
         return new OffHeap.Claim(
-                new NativeHandle(name, borrowed ? "" : api.call(), api.carefulCall(), users, NativeHandle.ALL, 0), block, inner);
+                new NativeHandle(name, borrowed ? "" : api.call(), api.carefulCall(), users, NativeHandle.ALL, 0),
+                block,
+                inner);
     }
 
     private Entry entryOf(HeapClass type) {
@@ -113,7 +115,9 @@ final class LibraryMemory {
     private static Optional<String> supertype(HeapClass type, String name) {
         String end = name.substring(name.lastIndexOf('.', name.lastIndexOf('.') - 1));
         String library = name.split("\\.")[name.startsWith("org.") ? 2 : 1];
-        return type.supertypes().keySet().stream().filter(each -> each.endsWith(end) && each.contains(library)).findFirst();
+        return type.supertypes().keySet().stream()
+                .filter(each -> each.endsWith(end) && each.contains(library))
+                .findFirst();
     }
 
     private boolean isNextChunk(Entry entry, int value) {

@@ -1,7 +1,7 @@
 package dev.tensorrepl.holders.offheap;
 
-import java.util.ArrayList;
 import dev.tensorrepl.holders.heap.AddressRange;
+import java.util.ArrayList;
 import java.util.List;
 
 /** Memory outside the Java heap that is freed as one. It refers to none of the program's objects. */
@@ -44,6 +44,10 @@ public final class NativeBlock {
     /** This is false where those pointers led into memory whose blocks cannot be told apart. */
     boolean isMeasured;
 
+    /** The bytes of it that other owners or the library's globals lead to as well, as they do to a pool. */
+    long sharedBytes;
+
+    private int owner;
     private String library = "";
     private String noun;
     private String shape = "";
@@ -59,10 +63,12 @@ public final class NativeBlock {
 
     /** A block whose ranges are yet to be found. */
     static NativeBlock traced(long id, boolean collected) {
-        return new NativeBlock(id, new Sort(Kind.NATIVE, "", collected ? Lifetime.COLLECTED : Lifetime.CLOSED, ""), new ArrayList<>());
+        return new NativeBlock(
+                id, new Sort(Kind.NATIVE, "", collected ? Lifetime.COLLECTED : Lifetime.CLOSED, ""), new ArrayList<>());
     }
 
-    void rename(String ownersLibrary, String ownersName, String ownersShape) {
+    void rename(int ownersId, String ownersLibrary, String ownersName, String ownersShape) {
+        owner = ownersId;
         library = ownersLibrary;
         noun = isTraced ? ownersName : noun;
         shape = ownersShape.isEmpty() ? shape : ownersShape;
@@ -81,6 +87,15 @@ public final class NativeBlock {
     /** Such as {@code FLOAT32[3, 4]} if it is a tensor whose fields tell that, and otherwise empty. */
     public String shape() {
         return shape;
+    }
+
+    /** The id of the object that users know it by. One such object may wrap several blocks. */
+    public int owner() {
+        return owner;
+    }
+
+    public long sharedBytes() {
+        return sharedBytes;
     }
 
     public boolean isMeasured() {

@@ -1,8 +1,7 @@
 package dev.tensorrepl.holders.offheap;
 
-import dev.tensorrepl.holders.HeapModel;
-import dev.tensorrepl.holders.Description.Link;
 import dev.tensorrepl.holders.Description;
+import dev.tensorrepl.holders.HeapModel;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.jdk.JdkLayout;
@@ -35,7 +34,8 @@ public final class OffHeap {
      * @param block the one that it stands for, if any
      * @param references the objects through which it may have others
      */
-    public record Claim(@Nullable NativeHandle handle, @Nullable NativeBlock block, List<Description.Reference> references) {}
+    public record Claim(
+            @Nullable NativeHandle handle, @Nullable NativeBlock block, List<Description.Reference> references) {}
 
     private final JdkLayout jdk;
     private final LibraryMemory libraries;
@@ -81,7 +81,10 @@ public final class OffHeap {
     /** Returns whether an object has native memory that a call could free. */
     public boolean isOpen(int object) {
         Claim claim = knows(jdk.heap.classOf(object)) ? claimOf(object) : null;
-        return claim != null && claim.handle != null && !claim.handle.call().isEmpty() && (claim.block != null || owners.claimOf(object) != null);
+        return claim != null
+                && claim.handle != null
+                && !claim.handle.call().isEmpty()
+                && (claim.block != null || owners.claimOf(object) != null);
     }
 
     /** The blocks that an object has itself or wraps, which are none once it is closed. */

@@ -1,15 +1,17 @@
 package dev.tensorrepl.holders.offheap;
 
-import java.lang.foreign.Arena;
-import dev.tensorrepl.holders.heap.HeapClass;
-import java.util.Set;
-import java.util.stream.Stream;
-import java.util.List;
-import java.util.Optional;
-import java.lang.reflect.Modifier;
-import java.lang.reflect.Method;
 import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
+
+import dev.tensorrepl.holders.heap.HeapClass;
+import java.lang.foreign.Arena;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
+import java.util.List;
+import java.util.Optional;
+import java.util.Set;
+import java.util.stream.Stream;
+
 /**
  * How the objects of a class give native memory back, as far as its declaration shows. None of its code runs.
  *
@@ -20,7 +22,8 @@ import static java.util.stream.Collectors.toSet;
 public record OwnerClass(Class<?> api, String method, boolean collected) {
 
     /** The usual names, the likeliest first. */
-    private static final List<String> METHODS = List.of("close", "release", "dispose", "destroy", "delete", "free", "end");
+    private static final List<String> METHODS =
+            List.of("close", "release", "dispose", "destroy", "delete", "free", "end");
 
     private static final ClassValue<Optional<OwnerClass>> KNOWN = new ClassValue<>() {
         @Override
@@ -29,7 +32,9 @@ public record OwnerClass(Class<?> api, String method, boolean collected) {
                 return read(type);
             } catch (LinkageError missingType) {
                 // Reflection lists no method when one of them mentions a class that is missing.
-                return AutoCloseable.class.isAssignableFrom(type) ? Optional.of(new OwnerClass(AutoCloseable.class, "close", false)) : Optional.empty();
+                return AutoCloseable.class.isAssignableFrom(type)
+                        ? Optional.of(new OwnerClass(AutoCloseable.class, "close", false))
+                        : Optional.empty();
             }
         }
     };
@@ -38,7 +43,13 @@ public record OwnerClass(Class<?> api, String method, boolean collected) {
     public static Optional<OwnerClass> of(Class<?> type) {
         boolean jdk = HeapClass.isJdk(type);
         // What else the JDK can close is files and sockets.
-        return type.isArray() || type.isHidden() || (jdk && !type.getPackageName().equals("java.util.zip") && !Arena.class.isAssignableFrom(type)) ? Optional.empty() : KNOWN.get(type);
+        return type.isArray()
+                        || type.isHidden()
+                        || (jdk
+                                && !type.getPackageName().equals("java.util.zip")
+                                && !Arena.class.isAssignableFrom(type))
+                ? Optional.empty()
+                : KNOWN.get(type);
     }
 
     /** The first two parts of a class's package, such as {@code ai.djl}, which tell one library from another. */
@@ -52,22 +63,33 @@ public record OwnerClass(Class<?> api, String method, boolean collected) {
                 .map(Method::getName)
                 .collect(toSet());
         // A Deflater has close() only since Java 25, and people know it by end().
-        String method = HeapClass.isJdk(type) && names.contains("end") ? "end" : METHODS.stream().filter(names::contains).findFirst().orElse("");
+        String method = HeapClass.isJdk(type) && names.contains("end")
+                ? "end"
+                : METHODS.stream().filter(names::contains).findFirst().orElse("");
         boolean collected = HeapClass.isJdk(type);
         for (Class<?> each = type; each != null && !HeapClass.isJdk(each); each = each.getSuperclass()) {
-            collected |= Stream.of(each.getDeclaredMethods()).anyMatch(declared -> declared.getName().equals("finalize"))
-                    || Stream.of(each.getDeclaredFields()).anyMatch(field -> field.getType().getSimpleName().equals("Cleanable"));
+            collected |= Stream.of(each.getDeclaredMethods())
+                            .anyMatch(declared -> declared.getName().equals("finalize"))
+                    || Stream.of(each.getDeclaredFields())
+                            .anyMatch(field -> field.getType().getSimpleName().equals("Cleanable"));
         }
         Class<?> api = supertypes(type)
-                .filter(each -> Modifier.isPublic(each.getModifiers()) && each.getModule().isExported(each.getPackageName()) && each.getCanonicalName() != null)
-                .filter(each -> method.isEmpty() || Stream.of(each.getMethods()).anyMatch(declared -> declared.getName().equals(method)))
+                .filter(each -> Modifier.isPublic(each.getModifiers())
+                        && each.getModule().isExported(each.getPackageName())
+                        && each.getCanonicalName() != null)
+                .filter(each -> method.isEmpty()
+                        || Stream.of(each.getMethods())
+                                .anyMatch(declared -> declared.getName().equals(method)))
                 .min(comparing(HeapClass::isJdk))
                 .orElse(null);
-        return api == null || (method.isEmpty() && !collected) ? Optional.empty() : Optional.of(new OwnerClass(api, method, collected));
+        return api == null || (method.isEmpty() && !collected)
+                ? Optional.empty()
+                : Optional.of(new OwnerClass(api, method, collected));
     }
 
     private static Stream<Class<?>> supertypes(Class<?> type) {
-        Stream<Class<?>> direct = Stream.concat(Stream.of(type.getInterfaces()), Stream.<Class<?>>ofNullable(type.getSuperclass()));
+        Stream<Class<?>> direct =
+                Stream.concat(Stream.of(type.getInterfaces()), Stream.<Class<?>>ofNullable(type.getSuperclass()));
         return Stream.concat(Stream.of(type), direct.flatMap(OwnerClass::supertypes));
     }
 }

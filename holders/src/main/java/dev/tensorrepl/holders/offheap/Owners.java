@@ -1,29 +1,31 @@
 package dev.tensorrepl.holders.offheap;
 
+import dev.tensorrepl.holders.CodeOwner;
+import dev.tensorrepl.holders.Description;
+import dev.tensorrepl.holders.HeapModel;
+import dev.tensorrepl.holders.heap.Heap;
+import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.HeapField;
+import dev.tensorrepl.holders.jdk.JdkCollections;
+import dev.tensorrepl.holders.jdk.JdkLayout;
+import dev.tensorrepl.holders.live.LiveHeap;
+import java.nio.Buffer;
+import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collection;
-import java.util.Map;
 import java.util.HashMap;
 import java.util.HashSet;
-import java.util.stream.Stream;
-import java.util.Optional;
-import dev.tensorrepl.holders.CodeOwner;
-import java.util.LinkedHashSet;
-import dev.tensorrepl.holders.Description;
-import java.util.ArrayList;
-import dev.tensorrepl.holders.heap.Heap;
-import dev.tensorrepl.holders.heap.HeapField;
 import java.util.LinkedHashMap;
-import dev.tensorrepl.holders.jdk.JdkCollections;
-import java.util.concurrent.atomic.AtomicBoolean;
-import dev.tensorrepl.holders.jdk.JdkLayout;
-import dev.tensorrepl.holders.heap.HeapClass;
-import dev.tensorrepl.holders.live.LiveHeap;
-import java.nio.file.Path;
-import java.util.Set;
+import java.util.LinkedHashSet;
 import java.util.List;
-import org.jspecify.annotations.Nullable;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.regex.Pattern;
-import dev.tensorrepl.holders.HeapModel;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
 /**
  * Recognises the owners of native memory in any library, by general rules.
  *
@@ -36,7 +38,12 @@ final class Owners {
     private static final int MAX_HELPER_DEPTH = 2;
     private static final int MAX_MEMBER_DEPTH = 3;
     private static final int MAX_NESTING = 16;
-    private static final Pattern CLOSED = Pattern.compile("(?i)_?(is|was)?_?(closed|released|disposed|freed|destroyed|deleted)_?");
+
+    /** A collection that starts with so many other things is taken to be the program's data. */
+    private static final int SAMPLE = 256;
+
+    private static final Pattern CLOSED =
+            Pattern.compile("(?i)_?(is|was)?_?(closed|released|disposed|freed|destroyed|deleted)_?");
     private static final Pattern OWNING = Pattern.compile("_?(is)?[oO]wn(s|er|ed|ing)([A-Z]\\w*)?_?|swigCMemOwn");
 
     /**
@@ -89,10 +96,14 @@ final class Owners {
 
     private Optional<OwnerClass> classOf(HeapClass type) {
         // Only a live process has native memory to look into.
-        return classes.computeIfAbsent(type, _ -> Optional.ofNullable(type.declaration)
-                .filter(_ -> heap instanceof LiveHeap && !JdkLayout.isOpaque(type) && (type.isJdk || model.ownerOf(type) == CodeOwner.USER))
-                .filter(_ -> type.instanceFields().findAny().isPresent())
-                .flatMap(OwnerClass::of));
+        return classes.computeIfAbsent(
+                type,
+                _ -> Optional.ofNullable(type.declaration)
+                        .filter(_ -> heap instanceof LiveHeap
+                                && !JdkLayout.isOpaque(type)
+                                && (type.isJdk || model.ownerOf(type) == CodeOwner.USER))
+                        .filter(_ -> type.instanceFields().findAny().isPresent())
+                        .flatMap(OwnerClass::of));
     }
 
     private Optional<Owner> ownerOf(int object) {
@@ -101,7 +112,9 @@ final class Owners {
             // An object counts as no owner while it is being read, which ends cycles.
             owners.put(object, Optional.empty());
             nesting++;
-            owner = classOf(heap.classOf(object)).filter(_ -> nesting <= MAX_NESTING).flatMap(type -> read(object, type));
+            owner = classOf(heap.classOf(object))
+                    .filter(_ -> nesting <= MAX_NESTING)
+                    .flatMap(type -> read(object, type));
             nesting--;
             owners.put(object, owner);
         }
@@ -111,91 +124,138 @@ final class Owners {
     private Optional<Owner> read(int object, OwnerClass ownerClass) {
         HeapClass type = heap.classOf(object);
         String library = OwnerClass.libraryOf(type.name);
+        List<Integer> parts = membersOf(object, false).stream()
+                .filter(member -> !isScopeOf(member, object))
+                .toList();
         List<Long> pointers = new ArrayList<>();
         boolean closed = isClosed(object);
-if (!closed && !blocks.hasOwnMemory(object)) {
-addPointers(object, 0, pointers);
-}
-        boolean contains = false;
-        List<NativeBlock> wrapped = new ArrayList<>();
+        if (!closed && !blocks.hasOwnMemory(object)) {
+            addPointers(object, 0, parts.stream().anyMatch(part -> isOf(library, part)), pointers);
+        }
+        if (pointers.isEmpty()
+                && (ownerClass.method().isEmpty()
+                        || membersOf(object, true).stream()
+                                .noneMatch(member -> isOf(library, member)
+                                        && (ownerOf(member).isPresent() || blocks.hasOwnMemory(member))))) {
+            return Optional.empty();
+        }
+        NativeBlock block = pointers.isEmpty()
+                ? null
+                : blocks.blockOf(object, id -> NativeBlock.traced(id, ownerClass.collected()));
+        List<NativeBlock> wrapped = block != null
+                ? List.of(block)
+                : parts.stream()
+                        .flatMap(part -> blocksOf(part).stream())
+                        .distinct()
+                        .toList();
         List<Description.Reference> references = new ArrayList<>();
         for (HeapField field : jdk.strongFields(type)) {
             int value = heap.reference(object, field);
-            if (value == Heap.NULL) {
-                continue;
-            }
-            boolean isOwner = mayOwn(heap.classOf(value));
-            if (isOwner && membersOf(value).contains(object) && !isInField(object, value)) {
-                references.add(new Description.Reference(OffHeap.toScope(accessor(ownerClass.api(), field)), value));
-            } else {
-                references.add(new Description.Reference(OffHeap.INNER, value));
-                wrapped.addAll(isOwner && isOf(library, value) ? blocksOf(value) : List.of());
-            }
+            boolean toScope = value != Heap.NULL && isScopeOf(value, object);
+            references.add(new Description.Reference(
+                    closed || (toScope && wrapped.isEmpty())
+                            ? OffHeap.FAR
+                            : toScope ? OffHeap.toScope(accessor(ownerClass.api(), field)) : OffHeap.INNER,
+                    value));
         }
-        for (int member : pointers.isEmpty() && !ownerClass.method().isEmpty() ? membersOf(object) : Set.<Integer>of()) {
-            contains = contains || (isOf(library, member) && (ownerOf(member).isPresent() || blocks.hasOwnMemory(member)));
-        }
-        if (pointers.isEmpty() && !contains) {
-            return Optional.empty();
-        } else if (closed) {
-            references.replaceAll(to -> new Description.Reference(OffHeap.FAR, to.value()));
+        if (closed) {
             return Optional.of(new Owner(new OffHeap.Claim(null, null, references), List.of()));
-        }
-        NativeBlock block = pointers.isEmpty() ? null : blocks.blockOf(object, id -> NativeBlock.traced(id, ownerClass.collected()));
-        if (block != null) {
+        } else if (block != null) {
             handles.put(block, pointers);
-            wrapped = List.of(block);
         }
         // A wrapper is read after what it wraps, so the name that users know wins.
-        String name = ownerClass.api().getSimpleName();
         String shape = wrapped.isEmpty() ? "" : TensorFields.describe(object, jdk);
-        wrapped.forEach(each -> each.rename(library, name, shape));
+        wrapped.forEach(each -> each.rename(
+                object,
+                library,
+                HeapClass.isJdk(ownerClass.api())
+                        ? model.nameOf(type.name).replaceFirst(".*[.$]", "")
+                        : ownerClass.api().getSimpleName(),
+                shape));
         String call = ownerClass.method().isEmpty() ? "" : "%1$s." + ownerClass.method() + "()";
-        NativeHandle handle = new NativeHandle(ownerClass.api().getName(), call, "try { " + call + "; } catch (IllegalStateException closedBefore) {}", 1, NativeHandle.ALL, 0);
+        NativeHandle handle = new NativeHandle(
+                ownerClass.api().getName(),
+                call,
+                "try { " + call + "; } catch (IllegalStateException closedBefore) {}",
+                1,
+                NativeHandle.ALL,
+                0);
         return Optional.of(new Owner(new OffHeap.Claim(handle, block, references), wrapped));
     }
 
-    /** A handle may be in a helper, such as an {@code AtomicLong} or a cleaner's state. */
-    private void addPointers(int object, int depth, List<Long> pointers) {
+    /**
+     * A handle may be in a helper, such as an {@code AtomicLong} or a cleaner's state.
+     *
+     * @param wraps whether another owner has the memory, so that the library's helpers only borrow their pointers
+     */
+    private void addPointers(int object, int depth, boolean wraps, List<Long> pointers) {
         HeapClass type = heap.classOf(object);
-        type.instanceFields().filter(field -> field.type == long.class).mapToLong(field -> heap.primitive(object, field))
+        type.instanceFields()
+                .filter(field -> field.type == long.class)
+                .mapToLong(field -> heap.primitive(object, field))
                 .filter(value -> value > Integer.MAX_VALUE && memory().mappingOf(value) != null)
                 .forEach(pointers::add);
         for (HeapField field : depth < MAX_HELPER_DEPTH ? jdk.strongFields(type) : List.<HeapField>of()) {
             int value = heap.reference(object, field);
             HeapClass helper = value == Heap.NULL ? null : heap.classOf(value);
-            if (helper != null && !helper.isArray && !isCollection(helper) && !mayOwn(helper) && !helper.isA(Thread.class) && !blocks.hasOwnMemory(value)) {
-                addPointers(value, depth + 1, pointers);
+            if (helper != null
+                    && (!wraps || (helper.isJdk && !helper.isA(Buffer.class)))
+                    && !isCollection(helper)
+                    && !mayOwn(helper)
+                    && !helper.isA(Thread.class)
+                    && !blocks.hasOwnMemory(value)) {
+                addPointers(value, depth + 1, wraps, pointers);
             }
         }
     }
 
-    /** The objects that can be closed in an object's fields and collections, and in what those have, short of another such object. */
-    private Set<Integer> membersOf(int object) {
-        Set<Integer> found = members.get(object);
-        if (found == null) {
-            found = new LinkedHashSet<>();
-            addMembers(object, 0, OwnerClass.libraryOf(heap.classOf(object).name), new HashSet<>(), found);
-            members.put(object, found);
-        }
-        return found;
+    /** Whether one object has another in a collection, as a scope has what was made in it. */
+    private boolean isScopeOf(int scope, int object) {
+        return mayOwn(heap.classOf(scope))
+                && membersOf(scope, true).contains(object)
+                && !membersOf(scope, false).contains(object);
     }
 
-    private void addMembers(int object, int depth, String library, Set<Integer> seen, Set<Integer> found) {
-        model.checkInterrupt();
+    /** The objects that can be closed in an object's fields, and in those of its helpers, short of another such object. */
+    private Set<Integer> membersOf(int object, boolean inCollectionsToo) {
+        return members.computeIfAbsent(inCollectionsToo ? object : -object, _ -> {
+            Set<Integer> found = new LinkedHashSet<>();
+            addMembers(
+                    object,
+                    0,
+                    OwnerClass.libraryOf(heap.classOf(object).name),
+                    inCollectionsToo,
+                    new HashSet<>(),
+                    found);
+            found.remove(object);
+            return found;
+        });
+    }
+
+    private void addMembers(
+            int object, int depth, String library, boolean inCollections, Set<Integer> seen, Set<Integer> found) {
         HeapClass type = heap.classOf(object);
-        List<Integer> inside = isCollection(type) || type.isObjectArray
-                ? jdk.collections.contents(object).map(JdkCollections.Contents::elements).orElse(List.of())
-                : jdk.strongFields(type).stream().map(field -> heap.reference(object, field)).toList();
-        for (int value : inside) {
+        List<Integer> inside = isCollection(type)
+                ? jdk.collections
+                        .contents(object)
+                        .map(JdkCollections.Contents::elements)
+                        .orElse(List.of())
+                : jdk.strongFields(type).stream()
+                        .map(field -> heap.reference(object, field))
+                        .toList();
+        int before = found.size();
+        for (int i = 0; i < inside.size() && (i < SAMPLE || found.size() > before); i++) {
+            int value = inside.get(i);
             HeapClass member = value == Heap.NULL ? null : heap.classOf(value);
             if (member != null && mayOwn(member)) {
                 found.add(value);
-            } else if (member != null && depth < MAX_MEMBER_DEPTH && (isCollection(member) || member.isObjectArray || isOf(library, value)) && seen.add(value)) {
-                addMembers(value, depth + 1, library, seen, found);
-            } else if (!found.iterator().hasNext() && inside.size() > 64) {
-                // A large collection that starts with other things is the program's data.
-                return;
+            } else if (member != null
+                    && depth < MAX_MEMBER_DEPTH
+                    && (isCollection(member)
+                            ? inCollections && (!member.isArray || member.isObjectArray)
+                            : isOf(library, value))
+                    && seen.add(value)) {
+                addMembers(value, depth + 1, library, inCollections, seen, found);
             }
         }
     }
@@ -204,20 +264,20 @@ addPointers(object, 0, pointers);
     private boolean isClosed(int object) {
         return heap.classOf(object).instanceFields().anyMatch(field -> {
             boolean closed = CLOSED.matcher(field.name).matches();
-            if ((!closed && !OWNING.matcher(field.name).matches()) || (field.type != boolean.class && field.type != AtomicBoolean.class)) {
+            if ((!closed && !OWNING.matcher(field.name).matches())
+                    || (field.type != boolean.class && field.type != AtomicBoolean.class)) {
                 return false;
             }
-            long flag = field.isPrimitive ? heap.primitive(object, field) : heap.number(object, field.name + ".value").orElse(0);
+            long flag = field.isPrimitive
+                    ? heap.primitive(object, field)
+                    : heap.number(object, field.name + ".value").orElse(0);
             return closed == (flag != 0);
         });
     }
 
-    private boolean isInField(int value, int object) {
-        return jdk.strongFields(heap.classOf(object)).stream().anyMatch(field -> heap.reference(object, field) == value);
-    }
-
     private boolean isOf(String library, int object) {
-        return !library.isEmpty() && !library.equals("REPL") && OwnerClass.libraryOf(heap.classOf(object).name).equals(library);
+        return !library.isEmpty()
+                && OwnerClass.libraryOf(heap.classOf(object).name).equals(library);
     }
 
     private AddressSpace memory() {
@@ -226,13 +286,14 @@ addPointers(object, 0, pointers);
     }
 
     private static boolean isCollection(HeapClass type) {
-        return type.isJdk && (type.isA(Collection.class) || type.isA(Map.class));
+        return type.isArray || (type.isJdk && (type.isA(Collection.class) || type.isA(Map.class)));
     }
 
     /** How a path goes through a field: by its getter, where it has one that code can call. */
     private static String accessor(Class<?> api, HeapField field) {
         return Stream.of(api.getMethods())
-                .filter(method -> method.getParameterCount() == 0 && method.getName().equalsIgnoreCase("get" + field.name))
+                .filter(method ->
+                        method.getParameterCount() == 0 && method.getName().equalsIgnoreCase("get" + field.name))
                 .map(method -> "." + method.getName() + "()")
                 .findFirst()
                 .orElse(" -> " + field.name);

@@ -1,6 +1,5 @@
 package dev.tensorrepl.magics.inspection;
 
-import dev.tensorrepl.session.runtime.LibraryResults;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.display.Display;
@@ -23,6 +22,7 @@ import dev.tensorrepl.report.view.OutOfMemoryView;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.CellObserver;
 import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.runtime.LibraryResults;
 import dev.tensorrepl.session.source.CallSite;
 import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellFailure;

@@ -1,6 +1,5 @@
 package dev.tensorrepl.magics.memory;
 
-import dev.tensorrepl.report.ProcessReport;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
@@ -16,6 +15,7 @@ import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Holdings;
+import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.ProcessReport.Piece;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
@@ -130,8 +130,7 @@ record Del(String name, ProcessWatch process) implements Magic {
             List<Capture> captures = inspection.capture(devices);
             try {
                 Analysis reports = process.survey(inspection, devices, Effort.QUICK, Scope.OUTLINE.only(_ -> false));
-                return new Before(
-                        captures, reports.first().holdings(), reports.process());
+                return new Before(captures, reports.first().holdings(), reports.process());
             } catch (OutOfMemoryError e) {
                 // Deleting is the way out of a full heap, so it must go on.
                 return new Before(captures, new Holdings(Map.of()), ProcessReport.NONE);

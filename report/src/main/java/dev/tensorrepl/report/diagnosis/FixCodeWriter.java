@@ -1,12 +1,11 @@
 package dev.tensorrepl.report.diagnosis;
 
-import dev.tensorrepl.holders.Description.Link;
-import dev.tensorrepl.holders.Description;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.holders.CodeOwner;
+import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
@@ -123,7 +122,9 @@ final class FixCodeWriter {
         }
         HeapClass actual = heap.classOf(first);
         Class<?> kind = requireNonNull(graph.nodeOf(first)).summary() instanceof NativeHandle handle
-                ? NativeCalls.methodOf(type.raw(), handle).isPresent() && toScope == null ? type.raw() : actual.supertypes().get(handle.api())
+                ? NativeCalls.methodOf(type.raw(), handle, toScope).isPresent()
+                        ? type.raw()
+                        : actual.supertypes().get(handle.api())
                 : nameable(actual.declaration);
         if (kind == null) {
             return nothing;
@@ -228,11 +229,18 @@ final class FixCodeWriter {
     private Plan natives(String code, DeclaredType type, List<Integer> values, List<Node> nodes) {
         if (remedy == Remedy.CLOSE) {
             Description.Link link = toScope;
-            List<Node> closed = link == null ? nodes : nodes.stream().flatMap(node -> node.edges().stream()).filter(edge -> link.equals(edge.link)).map(edge -> edge.target).toList();
+            List<Node> closed = link == null
+                    ? nodes
+                    : nodes.stream()
+                            .flatMap(node -> node.edges().stream())
+                            .filter(edge -> link.equals(edge.link))
+                            .map(edge -> edge.target)
+                            .toList();
             return Optional.of(link == null ? code : code + link.label())
                     .filter(owner -> !owner.contains(" -> "))
                     .flatMap(owner -> NativeCalls.close(owner, closed, values.size(), simulation))
-                    .map(statement -> iterated.isEmpty() ? statement : NativeCalls.inLambda(statement, type.raw(), nodes))
+                    .map(statement ->
+                            iterated.isEmpty() ? statement : NativeCalls.inLambda(statement, type.raw(), nodes))
                     .map(statement -> new Plan(List.of(statement), null, this::keep))
                     .orElse(nothing);
         } else if (!values.stream().allMatch(this::matters)) {
@@ -453,7 +461,7 @@ final class FixCodeWriter {
 
     private static String block(List<String> statements) {
         boolean simple = statements.size() == 1 && !statements.getFirst().matches("(if \\(|while \\(|try \\{).*");
-        return simple ? statements.getFirst() : "{ " + String.join("; ", statements) + "; }";
+        return simple ? statements.getFirst() : ("{ " + String.join("; ", statements) + "; }").replace("); };", "); }");
     }
 
     private static String shorten(String code) {

@@ -102,7 +102,8 @@ final class Fixer {
     Optional<Fix> ifItFrees(FixSimulation simulation, Fix.Loss loss, ToDoubleFunction<After> freed) {
         After after = after(simulation);
         return freed.applyAsDouble(after) > NEARLY_ALL
-                ? Optional.of(fix(simulation, after, loss)).filter(fix -> fix.frees() > 0 || !simulation.closed.isEmpty())
+                ? Optional.of(fix(simulation, after, loss))
+                        .filter(fix -> fix.frees() > 0 || !simulation.closed.isEmpty())
                 : Optional.empty();
     }
 
@@ -131,6 +132,7 @@ final class Fixer {
         long frees = Math.max(0, onHeap - after.backingBytes) + Capture.size(tensors) - simulation.newBytes;
         long returns = frees;
         long lost = 0;
+        long pooled = 0;
         Set<String> notes = new LinkedHashSet<>();
         for (NativeSizes.Size size : natives) {
             NativeBlock block = size.block();
@@ -138,12 +140,16 @@ final class Fixer {
             if (held && after.frees(block)) {
                 frees += size.counted();
                 returns += size.resident();
+                pooled += Math.min(block.sharedBytes(), size.resident());
                 if (!block.sort.pool().isEmpty()) {
                     notes.add(block.sort.pool() + " may keep the bytes for reuse");
                 }
             } else if (held && block.sort.lifetime() == Lifetime.CLOSED && !after.targets.contains(block.id)) {
                 lost += size.counted();
             }
+        }
+        if (pooled > frees / 2) {
+            notes.add("the library's pool may keep the bytes for reuse");
         }
         OptionalLong leaves = notes.isEmpty() ? OptionalLong.of(Math.max(0, returns)) : OptionalLong.empty();
         if (lost > 0) {

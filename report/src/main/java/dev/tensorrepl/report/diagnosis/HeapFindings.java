@@ -97,7 +97,10 @@ final class HeapFindings {
                     long bytes = bytes(group.getValue());
                     boolean minor = bytes < Candidate.NOTABLE || isExpected(group.getKey(), group.getValue());
                     return new Candidate(
-                            bytes, minor, false, withFixes -> entry(group.getKey().roots, group.getValue(), minor, withFixes));
+                            bytes,
+                            minor,
+                            false,
+                            withFixes -> entry(group.getKey().roots, group.getValue(), minor, withFixes));
                 });
     }
 

@@ -1,12 +1,13 @@
 package dev.tensorrepl.report.diagnosis;
 
-import dev.tensorrepl.holders.offheap.OffHeap;
-import java.lang.reflect.Modifier;
-import java.lang.reflect.Method;
 import static java.util.stream.Collectors.toSet;
 
+import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.offheap.NativeHandle;
+import dev.tensorrepl.holders.offheap.OffHeap;
+import java.lang.reflect.Method;
+import java.lang.reflect.Modifier;
 import java.util.ArrayDeque;
 import java.util.Collection;
 import java.util.Collections;
@@ -16,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** The statements that free native memory, and which blocks they free. */
 final class NativeCalls {
@@ -31,7 +33,8 @@ final class NativeCalls {
         List<NativeHandle> handles = handles(nodes.stream()).toList();
         Set<Node> all = inside(nodes);
         Set<Node> outer = Set.copyOf(nodes);
-        if (handles.isEmpty() || handles.stream()
+        if (handles.isEmpty()
+                || handles.stream()
                         .anyMatch(handle ->
                                 handle.call().isEmpty() || (handle.thread() != 0 && handle.thread() != thread))
                 || all.stream().anyMatch(node -> !outer.contains(node) && isRetained(node))) {
@@ -41,23 +44,33 @@ final class NativeCalls {
         long owners = all.stream()
                 .filter(node -> node.target() != null && isClosable(node))
                 .count();
-        boolean counted = handles.stream().anyMatch(handle -> handle.carefulCall().contains("refCnt"));
+        boolean counted =
+                handles.stream().anyMatch(handle -> handle.carefulCall().contains("refCnt"));
         boolean plain = handles.size() == count
                 && outer.size() == count
-                && (!counted || (owners == all.stream().filter(node -> node.targetId != 0).count()
-                && handles.stream().allMatch(handle -> handle.users() == 1)
-                && nodes.stream().allMatch(node -> !node.edges().isEmpty())
-                && nodes.stream().flatMap(node -> node.edges().stream()).noneMatch(edge -> outer.contains(edge.target))
-                && Collections.disjoint(inside(simulation.closed), all)));
+                && (!counted
+                        || (owners
+                                        == all.stream()
+                                                .filter(node -> node.targetId != 0)
+                                                .count()
+                                && handles.stream().allMatch(handle -> handle.users() == 1)
+                                && nodes.stream().allMatch(node -> !node.edges().isEmpty())
+                                && nodes.stream()
+                                        .flatMap(node -> node.edges().stream())
+                                        .noneMatch(edge -> outer.contains(edge.target))
+                                && Collections.disjoint(inside(simulation.closed), all)));
         simulation.closed.addAll(nodes);
         return Optional.of(
                 (plain ? handles.getFirst().call() : handles.getFirst().carefulCall()).formatted(code));
     }
 
-    /** The method of a declared type by which a handle is closed, if that type has one. */
-    static Optional<Method> methodOf(Class<?> type, NativeHandle handle) {
+    /** The method of a declared type by which a handle is closed or its scope is reached, if that type has one. */
+    static Optional<Method> methodOf(Class<?> type, NativeHandle handle, Description.@Nullable Link toScope) {
         try {
-            return Optional.of(type.getMethod(handle.method().replace("()", ""))).filter(_ -> Modifier.isPublic(type.getModifiers()) && !handle.carefulCall().matches("(if|while) .*"));
+            return Optional.of(type.getMethod(
+                            (toScope == null ? handle.method() : toScope.label()).replaceAll("[.()]", "")))
+                    .filter(_ -> Modifier.isPublic(type.getModifiers())
+                            && !handle.carefulCall().matches("(if|while) .*"));
         } catch (NoSuchMethodException | LinkageError e) {
             return Optional.empty();
         }
@@ -65,11 +78,14 @@ final class NativeCalls {
 
     /** A lambda may not throw the checked exception that many a {@code close()} declares. */
     static String inLambda(String statement, Class<?> type, List<Node> nodes) {
-        boolean checked = handles(nodes.stream()).limit(1)
-                .flatMap(handle -> methodOf(type, handle).stream())
+        boolean checked = handles(nodes.stream())
+                .limit(1)
+                .flatMap(handle -> methodOf(type, handle, null).stream())
                 .flatMap(method -> Stream.of(method.getExceptionTypes()))
                 .anyMatch(thrown -> !RuntimeException.class.isAssignableFrom(thrown));
-        return checked ? "try { " + statement + "; } catch (Exception e) { throw new RuntimeException(e); }" : statement;
+        return checked
+                ? "try { " + statement + "; } catch (Exception e) { throw new RuntimeException(e); }"
+                : statement;
     }
 
     /** An expression for a byte buffer with memory of its own, and otherwise like another. */

@@ -1,23 +1,22 @@
 package dev.tensorrepl.report.diagnosis;
 
-import dev.tensorrepl.holders.offheap.OwnerClass;
-import dev.tensorrepl.holders.heap.HeapField;
-import dev.tensorrepl.holders.offheap.OffHeap;
-import java.util.function.ToIntFunction;
-import dev.tensorrepl.holders.Description;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.toCollection;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
+import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathMerger;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.holders.offheap.NativeHandle;
+import dev.tensorrepl.holders.offheap.OffHeap;
+import dev.tensorrepl.holders.offheap.OwnerClass;
 import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.MemoryKind;
@@ -25,6 +24,7 @@ import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.diagnosis.Fixer.After;
 import dev.tensorrepl.report.diagnosis.NativeSizes.Size;
 import java.util.ArrayList;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.LinkedHashSet;
 import java.util.List;
@@ -37,7 +37,11 @@ import org.jspecify.annotations.Nullable;
 
 /** Groups native blocks that are held alike, and finds their fixes. */
 final class NativeFindings {
-    private record Likeness(NativeBlock.Sort sort, String noun, Set<Root> roots, @Nullable PathPattern pattern) {}
+    private record Likeness(
+            NativeBlock.Sort sort,
+            String noun,
+            Set<Root> roots,
+            @Nullable PathPattern pattern) {}
 
     private static final long NOTABLE_IF_EXPECTED = 16 * Bytes.MIB;
 
@@ -47,7 +51,7 @@ final class NativeFindings {
     private final Map<Likeness, List<Size>> groups = new LinkedHashMap<>();
 
     NativeFindings(Holders holders, NativeSizes all, Stream<Size> sizes, Fixer fixer) {
-this.all = all;
+        this.all = all;
         this.holders = holders;
         this.fixer = fixer;
         sizes.forEach(size -> {
@@ -55,10 +59,21 @@ this.all = all;
             if (!holds.isEmpty()) {
                 boolean pool = size.block().sort.lifetime() == Lifetime.POOL;
                 Set<Root> roots = holds.stream().map(Hold::root).collect(toCollection(LinkedHashSet::new));
-                Likeness likeness = new Likeness(size.block().sort, size.block().noun(), roots, pool ? null : holds.getFirst().path().pattern());
+                Likeness likeness = new Likeness(
+                        size.block().sort,
+                        size.block().noun(),
+                        roots,
+                        pool ? null : holds.getFirst().path().pattern());
                 groups.computeIfAbsent(likeness, _ -> new ArrayList<>()).add(size);
             }
         });
+        // An owner has nothing to report if its memory went to a nearer one, or to another part of the same object.
+        Set<@Nullable PathPattern> measured = new HashSet<>();
+        groups.forEach((like, group) -> measured.add(bytes(group) > 0 ? like.pattern : null));
+        groups.entrySet()
+                .removeIf(group -> group.getValue().stream()
+                        .allMatch(size -> size.bytes() == 0
+                                && (size.block().isMeasured() || measured.contains(group.getKey().pattern))));
     }
 
     /** Closing an owner frees its memory whoever else refers to it, so only the most direct of the user's holds count. */
@@ -67,8 +82,13 @@ this.all = all;
         if (!size.block().isTraced || holds.size() < 2) {
             return holds;
         }
-        int least = holds.stream().mapToInt(hold -> distance(hold, size.block())).min().orElseThrow();
-        return holds.stream().filter(hold -> distance(hold, size.block()) == least).toList();
+        int least = holds.stream()
+                .mapToInt(hold -> distance(hold, size.block()))
+                .min()
+                .orElseThrow();
+        return holds.stream()
+                .filter(hold -> distance(hold, size.block()) == least)
+                .toList();
     }
 
     private static int distance(Hold hold, NativeBlock block) {
@@ -88,7 +108,8 @@ this.all = all;
     /** Open jars and a library's own state are no news while they are small. */
     private static boolean isExpected(Likeness like, List<Size> sizes) {
         NativeBlock first = sizes.getFirst().block();
-        return first.isTraced && bytes(sizes) < NOTABLE_IF_EXPECTED
+        return first.isTraced
+                && bytes(sizes) < NOTABLE_IF_EXPECTED
                 && like.roots.stream().allMatch(root -> root.kind() == Root.Kind.THREAD || isLibrarys(root, first));
     }
 
@@ -99,21 +120,27 @@ this.all = all;
                         bytes(group.getValue()),
                         group.getKey().roots,
                         group.getValue().stream()
-.map(size -> holdsOf(size).getFirst().path())
+                                .map(size -> holdsOf(size).getFirst().path())
                                 .toList(),
-                        group.getKey().sort.lifetime() == Lifetime.CLOSED, isExpected(group.getKey(), group.getValue())));
+                        group.getKey().sort.lifetime() == Lifetime.CLOSED,
+                        isExpected(group.getKey(), group.getValue())));
     }
 
     Stream<Candidate> candidates() {
         return groups.entrySet().stream().map(group -> {
             long bytes = bytes(group.getValue());
             boolean minor = bytes < Candidate.NOTABLE || isExpected(group.getKey(), group.getValue());
-            return new Candidate(bytes, minor, group.getValue().getFirst().block().isTraced, withFixes -> entry(group.getKey(), group.getValue(), minor, withFixes));
+            return new Candidate(
+                    bytes,
+                    minor,
+                    group.getValue().getFirst().block().isTraced,
+                    withFixes -> entry(group.getKey(), group.getValue(), minor, withFixes));
         });
     }
 
     private Finding entry(Likeness like, List<Size> sizes, boolean minor, boolean withFixes) {
-        List<Hold> holds = sizes.stream().flatMap(size -> holdsOf(size).stream()).toList();
+        List<Hold> holds =
+                sizes.stream().flatMap(size -> holdsOf(size).stream()).toList();
         List<NativeHandle> handles = holds.stream()
                 .flatMap(hold -> Stream.ofNullable((NativeHandle) hold.summary()))
                 .toList();
@@ -127,9 +154,13 @@ this.all = all;
                 .reduce(0, (a, b) -> Math.min(bytes, a + b));
         boolean pinned = !handles.isEmpty() && seen < bytes / 2 && like.sort.kind() != NativeBlock.Kind.ARENA;
         List<String> paths = PathMerger.merge(holds.stream().map(Hold::path));
-        List<String> remarks = new ArrayList<>(List.of(traced ? describeOwners(sizes) : Words.count(sizes.size(), like.noun)));
+        List<String> remarks =
+                new ArrayList<>(List.of(traced ? describeOwners(sizes) : Words.count(sizes.size(), like.noun)));
         if (resident < bytes - bytes / 20) {
-            remarks.add(traced ? Bytes.format(bytes - resident) + " more is not resident" : Bytes.format(resident) + " resident");
+            remarks.add(
+                    traced
+                            ? Bytes.format(bytes - resident) + " more is not resident"
+                            : Bytes.format(resident) + " resident");
         }
         if (pinned) {
             remarks.add("kept whole by " + (handles.size() == 1 ? "a slice of " : "slices of ") + Bytes.format(seen));
@@ -140,7 +171,9 @@ this.all = all;
         } else if (like.sort.lifetime() == Lifetime.CLOSED && closable.isEmpty() && !traced) {
             remarks.add(withoutArena(sizes));
         }
-        if (traced && like.roots.stream().allMatch(root -> isLibrarys(root, sizes.getFirst().block()))) {
+        if (traced
+                && like.roots.stream()
+                        .allMatch(root -> isLibrarys(root, sizes.getFirst().block()))) {
             remarks.add("left open, and only the library still has it");
         }
         like.roots.stream()
@@ -152,22 +185,29 @@ this.all = all;
                 withFixes && !holders.graph.isPartial() ? fixes(like, sizes, holds, closable, pinned) : List.of();
         return new Finding(
                 MemoryKind.of(sizes.getFirst().block()),
-bytes(sizes), resident,
+                bytes(sizes),
+                resident,
                 paths,
                 like.roots,
-                String.join(", ", remarks), all.linesOf(sizes),
+                String.join(", ", remarks),
+                all.linesOf(sizes),
                 fixes,
                 minor);
     }
 
-    /** Such as {@code 100 x NDArray FLOAT32[8, 8], an estimate}. A wrapper's small parts are not counted. */
+    /** Such as {@code 100 x NDArray FLOAT32[8, 8], an estimate}. */
     private static String describeOwners(List<Size> sizes) {
-        long largest = sizes.stream().mapToLong(Size::bytes).max().orElse(0);
-        List<NativeBlock> owners = sizes.stream().filter(size -> size.bytes() >= largest / 64).map(Size::block).toList();
-        List<String> shapes = owners.stream().map(NativeBlock::shape).filter(shape -> !shape.isEmpty()).distinct().toList();
-        return (owners.size() == 1 ? "" : Words.number(owners.size()) + " x ") + owners.getFirst().noun()
+        List<NativeBlock> blocks = sizes.stream().map(Size::block).toList();
+        long owners = blocks.stream().mapToInt(NativeBlock::owner).distinct().count();
+        List<String> shapes = blocks.stream()
+                .map(NativeBlock::shape)
+                .filter(shape -> !shape.isEmpty())
+                .distinct()
+                .toList();
+        return (owners == 1 ? "" : Words.number(owners) + " x ")
+                + blocks.getFirst().noun()
                 + (shapes.size() == 1 ? " " + shapes.getFirst() : "")
-                + (largest == 0 ? ", with native memory of unknown size" : ", an estimate");
+                + (sizes.stream().allMatch(size -> size.bytes() == 0) ? ", of unknown size" : ", an estimate");
     }
 
     /** A running thread can hide an Arena from the search, so only one that is surely gone is called lost. */
@@ -187,8 +227,14 @@ bytes(sizes), resident,
         Description.Link link = holds.getFirst().link();
         if (closable.isPresent() || (sizes.getFirst().block().isTraced && link != null)) {
             FixSimulation simulation = fixer.start();
-            new FixCodeWriter(Remedy.CLOSE, ids, simulation).through(OffHeap.isToScope(link) ? link : null).rewrite(List.copyOf(like.roots));
-            return fixer.ifItFrees(simulation, Fix.Loss.DATA, freed).or(() -> closable.flatMap(handle -> adviseClosing(handle, sizes, freed))).stream().toList();
+            new FixCodeWriter(Remedy.CLOSE, ids, simulation)
+                    .through(OffHeap.isToScope(link) ? link : null)
+                    .rewrite(List.copyOf(like.roots));
+            return fixer
+                    .ifItFrees(simulation, Fix.Loss.DATA, freed)
+                    .or(() -> closable.flatMap(handle -> adviseClosing(handle, sizes, freed)))
+                    .stream()
+                    .toList();
         } else if (like.sort.lifetime() != Lifetime.COLLECTED) {
             return List.of();
         }
@@ -217,8 +263,9 @@ bytes(sizes), resident,
     private Optional<Fix> adviseClosing(NativeHandle handle, List<Size> sizes, ToDoubleFunction<After> freed) {
         FixSimulation simulation = fixer.start();
         NativeBlock first = sizes.getFirst().block();
-        sizes.forEach(size ->
-                requireNonNull(holders.graph.target(size.block().id)).edgesIn().forEach(edge -> simulation.closed.add(edge.source)));
+        sizes.forEach(size -> requireNonNull(holders.graph.target(size.block().id))
+                .edgesIn()
+                .forEach(edge -> simulation.closed.add(edge.source)));
         boolean retained = simulation.closed.stream().anyMatch(NativeCalls::isRetained);
         simulation.advice.add("call " + handle.method() + " on " + (sizes.size() == 1 ? "the " : "each ")
                 + (first.isTraced ? first.noun() : handle.apiSimpleName())

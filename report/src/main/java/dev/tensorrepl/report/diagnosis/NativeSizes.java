@@ -1,13 +1,12 @@
 package dev.tensorrepl.report.diagnosis;
 
-import dev.tensorrepl.memory.Peak;
-import dev.tensorrepl.memory.Capture;
-import java.util.stream.Collectors;
-import static java.util.stream.Collectors.groupingBy;
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.groupingBy;
 
 import dev.tensorrepl.holders.heap.AddressRange;
 import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.report.MemoryKind;
 import java.util.ArrayList;
 import java.util.Collection;
@@ -19,6 +18,7 @@ import java.util.NavigableMap;
 import java.util.TreeMap;
 import java.util.function.LongBinaryOperator;
 import java.util.function.Predicate;
+import java.util.stream.Collectors;
 
 /**
  * The bytes of each native block. A buffer may lie in a pool's chunk, and that in an arena, so each address counts only
@@ -43,7 +43,8 @@ public final class NativeSizes {
         Comparator<NativeBlock> innermostFirst = Comparator.comparing((NativeBlock block) -> block.isTraced)
                 .thenComparing(block -> block.sort.kind() != NativeBlock.Kind.NATIVE)
                 .thenComparing(block -> block.sort.lifetime() == NativeBlock.Lifetime.POOL)
-                .thenComparingLong(block -> block.isTraced ? -block.id : block.ranges.getFirst().address());
+                .thenComparingLong(block ->
+                        block.isTraced ? -block.id : block.ranges.getFirst().address());
         for (NativeBlock block : blocks.stream().sorted(innermostFirst).toList()) {
             long bytes = 0;
             long inMemory = 0;
@@ -52,20 +53,24 @@ public final class NativeSizes {
                 bytes += range.size();
                 inMemory += range.address() == 0 ? range.size() : resident.applyAsLong(range.address(), range.size());
             }
-            if (bytes > 0 || !block.isMeasured()) {
+            if (bytes > 0 || block.isTraced) {
                 byId.put(block.id, new Size(block, bytes, inMemory));
             }
         }
         // A block with no address may lie in a pool that was traced as a whole.
         all().stream()
-                .filter(size -> !size.block.isTraced && !size.block.sort.pool().isEmpty() && size.block.ranges.getFirst().address() == 0)
+                .filter(size -> !size.block.isTraced
+                        && !size.block.sort.pool().isEmpty()
+                        && size.block.ranges.getFirst().address() == 0)
                 .collect(groupingBy(size -> size.block.library(), Collectors.summingLong(Size::bytes)))
                 .forEach(this::takeFromPool);
     }
 
     /** Shares some bytes out among the blocks of one noun whose pointers could not be followed. */
     public void shareOut(String noun, long bytes) {
-        List<Size> unknown = all().stream().filter(size -> !size.block.isMeasured() && size.block.noun().equals(noun)).toList();
+        List<Size> unknown = all().stream()
+                .filter(size -> !size.block.isMeasured() && size.block.noun().equals(noun))
+                .toList();
         unknown.forEach(size -> resize(size, bytes / unknown.size()));
     }
 
@@ -85,9 +90,13 @@ public final class NativeSizes {
 
     /** The lines that made some blocks, with those blocks' bytes shared out among them. */
     List<Peak.Part> linesOf(List<Size> sizes) {
-        List<Peak.Part> found = sizes.stream().flatMap(size -> lines.getOrDefault(size.block.id, List.of()).stream()).toList();
+        List<Peak.Part> found = sizes.stream()
+                .flatMap(size -> lines.getOrDefault(size.block.id, List.of()).stream())
+                .toList();
         double scale = (double) sizes.stream().mapToLong(Size::counted).sum() / Math.max(1, Capture.size(found));
-        return found.stream().map(line -> new Peak.Part(line.madeAt(), (long) (line.size() * scale), 1)).toList();
+        return found.stream()
+                .map(line -> new Peak.Part(line.madeAt(), (long) (line.size() * scale), 1))
+                .toList();
     }
 
     private void resize(Size size, long change) {

@@ -29,7 +29,6 @@ public final class Baseline {
     /** The lines that made owners of native memory. */
     public final OwnerSites sites = new OwnerSites();
 
-
     private Baseline(long heap, long resident, OptionalLong cHeap) {
         this.heap = heap;
         this.resident = resident;

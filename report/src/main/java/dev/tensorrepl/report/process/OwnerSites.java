@@ -1,34 +1,36 @@
 package dev.tensorrepl.report.process;
 
-import java.util.HashMap;
-import dev.tensorrepl.memory.Peak;
-import dev.tensorrepl.memory.Allocation;
-import java.util.function.LongSupplier;
-import dev.tensorrepl.holders.offheap.OwnerClass;
-import java.util.LinkedHashMap;
-import dev.tensorrepl.report.Finding;
+import static java.util.Comparator.comparingLong;
+
+import dev.tensorrepl.common.Words;
+import dev.tensorrepl.holders.HeapModel;
+import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.jdk.JdkLayout;
 import dev.tensorrepl.holders.live.LiveHeap;
-import dev.tensorrepl.report.diagnosis.NativeSizes;
-import java.util.List;
-import java.util.Deque;
-import java.lang.ref.WeakReference;
-import org.jspecify.annotations.Nullable;
-import dev.tensorrepl.holders.offheap.OffHeap;
-import java.util.Map;
-import java.util.Collections;
-import dev.tensorrepl.holders.ObjectGraph;
-import dev.tensorrepl.common.Words;
-import java.util.Set;
-import dev.tensorrepl.memory.Place;
-import java.util.function.Supplier;
-import java.util.ArrayList;
-import dev.tensorrepl.memory.host.CHeap;
-import java.util.IdentityHashMap;
-import dev.tensorrepl.holders.HeapModel;
 import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.offheap.OffHeap;
+import dev.tensorrepl.holders.offheap.OwnerClass;
+import dev.tensorrepl.memory.Allocation;
+import dev.tensorrepl.memory.Peak;
+import dev.tensorrepl.memory.Place;
+import dev.tensorrepl.memory.host.CHeap;
+import dev.tensorrepl.report.Finding;
+import dev.tensorrepl.report.diagnosis.NativeSizes;
+import java.lang.ref.WeakReference;
 import java.util.ArrayDeque;
-import static java.util.Comparator.comparingLong;
+import java.util.ArrayList;
+import java.util.Collections;
+import java.util.Deque;
+import java.util.HashMap;
+import java.util.IdentityHashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Set;
+import java.util.function.LongSupplier;
+import java.util.function.Supplier;
+import org.jspecify.annotations.Nullable;
+
 /**
  * The lines that made owners of native memory and left them open, each with its share of the C heap's growth.
  *
@@ -52,7 +54,8 @@ public final class OwnerSites {
     }
 
     /** @param advice the call that would have freed its objects */
-    private record Site(Place cell, Place line, WeakReference<Object> first, String library, String advice, long bytes) {}
+    private record Site(
+            Place cell, Place line, WeakReference<Object> first, String library, String advice, long bytes) {}
 
     private final Map<Key, Running> running = new LinkedHashMap<>();
     private final Deque<Site> sites = new ArrayDeque<>();
@@ -87,8 +90,13 @@ public final class OwnerSites {
                 .orElse(growth);
         running.forEach((key, line) -> {
             OwnerClass type = OwnerClass.of(key.type).orElseThrow();
-            sites.add(new Site(cell.get(), key.line, new WeakReference<>(line.first), OwnerClass.libraryOf(key.type.getName()),
-                    type.method().isEmpty() ? "" : type.api().getSimpleName() + "." + type.method() + "()", Math.max(0, bytes) / count * line.count));
+            sites.add(new Site(
+                    cell.get(),
+                    key.line,
+                    new WeakReference<>(line.first),
+                    OwnerClass.libraryOf(key.type.getName()),
+                    type.method().isEmpty() ? "" : type.api().getSimpleName() + "." + type.method() + "()",
+                    Math.max(0, bytes) / count * line.count));
         });
         running.clear();
         while (sites.size() > MAX_SITES) {
@@ -105,7 +113,9 @@ public final class OwnerSites {
     synchronized void correct(NativeSizes sizes, ObjectGraph graph, LongSupplier unowned) {
         Map<String, Long> dropped = new HashMap<>();
         for (Site site : sites) {
-            blocksOf(site, graph).stream().limit(1).forEach(block -> sizes.shareOut(block.noun(), Math.clamp(unowned.getAsLong(), 0, site.bytes)));
+            blocksOf(site, graph).stream()
+                    .limit(1)
+                    .forEach(block -> sizes.shareOut(block.noun(), Math.clamp(unowned.getAsLong(), 0, site.bytes)));
             dropped.merge(site.library, site.first.refersTo(null) ? site.bytes : 0, Long::sum);
         }
         dropped.forEach((library, bytes) -> {
@@ -118,8 +128,10 @@ public final class OwnerSites {
     /** The lines that made the first of some held blocks, by that block's id. */
     synchronized Map<Long, List<Peak.Part>> made(ObjectGraph graph) {
         Map<Long, List<Peak.Part>> lines = new HashMap<>();
-        sites.forEach(site -> blocksOf(site, graph).stream().limit(1).forEach(block ->
-                lines.computeIfAbsent(block.id, _ -> new ArrayList<>()).add(new Peak.Part(site.line, Math.max(1, site.bytes), 1))));
+        sites.forEach(site -> blocksOf(site, graph).stream()
+                .limit(1)
+                .forEach(block -> lines.computeIfAbsent(block.id, _ -> new ArrayList<>())
+                        .add(new Peak.Part(site.line, Math.max(1, site.bytes), 1))));
         return lines;
     }
 
@@ -128,7 +140,9 @@ public final class OwnerSites {
         List<Allocation> made = new ArrayList<>();
         Map<String, Long> calls = new HashMap<>();
         for (Allocation cell : unowned.made()) {
-            List<Site> dropped = sites.stream().filter(site -> site.cell.equals(cell.madeAt()) && site.first.refersTo(null) && site.bytes > 0).toList();
+            List<Site> dropped = sites.stream()
+                    .filter(site -> site.cell.equals(cell.madeAt()) && site.first.refersTo(null) && site.bytes > 0)
+                    .toList();
             double total = dropped.stream().mapToLong(Site::bytes).sum();
             for (Site site : dropped) {
                 long bytes = (long) (cell.size() * (site.bytes / total));
@@ -142,8 +156,23 @@ public final class OwnerSites {
                 .sorted(comparingLong(call -> -call.getValue()))
                 .map(Map.Entry::getKey)
                 .toList();
-        String remark = missing.isEmpty() ? unowned.remark() : "an estimate of native memory that was dropped without " + Words.some(missing, 2);
-        return new Finding(unowned.kind(), unowned.bytes(), unowned.resident(), unowned.paths(), unowned.roots(), remark, made, unowned.fixes(), unowned.minor());
+        String remark = missing.isEmpty()
+                ? unowned.remark()
+                : "an estimate of native memory"
+                        + (calls.values().stream().mapToLong(Long::longValue).sum() < unowned.bytes() / 2
+                                ? ", of which some"
+                                : " that")
+                        + " was dropped without " + Words.some(missing, 2);
+        return new Finding(
+                unowned.kind(),
+                unowned.bytes(),
+                unowned.resident(),
+                unowned.paths(),
+                unowned.roots(),
+                remark,
+                made,
+                unowned.fixes(),
+                unowned.minor());
     }
 
     private static List<NativeBlock> blocksOf(Site site, ObjectGraph graph) {

@@ -1,9 +1,9 @@
 package dev.tensorrepl.report.view;
 
-import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.report.Finding;
+import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.ProcessReport.Piece;
 import java.util.ArrayList;
@@ -47,11 +47,21 @@ public final class DeletedMemory {
 
     /** Libraries have their own ways to clean up, so what the C heap shows afterwards overrules what was expected. */
     public void check(ProcessReport before, ProcessReport after) {
-        long unowned = after.unheld().getOrDefault(MemoryKind.NATIVE, 0L) - before.unheld().getOrDefault(MemoryKind.NATIVE, 0L);
-        List<Piece> natives = Stream.concat(freed.stream(), lost.stream()).filter(piece -> piece.kind() == MemoryKind.NATIVE).toList();
+        long unowned = after.unheld().getOrDefault(MemoryKind.NATIVE, 0L)
+                - before.unheld().getOrDefault(MemoryKind.NATIVE, 0L);
+        List<Piece> natives = Stream.concat(freed.stream(), lost.stream())
+                .filter(piece -> piece.kind() == MemoryKind.NATIVE)
+                .toList();
         // A library's pool keeps what it is given back, and then its bytes tell nothing.
-        boolean pooled = after.pieces().stream().filter(piece -> piece.kind() == MemoryKind.NATIVE).mapToLong(Piece::bytes).sum()
-                > before.pieces().stream().filter(piece -> piece.kind() == MemoryKind.NATIVE).mapToLong(Piece::bytes).sum() - bytes(natives) / 2;
+        boolean pooled = after.pieces().stream()
+                        .filter(piece -> piece.kind() == MemoryKind.NATIVE)
+                        .mapToLong(Piece::bytes)
+                        .sum()
+                > before.pieces().stream()
+                                .filter(piece -> piece.kind() == MemoryKind.NATIVE)
+                                .mapToLong(Piece::bytes)
+                                .sum()
+                        - bytes(natives) / 2;
         if (bytes(natives) >= CLEARLY_SHOWS && !pooled) {
             freed.removeAll(natives);
             lost.removeAll(natives);
@@ -62,7 +72,10 @@ public final class DeletedMemory {
     /** Sentences on what was freed and lost, each after a space. There may be none. */
     public String sentences() {
         return (isNotable(freed) ? " Freed " + WhyView.byKind(freed, Piece::kind, Piece::bytes) + "." : "")
-                + (isNotable(lost) ? " Lost until exit, since it was left unclosed: " + WhyView.byKind(lost, Piece::kind, Piece::bytes) + "." : "");
+                + (isNotable(lost)
+                        ? " Lost until exit, since it was left unclosed: "
+                                + WhyView.byKind(lost, Piece::kind, Piece::bytes) + "."
+                        : "");
     }
 
     public Json json() {
@@ -70,7 +83,8 @@ public final class DeletedMemory {
     }
 
     private static boolean isNotable(List<Piece> pieces) {
-        return bytes(pieces.stream().filter(piece -> !piece.minor()).toList()) >= NOTABLE || pieces.stream().anyMatch(Piece::isOfUnknownSize);
+        return bytes(pieces.stream().filter(piece -> !piece.minor()).toList()) >= NOTABLE
+                || pieces.stream().anyMatch(Piece::isOfUnknownSize);
     }
 
     private static long bytes(List<Piece> pieces) {

@@ -94,9 +94,11 @@ final class FindingsView {
     /** The subjects of as many findings as leave room on one line. */
     private static String names(List<Finding> findings) {
         String names = "";
-        for (Finding finding : findings) {
-            String longer =
-                    names + (names.isEmpty() ? "" : ", ") + finding.paths().getFirst();
+        for (String name : findings.stream()
+                .map(finding -> finding.paths().getFirst())
+                .distinct()
+                .toList()) {
+            String longer = names + (names.isEmpty() ? "" : ", ") + name;
             if (longer.length() > MAX_NAMES_LENGTH) {
                 return names.isEmpty() ? "" : names + ", ...; ";
             }
@@ -178,9 +180,10 @@ final class FindingsView {
                 && finding.fixes().stream().anyMatch(fix -> fix.advice().isEmpty())) {
             details.add(
                     new Display.Detail("to avoid it", "keep only item() or detach(), or compute in noGrad(() -> ...)"));
-        } else if (finding.kind() == MemoryKind.NATIVE && finding.roots().isEmpty() && !finding.made().isEmpty()) {
-            details.add(
-                    new Display.Detail("to avoid it", "close what you open, as with try (var r = ...)"));
+        } else if (finding.kind() == MemoryKind.NATIVE
+                && finding.roots().isEmpty()
+                && !finding.made().isEmpty()) {
+            details.add(new Display.Detail("to avoid it", "close what you open, as with try (var r = ...)"));
         }
         return details;
     }

@@ -110,8 +110,11 @@ public final class WhyView {
                         .sorted(comparingLong(sum -> -sum.getValue()))
                         .toList();
         return sums.stream()
-                .filter(sum -> sum.getValue() >= sums.getFirst().getValue() / 1000 || (sum.getValue() == 0 && sum.getKey() == MemoryKind.NATIVE))
-                .map(sum -> sum.getValue() == 0 ? sum.getKey().title + " of unknown size" : Bytes.format(sum.getValue()) + " of " + sum.getKey().title)
+                .filter(sum -> sum.getValue() >= sums.getFirst().getValue() / 1000
+                        || (sum.getValue() == 0 && sum.getKey() == MemoryKind.NATIVE))
+                .map(sum -> sum.getValue() == 0
+                        ? sum.getKey().title + " of unknown size"
+                        : Bytes.format(sum.getValue()) + " of " + sum.getKey().title)
                 .collect(joining(" and "));
     }
 

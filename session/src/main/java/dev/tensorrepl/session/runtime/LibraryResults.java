@@ -2,6 +2,7 @@ package dev.tensorrepl.session.runtime;
 
 import java.util.function.Consumer;
 import org.jspecify.annotations.Nullable;
+
 /** Woven code passes here each object that a library gives it, so that a report can say which line made one that leaked. */
 public final class LibraryResults {
 

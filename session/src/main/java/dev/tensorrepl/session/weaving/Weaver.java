@@ -1,8 +1,5 @@
 package dev.tensorrepl.session.weaving;
 
-import java.lang.classfile.instruction.NewObjectInstruction;
-import java.util.regex.Pattern;
-import dev.tensorrepl.session.runtime.LibraryResults;
 import static java.lang.constant.ConstantDescs.CD_Class;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.CD_String;
@@ -11,6 +8,7 @@ import static java.lang.constant.ConstantDescs.CD_void;
 import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.lang.constant.ConstantDescs.MTD_void;
 
+import dev.tensorrepl.session.runtime.LibraryResults;
 import dev.tensorrepl.session.runtime.RecordingLambdaMetafactory;
 import dev.tensorrepl.session.runtime.Safepoint;
 import dev.tensorrepl.session.runtime.Slots;
@@ -37,6 +35,7 @@ import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.classfile.instruction.InvokeDynamicInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.classfile.instruction.LabelTarget;
+import java.lang.classfile.instruction.NewObjectInstruction;
 import java.lang.constant.ClassDesc;
 import java.lang.constant.ConstantDesc;
 import java.lang.constant.DirectMethodHandleDesc;
@@ -50,6 +49,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.IntUnaryOperator;
+import java.util.regex.Pattern;
 import jdk.jshell.spi.SPIResolutionException;
 import org.jspecify.annotations.Nullable;
 
@@ -62,7 +62,8 @@ public final class Weaver {
     private static final MethodTypeDesc TAKES_INT = MethodTypeDesc.of(CD_void, CD_int);
 
     /** Matches our types, those of cells, and those of the JDK that own no native memory. */
-    private static final Pattern NO_LIBRARY = Pattern.compile("L(dev/tensorrepl/|REPL/|jdk/|javax?/(?!util/zip/|lang/foreign/Arena;))");
+    private static final Pattern NO_LIBRARY =
+            Pattern.compile("L(dev/tensorrepl/|REPL/|jdk/|javax?/(?!sql/Connection;|util/zip/|lang/foreign/Arena;))");
 
     /** What is added leaves the stack as it was, so the compiler's own frames need no recomputing. */
     private static final ClassFile FILES =
@@ -163,7 +164,11 @@ public final class Weaver {
                     // A constructor's call of super() leaves no object on the stack.
                     boolean constructs = call.name().equalsString(INIT_NAME) && unfinished > 0;
                     unfinished -= constructs ? 1 : 0;
-                    noteLibraryResult(constructs ? call.owner().asSymbol() : call.typeSymbol().returnType(), out);
+                    noteLibraryResult(
+                            constructs
+                                    ? call.owner().asSymbol()
+                                    : call.typeSymbol().returnType(),
+                            out);
                 }
             }
             frames = sites.end(frames, out);
@@ -224,8 +229,11 @@ public final class Weaver {
     }
 
     private static void noteLibraryResult(ClassDesc type, CodeBuilder out) {
-        if (type.isClassOrInterface() && !NO_LIBRARY.matcher(type.descriptorString()).lookingAt()) {
-            out.dup().invokestatic(ClassDesc.of(LibraryResults.class.getName()), "got", MethodTypeDesc.of(CD_void, CD_Object));
+        if (type.isClassOrInterface()
+                && !NO_LIBRARY.matcher(type.descriptorString()).lookingAt()) {
+            out.dup()
+                    .invokestatic(
+                            ClassDesc.of(LibraryResults.class.getName()), "got", MethodTypeDesc.of(CD_void, CD_Object));
         }
     }
 
