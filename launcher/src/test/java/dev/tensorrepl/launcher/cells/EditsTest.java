@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -26,6 +27,7 @@ class EditsTest {
             | Block() {} Block(int n) {} static int made; public Tensor forward(Tensor x) { calls++; return up.forward(x).neg(); }
             implements Cloneable | public Tensor forward(Tensor x) { calls++; return up.forward(x).neg(); } public String toString() { return "b"; }
             """)
+    @Tag("slow")
     void aTrainedModelGetsTheNewCodeWhereverItIsHeld(String header, String members) {
         repl.run(BLOCK.formatted("", PLAIN) + """
                 var net = new Block(); var x = ones(1, 2);

@@ -13,7 +13,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 
 class PicturesAndPlotsTest {
     @RegisterExtension
-    final Repl repl = new Repl();
+    static final Repl repl = Repl.shared();
 
     @Test
     void aPlotOfALongVectorKeepsItsSpikeAndTakesNoCopy() {

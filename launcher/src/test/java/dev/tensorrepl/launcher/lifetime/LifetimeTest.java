@@ -7,6 +7,7 @@ import dev.tensorrepl.launcher.support.Repl;
 import dev.tensorrepl.tensor.DeviceMemory;
 import java.nio.file.Path;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -225,6 +226,7 @@ class LifetimeTest {
 
     @ParameterizedTest
     @CsvSource({"10, 200000", "1000, 100000", "100000, 5000", "1048576, 600", "5000000, 100", "20000000, 12"})
+    @Tag("slow")
     void aLoopReservesAtMostTwiceItsNeedPlus64MiB(long elements, int passes) {
         repl.run("var x = ones(" + elements + "); for (int i = 0; i < " + passes + "; i++) x = x.mul(.5).add(1);");
         // Counting references needs the old x, the product and the sum.

@@ -14,7 +14,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The old value of a variable is freed when it is replaced, unless anything could still use it. */
 class ReplacedValuesTest {
     @RegisterExtension
-    final Repl repl = new Repl();
+    static final Repl repl = Repl.shared();
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """

@@ -11,7 +11,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** Results in the middle of an expression are freed at once, and nothing else ever is. */
 class TemporariesTest {
     @RegisterExtension
-    final Repl repl = new Repl();
+    static final Repl repl = Repl.shared();
 
     @Test
     void aChainNeedsNoCollectionToReuseItsBuffers() {

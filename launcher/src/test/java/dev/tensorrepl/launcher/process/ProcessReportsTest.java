@@ -15,6 +15,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.stream.Stream;
 import javax.tools.ToolProvider;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -66,6 +67,7 @@ class ProcessReportsTest {
     }
 
     @Test
+    @Tag("slow")
     void theNodesOfAGraphCountAndDetachFreesThem() {
         repl.run(
                 "var w = ones().requiresGrad_(); var total = zeros(); for (int i = 0; i < 100_000; i++) total = total.add(w.neg());");
@@ -197,6 +199,7 @@ class ProcessReportsTest {
     }
 
     @Test
+    @Tag("slow")
     void anInterruptStopsAReportOnALargeHeap() {
         repl.run("var all = new LinkedList<Object>(); for (int i = 0; i < 3_000_000; i++) all.add(new Object());");
         Thread cells = Thread.currentThread();

@@ -22,54 +22,87 @@ import java.io.ByteArrayOutputStream;
 import java.io.PrintStream;
 import java.util.List;
 import java.util.concurrent.CompletableFuture;
+import org.junit.jupiter.api.extension.AfterAllCallback;
 import org.junit.jupiter.api.extension.AfterEachCallback;
 import org.junit.jupiter.api.extension.BeforeEachCallback;
 import org.junit.jupiter.api.extension.ExtensionContext;
 
-/** A fresh session for each test, typed at as a user would, with a clean allocator before and after. */
-public final class Repl implements BeforeEachCallback, AfterEachCallback {
+/** A session that a test types at as a user would. It is fresh unless shared, and the allocator is clean before and after. */
+public final class Repl implements BeforeEachCallback, AfterEachCallback, AfterAllCallback {
     private static final Allocator ALLOCATOR = Internals.backend(Tensors.cpu()).allocator();
     private static final long LIMIT = ALLOCATOR.limit();
 
     private final ByteArrayOutputStream output = new ByteArrayOutputStream();
+    private final PrintStream stream = new PrintStream(output, true, UTF_8);
     private PrintStream realOut;
     private Session session;
     private final boolean interactive;
+    private final boolean shared;
 
     public Repl() {
         this(false);
     }
 
     public Repl(boolean interactive) {
+        this(interactive, false);
+    }
+
+    private Repl(boolean interactive, boolean shared) {
         this.interactive = interactive;
+        this.shared = shared;
+    }
+
+    /**
+     * One session for all tests of a class, to be kept in a static field. What a test declares is deleted after it. This
+     * suits tests that change no setting, and depend on neither the cells' numbers nor the rest of the Java heap.
+     */
+    public static Repl shared() {
+        return new Repl(false, true);
     }
 
     @Override
     public void beforeEach(ExtensionContext context) {
-        // Reports tell of the cache and of what a collection returns, which must not be the garbage of other tests.
-        JavaHeap.shrinkingIn(FullCollection::run);
+        if (!shared) {
+            // Reports tell of what a collection returns, which must not be the garbage of other tests.
+            JavaHeap.shrinkingIn(FullCollection::run);
+        }
         ALLOCATOR.collect();
         ALLOCATOR.releaseCache();
         DeviceMemory.resetPeakMemoryStats();
-        PrintStream stream = new PrintStream(output, true, UTF_8);
         realOut = System.out;
         System.setOut(stream);
-        session = TensorSession.open(new Console(stream, stream, interactive));
-        SlashCommands.all().forEach(session::add);
+        if (session == null) {
+            session = TensorSession.open(new Console(stream, stream, interactive));
+            SlashCommands.all().forEach(session::add);
+        }
     }
 
     @Override
     public void afterEach(ExtensionContext context) {
         System.setOut(realOut);
-        session.close();
+        if (shared) {
+            session.drop(session.names());
+        } else {
+            close();
+        }
         ALLOCATOR.setLimit(LIMIT);
         ALLOCATOR.capture().blocks().forEach(block -> ALLOCATOR.unlock(block.address()));
         ALLOCATOR.collect();
         ALLOCATOR.releaseCache();
-        assertThat(ALLOCATOR.capture().reserved())
-                .as("reserved after the session closed")
-                .isZero();
+        assertThat(ALLOCATOR.capture().reserved()).as("reserved after the test").isZero();
         ALLOCATOR.setPolicy(Policy.named("default", ALLOCATOR.source().pageSize()));
+    }
+
+    @Override
+    public void afterAll(ExtensionContext context) {
+        if (session != null) {
+            close();
+        }
+    }
+
+    private void close() {
+        session.close();
+        session = null;
     }
 
     public Session session() {
