@@ -14,7 +14,7 @@ public enum DType {
     INT32,
     INT64,
     FLOAT16,
-    /** It has FLOAT32's range, with 8 bits of precision. */
+    /** FLOAT32's range, with 8 bits of precision. */
     BFLOAT16,
     /** The default. */
     FLOAT32,
