@@ -45,9 +45,11 @@ final class DumpedClass extends HeapClass {
     void layOut(int arrayHeaderBytes, int referenceBytes) {
         // An array's header is an object's, then its length, and before Java 22 perhaps padding.
         fixedBytes = isArray ? arrayHeaderBytes : Math.min(arrayHeaderBytes - Integer.BYTES, 2 * Long.BYTES);
-        fixedBytes += instanceFields()
-                .mapToLong(field -> field.isPrimitive ? bytesOf(field.type) : referenceBytes)
-                .sum();
+        for (HeapClass owner = this; owner != null; owner = owner.superclass) {
+            for (HeapField field : owner.declaredFields()) {
+                fixedBytes += field.isStatic() ? 0 : field.isPrimitive ? bytesOf(field.type) : referenceBytes;
+            }
+        }
         elementBytes = isObjectArray ? referenceBytes : isArray ? bytesOf(elementType) : 0;
     }
 

@@ -19,11 +19,16 @@ import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.OptionalLong;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** A heap dump, read in place from the mapped file. Opening it checks all records, so that later reads cannot fail. */
 public final class DumpedHeap implements Heap, AutoCloseable {
     private static final int MAX_SUPERCLASSES = 256;
+    private static final Pattern JDK = Pattern.compile("(java|jdk|sun|com\\.sun\\.tools)\\.");
+
+    /** Our own JDK tells which interfaces the dump's collections, buffers and arenas have. */
+    private static final Pattern LOOKED_UP = Pattern.compile("(java\\.(util|nio)|jdk\\.internal\\.foreign)\\.[\\w.$]+");
 
     private final Arena arena;
     private final HprofFile file;
@@ -32,6 +37,8 @@ public final class DumpedHeap implements Heap, AutoCloseable {
     private final List<DumpedClass> classes = new ArrayList<>();
     private final Map<Integer, DumpedClass> classesByObject = new HashMap<>();
     private final Map<String, DumpedClass> jdkClasses = new HashMap<>();
+    private final Map<Class<?>, DumpedClass> primitiveArrays = new HashMap<>();
+    private final Map<List<Long>, StackTraceElement> places = new HashMap<>();
     private final List<HeapThread> threads = new ArrayList<>();
     private final List<String> caveats = new ArrayList<>();
 
@@ -47,8 +54,8 @@ public final class DumpedHeap implements Heap, AutoCloseable {
         for (int object : index.classes) {
             classAt(object, 0);
         }
-        this.classOf = new int[index.count + 1];
-        for (int object = 1; object <= index.count; object++) {
+        this.classOf = new int[index.objects.count() + 1];
+        for (int object = 1; object <= index.objects.count(); object++) {
             classOf[object] = readClassOf(object).index;
         }
         JdkLayout jdk = JdkLayout.of(this);
@@ -172,7 +179,7 @@ public final class DumpedHeap implements Heap, AutoCloseable {
         if (tag == HprofIndex.CLASS) {
             return builtIn("java.lang.Class");
         } else if (tag == HprofIndex.PRIMITIVE_ARRAY && file.typeAt(body + 4).isPrimitive()) {
-            return builtIn(file.typeAt(body + 4).arrayType().getTypeName());
+            return primitiveArrays.computeIfAbsent(file.typeAt(body + 4), element -> builtIn(element + "[]"));
         }
         boolean array = tag != HprofIndex.INSTANCE;
         DumpedClass type = classesByObject.get(index.objectAt(file.id(array ? body + 4 : body)));
@@ -226,13 +233,12 @@ public final class DumpedHeap implements Heap, AutoCloseable {
 
     private DumpedClass addClass(String name, @Nullable DumpedClass superclass, boolean bootstrap) {
         Class<?> declaration = declarations.get(name);
-        // Our own JDK tells which interfaces the dump's collections, buffers and arenas have.
-        if (declaration == null && name.matches("(java\\.(util|nio)|jdk\\.internal\\.foreign)\\.[\\w.$]+")) {
+        if (declaration == null && LOOKED_UP.matcher(name).matches()) {
             declaration = Class.forName(Object.class.getModule(), name);
         }
         boolean jdk = declaration != null
                 ? HeapClass.isJdk(declaration)
-                : bootstrap || name.matches("(java|jdk|sun|com\\.sun\\.tools)\\..*");
+                : bootstrap || JDK.matcher(name).lookingAt();
         DumpedClass type = new DumpedClass(classes.size(), name, superclass, declaration, jdk);
         classes.add(type);
         if (bootstrap) {
@@ -260,12 +266,12 @@ public final class DumpedHeap implements Heap, AutoCloseable {
         List<HeapThread.Frame> frames = new ArrayList<>();
         Long trace = index.traces.get(root.trace());
         for (long i = 0; trace != null && i < file.count(trace + 8); i++) {
-            Long frame = index.frames.get(file.id(trace + 12 + i * file.idBytes));
+            int frame = index.frames.find(file.id(trace + 12 + i * file.idBytes));
             frames.add(new HeapThread.Frame(placeAt(frame), new ArrayList<>(), List.of()));
         }
         for (HprofIndex.FrameRoot local : index.localsByThread.getOrDefault(root.serial(), List.of())) {
             if (frames.isEmpty()) {
-                frames.add(new HeapThread.Frame(placeAt(null), new ArrayList<>(), List.of()));
+                frames.add(new HeapThread.Frame(placeAt(0), new ArrayList<>(), List.of()));
             }
             int value = index.objectAt(local.address());
             if (value != NULL) {
@@ -278,22 +284,27 @@ public final class DumpedHeap implements Heap, AutoCloseable {
         threads.add(new HeapThread(object, jdk.threadId(object), name, () -> frames, true));
     }
 
-    private StackTraceElement placeAt(@Nullable Long frame) {
-        if (frame == null) {
+    private StackTraceElement placeAt(int number) {
+        if (number == 0) {
             return new StackTraceElement("unknown", "unknown", null, -1);
         }
+        long frame = index.frames.positionOf(number);
         long numbers = frame + 4L * file.idBytes;
-        return new StackTraceElement(
-                className(index.classNamesBySerial.get(file.i4(numbers))),
-                string(file.id(frame + file.idBytes)),
-                string(file.id(frame + 3L * file.idBytes)),
-                file.i4(numbers + 4));
+        // Each thread has its own records, though a pool's threads are all in the same few methods.
+        List<Long> place = List.of(file.id(frame + file.idBytes), file.count(numbers), file.count(numbers + 4));
+        return places.computeIfAbsent(
+                place,
+                _ -> new StackTraceElement(
+                        className(index.classNamesBySerial.get(file.i4(numbers))),
+                        string(file.id(frame + file.idBytes)),
+                        string(file.id(frame + 3L * file.idBytes)),
+                        file.i4(numbers + 4)));
     }
 
     /** Turns a name such as {@code [Ljava/util/Map;} into what {@link Class#getTypeName} gives. */
     private String className(@Nullable Long id) {
         String name = string(id).replace('/', '.').replace("+0x", "/0x");
-        String element = name.replaceFirst("^\\[+", "");
+        String element = name.substring(name.lastIndexOf('[') + 1);
         String brackets = "[]".repeat(name.length() - element.length());
         return brackets.isEmpty()
                 ? name
@@ -304,7 +315,8 @@ public final class DumpedHeap implements Heap, AutoCloseable {
     }
 
     private String string(@Nullable Long id) {
-        Long record = id == null ? null : index.strings.get(id);
-        return record == null ? "unknown" : file.text(record + file.idBytes, file.count(record - 4) - file.idBytes);
+        int number = id == null ? 0 : index.strings.find(id);
+        long record = number == 0 ? 0 : index.strings.positionOf(number);
+        return number == 0 ? "unknown" : file.text(record + file.idBytes, file.count(record - 4) - file.idBytes);
     }
 }

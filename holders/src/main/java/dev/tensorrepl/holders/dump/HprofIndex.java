@@ -2,19 +2,17 @@ package dev.tensorrepl.holders.dump;
 
 import java.io.IOException;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 
-/** Where the records of an HPROF file are, found in one pass. It takes 14 to 24 bytes for each object. */
+/** Where the records of an HPROF file are, found in one pass. */
 final class HprofIndex {
     static final int CLASS = 0x20;
     static final int INSTANCE = 0x21;
     static final int OBJECT_ARRAY = 0x22;
     static final int PRIMITIVE_ARRAY = 0x23;
 
-    private static final int OBJECTS_BETWEEN_CHECKS = 1 << 16;
     private static final int MAX_OBJECTS = 1 << 29;
 
     /** A thread, by the serial numbers that the file gives to it and to its stack. */
@@ -23,10 +21,11 @@ final class HprofIndex {
     /** An object that a thread's frame refers to. The innermost frame is number 0. */
     record FrameRoot(long address, int frame) {}
 
-    /** Each of these has a position in the file, by the id or the serial number of its record. */
-    final Map<Long, Long> strings = new HashMap<>();
+    final RecordTable objects;
+    final RecordTable strings;
+    final RecordTable frames;
 
-    final Map<Long, Long> frames = new HashMap<>();
+    /** The positions of the stacks, by their serial numbers. */
     final Map<Integer, Long> traces = new HashMap<>();
 
     /** These have the id of a class's name, by its address and by its serial number. */
@@ -39,48 +38,24 @@ final class HprofIndex {
     final Map<Integer, List<FrameRoot>> localsByThread = new HashMap<>();
     final List<Long> nativeRoots = new ArrayList<>();
 
-    /** Objects are numbered from 1 up to this, in the order of the file. */
-    int count;
-
     private final HprofFile file;
-    private final Runnable checkInterrupt;
-    private long[] positions = new long[1 << 16];
-
-    /** The objects by a hash of their addresses, with linear probing. */
-    private final int[] table;
 
     HprofIndex(HprofFile file, Runnable checkInterrupt) throws IOException {
         this.file = file;
-        this.checkInterrupt = checkInterrupt;
+        objects = new RecordTable(file, checkInterrupt);
+        strings = new RecordTable(file, checkInterrupt);
+        frames = new RecordTable(file, checkInterrupt);
         readRecords();
-        table = new int[Integer.highestOneBit(count + count / 2 + 1) * 2];
-        for (int object = 1; object <= count; object++) {
-            table[placeOf(addressOf(object))] = object;
-            allowInterrupt(object);
-        }
+        List.of(objects, strings, frames).forEach(RecordTable::index);
     }
 
     /** Returns the position of an object's record, which begins with its tag and its address. */
     long positionOf(int object) {
-        return positions[object];
+        return objects.positionOf(object) - 1;
     }
 
-    /** Returns 0 for null, and for an address at which the dump has no object. */
     int objectAt(long address) {
-        return address == 0 ? 0 : table[placeOf(address)];
-    }
-
-    private long addressOf(int object) {
-        return file.id(positions[object] + 1);
-    }
-
-    private int placeOf(long address) {
-        int mask = table.length - 1;
-        int place = (int) ((address * 0x9E3779B97F4A7C15L) >>> Integer.SIZE) & mask;
-        while (table[place] != 0 && addressOf(table[place]) != address) {
-            place = (place + 1) & mask;
-        }
-        return place;
+        return objects.find(address);
     }
 
     /** A file may have several dumps, of which this reads the first. */
@@ -94,12 +69,12 @@ final class HprofIndex {
             }
             int tag = file.u1(at);
             switch (tag) {
-                case 0x01 -> strings.put(file.id(body), body);
+                case 0x01 -> strings.add(body);
                 case 0x02 -> {
                     classNames.put(file.id(body + 4), file.id(body + 8 + id));
                     classNamesBySerial.put(file.i4(body), file.id(body + 8 + id));
                 }
-                case 0x04 -> frames.put(file.id(body), body);
+                case 0x04 -> frames.add(body);
                 case 0x05 -> traces.put(file.i4(body), body);
                 case 0x0C, 0x1C -> readObjects(body, end);
                 default -> {}
@@ -125,8 +100,8 @@ final class HprofIndex {
                             .computeIfAbsent(file.i4(rest), _ -> new ArrayList<>())
                             .add(new FrameRoot(address, file.i4(rest + 4)));
                 case 0x08 -> threads.add(new ThreadRoot(address, file.i4(rest), file.i4(rest + 4)));
-                case CLASS -> classes.add(add(at));
-                case INSTANCE, OBJECT_ARRAY, PRIMITIVE_ARRAY -> add(at);
+                case CLASS -> classes.add(objects.add(at + 1));
+                case INSTANCE, OBJECT_ARRAY, PRIMITIVE_ARRAY -> objects.add(at + 1);
                 default -> {}
             }
             at = switch (tag) {
@@ -142,24 +117,9 @@ final class HprofIndex {
             };
             if (at > end) {
                 throw file.error("is damaged: an object runs past its segment, which ends at byte " + end);
+            } else if (objects.count() == MAX_OBJECTS) {
+                throw file.error("has too many objects: over " + MAX_OBJECTS);
             }
-        }
-    }
-
-    private int add(long position) throws IOException {
-        if (++count == MAX_OBJECTS) {
-            throw file.error("has too many objects: over " + MAX_OBJECTS);
-        } else if (count == positions.length) {
-            positions = Arrays.copyOf(positions, count + count / 2);
-        }
-        positions[count] = position;
-        allowInterrupt(count);
-        return count;
-    }
-
-    private void allowInterrupt(int object) {
-        if (object % OBJECTS_BETWEEN_CHECKS == 0) {
-            checkInterrupt.run();
         }
     }
 }
