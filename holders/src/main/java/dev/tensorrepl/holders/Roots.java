@@ -69,7 +69,7 @@ final class Roots {
             String owner = null;
             for (HeapField field : type.declaredFields()) {
                 // An enum's constants are its fields already.
-                boolean wanted = field.isStatic() && !field.isPrimitive && !field.name.endsWith("$VALUES");
+                boolean wanted = field.isStatic && !field.isPrimitive && !field.name.endsWith("$VALUES");
                 int value = wanted ? jdk.heap.reference(Heap.NULL, field) : Heap.NULL;
                 if (value != Heap.NULL) {
                     owner = owner != null

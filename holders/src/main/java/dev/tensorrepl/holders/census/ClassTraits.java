@@ -1,5 +1,7 @@
 package dev.tensorrepl.holders.census;
 
+import static java.util.Objects.requireNonNull;
+
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.jdk.JdkLayout;
@@ -24,6 +26,11 @@ final class ClassTraits {
             HeapClass type = jdk.heap.classOf(object);
             ClassTraits traits = type.index < byIndex.length ? byIndex[type.index] : null;
             return traits != null ? traits : add(type);
+        }
+
+        /** Returns the traits of a class that has been met, by its index. */
+        ClassTraits at(int index) {
+            return requireNonNull(byIndex[index]);
         }
 
         private ClassTraits add(HeapClass type) {

@@ -37,6 +37,8 @@ final class Walk {
     /** The objects that are still to be read. Each is held in the slot after its index, and slot 0 has the current one. */
     private int[] stack = new int[1 << 10];
 
+    private int[] classes = new int[stack.length];
+
     /** For an array on the stack, this has the index at which to go on. */
     private int[] positions = new int[stack.length];
 
@@ -59,7 +61,7 @@ final class Walk {
         for (Landmark landmark : selection.landmarks) {
             shares.add(landmark.own);
             if (landmark.object != Heap.NULL) {
-                labels.set(landmark.object, landmark.label);
+                labels.set(labels.locate(landmark.object), landmark.label);
                 landmark.own.add(heap.shallowSize(landmark.object), 1);
             }
         }
@@ -79,11 +81,11 @@ final class Walk {
                     .forEach(this::visit);
         } else {
             landmark.leadsToTarget = traits.of(landmark.object).target;
-            push(landmark.object, 0);
+            push(landmark.object, traits.of(landmark.object), 0);
         }
         while (depth > 0) {
             depth--;
-            read(heap.hold(stack[depth], 0), positions[depth]);
+            read(heap.hold(stack[depth], 0), traits.at(classes[depth]), positions[depth]);
         }
         landmark.commonest = met.stream()
                 .max(Comparator.comparingLong(of -> of.bytes))
@@ -93,13 +95,12 @@ final class Walk {
         met.clear();
     }
 
-    private void read(int object, int position) {
-        ClassTraits of = traits.of(object);
+    private void read(int object, ClassTraits of, int position) {
         if (of.type.isObjectArray) {
             int length = heap.length(object);
             int end = (int) Math.min(length, (long) position + ELEMENTS_AT_ONCE);
             if (end < length) {
-                push(object, end);
+                push(object, of, end);
             }
             for (int i = position; i < end; i++) {
                 visit(heap.peekElement(object, i));
@@ -125,14 +126,15 @@ final class Walk {
             noteIfTarget(object, of);
             return;
         }
-        int label = labels.get(object);
+        long location = labels.locate(object);
+        int label = labels.get(location);
         Share old = label == 0 ? null : shares.get(label - 1);
         Share share = old == null ? freshShare() : moved(old);
         if (share == null) {
             return;
         }
         long size = of.type.shallowSize(of.type.isArray ? heap.length(object) : 0);
-        labels.set(object, share.label);
+        labels.set(location, share.label);
         share.add(size, 1);
         if (old != null) {
             old.add(-size, -1);
@@ -145,7 +147,7 @@ final class Walk {
         current.bytes += size;
         noteIfTarget(object, of);
         if (!of.leaf) {
-            push(object, 0);
+            push(object, of, 0);
         }
     }
 
@@ -201,12 +203,14 @@ final class Walk {
         }
     }
 
-    private void push(int object, int position) {
+    private void push(int object, ClassTraits of, int position) {
         if (depth == stack.length) {
             stack = Arrays.copyOf(stack, 2 * depth);
+            classes = Arrays.copyOf(classes, 2 * depth);
             positions = Arrays.copyOf(positions, 2 * depth);
         }
         stack[depth] = heap.hold(object, depth + 1);
+        classes[depth] = of.type.index;
         positions[depth++] = position;
     }
 

@@ -47,7 +47,7 @@ final class DumpedClass extends HeapClass {
         fixedBytes = isArray ? arrayHeaderBytes : Math.min(arrayHeaderBytes - Integer.BYTES, 2 * Long.BYTES);
         for (HeapClass owner = this; owner != null; owner = owner.superclass) {
             for (HeapField field : owner.declaredFields()) {
-                fixedBytes += field.isStatic() ? 0 : field.isPrimitive ? bytesOf(field.type) : referenceBytes;
+                fixedBytes += field.isStatic ? 0 : field.isPrimitive ? bytesOf(field.type) : referenceBytes;
             }
         }
         elementBytes = isObjectArray ? referenceBytes : isArray ? bytesOf(elementType) : 0;

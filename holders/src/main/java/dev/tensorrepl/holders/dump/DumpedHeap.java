@@ -168,7 +168,7 @@ public final class DumpedHeap implements Heap, AutoCloseable {
     }
 
     private long positionOf(int object, HeapField field) {
-        return field.isStatic()
+        return field.isStatic
                 ? field.offset
                 : body(object) + file.idBytes + 4 + classes.get(classOf[object]).recordBytes + field.offset;
     }

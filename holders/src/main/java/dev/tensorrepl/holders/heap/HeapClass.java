@@ -53,7 +53,7 @@ public abstract class HeapClass {
 
     /** Returns this class's instance fields, and then those that it inherits. */
     public Stream<HeapField> instanceFields() {
-        Stream<HeapField> own = declaredFields().stream().filter(field -> !field.isStatic());
+        Stream<HeapField> own = declaredFields().stream().filter(field -> !field.isStatic);
         return superclass == null ? own : Stream.concat(own, superclass.instanceFields());
     }
 

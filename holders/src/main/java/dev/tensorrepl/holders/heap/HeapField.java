@@ -16,6 +16,7 @@ public final class HeapField {
     public final Class<?> type;
 
     public final boolean isPrimitive;
+    public final boolean isStatic;
 
     /** The JVM's access flags. A field counts as private where they are not known. */
     public final int modifiers;
@@ -31,13 +32,10 @@ public final class HeapField {
         this.name = name;
         this.type = type;
         this.isPrimitive = type.isPrimitive();
+        this.isStatic = Modifier.isStatic(modifiers);
         this.modifiers = modifiers;
         this.offset = offset;
         this.declaration = declaration;
-    }
-
-    public boolean isStatic() {
-        return Modifier.isStatic(modifiers);
     }
 
     public boolean isFinal() {

@@ -13,17 +13,21 @@ public class Labels implements AutoCloseable {
         this.heap = heap;
     }
 
-    public int get(int object) {
-        int id = heap.find(object);
-        return id < byId.length ? byId[id] : 0;
-    }
-
-    public void set(int object, int label) {
+    /** Returns where an object's label is, so that reading and then writing it takes one look-up. */
+    public long locate(int object) {
         int id = heap.keep(object);
         if (id >= byId.length) {
             byId = Arrays.copyOf(byId, id + id / 2);
         }
-        byId[id] = (char) label;
+        return -id;
+    }
+
+    public int get(long location) {
+        return byId[(int) -location];
+    }
+
+    public void set(long location, int label) {
+        byId[(int) -location] = (char) label;
     }
 
     /** Returns false once labels may have been mixed up, after which the work has to start again. */

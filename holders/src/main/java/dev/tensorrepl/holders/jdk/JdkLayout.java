@@ -250,7 +250,7 @@ public final class JdkLayout {
     private Stream<HeapField> staticField(String owner, String name) {
         return Optional.ofNullable(heap.jdkClass(owner)).stream()
                 .flatMap(type -> type.declaredFields().stream())
-                .filter(field -> field.isStatic() && field.name.equals(name));
+                .filter(field -> field.isStatic && field.name.equals(name));
     }
 
     private static boolean isStrong(HeapClass type, HeapField field) {

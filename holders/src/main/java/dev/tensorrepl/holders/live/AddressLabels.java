@@ -4,11 +4,9 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Jvm;
 import dev.tensorrepl.common.RawMemory;
 import dev.tensorrepl.holders.heap.Labels;
-import java.lang.invoke.VarHandle;
 import java.lang.management.GarbageCollectorMXBean;
 import java.lang.management.ManagementFactory;
-import java.util.BitSet;
-import org.jspecify.annotations.Nullable;
+import java.util.List;
 
 /**
  * Labels that need no ids. Make them right after a full collection.
@@ -19,17 +17,20 @@ import org.jspecify.annotations.Nullable;
  */
 final class AddressLabels extends Labels {
     private static final int PAGE_BITS = 15;
-    private static final long SLOT = RawMemory.arrayBase(Object[].class);
-    private static final boolean COMPRESSED = RawMemory.sizeOf(Object.class) == Integer.BYTES;
     private static final boolean SERIAL = Jvm.isOn("UseSerialGC");
 
     /** The other collectors move objects at any time. */
     static final boolean AVAILABLE = SERIAL || Jvm.isOn("UseParallelGC") || Jvm.isOn("UseG1GC");
 
+    /** The serial collector's young collections move nothing that is labelled by address. */
+    private static final List<GarbageCollectorMXBean> COLLECTORS =
+            ManagementFactory.getGarbageCollectorMXBeans().stream()
+                    .filter(collector -> !collector.getName().equals("Copy"))
+                    .toList();
+
     private final LiveHeap heap;
-    private final @Nullable Object[] slot = new Object[1];
     private final long collectionsAtStart = collections();
-    private final BitSet zeroedPages = new BitSet();
+    private final boolean[] zeroedPages;
     private final long mask;
     private final int shift;
     private long table;
@@ -44,7 +45,7 @@ final class AddressLabels extends Labels {
         long bits = 0;
         long fresh = 0;
         for (int length = 0; length < 32; length++) {
-            fresh = bitsOf(new long[length]);
+            fresh = heap.referenceBits(heap.peeked(new long[length]));
             bits |= fresh;
         }
         int cellBytes = (int) Bytes.roundUp(LiveClass.HEADER, LiveClass.ALIGNMENT);
@@ -52,6 +53,7 @@ final class AddressLabels extends Labels {
         // The heap is one range of addresses, so the low bits tell its cells apart.
         long cells = Long.highestOneBit(Jvm.number("MaxHeapSize") / cellBytes) * 2;
         mask = cells - 1;
+        zeroedPages = new boolean[(int) (mask >>> PAGE_BITS) + 1];
         try {
             table = RawMemory.allocate(cells * Character.BYTES);
         } catch (OutOfMemoryError noAddressSpace) {
@@ -61,19 +63,33 @@ final class AddressLabels extends Labels {
         firstStillCell = SERIAL ? (fresh >>> shift) + Jvm.number("MaxNewSize") / cellBytes : 0;
     }
 
+    /** Returns the address of an object's label, or a negative number if it is labelled by id. */
     @Override
-    public int get(int object) {
-        long location = locate(object);
-        return location != 0 ? RawMemory.getChar(location) : super.get(object);
+    public long locate(int object) {
+        long cell = heap.referenceBits(object) >>> shift;
+        if (cell < firstStillCell) {
+            return super.locate(object);
+        }
+        long index = cell & mask;
+        int page = (int) (index >>> PAGE_BITS);
+        if (!zeroedPages[page]) {
+            RawMemory.zero(table + ((long) page << PAGE_BITS) * Character.BYTES, Character.BYTES << PAGE_BITS);
+            zeroedPages[page] = true;
+        }
+        return table + index * Character.BYTES;
     }
 
     @Override
-    public void set(int object, int label) {
-        long location = locate(object);
-        if (location != 0) {
+    public int get(long location) {
+        return location > 0 ? RawMemory.getChar(location) : super.get(location);
+    }
+
+    @Override
+    public void set(long location, int label) {
+        if (location > 0) {
             RawMemory.putChar(location, (char) label);
         } else {
-            super.set(object, label);
+            super.set(location, label);
         }
     }
 
@@ -87,32 +103,11 @@ final class AddressLabels extends Labels {
         RawMemory.free(table);
     }
 
-    /** Returns the address of an object's label, or 0 if it is labelled by id. */
-    private long locate(int object) {
-        long cell = bitsOf(heap.objectOf(object)) >>> shift;
-        if (cell < firstStillCell) {
-            return 0;
-        }
-        long index = cell & mask;
-        int page = (int) (index >>> PAGE_BITS);
-        if (!zeroedPages.get(page)) {
-            RawMemory.zero(table + ((long) page << PAGE_BITS) * Character.BYTES, Character.BYTES << PAGE_BITS);
-            zeroedPages.set(page);
-        }
-        return table + index * Character.BYTES;
-    }
-
-    private long bitsOf(Object object) {
-        slot[0] = object;
-        // The read below is of another type, so the compiler would not see that it depends on the write.
-        VarHandle.releaseFence();
-        return COMPRESSED ? Integer.toUnsignedLong(RawMemory.getInt(slot, SLOT)) : RawMemory.getLong(slot, SLOT);
-    }
-
     private static long collections() {
-        return ManagementFactory.getGarbageCollectorMXBeans().stream()
-                .filter(collector -> !collector.getName().equals("Copy"))
-                .mapToLong(GarbageCollectorMXBean::getCollectionCount)
-                .sum();
+        long count = 0;
+        for (GarbageCollectorMXBean collector : COLLECTORS) {
+            count += collector.getCollectionCount();
+        }
+        return count;
     }
 }

@@ -9,6 +9,7 @@ import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.heap.HeapThread;
 import dev.tensorrepl.holders.heap.Labels;
+import java.lang.invoke.VarHandle;
 import java.lang.reflect.Array;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -27,6 +28,9 @@ import org.jspecify.annotations.Nullable;
 public final class LiveHeap implements Heap {
     /** A temporary id is the complement of an index into {@link #slots}, and a peek uses the first. */
     private static final int PEEKED = ~0;
+
+    private static final long FIRST_SLOT = RawMemory.arrayBase(Object[].class);
+    private static final boolean COMPRESSED = RawMemory.sizeOf(Object.class) == Integer.BYTES;
 
     private final Supplier<List<Class<?>>> loadedClasses;
     private final Function<Thread, Optional<LiveStack>> stacks;
@@ -78,7 +82,11 @@ public final class LiveHeap implements Heap {
     }
 
     public Object objectOf(int id) {
-        return requireNonNull(id < 0 ? slots[~id] : objects[id]);
+        Object object = id < 0 ? slots[~id] : objects[id];
+        if (object == null) {
+            throw new IllegalArgumentException("null is no object");
+        }
+        return object;
     }
 
     /** Sets a field of a reference type to null. */
@@ -131,7 +139,11 @@ public final class LiveHeap implements Heap {
 
     @Override
     public int length(int array) {
-        return Array.getLength(objectOf(array));
+        // Reflection is slow until the optimizing compiler has been here, so the commonest arrays do without it.
+        Object object = objectOf(array);
+        return object instanceof byte[] bytes
+                ? bytes.length
+                : object instanceof Object[] elements ? elements.length : Array.getLength(object);
     }
 
     @Override
@@ -230,14 +242,24 @@ public final class LiveHeap implements Heap {
     /** Returns the object that has a field. Reading any other object, or another kind of value, would be wild. */
     private Object base(int object, HeapField field, boolean primitive) {
         Class<?> owner = ((LiveClass) field.owner).type;
-        Object base = field.isStatic() ? owner : objectOf(object);
-        if (field.isPrimitive != primitive || !(field.isStatic() || owner.isInstance(base))) {
+        Object base = field.isStatic ? owner : objectOf(object);
+        if (field.isPrimitive != primitive || !(base.getClass() == owner || field.isStatic || owner.isInstance(base))) {
             throw new IllegalArgumentException("cannot read " + field + " of " + base.getClass());
         }
         return base;
     }
 
-    private int peeked(@Nullable Object value) {
+    /** Returns a reference as the JVM stores it, which is the object's address, perhaps compressed. */
+    long referenceBits(int object) {
+        long slot = ~(object < 0 ? object : peeked(objects[object]));
+        // The read below is of another type, so the compiler would not see that it depends on the write of the slot.
+        VarHandle.releaseFence();
+        return COMPRESSED
+                ? Integer.toUnsignedLong(RawMemory.getInt(slots, FIRST_SLOT + slot * Integer.BYTES))
+                : RawMemory.getLong(slots, FIRST_SLOT + slot * Long.BYTES);
+    }
+
+    int peeked(@Nullable Object value) {
         if (value == null) {
             return NULL;
         }

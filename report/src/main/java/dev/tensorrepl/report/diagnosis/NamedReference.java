@@ -106,7 +106,7 @@ record NamedReference(String code, Edge edge, DeclaredType type, boolean assigna
     }
 
     private static boolean isComponent(HeapField field) {
-        return field.owner.isA(Record.class) && !field.isStatic();
+        return field.owner.isA(Record.class) && !field.isStatic;
     }
 
     /** A record's component is read by its accessor. */
