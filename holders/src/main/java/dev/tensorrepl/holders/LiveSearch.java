@@ -18,6 +18,7 @@ import java.io.IOException;
 import java.lang.management.ManagementFactory;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
 import java.util.HashSet;
@@ -47,13 +48,14 @@ public final class LiveSearch {
     private final ThreadPause pause;
     private final Extent extent;
     private final Set<Long> wanted;
+    private final List<Long> unreached = new ArrayList<>();
     private HolderSearch search;
 
     private LiveSearch(LiveProgram program, ThreadPause pause, Set<Long> wanted, Extent extent) {
         this.program = program;
         this.pause = pause;
         this.extent = extent;
-        this.wanted = new HashSet<>(wanted);
+        this.wanted = wanted;
         this.search = searchOnce();
     }
 
@@ -102,6 +104,8 @@ public final class LiveSearch {
     }
 
     private HolderSearch searchOnce() {
+        unreached.clear();
+        unreached.addAll(wanted);
         LiveHeap heap = new LiveHeap(program::loadedClasses, pause::stackOf);
         Roots roots = new Roots(heap, program);
         if (extent.process || !wanted.isEmpty()) {
@@ -128,7 +132,7 @@ public final class LiveSearch {
             dropped.removeIf(id -> search.graph.target(id) != null);
         }
         if (effort != Effort.QUICK && !wanted.isEmpty() && !search.graph.isPartial()) {
-            wanted.removeAll(dropped);
+            unreached.removeIf(dropped::contains);
             lookFurther(effort);
         }
         return search.result(
@@ -146,7 +150,8 @@ public final class LiveSearch {
     }
 
     private boolean reachesAll() {
-        return wanted.stream().allMatch(id -> search.graph.target(id) != null);
+        unreached.removeIf(id -> search.graph.target(id) != null);
+        return unreached.isEmpty();
     }
 
     private void lookFurther(Effort effort) {

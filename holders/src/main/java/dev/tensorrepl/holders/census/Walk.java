@@ -84,6 +84,7 @@ final class Walk {
             push(landmark.object, traits.of(landmark.object), 0);
         }
         while (depth > 0) {
+            step();
             depth--;
             read(heap.hold(stack[depth], 0), traits.at(classes[depth]), positions[depth]);
         }
@@ -101,6 +102,7 @@ final class Walk {
             int end = (int) Math.min(length, (long) position + ELEMENTS_AT_ONCE);
             if (end < length) {
                 push(object, of, end);
+                steps += ELEMENTS_AT_ONCE;
             }
             for (int i = position; i < end; i++) {
                 visit(heap.peekElement(object, i));
@@ -114,24 +116,25 @@ final class Walk {
         }
     }
 
-    private void visit(int object) {
-        if (++steps % STEPS_BETWEEN_CHECKS == 0) {
-            check();
+    private void visit(int first) {
+        for (int object = first; object != Heap.NULL; ) {
+            object = label(object);
         }
-        if (object == Heap.NULL) {
-            return;
-        }
+    }
+
+    /** Counts an object toward the current landmark, and returns the one to visit right after it, if there is one. */
+    private int label(int object) {
         ClassTraits of = traits.of(object);
         if (of.skipped) {
             noteIfTarget(object, of);
-            return;
+            return Heap.NULL;
         }
         long location = labels.locate(object);
         int label = labels.get(location);
         Share old = label == 0 ? null : shares.get(label - 1);
         Share share = old == null ? freshShare() : moved(old);
         if (share == null) {
-            return;
+            return Heap.NULL;
         }
         long size = of.type.shallowSize(of.type.isArray ? heap.length(object) : 0);
         labels.set(location, share.label);
@@ -146,9 +149,14 @@ final class Walk {
         current.objects++;
         current.bytes += size;
         noteIfTarget(object, of);
-        if (!of.leaf) {
+        if (of.references.length == 1 && !of.threadLocal) {
+            // An object with one reference, as every string is, needs no place on the stack.
+            step();
+            return heap.peek(object, of.references[0]);
+        } else if (!of.leaf) {
             push(object, of, 0);
         }
+        return Heap.NULL;
     }
 
     private Share freshShare() {
@@ -214,7 +222,14 @@ final class Walk {
         positions[depth++] = position;
     }
 
+    private void step() {
+        if (++steps > STEPS_BETWEEN_CHECKS) {
+            check();
+        }
+    }
+
     private void check() {
+        steps = 0;
         rules.checkInterrupt();
         if (!labels.areValid()) {
             throw new ObjectsMoved();
