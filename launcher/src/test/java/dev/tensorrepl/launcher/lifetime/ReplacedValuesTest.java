@@ -4,6 +4,7 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.launcher.support.Repl;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
@@ -13,7 +14,7 @@ import org.junit.jupiter.params.provider.ValueSource;
 /** The old value of a variable is freed when it is replaced, unless anything could still use it. */
 class ReplacedValuesTest {
     @RegisterExtension
-    final Repl repl = new Repl();
+    static final Repl repl = Repl.shared();
 
     @ParameterizedTest
     @CsvSource(delimiter = '|', textBlock = """
@@ -123,6 +124,7 @@ class ReplacedValuesTest {
     }
 
     @Test
+    @Tag("slow")
     void otherThreadsCanReadAndAssignAVariableThatIsBeingReplaced() {
         assertThat(repl.run("""
                 var t = ones(64);
