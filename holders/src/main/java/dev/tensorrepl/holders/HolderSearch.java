@@ -21,11 +21,11 @@ import org.jspecify.annotations.Nullable;
 public final class HolderSearch {
     /** How far to look. */
     public enum Effort {
-        /** At the model's roots, the user's static fields, threads' tasks and the stacks of paused threads. */
+        /** Looks at the model's roots, the user's static fields, threads' tasks and the stacks of paused threads. */
         QUICK,
-        /** Further, while some target has no holder. The other threads' stacks take a heap dump. */
+        /** Looks further, while some target has no holder. The other threads' stacks take a heap dump. */
         ONE_HOLDER,
-        /** Also at the stack of every thread that is in the user's code. */
+        /** Also looks at the stack of every thread that is in the user's code. */
         EVERY_HOLDER
     }
 
@@ -50,7 +50,7 @@ public final class HolderSearch {
             List<String> unread,
             int focus) {
 
-        /** Also has what could not be read of the heap so far, which naming the paths may add to. */
+        /** Returns the caveats, with what could not be read of the heap so far, which naming the paths may add to. */
         @Override
         public List<String> caveats() {
             return Stream.of(caveats, graph.jdk().notes(), graph.heap().caveats())

@@ -67,7 +67,7 @@ public final class Node {
         return edges;
     }
 
-    /** Whether an object that refers to this one is reached by a link. */
+    /** Returns whether an object that refers to this one is reached by a link. */
     public boolean isBehind(Description.Link link) {
         for (Edge near = firstIn; near != null; near = near.nextIn) {
             for (Edge far = near.source.firstIn; far != null; far = far.nextIn) {

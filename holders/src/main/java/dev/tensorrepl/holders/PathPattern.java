@@ -66,7 +66,7 @@ public final class PathPattern {
         return children.computeIfAbsent(key, _ -> new PathPattern(root, this, label, field));
     }
 
-    /** The fields by which this leaves the root's own object, up to the first step of another kind. */
+    /** Returns the fields by which this leaves the root's own object, up to the first step of another kind. */
     public List<HeapField> leadingFields() {
         List<HeapField> fields = new ArrayList<>();
         for (PathPattern step = this; step.parent != null; step = step.parent) {

@@ -50,6 +50,15 @@ class NativeBlocksTest {
     }
 
     @Test
+    void aLibrarysOwnCleanerDoesNotMakeTheJdkUnreadable() {
+        program.variable(
+                "odd", buffer(heap.object("jdk.internal.ref.Cleaner", "thunk", heap.object("lib.Free")), NULL));
+        program.variable(
+                "plain", buffer(heap.object("jdk.internal.ref.Cleaner", "thunk", deallocator(64), "prev", NULL), NULL));
+        assertThat(blocks()).containsExactly("direct buffer of 64 at [plain]");
+    }
+
+    @Test
     void anArenaIsLostOnlyIfNothingHasItsArenaObject() {
         int kept = session(100, 0);
         program.variable("arena", heap.object(FOREIGN + "ArenaImpl", "session", kept));

@@ -24,7 +24,7 @@ public final class Landmark {
 
     public final int depth;
 
-    /** What it was the first to reach, and the parts of others' shares that it reaches too. */
+    /** These are the share that it was the first to reach, and the parts of others' shares that it reaches too. */
     final List<Share> shares = new ArrayList<>(1);
 
     final List<Landmark> contacts = new ArrayList<>(0);
@@ -44,7 +44,7 @@ public final class Landmark {
     @Nullable
     HeapClass commonest;
 
-    /** The last one that noted this as a contact. */
+    /** The last landmark that noted this as a contact, so that none notes it twice. */
     @Nullable
     Landmark contactOf;
 

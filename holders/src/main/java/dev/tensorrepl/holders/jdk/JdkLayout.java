@@ -203,10 +203,6 @@ public final class JdkLayout {
         return !unreadable.contains(part);
     }
 
-    void giveUp(Part part) {
-        unreadable.add(part);
-    }
-
     /** Follows names with dots between them, each of which has to exist unless a null comes first. */
     int reference(Part part, int object, String path) {
         int value = object;
@@ -221,15 +217,15 @@ public final class JdkLayout {
     long number(Part part, int object, String name) {
         OptionalLong number = heap.number(object, name);
         if (number.isEmpty()) {
-            giveUp(part);
+            unreadable.add(part);
         }
         return number.orElse(0);
     }
 
     private @Nullable HeapField field(Part part, int object, String name) {
         HeapField field = heap.classOf(object).field(name);
-        if (field == null || field.isPrimitive) {
-            giveUp(part);
+        if (field == null || field.isPrimitive || !canRead(part)) {
+            unreadable.add(part);
             return null;
         }
         return field;

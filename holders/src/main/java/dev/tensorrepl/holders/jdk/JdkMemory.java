@@ -98,7 +98,8 @@ public final class JdkMemory {
         boolean old = heap.classOf(cleaner).field("thunk") != null;
         int action = jdk.reference(BUFFERS, cleaner, old ? "thunk" : "action");
         int link = jdk.reference(BUFFERS, cleaner, old ? "prev" : "node");
-        if (action == NULL || link == (old ? cleaner : NULL)) {
+        // A library may give a buffer a cleaner of its own, whose fields say nothing of the JDK's.
+        if (action == NULL || link == (old ? cleaner : NULL) || !heap.classOf(action).isJdk) {
             return null;
         }
         AddressRange range = range(BUFFERS, action, "address", "size");

@@ -54,9 +54,15 @@ final class SelfCheck {
     /** @param ids gives the id that a new object has in the heap */
     static Set<Part> failures(Heap heap, ToIntFunction<Object> ids) {
         SelfCheck check = new SelfCheck(heap, ids);
-        return Stream.of(Part.values())
-                .filter(part -> !check.passes(part) || !check.jdk.canRead(part))
-                .collect(toSet());
+        return Stream.of(Part.values()).filter(check::fails).collect(toSet());
+    }
+
+    private boolean fails(Part part) {
+        try {
+            return !passes(part) || !jdk.canRead(part);
+        } catch (RuntimeException fieldOfAnotherType) {
+            return true;
+        }
     }
 
     private boolean passes(Part part) {

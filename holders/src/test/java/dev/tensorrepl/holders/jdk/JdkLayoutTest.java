@@ -82,7 +82,7 @@ class JdkLayoutTest {
     @Test
     void aPartThatFailedTheCheckGivesANoteInPlaceOfAnswers() {
         JdkLayout failed = new JdkLayout(heap, Set.of(Part.BUFFERS, Part.COLLECTIONS));
-        int cleaner = failed.memory.ownerOf(heap.idOf(ByteBuffer.allocateDirect(64)));
+        int cleaner = jdk.memory.ownerOf(heap.idOf(ByteBuffer.allocateDirect(64)));
         int list = heap.idOf(new ArrayList<>(List.of(1)));
 
         assertThat(jdk.memory.allocationOf(cleaner)).isNotNull();

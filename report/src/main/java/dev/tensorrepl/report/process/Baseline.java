@@ -40,7 +40,7 @@ public final class Baseline {
                 CHeap.usage().stream().mapToLong(CHeap.Usage::inUse).findAny());
     }
 
-    /** For a program that has been running for a while. */
+    /** Returns the baseline for a program that has been running for a while. */
     public static Baseline unknown() {
         return new Baseline(0, 0, OptionalLong.empty());
     }
@@ -67,7 +67,7 @@ public final class Baseline {
         }
     }
 
-    /** The largest first, without the growth that blocks of these sizes explain. */
+    /** Returns where the C heap grew, the most first, without the growth that blocks of these sizes explain. */
     synchronized List<Peak.Part> growthBesides(List<Long> owned) {
         List<Peak.Part> left = new ArrayList<>(growth);
         owned.forEach(bytes -> takeOut(left, bytes));

@@ -65,7 +65,7 @@ record Gauges(
                 cHeapResident);
     }
 
-    /** @param tensorRows those of the allocators */
+    /** Splits RSS into rows, of which the allocators have supplied those for tensors. */
     Ledger ledger(List<Row> tensorRows, NativeSizes natives) {
         List<Row> rows = new ArrayList<>(tensorRows);
         long objects = Math.min(heapUsed, heapResident);
@@ -99,7 +99,7 @@ record Gauges(
                 "thread stacks, the collector's tables, and what libraries map");
     }
 
-    /** What is in use on the C heap, and in no block that was found. */
+    /** Returns the bytes that are in use on the C heap, and in no block that was found. */
     long unowned(NativeSizes natives) {
         return cHeap.map(usage ->
                         usage.inUse() - natives.bytes(block -> block.sort.kind() != NativeBlock.Kind.MAPPED_FILE))

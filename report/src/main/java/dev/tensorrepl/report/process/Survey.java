@@ -60,7 +60,7 @@ public final class Survey {
     private final NativeSizes natives;
     private final List<Row> tensorRows;
 
-    /** Of RSS since the program began, apart from tensors. */
+    /** How much RSS has grown since the program began, apart from tensors. */
     private final long growth;
 
     private final boolean measured;

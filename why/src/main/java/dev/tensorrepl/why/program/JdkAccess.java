@@ -12,7 +12,7 @@ public final class JdkAccess {
 
     private JdkAccess() {}
 
-    /** The flag that the JVM lacks, if it does. */
+    /** Returns the flag that the JVM lacks, if it does. */
     public static Optional<String> missingFlag() {
         return BASE.isOpen("java.lang", OWN)
                 ? Optional.empty()
