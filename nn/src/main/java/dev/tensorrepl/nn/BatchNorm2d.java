@@ -57,8 +57,8 @@ public final class BatchNorm2d extends Layer {
                     isTraining(),
                     momentum,
                     eps);
-            if (isTraining() && !Checkpoint.isRepeating()) {
-                numBatchesTracked.add_(1);
+            if (isTraining()) {
+                Checkpoint.once(() -> numBatchesTracked.add_(1));
             }
             return result;
         });

@@ -3,6 +3,7 @@ package dev.tensorrepl.nn;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.tensor.Tensor;
 import java.lang.ref.Reference;
 import java.lang.reflect.Constructor;
@@ -26,13 +27,20 @@ import java.util.SequencedMap;
 import java.util.Set;
 import java.util.Spliterator;
 import java.util.TreeMap;
+import java.util.concurrent.Future;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** The arrays, collections, maps and records in which a layer may keep its parts. */
 final class Containers {
+    /** The launcher allows this, and a plain program need not. */
+    private static final boolean READS_RAW_FIELDS =
+            Object.class.getModule().isExported("jdk.internal.misc", RawFields.class.getModule());
+
     /**
      * @param key in a state dict
      * @param step in Java
@@ -83,6 +91,13 @@ final class Containers {
             case Optional<?> optional -> optional.stream();
             case AtomicReference<?> reference -> Stream.ofNullable(reference.get());
             case Reference<?> reference -> Stream.ofNullable(reference.get());
+            case AtomicReferenceArray<?> array ->
+                IntStream.range(0, array.length()).mapToObj(array::get);
+            case Future<?> future when future.state() == Future.State.SUCCESS -> Stream.ofNullable(future.resultNow());
+            // The JDK's own lambdas, such as those of andThen, are closed to reflection.
+            case Object lambda
+            when lambda.getClass().isHidden() && lambda.getClass().getClassLoader() == null && READS_RAW_FIELDS ->
+                RawFields.declaredBy(lambda.getClass(), false).stream().map(field -> field.get(lambda));
             default ->
                 value.getClass().getModule().isNamed()
                                 && value.getClass().getName().startsWith("java")

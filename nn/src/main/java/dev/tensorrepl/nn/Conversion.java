@@ -1,6 +1,7 @@
 package dev.tensorrepl.nn;
 
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
+import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.nn.ops.Bridge;
 import dev.tensorrepl.tensor.Tensor;
@@ -14,6 +15,7 @@ import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
 import java.util.function.Function;
 import org.jspecify.annotations.Nullable;
 
@@ -54,6 +56,7 @@ final class Conversion {
                 }
             }
         }
+        all.refuseCutTies(op, layers);
         for (Write write : writes) {
             try {
                 write.field.set(write.layer, write.value);
@@ -61,7 +64,31 @@ final class Conversion {
                 throw new LinkageError(write.field.toString(), e);
             }
         }
-        all.replaced.forEach(old -> old.autograd.replaced = true);
+        for (TensorImpl old : all.replaced) {
+            old.autograd.replaced = true;
+            // With it, an older optimizer would go on stepping a tensor that the model no longer has.
+            Autograd.dropGrad(old);
+        }
+    }
+
+    /** A view of a parameter, or a lambda that has captured one, would go on with values that are never trained. */
+    private void refuseCutTies(String op, List<Layer> layers) {
+        Set<Object> parameters = replaced.stream()
+                .filter(old -> old.isParameter)
+                .map(old -> old.autograd)
+                .collect(toSet());
+        for (Layer layer : layers) {
+            for (Member member : Member.of(layer)) {
+                boolean isReplaced = member.value() instanceof Tensor tensor && Layer.isParameter(tensor);
+                if (!isReplaced
+                        && member.leadsTo(part ->
+                                part instanceof Tensor tensor && parameters.contains(unwrap(tensor).autograd))) {
+                    throw new IllegalStateException(
+                            op + ": " + layer.name() + member.step()
+                                    + " would no longer be tied to its parameter, so nothing is changed; read the parameter's field in forward instead");
+                }
+            }
+        }
     }
 
     private Tensor convert(Tensor tensor) {

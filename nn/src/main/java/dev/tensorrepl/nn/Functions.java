@@ -16,6 +16,7 @@ import dev.tensorrepl.tensor.backend.ScalarType;
 import dev.tensorrepl.tensor.core.Checkpoint;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import dev.tensorrepl.tensor.ops.Closeness;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -155,6 +156,7 @@ public final class Functions {
         return op(() -> Checkpoint.run(
                 input -> Bridge.call("checkpoint", function, APPLY, input, function),
                 Compositions::checksum,
+                Closeness::equal,
                 TensorImpl.argument("checkpoint", unwrap(x))));
     }
 

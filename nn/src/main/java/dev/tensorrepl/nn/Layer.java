@@ -401,6 +401,8 @@ public abstract class Layer extends Activity.Part {
     }
 
     private Layer setTraining(boolean on) {
+        // It refuses a model in which some layer would stay in the other mode.
+        var _ = tensors();
         all().forEach(layer -> layer.training = on);
         return this;
     }

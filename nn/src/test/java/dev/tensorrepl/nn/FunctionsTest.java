@@ -9,6 +9,7 @@ import static dev.tensorrepl.nn.Functions.scaledDotProductAttention;
 import static dev.tensorrepl.tensor.DType.FLOAT32;
 import static dev.tensorrepl.tensor.Tensors.cpu;
 import static dev.tensorrepl.tensor.Tensors.full;
+import static dev.tensorrepl.tensor.Tensors.manualSeed;
 import static dev.tensorrepl.tensor.Tensors.noGrad;
 import static dev.tensorrepl.tensor.Tensors.ones;
 import static dev.tensorrepl.tensor.Tensors.randn;
@@ -18,8 +19,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.assertThatThrownBy;
 
 import dev.tensorrepl.tensor.Tensor;
+import java.util.ArrayList;
 import java.util.List;
 import java.util.Map;
+import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 
@@ -101,5 +104,77 @@ class FunctionsTest {
                 .forEach((key, tensor) -> assertThat(inside.stateDict().get(key).equal(tensor))
                         .as(key)
                         .isTrue());
+    }
+
+    @Test
+    void everyLayerHasTheSameGradientsAndStateInsideACheckpoint() {
+        List<Supplier<Layer>> layers = List.of(
+                () -> new BatchNorm2d(4),
+                () -> new BatchNorm2d(4).eval(),
+                () -> new Sequential(new Conv2d(4, 4, 3), new BatchNorm2d(4), new ReLU(), new Dropout(.5)),
+                () -> new Sequential(new MaxPool2d(2), new Flatten(), new Linear(16, 4), new GELU()),
+                () -> new Sequential(new LayerNorm(4), new RMSNorm(4)));
+        List<Supplier<Layer>> ofSequences = List.of(
+                () -> new Conv1d(4, 4, 3), () -> new LSTM(4, 4, 2), () -> new MultiheadAttention(4, 2).causal());
+        layers.forEach(layer -> assertSameInsideACheckpoint(layer, 4, 4, 4, 4));
+        ofSequences.forEach(layer -> assertSameInsideACheckpoint(layer, 4, 4, 4));
+    }
+
+    private static void assertSameInsideACheckpoint(Supplier<Layer> make, long... shape) {
+        List<List<Tensor>> results = new ArrayList<>();
+        for (int depth = 0; depth < 3; depth++) {
+            manualSeed(1);
+            Layer layer = make.get();
+            Tensor x = randn(shape).requiresGrad_();
+            UnaryOperator<Tensor> function = layer::forward;
+            for (int k = 0; k < depth; k++) {
+                UnaryOperator<Tensor> inner = function;
+                function = t -> checkpoint(inner, t);
+            }
+            function.apply(x).pow(3).sum().backward();
+            List<Tensor> result = new ArrayList<>(List.of(x.grad()));
+            layer.parameters().forEach(parameter -> result.add(parameter.grad()));
+            result.addAll(layer.stateDict().values());
+            results.add(result);
+            assertThat(result)
+                    .as("%s at depth %d", layer, depth)
+                    .zipSatisfy(
+                            results.getFirst(),
+                            (ours, plain) ->
+                                    assertThat(ours.allClose(plain, 1e-4, 1e-5)).isTrue());
+        }
+    }
+
+    @Test
+    void aSideResultOfACheckpointSendsItsGradientToTheInput() {
+        Tensor w = ones(1).requiresGrad_();
+        Tensor[] auxiliary = new Tensor[1];
+        Tensor y = checkpoint(
+                t -> {
+                    auxiliary[0] = t.square();
+                    return t.mul(3);
+                },
+                w.mul(2));
+        y.add(auxiliary[0]).sum().backward();
+        assertThat(w.grad().item()).isEqualTo(14);
+    }
+
+    @Test
+    void aCheckpointRefusesAnotherMaskThatGivesTheSameResult() {
+        Tensor x = ones(2).requiresGrad_();
+        Tensor[] mask = {tensor(new float[] {1, 0})};
+        Tensor refused = checkpoint(t -> t.mul(mask[0]).sum(), x);
+        mask[0] = tensor(new float[] {0, 1});
+        assertThatThrownBy(refused::backward).hasMessageContaining("did something else");
+        Tensor accepted = checkpoint(t -> t.mul(mask[0]).sum(), x);
+        mask[0] = mask[0].copy();
+        accepted.backward();
+        assertThat(x.grad().equal(mask[0])).isTrue();
+    }
+
+    @Test
+    void aCheckpointRefusesAFunctionThatChangesItsInput() {
+        Tensor x = ones(2).requiresGrad_().mul(2);
+        assertThatThrownBy(() -> checkpoint(t -> t.mul_(3), x)).hasMessageContaining("changed its input in place");
     }
 }

@@ -25,7 +25,9 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ArrayBlockingQueue;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicReference;
+import java.util.concurrent.atomic.AtomicReferenceArray;
 import java.util.function.UnaryOperator;
 import org.junit.jupiter.api.Test;
 
@@ -234,5 +236,49 @@ class LayerTest {
     void aWeightThatWasScaledAfterItWasMarkedIsRefused() {
         Layer net = new Holder(ones(3).requiresGrad_().mul(.02));
         assertThatThrownBy(net::parameters).hasMessageStartingWith("Holder.held would never be trained");
+    }
+
+    @Test
+    void anOptimizerThatHasSteppedRefusesToGoOnAfterTo() {
+        Linear net = new Linear(1, 1);
+        SGD sgd = new SGD(net.parameters(), 1);
+        net.forward(ones(1)).sum().backward();
+        sgd.step();
+        net.to(FLOAT64);
+        assertThat(net.bias.grad().item()).isEqualTo(1);
+        assertThatThrownBy(sgd::step).hasMessageContaining("make the optimizer after it");
+    }
+
+    @Test
+    void toRefusesToCutAViewOrALambdaOffFromItsParameter() {
+        Linear part = new Linear(2, 2);
+        Tensor weight = part.weight;
+        UnaryOperator<Tensor> captured = x -> x.matmul(weight);
+        for (Object tie : List.of(weight.t(), captured, new Box(weight))) {
+            assertThatThrownBy(() -> new Sequential(part, new Holder(tie)).to(FLOAT64))
+                    .hasMessageStartingWith("to: Holder.held would no longer be tied");
+            assertThat(part.weight).isSameAs(weight);
+        }
+        UnaryOperator<Tensor> bound = part::forward;
+        new Sequential(part, new Holder(bound), new Holder(weight)).to(FLOAT64);
+        assertThat(part.weight.dtype()).isEqualTo(FLOAT64);
+    }
+
+    @Test
+    void evalRefusesALayerThatItCannotReach() {
+        assertThatThrownBy(new Holder(new Box(new Dropout(.5)))::eval).hasMessageStartingWith("Holder.held has layers");
+    }
+
+    @Test
+    void layersInsideTheJdksComposedFunctionsAndHoldersAreNotLeftOutInSilence() {
+        Linear part = new Linear(1, 1);
+        UnaryOperator<Tensor> bound = part::forward;
+        for (Object container : List.of(
+                bound.andThen(Tensor::relu),
+                CompletableFuture.completedFuture(part),
+                new AtomicReferenceArray<>(new Linear[] {part}))) {
+            assertThatThrownBy(new Holder(container)::parameters, "%s", container)
+                    .hasMessageStartingWith("Holder.held has layers");
+        }
     }
 }

@@ -237,4 +237,44 @@ class EditsTest {
         assertThat(repl.run("void work() {}\nleave.release(); worker.join();"))
                 .isEqualTo("note: thread trainer is inside the earlier work, and runs that until the call returns");
     }
+
+    @Test
+    void lambdasThatAreMovedAndEditedAtOnceAreNotMixedUp() {
+        String declaration = "class C { IntSupplier a, b; C() { %s } }\n";
+        repl.run(declaration.formatted("a = () -> 1; b = () -> 2;") + "var c = new C();");
+        String both = "println(c.a.getAsInt() + \" \" + c.b.getAsInt());";
+        assertThat(repl.run(declaration.formatted("a = () -> 2; b = () -> 3;") + both))
+                .isEqualTo("2 3");
+        assertThat(repl.run(declaration.formatted("b = () -> 20; a = () -> 10;") + both))
+                .isEqualTo("10 20");
+
+        String inAList = "class D { List<IntSupplier> all = List.of(() -> %d, () -> %d); }\n";
+        repl.run(inAList.formatted(1, 2) + "var d = new D();");
+        assertThat(repl.run(inAList.formatted(2, 3))).contains("d holds objects of an earlier D");
+        assertThat(repl.fail("d.all.get(0).getAsInt()")).contains("earlier version of D");
+    }
+
+    @Test
+    void editingAMethodKeepsAModelInStaticFields() {
+        String declaration =
+                "class Job { static Linear net = new Linear(%d, 1); static int steps; static int f() { return %s; } }\n";
+        repl.run(declaration.formatted(1, "1") + "var trained = Job.net; Job.steps = 7;");
+        String state = "println((Job.net == trained) + \" \" + Job.steps + \" \" + Job.f());";
+        assertThat(repl.run(declaration.formatted(1, "2") + state)).isEqualTo("true 7 2");
+        repl.run(declaration.formatted(1, "typo"));
+        assertThat(repl.run(declaration.formatted(1, "3") + state)).isEqualTo("true 7 3");
+        assertThat(repl.run(declaration.formatted(1, "3") + state)).isEqualTo("false 0 3");
+        assertThat(repl.run(declaration.formatted(2, "3")))
+                .startsWith("note: the parameters in the static fields of Job start afresh");
+    }
+
+    @Test
+    void olderCodeThatHasAnEditedConstantCompiledInGetsANote() {
+        repl.run("class Settings { static final double RATE = .1; }\nDoubleSupplier rate = () -> Settings.RATE;");
+        assertThat(repl.run("class Settings { static final double RATE = .1; static final int MORE = 1; }"))
+                .isEmpty();
+        assertThat(repl.run("class Settings { static final double RATE = .2; }"))
+                .isEqualTo(
+                        "note: rate has code that may still use the earlier value of Settings.RATE. Run cell 2 again");
+    }
 }

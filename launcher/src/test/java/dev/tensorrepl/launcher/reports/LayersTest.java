@@ -160,4 +160,22 @@ class LayersTest {
         assertThat(repl.run("k = 2.0; y.sum().backward(); println(x.grad().sum().item());"))
                 .isEqualTo("6.0");
     }
+
+    @Test
+    void aRemedyDoesNotCallAClassAsIfItWereAModel() {
+        repl.run("""
+                var nets = List.of(new Sequential(new Linear(64, 64), new GELU(), new Linear(64, 64)));
+                var loss = nets.get(0).forward(randn(4096, 64)).sum();""");
+        assertThat(repl.run("%why --peak")).contains("noGrad(() -> model.forward(x))", "// for the Sequential, if no");
+    }
+
+    @Test
+    void deletingAnOptimizerIsNotSaidToLoseTheModel() {
+        repl.run("""
+                var net = new Linear(64, 64); var opt = new AdamW(net.parameters(), .001);
+                net.forward(ones(64)).sum().backward(); opt.step();""");
+        assertThat(repl.run("%why opt"))
+                .containsPattern("%del opt .*loses the optimizer's state")
+                .containsPattern("%del net opt .*loses the model");
+    }
 }

@@ -16,6 +16,7 @@ import dev.tensorrepl.tensor.core.Activity;
 import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.OpScope;
+import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.counting.Calls;
 import dev.tensorrepl.tensor.counting.Counts;
 import dev.tensorrepl.tensor.weaving.BorrowingMethods;
@@ -82,5 +83,10 @@ public final class TensorOwnership implements Ownership {
     @Override
     public void releaseResult() {
         Counts.show(null);
+    }
+
+    @Override
+    public boolean isTrainable(Object value) {
+        return value instanceof TensorImpl tensor && tensor.isParameter;
     }
 }

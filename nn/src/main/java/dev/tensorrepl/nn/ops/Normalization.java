@@ -128,10 +128,12 @@ public final class Normalization {
         TensorImpl mean = training ? norm.fold(MEAN, axes, x) : Copies.copy(op, means, x.dtype.arithmetic());
         TensorImpl variance =
                 training ? norm.fold(VARIANCE, axes, x, mean) : Copies.copy(op, variances, x.dtype.arithmetic());
-        if (training && !Checkpoint.isRepeating()) {
-            Kernels.map(op, TOWARD, mean.dtype, means, means, mean, Literal.of(momentum), Literal.of(1.0));
-            Literal unbiased = Literal.of((double) axes.count() / (double) (axes.count() - 1));
-            Kernels.map(op, TOWARD, mean.dtype, variances, variances, variance, Literal.of(momentum), unbiased);
+        if (training) {
+            Checkpoint.once(() -> {
+                Kernels.map(op, TOWARD, mean.dtype, means, means, mean, Literal.of(momentum), Literal.of(1.0));
+                Literal unbiased = Literal.of((double) axes.count() / (double) (axes.count() - 1));
+                Kernels.map(op, TOWARD, mean.dtype, variances, variances, variance, Literal.of(momentum), unbiased);
+            });
         }
         return norm.apply(x, mean, variance, epsilon, weight.reshape(axes.keptShape()), bias.reshape(axes.keptShape()));
     }

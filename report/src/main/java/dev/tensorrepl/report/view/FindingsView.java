@@ -172,7 +172,9 @@ final class FindingsView {
                 .filter(fix -> mayBreakModels || !fix.breaksModel())
                 .limit(verbosity.extras() ? 2 : 1)
                 .forEachOrdered(fix -> details.add(Display.Detail.code(line(
-                        fix, fix.breaksModel() ? "when you are done with it: " : details.isEmpty() ? "" : "or: "))));
+                        finding,
+                        fix,
+                        fix.breaksModel() ? "when you are done with it: " : details.isEmpty() ? "" : "or: "))));
         if (verbosity.extras()
                 && finding.kind() == MemoryKind.AUTOGRAD_GRAPH
                 && finding.fixes().stream().anyMatch(fix -> fix.advice().isEmpty())) {
@@ -186,24 +188,24 @@ final class FindingsView {
     }
 
     /** One line that can be pasted as it is: all that is not code is a comment. */
-    private String line(Fix fix, String opening) {
+    private String line(Finding finding, Fix fix, String opening) {
         String code = fix.commands().stream()
                 .map(command -> command.startsWith("%") ? command : command + ";")
                 .collect(joining(" "));
         // Half a fix would run and free nothing, and a magic cannot go on in a second line.
         if (!verbosity.all() && code.length() > (code.startsWith("%") ? MAX_SUBJECT_LENGTH : MAX_FIX_LENGTH)) {
-            return "%why --all  // " + opening + "prints a long fix that " + effect(fix);
+            return "%why --all  // " + opening + "prints a long fix that " + effect(finding, fix);
         }
         String advice = fix.advice().isEmpty()
                 ? ""
                 : (code.isEmpty() ? "" : "and ")
                         + Words.some(fix.advice(), verbosity.all() ? Integer.MAX_VALUE : 3)
                                 .replace(", ", ", and ") + ": ";
-        return (code.isEmpty() ? "// " : code + "  // ") + opening + advice + effect(fix);
+        return (code.isEmpty() ? "// " : code + "  // ") + opening + advice + effect(finding, fix);
     }
 
     /** Such as {@code frees 4.0 MiB, keeps the data}. */
-    private String effect(Fix fix) {
+    private String effect(Finding finding, Fix fix) {
         long returns = fix.returns().orElse(fix.frees());
         return "frees " + Bytes.format(fix.frees())
                 + (fix.results().isEmpty() ? "" : " with " + Words.some(fix.results(), 2))
@@ -213,9 +215,18 @@ final class FindingsView {
                 + (fix.loss() == Fix.Loss.NOTHING
                         ? ", keeps the data"
                         : ", loses the "
-                                + (fix.breaksModel() ? "model" : fix.loss().key()))
+                                + (fix.breaksModel()
+                                        ? partLost(finding, fix)
+                                        : fix.loss().key()))
                 + (fix.note().isEmpty() ? "" : "; " + fix.note())
                 + (fix.needsGc() ? "; " + audience.afterFix() : "");
+    }
+
+    private static String partLost(Finding finding, Fix fix) {
+        boolean onlyState = fix.frees() <= finding.bytes()
+                && !finding.made().isEmpty()
+                && finding.made().stream().allMatch(block -> block.role().kind() == Role.Kind.OPTIMIZER);
+        return onlyState ? "optimizer's state" : "model";
     }
 
     private static boolean isPartOfModel(Allocation block) {

@@ -202,13 +202,12 @@ public final class RolesView {
         List<Allocation> unneeded = activations()
                 .filter(block -> block.role().kind() == Role.Kind.SAVED)
                 .toList();
-        Stream<Remedy> noGrad = unneeded.stream()
+        List<Role.Layer> models = unneeded.stream()
                 .flatMap(block -> Stream.ofNullable(block.role().layer()))
-                .limit(1)
-                .map(layer -> new Remedy(
-                        "noGrad(() -> " + names.apply(layer.model()) + ".forward(x))",
-                        "if no backward() follows",
-                        Capture.size(unneeded)));
+                .map(Role.Layer::model)
+                .distinct()
+                .toList();
+        Stream<Remedy> noGrad = models.isEmpty() ? Stream.empty() : Stream.of(noGrad(models, Capture.size(unneeded)));
         // A model that has gradients or an optimizer's state is being trained, which noGrad would stop.
         boolean trained = blocks.stream()
                 .anyMatch(block -> block.role().kind() == Role.Kind.GRADIENTS
@@ -216,6 +215,17 @@ public final class RolesView {
         return (trained ? Stream.concat(checkpoint().stream(), noGrad) : Stream.concat(noGrad, checkpoint().stream()))
                 .filter(remedy -> remedy.frees > Capture.size(blocks) / 10)
                 .toList();
+    }
+
+    /** A model that no variable has goes by its class, which cannot be called. */
+    private Remedy noGrad(List<Role.Layer> models, long frees) {
+        Role.Layer first = models.getFirst();
+        boolean named = models.size() == 1 && !names.apply(first).equals(first.step);
+        String which = named ? "" : models.size() == 1 ? "for the " + first.step + ", " : "for each model, ";
+        return new Remedy(
+                "noGrad(() -> " + (named ? names.apply(first) : "model") + ".forward(x))",
+                which + "if no backward() follows",
+                frees);
     }
 
     /** Of the blocks in one list, each then keeps only its input, and one at a time is computed again. */

@@ -22,6 +22,7 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -46,8 +47,10 @@ public final class Edits {
      * @param wrappers none while it cannot be compiled
      * @param complete false while it uses something that is not declared
      * @param number of the cell that declared it
+     * @param source of the class, or of the first of the methods
      */
-    public record Declared(Kind kind, String name, List<String> wrappers, boolean complete, int number) {}
+    public record Declared(
+            Kind kind, String name, List<String> wrappers, boolean complete, int number, String source) {}
 
     /** What an edit replaced, and the notes for the user, by the name of the root that each is about. */
     public record Result(Migration migration, Map<String, String> notes) {}
@@ -56,6 +59,7 @@ public final class Edits {
     private final Versions versions;
     private final StaleCodeGuard guard;
     private final StaticFields statics;
+    private final Predicate<Object> isTrainable;
     private final List<Migration.Leftover> leftovers = new ArrayList<>();
     private Map<String, Declared> before = Map.of();
 
@@ -67,7 +71,8 @@ public final class Edits {
 
     private final Set<String> redirected = new HashSet<>();
 
-    public Edits(ClassInstaller installer, Versions versions, StaleCodeGuard guard) {
+    public Edits(ClassInstaller installer, Versions versions, StaleCodeGuard guard, Predicate<Object> isTrainable) {
+        this.isTrainable = isTrainable;
         this.installer = installer;
         this.versions = versions;
         this.guard = guard;
@@ -107,11 +112,9 @@ public final class Edits {
                 .filter(versions::isReplaced)
                 .toList();
         if (replaced.stream().map(this::compiled).anyMatch(CompiledWrapper::makesObjects)) {
-            List<StaticFields.Kept> kept = changed.keySet().stream()
-                    .flatMap(key -> Stream.ofNullable(withStatics.get(key)))
-                    .flatMap(old -> classesOf(old.wrappers.stream().filter(versions::isReplaced))
-                            .flatMap(type -> statics.keptBy(type, typed.contains(old.name)).stream()))
-                    .toList();
+            List<StaticFields.Kept> kept = new ArrayList<>();
+            changed.forEach((key, next) -> Optional.ofNullable(withStatics.get(key))
+                    .ifPresent(old -> kept.addAll(keptStatics(old, next, typed.contains(old.name), migration, notes))));
             List<Migration.Root> all = new ArrayList<>(roots.get());
             classesOf(now.values().stream().flatMap(each -> each.wrappers.stream()))
                     .forEach(type -> all.add(new Migration.Root(type.getSimpleName(), type, null)));
@@ -123,11 +126,46 @@ public final class Edits {
                 }
             }
             migration.rebuildEnumCollections();
+            migration.found().forEach((wrapper, root) -> noteOldConstants(wrapper, root, notes));
         }
         Map<String, Migration.Root> remaining = migration.remaining();
         changed.forEach((key, declared) -> retire(key, declared, now.containsKey(key), successors, remaining, notes));
         before = now;
         return new Result(migration, notes);
+    }
+
+    /** A class that is declared again starts afresh. But an edit of its methods keeps a model in its static fields. */
+    private List<StaticFields.Kept> keptStatics(
+            Declared old, Declared next, boolean typed, Migration migration, Map<String, String> notes) {
+        List<StaticFields.Kept> kept = new ArrayList<>();
+        for (Class<?> type :
+                classesOf(old.wrappers.stream().filter(versions::isReplaced)).toList()) {
+            boolean keepsModel = typed && !old.source.equals(next.source) && migration.staticsLeadTo(type, isTrainable);
+            if (keepsModel && !statics.hasSameInitializer(type)) {
+                keepsModel = false;
+                notes.put(
+                        type.getSimpleName(),
+                        "the parameters in the static fields of " + type.getSimpleName()
+                                + " start afresh, because those fields are now set up in another way");
+            }
+            kept.addAll(statics.keptBy(type, typed && !keepsModel));
+        }
+        return kept;
+    }
+
+    /** The compiler copies a constant into the code that uses it, and JShell compiles no statement again. */
+    private void noteOldConstants(String wrapper, Migration.Root root, Map<String, String> notes) {
+        CompiledWrapper code = versions.get(wrapper);
+        if (code != null && !versions.isReplaced(wrapper)) {
+            code.usedClasses()
+                    .map(installer::get)
+                    .flatMap(statics::changedConstants)
+                    .findFirst()
+                    .ifPresent(constant -> notes.put(
+                            root.name(),
+                            root.name() + " has code that may still use the earlier value of " + constant + ". Run "
+                                    + requireNonNullElse(root.cell(), "the cell that made it") + " again"));
+        }
     }
 
     private void migrate(

@@ -208,10 +208,34 @@ public final class Migration {
 
     /** The wrappers of which objects remain, each with the first root that leads to one. */
     Map<String, Root> remaining() {
+        return rootsOf(object -> !replacements.containsKey(object));
+    }
+
+    /** The wrappers of all obsolete objects, replaced or not, each with the first root that leads to one. */
+    Map<String, Root> found() {
+        return rootsOf(_ -> true);
+    }
+
+    /** Whether a class's static fields lead to an object that passes a test. */
+    boolean staticsLeadTo(Class<?> type, Predicate<Object> wanted) {
+        Set<Object> reached = Collections.newSetFromMap(new IdentityHashMap<>());
+        Deque<Object> pending = new ArrayDeque<>();
+        pending.push(RawFields.declaredBy(type, true).stream()
+                .map(field -> field.get(type))
+                .toArray());
+        while (!pending.isEmpty() && !wanted.test(pending.element())) {
+            Stream.of(valuesOf(pending.pop()))
+                    .filter(value -> value != null && reached.add(value))
+                    .forEach(pending::add);
+        }
+        return !pending.isEmpty();
+    }
+
+    private Map<String, Root> rootsOf(Predicate<Object> counts) {
         Map<String, Root> roots = new HashMap<>();
         obsolete.forEach((object, root) -> {
             String wrapper = Wrappers.around(object.getClass().getName());
-            if (wrapper != null && !replacements.containsKey(object)) {
+            if (wrapper != null && counts.test(object)) {
                 roots.putIfAbsent(wrapper, root);
             }
         });

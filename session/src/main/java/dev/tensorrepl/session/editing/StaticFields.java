@@ -1,24 +1,28 @@
 package dev.tensorrepl.session.editing;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.common.RawObjects;
 import dev.tensorrepl.session.runtime.StaleCodeGuard;
 import dev.tensorrepl.session.source.Wrappers;
+import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.CodeElement;
 import java.lang.classfile.CodeModel;
 import java.lang.classfile.Opcode;
 import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.constant.ConstantDesc;
 import java.lang.constant.ConstantDescs;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
-import java.util.HashSet;
+import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Set;
+import java.util.TreeMap;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
@@ -29,8 +33,8 @@ public final class StaticFields {
     private final ClassInstaller installer;
     private final Versions versions;
 
-    /** Classes that were given the values of an earlier version, in place of running their initializers. */
-    private final Set<Class<?>> carriedInto = new HashSet<>();
+    /** Classes that were given the values of an earlier version, each with the initializer that ran in place of its own. */
+    private final Map<Class<?>, String> carriedInto = new HashMap<>();
 
     /** A static field that keeps its value. */
     record Kept(RawFields.Ref from, RawFields.Ref to) {
@@ -67,12 +71,12 @@ public final class StaticFields {
      * objects of cells' classes in fields that have none.
      */
     List<Kept> keptBy(Class<?> old, boolean declaredAgain) {
-        CompiledWrapper wrapper = requireNonNull(versions.get(requireNonNull(Wrappers.around(old.getName()))));
+        CompiledWrapper wrapper = wrapperOf(old);
         Class<?> next = versions.successor(old);
         if (next == null
                 || old.isSynthetic()
                 || !RawObjects.isInitialized(old)
-                || (wrapper.isIncomplete() && !carriedInto.contains(old))) {
+                || (wrapper.isIncomplete() && !carriedInto.containsKey(old))) {
             return List.of();
         }
         boolean sameEnum = old.isEnum()
@@ -81,7 +85,7 @@ public final class StaticFields {
         boolean keepsAll = (!declaredAgain || sameEnum) && !RawObjects.isInitialized(next);
         if (keepsAll) {
             installer.change(next.getName(), ObsoleteCode.withoutInitializer(classFile(next)));
-            carriedInto.add(next);
+            carriedInto.put(next, initializerThatRan(old));
         }
         Set<String> initialized = initializer(next)
                 .flatMap(element -> element instanceof FieldInstruction write && write.opcode() == Opcode.PUTSTATIC
@@ -99,12 +103,48 @@ public final class StaticFields {
                 .toList();
     }
 
+    /** A version that is not complete yet has no initializer, so it is given the benefit of the doubt. */
+    boolean hasSameInitializer(Class<?> old) {
+        Class<?> next = versions.successor(old);
+        return next != null
+                && (wrapperOf(next).isIncomplete()
+                        || initializerThatRan(old).equals(VersionDiff.initializerOf(classFile(next))));
+    }
+
+    private String initializerThatRan(Class<?> type) {
+        return requireNonNullElse(carriedInto.get(type), VersionDiff.initializerOf(classFile(type)));
+    }
+
+    /** The names of the constants that have other values in a class's new version. */
+    Stream<String> changedConstants(Class<?> old) {
+        Class<?> next = versions.successor(old);
+        if (next == null || next.equals(old)) {
+            return Stream.empty();
+        }
+        Map<String, ConstantDesc> now = constants(next);
+        return constants(old).entrySet().stream()
+                .filter(before -> !before.getValue().equals(now.getOrDefault(before.getKey(), before.getValue())))
+                .map(before -> old.getSimpleName() + "." + before.getKey());
+    }
+
+    private Map<String, ConstantDesc> constants(Class<?> type) {
+        Map<String, ConstantDesc> constants = new TreeMap<>();
+        ClassFile.of()
+                .parse(classFile(type))
+                .fields()
+                .forEach(field -> field.findAttribute(Attributes.constantValue())
+                        .ifPresent(value -> constants.put(
+                                field.fieldName().stringValue(),
+                                value.constant().constantValue())));
+        return constants;
+    }
+
     private static boolean isOfCell(@Nullable Object value) {
         return value != null && Wrappers.isInCell(value.getClass());
     }
 
     boolean keepsAll(@Nullable Class<?> next) {
-        return next != null && carriedInto.contains(next);
+        return next != null && carriedInto.containsKey(next);
     }
 
     /** Whether initializing a class would run a cell's code. */
@@ -112,7 +152,8 @@ public final class StaticFields {
         return Wrappers.isInCell(type)
                 && !type.isHidden()
                 && !RawObjects.isInitialized(type)
-                && ((!carriedInto.contains(type) && initializer(type).findAny().isPresent())
+                && ((!carriedInto.containsKey(type)
+                                && initializer(type).findAny().isPresent())
                         || Stream.concat(Stream.ofNullable(type.getSuperclass()), Stream.of(type.getInterfaces()))
                                 .anyMatch(this::runsCode));
     }
@@ -135,8 +176,10 @@ public final class StaticFields {
     }
 
     private byte[] classFile(Class<?> type) {
-        return requireNonNull(requireNonNull(versions.get(requireNonNull(Wrappers.around(type.getName()))))
-                .classes()
-                .get(type.getName()));
+        return requireNonNull(wrapperOf(type).classes().get(type.getName()));
+    }
+
+    private CompiledWrapper wrapperOf(Class<?> type) {
+        return requireNonNull(versions.get(requireNonNull(Wrappers.around(type.getName()))));
     }
 }

@@ -12,9 +12,17 @@ import dev.tensorrepl.session.weaving.ClassRenamer;
 import java.lang.classfile.Attributes;
 import java.lang.classfile.ClassFile;
 import java.lang.classfile.ClassModel;
+import java.lang.classfile.CodeElement;
+import java.lang.classfile.CodeModel;
+import java.lang.classfile.Instruction;
 import java.lang.classfile.MethodModel;
+import java.lang.classfile.Opcode;
 import java.lang.classfile.constantpool.ClassEntry;
 import java.lang.classfile.constantpool.Utf8Entry;
+import java.lang.classfile.instruction.FieldInstruction;
+import java.lang.classfile.instruction.InvokeDynamicInstruction;
+import java.lang.constant.ConstantDesc;
+import java.lang.constant.DirectMethodHandleDesc;
 import java.lang.reflect.AccessFlag;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -26,14 +34,13 @@ import java.util.Set;
 import java.util.function.BiConsumer;
 import java.util.regex.Matcher;
 import java.util.regex.Pattern;
-import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
  * Pairs the classes and methods of a declaration with those of a later version. Lambdas and anonymous classes are numbered
- * by the compiler, so they are paired by their code, or else by their order where as many are left on both sides.
+ * by the compiler, so they are paired by the field that takes them and their code, or else where both are in the same position.
  */
 public final class VersionDiff {
     private static final ClassFile CODE_ONLY = ClassFile.of(
@@ -110,10 +117,10 @@ public final class VersionDiff {
     private void pair(List<Part> earlier, List<Part> later, BiConsumer<Part, Part> paired) {
         BiConsumer<Part, Part> noting = paired.andThen(
                 (old, next) -> keepsEveryName &= old.owner.equals(next.owner) && old.member.equals(next.member));
-        Map<String, List<Part>> candidates =
-                later.stream().collect(groupingBy(Part::key, Collectors.toCollection(ArrayList::new)));
+        Map<String, List<Part>> candidates = later.stream().collect(groupingBy(Part::key));
         earlier.stream().collect(groupingBy(Part::key)).forEach((key, olds) -> {
-            List<Part> left = candidates.getOrDefault(key, new ArrayList<>());
+            List<Part> news = candidates.getOrDefault(key, List.of());
+            List<Part> left = new ArrayList<>(news);
             List<Part> edited = new ArrayList<>();
             for (Part old : olds) {
                 int same = left.stream().map(Part::code).toList().indexOf(old.code);
@@ -123,7 +130,10 @@ public final class VersionDiff {
                     edited.add(old);
                 }
             }
-            if (edited.size() == left.size()) {
+            if (edited.stream()
+                    .map(olds::indexOf)
+                    .toList()
+                    .equals(left.stream().map(news::indexOf).toList())) {
                 IntStream.range(0, left.size()).forEach(i -> noting.accept(edited.get(i), left.get(i)));
             } else if (!edited.isEmpty()) {
                 keepsEveryName = false;
@@ -149,13 +159,47 @@ public final class VersionDiff {
     private static Stream<Part> methodsOf(String owner, byte[] bytes) {
         List<MethodModel> named = CODE_ONLY.parse(bytes).methods();
         List<MethodModel> plain = withoutVersions(bytes).methods();
+        Map<String, String> fields = fieldsOfLambdas(named);
         return IntStream.range(0, named.size())
                 .mapToObj(i -> new Part(
                         owner,
                         signature(named.get(i)),
-                        signature(plain.get(i)) + plain.get(i).flags().has(AccessFlag.STATIC),
+                        signature(plain.get(i))
+                                + plain.get(i).flags().has(AccessFlag.STATIC)
+                                + fields.getOrDefault(named.get(i).methodName().stringValue(), ""),
                         code(plain.get(i))))
                 .sorted(comparingInt((Part part) -> part.member.length()).thenComparing(Part::member));
+    }
+
+    /** By the name of its method, the field to which a lambda is assigned as soon as it is made. */
+    private static Map<String, String> fieldsOfLambdas(List<MethodModel> methods) {
+        Map<String, String> fields = new HashMap<>();
+        List<CodeElement> code = methods.stream()
+                .flatMap(method -> method.code().stream())
+                .flatMap(CodeModel::elementStream)
+                .filter(Instruction.class::isInstance)
+                .toList();
+        for (int i = 1; i < code.size(); i++) {
+            if (code.get(i - 1) instanceof InvokeDynamicInstruction made
+                    && code.get(i) instanceof FieldInstruction write
+                    && (write.opcode() == Opcode.PUTFIELD || write.opcode() == Opcode.PUTSTATIC)) {
+                for (ConstantDesc argument : made.bootstrapArgs()) {
+                    if (argument instanceof DirectMethodHandleDesc body
+                            && LAMBDA.matcher(body.methodName()).matches()) {
+                        fields.put(body.methodName(), write.name().stringValue());
+                    }
+                }
+            }
+        }
+        return fields;
+    }
+
+    /** The code of a class's static initializer, in a form that is the same in each version that has not changed it. */
+    static String initializerOf(byte[] classFile) {
+        return withoutVersions(classFile).methods().stream()
+                .filter(ObsoleteCode::isInitializer)
+                .map(VersionDiff::code)
+                .collect(joining());
     }
 
     private static String signature(MethodModel method) {

@@ -32,7 +32,8 @@ public final class CellClasses {
     public CellClasses(Shell shell, Runner runner) {
         this.shell = shell;
         this.runner = runner;
-        this.edits = new Edits(shell.engine, shell.engine.versions, shell.engine.loader.guard);
+        this.edits = new Edits(
+                shell.engine, shell.engine.versions, shell.engine.loader.guard, shell.engine.ownership::isTrainable);
     }
 
     public static boolean isPlaceholder(Snippet snippet) {
@@ -126,7 +127,8 @@ public final class CellClasses {
                         .distinct()
                         .toList(),
                 snippets.stream().allMatch(snippet -> shell.jshell.status(snippet) == Snippet.Status.VALID),
-                snippets.stream().mapToInt(this::cellOf).max().orElseThrow());
+                snippets.stream().mapToInt(this::cellOf).max().orElseThrow(),
+                snippets.getFirst().source().strip());
     }
 
     private int cellOf(Snippet snippet) {

@@ -18,4 +18,7 @@ public interface Ownership {
 
     /** Lets go of the value that a cell has just returned on this thread. */
     void releaseResult();
+
+    /** Whether an object may be the result of long work, as a model's parameter is. */
+    boolean isTrainable(Object value);
 }

@@ -18,10 +18,12 @@ import java.util.List;
 import java.util.Map;
 import java.util.Objects;
 import java.util.Set;
+import java.util.function.BiPredicate;
 import java.util.function.LongSupplier;
 import java.util.function.Supplier;
 import java.util.function.ToDoubleFunction;
 import java.util.function.UnaryOperator;
+import java.util.stream.IntStream;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -60,6 +62,7 @@ public final class Checkpoint implements GradFunction {
 
     private final UnaryOperator<TensorImpl> function;
     private final ToDoubleFunction<TensorImpl> checksum;
+    private final BiPredicate<TensorImpl, TensorImpl> equal;
     private final Activity activity = OpScope.current().activity;
     private final Map<String, Integer> variablesAtFirst = variables.get();
     private final boolean tracksInput;
@@ -70,10 +73,18 @@ public final class Checkpoint implements GradFunction {
     /** The nodes outside from which it computes, which its own node keeps alive. */
     private final List<GradNode> sources = new ArrayList<>();
 
+    /** Where in the first pass's saved tensors those are that it read from outside. */
+    private final List<Integer> olderPositions = new ArrayList<>();
+
     private long firstHash;
     private double firstChecksum;
 
-    private Checkpoint(UnaryOperator<TensorImpl> function, ToDoubleFunction<TensorImpl> checksum, boolean tracksInput) {
+    private Checkpoint(
+            UnaryOperator<TensorImpl> function,
+            ToDoubleFunction<TensorImpl> checksum,
+            BiPredicate<TensorImpl, TensorImpl> equal,
+            boolean tracksInput) {
+        this.equal = equal;
         this.function = function;
         this.checksum = checksum;
         this.tracksInput = tracksInput;
@@ -84,8 +95,20 @@ public final class Checkpoint implements GradFunction {
         variables = hashes;
     }
 
-    /** Whether this thread is in a function's second pass, which must not update running statistics again. */
-    public static boolean isRepeating() {
+    /** Runs a side effect, such as an update of running statistics, unless this thread is in a function's second pass. */
+    public static void once(Runnable effect) {
+        Region region = OpScope.current().region;
+        if (region == null) {
+            effect.run();
+        } else if (!region.repeats) {
+            // Its numbers would make the two passes differ.
+            long numbers = region.numbers;
+            effect.run();
+            region.numbers = numbers;
+        }
+    }
+
+    private static boolean isRepeating() {
         Region region = OpScope.current().region;
         return region != null && region.repeats;
     }
@@ -101,9 +124,12 @@ public final class Checkpoint implements GradFunction {
     }
 
     public static TensorImpl run(
-            UnaryOperator<TensorImpl> function, ToDoubleFunction<TensorImpl> checksum, TensorImpl x) {
+            UnaryOperator<TensorImpl> function,
+            ToDoubleFunction<TensorImpl> checksum,
+            BiPredicate<TensorImpl, TensorImpl> equal,
+            TensorImpl x) {
         return Autograd.isRecording()
-                ? OpScope.step(() -> new Checkpoint(function, checksum, Autograd.tracks(x)).firstPass(x))
+                ? OpScope.step(() -> new Checkpoint(function, checksum, equal, Autograd.tracks(x)).firstPass(x))
                 : function.apply(x);
     }
 
@@ -113,14 +139,19 @@ public final class Checkpoint implements GradFunction {
                 .forEach(device ->
                         lastSerials.put(device.allocator(), device.allocator().lastSerial()));
         Region region = new Region(isRepeating());
-        TensorImpl input = standInFor(x);
+        // A result that the function leaves in a field, such as an auxiliary loss, keeps its own way back to x.
+        TensorImpl input = Autograd.link(OP, x.detach(), x, Autograd.SAME);
+        int writes = x.buffer.writes();
         LongSupplier outer = Creation.keys();
         TensorImpl inner = apply(region, input, () -> {
             keys.add(outer.getAsLong());
             return keys.getLast();
         });
         GradNode last = inner.autograd.node;
-        if (last == null) {
+        if (x.buffer.writes() != writes && (tracksInput || last != null)) {
+            throw new IllegalStateException(
+                    "checkpoint: the function changed its input in place, so it cannot run again; change a copy()");
+        } else if (last == null) {
             return inner;
         }
         Pass pass = survey(region, last);
@@ -137,9 +168,13 @@ public final class Checkpoint implements GradFunction {
         }
         // Saving the weights too makes backward() refuse one that was changed in place, as it would with no checkpoint.
         Set<Buffer> seen = new HashSet<>(List.of(x.buffer));
-        Stream<TensorImpl> older = pass.saved.stream()
-                .filter(saved -> saved.buffer.serial() <= lastSerials.getOrDefault(saved.buffer.allocator(), 0L)
-                        && seen.add(saved.buffer));
+        for (int k = 0; k < pass.saved.size(); k++) {
+            Buffer buffer = pass.saved.get(k).buffer;
+            if (buffer.serial() <= lastSerials.getOrDefault(buffer.allocator(), 0L) && seen.add(buffer)) {
+                olderPositions.add(k);
+            }
+        }
+        Stream<TensorImpl> older = olderPositions.stream().map(pass.saved::get);
         TensorImpl result = inner.detach();
         GradNode node = new GradNode(OP, result);
         result.autograd.setNode(node);
@@ -159,7 +194,7 @@ public final class Checkpoint implements GradFunction {
             return replayed.next();
         })));
         GradNode last = end.autograd.node;
-        if (last == null || !isSame(survey(region, last), input, checksum.applyAsDouble(end))) {
+        if (last == null || !isSame(survey(region, last), saved, input, checksum.applyAsDouble(end))) {
             throw changed();
         }
         IdentityHashMap<GradNode, TensorImpl> reached = Backward.within(region, last, end.place, grad);
@@ -175,14 +210,24 @@ public final class Checkpoint implements GradFunction {
         return true;
     }
 
-    private boolean isSame(Pass second, TensorImpl input, double secondChecksum) {
+    private boolean isSame(Pass second, TensorImpl[] saved, TensorImpl input, double secondChecksum) {
         return second.hash == firstHash
+                && IntStream.range(0, olderPositions.size())
+                        .allMatch(k -> olderPositions.get(k) < second.saved.size()
+                                && isSame(saved[k + 1], second.saved.get(olderPositions.get(k))))
                 && second.outside.stream()
                         .allMatch(source -> source.equals(input.autograd.node)
                                 || (source.region != null && source.isLeaf())
                                 || sources.contains(source))
                 && (Double.compare(firstChecksum, secondChecksum) == 0
                         || Math.abs(firstChecksum - secondChecksum) <= TOLERANCE * firstChecksum);
+    }
+
+    /** Another mask or factor may give the same result, and yet other gradients. */
+    private boolean isSame(TensorImpl first, TensorImpl second) {
+        return (first.buffer.equals(second.buffer) && first.layout.offset == second.layout.offset)
+                || !first.device.hasElements()
+                || OpScope.call(() -> equal.test(first, second));
     }
 
     private TensorImpl standInFor(TensorImpl x) {
