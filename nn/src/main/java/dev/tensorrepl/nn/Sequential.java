@@ -42,7 +42,7 @@ public final class Sequential extends Layer {
             } finally {
                 OpScope.current().own(current);
             }
-            return current;
+            return current.copyOrBorrowed(unwrap(x));
         });
     }
 

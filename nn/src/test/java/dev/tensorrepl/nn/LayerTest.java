@@ -281,4 +281,11 @@ class LayerTest {
                     .hasMessageStartingWith("Holder.held has layers");
         }
     }
+
+    @Test
+    void closingTheResultOfAnEmptySequentialLeavesItsInputOpen() {
+        Tensor x = ones(2);
+        new Sequential().forward(x).close();
+        assertThat(x.sum().item()).isEqualTo(2);
+    }
 }

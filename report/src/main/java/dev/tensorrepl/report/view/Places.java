@@ -30,6 +30,9 @@ final class Places {
     private static final int MAX_CODE_LENGTH = 200;
     private static final int MAX_SHOWN = 3;
 
+    /** What a row has left for these two, so that it does not wrap. */
+    private static final int CODE_AND_LABEL_LENGTH = 64;
+
     private Places() {}
 
     /**
@@ -177,7 +180,10 @@ final class Places {
         }
         return place instanceof Line line
                 ? (line.isCode() ? ", in " : "; ") + PlainText.cut(line.code(), 120)
-                : ": " + PlainText.cut(place.code(), 56);
+                : ": "
+                        + PlainText.cut(
+                                place.code(),
+                                Math.clamp(CODE_AND_LABEL_LENGTH - place.label().length(), 24, 56));
     }
 
     static String label(@Nullable Place place) {
