@@ -28,11 +28,6 @@ record MemSnapshot(Recorders recorders, ProcessWatch process) implements Magic {
     }
 
     @Override
-    public List<String> completions(String prefix, Session session) {
-        return UserFiles.completions(prefix);
-    }
-
-    @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.of(call);
         String file = options.rest().onlyWord("a file");

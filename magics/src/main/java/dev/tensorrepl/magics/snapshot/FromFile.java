@@ -18,7 +18,6 @@ import dev.tensorrepl.report.view.TraceChart;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.source.UserFiles;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
@@ -69,11 +68,6 @@ public final class FromFile implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         return FileCall.namesFile(call) ? report.apply(FileCall.of(call, session)) : live.run(call, session);
-    }
-
-    @Override
-    public List<String> completions(String prefix, Session session) {
-        return UserFiles.completions(prefix);
     }
 
     @Override

@@ -14,7 +14,6 @@ import dev.tensorrepl.report.view.ReplayView;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.source.UserFiles;
 import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.util.List;
@@ -31,11 +30,6 @@ public final class MemReplay implements Magic {
                 """
     It replays a snapshot, or the last 65,536 events of this session. The usual settings are always tried, after
     yours, which are written as in PYTORCH_CUDA_ALLOC_CONF: max_split_size_mb:256,roundup_power2_divisions:8""");
-    }
-
-    @Override
-    public List<String> completions(String prefix, Session session) {
-        return UserFiles.completions(prefix);
     }
 
     @Override
