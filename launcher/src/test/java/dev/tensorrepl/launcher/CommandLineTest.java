@@ -112,8 +112,9 @@ class CommandLineTest {
         Path jdks = Files.createDirectory(folder.resolve("jdks"));
         for (int version : List.of(atJavaHome, installed)) {
             Path home = (version == installed ? jdks : folder).resolve("jdk-" + version);
-            Files.createSymbolicLink(
-                    Files.createDirectories(home.resolve("bin")).resolve("javac"), Path.of("/bin/true"));
+            Files.copy(
+                    Path.of("/bin/true"),
+                    Files.createDirectories(home.resolve("bin")).resolve("javac"));
             Files.writeString(home.resolve("release"), "JAVA_VERSION=\"" + version + ".0.1\"\n");
         }
         ProcessBuilder builder = new ProcessBuilder(

@@ -129,6 +129,12 @@ class HeapContractTest {
                     new LiveSearch.Extent(true, false, null));
             List<Finding> expected = findings(live);
 
+            try (DumpedHeap dump = DumpedHeap.open(file)) {
+                HolderSearch.Result dumped = HolderSearch.run(dump, PROGRAM, Map.of());
+                assertThat(findings(dumped)).map(HeapContractTest::facts).isEqualTo(facts(expected));
+                assertThat(blocks(dumped)).containsAllEntriesOf(blocks(live));
+                assertThat(dumped.caveats()).isEqualTo(live.caveats()).isEmpty();
+            }
             assertThat(expected)
                     .map(finding -> Math.round((double) finding.bytes() / MIB) + " MiB " + finding.paths() + " "
                             + finding.remark())
@@ -147,12 +153,6 @@ class HeapContractTest {
                             3 MiB [App.app.orphan] 1 arena, lost until exit, since its Arena was dropped unclosed
                             2 MiB [App.app.mapped] 1 mapped file
                             """.lines().toList());
-            try (DumpedHeap dump = DumpedHeap.open(file)) {
-                HolderSearch.Result dumped = HolderSearch.run(dump, PROGRAM, Map.of());
-                assertThat(findings(dumped)).map(HeapContractTest::facts).isEqualTo(facts(expected));
-                assertThat(blocks(dumped)).containsAllEntriesOf(blocks(live));
-                assertThat(dumped.caveats()).isEqualTo(live.caveats()).isEmpty();
-            }
         } finally {
             Reference.reachabilityFence(softlyHeld);
             App.app.arena.close();
