@@ -37,8 +37,4 @@ public record Fix(
             return name().toLowerCase(Locale.ROOT);
         }
     }
-
-    public Fix breakingModel() {
-        return new Fix(commands, advice, frees, loss, results, returns, note, needsGc, true);
-    }
 }

@@ -91,6 +91,34 @@ class OneScreenTest {
     }
 
     @Test
+    void noFixForSomethingElseTakesAModelWithIt() {
+        repl.run("""
+                class Keeper extends Layer { Linear l = new Linear(64, 64); List<Tensor> seen = new ArrayList<>(); public Tensor forward(Tensor x) { seen.add(x); return l.forward(x); } }
+                var net = new Sequential(new Keeper(), new Keeper()); noGrad(() -> net.forward(randn(4096, 64)));
+                var w = ones(1024, 1024).requiresGrad_(); w.sum().backward();""");
+        assertThat(Screen.fitting(repl.run("%why")))
+                .contains("net.layers[0..1].seen[0]", "w.zeroGrad();")
+                .doesNotContain("%del");
+    }
+
+    @Test
+    void aModelInAFieldIsNamedByThatField() {
+        repl.run("""
+                class Trainer { Map<String, Tensor> best; Layer net = new Sequential(new Linear(512, 512)); }
+                var trainer = new Trainer(); trainer.best = trainer.net.stateDict(); trainer.net.forward(ones(1, 512)).sum().backward();""");
+        assertThat(Screen.fitting(repl.run("%why")))
+                .contains(
+                        "trainer.net  1.0 MiB of parameters, 1.0 MiB of gradients",
+                        "  trainer.net.zeroGrad();  // frees");
+    }
+
+    @Test
+    void anOptimizerWhoseModelWasConvertedGetsAFix() {
+        repl.run(MODEL + "net.to(BFLOAT16);");
+        assertThat(Screen.fitting(repl.run("%why"))).contains("%del opt  // frees");
+    }
+
+    @Test
     void manyHoldersWithLongNamesStillFit() {
         for (int i = 0; i < 30; i++) {
             repl.run("var aVariableWithAVeryLongName%d = Map.of(\"%s\", List.of(ones(%d, 1024).get(0)));"

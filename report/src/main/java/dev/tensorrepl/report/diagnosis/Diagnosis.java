@@ -78,8 +78,8 @@ public final class Diagnosis {
         this.holders = holders;
         this.holdings = holders.holdings;
         this.scope = scope;
-        this.models = new Models(holdings, capture.allocatedBlocks().toList());
         this.fixer = new Fixer(capture, holders);
+        this.models = fixer.models();
     }
 
     public static Report of(Capture capture, Holders holders, Scope scope) {
@@ -149,7 +149,7 @@ public final class Diagnosis {
                         .flatMap(remarks -> remarks)
                         .collect(joining(", ")),
                 withFixes && (!first.owned() || !paths.isEmpty())
-                        ? new TensorFixes(fixer, holders, blocks, branches).fixes(group.kind(), models)
+                        ? new TensorFixes(fixer, holders, blocks, branches).fixes(group.kind())
                         : List.of());
     }
 
@@ -176,7 +176,7 @@ public final class Diagnosis {
                     .dropGradients()
                     .ifPresent(fixes::add);
             new TensorFixes(fixer, holders, blocks, List.of())
-                    .letGo(group.kind(), models)
+                    .letGo(group.kind())
                     .ifPresent(fixes::add);
             // For a model that is not in use, dropping its gradients is the smaller half of the answer.
             fixes.sort(comparing(fix -> fix.loss() != Fix.Loss.DATA || fix.breaksModel()));

@@ -115,7 +115,7 @@ final class FixCodeWriter {
         HeapClass actual = heap.classOf(first);
         Class<?> kind = requireNonNull(graph.nodeOf(first)).summary() instanceof NativeHandle handle
                 ? actual.supertypes().get(handle.api())
-                : nameable(actual.declaration);
+                : ownZeroGrad(type, first).isPresent() ? type.raw() : nameable(actual.declaration);
         if (kind == null) {
             return nothing;
         }

@@ -46,6 +46,7 @@ final class Fixer {
     private final Holders holders;
     private final @Nullable RetainedSizes weights;
     private final Collection<NativeSizes.Size> natives;
+    private @Nullable Models models;
 
     /** For fixes whose figure is what one allocator's bytes fall by. */
     Fixer(Capture capture, Holders holders) {
@@ -58,6 +59,13 @@ final class Fixer {
         this.holders = holders;
         this.weights = weights;
         this.natives = natives;
+    }
+
+    Models models() {
+        models = models != null
+                ? models
+                : new Models(holders.holdings, capture.allocatedBlocks().toList());
+        return models;
     }
 
     FixSimulation start() {
@@ -164,6 +172,6 @@ final class Fixer {
                 leaves,
                 String.join("; ", notes),
                 waits,
-                false);
+                loss == Fix.Loss.DATA && tensors.stream().anyMatch(block -> models().needs(block)));
     }
 }

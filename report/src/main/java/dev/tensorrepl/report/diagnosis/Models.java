@@ -7,6 +7,7 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.ReferencePath;
+import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.memory.Capture.BlockInfo;
 import dev.tensorrepl.memory.context.Role;
@@ -29,7 +30,7 @@ final class Models {
     private static final String OPTIMIZER = "dev.tensorrepl.tensor.AbstractOptimizer";
 
     /** A model or an optimizer, with the path to it. */
-    record Owner(ReferencePath path, boolean isOptimizer) {}
+    record Owner(ReferencePath path, boolean isOptimizer, boolean isLayer) {}
 
     private final Holdings holdings;
     private final Map<Long, Owner> owners = new HashMap<>();
@@ -49,6 +50,7 @@ final class Models {
             all.stream()
                     .filter(owner -> onlyOptimizers || !owner.isOptimizer)
                     .max(comparing((Owner owner) -> isNamed(owner.path))
+                            .thenComparing(Owner::isLayer)
                             .thenComparing(owner -> sizes.getOrDefault(owner.path.pattern(), 0)))
                     .ifPresent(owner -> owners.put(block.serial(), owner));
             all.stream()
@@ -74,7 +76,11 @@ final class Models {
         return isTrained(block)
                 || ownerOf(block)
                         .map(owner -> inUse.contains(owner.path.pattern()))
-                        .orElseGet(() -> direct(block).anyMatch(hold -> isInFieldOfLayer(hold.path())));
+                        .orElseGet(() -> direct(block)
+                                .anyMatch(hold -> isInFieldOfLayer(hold.path())
+                                        || (isParameter(block, hold)
+                                                && hold.root().kind() == Root.Kind.VARIABLE
+                                                && isNamed(hold.path()))));
     }
 
     /** The path to cut in order to let go of a block. A model without some of its parameters is of no use. */
@@ -124,8 +130,10 @@ final class Models {
         } else if (hold.link() == null && !block.role().kind().isActivation() && isInFieldOfLayer(path)) {
             model = before(path, LAYER);
         }
-        Optional<Owner> optimizer = before(path, OPTIMIZER).map(start -> new Owner(start, true));
-        return optimizer.isPresent() ? optimizer : model.map(start -> new Owner(start, false));
+        Optional<Owner> optimizer = before(path, OPTIMIZER).map(start -> new Owner(start, true, false));
+        return optimizer.isPresent()
+                ? optimizer
+                : model.map(start -> new Owner(start, false, before(path, LAYER).isPresent()));
     }
 
     private static boolean isParameter(BlockInfo block, Hold hold) {

@@ -38,7 +38,7 @@ final class TensorFixes {
         this.serials = Set.copyOf(Holders.serials(blocks));
     }
 
-    List<Fix> fixes(MemoryKind kind, Models models) {
+    List<Fix> fixes(MemoryKind kind) {
         Optional<Fix> gentle = switch (kind) {
             case PINNED_BY_VIEW -> rewrite(Remedy.COPY).or(this::adviseCopies);
             case AUTOGRAD_GRAPH ->
@@ -50,7 +50,7 @@ final class TensorFixes {
         boolean enough = gentle.filter(
                         fix -> kind != MemoryKind.PINNED_BY_VIEW || fix.frees() >= Capture.size(blocks) / 4 * 3)
                 .isPresent();
-        return Stream.of(gentle, enough ? Optional.<Fix>empty() : letGo(kind, models))
+        return Stream.of(gentle, enough ? Optional.<Fix>empty() : letGo(kind))
                 .flatMap(Optional::stream)
                 .toList();
     }
@@ -71,17 +71,16 @@ final class TensorFixes {
         });
     }
 
-    Optional<Fix> letGo(MemoryKind kind, Models models) {
+    Optional<Fix> letGo(MemoryKind kind) {
         List<PathPattern> patterns = blocks.stream()
                 .flatMap(block -> holders.holdings.of(block).stream().map(hold -> Models.wholeOf(block, hold)))
                 .distinct()
                 .toList();
         return fixer.letGo(
-                        patterns,
-                        blocks.stream().filter(BlockInfo::userLocked).toList(),
-                        kind == MemoryKind.WORKSPACE ? Fix.Loss.NOTHING : Fix.Loss.DATA,
-                        this::freed)
-                .map(fix -> blocks.stream().anyMatch(models::needs) ? fix.breakingModel() : fix);
+                patterns,
+                blocks.stream().filter(BlockInfo::userLocked).toList(),
+                kind == MemoryKind.WORKSPACE ? Fix.Loss.NOTHING : Fix.Loss.DATA,
+                this::freed);
     }
 
     private Optional<Fix> rewrite(Remedy remedy) {
