@@ -16,6 +16,7 @@ public record Ledger(Row total, List<Row> rows) {
     public static final String EMPTY_HEAP = "java_heap_free";
     public static final String C_HEAP = "c_heap";
     public static final String FREE_C_HEAP = "c_heap_free";
+    public static final String TRAPPED_C_HEAP = "c_heap_trapped";
     public static final String REMAINDER = "remainder";
 
     /** An owner's bytes. A row that is {@code usual} is shown even when they are 0. */

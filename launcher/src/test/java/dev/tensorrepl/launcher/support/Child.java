@@ -9,6 +9,7 @@ import java.io.IOException;
 import java.io.UncheckedIOException;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -19,10 +20,15 @@ public final class Child implements AutoCloseable {
     private final Process process;
 
     public Child(String... flags) throws IOException {
-        process = Command.builder(Stream.concat(Stream.of(flags), Stream.of("--keep-going"))
+        this(Map.of(), flags);
+    }
+
+    public Child(Map<String, String> environment, String... flags) throws IOException {
+        ProcessBuilder builder = Command.builder(Stream.concat(Stream.of(flags), Stream.of("--keep-going"))
                         .toArray(String[]::new))
-                .redirectErrorStream(true)
-                .start();
+                .redirectErrorStream(true);
+        builder.environment().putAll(environment);
+        process = builder.start();
     }
 
     /** All that some cells show, failures too. */

@@ -10,13 +10,16 @@ import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.Stat;
 import dev.tensorrepl.memory.gc.Cleaners;
 import dev.tensorrepl.memory.gc.JavaHeap;
+import dev.tensorrepl.memory.host.CHeap;
 import dev.tensorrepl.memory.host.SystemMemory;
 import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.diagnosis.Holders;
 import dev.tensorrepl.report.process.Baseline;
+import dev.tensorrepl.report.process.Reclaimed;
 import dev.tensorrepl.report.process.Survey;
 import dev.tensorrepl.report.view.OutOfMemoryView;
 import dev.tensorrepl.report.view.WhyView;
@@ -92,14 +95,21 @@ public final class ProcessWatch implements CellObserver {
             Scope scope,
             Supplier<@Nullable Object> subject,
             boolean brief) {
+        long inUse = CHeap.inUse();
         long returned = collect(inspection, devices, () -> {});
+        Reclaimed reclaimed = Reclaimed.since(inUse);
         Object focus = subject.get();
-        Analysis reports =
-                survey(inspection, devices, effort, scope, focus, brief && returned == 0, Allocator::capture);
+        Analysis reports = survey(
+                inspection,
+                devices,
+                effort,
+                scope,
+                focus,
+                brief && returned == 0 && !reclaimed.isMuch(),
+                Allocator::capture);
         String note = "Looking took a garbage collection, which returned " + Bytes.format(returned) + " to the system.";
-        return returned == 0 || focus != null
-                ? reports
-                : reports.with(reports.process().withNote(note));
+        ProcessReport process = reclaimed.addTo(reports.process());
+        return focus != null ? reports : reports.with(returned == 0 ? process : process.withNote(note));
     }
 
     /** An analysis whose capture has the allocator's events, and these phases. */

@@ -5,6 +5,7 @@ import static java.nio.charset.StandardCharsets.ISO_8859_1;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Jvm;
+import dev.tensorrepl.common.RawMemory;
 import java.io.FileInputStream;
 import java.io.IOException;
 import java.io.InputStream;
@@ -24,12 +25,23 @@ import java.util.Optional;
 import java.util.regex.MatchResult;
 import java.util.regex.Pattern;
 
-/** The memory of glibc's {@code malloc}, from which the JVM, direct buffers, arenas and native libraries take theirs. */
+/**
+ * The memory of {@code malloc}, from which the JVM, direct buffers, arenas and native libraries take theirs. It is
+ * glibc's, or a jemalloc that was preloaded.
+ */
 @SuppressWarnings("restricted")
 public final class CHeap {
     /** Each heap but the first starts at a multiple of this, which is also its largest size. */
     private static final long HEAP_ALIGNMENT = 64 * Bytes.MIB;
 
+    /** How many pages of a mapping may be something else before the search for malloc's blocks in it ends. */
+    private static final int MAX_OTHER_PAGES = 1024;
+
+    /** The flag in the size of a block that is mapped by itself. */
+    private static final long IS_MMAPPED = 2;
+
+    private static final Pattern FREE_BLOCKS =
+            Pattern.compile("<(?:size|unsorted) [^>]*total=\"(\\d+)\" count=\"(\\d+)\"");
     private static final Pattern MAPPING =
             Pattern.compile("(?m)^(\\p{XDigit}+)-(\\p{XDigit}+) rw-p \\S+ \\S+ 0 *(\\[heap])?$");
     private static final Pattern TOTAL =
@@ -40,6 +52,12 @@ public final class CHeap {
 
     private static final Optional<MethodHandle> MALLINFO = find(
             "mallinfo2", FunctionDescriptor.of(MemoryLayout.structLayout(MemoryLayout.sequenceLayout(10, JAVA_LONG))));
+
+    /** A JVM takes megabytes, so where glibc has handed out next to nothing, another malloc has replaced it. */
+    private static final boolean REPLACED =
+            glibcUsage().filter(usage -> usage.inUse() < Bytes.MIB).isPresent();
+
+    private static final Optional<Jemalloc> JEMALLOC = REPLACED ? Jemalloc.find() : Optional.empty();
 
     /**
      * What malloc counts.
@@ -54,23 +72,42 @@ public final class CHeap {
         }
     }
 
+    /**
+     * Estimates of what counts toward RSS. Under jemalloc they are upper bounds.
+     *
+     * @param returnable the whole free pages, which a trim gives back
+     * @param trapped the other free bytes
+     */
+    public record Resident(long inUse, long returnable, long trapped) {}
+
+    /** The bytes of the free blocks that lie between blocks in use, and the part of them that fills no page. */
+    record FreeSpace(long bytes, long inSharedPages) {}
+
     private CHeap() {}
 
-    /** Returns empty without glibc. */
+    /** Returns empty for any other malloc. */
     public static Optional<Usage> usage() {
-        return MAY_CALL
-                ? MALLINFO.map(CHeap::call)
-                : Jvm.command("systemNativeHeapInfo").flatMap(CHeap::parse);
+        return REPLACED ? JEMALLOC.map(Jemalloc::usage) : glibcUsage();
+    }
+
+    /** Returns 0 for any other malloc. */
+    public static long inUse() {
+        return usage().map(Usage::inUse).orElse(0L);
     }
 
     /** Returns the free pages to the system. */
     public static void trim() {
-        Jvm.command("systemTrimNativeHeap");
+        JEMALLOC.ifPresentOrElse(Jemalloc::purge, () -> Jvm.command("systemTrimNativeHeap"));
     }
 
-    /** The resident bytes of the heaps. Less what is in use, that is the free space which a trim would return. */
-    public static long resident(ResidentPages pages) throws IOException {
-        long bytes = 0;
+    /** Measures the usage that {@link #usage} has just returned. */
+    public static Resident resident(Usage usage, ResidentPages pages) throws IOException {
+        if (JEMALLOC.isPresent()) {
+            long purgeable = Math.min(usage.free(), JEMALLOC.get().purgeable());
+            return new Resident(usage.inUse(), purgeable, usage.free() - purgeable);
+        }
+        long heaps = 0;
+        long untouched = 0;
         try (RandomAccessFile memory = new RandomAccessFile("/proc/self/mem", "r");
                 InputStream maps = new FileInputStream("/proc/self/maps")) {
             for (MatchResult mapping : MAPPING.matcher(new String(maps.readAllBytes(), ISO_8859_1))
@@ -78,16 +115,83 @@ public final class CHeap {
                     .toList()) {
                 long start = Long.parseUnsignedLong(mapping.group(1), 16);
                 long end = Long.parseUnsignedLong(mapping.group(2), 16);
-                if (mapping.group(3) != null) {
-                    bytes += pages.bytesIn(start, end - start);
-                    continue;
-                }
-                for (long heap = Bytes.roundUp(start, HEAP_ALIGNMENT); heap < end; heap += HEAP_ALIGNMENT) {
-                    bytes += pages.bytesIn(heap, 1) == 0 ? 0 : pages.bytesIn(heap, heapSize(memory, heap));
+                long inHeaps = mapping.group(3) != null
+                        ? pages.bytesIn(start, end - start)
+                        : residentInHeaps(memory, pages, start, end);
+                heaps += inHeaps;
+                // The search costs milliseconds, which the few blocks of the JVM itself are not worth.
+                if (inHeaps == 0 && usage.mapped() >= 32 * Bytes.MIB) {
+                    untouched += untouchedInMapped(memory, pages, start, end);
                 }
             }
         }
+        long free = Math.clamp(heaps - usage.inHeaps(), 0, usage.free());
+        FreeSpace blocks = freeSpace(Jvm.command("systemNativeHeapInfo").orElse(""), RawMemory.pageSize());
+        // A trim leaves the free end of each thread's heap, which is not among these blocks.
+        long returnable = Math.max(0, Math.min(free, blocks.bytes) - blocks.inSharedPages);
+        return new Resident(
+                Math.min(heaps, usage.inHeaps()) + Math.max(0, usage.mapped() - untouched),
+                returnable,
+                free - returnable);
+    }
+
+    /** On average, the two ends of a free block share one page's worth of it with its neighbours. */
+    static FreeSpace freeSpace(String info, long pageSize) {
+        long bytes = 0;
+        long shared = 0;
+        for (MatchResult bin : FREE_BLOCKS.matcher(info).results().toList()) {
+            long total = Long.parseLong(bin.group(1));
+            bytes += total;
+            shared += Math.min(total, Long.parseLong(bin.group(2)) * pageSize);
+        }
+        return new FreeSpace(bytes, shared);
+    }
+
+    private static Optional<Usage> glibcUsage() {
+        return MAY_CALL
+                ? MALLINFO.map(CHeap::call)
+                : Jvm.command("systemNativeHeapInfo").flatMap(CHeap::parse);
+    }
+
+    private static long residentInHeaps(RandomAccessFile memory, ResidentPages pages, long start, long end) {
+        long bytes = 0;
+        for (long heap = Bytes.roundUp(start, HEAP_ALIGNMENT); heap < end; heap += HEAP_ALIGNMENT) {
+            bytes += pages.bytesIn(heap, 1) == 0 ? 0 : pages.bytesIn(heap, heapSize(memory, heap));
+        }
         return bytes;
+    }
+
+    /** The bytes that are not resident in the blocks that are mapped one by one, each of which starts with 0 and its size. */
+    private static long untouchedInMapped(RandomAccessFile memory, ResidentPages pages, long start, long end) {
+        long page = RawMemory.pageSize();
+        long bytes = 0;
+        long at = start;
+        for (int others = 0; at < end && others < MAX_OTHER_PAGES; ) {
+            long[] header = pages.bytesIn(at, 1) == 0 ? new long[2] : read(memory, at, 2);
+            long size = header[1] - IS_MMAPPED;
+            if (header[0] == 0 && size > 0 && size % page == 0 && size <= end - at) {
+                bytes += size - pages.bytesIn(at, size);
+                at += size;
+            } else {
+                others++;
+                at += page;
+            }
+        }
+        return bytes;
+    }
+
+    /** Returns zeros if the address has been unmapped meanwhile. */
+    private static long[] read(RandomAccessFile memory, long address, int count) {
+        ByteBuffer bytes = ByteBuffer.allocate(count * Long.BYTES).order(ByteOrder.nativeOrder());
+        long[] words = new long[count];
+        try {
+            memory.seek(address);
+            memory.readFully(bytes.array());
+        } catch (IOException unmapped) {
+            return words;
+        }
+        bytes.asLongBuffer().get(words);
+        return words;
     }
 
     /**
@@ -95,18 +199,12 @@ public final class CHeap {
      * follows such a header.
      */
     private static long heapSize(RandomAccessFile memory, long address) {
-        ByteBuffer header = ByteBuffer.allocate(4 * Long.BYTES).order(ByteOrder.nativeOrder());
-        try {
-            memory.seek(address);
-            memory.readFully(header.array());
-        } catch (IOException unmappedMeanwhile) {
-            return 0;
-        }
-        long arena = header.getLong() % HEAP_ALIGNMENT;
-        long previous = header.getLong();
-        long size = header.getLong();
-        long writable = header.getLong();
-        boolean isHeap = arena >= header.capacity()
+        long[] header = read(memory, address, 4);
+        long arena = header[0] % HEAP_ALIGNMENT;
+        long previous = header[1];
+        long size = header[2];
+        long writable = header[3];
+        boolean isHeap = arena >= 4 * Long.BYTES
                 && arena <= 64
                 && previous % HEAP_ALIGNMENT == 0
                 && size > 0

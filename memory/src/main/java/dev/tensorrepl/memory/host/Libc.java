@@ -1,12 +1,13 @@
 package dev.tensorrepl.memory.host;
 
-import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 
+import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
 import java.lang.foreign.MemorySegment;
 import java.lang.invoke.MethodHandle;
+import java.util.Optional;
 
 /** The system calls behind host memory. */
 @SuppressWarnings("restricted")
@@ -20,12 +21,13 @@ final class Libc {
     private static final int MADV_DONTNEED = 4;
     private static final int MADV_HUGEPAGE = 14;
     private static final int MREMAP_MAYMOVE = 1;
+    private static final int RTLD_DEFAULT = LINUX ? 0 : -2;
 
     // Linking costs milliseconds per distinct signature, so all calls share one. On every 64-bit ABI that we run on,
     // these six arguments travel in registers, and a function ignores those that it does not declare.
     private static final MethodHandle CALL = Linker.nativeLinker()
             .downcallHandle(
-                    FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_INT, JAVA_INT, JAVA_LONG));
+                    FunctionDescriptor.of(JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG, JAVA_LONG));
     private static final MemorySegment MMAP = find("mmap");
     private static final MemorySegment MUNMAP = find("munmap");
     private static final MemorySegment MADVISE = find("madvise");
@@ -62,11 +64,20 @@ final class Libc {
         }
     }
 
+    /** Also finds a function of a library in {@code LD_PRELOAD}, which the linker's own lookup does not. */
+    static Optional<MemorySegment> findPreloaded(String name) {
+        try (Arena arena = Arena.ofConfined()) {
+            long address =
+                    call(find("dlsym"), RTLD_DEFAULT, arena.allocateFrom(name).address(), 0, 0, 0);
+            return address == 0 ? Optional.empty() : Optional.of(MemorySegment.ofAddress(address));
+        }
+    }
+
     private static MemorySegment find(String name) {
         return Linker.nativeLinker().defaultLookup().findOrThrow(name);
     }
 
-    private static long call(MemorySegment function, long first, long second, long third, int fourth, int fifth) {
+    static long call(MemorySegment function, long first, long second, long third, long fourth, long fifth) {
         try {
             return (long) CALL.invokeExact(function, first, second, third, fourth, fifth, 0L);
         } catch (RuntimeException | Error e) {

@@ -20,6 +20,19 @@ class CHeapTest {
     }
 
     @Test
+    void eachFreeBlockSharesAPageWithItsNeighbours() {
+        String info = """
+                <sizes>
+                  <size from="33" to="48" total="480" count="10"/>
+                  <size from="20481" to="24576" total="63000" count="3"/>
+                  <unsorted from="9000" to="9000" total="9000" count="1"/>
+                </sizes>
+                <total type="rest" count="15" size="200000"/>
+                """;
+        assertThat(CHeap.freeSpace(info, 4096)).isEqualTo(new CHeap.FreeSpace(72_480, 480 + 4 * 4096));
+    }
+
+    @Test
     void anotherCLibraryGivesNoFigure() {
         assertThat(CHeap.parse("Error: malloc_info(3) not available.")).isEmpty();
     }

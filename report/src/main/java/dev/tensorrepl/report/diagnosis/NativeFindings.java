@@ -99,9 +99,6 @@ final class NativeFindings {
         boolean pinned = !handles.isEmpty() && seen < bytes / 2 && like.sort.kind() != NativeBlock.Kind.ARENA;
         List<String> paths = PathMerger.merge(holds.stream().map(Hold::path));
         List<String> remarks = new ArrayList<>(List.of(Words.count(sizes.size(), like.sort.noun())));
-        if (resident < bytes - bytes / 20) {
-            remarks.add(Bytes.format(resident) + " resident");
-        }
         if (pinned) {
             remarks.add("kept whole by " + (handles.size() == 1 ? "a slice of " : "slices of ") + Bytes.format(seen));
         }

@@ -51,7 +51,7 @@ public final class Baseline {
 
     /** Puts what has changed since the last call down to a place. */
     public synchronized void note(Supplier<Place> place) {
-        long inUse = CHeap.usage().map(CHeap.Usage::inUse).orElse(0L);
+        long inUse = CHeap.inUse();
         long change = inUse - lastInUse;
         if (Math.abs(change) < NOISE) {
             return;

@@ -1,5 +1,6 @@
 package dev.tensorrepl.report.process;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Jvm;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.memory.gc.JavaHeap;
@@ -17,6 +18,7 @@ import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * What the system and the JVM say of this process at one moment.
@@ -34,7 +36,7 @@ record Gauges(
         long nonHeap,
         long direct,
         Optional<CHeap.Usage> cHeap,
-        long cHeapResident) {
+        Optional<CHeap.Resident> cHeapResident) {
     static Gauges read(Optional<ResidentPages> pages) throws IOException {
         long used = JavaHeap.used();
         Optional<JavaHeap.Range> range = pages.flatMap(_ -> JavaHeap.range());
@@ -53,7 +55,9 @@ record Gauges(
                         pages.orElseThrow().bytesIn(addresses.start(), addresses.end() - addresses.start()))
                 .orElse(inShared > 0 ? inShared : committed);
         Optional<CHeap.Usage> cHeap = CHeap.usage();
-        long cHeapResident = cHeap.isPresent() && pages.isPresent() ? CHeap.resident(pages.get()) : 0;
+        Optional<CHeap.Resident> cHeapResident = cHeap.isPresent() && pages.isPresent()
+                ? Optional.of(CHeap.resident(cHeap.get(), pages.get()))
+                : Optional.empty();
         return new Gauges(
                 system.resident().orElse(0),
                 system.residentFromFiles().orElse(0) + shared - inShared,
@@ -80,23 +84,53 @@ record Gauges(
                 nonHeap + Math.max(0, fromFiles - natives.resident(MemoryKind.MAPPED_FILE)),
                 "classes, compiled code and libraries' files",
                 true));
-        cHeap.ifPresent(usage -> {
-            long free = Math.clamp(cHeapResident - usage.inHeaps(), 0, usage.free());
-            rows.add(new Row(
-                    Ledger.FREE_C_HEAP, "free C heap", free, "an estimate of what was freed but not returned", true));
-            // What malloc has handed out may never have been written to.
-            long unowned = Math.min(unowned(natives), resident - Ledger.sum(rows));
-            rows.add(new Row(
-                    Ledger.C_HEAP,
-                    "C heap",
-                    Math.max(0, unowned),
-                    "in use with no known owner: the JVM's own, and libraries'",
-                    true));
-        });
+        cHeapResident.ifPresent(malloc ->
+                rows.addAll(cHeapRows(malloc, natives, Math.max(0, resident - Ledger.sum(rows)))));
         return Ledger.withRemainder(
                 new Row("rss", "Resident memory (RSS)", resident, "", true),
                 rows,
                 "thread stacks, the collector's tables, and what libraries map");
+    }
+
+    /** An estimate of the resident part of the JVM's own C heap, which grows with its classes, code and objects. */
+    long residentForJvm() {
+        return 4 * Bytes.MIB + nonHeap / 2 + heapUsed / 32;
+    }
+
+    /** The same with the queues of the collector's threads, which are large but seldom touched. */
+    long allocatedForJvm() {
+        return residentForJvm() + 3 * Bytes.MIB * Jvm.number("ParallelGCThreads");
+    }
+
+    /** These are estimates, so together they get no more than the room that the other rows leave of RSS. */
+    private List<Row> cHeapRows(CHeap.Resident malloc, NativeSizes natives, long room) {
+        long owned = Stream.of(MemoryKind.DIRECT_BUFFER, MemoryKind.ARENA, MemoryKind.NATIVE)
+                .mapToLong(natives::resident)
+                .sum();
+        long inUse = Math.max(0, Math.min(unowned(natives), malloc.inUse() - owned));
+        // What is in use comes first, unless it is so large that much of it cannot have been touched.
+        long spare = inUse > room + room / 4 ? room : Math.max(0, room - inUse);
+        long trapped = Math.min(malloc.trapped(), spare);
+        long free = Math.min(malloc.returnable(), spare - trapped);
+        return List.of(
+                new Row(
+                        Ledger.FREE_C_HEAP,
+                        "free C heap",
+                        free,
+                        "an estimate of what was freed but not returned",
+                        true),
+                new Row(
+                        Ledger.TRAPPED_C_HEAP,
+                        "trapped C heap",
+                        trapped,
+                        "an estimate of what is free, but cannot be returned",
+                        true),
+                new Row(
+                        Ledger.C_HEAP,
+                        "C heap",
+                        Math.min(inUse, room - trapped - free),
+                        "in use with no known owner: the JVM's own, and libraries'",
+                        true));
     }
 
     /** What is in use on the C heap, and in no block that was found. */

@@ -10,6 +10,7 @@ import dev.tensorrepl.holders.LiveSearch.Extent;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.host.CHeap;
 import dev.tensorrepl.memory.host.ResidentPages;
 import dev.tensorrepl.memory.host.SystemMemory;
 import dev.tensorrepl.report.Finding;
@@ -84,7 +85,8 @@ public final class Survey {
             tensorRows = tensorRows(resident);
             growth = new SystemMemory().resident().orElse(0) - Ledger.sum(tensorRows) - program.baseline.resident;
             // A search of a large process would itself show in a later ledger.
-            measured = !brief || growth >= QUIET_GROWTH;
+            measured =
+                    !brief || growth >= QUIET_GROWTH || CHeap.inUse() - program.baseline.cHeap.orElse(0) >= UNEXPLAINED;
             gauges = Gauges.read(pages.filter(_ -> measured));
             search = Optional.of(searcher.apply(new Extent(true, false, focus)))
                     .filter(found -> focus != null
@@ -116,7 +118,7 @@ public final class Survey {
             notes.add("This system does not tell a process's resident memory.");
         }
         if (gauges.cHeap().isEmpty()) {
-            notes.add("The C heap is left out, since only glibc 2.33 or later tells its size.");
+            notes.add("The C heap is left out, since only glibc 2.33 or later and jemalloc tell its size.");
         }
         return new ProcessReport(shown, List.copyOf(entries), diagnosis.pieces(), unheld(), quiet, notes);
     }
@@ -191,18 +193,24 @@ public final class Survey {
                     "no path found",
                     "direct buffers in " + suspects + "the JDK's own caches"));
         }
-        long unowned = gauges.unowned(natives) - direct - program.baseline.cHeap.orElse(0);
-        if (unowned >= UNEXPLAINED && program.baseline.cHeap.isPresent()) {
+        long jvm = program.baseline.cHeap.orElseGet(gauges::allocatedForJvm);
+        long allocated = gauges.unowned(natives) - direct - jvm;
+        long resident = ledger.map(rows -> rows.bytes(Ledger.C_HEAP) - direct - Math.min(jvm, gauges.residentForJvm()))
+                .orElse(allocated);
+        // What jemalloc adds by rounding sizes up is never touched, and is less than a quarter of the whole.
+        if (resident >= UNEXPLAINED
+                || allocated
+                        >= Math.max(
+                                UNEXPLAINED,
+                                gauges.cHeap().map(CHeap.Usage::inUse).orElse(0L) / 4)) {
             List<Long> owned = Stream.concat(explained.stream(), entries.stream())
                     .filter(entry -> entry.kind() != MemoryKind.JAVA_HEAP && entry.kind() != MemoryKind.MAPPED_FILE)
                     .map(Finding::bytes)
                     .toList();
             entries.add(new Finding(
                     MemoryKind.NATIVE,
-                    unowned,
-                    Math.min(
-                            unowned,
-                            ledger.map(rows -> rows.bytes(Ledger.C_HEAP)).orElse(unowned)),
+                    Math.max(allocated, resident),
+                    Math.max(0, resident),
                     List.of("no owner"),
                     Set.of(),
                     "an estimate of native memory that was dropped unclosed, or that a library keeps",

@@ -73,7 +73,7 @@ final class FindingsView {
         List<Finding> rest = new ArrayList<>();
         for (Finding finding : sorted) {
             if (rows.size() < verbosity.findings()
-                    && (size(finding) >= least
+                    && (Math.abs(finding.bytes()) >= least
                             || trapper.filter(finding::equals).isPresent())) {
                 rows.add(row(finding, rows.size() < verbosity.places(), rows.size() < verbosity.fixes()));
             } else {
@@ -84,7 +84,7 @@ final class FindingsView {
             rows.add(row(rest.getFirst(), false, false));
         } else if (!rest.isEmpty()) {
             rows.add(new Display.Entry(
-                    amounts.apply(Finding.bytes(rest)),
+                    amounts.apply(rest.stream().mapToLong(FindingsView::amount).sum()),
                     Words.count(rest.size(), "other"),
                     names(rest) + audience.listsAll() + " lists them"));
         }
@@ -124,10 +124,10 @@ final class FindingsView {
         }
         String subject = withPlaces ? paths.getFirst() : Words.some(paths, 2);
         return new Display.Entry(
-                amounts.apply(finding.bytes()),
+                amounts.apply(amount(finding)),
                 verbosity.all() ? subject : PlainText.cut(subject, MAX_SUBJECT_LENGTH),
                 activations.isEmpty() || finding.roots().isEmpty() || verbosity.all()
-                        ? finding.remark()
+                        ? finding.remark() + notResident(finding)
                         : finding.remark()
                                 .replaceFirst(
                                         "^[\\d,]* ?autograd graphs?(, [\\d,]+ saved tensors?)?",
@@ -223,7 +223,17 @@ final class FindingsView {
         return role.kind() == Role.Kind.OPTIMIZER || (role.kind() == Role.Kind.PARAMETERS && role.layer() != null);
     }
 
+    private static String notResident(Finding finding) {
+        long rest = finding.bytes() - amount(finding);
+        return rest > size(finding) / 20 ? "; " + Bytes.format(rest) + " more is not resident" : "";
+    }
+
+    /** Tensors add up to what their allocator has reserved, and all else to RSS. */
+    private static long amount(Finding finding) {
+        return finding.kind().isOfAllocator() ? finding.bytes() : finding.resident();
+    }
+
     private static long size(Finding finding) {
-        return Math.abs(finding.bytes());
+        return Math.abs(amount(finding));
     }
 }

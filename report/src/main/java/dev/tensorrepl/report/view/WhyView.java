@@ -157,6 +157,11 @@ public final class WhyView {
                                     "an estimate; " + audience.freeCHeap()),
                             Finding.unheld(
                                     MemoryKind.NATIVE,
+                                    ledger.bytes(Ledger.TRAPPED_C_HEAP),
+                                    "trapped C heap",
+                                    "an estimate; free, but malloc can only reuse it"),
+                            Finding.unheld(
+                                    MemoryKind.NATIVE,
                                     ledger.bytes(Ledger.REMAINDER),
                                     Ledger.REMAINDER,
                                     ledger.rows().getLast().remark()))

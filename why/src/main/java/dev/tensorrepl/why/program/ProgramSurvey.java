@@ -6,12 +6,14 @@ import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.gc.Cleaners;
 import dev.tensorrepl.memory.gc.FullCollection;
+import dev.tensorrepl.memory.host.CHeap;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.diagnosis.Holders;
 import dev.tensorrepl.report.process.Baseline;
+import dev.tensorrepl.report.process.Reclaimed;
 import dev.tensorrepl.report.process.Survey;
 import java.util.List;
 import java.util.Map;
@@ -30,7 +32,9 @@ public final class ProgramSurvey {
     /** Collects garbage first. One runs at a time, or each would find the other's work. */
     public static synchronized Analysis run(Map<String, ?> roots, Scope scope) {
         ProgramHeap heap = new ProgramHeap(roots);
+        long inUse = CHeap.inUse();
         Cleaners.after(FullCollection::run);
+        Reclaimed reclaimed = Reclaimed.since(inUse);
         Survey survey = new Survey(
                 new Survey.Program(Baseline.unknown(), NO_TENSORS, 0, 0, List.of("the calling thread")),
                 null,
@@ -39,6 +43,7 @@ public final class ProgramSurvey {
                         heap, new ThreadPause(heap), Set.of(), Set::of, HolderSearch.Effort.QUICK, extent));
         Holders holders =
                 new Holders(survey.search(), FullCollection.warning().stream().toList());
-        return new Analysis(List.of(Diagnosis.of(NO_TENSORS, holders, scope)), survey.report(holders, scope));
+        return new Analysis(
+                List.of(Diagnosis.of(NO_TENSORS, holders, scope)), reclaimed.addTo(survey.report(holders, scope)));
     }
 }
