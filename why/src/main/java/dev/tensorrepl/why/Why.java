@@ -1,12 +1,7 @@
 package dev.tensorrepl.why;
 
-import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.display.TextRenderer;
-import dev.tensorrepl.report.Analysis;
-import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
-import dev.tensorrepl.report.diagnosis.Difference;
-import dev.tensorrepl.report.view.DifferenceView;
+import dev.tensorrepl.why.program.GrowthCheck;
 import dev.tensorrepl.why.program.ProgramSurvey;
 import java.util.Map;
 import java.util.TreeMap;
@@ -19,9 +14,6 @@ import java.util.TreeMap;
  * collection and reads every object that the program keeps, but runs none of the program's code.
  */
 public final class Why {
-    /** Loading a class or filling a logger's buffer may take this much. */
-    private static final long TOLERANCE = 256 * Bytes.KIB;
-
     private Why() {}
 
     /**
@@ -45,20 +37,33 @@ public final class Why {
 
     /**
      * Runs a block once, and fails if static fields, threads and the objects that the block captures then hold 256 KiB
-     * more than before. Caches count, so warm them first.
+     * more than before, if 8 MiB of native memory with no holder has appeared, or if more threads are running. Caches
+     * and pools count, so warm them first. It may wait five seconds for the JIT compiler to free its own memory.
      *
      * @throws AssertionError with the holders of what the block left behind
      * @throws IllegalStateException if the JVM lacks the flag
      */
     public static void assertNoGrowth(Runnable block) {
-        Map<String, Runnable> roots = Map.of(ProgramSurvey.BLOCK, block);
-        Analysis before = ProgramSurvey.run(roots, Scope.OUTLINE);
-        block.run();
-        Difference difference = Difference.between(before, ProgramSurvey.run(roots, Scope.OUTLINE), TOLERANCE / 8);
-        long left = Finding.bytes(difference.others());
-        if (left >= TOLERANCE) {
-            throw new AssertionError(Bytes.format(left) + " left behind:\n"
-                    + TextRenderer.text(new DifferenceView(difference).changes()));
+        new GrowthCheck(block).once().ifPresent(Why::fail);
+    }
+
+    /**
+     * Warms a block up, repeats it, and fails on a steady rise in Java heap, native memory, threads or class loaders. A
+     * cache that fills within these rounds passes. The whole JVM is measured, so run nothing else meanwhile.
+     *
+     * @param times the rounds to measure, in eight equal parts. While something still rises, up to twice as many follow
+     * @throws AssertionError with what grew, and its holders
+     * @throws IllegalArgumentException if {@code times} is not positive
+     * @throws IllegalStateException if the JVM lacks the flag
+     */
+    public static void assertNoGrowth(int times, Runnable block) {
+        if (times < 1) {
+            throw new IllegalArgumentException("assertNoGrowth: times must be at least 1, but is " + times);
         }
+        new GrowthCheck(block).repeated(times).ifPresent(Why::fail);
+    }
+
+    private static void fail(String message) {
+        throw new AssertionError(message);
     }
 }

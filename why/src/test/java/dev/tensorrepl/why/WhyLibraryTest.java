@@ -1,6 +1,6 @@
 package dev.tensorrepl.why;
 
-import static java.nio.charset.StandardCharsets.UTF_8;
+import static dev.tensorrepl.why.Programs.FLAG;
 import static org.assertj.core.api.Assertions.assertThat;
 import static org.assertj.core.api.Assertions.withinPercentage;
 
@@ -9,15 +9,12 @@ import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
 import example.LeakyProgram;
 import java.io.IOException;
-import java.util.ArrayList;
 import java.util.List;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
 class WhyLibraryTest {
-    private static final String FLAG = "--add-opens=java.base/java.lang=ALL-UNNAMED";
-
     @ParameterizedTest
     @ValueSource(strings = {"G1", "Z", "Parallel", "Serial"})
     void everyCollectorGetsHoldersAndFixesWithOneFlag(String collector) throws IOException {
@@ -48,16 +45,6 @@ class WhyLibraryTest {
     }
 
     private static String run(String... flags) throws IOException {
-        List<String> command =
-                new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
-        command.addAll(List.of(flags));
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), LeakyProgram.class.getName()));
-        return new String(
-                new ProcessBuilder(command)
-                        .redirectErrorStream(true)
-                        .start()
-                        .getInputStream()
-                        .readAllBytes(),
-                UTF_8);
+        return Programs.run(LeakyProgram.class, List.of(flags));
     }
 }

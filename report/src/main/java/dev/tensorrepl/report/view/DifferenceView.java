@@ -31,9 +31,11 @@ public record DifferenceView(Difference difference) {
                         notes));
     }
 
-    /** Every change, with no heading. */
-    public Display changes() {
-        return new FindingsView(Audience.PROGRAM, Verbosity.ALL).signed().display(findings());
+    /** Changes of other memory than tensors, with no heading. */
+    public static Display changes(List<Finding> others) {
+        return new FindingsView(Audience.PROGRAM, Verbosity.ALL)
+                .signed()
+                .display(others.stream().map(DifferenceView::ofProcess).toList());
     }
 
     /** For one line, such as {@code +200.0 MiB of direct buffers (buf)}; empty if only tensors changed. */
