@@ -47,7 +47,8 @@ class GrowthTest {
         assertThat(run(flags, "report reportDropped").lines())
                 .satisfiesExactly(
                         clean -> assertThat(clean).contains("the JVM").doesNotContain("no owner"),
-                        leaky -> assertThat(leaky).containsPattern("\\|(1\\.0\\d GiB|10[012]\\d\\.\\d MiB)  no owner"));
+                        leaky -> assertThat(leaky)
+                                .containsPattern("\\| *(1\\.0\\d GiB|10[012]\\d\\.\\d MiB)  no owner"));
     }
 
     @Test

@@ -25,7 +25,7 @@ public record Audience(
             "the JVM",
             "all else",
             "the collector decides when to return it",
-            "jcmd PID System.trim_native_heap returns it",
+            "with glibc, jcmd PID System.trim_native_heap returns it",
             "toJson()",
             "RSS falls after a collection",
             model -> model.step);
