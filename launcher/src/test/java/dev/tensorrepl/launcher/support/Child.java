@@ -24,11 +24,10 @@ public final class Child implements AutoCloseable {
     }
 
     public Child(Map<String, String> environment, String... flags) throws IOException {
-        ProcessBuilder builder = Command.builder(Stream.concat(Stream.of(flags), Stream.of("--keep-going"))
-                        .toArray(String[]::new))
-                .redirectErrorStream(true);
+        ProcessBuilder builder = Command.builder(
+                Stream.concat(Stream.of(flags), Stream.of("--keep-going")).toArray(String[]::new));
         builder.environment().putAll(environment);
-        process = builder.start();
+        process = builder.redirectErrorStream(true).start();
     }
 
     /** All that some cells show, failures too. */
