@@ -69,7 +69,7 @@ record Gauges(
                 cHeapResident);
     }
 
-    /** @param tensorRows those of the allocators */
+    /** Splits RSS into rows, of which the allocators have supplied those for tensors. */
     Ledger ledger(List<Row> tensorRows, NativeSizes natives) {
         List<Row> rows = new ArrayList<>(tensorRows);
         long objects = Math.min(heapUsed, heapResident);
@@ -92,12 +92,12 @@ record Gauges(
                 "thread stacks, the collector's tables, and what libraries map");
     }
 
-    /** An estimate of the resident part of the JVM's own C heap, which grows with its classes, code and objects. */
+    /** Estimates the resident part of the JVM's own C heap, which grows with its classes, code and objects. */
     long residentForJvm() {
         return 4 * Bytes.MIB + nonHeap / 2 + heapUsed / 32;
     }
 
-    /** The same with the queues of the collector's threads, which are large but seldom touched. */
+    /** Adds the queues of the collector's threads, which are large but seldom touched. */
     long allocatedForJvm() {
         return residentForJvm() + 3 * Bytes.MIB * Jvm.number("ParallelGCThreads");
     }
@@ -133,7 +133,7 @@ record Gauges(
                         true));
     }
 
-    /** What is in use on the C heap, and in no block that was found. */
+    /** Returns the bytes that are in use on the C heap, and in no block that was found. */
     long unowned(NativeSizes natives) {
         return cHeap.map(usage ->
                         usage.inUse() - natives.bytes(block -> block.sort.kind() != NativeBlock.Kind.MAPPED_FILE))
