@@ -31,7 +31,7 @@ class TranscriptsTest {
     private static final Pattern ANSWER =
             Pattern.compile("(?ms)(?:^tensor> %why(?: --peak)?\n(.*?)|^(OutOf\\w+: .*?))(?=^tensor> |\\z)");
     private static final Pattern MEASURED = Pattern.compile(
-            "(?m)^.*(\\(RSS\\)|the JVM and REPL|an estimate|empty Java heap|  grew |Looking took|peak about|\\d others|RSS fell).*");
+            "(?m)^.*(\\(RSS\\)|the JVM and REPL|an estimate|empty Java heap|  grew |Looking took|had been dropped|peak about|\\d others|RSS fell).*");
 
     @RegisterExtension
     final Repl repl = new Repl(true);
