@@ -156,12 +156,6 @@ final class NativeFindings {
         List<String> paths = PathMerger.merge(holds.stream().map(Hold::path));
         List<String> remarks =
                 new ArrayList<>(List.of(traced ? describeOwners(sizes) : Words.count(sizes.size(), like.noun)));
-        if (resident < bytes - bytes / 20) {
-            remarks.add(
-                    traced
-                            ? Bytes.format(bytes - resident) + " more is not resident"
-                            : Bytes.format(resident) + " resident");
-        }
         if (pinned) {
             remarks.add("kept whole by " + (handles.size() == 1 ? "a slice of " : "slices of ") + Bytes.format(seen));
         }

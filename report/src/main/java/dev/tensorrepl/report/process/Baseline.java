@@ -54,7 +54,7 @@ public final class Baseline {
 
     /** Puts what has changed since the last call down to a place, and returns that change. */
     public synchronized long note(Supplier<Place> place) {
-        long inUse = CHeap.usage().map(CHeap.Usage::inUse).orElse(0L);
+        long inUse = CHeap.inUse();
         long change = inUse - lastInUse;
         if (Math.abs(change) < NOISE) {
             return 0;
