@@ -12,6 +12,8 @@ public final class Edge {
 
     /** The reference goes by way of objects that were not copied. */
     static final int INSIDE = -5;
+    /** The target is memory that the JVM keeps for the source. */
+    static final int JVM_MEMORY = -6;
 
     public final Node source;
     public final Node target;

@@ -7,6 +7,7 @@ import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.census.Census;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.offheap.JvmMemory;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeHandle;
 import dev.tensorrepl.holders.offheap.OffHeap;
@@ -67,6 +68,7 @@ public final class HolderSearch {
     final List<String> caveats = new ArrayList<>();
 
     private final @Nullable OffHeap offHeap;
+    private final @Nullable JvmMemory jvm;
     private final @Nullable Census census;
     private final int focus;
 
@@ -75,11 +77,14 @@ public final class HolderSearch {
         this.roots = roots;
         this.focus = focus;
         this.offHeap = process ? new OffHeap(roots.jdk) : null;
+        this.jvm = offHeap == null ? null : new JvmMemory(roots.jdk, offHeap, roots.threads::isUsers);
+        Map<NativeBlock, Root> ofThreads = jvm == null ? Map.of() : roots.threads.blocks(jvm);
         Map<Integer, List<Threads.LocalValue>> locals = roots.threads.localValues(roots.jdk);
         boolean large = roots.jdk.heap.usedBytes() > WORTH_A_CENSUS && !roots.starts.isEmpty();
         this.census = process || large ? takeCensus(locals) : null;
-        this.graph = new ObjectGraph(roots.jdk, roots.model, locals, census, offHeap);
+        this.graph = new ObjectGraph(roots.jdk, roots.model, locals, census, offHeap, jvm);
         roots.addTo(graph);
+        ofThreads.forEach((block, name) -> graph.addThreadBlock(name, block.id));
         graph.addUnrooted(focus);
     }
 
@@ -153,6 +158,16 @@ public final class HolderSearch {
             @Override
             public boolean mayBeTarget(HeapClass type) {
                 return roots.model.mayBeTarget(type) || (offHeap != null && offHeap.knows(type));
+            }
+
+            @Override
+            public boolean mayUseJvmMemory(HeapClass type) {
+                return jvm != null && jvm.mayBeUsedBy(type);
+            }
+
+            @Override
+            public boolean usesJvmMemory(int object) {
+                return jvm != null && jvm.isUsedBy(object);
             }
 
             @Override

@@ -21,6 +21,8 @@ public final class Node {
     Object summary;
 
     boolean leadsToTarget;
+    /** Whether it leads to some target besides the memory of threads. */
+    boolean leadsBeyondThreads;
 
     /** Whether its edges skip the objects in between. */
     boolean abridged;

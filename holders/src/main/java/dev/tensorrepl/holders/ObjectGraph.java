@@ -6,6 +6,7 @@ import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.jdk.JdkLayout;
+import dev.tensorrepl.holders.offheap.JvmMemory;
 import dev.tensorrepl.holders.offheap.OffHeap;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
@@ -19,10 +20,12 @@ import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Objects;
 import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Predicate;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** A copy of the references between the objects that roots keep alive. Its heap keeps them alive while it lives. */
@@ -36,7 +39,8 @@ public final class ObjectGraph {
     private static final Description.Link INNER = new Description.Link("", Integer.MAX_VALUE);
 
     /** What to do with the objects of a class. */
-    private record Treatment(boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean threadLocal) {}
+    private record Treatment(
+            boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean mayUseJvm, boolean threadLocal) {}
 
     private final JdkLayout jdk;
     private final Heap heap;
@@ -48,6 +52,8 @@ public final class ObjectGraph {
     private final Map<HeapClass, Treatment> treatments = new HashMap<>();
     private final @Nullable Census census;
     private final @Nullable OffHeap offHeap;
+    private final @Nullable JvmMemory jvm;
+    private final Set<Long> ofThreads = new HashSet<>();
     private final long maxNodes;
     private @Nullable Node[] nodes = new Node[1 << 10];
     private boolean partial;
@@ -60,19 +66,22 @@ public final class ObjectGraph {
     /**
      * @param census tells which objects are not worth copying
      * @param offHeap makes targets of native blocks too
+     * @param jvm does the same for threads and class loaders
      */
     ObjectGraph(
             JdkLayout jdk,
             HeapModel model,
             Map<Integer, List<Threads.LocalValue>> threadLocals,
             @Nullable Census census,
-            @Nullable OffHeap offHeap) {
+            @Nullable OffHeap offHeap,
+            @Nullable JvmMemory jvm) {
         this.jdk = jdk;
         this.heap = jdk.heap;
         this.model = model;
         this.threadLocals = threadLocals;
         this.census = census;
         this.offHeap = offHeap;
+        this.jvm = jvm;
         Runtime runtime = Runtime.getRuntime();
         this.maxNodes = (runtime.maxMemory() - runtime.totalMemory() + runtime.freeMemory()) / BYTES_PER_NODE;
     }
@@ -109,15 +118,31 @@ public final class ObjectGraph {
         return object < nodes.length ? nodes[object] : null;
     }
 
+    /** Returns the nodes of all objects that were reached. */
+    public Stream<Node> objects() {
+        return Stream.of(nodes).filter(Objects::nonNull);
+    }
+
     public @Nullable Node target(long id) {
         return targets.get(id);
     }
 
     /** Returns a test for the nodes from which some targets can be reached. */
     public Predicate<Node> upstream(Collection<Long> targetIds) {
+        return upstreamOf(nodesOf(targetIds));
+    }
+
+    /** Returns a test for some nodes, and for those from which they can be reached. */
+    public Predicate<Node> upstreamOf(Collection<Node> ends) {
         BitSet found = new BitSet(made);
-        visitUpstream(targetIds, node -> found.set(node.index));
+        visitUpstream(ends, node -> found.set(node.index));
         return node -> found.get(node.index);
+    }
+
+    /** Returns whether a root is a static field that would go with its class loader. */
+    public boolean isUnloadable(Root root) {
+        HeapField field = root.field();
+        return jvm != null && field != null && jvm.isUnloadable(field.owner);
     }
 
     /** Returns the targets that some roots reach. */
@@ -188,9 +213,20 @@ public final class ObjectGraph {
         toTarget(rootNode(root), id, null, null, Edge.NO_INDEX);
     }
 
+    /** Notes that a block goes only when its thread ends. */
+    void addThreadBlock(Root name, long id) {
+        ofThreads.add(id);
+        addDirectHold(name, id);
+    }
+
     /** Marks the nodes from which a target can be reached. Searches pass no others. */
     void prune() {
-        visitUpstream(targets.keySet(), node -> node.leadsToTarget = true);
+        visitUpstream(targets.values(), node -> node.leadsToTarget = true);
+        visitUpstream(
+                targets.values().stream()
+                        .filter(node -> !ofThreads.contains(node.targetId))
+                        .toList(),
+                node -> node.leadsBeyondThreads = true);
     }
 
     /** Returns a new mark for {@link Node#visit}. */
@@ -209,15 +245,13 @@ public final class ObjectGraph {
         return roots.computeIfAbsent(root, _ -> new Node(Heap.NULL, 0, made++));
     }
 
-    private void visitUpstream(Collection<Long> targetIds, Consumer<Node> visitor) {
+    private List<Node> nodesOf(Collection<Long> targetIds) {
+        return targetIds.stream().map(targets::get).filter(Objects::nonNull).toList();
+    }
+
+    private void visitUpstream(Collection<Node> ends, Consumer<Node> visitor) {
         int search = newSearch();
-        Deque<Node> queue = new ArrayDeque<>(targetIds.size());
-        for (Long id : targetIds) {
-            Node target = targets.get(id);
-            if (target != null) {
-                queue.add(target);
-            }
-        }
+        Deque<Node> queue = new ArrayDeque<>(ends);
         while (!queue.isEmpty()) {
             Node node = queue.remove();
             visitor.accept(node);
@@ -248,6 +282,9 @@ public final class ObjectGraph {
             for (HeapField field : jdk.strongFields(type)) {
                 follow(node, heap.peek(object, field), field, null, Edge.NO_INDEX);
             }
+        }
+        if (jvm != null && treatment.mayUseJvm) {
+            jvm.blocksOf(object).forEach(block -> toTarget(node, block.id, null, null, Edge.JVM_MEMORY));
         }
         if (treatment.threadLocal) {
             for (Threads.LocalValue local : threadLocals.getOrDefault(object, List.of())) {
@@ -333,10 +370,11 @@ public final class ObjectGraph {
 
     private boolean isWorthANode(int value, Treatment treatment) {
         boolean full = made - targets.size() > maxNodes;
-        if ((treatment.followed && !full) || (census != null && census.landmarkOf(heap.find(value)) != null)) {
+        boolean wanted = treatment.followed || (jvm != null && treatment.mayUseJvm && jvm.isUsedBy(value));
+        if ((wanted && !full) || (census != null && census.landmarkOf(heap.find(value)) != null)) {
             return true;
         }
-        partial |= treatment.followed;
+        partial |= wanted;
         return false;
     }
 
@@ -351,7 +389,11 @@ public final class ObjectGraph {
                             || isPassedOver(type, model, entersInfrastructure)
                             || jdk.strongFields(type).isEmpty());
             known = new Treatment(
-                    followed, model.mayBeTarget(type), offHeap != null && offHeap.knows(type), threadLocal);
+                    followed,
+                    model.mayBeTarget(type),
+                    offHeap != null && offHeap.knows(type),
+                    jvm != null && jvm.mayBeUsedBy(type),
+                    threadLocal);
             treatments.put(type, known);
         }
         return known;

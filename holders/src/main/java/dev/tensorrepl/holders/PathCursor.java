@@ -47,6 +47,8 @@ record PathCursor(Node node, ReferencePath path, Position position) {
         HeapField field = edge.field;
         if (edge.index == Edge.INSIDE) {
             return inside(graph);
+        } else if (edge.index == Edge.JVM_MEMORY) {
+            return path;
         } else if (edge.index == Edge.THREAD_LOCAL || edge.index == Edge.THREAD_LOCAL_ELSEWHERE) {
             return path.then(edge.index == Edge.THREAD_LOCAL ? ".get()" : ".get() on another thread", null);
         } else if (field != null && !field.owner.isJdk) {

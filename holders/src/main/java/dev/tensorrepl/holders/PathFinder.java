@@ -58,7 +58,8 @@ public final class PathFinder {
             for (Edge edge = cursor.node().firstOut; edge != null; edge = edge.nextOut) {
                 graph.step();
                 Node node = edge.target;
-                if (!node.leadsToTarget) {
+                // The workers of a pool all reach each other, which would make their paths quadratic.
+                if (root.kind() == Root.Kind.THREAD ? !node.leadsBeyondThreads : !node.leadsToTarget) {
                     continue;
                 }
                 if (node.described || node.targetId != 0) {

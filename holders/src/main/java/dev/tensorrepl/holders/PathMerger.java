@@ -8,6 +8,7 @@ import static java.util.stream.Collectors.joining;
 import java.util.Comparator;
 import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.stream.Collectors;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
@@ -18,16 +19,28 @@ public final class PathMerger {
 
     private PathMerger() {}
 
-    /** Returns one text for each pattern, the most common first. */
+    /**
+     * Returns one text for each pattern, the most common first, and those from the JDK's machinery last. A cleaner that
+     * has only the JDK's own objects is left out, unless it is the only holder.
+     */
     public static List<String> merge(Stream<ReferencePath> paths) {
-        return paths
-                .collect(groupingBy(path -> path.pattern, LinkedHashMap::new, Collectors.toList()))
-                .values()
-                .stream()
-                .sorted(comparingInt(like -> -like.size()))
+        Map<PathPattern, List<ReferencePath>> byPattern =
+                paths.collect(groupingBy(path -> path.pattern, LinkedHashMap::new, Collectors.toList()));
+        if (!byPattern.keySet().stream().allMatch(PathMerger::isJdksCleanup)) {
+            byPattern.keySet().removeIf(PathMerger::isJdksCleanup);
+        }
+        return byPattern.values().stream()
+                .sorted(Comparator.comparing((List<ReferencePath> like) ->
+                                like.getFirst().root().control())
+                        .thenComparingInt(like -> -like.size()))
                 .map(PathMerger::mergeLike)
                 .distinct()
                 .toList();
+    }
+
+    private static boolean isJdksCleanup(PathPattern pattern) {
+        return pattern.root.control() == Root.Control.CLEANER
+                && pattern.fields().isEmpty();
     }
 
     private static String mergeLike(List<ReferencePath> paths) {

@@ -66,6 +66,15 @@ public final class PathPattern {
         return children.computeIfAbsent(key, _ -> new PathPattern(root, this, label, field));
     }
 
+    /** Returns the fields of the user's classes that this passes, from the root on. */
+    public List<HeapField> fields() {
+        List<HeapField> fields = parent == null ? new ArrayList<>() : parent.fields();
+        if (field != null) {
+            fields.add(field);
+        }
+        return fields;
+    }
+
     /** The fields by which this leaves the root's own object, up to the first step of another kind. */
     public List<HeapField> leadingFields() {
         List<HeapField> fields = new ArrayList<>();

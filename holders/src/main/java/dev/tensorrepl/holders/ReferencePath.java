@@ -29,7 +29,7 @@ public final class ReferencePath {
     /** The start of a long path, so that writing it does not take long. */
     private final ReferencePath start;
 
-    ReferencePath(Root root) {
+    public ReferencePath(Root root) {
         this(new PathPattern(root), null, root.name(), -1, null, 1);
     }
 

@@ -16,7 +16,20 @@ public final class Root {
         /** What a library keeps for reuse. */
         CACHE,
         THREAD,
+        /** The threads whose names differ only in their numbers, as the holders of their own stacks and buffers. */
+        THREAD_NAME,
+        /** The dead objects whose {@code finalize} has yet to run. */
+        FINALIZER_QUEUE,
         OTHER
+    }
+
+    /** Who decides when a root lets go. */
+    public enum Control {
+        PROGRAM,
+        /** It is part of the JDK's machinery, such as a pool's worker or a server's dispatcher. */
+        JDK,
+        /** It is a cleaner's thread, which lets go of an action when the action's object is dead. */
+        CLEANER
     }
 
     private final Kind kind;
@@ -24,13 +37,14 @@ public final class Root {
     private final String remark;
     private final Type type;
     private final @Nullable HeapField field;
+    private final Control control;
 
     /**
      * @param remark what is special about it, or nothing
      * @param type its declared type
      */
     public Root(Kind kind, String name, String remark, Type type) {
-        this(kind, name, remark, type, null);
+        this(kind, name, remark, type, null, Control.PROGRAM);
     }
 
     public Root(Kind kind, String name) {
@@ -38,19 +52,29 @@ public final class Root {
     }
 
     Root(String name, HeapField field) {
-        this(Kind.STATIC, name, "", field.type, field);
+        this(Kind.STATIC, name, "", field.type, field, field.owner.isJdk ? Control.JDK : Control.PROGRAM);
     }
 
-    private Root(Kind kind, String name, String remark, Type type, @Nullable HeapField field) {
+    /** Makes the root of a thread's task or stack. */
+    Root(String name, String remark, Control control) {
+        this(Kind.THREAD, name, remark, Object.class, null, control);
+    }
+
+    private Root(Kind kind, String name, String remark, Type type, @Nullable HeapField field, Control control) {
         this.kind = kind;
         this.name = name;
         this.remark = remark;
         this.type = type;
         this.field = field;
+        this.control = control;
     }
 
     public Kind kind() {
         return kind;
+    }
+
+    public Control control() {
+        return control;
     }
 
     public String name() {

@@ -2,6 +2,7 @@ package dev.tensorrepl.holders;
 
 import static java.util.Comparator.comparing;
 
+import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
@@ -48,7 +49,7 @@ final class Roots {
         addStatics(threads::isUsers);
         add(new Root(Root.Kind.OTHER, "System.getProperties()"), jdk.systemProperties());
         for (HeapThread thread : threads.others()) {
-            Root task = new Root(Root.Kind.THREAD, Threads.name(thread));
+            Root task = new Root(Threads.name(thread), "", controlOf(thread));
             ofTasks.put(thread.id(), task);
             add(task, thread.object());
             if (thread.showsValues()) {
@@ -56,13 +57,17 @@ final class Roots {
             } else {
                 unread.add(thread);
             }
+            if (jdk.threads.isFinalizer(thread.object())) {
+                addFinalizerQueue(thread);
+            }
         }
         return this;
     }
 
     Roots addStatics(Predicate<HeapClass> chosen) {
         List<HeapClass> classes = jdk.heap.classes().stream()
-                .filter(type -> !type.isArray && chosen.test(type) && !type.isHidden())
+                .filter(type ->
+                        !type.isArray && chosen.test(type) && !type.isHidden() && !JdkLayout.hasWeakStatics(type))
                 .sorted(comparing(type -> type.name))
                 .toList();
         for (HeapClass type : classes) {
@@ -95,12 +100,40 @@ final class Roots {
         String where = threads.usersFrame(thread)
                 .map(frame -> "; the thread is in " + model.locate(frame))
                 .orElse("");
-        return new Root(Root.Kind.THREAD, Threads.name(thread), what + where, Object.class);
+        return new Root(Threads.name(thread), what + where, controlOf(thread));
     }
 
     void addTo(ObjectGraph graph) {
         starts.forEach(start -> graph.add(start.root, start.value, start.onStack ? Edge.ON_STACK : Edge.NO_INDEX));
         passing.forEach(graph::addPassing);
+    }
+
+    private Root.Control controlOf(HeapThread thread) {
+        if (jdk.threads.isCleaner(thread.object())) {
+            return Root.Control.CLEANER;
+        }
+        return jdk.threads.isRunByJdk(thread.object()) ? Root.Control.JDK : Root.Control.PROGRAM;
+    }
+
+    private void addFinalizerQueue(HeapThread finalizer) {
+        int queue = jdk.threads.finalizerQueue();
+        if (queue == Heap.NULL) {
+            return;
+        }
+        // A plain program's search may not know the class, so the method's name tells too.
+        String where = finalizer.frames().get().stream()
+                .map(HeapThread.Frame::place)
+                .filter(frame -> threads.isUsers(frame) || frame.getMethodName().equals("finalize"))
+                .findFirst()
+                .map(frame -> "; the finalizer is " + (jdk.threads.isWaiting(finalizer.object()) ? "stuck" : "busy")
+                        + " in " + model.locate(frame))
+                .orElse("");
+        String example = jdk.threads
+                .nextIn(queue)
+                .map(type -> " such as " + Keys.typeName(type, model))
+                .orElse("");
+        String remark = Words.count(jdk.threads.lengthOf(queue), "dropped object") + example + where;
+        add(new Root(Root.Kind.FINALIZER_QUEUE, "finalizer queue", remark, Object.class), queue);
     }
 
     /** Operands, and the locals of calls that the user's code has made into a library, are likely to go in a moment. */

@@ -8,17 +8,23 @@ import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapThread;
 import dev.tensorrepl.holders.jdk.JdkLayout;
 import dev.tensorrepl.holders.live.LiveHeap;
+import dev.tensorrepl.holders.offheap.JvmMemory;
+import dev.tensorrepl.holders.offheap.NativeBlock;
 import java.util.ArrayList;
 import java.util.HashMap;
+import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
 /** The threads of a program: which are in the user's code, and what their thread-locals hold. */
 final class Threads {
     record LocalValue(int value, boolean onUsersThread) {}
+
+    private static final Pattern NUMBER = Pattern.compile("\\b\\p{XDigit}*\\d\\p{XDigit}*\\b|\\d+");
 
     final List<HeapThread> all;
 
@@ -44,6 +50,20 @@ final class Threads {
     static String name(HeapThread thread) {
         String name = thread.name();
         return "thread " + (name.isEmpty() ? "#" + thread.id() : PlainText.quoted(PlainText.cut(name, 40)));
+    }
+
+    /** Makes the native blocks of all threads, each with a root that is the thread's name without its numbers. */
+    Map<NativeBlock, Root> blocks(JvmMemory jvm) {
+        Map<String, Root> names = new HashMap<>();
+        Map<NativeBlock, Root> blocks = new LinkedHashMap<>();
+        for (HeapThread thread : all) {
+            for (NativeBlock block : jvm.addThread(thread.object())) {
+                String name = PlainText.quoted(
+                        PlainText.cut(NUMBER.matcher(thread.name()).replaceAll("*"), 40));
+                blocks.put(block, names.computeIfAbsent(name, _ -> new Root(Root.Kind.THREAD_NAME, "thread " + name)));
+            }
+        }
+        return blocks;
     }
 
     /** Returns whether a thread is in the user's code. */

@@ -9,6 +9,7 @@ import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapThread;
 import dev.tensorrepl.holders.live.LiveHeap;
+import dev.tensorrepl.holders.offheap.NativeBlock;
 import java.lang.foreign.Arena;
 import java.lang.management.ManagementFactory;
 import java.lang.ref.SoftReference;
@@ -122,7 +123,9 @@ class LiveSearchTest {
             };
             HolderSearch.Result search = searchProcess();
             assertThat(search.lost()).isEmpty();
-            assertThat(paths(search.graph(), search.nativeBlocks().getFirst().id))
+            assertThat(search.nativeBlocks())
+                    .filteredOn(block -> block.sort.kind() == NativeBlock.Kind.ARENA)
+                    .flatMap(block -> paths(search.graph(), block.id))
                     .containsExactly("segment", "first[0]");
 
             onMeetingAPhoto = () -> {};

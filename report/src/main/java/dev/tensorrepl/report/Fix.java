@@ -31,11 +31,23 @@ public record Fix(
         NOTHING,
         GRAPH,
         GRADIENTS,
-        DATA;
+        DATA,
+        THREADS;
 
         public String key() {
             return name().toLowerCase(Locale.ROOT);
         }
+    }
+
+    /** A fix that loses nothing, and whose figures are known without a simulation. */
+    public static Fix keepingData(
+            List<String> commands, List<String> advice, long frees, long returns, boolean needsGc) {
+        return new Fix(commands, advice, frees, Loss.NOTHING, List.of(), OptionalLong.of(returns), "", needsGc, false);
+    }
+
+    public Fix withNote(String more) {
+        String both = note.isEmpty() ? more : note + "; " + more;
+        return new Fix(commands, advice, frees, loss, results, returns, both, needsGc, breaksModel);
     }
 
     public Fix breakingModel() {

@@ -20,9 +20,13 @@ public enum MemoryKind {
     /** Free, in a segment that is partly in use. */
     TRAPPED,
     JAVA_HEAP("Java objects"),
+    /** Dead Java objects that wait for the finalizer. A ledger counts them with the Java heap. */
+    AWAITING_CLEANUP("objects awaiting cleanup"),
     DIRECT_BUFFER("direct buffers"),
     MAPPED_FILE("mapped files"),
     ARENA("arenas"),
+    THREADS("threads"),
+    METASPACE("metaspace"),
     NATIVE("native memory");
 
     public final String title;
@@ -42,6 +46,11 @@ public enum MemoryKind {
     /** Whether it is memory that a tensor allocator has reserved. */
     public boolean isOfAllocator() {
         return compareTo(TRAPPED) <= 0;
+    }
+
+    /** Whether it is mostly memory from {@code malloc}. */
+    public boolean isOnCHeap() {
+        return this == DIRECT_BUFFER || this == ARENA || this == NATIVE;
     }
 
     public String key() {

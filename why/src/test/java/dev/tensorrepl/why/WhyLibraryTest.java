@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.withinPercentage;
 import com.google.gson.JsonElement;
 import com.google.gson.JsonObject;
 import com.google.gson.JsonParser;
+import example.BusyProgram;
 import example.LeakyProgram;
 import java.io.IOException;
 import java.util.ArrayList;
@@ -43,15 +44,30 @@ class WhyLibraryTest {
     }
 
     @Test
+    void threadsLoadersAndDeadObjectsHaveHolders() throws IOException {
+        assertThat(run(BusyProgram.class, FLAG).replaceAll("\\s+", " "))
+                .contains(
+                        "threads held by thread \"pool-*-thread-*\"",
+                        "example.BusyProgram.POOLS[0..199] 200 threads",
+                        "example.BusyProgram.POOLS.forEach(t -> t.shutdown());",
+                        "example.BusyProgram.PLUGINS[0..9] the metaspace of 10 class loaders",
+                        "the finalizer is stuck in example.BusyProgram$Connection.finalize");
+    }
+
+    @Test
     void theErrorNamesTheMissingFlag() throws IOException {
         assertThat(run()).contains("IllegalStateException", "start the JVM with " + FLAG);
     }
 
     private static String run(String... flags) throws IOException {
+        return run(LeakyProgram.class, flags);
+    }
+
+    private static String run(Class<?> program, String... flags) throws IOException {
         List<String> command =
                 new ArrayList<>(List.of(ProcessHandle.current().info().command().orElseThrow()));
         command.addAll(List.of(flags));
-        command.addAll(List.of("-cp", System.getProperty("java.class.path"), LeakyProgram.class.getName()));
+        command.addAll(List.of("-cp", System.getProperty("java.class.path"), program.getName()));
         return new String(
                 new ProcessBuilder(command)
                         .redirectErrorStream(true)

@@ -7,8 +7,12 @@ import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.List;
 import java.util.Map;
+import java.util.Set;
+import java.util.function.Predicate;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
@@ -28,6 +32,16 @@ public final class Census {
         boolean skips(HeapClass type);
 
         boolean mayBeTarget(HeapClass type);
+
+        /** Returns whether {@link #usesJvmMemory} has to be asked about a class's objects. */
+        default boolean mayUseJvmMemory(HeapClass type) {
+            return false;
+        }
+
+        /** Returns whether an object keeps threads or class loaders. Unlike a target, it is counted as any other. */
+        default boolean usesJvmMemory(int object) {
+            return false;
+        }
 
         /** Returns a thread-local's values on all threads. */
         List<Integer> valuesOf(int threadLocal);
@@ -104,15 +118,18 @@ public final class Census {
                             .computeIfAbsent(next, _ -> new ArrayList<>())
                             .add(landmark));
         }
-        Deque<Landmark> queue = new ArrayDeque<>(
-                selection.landmarks.stream().filter(each -> each.leadsToTarget).toList());
+        upstream(referrers, each -> each.leadsToTarget).forEach(each -> each.leadsToTarget = true);
+        upstream(referrers, each -> each.leadsToJvmMemory).forEach(each -> each.leadsToJvmMemory = true);
+    }
+
+    private Set<Landmark> upstream(Map<Landmark, List<Landmark>> referrers, Predicate<Landmark> ends) {
+        Set<Landmark> found = selection.landmarks.stream().filter(ends).collect(Collectors.toCollection(HashSet::new));
+        Deque<Landmark> queue = new ArrayDeque<>(found);
         while (!queue.isEmpty()) {
-            for (Landmark referrer : referrers.getOrDefault(queue.remove(), List.of())) {
-                if (!referrer.leadsToTarget) {
-                    referrer.leadsToTarget = true;
-                    queue.add(referrer);
-                }
-            }
+            referrers.getOrDefault(queue.remove(), List.of()).stream()
+                    .filter(found::add)
+                    .forEach(queue::add);
         }
+        return found;
     }
 }

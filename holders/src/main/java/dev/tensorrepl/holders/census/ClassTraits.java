@@ -43,15 +43,20 @@ final class ClassTraits {
 
     final boolean skipped;
     final boolean target;
+    final boolean mayUseJvm;
     final boolean threadLocal;
     final boolean leaf;
 
     /** The bytes of this class's objects that the landmark being walked has reached. */
     long bytes;
+    /** The last landmark for which one object of this class stands for all, as the holder of its loader. */
+    @Nullable
+    Landmark usedJvmIn;
 
     private ClassTraits(HeapClass type, JdkLayout jdk, Census.Rules rules) {
         this.type = type;
         this.target = rules.mayBeTarget(type);
+        this.mayUseJvm = rules.mayUseJvmMemory(type);
         this.skipped = JdkLayout.isOpaque(type) || rules.skips(type);
         this.references = jdk.strongFields(type).stream()
                 .sorted(Comparator.comparing(field -> field.type == Object.class || !type.isA(field.type)))

@@ -4,6 +4,7 @@ import dev.tensorrepl.holders.heap.HeapClass;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -30,6 +31,8 @@ public final class Landmark {
     final List<Landmark> contacts = new ArrayList<>(0);
     final List<Integer> targets = new ArrayList<>(0);
 
+    /** Some of its objects that keep threads or class loaders. */
+    final List<Integer> jvmUsers = new ArrayList<>(0);
     /** All that an open landmark refers to. It is read once, since another thread may change it. */
     final List<Integer> children = new ArrayList<>(0);
 
@@ -37,6 +40,7 @@ public final class Landmark {
     boolean open;
     boolean exact = true;
     boolean leadsToTarget;
+    boolean leadsToJvmMemory;
     long objects;
     long bytes;
     long targetCount;
@@ -91,6 +95,9 @@ public final class Landmark {
      */
     public Optional<List<Integer>> shortcut() {
         boolean sparse = exact && objects > Census.WORTH_A_SHORTCUT && targetCount == targets.size();
-        return !open && (!leadsToTarget || sparse) ? Optional.of(targets) : Optional.empty();
+        boolean abridged = leadsToTarget ? sparse : !leadsToJvmMemory || objects > Census.WORTH_A_SHORTCUT;
+        return !open && abridged
+                ? Optional.of(Stream.concat(targets.stream(), jvmUsers.stream()).toList())
+                : Optional.empty();
     }
 }

@@ -63,7 +63,7 @@ final class LandmarkSelection {
         if (traits.of(value).skipped) {
             return;
         }
-        metTarget = traits.of(value).target;
+        metTarget = isWanted(value, traits.of(value));
         boolean wanted = named || isLarge(value);
         if (!wanted || !add(value, null)) {
             rest.add(value);
@@ -165,12 +165,16 @@ final class LandmarkSelection {
         return false;
     }
 
+    private boolean isWanted(int object, ClassTraits of) {
+        return of.target || (of.mayUseJvm && rules.usesJvmMemory(object));
+    }
+
     private boolean passes(int child, IntPredicate test) {
         if (child == Heap.NULL) {
             return false;
         }
         ClassTraits of = traits.of(child);
-        metTarget |= of.target;
+        metTarget |= isWanted(child, of);
         return !of.skipped && test.test(child);
     }
 }

@@ -71,6 +71,7 @@ final class Walk {
         current = landmark;
         fresh = null;
         splitsLeft = Math.max(splitsLeft, SPLITS_FOR_EACH_LANDMARK);
+        landmark.leadsToJvmMemory = landmark.object != Heap.NULL && rules.usesJvmMemory(landmark.object);
         if (landmark.object == Heap.NULL) {
             selection.rest.forEach(this::visit);
         } else if (landmark.open) {
@@ -198,6 +199,14 @@ final class Walk {
             if (++current.targetCount <= MAX_TARGETS_KEPT) {
                 current.targets.add(heap.keep(object));
             }
+        } else if (of.mayUseJvm
+                && !current.equals(of.usedJvmIn)
+                && current.jvmUsers.size() < MAX_TARGETS_KEPT
+                && rules.usesJvmMemory(object)) {
+            // A loaded class may have millions of objects, and one is enough to keep its loader.
+            of.usedJvmIn = of.type.isJdk || of.skipped || of.type.isA(Thread.class) ? null : current;
+            current.leadsToJvmMemory = true;
+            current.jvmUsers.add(heap.keep(object));
         }
     }
 

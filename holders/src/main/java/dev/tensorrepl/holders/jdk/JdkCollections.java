@@ -127,7 +127,9 @@ public final class JdkCollections {
         String type = field.owner.shortName();
         String name = field.name;
         String accessor = ACCESSORS.get(type + "." + name);
-        if (accessor != null) {
+        if (from.name.equals(JdkLayout.FINALIZER)) {
+            return name.equals("referent") ? MEMBER : null;
+        } else if (accessor != null) {
             return new Accessor(accessor);
         }
         boolean isValue = name.equals("value") || name.equals("val");

@@ -37,6 +37,7 @@ public final class JdkLayout {
         VALUES("strings and other keys", "so paths may not show the keys of maps"),
         COLLECTIONS("collections", "so paths may not name elements, and some fixes are missing"),
         THREADS("threads", "so what thread-locals hold is left out"),
+        POOLS("thread pools", "so their threads, I/O buffers and cancelled tasks may have no holders or fixes"),
         BUFFERS("direct buffers", "so they and mapped files have no holders or sizes"),
         ARENAS("arenas", "so they have no holders or sizes");
 
@@ -52,11 +53,15 @@ public final class JdkLayout {
     /** One thread's value of a thread-local. The key is null once the thread-local has been collected. */
     public record ThreadLocalEntry(int entry, int key, int value, HeapField valueField) {}
 
-    /** These fields keep nothing alive, or lead from one thread or cleaner to all the others. */
+    static final String FINALIZER = "java.lang.ref.Finalizer";
+
+    /** These fields keep nothing alive, or lead to a thread that merely waits, or from one cleaner to all the others. */
     private static final Map<String, Set<String>> IGNORED = Map.of(
             "java.lang.ref.Reference", Set.of("referent", "queue", "next", "discovered"),
             "java.lang.ref.Finalizer", Set.of("next", "prev"),
             "java.lang.Thread", Set.of("threadLocals", "inheritableThreadLocals", "container"),
+            "java.util.concurrent.locks.AbstractQueuedSynchronizer$Node", Set.of("waiter"),
+            "java.util.concurrent.locks.AbstractOwnableSynchronizer", Set.of("exclusiveOwnerThread"),
             "sun.misc.Cleaner", Set.of("next", "prev"),
             "jdk.internal.ref.Cleaner", Set.of("next", "prev"),
             "jdk.internal.ref.PhantomCleanable", Set.of("list", "node", "next", "prev"),
@@ -69,6 +74,7 @@ public final class JdkLayout {
     public final Heap heap;
     public final JdkCollections collections = new JdkCollections(this);
     public final JdkMemory memory = new JdkMemory(this);
+    public final JdkThreads threads = new JdkThreads(this);
 
     private final Set<Part> unreadable = EnumSet.noneOf(Part.class);
     private final Map<HeapClass, List<HeapField>> strongFields = new HashMap<>();
@@ -107,8 +113,17 @@ public final class JdkLayout {
                                 .toList());
     }
 
+    /** Returns whether a class's static fields are no roots, since they list objects without keeping them alive. */
+    public static boolean hasWeakStatics(HeapClass type) {
+        return type.name.equals(FINALIZER);
+    }
+
     public int systemProperties() {
-        return staticField("java.lang.System", "props")
+        return staticReference("java.lang.System", "props");
+    }
+
+    int staticReference(String owner, String name) {
+        return staticField(owner, name)
                 .mapToInt(field -> heap.reference(NULL, field))
                 .findFirst()
                 .orElse(NULL);
@@ -255,6 +270,8 @@ public final class JdkLayout {
 
     private static boolean isStrong(HeapClass type, HeapField field) {
         return !IGNORED.getOrDefault(field.owner.name, Set.of()).contains(field.name)
-                || (field.name.equals("referent") && type.isA(SoftReference.class));
+                || (field.name.equals("referent") && type.isA(SoftReference.class))
+                // The finalizer's queue is a list of these, which keeps their objects until they are finalized.
+                || (type.name.equals(FINALIZER) && !field.owner.equals(type) && field.name.matches("referent|next"));
     }
 }

@@ -22,7 +22,10 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.TreeMap;
 import java.util.concurrent.ConcurrentHashMap;
+import java.util.concurrent.Executors;
 import java.util.concurrent.LinkedBlockingQueue;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
+import java.util.concurrent.TimeUnit;
 import java.util.function.ToIntFunction;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -68,6 +71,7 @@ final class SelfCheck {
                                 .allMatch(value -> value.toString().equals(jdk.literal(id(value))));
             case COLLECTIONS -> readsCollections();
             case THREADS -> readsThreads();
+            case POOLS -> readsPools();
             case BUFFERS -> {
                 // An empty buffer is granted even when direct memory has run out, which may be why we are looking.
                 ByteBuffer buffer = ByteBuffer.allocateDirect(0);
@@ -121,6 +125,22 @@ final class SelfCheck {
         } finally {
             local.remove();
         }
+    }
+
+    /** The pool's factory gives it no thread, so nothing runs. */
+    private boolean readsPools() {
+        List<Thread> workers = new ArrayList<>();
+        ScheduledThreadPoolExecutor pool = new ScheduledThreadPoolExecutor(1, worker -> {
+            workers.add(new Thread(worker, SAMPLE));
+            return null;
+        });
+        var _ = pool.schedule(Thread::yield, 1, TimeUnit.DAYS);
+        pool.schedule(Thread::yield, 1, TimeUnit.DAYS).cancel(false);
+        boolean read = jdk.threads.poolOf(id(workers.getFirst())) == id(pool)
+                && jdk.threads.delegateOf(id(Executors.unconfigurableExecutorService(pool))) == id(pool)
+                && jdk.threads.tasksOf(id(pool)).cancelled() == 1;
+        pool.shutdownNow();
+        return read;
     }
 
     /** Returns whether the memory that is found from a handle includes a segment, and little else. */

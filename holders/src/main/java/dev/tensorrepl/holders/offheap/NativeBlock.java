@@ -9,6 +9,8 @@ public final class NativeBlock {
         DIRECT_BUFFER,
         MAPPED_FILE,
         ARENA,
+        THREADS,
+        METASPACE,
         /** A library has allocated it. */
         NATIVE
     }
@@ -19,6 +21,8 @@ public final class NativeBlock {
         COLLECTED,
         /** Only a call does. A block that is dropped without it is lost. */
         CLOSED,
+        /** The end of its thread does. */
+        THREAD,
         /** The library does, since the block is part of its pool. */
         POOL
     }

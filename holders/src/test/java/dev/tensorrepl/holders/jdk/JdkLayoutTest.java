@@ -62,6 +62,8 @@ class JdkLayoutTest {
         "jdk.internal.foreign.SegmentFactories$1.val$allocationSize, ARENAS",
         "java.util.HashMap.table, COLLECTIONS",
         "java.lang.Thread.threadLocals, THREADS",
+        "java.util.concurrent.ThreadPoolExecutor$Worker.this$0, POOLS",
+        "java.util.concurrent.FutureTask.state, POOLS",
         "java.lang.String.coder, VALUES"
     })
     void theSelfCheckNoticesAFieldThatNoLongerMeansTheSame(String field, Part part) {

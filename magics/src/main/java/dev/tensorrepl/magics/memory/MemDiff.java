@@ -27,7 +27,7 @@ record MemDiff(MemMark marks, ProcessWatch process) implements Magic {
         MemMark.Mark mark = marks.of(options.device())
                 .orElseThrow(() -> new IllegalArgumentException("there is no mark; run %mem_mark first"));
         Difference difference =
-                Difference.between(mark.analysis(), process.after(options.device()), options.leastChange());
+                Difference.between(mark.start(), process.after(options.device()), options.leastChange());
         DifferenceView view = new DifferenceView(difference);
         return options.json()
                 ? options.report()

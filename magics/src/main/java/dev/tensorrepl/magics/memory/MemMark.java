@@ -5,6 +5,7 @@ import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.report.Analysis;
+import dev.tensorrepl.report.diagnosis.Difference;
 import dev.tensorrepl.report.view.Totals;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
@@ -16,7 +17,7 @@ import java.util.Optional;
 
 /** Remembers what is allocated, for {@link MemDiff}. */
 final class MemMark implements Magic {
-    record Mark(int cell, Analysis analysis) {}
+    record Mark(int cell, Difference.Start start) {}
 
     private final Map<Device, Mark> marks = new HashMap<>();
     private final ProcessWatch process;
@@ -37,7 +38,7 @@ final class MemMark implements Magic {
         Options options = Options.only(call);
         Analysis now = process.before(options.device());
         Capture capture = now.first().capture();
-        marks.put(options.device(), new Mark(session.cellNumber(), now));
+        marks.put(options.device(), new Mark(session.cellNumber(), new Difference.Start(now)));
         return options.json() ? Totals.json(capture).display() : Display.text("Marked. " + Totals.line(capture));
     }
 

@@ -46,9 +46,26 @@ public record Difference(
         boolean notable;
     }
 
-    /** Changes of other memory than tensors are listed from {@code least} bytes on. */
+    /** An earlier moment, with its paths as text. An analysis has their classes, and would keep those from unloading. */
+    public static final class Start {
+        private final Capture capture;
+        private final Map<Holder, Map<String, Change>> held;
+        private final Map<MemoryKind, Long> unheld;
+
+        public Start(Analysis analysis) {
+            capture = analysis.first().capture();
+            held = byHolder(analysis.process());
+            unheld = analysis.process().unheld();
+        }
+    }
+
     public static Difference between(Analysis before, Analysis after, long least) {
-        Capture earlier = before.first().capture();
+        return between(new Start(before), after, least);
+    }
+
+    /** Changes of other memory than tensors are listed from {@code least} bytes on. */
+    public static Difference between(Start before, Analysis after, long least) {
+        Capture earlier = before.capture;
         Report later = after.first();
         Set<Long> old = serials(earlier);
         Set<Long> left = serials(later.capture());
@@ -64,17 +81,17 @@ public record Difference(
                         .filter(block -> !left.contains(block.serial()))
                         .toList(),
                 later.holdings(),
-                others(before.process(), after.process(), least));
+                others(before, after.process(), least));
     }
 
     private static Set<Long> serials(Capture capture) {
         return capture.allocatedBlocks().map(BlockInfo::serial).collect(toSet());
     }
 
-    private static List<Finding> others(ProcessReport before, ProcessReport after, long least) {
+    private static List<Finding> others(Start before, ProcessReport after, long least) {
         Map<Holder, Map<String, Change>> changes = new LinkedHashMap<>();
-        add(before, -1, changes);
-        add(after, 1, changes);
+        add(before.held, -1, changes);
+        add(byHolder(after), 1, changes);
         List<Finding> findings = new ArrayList<>();
         changes.forEach((holder, byPattern) -> {
             Collection<Change> parts = byPattern.values();
@@ -93,7 +110,7 @@ public record Difference(
             }
         });
         after.unheld().forEach((kind, bytes) -> {
-            long change = bytes - before.unheld().getOrDefault(kind, 0L);
+            long change = bytes - before.unheld.getOrDefault(kind, 0L);
             if (Math.abs(change) >= (kind == MemoryKind.DIRECT_BUFFER ? least : JVM_NOISE)) {
                 addUnlessMoved(findings, kind, change, List.of());
             }
@@ -111,15 +128,27 @@ public record Difference(
                         findings::remove, () -> findings.add(Finding.unheld(kind, bytes, paths, "", List.of())));
     }
 
-    private static void add(ProcessReport report, int sign, Map<Holder, Map<String, Change>> changes) {
+    private static void add(Map<Holder, Map<String, Change>> held, int sign, Map<Holder, Map<String, Change>> changes) {
+        held.forEach((holder, byPattern) -> byPattern.forEach((pattern, part) -> {
+            Change change = changes.computeIfAbsent(holder, _ -> new LinkedHashMap<>())
+                    .computeIfAbsent(pattern, _ -> new Change());
+            change.bytes += sign * part.bytes;
+            change.paths = part.paths;
+            change.notable |= part.notable;
+        }));
+    }
+
+    private static Map<Holder, Map<String, Change>> byHolder(ProcessReport report) {
+        Map<Holder, Map<String, Change>> changes = new LinkedHashMap<>();
         for (ProcessReport.Piece piece : report.pieces()) {
             ReferencePath first = piece.paths().getFirst();
             Change change = changes.computeIfAbsent(
                             new Holder(piece.kind(), first.root().name()), _ -> new LinkedHashMap<>())
                     .computeIfAbsent(first.pattern().toString(), _ -> new Change());
-            change.bytes += sign * piece.bytes();
+            change.bytes += piece.bytes();
             change.paths = PathMerger.merge(piece.paths().stream());
             change.notable |= !piece.minor() && piece.bytes() >= Bytes.KIB;
         }
+        return changes;
     }
 }

@@ -61,13 +61,23 @@ final class FixCodeWriter {
 
     private final Plan nothing = new Plan(List.of(), null, this::keep);
     private String rootName = "";
+    private @Nullable JdkCall jdkCall;
 
     FixCodeWriter(Remedy remedy, Set<Long> serials, FixSimulation simulation) {
+        this(remedy, simulation.graph.upstream(serials), simulation);
+    }
+
+    FixCodeWriter(JdkCall call, FixSimulation simulation) {
+        this(Remedy.CLOSE, simulation.graph.upstreamOf(call.receivers()), simulation);
+        this.jdkCall = call;
+    }
+
+    private FixCodeWriter(Remedy remedy, Predicate<Node> upstream, FixSimulation simulation) {
         this.remedy = remedy;
         this.simulation = simulation;
         this.graph = simulation.graph;
         this.heap = graph.heap();
-        this.upstream = graph.upstream(serials);
+        this.upstream = upstream;
     }
 
     void rewrite(List<Root> roots) {
@@ -112,16 +122,25 @@ final class FixCodeWriter {
             nodes.forEach(iterated::remove);
             return plan;
         }
-        HeapClass actual = heap.classOf(first);
-        Class<?> kind = requireNonNull(graph.nodeOf(first)).summary() instanceof NativeHandle handle
-                ? actual.supertypes().get(handle.api())
-                : nameable(actual.declaration);
+        Class<?> kind = typeToUse(first);
         if (kind == null) {
             return nothing;
         }
         boolean certain =
                 kind.isAssignableFrom(type.raw()) && values.stream().allMatch(value -> isInstance(value, kind));
         return certain ? instances(code, type, present(values), depth) : tested(kind, code, type, values, depth);
+    }
+
+    /** Returns the type by which a statement can use a value, if there is one. */
+    private @Nullable Class<?> typeToUse(int value) {
+        Node node = requireNonNull(graph.nodeOf(value));
+        HeapClass actual = heap.classOf(value);
+        if (jdkCall != null && jdkCall.receivers().contains(node)) {
+            return jdkCall.api();
+        }
+        return node.summary() instanceof NativeHandle handle
+                ? actual.supertypes().get(handle.api())
+                : nameable(actual.declaration);
     }
 
     private @Nullable Class<?> nameable(@Nullable Class<?> type) {
@@ -157,7 +176,10 @@ final class FixCodeWriter {
 
     private Plan instances(String code, DeclaredType type, List<Integer> values, int depth) {
         List<Node> nodes = nodesOf(values);
-        if (nodes.stream().anyMatch(node -> node.summary() instanceof TensorInfo)) {
+        if (jdkCall != null && nodes.stream().anyMatch(jdkCall.receivers()::contains)) {
+            jdkCall.called().addAll(nodes);
+            return new Plan(List.of(code + "." + jdkCall.method() + "()"), null, this::keep);
+        } else if (nodes.stream().anyMatch(node -> node.summary() instanceof TensorInfo)) {
             return tensors(code, nodes);
         } else if (nodes.stream().anyMatch(node -> node.summary() instanceof NativeHandle)) {
             return natives(code, values, nodes);
@@ -391,6 +413,9 @@ final class FixCodeWriter {
     private boolean matters(int value) {
         Node node = graph.nodeOf(value);
         if (node == null || !upstream.test(node)) {
+            return false;
+        } else if (jdkCall != null
+                && (node.summary() != null || jdkCall.called().contains(node))) {
             return false;
         } else if (node.summary() instanceof NativeHandle handle) {
             return remedy == Remedy.CLOSE

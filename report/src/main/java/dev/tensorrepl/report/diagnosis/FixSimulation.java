@@ -74,8 +74,14 @@ final class FixSimulation {
         switch (root.kind()) {
             case VARIABLE, RESULT -> {}
             case CACHE -> statements.add("emptyCache(" + capture.device().replaceAll(":(.*)", "($1)") + ")");
-            case THREAD -> advice.add("let " + root.name() + " end");
-            case STATIC, NAMED, OTHER -> advice.add("make " + root.name() + " let go");
+            case THREAD -> {
+                // What to do about the JDK's own threads depends on the path, which JdkHolds knows.
+                if (root.control() == Root.Control.PROGRAM) {
+                    advice.add("let " + root.name() + " end");
+                }
+            }
+            case FINALIZER_QUEUE -> advice.add("make finalize() return promptly");
+            case STATIC, NAMED, THREAD_NAME, OTHER -> advice.add("make " + root.name() + " let go");
         }
     }
 
@@ -118,6 +124,7 @@ final class FixSimulation {
      * @param clearing whether a container is rather cleared than set to null
      */
     void letGo(List<PathPattern> patterns, int depth, boolean clearing) {
+        JdkHolds jdk = new JdkHolds(patterns, this);
         patterns.stream()
                 .collect(groupingBy(PathPattern::root, LinkedHashMap::new, Collectors.toList()))
                 .forEach((root, paths) -> {
@@ -130,14 +137,20 @@ final class FixSimulation {
                             .toList();
                     if (fields.size() == paths.size()) {
                         fields.forEach(field -> field.empty(clearing, this));
+                    } else if (whole.filter(jdk::empties).isPresent()) {
+                        whole.get().empty(true, this);
+                    } else if (paths.stream().allMatch(jdk::cuts)) {
+                        return;
                     } else if (!root.isVariable()
                             && whole.filter(handle -> handle.canBeEmptied(graph))
                                     .isPresent()) {
                         whole.get().empty(clearing, this);
                     } else {
                         drop(root);
+                        jdk.advise(root, paths);
                     }
                 });
+        jdk.cut(clearing);
     }
 
     /** A magic cannot share a line with Java. Variables go last, since a statement may go through one. */

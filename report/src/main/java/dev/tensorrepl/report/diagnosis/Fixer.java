@@ -8,6 +8,7 @@ import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.RetainedSizes;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.holders.census.Share;
+import dev.tensorrepl.holders.offheap.JvmMemory;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
 import dev.tensorrepl.memory.Capture;
@@ -108,9 +109,21 @@ final class Fixer {
 
     private After after(FixSimulation simulation) {
         Predicate<Root> roots = simulation.remainingRoots();
+        Set<Long> targets = holders.graph.reachable(roots, simulation.kept, simulation.cut);
+        List<Long> loaders = natives.stream()
+                .map(NativeSizes.Size::block)
+                .filter(block -> block.sort.equals(JvmMemory.LOADER))
+                .map(block -> block.id)
+                .toList();
+        if (!loaders.isEmpty()) {
+            // A class's static fields go with its loader, so they do not keep that.
+            Set<Long> kept = holders.graph.reachable(
+                    roots.and(root -> !holders.graph.isUnloadable(root)), simulation.kept, simulation.cut);
+            loaders.stream().filter(id -> !kept.contains(id)).forEach(targets::remove);
+        }
         return new After(
                 weights == null ? Set.of() : weights.alive(roots, simulation.kept, simulation.cut, simulation.emptied),
-                holders.graph.reachable(roots, simulation.kept, simulation.cut),
+                targets,
                 NativeCalls.freedBy(simulation.closed),
                 simulation.emptied.stream()
                         .mapToLong(node -> holders.graph.jdk().collections.backingBytes(node.object))

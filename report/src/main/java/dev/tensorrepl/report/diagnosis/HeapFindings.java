@@ -179,22 +179,25 @@ final class HeapFindings {
                                 .toList())
                         - after.backingBytes())
                 / bytes;
+        Optional<CancelledTasks> cancelled = CancelledTasks.in(holders, bytes, graph);
         List<Fix> fixes = !withFixes
                 ? List.of()
-                : Stream.of(
-                                trim(named, paths, bytes).or(() -> detach(named, paths, freed)),
-                                fixer.letGo(
-                                        paths.stream()
-                                                .map(ReferencePath::pattern)
-                                                .distinct()
-                                                .toList(),
-                                        List.of(),
-                                        Fix.Loss.DATA,
-                                        freed))
-                        .flatMap(Optional::stream)
-                        .toList();
+                : cancelled.isPresent()
+                        ? List.of(cancelled.get().purge(roots, fixer.start()))
+                        : Stream.of(
+                                        trim(named, paths, bytes).or(() -> detach(named, paths, freed)),
+                                        fixer.letGo(
+                                                paths.stream()
+                                                        .map(ReferencePath::pattern)
+                                                        .distinct()
+                                                        .toList(),
+                                                List.of(),
+                                                Fix.Loss.DATA,
+                                                freed))
+                                .flatMap(Optional::stream)
+                                .toList();
         String remark = Stream.concat(
-                        Stream.of(describe(named, group)),
+                        Stream.of(cancelled.map(CancelledTasks::remark).orElseGet(() -> describe(named, group))),
                         roots.stream()
                                 .map(Root::remark)
                                 .filter(text -> !text.isEmpty())

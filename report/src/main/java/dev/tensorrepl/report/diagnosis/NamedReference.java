@@ -94,7 +94,7 @@ record NamedReference(String code, Edge edge, DeclaredType type, boolean assigna
         }
     }
 
-    private boolean isClearable(ObjectGraph graph) {
+    boolean isClearable(ObjectGraph graph) {
         return graph.jdk().collections.wrappedArray(edge.target.object) == Heap.NULL
                 && Container.of(edge.target.object, type, graph)
                         .filter(Container::isClearable)

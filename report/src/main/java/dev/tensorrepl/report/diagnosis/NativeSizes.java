@@ -3,6 +3,7 @@ package dev.tensorrepl.report.diagnosis;
 import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.holders.heap.AddressRange;
+import dev.tensorrepl.holders.offheap.JvmMemory;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.report.MemoryKind;
 import java.util.ArrayList;
@@ -42,7 +43,9 @@ public final class NativeSizes {
                 inMemory += range.address() == 0 ? range.size() : resident.applyAsLong(range.address(), range.size());
             }
             if (bytes > 0) {
-                byId.put(block.id, new Size(block, bytes, inMemory));
+                // Most of a stack is only reserved.
+                boolean stack = block.sort.kind() == NativeBlock.Kind.THREADS;
+                byId.put(block.id, new Size(block, stack ? inMemory : bytes, inMemory));
             }
         }
     }
@@ -51,6 +54,17 @@ public final class NativeSizes {
         return all().stream()
                 .filter(size -> chosen.test(size.block))
                 .mapToLong(Size::bytes)
+                .sum();
+    }
+
+    /** Returns the bytes that came from {@code malloc}. */
+    public long onCHeap() {
+        return all().stream()
+                .mapToLong(size -> switch (size.block.sort.kind()) {
+                    case MAPPED_FILE, METASPACE -> 0;
+                    case THREADS -> JvmMemory.THREAD_DATA;
+                    default -> size.bytes;
+                })
                 .sum();
     }
 

@@ -13,6 +13,7 @@ import dev.tensorrepl.report.ProcessReport;
 import java.util.ArrayList;
 import java.util.List;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The findings for all that a search of the whole process found held, apart from tensors. */
@@ -21,6 +22,8 @@ public final class ProcessDiagnosis {
 
     private final HeapFindings heap;
     private final NativeFindings natives;
+    private final JvmFindings jvm;
+    private final CleanupFindings cleanup;
     private final boolean focused;
 
     /** @param host the tensors that count toward RSS */
@@ -37,19 +40,27 @@ public final class ProcessDiagnosis {
             shares = shares.filter(weights.sharesOf(focus)::contains);
             blocks = blocks.filter(size -> reached.contains(size.block().id));
         }
-        heap = new HeapFindings(weights, holders.graph, shares, fixer);
-        natives = new NativeFindings(holders, blocks, fixer);
+        List<Share> objects = shares.toList();
+        Predicate<Share> dead = share -> CleanupFindings.covers(share, weights);
+        heap = new HeapFindings(weights, holders.graph, objects.stream().filter(dead.negate()), fixer);
+        cleanup = new CleanupFindings(weights, objects.stream().filter(dead), fixer);
+        List<NativeSizes.Size> chosen = blocks.toList();
+        natives = new NativeFindings(holders, chosen.stream().filter(size -> !JvmFindings.covers(size)), fixer);
+        jvm = new JvmFindings(holders, chosen.stream().filter(JvmFindings::covers), fixer);
         focused = focus != Heap.NULL;
     }
 
     public List<ProcessReport.Piece> pieces() {
-        return Stream.concat(heap.pieces(), natives.pieces()).toList();
+        return Stream.of(heap.pieces(), natives.pieces(), jvm.pieces(), cleanup.pieces())
+                .flatMap(each -> each)
+                .toList();
     }
 
     /** The findings, the largest first. Minor ones get fixes only in a report on everything. */
     public List<Finding> findings(Diagnosis.Scope scope) {
         List<Finding> entries = new ArrayList<>();
-        Stream.concat(heap.candidates(), natives.candidates())
+        Stream.of(heap.candidates(), natives.candidates(), jvm.candidates(), cleanup.candidates())
+                .flatMap(each -> each)
                 .filter(candidate -> candidate.bytes() >= Candidate.SMALLEST)
                 .sorted(comparingLong(candidate -> -candidate.bytes()))
                 .limit(MAX_ENTRIES)

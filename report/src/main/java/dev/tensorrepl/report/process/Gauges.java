@@ -1,7 +1,6 @@
 package dev.tensorrepl.report.process;
 
 import dev.tensorrepl.common.Jvm;
-import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.memory.gc.JavaHeap;
 import dev.tensorrepl.memory.host.CHeap;
 import dev.tensorrepl.memory.host.ResidentPages;
@@ -72,12 +71,14 @@ record Gauges(
         rows.add(new Row("Java heap", objects, "your objects, and those of the JVM and the REPL"));
         rows.add(new Row(Ledger.EMPTY_HEAP, "empty Java heap", heapResident - objects, "room for more objects", true));
         for (MemoryKind kind : EnumSet.range(MemoryKind.DIRECT_BUFFER, MemoryKind.NATIVE)) {
-            rows.add(new Row(kind.key(), kind.title, natives.resident(kind), "that Java objects hold", false));
+            rows.add(new Row(kind.key(), kind.title, natives.resident(kind), remarkOn(kind), false));
         }
         rows.add(new Row(
                 "jvm",
                 "rest of the JVM",
-                nonHeap + Math.max(0, fromFiles - natives.resident(MemoryKind.MAPPED_FILE)),
+                nonHeap
+                        - natives.resident(MemoryKind.METASPACE)
+                        + Math.max(0, fromFiles - natives.resident(MemoryKind.MAPPED_FILE)),
                 "classes, compiled code and libraries' files",
                 true));
         cHeap.ifPresent(usage -> {
@@ -99,10 +100,16 @@ record Gauges(
                 "thread stacks, the collector's tables, and what libraries map");
     }
 
+    private static String remarkOn(MemoryKind kind) {
+        return switch (kind) {
+            case THREADS -> "an estimate of the stacks and the JVM's data of your threads";
+            case METASPACE -> "the classes of your class loaders";
+            default -> "that Java objects hold";
+        };
+    }
+
     /** What is in use on the C heap, and in no block that was found. */
     long unowned(NativeSizes natives) {
-        return cHeap.map(usage ->
-                        usage.inUse() - natives.bytes(block -> block.sort.kind() != NativeBlock.Kind.MAPPED_FILE))
-                .orElse(0L);
+        return cHeap.map(usage -> usage.inUse() - natives.onCHeap()).orElse(0L);
     }
 }

@@ -194,7 +194,7 @@ public final class Survey {
         long unowned = gauges.unowned(natives) - direct - program.baseline.cHeap.orElse(0);
         if (unowned >= UNEXPLAINED && program.baseline.cHeap.isPresent()) {
             List<Long> owned = Stream.concat(explained.stream(), entries.stream())
-                    .filter(entry -> entry.kind() != MemoryKind.JAVA_HEAP && entry.kind() != MemoryKind.MAPPED_FILE)
+                    .filter(entry -> entry.kind().isOnCHeap())
                     .map(Finding::bytes)
                     .toList();
             entries.add(new Finding(
