@@ -1,5 +1,7 @@
 package dev.tensorrepl.holders;
 
+import dev.tensorrepl.holders.offheap.NativeBlock;
+import dev.tensorrepl.holders.Description.Link;
 import dev.tensorrepl.holders.census.Census;
 import dev.tensorrepl.holders.census.Landmark;
 import dev.tensorrepl.holders.heap.Heap;
@@ -34,9 +36,6 @@ public final class ObjectGraph {
 
     /** What an object costs in the graph, with its edges, paths and holds. */
     private static final int BYTES_PER_NODE = 600;
-
-    /** This leads from an object of a library to those inside it. A path ends where the library begins. */
-    private static final Description.Link INNER = new Description.Link("", Integer.MAX_VALUE);
 
     /** What to do with the objects of a class. */
     private record Treatment(
@@ -97,6 +96,11 @@ public final class ObjectGraph {
 
     public Heap heap() {
         return heap;
+    }
+
+    /** Returns the native blocks that an object has itself or wraps. */
+    public List<NativeBlock> nativeBlocksOf(int object) {
+        return offHeap == null || nodeOf(object) == null ? List.of() : offHeap.blocksOf(object);
     }
 
     public JdkLayout jdk() {
@@ -283,7 +287,8 @@ public final class ObjectGraph {
                 follow(node, heap.peek(object, field), field, null, Edge.NO_INDEX);
             }
         }
-        if (jvm != null && treatment.mayUseJvm) {
+        // A described object has only its own target, and its links.
+        if (jvm != null && treatment.mayUseJvm && !node.described) {
             jvm.blocksOf(object).forEach(block -> toTarget(node, block.id, null, null, Edge.JVM_MEMORY));
         }
         if (treatment.threadLocal) {
@@ -302,7 +307,7 @@ public final class ObjectGraph {
             if (claim.block() != null) {
                 toTarget(node, claim.block().id, null, null, Edge.NO_INDEX);
             }
-            claim.inner().forEach(inner -> follow(node, inner, null, INNER, Edge.NO_INDEX));
+            claim.references().forEach(to -> follow(node, to.value(), null, to.link(), Edge.NO_INDEX));
         } else if (description != null) {
             node.summary = description.summary();
             follow(node, description.target(), null, null, Edge.NO_INDEX);
@@ -383,7 +388,8 @@ public final class ObjectGraph {
         if (known == null) {
             boolean threadLocal = type.isA(ThreadLocal.class);
             boolean plain = type.isA(String.class) || (type.isJdk && type.isA(Number.class));
-            boolean followed = type.isObjectArray
+            boolean mayBeNative = offHeap != null && offHeap.knows(type);
+            boolean followed = type.isObjectArray || mayBeNative
                     || threadLocal
                     || !(plain
                             || isPassedOver(type, model, entersInfrastructure)
@@ -391,7 +397,7 @@ public final class ObjectGraph {
             known = new Treatment(
                     followed,
                     model.mayBeTarget(type),
-                    offHeap != null && offHeap.knows(type),
+                    mayBeNative,
                     jvm != null && jvm.mayBeUsedBy(type),
                     threadLocal);
             treatments.put(type, known);

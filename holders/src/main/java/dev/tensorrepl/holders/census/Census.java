@@ -33,6 +33,11 @@ public final class Census {
 
         boolean mayBeTarget(HeapClass type);
 
+        /** Is asked only about objects of such classes. Paths end at a target, so what is in one is not told apart. */
+        default boolean isTarget(int object) {
+            return true;
+        }
+
         /** Returns whether {@link #usesJvmMemory} has to be asked about a class's objects. */
         default boolean mayUseJvmMemory(HeapClass type) {
             return false;

@@ -44,7 +44,7 @@ final class CleanupFindings {
 
     Stream<Candidate> candidates() {
         boolean minor = bytes() < Candidate.NOTABLE;
-        return pieces().map(piece -> new Candidate(bytes(), minor, withFixes -> entry(piece, minor, withFixes)));
+        return pieces().map(piece -> new Candidate(bytes(), minor, false, withFixes -> entry(piece, minor, withFixes)));
     }
 
     private Finding entry(ProcessReport.Piece piece, boolean minor, boolean withFixes) {

@@ -1,5 +1,7 @@
 package dev.tensorrepl.report.diagnosis;
 
+import dev.tensorrepl.holders.Description.Link;
+import dev.tensorrepl.holders.Description;
 import static java.util.Comparator.comparing;
 import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
@@ -62,6 +64,7 @@ final class FixCodeWriter {
     private final Plan nothing = new Plan(List.of(), null, this::keep);
     private String rootName = "";
     private @Nullable JdkCall jdkCall;
+    private Description.@Nullable Link toScope;
 
     FixCodeWriter(Remedy remedy, Set<Long> serials, FixSimulation simulation) {
         this(remedy, simulation.graph.upstream(serials), simulation);
@@ -78,6 +81,12 @@ final class FixCodeWriter {
         this.graph = simulation.graph;
         this.heap = graph.heap();
         this.upstream = upstream;
+    }
+
+    /** Has it close the scopes that a link leads to from the owners that it finds, and not those owners. */
+    FixCodeWriter through(Description.@Nullable Link link) {
+        toScope = link;
+        return this;
     }
 
     void rewrite(List<Root> roots) {
@@ -122,7 +131,7 @@ final class FixCodeWriter {
             nodes.forEach(iterated::remove);
             return plan;
         }
-        Class<?> kind = typeToUse(first);
+        Class<?> kind = typeToUse(first, type);
         if (kind == null) {
             return nothing;
         }
@@ -132,14 +141,14 @@ final class FixCodeWriter {
     }
 
     /** Returns the type by which a statement can use a value, if there is one. */
-    private @Nullable Class<?> typeToUse(int value) {
+    private @Nullable Class<?> typeToUse(int value, DeclaredType type) {
         Node node = requireNonNull(graph.nodeOf(value));
         HeapClass actual = heap.classOf(value);
         if (jdkCall != null && jdkCall.receivers().contains(node)) {
             return jdkCall.api();
         }
         return node.summary() instanceof NativeHandle handle
-                ? actual.supertypes().get(handle.api())
+                ? NativeCalls.methodOf(type.raw(), handle).isPresent() && toScope == null ? type.raw() : actual.supertypes().get(handle.api())
                 : nameable(actual.declaration);
     }
 
@@ -182,7 +191,7 @@ final class FixCodeWriter {
         } else if (nodes.stream().anyMatch(node -> node.summary() instanceof TensorInfo)) {
             return tensors(code, nodes);
         } else if (nodes.stream().anyMatch(node -> node.summary() instanceof NativeHandle)) {
-            return natives(code, values, nodes);
+            return natives(code, type, values, nodes);
         }
         visited.addAll(nodes);
         Optional<Class<?>> optimizer = ownZeroGrad(type, values.getFirst());
@@ -238,9 +247,14 @@ final class FixCodeWriter {
                 });
     }
 
-    private Plan natives(String code, List<Integer> values, List<Node> nodes) {
+    private Plan natives(String code, DeclaredType type, List<Integer> values, List<Node> nodes) {
         if (remedy == Remedy.CLOSE) {
-            return NativeCalls.close(code, nodes, values.size(), simulation)
+            Description.Link link = toScope;
+            List<Node> closed = link == null ? nodes : nodes.stream().flatMap(node -> node.edges().stream()).filter(edge -> link.equals(edge.link)).map(edge -> edge.target).toList();
+            return Optional.of(link == null ? code : code + link.label())
+                    .filter(owner -> !owner.contains(" -> "))
+                    .flatMap(owner -> NativeCalls.close(owner, closed, values.size(), simulation))
+                    .map(statement -> iterated.isEmpty() ? statement : NativeCalls.inLambda(statement, type.raw(), nodes))
                     .map(statement -> new Plan(List.of(statement), null, this::keep))
                     .orElse(nothing);
         } else if (!values.stream().allMatch(this::matters)) {
@@ -463,7 +477,7 @@ final class FixCodeWriter {
     }
 
     private static String block(List<String> statements) {
-        boolean simple = statements.size() == 1 && !statements.getFirst().matches("(if|while) \\(.*");
+        boolean simple = statements.size() == 1 && !statements.getFirst().matches("(if \\(|while \\(|try \\{).*");
         return simple ? statements.getFirst() : "{ " + String.join("; ", statements) + "; }";
     }
 

@@ -91,7 +91,7 @@ final class JvmFindings {
     Stream<Candidate> candidates() {
         return groups.values().stream().map(sizes -> {
             boolean minor = isUsual(sizes) || bytes(sizes) < Candidate.NOTABLE;
-            return new Candidate(bytes(sizes), minor, withFixes -> entry(sizes, minor, withFixes));
+            return new Candidate(bytes(sizes), minor, false, withFixes -> entry(sizes, minor, withFixes));
         });
     }
 

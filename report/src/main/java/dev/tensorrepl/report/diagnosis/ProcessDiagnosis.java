@@ -45,7 +45,7 @@ public final class ProcessDiagnosis {
         heap = new HeapFindings(weights, holders.graph, objects.stream().filter(dead.negate()), fixer);
         cleanup = new CleanupFindings(weights, objects.stream().filter(dead), fixer);
         List<NativeSizes.Size> chosen = blocks.toList();
-        natives = new NativeFindings(holders, chosen.stream().filter(size -> !JvmFindings.covers(size)), fixer);
+        natives = new NativeFindings(holders, sizes, chosen.stream().filter(size -> !JvmFindings.covers(size)), fixer);
         jvm = new JvmFindings(holders, chosen.stream().filter(JvmFindings::covers), fixer);
         focused = focus != Heap.NULL;
     }
@@ -61,7 +61,7 @@ public final class ProcessDiagnosis {
         List<Finding> entries = new ArrayList<>();
         Stream.of(heap.candidates(), natives.candidates(), jvm.candidates(), cleanup.candidates())
                 .flatMap(each -> each)
-                .filter(candidate -> candidate.bytes() >= Candidate.SMALLEST)
+                .filter(candidate -> candidate.bytes() >= Candidate.SMALLEST || (focused && candidate.isEstimate()))
                 .sorted(comparingLong(candidate -> -candidate.bytes()))
                 .limit(MAX_ENTRIES)
                 .forEachOrdered(candidate -> {
