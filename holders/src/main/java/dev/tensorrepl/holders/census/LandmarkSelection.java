@@ -174,7 +174,7 @@ final class LandmarkSelection {
             return false;
         }
         ClassTraits of = traits.of(child);
-        metTarget |= isWanted(child, of);
+        metTarget = metTarget || isWanted(child, of);
         return !of.skipped && test.test(child);
     }
 }

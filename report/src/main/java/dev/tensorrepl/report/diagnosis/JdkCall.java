@@ -25,6 +25,9 @@ record JdkCall(Class<?> api, String method, Set<Node> receivers, Set<Node> calle
                 .flatMap(owner -> withWrappers(owner, graph).stream())
                 .filter(node -> graph.classOf(node).isA(api))
                 .collect(Collectors.toSet());
+        if (receivers.isEmpty()) {
+            return new HashSet<>();
+        }
         JdkCall call = new JdkCall(api, method, receivers, new HashSet<>());
         new FixCodeWriter(call, simulation).rewrite(List.copyOf(roots));
         return owners.stream()
