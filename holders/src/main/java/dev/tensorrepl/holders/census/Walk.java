@@ -37,6 +37,8 @@ final class Walk {
     /** The objects that are still to be read. Each is held in the slot after its index, and slot 0 has the current one. */
     private int[] stack = new int[1 << 10];
 
+    private int[] classes = new int[stack.length];
+
     /** For an array on the stack, this has the index at which to go on. */
     private int[] positions = new int[stack.length];
 
@@ -59,7 +61,7 @@ final class Walk {
         for (Landmark landmark : selection.landmarks) {
             shares.add(landmark.own);
             if (landmark.object != Heap.NULL) {
-                labels.set(landmark.object, landmark.label);
+                labels.set(labels.locate(landmark.object), landmark.label);
                 landmark.own.add(heap.shallowSize(landmark.object), 1);
             }
         }
@@ -80,11 +82,12 @@ final class Walk {
                     .forEach(this::visit);
         } else {
             landmark.leadsToTarget = traits.of(landmark.object).target;
-            push(landmark.object, 0);
+            push(landmark.object, traits.of(landmark.object), 0);
         }
         while (depth > 0) {
+            step();
             depth--;
-            read(heap.hold(stack[depth], 0), positions[depth]);
+            read(heap.hold(stack[depth], 0), traits.at(classes[depth]), positions[depth]);
         }
         landmark.commonest = met.stream()
                 .max(Comparator.comparingLong(of -> of.bytes))
@@ -94,13 +97,13 @@ final class Walk {
         met.clear();
     }
 
-    private void read(int object, int position) {
-        ClassTraits of = traits.of(object);
+    private void read(int object, ClassTraits of, int position) {
         if (of.type.isObjectArray) {
             int length = heap.length(object);
             int end = (int) Math.min(length, (long) position + ELEMENTS_AT_ONCE);
             if (end < length) {
-                push(object, end);
+                push(object, of, end);
+                steps += ELEMENTS_AT_ONCE;
             }
             for (int i = position; i < end; i++) {
                 visit(heap.peekElement(object, i));
@@ -114,26 +117,28 @@ final class Walk {
         }
     }
 
-    private void visit(int object) {
-        if (++steps % STEPS_BETWEEN_CHECKS == 0) {
-            check();
+    private void visit(int first) {
+        for (int object = first; object != Heap.NULL; ) {
+            object = label(object);
         }
-        if (object == Heap.NULL) {
-            return;
-        }
+    }
+
+    /** Counts an object toward the current landmark, and returns the one to visit right after it, if there is one. */
+    private int label(int object) {
         ClassTraits of = traits.of(object);
         if (of.skipped) {
             noteIfTarget(object, of);
-            return;
+            return Heap.NULL;
         }
-        int label = labels.get(object);
+        long location = labels.locate(object);
+        int label = labels.get(location);
         Share old = label == 0 ? null : shares.get(label - 1);
         Share share = old == null ? freshShare() : moved(old);
         if (share == null) {
-            return;
+            return Heap.NULL;
         }
         long size = of.type.shallowSize(of.type.isArray ? heap.length(object) : 0);
-        labels.set(object, share.label);
+        labels.set(location, share.label);
         share.add(size, 1);
         if (old != null) {
             old.add(-size, -1);
@@ -145,9 +150,14 @@ final class Walk {
         current.objects++;
         current.bytes += size;
         noteIfTarget(object, of);
-        if (!of.leaf) {
-            push(object, 0);
+        if (of.references.length == 1 && !of.threadLocal) {
+            // An object with one reference, as every string is, needs no place on the stack.
+            step();
+            return heap.peek(object, of.references[0]);
+        } else if (!of.leaf) {
+            push(object, of, 0);
         }
+        return Heap.NULL;
     }
 
     private Share freshShare() {
@@ -210,16 +220,25 @@ final class Walk {
         }
     }
 
-    private void push(int object, int position) {
+    private void push(int object, ClassTraits of, int position) {
         if (depth == stack.length) {
             stack = Arrays.copyOf(stack, 2 * depth);
+            classes = Arrays.copyOf(classes, 2 * depth);
             positions = Arrays.copyOf(positions, 2 * depth);
         }
         stack[depth] = heap.hold(object, depth + 1);
+        classes[depth] = of.type.index;
         positions[depth++] = position;
     }
 
+    private void step() {
+        if (++steps > STEPS_BETWEEN_CHECKS) {
+            check();
+        }
+    }
+
     private void check() {
+        steps = 0;
         rules.checkInterrupt();
         if (!labels.areValid()) {
             throw new ObjectsMoved();

@@ -64,7 +64,7 @@ record Gauges(
                 cHeapResident);
     }
 
-    /** @param tensorRows those of the allocators */
+    /** Splits RSS into rows, of which the allocators have supplied those for tensors. */
     Ledger ledger(List<Row> tensorRows, NativeSizes natives) {
         List<Row> rows = new ArrayList<>(tensorRows);
         long objects = Math.min(heapUsed, heapResident);
@@ -108,7 +108,7 @@ record Gauges(
         };
     }
 
-    /** What is in use on the C heap, and in no block that was found. */
+    /** Returns the bytes that are in use on the C heap, and in no block that was found. */
     long unowned(NativeSizes natives) {
         return cHeap.map(usage -> usage.inUse() - natives.onCHeap()).orElse(0L);
     }
