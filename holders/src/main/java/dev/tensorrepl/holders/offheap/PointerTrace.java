@@ -20,11 +20,14 @@ final class PointerTrace {
 
     private static final int MAX_BLOCKS = 300_000;
 
-    /** Through what owners share, pointers lead to their pools, and after those to all of the library's state. */
+    /** Through a library's globals, pointers lead to their pools, and after those to all of the library's state. */
     private static final int MAX_SHARED_BLOCKS = 3_000;
 
     /** A block is read in pieces of this size, and only for as long as they have pointers. The rest is data. */
     private static final int PIECE = 1024;
+
+    /** Smaller shared blocks are the library's own state, which no owner answers for. */
+    private static final long SMALLEST_POOL = Bytes.MIB;
 
     private static final int HEADER = 16;
     private static final long PREVIOUS_IN_USE = 1;
@@ -35,7 +38,7 @@ final class PointerTrace {
     /** How far into a block a pointer may lead and still be recognised. */
     private static final int MAX_OFFSET = 2 * AddressSpace.PAGE;
 
-    /** A block that has been reached. It is shared once it is also reached from another owner, or from a shared one. */
+    /** A block that has been reached. It is shared if a library's global variable leads to it. */
     private static final class Visit {
         final NativeBlock owner;
         final AddressRange block;
@@ -76,8 +79,10 @@ final class PointerTrace {
         }
         for (Visit visit : trace.seen.values()) {
             visit.shared |= visit.from != null && visit.from.shared;
-            visit.owner.ranges.add(visit.block);
-            visit.owner.sharedBytes += visit.shared ? visit.block.size() : 0;
+            if (!visit.shared || visit.block.size() >= SMALLEST_POOL) {
+                visit.owner.ranges.add(visit.block);
+                visit.owner.sharedBytes += visit.shared ? visit.block.size() : 0;
+            }
         }
     }
 
@@ -114,7 +119,7 @@ final class PointerTrace {
             seen.put(block.address(), visit);
             queue.add(visit);
         } else if (from != null && known.depth > 0 && known.depth <= from.depth + 1) {
-            known.shared |= from.shared || known.owner.owner() != owner.owner();
+            known.shared |= from.shared;
         }
         return true;
     }
@@ -124,7 +129,7 @@ final class PointerTrace {
         for (long start = pointer & -HEADER; start > Math.max(mapping.start(), pointer - MAX_OFFSET); start -= HEADER) {
             AddressRange block = blockAt(start, mapping);
             if (block != null) {
-                boolean inside = pointer <= block.address() + block.size();
+                boolean inside = pointer < block.address() + block.size();
                 // Through the JVM's own objects, such as a thread's JNI state, all of its memory would be reached.
                 return inside && !memory.isInJvm(memory.word(start)) ? block : null;
             }

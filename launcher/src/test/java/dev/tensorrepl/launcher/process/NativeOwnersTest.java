@@ -84,6 +84,7 @@ class NativeOwnersTest {
                         %maven org.xerial:sqlite-jdbc:3.50.3.0
                         var db = java.sql.DriverManager.getConnection("jdbc:sqlite::memory:");
                         try (var s = db.createStatement()) { s.execute("create table t as with recursive c(i) as (select 1 union all select i + 1 from c where i < 280000) select i, zeroblob(1000) b from c"); }
+                        db.createStatement().executeQuery("select * from t").next();
                         """, "db", "JDBC4Connection"),
                 new Leak("Zstandard", """
                         %maven com.github.luben:zstd-jni:1.5.7-4

@@ -4,6 +4,7 @@ import static java.util.Objects.requireNonNullElse;
 import static java.util.stream.Collectors.groupingBy;
 
 import dev.tensorrepl.holders.heap.AddressRange;
+import dev.tensorrepl.holders.offheap.JvmMemory;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Peak;
@@ -54,7 +55,9 @@ public final class NativeSizes {
                 inMemory += range.address() == 0 ? range.size() : resident.applyAsLong(range.address(), range.size());
             }
             if (bytes > 0 || block.isTraced) {
-                byId.put(block.id, new Size(block, bytes, inMemory));
+                // Most of a stack is only reserved.
+                boolean stack = block.sort.kind() == NativeBlock.Kind.THREADS;
+                byId.put(block.id, new Size(block, stack ? inMemory : bytes, inMemory));
             }
         }
         // A block with no address may lie in a pool that was traced as a whole.
@@ -107,6 +110,17 @@ public final class NativeSizes {
         return all().stream()
                 .filter(size -> chosen.test(size.block))
                 .mapToLong(Size::bytes)
+                .sum();
+    }
+
+    /** Returns the bytes that came from {@code malloc}. */
+    public long onCHeap() {
+        return all().stream()
+                .mapToLong(size -> switch (size.block.sort.kind()) {
+                    case MAPPED_FILE, METASPACE -> 0;
+                    case THREADS -> JvmMemory.THREAD_DATA;
+                    default -> size.bytes;
+                })
                 .sum();
     }
 

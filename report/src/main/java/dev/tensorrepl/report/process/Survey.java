@@ -207,7 +207,7 @@ public final class Survey {
                                 UNEXPLAINED,
                                 gauges.cHeap().map(CHeap.Usage::inUse).orElse(0L) / 4)) {
             List<Long> owned = Stream.concat(explained.stream(), entries.stream())
-                    .filter(entry -> entry.kind() != MemoryKind.JAVA_HEAP && entry.kind() != MemoryKind.MAPPED_FILE)
+                    .filter(entry -> entry.kind().isOnCHeap())
                     .map(Finding::bytes)
                     .toList();
             entries.add(new Finding(
