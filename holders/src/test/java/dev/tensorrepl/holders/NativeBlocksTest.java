@@ -22,6 +22,32 @@ class NativeBlocksTest {
     }
 
     @Test
+    void aLibraryIsKnownUnderAShadedPackageName() {
+        int memory = heap.object("java.nio.DirectByteBuffer", "address", 1L << 40, "cleaner", NULL, "att", NULL);
+        program.variable(
+                "shaded",
+                heap.object(
+                        "io.grpc.netty.shaded.io.netty.buffer.UnpooledDirectByteBuf",
+                        "capacity",
+                        4096L,
+                        "buffer",
+                        memory,
+                        "doNotFree",
+                        0L));
+        program.variable(
+                "other",
+                heap.object(
+                        "org.example.buffer.UnpooledDirectByteBuf",
+                        "capacity",
+                        512L,
+                        "buffer",
+                        memory,
+                        "doNotFree",
+                        0L));
+        assertThat(blocks()).containsExactly("Netty buffer of 4096 at [shaded], lost");
+    }
+
+    @Test
     void aBufferThatWasCleanedByHandHasNoMemory() {
         int cleaner = heap.object("jdk.internal.ref.Cleaner", "thunk", deallocator(4096));
         heap.set(cleaner, "prev", cleaner);

@@ -36,7 +36,7 @@ final class PointerTrace {
     private static final long THREADS_HEAP_SIZE = 64 * Bytes.MIB;
 
     /** How far into a block a pointer may lead and still be recognised. */
-    private static final int MAX_OFFSET = 2 * AddressSpace.PAGE;
+    private static final int MAX_OFFSET = 80;
 
     /** A block that has been reached. It is shared if a library's global variable leads to it. */
     private static final class Visit {
@@ -124,14 +124,28 @@ final class PointerTrace {
         return true;
     }
 
-    /** A pointer may lead past a library's own header, to an aligned part, or to a member, so the block may start earlier. */
+    /**
+     * A pointer may lead a little way into its block, past a library's own header or to an aligned part. Stale words often
+     * lead further in, so such a pointer counts only where it finds a trailer that points back to the block's start.
+     */
     private @Nullable AddressRange blockAround(long pointer, AddressSpace.Mapping mapping) {
+        AddressRange block = blockNear(pointer, mapping);
+        if (block == null) {
+            long back = memory.word(pointer);
+            block = back < pointer && back > mapping.start() && back % Long.BYTES == 0
+                    ? blockNear(back, mapping)
+                    : null;
+        }
+        boolean inside = block != null && pointer < block.address() + block.size();
+        // Through the JVM's own objects, such as a thread's JNI state, all of its memory would be reached.
+        return block != null && inside && !memory.isInJvm(memory.word(block.address() + HEADER)) ? block : null;
+    }
+
+    private @Nullable AddressRange blockNear(long pointer, AddressSpace.Mapping mapping) {
         for (long start = pointer & -HEADER; start > Math.max(mapping.start(), pointer - MAX_OFFSET); start -= HEADER) {
             AddressRange block = blockAt(start, mapping);
             if (block != null) {
-                boolean inside = pointer < block.address() + block.size();
-                // Through the JVM's own objects, such as a thread's JNI state, all of its memory would be reached.
-                return inside && !memory.isInJvm(memory.word(start)) ? block : null;
+                return block;
             }
         }
         return null;

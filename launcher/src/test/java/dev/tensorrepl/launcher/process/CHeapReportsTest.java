@@ -85,6 +85,14 @@ class CHeapReportsTest {
             child.run(
                     "try (var a = java.lang.foreign.Arena.ofShared()) { for (int i = 0; i < 400; i++) a.allocate(1 << 20); }");
             assertGcKeepsThePromise(child, 350 * MIB);
+
+            child.run(
+                    "var noise = new byte[150_000]; new Random(1).nextBytes(noise); var ds = new ArrayList<java.util.zip.Deflater>();");
+            child.run(
+                    "for (int i = 0; i < 600; i++) { var d = new java.util.zip.Deflater(1); d.setInput(noise); d.finish(); while (!d.finished()) d.deflate(new byte[65536]); ds.add(d); }");
+            JsonObject held = Reports.entries(child.json("%why ds")).getFirst();
+            assertThat(Reports.texts(held, "paths")).containsExactly("ds[0..599]");
+            assertThat(held.get("bytes").getAsLong()).isCloseTo(150 * MIB, withinPercentage(20));
         }
     }
 

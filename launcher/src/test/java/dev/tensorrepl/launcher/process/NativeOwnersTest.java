@@ -167,6 +167,20 @@ class NativeOwnersTest {
         }
     }
 
+    @Test
+    void ownersThatWereNeverUsedHaveOnlyTheirResidentBytes() throws IOException {
+        try (Child child = start()) {
+            child.run("var ds = Stream.generate(java.util.zip.Deflater::new).limit(1000).toList();");
+            JsonObject entry = Reports.entries(child.json("%why")).getFirst();
+            assertThat(Reports.texts(entry, "paths")).containsExactly("ds[0..999]");
+            assertThat(entry.get("bytes").getAsLong())
+                    .isBetween(30 * MIB, 130 * MIB)
+                    .isLessThan(child.rss());
+            assertThat(entry.get("remark").getAsString()).endsWith("MiB more is not resident");
+            assertThat(child.type("%why ds")).contains("t.end()").doesNotContain("thread");
+        }
+    }
+
     /** DJL would otherwise look for updates and report its use. */
     private static Child start() throws IOException {
         return new Child(Map.of("OPT_OUT_TRACKING", "true"), "-J-Dai.djl.offline=true");

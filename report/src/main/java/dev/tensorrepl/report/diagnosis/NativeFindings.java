@@ -156,6 +156,9 @@ final class NativeFindings {
         List<String> paths = PathMerger.merge(holds.stream().map(Hold::path));
         List<String> remarks =
                 new ArrayList<>(List.of(traced ? describeOwners(sizes) : Words.count(sizes.size(), like.noun)));
+        if (traced && resident < bytes - bytes / 4) {
+            remarks.add(Bytes.format(bytes - resident) + " more is not resident");
+        }
         if (pinned) {
             remarks.add("kept whole by " + (handles.size() == 1 ? "a slice of " : "slices of ") + Bytes.format(seen));
         }

@@ -2,17 +2,21 @@ package dev.tensorrepl.report.process;
 
 import static java.util.Comparator.comparingDouble;
 import static java.util.Comparator.comparingLong;
+import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.gc.JavaHeap;
 import dev.tensorrepl.memory.host.CHeap;
 import dev.tensorrepl.memory.host.SystemMemory;
+import dev.tensorrepl.report.Finding;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.List;
 import java.util.OptionalLong;
+import java.util.Set;
 import java.util.function.Supplier;
 
 /** What the process took before the program began, and the places at which its C heap has grown since. */
@@ -71,10 +75,20 @@ public final class Baseline {
         return change;
     }
 
-    /** Returns where the C heap grew, the most first, without the growth that blocks of these sizes explain. */
-    synchronized List<Peak.Part> growthBesides(List<Long> owned) {
+    /** Returns where the C heap grew, the most first, without the growth that some findings explain. */
+    synchronized List<Peak.Part> growthBesides(List<Finding> owned) {
         List<Peak.Part> left = new ArrayList<>(growth);
-        owned.forEach(bytes -> takeOut(left, bytes));
+        List<Long> unplaced = new ArrayList<>();
+        for (Finding finding : owned) {
+            Set<Place> cells = sites.cellsOf(finding);
+            List<Peak.Part> own =
+                    left.stream().filter(part -> cells.contains(part.madeAt())).collect(toCollection(ArrayList::new));
+            unplaced.add(finding.bytes() - Capture.size(own));
+            left.removeAll(own);
+            takeOut(own, finding.bytes());
+            left.addAll(own);
+        }
+        unplaced.forEach(bytes -> takeOut(left, bytes));
         left.sort(comparingLong(each -> -each.size()));
         return left;
     }

@@ -1,6 +1,7 @@
 package dev.tensorrepl.report.process;
 
 import static java.util.Comparator.comparingLong;
+import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.HeapModel;
@@ -22,6 +23,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -133,6 +135,14 @@ public final class OwnerSites {
                 .forEach(block -> lines.computeIfAbsent(block.id, _ -> new ArrayList<>())
                         .add(new Peak.Part(site.line, Math.max(1, site.bytes), 1))));
         return lines;
+    }
+
+    /** The cells with the lines that made a finding. */
+    synchronized Set<Place> cellsOf(Finding finding) {
+        return sites.stream()
+                .filter(site -> finding.made().stream().anyMatch(line -> site.line.equals(line.madeAt())))
+                .map(Site::cell)
+                .collect(toCollection(HashSet::new));
     }
 
     /** Narrows a finding of memory with no owner from cells to the lines in them that dropped an open object. */

@@ -206,9 +206,8 @@ public final class Survey {
                         >= Math.max(
                                 UNEXPLAINED,
                                 gauges.cHeap().map(CHeap.Usage::inUse).orElse(0L) / 4)) {
-            List<Long> owned = Stream.concat(explained.stream(), entries.stream())
+            List<Finding> owned = Stream.concat(explained.stream(), entries.stream())
                     .filter(entry -> entry.kind().isOnCHeap())
-                    .map(Finding::bytes)
                     .toList();
             entries.add(new Finding(
                     MemoryKind.NATIVE,
