@@ -16,6 +16,9 @@ import org.junit.jupiter.api.Test;
 /** What reports say of malloc's memory, beside what the system says of a real process. */
 @Tag("slow")
 class CHeapReportsTest {
+    /** The optimizing compiler takes and frees tens of megabytes between a promise and its check. */
+    private static final String QUICK_COMPILER = "-J-XX:TieredStopAtLevel=1";
+
     @Test
     void whatWasNeverTouchedIsOnlyARemark() throws IOException {
         try (Child child = new Child()) {
@@ -32,16 +35,13 @@ class CHeapReportsTest {
             JsonObject report = child.json("%why");
             assertThat(Reports.entries(report).getFirst().get("resident").getAsLong())
                     .isCloseTo(400 * MIB, withinPercentage(10));
-            assertThat(Reports.entries(report).stream()
-                            .mapToLong(entry -> entry.get("resident").getAsLong())
-                            .sum())
-                    .isLessThan(child.rss());
+            assertThat(resident(report)).isLessThan(child.rss());
         }
     }
 
     @Test
     void onlyWholeFreePagesArePromised() throws IOException {
-        try (Child child = new Child()) {
+        try (Child child = new Child(QUICK_COMPILER)) {
             child.run("""
                     var few = new ArrayList<ByteBuffer>(); var many = new ArrayList<ByteBuffer>();
                     for (int i = 0; i < 40_000; i++) (i % 4 == 3 ? few : many).add(ByteBuffer.allocateDirect(7000));
@@ -68,13 +68,7 @@ class CHeapReportsTest {
 
     @Test
     void jemallocGivesTheSameAnswersAndReturnsWhatItKeeps() throws Exception {
-        Command found = Command.run(
-                new ProcessBuilder("bash", "-c", ". scripts/jemalloc.sh && find_jemalloc")
-                        .directory(Command.ROOT.toFile()),
-                "");
-        assumeTrue(found.status() == 0, "jemalloc could not be installed");
-        // By default it returns free pages by itself, over ten seconds.
-        try (Child child = new Child(Map.of("LD_PRELOAD", found.out().strip(), "MALLOC_CONF", "dirty_decay_ms:-1"))) {
+        try (Child child = withJemalloc()) {
             child.run("for (int i = 0; i < 300; i++) java.lang.foreign.Arena.ofShared().allocate(1 << 20);");
             JsonObject lost = Reports.entries(child.json("%why")).getFirst();
             assertThat(Reports.texts(lost, "paths")).containsExactly("no owner");
@@ -86,6 +80,34 @@ class CHeapReportsTest {
                     "try (var a = java.lang.foreign.Arena.ofShared()) { for (int i = 0; i < 400; i++) a.allocate(1 << 20); }");
             assertGcKeepsThePromise(child, 350 * MIB);
         }
+    }
+
+    @Test
+    void ownersThatJemallocHidesGetNoMoreThanIsResident() throws Exception {
+        try (Child child = withJemalloc()) {
+            child.run(
+                    "var ds = new ArrayList<Object>(); for (int i = 0; i < 4000; i++) ds.add(new java.util.zip.Deflater());");
+            JsonObject report = child.json("%why");
+            assertThat(Reports.texts(Reports.entries(report).getFirst(), "paths"))
+                    .containsExactly("ds[0..3999]");
+            assertThat(resident(report)).isLessThan(child.rss());
+        }
+    }
+
+    private static long resident(JsonObject report) {
+        return Reports.entries(report).stream()
+                .mapToLong(entry -> entry.get("resident").getAsLong())
+                .sum();
+    }
+
+    private static Child withJemalloc() throws Exception {
+        Command found = Command.run(
+                new ProcessBuilder("bash", "-c", ". scripts/jemalloc.sh && find_jemalloc")
+                        .directory(Command.ROOT.toFile()),
+                "");
+        assumeTrue(found.status() == 0, "jemalloc could not be installed");
+        // By default it returns free pages by itself, over ten seconds.
+        return new Child(Map.of("LD_PRELOAD", found.out().strip(), "MALLOC_CONF", "dirty_decay_ms:-1"), QUICK_COMPILER);
     }
 
     private static void assertGcKeepsThePromise(Child child, long least) throws IOException {

@@ -67,11 +67,11 @@ public final class NativeSizes {
     }
 
     /** Shares some bytes out among the blocks of one noun whose pointers could not be followed. */
-    public void shareOut(String noun, long bytes) {
+    public void shareOut(String noun, long bytes, long resident) {
         List<Size> unknown = all().stream()
                 .filter(size -> !size.block.isMeasured() && size.block.noun().equals(noun))
                 .toList();
-        unknown.forEach(size -> resize(size, bytes / unknown.size()));
+        unknown.forEach(size -> resize(size, bytes / unknown.size(), Math.min(bytes, resident) / unknown.size()));
     }
 
     /** Takes bytes that belong to something else out of the largest block of a library, which has them in its pool. */
@@ -80,7 +80,7 @@ public final class NativeSizes {
                 .filter(size -> size.block.isTraced && size.block.library().equals(library))
                 .max(Comparator.comparingLong(Size::resident))
                 .filter(pool -> pool.resident >= bytes / 2)
-                .ifPresent(pool -> resize(pool, -Math.min(bytes, pool.resident)));
+                .ifPresent(pool -> resize(pool, -Math.min(bytes, pool.resident), -Math.min(bytes, pool.resident)));
     }
 
     /** Notes the lines that made some blocks, by their ids. */
@@ -99,8 +99,8 @@ public final class NativeSizes {
                 .toList();
     }
 
-    private void resize(Size size, long change) {
-        byId.put(size.block.id, new Size(size.block, size.bytes + change, size.resident + change));
+    private void resize(Size size, long bytes, long resident) {
+        byId.put(size.block.id, new Size(size.block, size.bytes + bytes, size.resident + resident));
     }
 
     public long bytes(Predicate<NativeBlock> chosen) {

@@ -109,13 +109,17 @@ public final class OwnerSites {
      * library's pool.
      *
      * @param unowned gives the bytes of the C heap that no block has so far
+     * @param resident gives the part of those that counts toward RSS
      */
-    synchronized void correct(NativeSizes sizes, ObjectGraph graph, LongSupplier unowned) {
+    synchronized void correct(NativeSizes sizes, ObjectGraph graph, LongSupplier unowned, LongSupplier resident) {
         Map<String, Long> dropped = new HashMap<>();
         for (Site site : sites) {
             blocksOf(site, graph).stream()
                     .limit(1)
-                    .forEach(block -> sizes.shareOut(block.noun(), Math.clamp(unowned.getAsLong(), 0, site.bytes)));
+                    .forEach(block -> sizes.shareOut(
+                            block.noun(),
+                            Math.clamp(unowned.getAsLong(), 0, site.bytes),
+                            Math.clamp(resident.getAsLong(), 0, site.bytes)));
             dropped.merge(site.library, site.first.refersTo(null) ? site.bytes : 0, Long::sum);
         }
         dropped.forEach((library, bytes) -> {

@@ -95,7 +95,7 @@ public final class Survey {
                     .orElseGet(() -> searcher.apply(new Extent(true, true, null)));
             natives = new NativeSizes(search.nativeBlocks(), resident);
             OwnerSites sites = program.baseline.sites;
-            sites.correct(natives, search.graph(), () -> gauges.unowned(natives) - program.baseline.cHeap.orElse(0));
+            sites.correct(natives, search.graph(), this::unownedBytes, this::unownedResident);
             natives.setLines(sites.made(search.graph()));
             ledger = pages.filter(_ -> measured).map(_ -> gauges.ledger(tensorRows, natives));
         } catch (IOException e) {
@@ -148,6 +148,22 @@ public final class Survey {
                 new Row(Ledger.PINNED, Ledger.PINNED, program.pinned, "for transfers to and from a GPU", false));
     }
 
+    /** Returns the bytes of the C heap that are neither in a block that was found, nor the JVM's own. */
+    private long unownedBytes() {
+        return gauges.unowned(natives) - jvmsOwn();
+    }
+
+    private long unownedResident() {
+        return gauges.cHeapResident().isEmpty()
+                ? unownedBytes()
+                : gauges.ledger(tensorRows, natives).bytes(Ledger.C_HEAP)
+                        - Math.min(jvmsOwn(), gauges.residentForJvm());
+    }
+
+    private long jvmsOwn() {
+        return program.baseline.cHeap.orElseGet(gauges::allocatedForJvm);
+    }
+
     private long unexplainedHeap(HolderSearch.Result found) {
         // The allocator has a few objects for each block.
         long blocks = program.host.blocks().count() * 256;
@@ -196,10 +212,8 @@ public final class Survey {
                     "no path found",
                     "direct buffers in " + suspects + "the JDK's own caches"));
         }
-        long jvm = program.baseline.cHeap.orElseGet(gauges::allocatedForJvm);
-        long allocated = gauges.unowned(natives) - direct - jvm;
-        long resident = ledger.map(rows -> rows.bytes(Ledger.C_HEAP) - direct - Math.min(jvm, gauges.residentForJvm()))
-                .orElse(allocated);
+        long allocated = unownedBytes() - direct;
+        long resident = unownedResident() - direct;
         // What jemalloc adds by rounding sizes up is never touched, and is less than a quarter of the whole.
         if (resident >= UNEXPLAINED
                 || allocated
