@@ -91,6 +91,7 @@ class CHeapReportsTest {
             assertThat(Reports.texts(Reports.entries(report).getFirst(), "paths"))
                     .containsExactly("ds[0..3999]");
             assertThat(resident(report)).isLessThan(child.rss());
+            assertThat(child.type("%why")).doesNotContain("no owner", "free C heap");
         }
     }
 

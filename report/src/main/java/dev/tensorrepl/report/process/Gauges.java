@@ -108,10 +108,9 @@ record Gauges(
                 .mapToLong(natives::resident)
                 .sum();
         long inUse = Math.max(0, Math.min(unowned(natives), malloc.inUse() - owned));
-        // What is in use comes first, unless it is so large that much of it cannot have been touched.
-        long spare = inUse > room + room / 4 ? room : Math.max(0, room - inUse);
-        long trapped = Math.min(malloc.trapped(), spare);
-        long free = Math.min(malloc.returnable(), spare - trapped);
+        // Jemalloc counts untouched pages too, so what is promised comes last.
+        long trapped = Math.min(malloc.trapped(), room);
+        long free = Math.clamp(room - trapped - inUse, 0, malloc.returnable());
         return List.of(
                 new Row(
                         Ledger.FREE_C_HEAP,
@@ -128,7 +127,7 @@ record Gauges(
                 new Row(
                         Ledger.C_HEAP,
                         "C heap",
-                        Math.min(inUse, room - trapped - free),
+                        Math.min(inUse, room - trapped),
                         "in use with no known owner: the JVM's own, and libraries'",
                         true));
     }
