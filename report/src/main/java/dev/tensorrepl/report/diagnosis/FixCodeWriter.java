@@ -125,7 +125,7 @@ final class FixCodeWriter {
                 ? NativeCalls.methodOf(type.raw(), handle, toScope).isPresent()
                         ? type.raw()
                         : actual.supertypes().get(handle.api())
-                : nameable(actual.declaration);
+                : ownZeroGrad(type, first).isPresent() ? type.raw() : nameable(actual.declaration);
         if (kind == null) {
             return nothing;
         }
