@@ -49,8 +49,4 @@ public record Fix(
         String both = note.isEmpty() ? more : note + "; " + more;
         return new Fix(commands, advice, frees, loss, results, returns, both, needsGc, breaksModel);
     }
-
-    public Fix breakingModel() {
-        return new Fix(commands, advice, frees, loss, results, returns, note, needsGc, true);
-    }
 }

@@ -150,7 +150,7 @@ final class FixCodeWriter {
                 ? NativeCalls.methodOf(type.raw(), handle, toScope).isPresent()
                         ? type.raw()
                         : actual.supertypes().get(handle.api())
-                : nameable(actual.declaration);
+                : ownZeroGrad(type, value).isPresent() ? type.raw() : nameable(actual.declaration);
     }
 
     private @Nullable Class<?> nameable(@Nullable Class<?> type) {
