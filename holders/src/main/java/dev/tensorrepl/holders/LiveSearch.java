@@ -177,12 +177,15 @@ public final class LiveSearch {
 
     /** Only a dump shows what native code holds, and the stack of a thread that did not pause. */
     private void addFromDump(List<HeapThread> chosen, boolean withNativeCode) {
+        if (chosen.isEmpty() && !withNativeCode) {
+            return;
+        }
         Map<Long, Root> stacks =
                 chosen.stream().collect(toMap(HeapThread::id, each -> search.roots.ofStack(each, "a local variable")));
         Root nativeCode = new Root(Root.Kind.OTHER, "native code");
         Map<Root, Set<Long>> held;
         try {
-            held = chosen.isEmpty() && !withNativeCode ? Map.of() : searchDump(stacks, withNativeCode, nativeCode);
+            held = searchDump(stacks, withNativeCode, nativeCode);
         } catch (IOException e) {
             search.caveats.add(
                     "The stacks of running threads were not read, since a heap dump failed: " + e.getMessage());

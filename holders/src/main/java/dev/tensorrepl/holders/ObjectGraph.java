@@ -36,7 +36,8 @@ public final class ObjectGraph {
     private static final Description.Link INNER = new Description.Link("", Integer.MAX_VALUE);
 
     /** What to do with the objects of a class. */
-    private record Treatment(boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean threadLocal) {}
+    private record Treatment(
+            List<HeapField> fields, boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean threadLocal) {}
 
     private final JdkLayout jdk;
     private final Heap heap;
@@ -245,7 +246,7 @@ public final class ObjectGraph {
             for (int i = 0, length = type.isObjectArray ? heap.length(object) : 0; i < length; i++) {
                 follow(node, heap.peekElement(object, i), null, null, i);
             }
-            for (HeapField field : jdk.strongFields(type)) {
+            for (HeapField field : treatment.fields) {
                 follow(node, heap.peek(object, field), field, null, Edge.NO_INDEX);
             }
         }
@@ -351,7 +352,11 @@ public final class ObjectGraph {
                             || isPassedOver(type, model, entersInfrastructure)
                             || jdk.strongFields(type).isEmpty());
             known = new Treatment(
-                    followed, model.mayBeTarget(type), offHeap != null && offHeap.knows(type), threadLocal);
+                    jdk.strongFields(type),
+                    followed,
+                    model.mayBeTarget(type),
+                    offHeap != null && offHeap.knows(type),
+                    threadLocal);
             treatments.put(type, known);
         }
         return known;

@@ -64,6 +64,13 @@ public final class ReferencePath {
         return pattern.field;
     }
 
+    /** Returns whether one of the {@link #prefixes}, or this path, ends in a field of a class or of its subclasses. */
+    public boolean hasFieldOf(String className) {
+        boolean found = pattern.field != null && pattern.field.owner.isA(className);
+        ReferencePath before = links > 2 * ENDS_SHOWN ? start : parent;
+        return found || (before != null && before.hasFieldOf(className));
+    }
+
     /** Returns the paths to the objects along this one, from the root on. Of a long path it gives only the first few. */
     public List<ReferencePath> prefixes() {
         List<ReferencePath> prefixes = new ArrayList<>();

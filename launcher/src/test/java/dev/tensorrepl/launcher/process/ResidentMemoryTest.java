@@ -131,10 +131,10 @@ class ResidentMemoryTest {
             small.run("var buffers = new ArrayList<ByteBuffer>(); var rows = new ArrayList<Object>();");
             assertThat(small.type("while (true) buffers.add(ByteBuffer.allocateDirect(1 << 20));"))
                     .contains("OutOfMemoryError", "The largest holders:")
-                    .containsPattern("6\\d.0 MiB  buffers\\[0..6\\d]  %del buffers");
+                    .containsPattern("6\\d.0 MiB  buffers\\[0..6\\d]  6\\d direct buffers\n +%del buffers");
             assertThat(small.type("var t = zeros(1); while (true) rows.add(new Object[] {t, t.get(0)});"))
                     .contains("OutOfMemoryError")
-                    .containsPattern("MiB  rows +%del rows");
+                    .containsPattern("MiB  rows .*\n +%del rows");
             assertThat(small.type("%why")).contains("This report is partial").containsPattern("MiB  rows ");
             assertThat(small.type("%del rows")).containsPattern("Freed .* MiB of Java objects");
             assertThat(small.type("new byte[1 << 30].length")).contains("OutOfMemoryError", "buffers[0..");

@@ -269,7 +269,7 @@ public final class Diagnosis {
     private MemoryKind kindOf(BlockInfo block, List<Hold> holds) {
         if (block.userLocked()) {
             return MemoryKind.USER_LOCKED;
-        } else if (holds.isEmpty()) {
+        } else if (holds.isEmpty() || isWhole(holds.getFirst(), block)) {
             return MemoryKind.HELD;
         } else if (holds.stream().allMatch(Diagnosis::isWorkspace)) {
             return MemoryKind.WORKSPACE;
@@ -288,6 +288,11 @@ public final class Diagnosis {
             copies += FixSimulation.blockSize(capture, view);
         }
         return seen < mostSeen && copies < block.size() ? MemoryKind.PINNED_BY_VIEW : MemoryKind.HELD;
+    }
+
+    /** Most blocks are held by a tensor that shows all of them, and need no closer look. */
+    private static boolean isWhole(Hold hold, BlockInfo block) {
+        return hold.link() == null && hold.summary() instanceof TensorInfo tensor && tensor.bytes >= block.requested();
     }
 
     private static boolean isWorkspace(Hold hold) {
@@ -309,8 +314,8 @@ public final class Diagnosis {
 
     /** One graph keeps inputs and parameters alike, which does not make them one entry. */
     private static List<Hold> plainest(List<Hold> holds) {
-        List<Hold> plain =
-                holds.stream().filter(hold -> !Holdings.isByGraph(hold)).toList();
+        List<Hold> plain = new ArrayList<>(holds);
+        plain.removeIf(Holdings::isByGraph);
         return plain.isEmpty() ? holds : plain;
     }
 

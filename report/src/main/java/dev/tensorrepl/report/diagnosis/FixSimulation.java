@@ -96,7 +96,9 @@ final class FixSimulation {
 
     Predicate<Root> remainingRoots() {
         List<String> deleted = droppedNames(Root::isVariable);
-        Set<String> released = Set.copyOf(deleted.isEmpty() ? List.of() : holdings.resultsSharingWith(deleted));
+        boolean releases =
+                !deleted.isEmpty() && graph.roots().keySet().stream().anyMatch(root -> root.kind() == Root.Kind.RESULT);
+        Set<String> released = Set.copyOf(releases ? holdings.resultsSharingWith(deleted) : List.of());
         // Running any Java releases the results.
         return root -> !dropped.contains(root)
                 && (root.kind() != Root.Kind.RESULT || (statements.isEmpty() && !released.contains(root.name())));

@@ -41,8 +41,10 @@ final class Models {
     Models(Holdings holdings, List<BlockInfo> blocks) {
         this.holdings = holdings;
         Map<PathPattern, Integer> sizes = new HashMap<>();
-        blocks.forEach(block -> ownersOf(block).forEach(owner -> sizes.merge(owner.path.pattern(), 1, Integer::sum)));
-        for (BlockInfo block : sizes.isEmpty() ? List.<BlockInfo>of() : blocks) {
+        List<BlockInfo> candidates = blocks.stream().filter(this::mayBeOfAModel).toList();
+        candidates.forEach(
+                block -> ownersOf(block).forEach(owner -> sizes.merge(owner.path.pattern(), 1, Integer::sum)));
+        for (BlockInfo block : candidates) {
             List<Owner> all = ownersOf(block).toList();
             boolean onlyOptimizers = all.stream().allMatch(Owner::isOptimizer)
                     && all.size() == direct(block).count();
@@ -73,6 +75,9 @@ final class Models {
 
     /** Whether a model that is in use could not go on without a block. */
     boolean needs(BlockInfo block) {
+        if (!mayBeOfAModel(block)) {
+            return false;
+        }
         return isTrained(block)
                 || ownerOf(block)
                         .map(owner -> inUse.contains(owner.path.pattern()))
@@ -106,6 +111,19 @@ final class Models {
 
     boolean isGradient(BlockInfo block) {
         return direct(block).anyMatch(hold -> TensorInfo.GRADIENT.equals(hold.link()));
+    }
+
+    /** This quick test spares the many buffers of a data set all the others. */
+    private boolean mayBeOfAModel(BlockInfo block) {
+        for (Hold hold : holdings.of(block)) {
+            if (isParameter(block, hold)
+                    || TensorInfo.GRADIENT.equals(hold.link())
+                    || hold.path().hasFieldOf(LAYER)
+                    || hold.path().hasFieldOf(OPTIMIZER)) {
+                return true;
+            }
+        }
+        return false;
     }
 
     private boolean isTrained(BlockInfo block) {
@@ -162,7 +180,7 @@ final class Models {
 
     /** The path to the first object along a path that is of a class. */
     private static Optional<ReferencePath> before(ReferencePath path, String className) {
-        List<ReferencePath> prefixes = path.prefixes();
+        List<ReferencePath> prefixes = path.hasFieldOf(className) ? path.prefixes() : List.of();
         for (int i = 1; i < prefixes.size(); i++) {
             HeapField field = prefixes.get(i).field();
             if (field != null && field.owner.isA(className)) {
