@@ -38,7 +38,7 @@ public final class ObjectGraph {
 
     /** What to do with the objects of a class. */
     private record Treatment(
-            boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean mayUseJvm, boolean threadLocal) {}
+List<HeapField> fields, boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean mayUseJvm, boolean threadLocal) {}
 
     private final JdkLayout jdk;
     private final Heap heap;
@@ -282,7 +282,7 @@ public final class ObjectGraph {
             for (int i = 0, length = type.isObjectArray ? heap.length(object) : 0; i < length; i++) {
                 follow(node, heap.peekElement(object, i), null, null, i);
             }
-            for (HeapField field : jdk.strongFields(type)) {
+            for (HeapField field : treatment.fields) {
                 follow(node, heap.peek(object, field), field, null, Edge.NO_INDEX);
             }
         }
@@ -395,7 +395,7 @@ public final class ObjectGraph {
                             || isPassedOver(type, model, entersInfrastructure)
                             || jdk.strongFields(type).isEmpty());
             known = new Treatment(
-                    followed, model.mayBeTarget(type), mayBeNative, jvm != null && jvm.mayBeUsedBy(type), threadLocal);
+jdk.strongFields(type), followed, model.mayBeTarget(type), mayBeNative, jvm != null && jvm.mayBeUsedBy(type), threadLocal);
             treatments.put(type, known);
         }
         return known;
