@@ -128,9 +128,14 @@ final class LandmarkSelection {
         distinct = onlyDistinct;
         count = 0;
         bytes = 0;
-        return probe(object);
+        boolean exceeds = probe(object);
+        for (int i = 0; i < count && !exceeds; i++) {
+            exceeds = anyChild(probed[i], probe);
+        }
+        return exceeds;
     }
 
+    /** Counts an object and queues it, and returns whether that is too much for a small one. */
     private boolean probe(int peeked) {
         int object = distinct ? heap.keep(peeked) : heap.hold(peeked, count);
         for (int i = 0; distinct && i < count; i++) {
@@ -143,7 +148,7 @@ final class LandmarkSelection {
             return true;
         }
         probed[count++] = object;
-        return anyChild(object, probe);
+        return false;
     }
 
     /** Tests what an object refers to, apart from what is skipped, until the test passes. */

@@ -232,7 +232,11 @@ public final class LiveHeap implements Heap {
     private LiveClass typeOf(Class<?> type) {
         LiveClass known = types.get(type);
         if (known == null) {
-            LiveClass superclass = type.getSuperclass() == null ? null : typeOf(type.getSuperclass());
+            // Looking first keeps the recursion rare, or the compiler would spend megabytes on inlining it.
+            LiveClass superclass = types.get(type.getSuperclass());
+            if (superclass == null && type.getSuperclass() != null) {
+                superclass = typeOf(type.getSuperclass());
+            }
             known = new LiveClass(types.size(), type, superclass);
             types.put(type, known);
         }
