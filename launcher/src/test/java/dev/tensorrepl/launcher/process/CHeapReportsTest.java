@@ -12,6 +12,8 @@ import java.io.IOException;
 import java.util.Map;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
+import org.junit.jupiter.params.ParameterizedTest;
+import org.junit.jupiter.params.provider.ValueSource;
 
 /** What reports say of malloc's memory, beside what the system says of a real process. */
 @Tag("slow")
@@ -19,16 +21,18 @@ class CHeapReportsTest {
     /** The optimizing compiler takes and frees tens of megabytes between a promise and its check. */
     private static final String QUICK_COMPILER = "-J-XX:TieredStopAtLevel=1";
 
-    @Test
-    void whatWasNeverTouchedIsOnlyARemark() throws IOException {
-        try (Child child = new Child()) {
+    /** The linker finds glibc's malloc even beside jemalloc. */
+    @ParameterizedTest
+    @ValueSource(booleans = {false, true})
+    void whatWasNeverTouchedIsOnlyARemark(boolean besideJemalloc) throws Exception {
+        try (Child child = besideJemalloc ? withJemalloc() : new Child()) {
             child.run("""
                     import java.lang.foreign.*;
                     var malloc = Linker.nativeLinker().downcallHandle(Linker.nativeLinker().defaultLookup().findOrThrow("malloc"), FunctionDescriptor.of(ValueLayout.ADDRESS, ValueLayout.JAVA_LONG));
                     long address = ((MemorySegment) malloc.invokeWithArguments(2L << 30)).address();
                     """);
             assertThat(child.type("%why").replaceAll("\\s+", " "))
-                    .containsPattern("B no owner .*; 2\\.0\\d GiB more is not resident")
+                    .containsPattern("B no owner .*; (1\\.9|2\\.0)\\d GiB more is not resident")
                     .doesNotContain("GiB no owner");
 
             child.run("MemorySegment.ofAddress(address).reinterpret(400 << 20).fill((byte) 1);");

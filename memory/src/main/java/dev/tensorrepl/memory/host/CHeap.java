@@ -55,7 +55,8 @@ public final class CHeap {
 
     /** A JVM takes megabytes, so where glibc has handed out next to nothing, another malloc has replaced it. */
     private static final boolean REPLACED =
-            glibcUsage().filter(usage -> usage.inUse() < Bytes.MIB).isPresent();
+            glibcUsage().filter(usage -> usage.inUse() < Bytes.MIB).isPresent()
+                    || String.valueOf(System.getenv("LD_PRELOAD")).contains("jemalloc");
 
     private static final Optional<Jemalloc> JEMALLOC = REPLACED ? Jemalloc.find() : Optional.empty();
 
@@ -70,6 +71,10 @@ public final class CHeap {
         public long inUse() {
             return inHeaps + mapped;
         }
+
+        Usage plus(Usage other) {
+            return new Usage(inHeaps + other.inHeaps, mapped + other.mapped, free + other.free);
+        }
     }
 
     /**
@@ -78,7 +83,11 @@ public final class CHeap {
      * @param returnable the whole free pages, which a trim gives back
      * @param trapped the other free bytes
      */
-    public record Resident(long inUse, long returnable, long trapped) {}
+    public record Resident(long inUse, long returnable, long trapped) {
+        Resident plus(Resident other) {
+            return new Resident(inUse + other.inUse, returnable + other.returnable, trapped + other.trapped);
+        }
+    }
 
     /** The bytes of the free blocks that lie between blocks in use, and the part of them that fills no page. */
     record FreeSpace(long bytes, long inSharedPages) {}
@@ -87,7 +96,9 @@ public final class CHeap {
 
     /** Returns empty for any other malloc. */
     public static Optional<Usage> usage() {
-        return REPLACED ? JEMALLOC.map(Jemalloc::usage) : glibcUsage();
+        // Code that looks malloc up in libc itself, as the linker's default lookup does, still gets glibc's.
+        return glibcUsage()
+                .flatMap(glibc -> REPLACED ? JEMALLOC.map(other -> glibc.plus(other.usage())) : Optional.of(glibc));
     }
 
     /** Returns 0 for any other malloc. */
@@ -97,15 +108,17 @@ public final class CHeap {
 
     /** Returns the free pages to the system. */
     public static void trim() {
-        JEMALLOC.ifPresentOrElse(Jemalloc::purge, () -> Jvm.command("systemTrimNativeHeap"));
+        JEMALLOC.ifPresent(Jemalloc::purge);
+        Jvm.command("systemTrimNativeHeap");
     }
 
-    /** Measures the usage that {@link #usage} has just returned. */
-    public static Resident resident(Usage usage, ResidentPages pages) throws IOException {
-        if (JEMALLOC.isPresent()) {
-            long purgeable = Math.min(usage.free(), JEMALLOC.get().purgeable());
-            return new Resident(usage.inUse(), purgeable, usage.free() - purgeable);
-        }
+    /** Measures what {@link #usage} counts, so call it only where that is present. */
+    public static Resident resident(ResidentPages pages) throws IOException {
+        Resident glibc = glibcResident(glibcUsage().orElseThrow(), pages);
+        return JEMALLOC.map(other -> glibc.plus(other.resident())).orElse(glibc);
+    }
+
+    private static Resident glibcResident(Usage usage, ResidentPages pages) throws IOException {
         long heaps = 0;
         long untouched = 0;
         try (RandomAccessFile memory = new RandomAccessFile("/proc/self/mem", "r");

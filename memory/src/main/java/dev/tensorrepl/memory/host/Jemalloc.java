@@ -21,18 +21,20 @@ record Jemalloc(MemorySegment mallctl) {
     }
 
     CHeap.Usage usage() {
+        CHeap.Resident all = resident();
+        return new CHeap.Usage(all.inUse(), 0, all.returnable() + all.trapped());
+    }
+
+    /** Its statistics do not know which pages were touched, so these are upper bounds. */
+    CHeap.Resident resident() {
         // Statistics stay as they are until the epoch is written.
         try (Arena arena = Arena.ofConfined()) {
             control("epoch", 0, 0, arena.allocate(JAVA_LONG).address());
         }
         long allocated = read("stats.allocated");
-        return new CHeap.Usage(allocated, 0, Math.max(0, read("stats.active") - allocated) + purgeable());
-    }
-
-    /** The bytes of whole free pages that it still keeps, as of the last call of {@link #usage}. */
-    long purgeable() {
-        return (read("stats.arenas." + ALL + ".pdirty") + read("stats.arenas." + ALL + ".pmuzzy"))
-                * read("arenas.page");
+        long freePages = read("stats.arenas." + ALL + ".pdirty") + read("stats.arenas." + ALL + ".pmuzzy");
+        return new CHeap.Resident(
+                allocated, freePages * read("arenas.page"), Math.max(0, read("stats.active") - allocated));
     }
 
     void purge() {

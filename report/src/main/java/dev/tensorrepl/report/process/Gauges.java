@@ -55,9 +55,8 @@ record Gauges(
                         pages.orElseThrow().bytesIn(addresses.start(), addresses.end() - addresses.start()))
                 .orElse(inShared > 0 ? inShared : committed);
         Optional<CHeap.Usage> cHeap = CHeap.usage();
-        Optional<CHeap.Resident> cHeapResident = cHeap.isPresent() && pages.isPresent()
-                ? Optional.of(CHeap.resident(cHeap.get(), pages.get()))
-                : Optional.empty();
+        Optional<CHeap.Resident> cHeapResident =
+                cHeap.isPresent() && pages.isPresent() ? Optional.of(CHeap.resident(pages.get())) : Optional.empty();
         return new Gauges(
                 system.resident().orElse(0),
                 system.residentFromFiles().orElse(0) + shared - inShared,
