@@ -10,6 +10,8 @@ public final class NativeBlock {
         DIRECT_BUFFER,
         MAPPED_FILE,
         ARENA,
+        THREADS,
+        METASPACE,
         /** A library has allocated it. */
         NATIVE
     }
@@ -20,6 +22,8 @@ public final class NativeBlock {
         COLLECTED,
         /** Only a call does. A block that is dropped without it is lost. */
         CLOSED,
+        /** The end of its thread does. */
+        THREAD,
         /** The library does, since the block is part of its pool. */
         POOL
     }
@@ -44,7 +48,7 @@ public final class NativeBlock {
     /** This is false where those pointers led into memory whose blocks cannot be told apart. */
     boolean isMeasured;
 
-    /** The bytes of it that other owners or the library's globals lead to as well, as they do to a pool. */
+    /** The bytes of it that the library's globals lead to as well, as they do to a pool. */
     long sharedBytes;
 
     private int owner;

@@ -84,6 +84,7 @@ class NativeOwnersTest {
                         %maven org.xerial:sqlite-jdbc:3.50.3.0
                         var db = java.sql.DriverManager.getConnection("jdbc:sqlite::memory:");
                         try (var s = db.createStatement()) { s.execute("create table t as with recursive c(i) as (select 1 union all select i + 1 from c where i < 280000) select i, zeroblob(1000) b from c"); }
+                        db.createStatement().executeQuery("select * from t").next();
                         """, "db", "JDBC4Connection"),
                 new Leak("Zstandard", """
                         %maven com.github.luben:zstd-jni:1.5.7-4
@@ -163,6 +164,20 @@ class NativeOwnersTest {
             assertThat(lost.getAsJsonArray("made").get(0).toString())
                     .contains("batches.add(new WriteBatch());")
                     .doesNotContain("closed");
+        }
+    }
+
+    @Test
+    void ownersThatWereNeverUsedHaveOnlyTheirResidentBytes() throws IOException {
+        try (Child child = start()) {
+            child.run("var ds = Stream.generate(java.util.zip.Deflater::new).limit(1000).toList();");
+            JsonObject entry = Reports.entries(child.json("%why")).getFirst();
+            assertThat(Reports.texts(entry, "paths")).containsExactly("ds[0..999]");
+            assertThat(entry.get("bytes").getAsLong())
+                    .isBetween(30 * MIB, 130 * MIB)
+                    .isLessThan(child.rss());
+            assertThat(entry.get("remark").getAsString()).endsWith("MiB more is not resident");
+            assertThat(child.type("%why ds")).contains("t.end()").doesNotContain("thread");
         }
     }
 

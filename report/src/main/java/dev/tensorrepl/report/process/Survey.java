@@ -220,9 +220,8 @@ public final class Survey {
                         >= Math.max(
                                 UNEXPLAINED,
                                 gauges.cHeap().map(CHeap.Usage::inUse).orElse(0L) / 4)) {
-            List<Long> owned = Stream.concat(explained.stream(), entries.stream())
-                    .filter(entry -> entry.kind() != MemoryKind.JAVA_HEAP && entry.kind() != MemoryKind.MAPPED_FILE)
-                    .map(Finding::bytes)
+            List<Finding> owned = Stream.concat(explained.stream(), entries.stream())
+                    .filter(entry -> entry.kind().isOnCHeap())
                     .toList();
             entries.add(new Finding(
                     MemoryKind.NATIVE,
