@@ -2,14 +2,14 @@ package example;
 
 import dev.tensorrepl.why.Why;
 import java.lang.foreign.Arena;
+import java.lang.reflect.Proxy;
 import java.math.BigInteger;
-import java.net.URL;
-import java.net.URLClassLoader;
 import java.nio.ByteBuffer;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Deque;
 import java.util.List;
+import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
 import java.util.stream.Collectors;
@@ -55,10 +55,17 @@ public final class GatedProgram {
             case "held" -> repeat(() -> KEPT.add(ByteBuffer.allocateDirect(64 << 10)));
             case "heap" -> repeat(() -> KEPT.add(new byte[2000]));
             case "threads" -> repeat(GatedProgram::startExecutor);
-            case "loaders" -> repeat(() -> KEPT.add(new URLClassLoader(new URL[0])));
+            case "loaders" -> repeat(() -> KEPT.add(inOwnLoader()));
             case "cleanOnce" -> {
                 work();
                 Why.assertNoGrowth(GatedProgram::work);
+            }
+            case "deeperOnce" -> {
+                ExecutorService pool = Executors.newSingleThreadExecutor();
+                KEPT.add(pool);
+                CompletableFuture.runAsync(() -> {}, pool).join();
+                Why.assertNoGrowth(() -> CompletableFuture.runAsync(GatedProgram::fillStack, pool)
+                        .join());
             }
             case "droppedOnce" -> Why.assertNoGrowth(() -> drop(30 << 20));
             case "threadsOnce" ->
@@ -80,6 +87,15 @@ public final class GatedProgram {
         return "passed";
     }
 
+    @SuppressWarnings("InfiniteRecursion")
+    private static void fillStack() {
+        try {
+            fillStack();
+        } catch (StackOverflowError full) {
+            // Every page of the stack has been touched.
+        }
+    }
+
     private static void repeat(Runnable leak) {
         Why.assertNoGrowth(200, () -> {
             work();
@@ -90,6 +106,10 @@ public final class GatedProgram {
     @SuppressWarnings("MustBeClosedChecker")
     private static void drop(long bytes) {
         Arena.ofShared().allocate(bytes);
+    }
+
+    private static Object inOwnLoader() {
+        return Proxy.newProxyInstance(new ClassLoader() {}, new Class<?>[] {Runnable.class}, (_, _, _) -> null);
     }
 
     private static void startExecutor() {

@@ -23,15 +23,19 @@ class GrowthTest {
                 .containsPattern("held failed: .*native memory: \\+.*direct buffers +held by example.GatedProgram.KEPT")
                 .containsPattern("heap failed: .*Java heap: \\+.*Java objects +held by example.GatedProgram.KEPT")
                 .containsPattern("threads failed: .*threads: \\+\\d+ \\(\"pool-.*held by example.GatedProgram.KEPT")
-                .containsPattern("loaders failed: .*class loaders: \\+\\d+");
+                .containsPattern(
+                        "loaders failed: .*last (\\d+) rounds.*class loaders: \\+\\1\\|.*held by example.GatedProgram.KEPT");
     }
 
     @Tag("slow")
     @Test
     void oneRunFailsOnNativeMemoryThatWasDroppedAndOnThreads() throws IOException {
-        assertThat(run("-XX:+UseG1GC", "droppedOnce cleanOnce threadsOnce"))
+        assertThat(run("-XX:+UseG1GC", "droppedOnce cleanOnce deeperOnce threadsOnce"))
                 .containsPattern("droppedOnce failed: .* MiB left behind:.*native memory")
-                .contains("cleanOnce passed", "threadsOnce failed: 50 threads left running (\"pool-");
+                .contains(
+                        "cleanOnce passed",
+                        "deeperOnce passed",
+                        "threadsOnce failed: 50 threads left running (\"pool-");
     }
 
     @Tag("slow")

@@ -90,6 +90,8 @@ public final class GrowthCheck {
         Cleaners.after(FullCollection::run);
         long rise = CHeap.inUse() - inUse;
         List<Finding> changes = new ArrayList<>(changes(before, TOLERANCE / 8));
+        // A thread that was there already may have touched more of its stack.
+        changes.removeIf(change -> change.kind() == MemoryKind.THREADS && moreThreads <= 0);
         long owned = inCHeap(changes);
         if (rise - owned >= NATIVE_TOLERANCE) {
             long lost = Math.min(rise, JitMemory.lowestInUse(inUse + owned + NATIVE_TOLERANCE) - inUse) - owned;

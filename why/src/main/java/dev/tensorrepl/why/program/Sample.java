@@ -17,6 +17,9 @@ import java.util.stream.Stream;
  * @param cHeap the bytes that malloc has handed out, the JVM's own among them
  */
 record Sample(long heap, long cHeap, long threads, long loaders) {
+    /** Each class loader has one of these, whatever its own class is. */
+    private static final String ONE_PER_LOADER = "jdk.internal.loader.NativeLibraries";
+
     static Sample take() {
         Cleaners.after(FullCollection::run);
         long heap = 0;
@@ -29,9 +32,7 @@ record Sample(long heap, long cHeap, long threads, long loaders) {
             String[] rankCountBytesClass = line.strip().split(" +");
             if (rankCountBytesClass[0].endsWith(":") && !line.contains("jdk.internal.vm.Filler")) {
                 heap += Long.parseLong(rankCountBytesClass[2]);
-                // Each class loader has one module of its own, whatever its class is.
-                loaders +=
-                        rankCountBytesClass[3].equals("java.lang.Module") ? Long.parseLong(rankCountBytesClass[1]) : 0;
+                loaders += rankCountBytesClass[3].equals(ONE_PER_LOADER) ? Long.parseLong(rankCountBytesClass[1]) : 0;
             }
         }
         JitMemory.awaitIdle();
