@@ -14,6 +14,7 @@ import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.holders.dump.DumpedHeap;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.offheap.JvmMemory;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.report.Finding;
@@ -184,7 +185,10 @@ class HeapContractTest {
                         finding.roots().stream().map(Root::name).toList());
     }
 
+    /** Returns the blocks that fields describe. Stacks and traced blocks are found in native memory, which a dump lacks. */
     private static Map<Object, Object> blocks(HolderSearch.Result search) {
-        return search.nativeBlocks().stream().collect(toMap(block -> block.ranges, block -> block.sort));
+        return search.nativeBlocks().stream()
+                .filter(block -> !block.isTraced && !block.sort.equals(JvmMemory.THREAD))
+                .collect(toMap(block -> block.ranges, block -> block.sort));
     }
 }
