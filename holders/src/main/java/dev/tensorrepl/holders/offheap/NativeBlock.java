@@ -48,7 +48,7 @@ public final class NativeBlock {
     /** This is false where those pointers led into memory whose blocks cannot be told apart. */
     boolean isMeasured;
 
-    /** The bytes of it that other owners or the library's globals lead to as well, as they do to a pool. */
+    /** The bytes of it that the library's globals lead to as well, as they do to a pool. */
     long sharedBytes;
 
     private int owner;

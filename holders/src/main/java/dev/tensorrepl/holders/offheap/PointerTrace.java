@@ -20,11 +20,14 @@ final class PointerTrace {
 
     private static final int MAX_BLOCKS = 300_000;
 
-    /** Through what owners share, pointers lead to their pools, and after those to all of the library's state. */
+    /** Through a library's globals, pointers lead to their pools, and after those to all of the library's state. */
     private static final int MAX_SHARED_BLOCKS = 3_000;
 
     /** A block is read in pieces of this size, and only for as long as they have pointers. The rest is data. */
     private static final int PIECE = 1024;
+
+    /** Smaller shared blocks are the library's own state, which no owner answers for. */
+    private static final long SMALLEST_POOL = Bytes.MIB;
 
     private static final int HEADER = 16;
     private static final long PREVIOUS_IN_USE = 1;
@@ -33,9 +36,9 @@ final class PointerTrace {
     private static final long THREADS_HEAP_SIZE = 64 * Bytes.MIB;
 
     /** How far into a block a pointer may lead and still be recognised. */
-    private static final int MAX_OFFSET = 2 * AddressSpace.PAGE;
+    private static final int MAX_OFFSET = 80;
 
-    /** A block that has been reached. It is shared once it is also reached from another owner, or from a shared one. */
+    /** A block that has been reached. It is shared if a library's global variable leads to it. */
     private static final class Visit {
         final NativeBlock owner;
         final AddressRange block;
@@ -76,8 +79,10 @@ final class PointerTrace {
         }
         for (Visit visit : trace.seen.values()) {
             visit.shared |= visit.from != null && visit.from.shared;
-            visit.owner.ranges.add(visit.block);
-            visit.owner.sharedBytes += visit.shared ? visit.block.size() : 0;
+            if (!visit.shared || visit.block.size() >= SMALLEST_POOL) {
+                visit.owner.ranges.add(visit.block);
+                visit.owner.sharedBytes += visit.shared ? visit.block.size() : 0;
+            }
         }
     }
 
@@ -114,19 +119,33 @@ final class PointerTrace {
             seen.put(block.address(), visit);
             queue.add(visit);
         } else if (from != null && known.depth > 0 && known.depth <= from.depth + 1) {
-            known.shared |= from.shared || known.owner.owner() != owner.owner();
+            known.shared |= from.shared;
         }
         return true;
     }
 
-    /** A pointer may lead past a library's own header, to an aligned part, or to a member, so the block may start earlier. */
+    /**
+     * A pointer may lead a little way into its block, past a library's own header or to an aligned part. Stale words often
+     * lead further in, so such a pointer counts only where it finds a trailer that points back to the block's start.
+     */
     private @Nullable AddressRange blockAround(long pointer, AddressSpace.Mapping mapping) {
+        AddressRange block = blockNear(pointer, mapping);
+        if (block == null) {
+            long back = memory.word(pointer);
+            block = back < pointer && back > mapping.start() && back % Long.BYTES == 0
+                    ? blockNear(back, mapping)
+                    : null;
+        }
+        boolean inside = block != null && pointer < block.address() + block.size();
+        // Through the JVM's own objects, such as a thread's JNI state, all of its memory would be reached.
+        return block != null && inside && !memory.isInJvm(memory.word(block.address() + HEADER)) ? block : null;
+    }
+
+    private @Nullable AddressRange blockNear(long pointer, AddressSpace.Mapping mapping) {
         for (long start = pointer & -HEADER; start > Math.max(mapping.start(), pointer - MAX_OFFSET); start -= HEADER) {
             AddressRange block = blockAt(start, mapping);
             if (block != null) {
-                boolean inside = pointer <= block.address() + block.size();
-                // Through the JVM's own objects, such as a thread's JNI state, all of its memory would be reached.
-                return inside && !memory.isInJvm(memory.word(start)) ? block : null;
+                return block;
             }
         }
         return null;

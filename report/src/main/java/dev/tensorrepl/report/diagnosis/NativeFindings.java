@@ -156,11 +156,8 @@ final class NativeFindings {
         List<String> paths = PathMerger.merge(holds.stream().map(Hold::path));
         List<String> remarks =
                 new ArrayList<>(List.of(traced ? describeOwners(sizes) : Words.count(sizes.size(), like.noun)));
-        if (resident < bytes - bytes / 20) {
-            remarks.add(
-                    traced
-                            ? Bytes.format(bytes - resident) + " more is not resident"
-                            : Bytes.format(resident) + " resident");
+        if (traced && resident < bytes - bytes / 4) {
+            remarks.add(Bytes.format(bytes - resident) + " more is not resident");
         }
         if (pinned) {
             remarks.add("kept whole by " + (handles.size() == 1 ? "a slice of " : "slices of ") + Bytes.format(seen));

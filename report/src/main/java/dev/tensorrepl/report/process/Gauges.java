@@ -1,5 +1,6 @@
 package dev.tensorrepl.report.process;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Jvm;
 import dev.tensorrepl.memory.gc.JavaHeap;
 import dev.tensorrepl.memory.host.CHeap;
@@ -16,6 +17,7 @@ import java.util.ArrayList;
 import java.util.EnumSet;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 
 /**
  * What the system and the JVM say of this process at one moment.
@@ -33,7 +35,7 @@ record Gauges(
         long nonHeap,
         long direct,
         Optional<CHeap.Usage> cHeap,
-        long cHeapResident) {
+        Optional<CHeap.Resident> cHeapResident) {
     static Gauges read(Optional<ResidentPages> pages) throws IOException {
         long used = JavaHeap.used();
         Optional<JavaHeap.Range> range = pages.flatMap(_ -> JavaHeap.range());
@@ -52,7 +54,9 @@ record Gauges(
                         pages.orElseThrow().bytesIn(addresses.start(), addresses.end() - addresses.start()))
                 .orElse(inShared > 0 ? inShared : committed);
         Optional<CHeap.Usage> cHeap = CHeap.usage();
-        long cHeapResident = cHeap.isPresent() && pages.isPresent() ? CHeap.resident(pages.get()) : 0;
+        Optional<CHeap.Resident> cHeapResident = cHeap.isPresent() && pages.isPresent()
+                ? Optional.of(CHeap.resident(cHeap.get(), pages.get()))
+                : Optional.empty();
         return new Gauges(
                 system.resident().orElse(0),
                 system.residentFromFiles().orElse(0) + shared - inShared,
@@ -81,23 +85,52 @@ record Gauges(
                         + Math.max(0, fromFiles - natives.resident(MemoryKind.MAPPED_FILE)),
                 "classes, compiled code and libraries' files",
                 true));
-        cHeap.ifPresent(usage -> {
-            long free = Math.clamp(cHeapResident - usage.inHeaps(), 0, usage.free());
-            rows.add(new Row(
-                    Ledger.FREE_C_HEAP, "free C heap", free, "an estimate of what was freed but not returned", true));
-            // What malloc has handed out may never have been written to.
-            long unowned = Math.min(unowned(natives), resident - Ledger.sum(rows));
-            rows.add(new Row(
-                    Ledger.C_HEAP,
-                    "C heap",
-                    Math.max(0, unowned),
-                    "in use with no known owner: the JVM's own, and libraries'",
-                    true));
-        });
+        cHeapResident.ifPresent(malloc ->
+                rows.addAll(cHeapRows(malloc, natives, Math.max(0, resident - Ledger.sum(rows)))));
         return Ledger.withRemainder(
                 new Row("rss", "Resident memory (RSS)", resident, "", true),
                 rows,
                 "thread stacks, the collector's tables, and what libraries map");
+    }
+
+    /** Estimates the resident part of the JVM's own C heap, which grows with its classes, code and objects. */
+    long residentForJvm() {
+        return 4 * Bytes.MIB + nonHeap / 2 + heapUsed / 32;
+    }
+
+    /** Adds the queues of the collector's threads, which are large but seldom touched. */
+    long allocatedForJvm() {
+        return residentForJvm() + 3 * Bytes.MIB * Jvm.number("ParallelGCThreads");
+    }
+
+    /** These are estimates, so together they get no more than the room that the other rows leave of RSS. */
+    private List<Row> cHeapRows(CHeap.Resident malloc, NativeSizes natives, long room) {
+        long owned = Stream.of(MemoryKind.DIRECT_BUFFER, MemoryKind.ARENA, MemoryKind.NATIVE)
+                .mapToLong(natives::resident)
+                .sum();
+        long inUse = Math.max(0, Math.min(unowned(natives), malloc.inUse() - owned));
+        // Jemalloc counts untouched pages too, so what is promised comes last.
+        long trapped = Math.min(malloc.trapped(), room);
+        long free = Math.clamp(room - trapped - inUse, 0, malloc.returnable());
+        return List.of(
+                new Row(
+                        Ledger.FREE_C_HEAP,
+                        "free C heap",
+                        free,
+                        "an estimate of what was freed but not returned",
+                        true),
+                new Row(
+                        Ledger.TRAPPED_C_HEAP,
+                        "trapped C heap",
+                        trapped,
+                        "an estimate of what is free, but cannot be returned",
+                        true),
+                new Row(
+                        Ledger.C_HEAP,
+                        "C heap",
+                        Math.min(inUse, room - trapped),
+                        "in use with no known owner: the JVM's own, and libraries'",
+                        true));
     }
 
     private static String remarkOn(MemoryKind kind) {

@@ -1,6 +1,7 @@
 package dev.tensorrepl.report.process;
 
 import static java.util.Comparator.comparingLong;
+import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.HeapModel;
@@ -22,6 +23,7 @@ import java.util.ArrayList;
 import java.util.Collections;
 import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.IdentityHashMap;
 import java.util.LinkedHashMap;
 import java.util.List;
@@ -109,13 +111,17 @@ public final class OwnerSites {
      * library's pool.
      *
      * @param unowned gives the bytes of the C heap that no block has so far
+     * @param resident gives the part of those that counts toward RSS
      */
-    synchronized void correct(NativeSizes sizes, ObjectGraph graph, LongSupplier unowned) {
+    synchronized void correct(NativeSizes sizes, ObjectGraph graph, LongSupplier unowned, LongSupplier resident) {
         Map<String, Long> dropped = new HashMap<>();
         for (Site site : sites) {
             blocksOf(site, graph).stream()
                     .limit(1)
-                    .forEach(block -> sizes.shareOut(block.noun(), Math.clamp(unowned.getAsLong(), 0, site.bytes)));
+                    .forEach(block -> sizes.shareOut(
+                            block.noun(),
+                            Math.clamp(unowned.getAsLong(), 0, site.bytes),
+                            Math.clamp(resident.getAsLong(), 0, site.bytes)));
             dropped.merge(site.library, site.first.refersTo(null) ? site.bytes : 0, Long::sum);
         }
         dropped.forEach((library, bytes) -> {
@@ -133,6 +139,14 @@ public final class OwnerSites {
                 .forEach(block -> lines.computeIfAbsent(block.id, _ -> new ArrayList<>())
                         .add(new Peak.Part(site.line, Math.max(1, site.bytes), 1))));
         return lines;
+    }
+
+    /** The cells with the lines that made a finding. */
+    synchronized Set<Place> cellsOf(Finding finding) {
+        return sites.stream()
+                .filter(site -> finding.made().stream().anyMatch(line -> site.line.equals(line.madeAt())))
+                .map(Site::cell)
+                .collect(toCollection(HashSet::new));
     }
 
     /** Narrows a finding of memory with no owner from cells to the lines in them that dropped an open object. */
