@@ -1,18 +1,32 @@
 package example;
 
+import com.sun.net.httpserver.HttpExchange;
+import com.sun.net.httpserver.HttpHandler;
+import com.sun.net.httpserver.HttpServer;
 import dev.tensorrepl.why.Why;
+import java.net.InetAddress;
+import java.net.InetSocketAddress;
 import java.net.URL;
 import java.net.URLClassLoader;
+import java.nio.ByteBuffer;
+import java.nio.channels.FileChannel;
+import java.nio.file.Path;
+import java.nio.file.StandardOpenOption;
 import java.util.ArrayList;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.ExecutorService;
 import java.util.concurrent.Executors;
+import java.util.concurrent.ScheduledThreadPoolExecutor;
 import java.util.concurrent.Semaphore;
+import java.util.concurrent.TimeUnit;
 
-/** A program that leaks what the JVM keeps for it: threads, class loaders and dead objects. */
+/** A program that leaks what the JVM keeps for it: threads, buffers, class loaders, tasks and dead objects. */
 public final class BusyProgram {
     public static final List<ExecutorService> POOLS = new ArrayList<>();
     static final List<Object> PLUGINS = new ArrayList<>();
+    static final ScheduledThreadPoolExecutor TIMER = new ScheduledThreadPoolExecutor(1);
     static final Semaphore LOCK = new Semaphore(0);
 
     static final class Connection {
@@ -23,6 +37,13 @@ public final class BusyProgram {
         protected void finalize() {
             LOCK.acquireUninterruptibly();
         }
+    }
+
+    static final class Handler implements HttpHandler {
+        final Map<Integer, byte[]> sessions = new HashMap<>(Map.of(1, new byte[16 << 20]));
+
+        @Override
+        public void handle(HttpExchange exchange) {}
     }
 
     private BusyProgram() {}
@@ -58,7 +79,16 @@ public final class BusyProgram {
         while (!LOCK.hasQueuedThreads()) {
             System.gc();
         }
-        System.out.println(Why.report());
+        for (int i = 0; i < 100_000; i++) {
+            TIMER.schedule(() -> {}, 1, TimeUnit.DAYS).cancel(false);
+        }
+        try (FileChannel nowhere = FileChannel.open(Path.of("/dev/null"), StandardOpenOption.WRITE)) {
+            nowhere.write(ByteBuffer.allocate(16 << 20));
+        }
+        HttpServer server = HttpServer.create(new InetSocketAddress(InetAddress.getLoopbackAddress(), 0), 0);
+        server.createContext("/", new Handler());
+        server.start();
+        System.out.println(Why.report().toJson());
         System.exit(0);
     }
 }

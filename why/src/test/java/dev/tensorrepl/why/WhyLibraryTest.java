@@ -41,14 +41,20 @@ class WhyLibraryTest {
     }
 
     @Test
-    void threadsLoadersAndDeadObjectsHaveHolders() throws IOException {
-        assertThat(run(BusyProgram.class, FLAG).replaceAll("\\s+", " "))
+    void whatTheJvmKeepsForAProgramHasHoldersAndFixes() throws IOException {
+        assertThat(run(BusyProgram.class, FLAG))
+                .containsPattern("threads +held by thread \"pool-\\*-thread-\\*\"")
                 .contains(
-                        "threads held by thread \"pool-*-thread-*\"",
-                        "example.BusyProgram.POOLS[0..199] 200 threads",
-                        "example.BusyProgram.POOLS.forEach(t -> t.shutdown());",
-                        "example.BusyProgram.PLUGINS[0..9] the metaspace of 10 class loaders",
-                        "the finalizer is stuck in example.BusyProgram$Connection.finalize");
+                        "example.BusyProgram.POOLS[0..199]",
+                        "example.BusyProgram.POOLS.forEach(t -> t.shutdown())",
+                        "example.BusyProgram.PLUGINS[0..9]",
+                        "the metaspace of 10 class loaders",
+                        "the finalizer is stuck in example.BusyProgram$Connection.finalize",
+                        "a queue with 100,000 cancelled tasks",
+                        "call purge() on the ScheduledThreadPoolExecutor",
+                        "-Djdk.nio.maxCachedBufferSize",
+                        "clear Handler.sessions")
+                .doesNotContain("let thread");
     }
 
     @Test

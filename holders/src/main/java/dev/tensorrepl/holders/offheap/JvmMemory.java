@@ -37,6 +37,8 @@ public final class JvmMemory {
 
     /** About this much of an idle thread's stack is resident. It stands in for a stack that cannot be found. */
     private static final long USUAL_STACK = 48 * Bytes.KIB;
+    /** Loading classes and compiling cells leave less than this in a thread's cache of I/O buffers. */
+    private static final long USUAL_BUFFERS = Bytes.MIB;
 
     private final JdkLayout jdk;
     private final Heap heap;
@@ -62,7 +64,7 @@ public final class JvmMemory {
         withParents(ClassLoader.getSystemClassLoader()).forEach(loader -> unloadable.put(loader, false));
     }
 
-    /** Makes the blocks of a thread. Those that the JVM or the REPL would have anyway count only their I/O buffers. */
+    /** Makes the blocks of a thread. Those that the JVM or the REPL would have anyway count only large I/O buffers. */
     public List<NativeBlock> addThread(int thread) {
         long address = jdk.threads.addressOf(thread);
         if (address == 0) {
@@ -71,10 +73,11 @@ public final class JvmMemory {
         List<NativeBlock> blocks = new ArrayList<>();
         int cache = jdk.threads.bufferCacheOf(thread);
         List<AddressRange> buffers = cache == Heap.NULL ? List.of() : jdk.threads.cachedBuffers(cache);
-        if (!buffers.isEmpty()) {
+        boolean ofProgram = isStartedByProgram(thread);
+        if (buffers.stream().mapToLong(AddressRange::size).sum() > (ofProgram ? 0 : USUAL_BUFFERS)) {
             blocks.add(offHeap.blockOf(cache, id -> new NativeBlock(id, BUFFER_CACHE, buffers)));
         }
-        if (isStartedByProgram(thread)) {
+        if (ofProgram) {
             Optional<AddressRange> stack = heap instanceof LiveHeap ? hotSpot.stackOf(address) : Optional.empty();
             List<AddressRange> ranges =
                     List.of(stack.orElse(new AddressRange(0, USUAL_STACK)), new AddressRange(0, THREAD_DATA));

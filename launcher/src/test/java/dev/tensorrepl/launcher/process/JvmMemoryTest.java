@@ -79,6 +79,7 @@ class JvmMemoryTest {
                 "%mem_mark\nvar pool = Executors.newFixedThreadPool(4, factory); for (int i = 0; i < 4; i++) used(pool);");
 
         assertThat(repl.run("%whos\n%mem_diff")).doesNotContain("threads");
+        assertThat(repl.run("%why --all")).doesNotContain("I/O buffers");
     }
 
     @Test
