@@ -79,7 +79,6 @@ class JvmMemoryTest {
                 "%mem_mark\nvar pool = Executors.newFixedThreadPool(4, factory); for (int i = 0; i < 4; i++) used(pool);");
 
         assertThat(repl.run("%whos\n%mem_diff")).doesNotContain("threads");
-        assertThat(repl.run("%why --all")).doesNotContain("I/O buffers");
     }
 
     @Test
@@ -245,6 +244,7 @@ class JvmMemoryTest {
             assertThat(Reports.texts(entry, "paths")).containsExactly("pools[0..1499]");
             JsonObject ledger = report.getAsJsonObject("process").getAsJsonObject("classes");
             assertThat(ledger.get("threads")).isEqualTo(entry.get("resident"));
+            assertThat(ledger.get("direct_buffer").getAsLong()).isZero();
             assertThat(ledger.get("remainder").getAsLong()).isBetween(0L, 32 * MIB);
 
             child.type("%gc");

@@ -39,10 +39,11 @@ import java.util.stream.Stream;
 
 /** Groups the threads, their I/O buffers and the class loaders that are held alike, and finds their fixes. */
 final class JvmFindings {
-    /** Any program has a few threads, so fewer than these are no news unless they take this much. */
+    /** Any program has a few threads, so fewer than these are expected. */
     private static final int MANY_THREADS = 32;
+    /** A few threads, and the I/O buffers of the JVM's own threads, are no news below this. */
+    private static final long NOTABLE_IF_EXPECTED = 16 * Bytes.MIB;
 
-    private static final long LARGE_STACKS = 16 * Bytes.MIB;
     private static final long BUFFER_LIMIT = 256 * Bytes.KIB;
 
     /** The pattern is that of each block's first path. */
@@ -233,10 +234,12 @@ final class JvmFindings {
         return hold.root().kind() == Root.Kind.THREAD_NAME;
     }
 
-    private static boolean isUsual(List<Size> sizes) {
-        return sizes.getFirst().block().sort.equals(JvmMemory.THREAD)
-                && sizes.size() < MANY_THREADS
-                && bytes(sizes) < LARGE_STACKS;
+    private boolean isUsual(List<Size> sizes) {
+        NativeBlock first = sizes.getFirst().block();
+        boolean expected = first.sort.equals(JvmMemory.THREAD)
+                ? sizes.size() < MANY_THREADS
+                : first.sort.equals(JvmMemory.BUFFER_CACHE) && ownerOf(first).isEmpty();
+        return expected && bytes(sizes) < NOTABLE_IF_EXPECTED;
     }
 
     private static double freed(List<Size> sizes, After after) {
