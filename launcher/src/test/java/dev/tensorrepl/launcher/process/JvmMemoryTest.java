@@ -244,6 +244,7 @@ class JvmMemoryTest {
             assertThat(Reports.texts(entry, "paths")).containsExactly("pools[0..1499]");
             JsonObject ledger = report.getAsJsonObject("process").getAsJsonObject("classes");
             assertThat(ledger.get("threads")).isEqualTo(entry.get("resident"));
+            assertThat(ledger.get("direct_buffer").getAsLong()).isZero();
             assertThat(ledger.get("remainder").getAsLong()).isBetween(0L, 32 * MIB);
 
             child.type("%gc");
