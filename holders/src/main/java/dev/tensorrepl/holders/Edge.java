@@ -1,5 +1,6 @@
 package dev.tensorrepl.holders;
 
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.HeapField;
 import org.jspecify.annotations.Nullable;
 

@@ -76,7 +76,7 @@ public final class HolderSearch {
     HolderSearch(Roots roots, boolean process, int focus) {
         this.roots = roots;
         this.focus = focus;
-        this.offHeap = process ? new OffHeap(roots.jdk, roots.model) : null;
+        this.offHeap = process ? new OffHeap(roots.jdk, roots.threads::isUsers, roots.model::checkInterrupt) : null;
         this.jvm = offHeap == null ? null : new JvmMemory(roots.jdk, offHeap, roots.threads::isUsers);
         Map<NativeBlock, Root> ofThreads = jvm == null ? Map.of() : roots.threads.blocks(jvm);
         Map<Integer, List<Threads.LocalValue>> locals = roots.threads.localValues(roots.jdk);

@@ -1,5 +1,6 @@
 package dev.tensorrepl.holders;
 
+import dev.tensorrepl.holders.heap.Description;
 import java.util.ArrayList;
 import java.util.List;
 import org.jspecify.annotations.Nullable;

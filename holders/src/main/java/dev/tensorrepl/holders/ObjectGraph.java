@@ -2,6 +2,7 @@ package dev.tensorrepl.holders;
 
 import dev.tensorrepl.holders.census.Census;
 import dev.tensorrepl.holders.census.Landmark;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
@@ -38,7 +39,12 @@ public final class ObjectGraph {
 
     /** What to do with the objects of a class. */
     private record Treatment(
-List<HeapField> fields, boolean followed, boolean mayBeTarget, boolean mayBeNative, boolean mayUseJvm, boolean threadLocal) {}
+            List<HeapField> fields,
+            boolean followed,
+            boolean mayBeTarget,
+            boolean mayBeNative,
+            boolean mayUseJvm,
+            boolean threadLocal) {}
 
     private final JdkLayout jdk;
     private final Heap heap;
@@ -395,7 +401,12 @@ List<HeapField> fields, boolean followed, boolean mayBeTarget, boolean mayBeNati
                             || isPassedOver(type, model, entersInfrastructure)
                             || jdk.strongFields(type).isEmpty());
             known = new Treatment(
-jdk.strongFields(type), followed, model.mayBeTarget(type), mayBeNative, jvm != null && jvm.mayBeUsedBy(type), threadLocal);
+                    jdk.strongFields(type),
+                    followed,
+                    model.mayBeTarget(type),
+                    mayBeNative,
+                    jvm != null && jvm.mayBeUsedBy(type),
+                    threadLocal);
             treatments.put(type, known);
         }
         return known;

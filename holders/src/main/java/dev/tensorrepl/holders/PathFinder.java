@@ -2,6 +2,7 @@ package dev.tensorrepl.holders;
 
 import static java.util.Comparator.comparingInt;
 
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.offheap.OffHeap;
 import java.util.ArrayDeque;
 import java.util.ArrayList;

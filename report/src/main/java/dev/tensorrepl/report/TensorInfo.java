@@ -1,6 +1,6 @@
 package dev.tensorrepl.report;
 
-import dev.tensorrepl.holders.Description.Link;
+import dev.tensorrepl.holders.heap.Description.Link;
 import java.util.Arrays;
 
 /** What a report knows of a tensor. There is one for each tensor, so they are told apart by identity. */

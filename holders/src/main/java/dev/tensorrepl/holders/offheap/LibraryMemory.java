@@ -2,8 +2,8 @@ package dev.tensorrepl.holders.offheap;
 
 import static dev.tensorrepl.holders.heap.Heap.NULL;
 
-import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.heap.AddressRange;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;

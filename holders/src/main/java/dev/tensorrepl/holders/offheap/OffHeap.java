@@ -1,7 +1,6 @@
 package dev.tensorrepl.holders.offheap;
 
-import dev.tensorrepl.holders.Description;
-import dev.tensorrepl.holders.HeapModel;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.jdk.JdkLayout;
@@ -18,6 +17,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.Predicate;
 import org.jspecify.annotations.Nullable;
 
 /** The native blocks that one search has met. */
@@ -42,10 +42,11 @@ public final class OffHeap {
     private final Owners owners;
     private final Map<Integer, NativeBlock> byOwner = new LinkedHashMap<>();
 
-    public OffHeap(JdkLayout jdk, HeapModel model) {
+    /** Owners are looked for among the classes that {@code isUsers} accepts, which are those of the program and its libraries. */
+    public OffHeap(JdkLayout jdk, Predicate<HeapClass> isUsers, Runnable checkInterrupt) {
         this.jdk = jdk;
         this.libraries = new LibraryMemory(jdk, this);
-        this.owners = new Owners(jdk, model, this);
+        this.owners = new Owners(jdk, isUsers, checkInterrupt, this);
     }
 
     /** Leads from an owner back to the scope that has it among its members. Closing the owner leaves that scope open. */

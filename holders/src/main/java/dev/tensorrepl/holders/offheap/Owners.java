@@ -1,8 +1,6 @@
 package dev.tensorrepl.holders.offheap;
 
-import dev.tensorrepl.holders.CodeOwner;
-import dev.tensorrepl.holders.Description;
-import dev.tensorrepl.holders.HeapModel;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
@@ -22,6 +20,7 @@ import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
 import java.util.concurrent.atomic.AtomicBoolean;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
@@ -55,7 +54,8 @@ final class Owners {
 
     private final JdkLayout jdk;
     private final Heap heap;
-    private final HeapModel model;
+    private final Predicate<HeapClass> isUsers;
+    private final Runnable checkInterrupt;
     private final OffHeap blocks;
     private final Map<NativeBlock, List<Long>> handles = new LinkedHashMap<>();
     private final Map<Integer, Optional<Owner>> owners = new HashMap<>();
@@ -64,10 +64,11 @@ final class Owners {
     private @Nullable AddressSpace memory;
     private int nesting;
 
-    Owners(JdkLayout jdk, HeapModel model, OffHeap blocks) {
+    Owners(JdkLayout jdk, Predicate<HeapClass> isUsers, Runnable checkInterrupt, OffHeap blocks) {
         this.jdk = jdk;
         this.heap = jdk.heap;
-        this.model = model;
+        this.isUsers = isUsers;
+        this.checkInterrupt = checkInterrupt;
         this.blocks = blocks;
     }
 
@@ -88,7 +89,7 @@ final class Owners {
     void measure() {
         if (!handles.isEmpty()) {
             try (AddressSpace space = memory()) {
-                PointerTrace.run(handles, space, model::checkInterrupt);
+                PointerTrace.run(handles, space, checkInterrupt);
             }
             handles.clear();
         }
@@ -101,7 +102,7 @@ final class Owners {
                 _ -> Optional.ofNullable(type.declaration)
                         .filter(_ -> heap instanceof LiveHeap
                                 && !JdkLayout.isOpaque(type)
-                                && (type.isJdk || model.ownerOf(type) == CodeOwner.USER))
+                                && (type.isJdk || isUsers.test(type)))
                         .filter(_ -> type.instanceFields().findAny().isPresent())
                         .flatMap(OwnerClass::of));
     }
@@ -169,7 +170,7 @@ final class Owners {
                 object,
                 library,
                 HeapClass.isJdk(ownerClass.api())
-                        ? model.nameOf(type.name).replaceFirst(".*[.$]", "")
+                        ? type.name.replaceFirst(".*[.$]", "")
                         : ownerClass.api().getSimpleName(),
                 shape));
         String call = ownerClass.method().isEmpty() ? "" : "%1$s." + ownerClass.method() + "()";

@@ -5,11 +5,11 @@ import static java.util.Objects.requireNonNull;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.holders.CodeOwner;
-import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.Node;
 import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;

@@ -325,7 +325,7 @@ final class HeapFindings {
         return type.isA(Thread.class) && type.name.startsWith("jdk.internal.");
     }
 
-    private static boolean isOfJdk(Root root) {
+    static boolean isOfJdk(Root root) {
         HeapField field = root.field();
         return field != null && field.owner.isJdk;
     }

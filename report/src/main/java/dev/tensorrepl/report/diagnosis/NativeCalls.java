@@ -2,8 +2,8 @@ package dev.tensorrepl.report.diagnosis;
 
 import static java.util.stream.Collectors.toSet;
 
-import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.Node;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.offheap.NativeHandle;
 import dev.tensorrepl.holders.offheap.OffHeap;
 import java.lang.reflect.Method;

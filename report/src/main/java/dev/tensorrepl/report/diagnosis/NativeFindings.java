@@ -6,11 +6,11 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.common.Words;
-import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.Hold;
 import dev.tensorrepl.holders.PathMerger;
 import dev.tensorrepl.holders.PathPattern;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.NativeBlock.Lifetime;
@@ -110,7 +110,10 @@ final class NativeFindings {
         NativeBlock first = sizes.getFirst().block();
         return first.isTraced
                 && bytes(sizes) < NOTABLE_IF_EXPECTED
-                && like.roots.stream().allMatch(root -> root.kind() == Root.Kind.THREAD || isLibrarys(root, first));
+                && like.roots.stream()
+                        .allMatch(root -> root.kind() == Root.Kind.THREAD
+                                || HeapFindings.isOfJdk(root)
+                                || isLibrarys(root, first));
     }
 
     Stream<ProcessReport.Piece> pieces() {

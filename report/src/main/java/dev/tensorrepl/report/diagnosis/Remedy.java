@@ -2,9 +2,9 @@ package dev.tensorrepl.report.diagnosis;
 
 import static java.util.Objects.requireNonNull;
 
-import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.Edge;
 import dev.tensorrepl.holders.Node;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.report.Fix;
 import dev.tensorrepl.report.TensorInfo;
 import java.util.Objects;

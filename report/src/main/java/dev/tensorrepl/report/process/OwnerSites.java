@@ -4,6 +4,7 @@ import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.toCollection;
 
 import dev.tensorrepl.common.Words;
+import dev.tensorrepl.holders.CodeOwner;
 import dev.tensorrepl.holders.HeapModel;
 import dev.tensorrepl.holders.ObjectGraph;
 import dev.tensorrepl.holders.jdk.JdkLayout;
@@ -78,7 +79,7 @@ public final class OwnerSites {
             return;
         }
         LiveHeap heap = new LiveHeap();
-        OffHeap offHeap = new OffHeap(JdkLayout.of(heap), model);
+        OffHeap offHeap = new OffHeap(JdkLayout.of(heap), type -> model.ownerOf(type) == CodeOwner.USER, () -> {});
         // A call such as fill() returns the object that it was given, which an earlier line has made.
         Set<Object> known = Collections.newSetFromMap(new IdentityHashMap<>());
         sites.forEach(site -> known.add(site.first.get()));

@@ -5,10 +5,10 @@ import static org.assertj.core.api.Assertions.assertThat;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.CodeOwner;
-import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.LiveProgram;
 import dev.tensorrepl.holders.LiveSearch;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.memory.Capture;

@@ -2,9 +2,9 @@ package dev.tensorrepl.why.program;
 
 import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.holders.CodeOwner;
-import dev.tensorrepl.holders.Description;
 import dev.tensorrepl.holders.LiveProgram;
 import dev.tensorrepl.holders.Root;
+import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.live.LiveHeap;

@@ -1,4 +1,4 @@
-package dev.tensorrepl.holders;
+package dev.tensorrepl.holders.heap;
 
 import java.util.List;
 import org.jspecify.annotations.Nullable;
