@@ -19,6 +19,7 @@
     <module>holders</module>
     <module>report</module>
     <module>why</module>
+    <module>attach</module>
     <module>session</module>
     <module>magics</module>
     <module>repl</module>

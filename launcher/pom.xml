@@ -34,7 +34,17 @@
     </dependency>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
+      <artifactId>holders</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
       <artifactId>report</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
+      <artifactId>attach</artifactId>
       <version>${project.version}</version>
     </dependency>
     <dependency>
@@ -90,6 +100,20 @@
       <artifactId>slf4j-nop</artifactId>
       <version>2.0.17</version>
       <scope>runtime</scope>
+    </dependency>
+    <dependency>
+      <!-- Bytecode that javac did not write, for the weaver's tests. -->
+      <groupId>org.jetbrains.kotlin</groupId>
+      <artifactId>kotlin-stdlib</artifactId>
+      <version>1.9.25</version>
+      <scope>test</scope>
+    </dependency>
+    <dependency>
+      <!-- A real server, which tests watch from outside. -->
+      <groupId>org.apache.tomcat.embed</groupId>
+      <artifactId>tomcat-embed-core</artifactId>
+      <version>11.0.29</version>
+      <scope>test</scope>
     </dependency>
     <dependency>
       <!-- This and the next five are libraries whose memory the tests have a session explain. -->

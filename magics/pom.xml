@@ -44,6 +44,11 @@
     </dependency>
     <dependency>
       <groupId>dev.tensorrepl</groupId>
+      <artifactId>attach</artifactId>
+      <version>${project.version}</version>
+    </dependency>
+    <dependency>
+      <groupId>dev.tensorrepl</groupId>
       <artifactId>session</artifactId>
       <version>${project.version}</version>
     </dependency>

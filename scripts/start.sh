@@ -32,9 +32,9 @@ done
 if [ -n "${HOME:-}" ]; then jvm+=(-Duser.home="$HOME"); fi
 jvm+=(${collector[@]+"${collector[@]}"} ${flags[@]+"${flags[@]}"})
 
-# The cache suits only the flags that it was made with.
+# The cache suits only the flags that it was made with. At its own address it needs no relocating, which would copy all its pages.
 if [ ${#flags[@]} -eq 0 ] && [ -s "$cache" ]; then
-  jvm+=(-XX:AOTCache="$cache" -XX:+VerifySharedSpaces '-Xlog:aot*=off,cds*=off')
+  jvm+=(-XX:AOTCache="$cache" -XX:ArchiveRelocationMode=0 -XX:+VerifySharedSpaces '-Xlog:aot*=off,cds*=off')
 fi
 
 # A flag that the JVM refuses is wrong usage, which has its own exit status.

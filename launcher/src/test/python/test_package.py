@@ -108,6 +108,22 @@ def test_without_its_runtime_it_finds_a_jdk(place, tmp_path):
     assert_reassigns(subprocess.Popen(command, env=env, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True))
 
 
+def test_its_runtime_watches_a_jvm_of_the_same_user_and_no_other(place):
+    java = Path(os.environ["JAVA_HOME"], "bin/java")
+    source = shutil.copy(ROOT / "launcher/src/test/resources/services/Shop.java", place)
+    user = {"user": NOBODY, "group": NOBODY, "extra_groups": []} if os.getuid() == 0 else {}
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True, "cwd": "/"}
+    with subprocess.Popen([java, source], **pipes, **user) as shop:
+        print("steadily deflaters 1", file=shop.stdin, flush=True)
+        assert shop.stdout.readline() + shop.stdout.readline() == "ok\nok\n"
+        report = start(place, "explain", "--pid", str(shop.pid), "--watch", "3s").communicate()[0]
+        assert "Shop.deflaters[" in report and "made in Shop.java:" in report, report
+    if user:
+        with subprocess.Popen([java, source], **pipes) as shop:
+            assert shop.stdout.readline() == "ok\n"
+            assert "it belongs to another user" in start(place, "explain", "--pid", str(shop.pid)).communicate()[0]
+
+
 def test_it_has_completion(place):
     complete = 'source share/bash-completion/completions/tensor-repl; COMP_WORDS=(x --mem) COMP_CWORD=1; _complete_tensor-repl; echo $COMPREPLY'
     assert subprocess.run(["bash", "-c", complete], cwd=place / "package", capture_output=True, text=True).stdout == "--memory-limit\n"

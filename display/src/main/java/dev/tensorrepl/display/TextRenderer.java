@@ -178,7 +178,13 @@ public final class TextRenderer {
     /** Wraps the text under its own start. */
     private void line(String amount, String label, Style style, String text) {
         int indent = Math.min(columns(amount + GAP + label + GAP), columns(amount) + WIDEST_SUBJECT + 4);
-        List<String> wrapped = wrap(amount + GAP + label + GAP, indent, PlainText.line(text), AT_SPACES);
+        String start = amount + GAP + label + GAP;
+        List<String> wrapped = wrap(start, indent, PlainText.line(text), AT_SPACES);
+        if (wrapped.size() > 1 && columns(label) > 3 * WIDEST_SUBJECT / 2) {
+            // Beside so long a label, the text would be in scraps.
+            wrapped = wrap(" ".repeat(columns(amount + GAP)), columns(amount + GAP), PlainText.line(text), AT_SPACES);
+            wrapped.addFirst(start.stripTrailing());
+        }
         String first = wrapped.removeFirst();
         int from = Math.min(first.length(), (amount + GAP).length());
         int to = Math.min(first.length(), from + label.length());

@@ -40,6 +40,16 @@ public interface HeapModel {
         return false;
     }
 
+    /** Returns whether a path goes through a field of such a class. */
+    default boolean passesEditable(PathPattern path) {
+        return path.fields().stream().anyMatch(field -> isEditable(field.owner));
+    }
+
+    /** Returns whether it is another program. Reports on it get passed around, so they show no keys, and their fixes are advice. */
+    default boolean isOtherJvm() {
+        return false;
+    }
+
     /** Returns a line of the user's code as the user knows it. */
     default String locate(StackTraceElement frame) {
         return frame.getClassName() + "." + frame.getMethodName();

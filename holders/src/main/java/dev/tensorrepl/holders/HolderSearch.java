@@ -5,6 +5,7 @@ import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.census.Census;
+import dev.tensorrepl.holders.census.Guide;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.offheap.JvmMemory;
@@ -178,6 +179,11 @@ public final class HolderSearch {
             @Override
             public boolean usesJvmMemory(int object) {
                 return jvm != null && jvm.isUsedBy(object);
+            }
+
+            @Override
+            public @Nullable Guide guide() {
+                return roots.guide;
             }
 
             @Override

@@ -7,6 +7,8 @@ import com.sun.management.HotSpotDiagnosticMXBean;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.holders.HolderSearch.Result;
 import dev.tensorrepl.holders.dump.DumpedHeap;
+import dev.tensorrepl.holders.dump.HprofFile;
+import dev.tensorrepl.holders.dump.Progress;
 import dev.tensorrepl.holders.heap.AddressRange;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
@@ -215,7 +217,8 @@ public final class LiveSearch {
         Path file = folder.resolve("heap.hprof");
         try {
             ManagementFactory.getPlatformMXBean(HotSpotDiagnosticMXBean.class).dumpHeap(file.toString(), true);
-            try (DumpedHeap dump = DumpedHeap.open(file, declarations(), program::checkInterrupt)) {
+            try (HprofFile opened = HprofFile.open(file, Progress.NONE)) {
+                DumpedHeap dump = DumpedHeap.of(opened, 0, declarations(), null, (_, _, _) -> program.checkInterrupt());
                 Roots roots = new Roots(dump, program);
                 for (HeapThread thread : roots.threads.all) {
                     Root stack = stacks.get(thread.id());

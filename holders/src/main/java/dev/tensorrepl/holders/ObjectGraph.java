@@ -1,6 +1,7 @@
 package dev.tensorrepl.holders;
 
 import dev.tensorrepl.holders.census.Census;
+import dev.tensorrepl.holders.census.Guide;
 import dev.tensorrepl.holders.census.Landmark;
 import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
@@ -12,7 +13,6 @@ import dev.tensorrepl.holders.offheap.NativeBlock;
 import dev.tensorrepl.holders.offheap.OffHeap;
 import java.util.ArrayDeque;
 import java.util.ArrayList;
-import java.util.Arrays;
 import java.util.BitSet;
 import java.util.Collection;
 import java.util.Collections;
@@ -37,6 +37,11 @@ public final class ObjectGraph {
     /** What an object costs in the graph, with its edges, paths and holds. */
     private static final int BYTES_PER_NODE = 600;
 
+    private static final int PAGE = 1 << 6;
+
+    /** With a guide, only so many objects are copied that are not on the shortest way to a target. */
+    private static final int MAX_UNGUIDED = 100_000;
+
     /** What to do with the objects of a class. */
     private record Treatment(
             List<HeapField> fields,
@@ -59,7 +64,12 @@ public final class ObjectGraph {
     private final @Nullable JvmMemory jvm;
     private final Set<Long> ofThreads = new HashSet<>();
     private final long maxNodes;
-    private @Nullable Node[] nodes = new Node[1 << 10];
+    private final @Nullable Guide guide;
+
+    /** The nodes by their objects' ids, in pages, since the few that a large dump has are far apart. */
+    private final Map<Integer, @Nullable Node[]> pages = new HashMap<>();
+
+    private final List<Node> nodes = new ArrayList<>();
     private boolean partial;
     private boolean entersInfrastructure;
     private boolean takesOnlyNew;
@@ -84,6 +94,7 @@ public final class ObjectGraph {
         this.model = model;
         this.threadLocals = threadLocals;
         this.census = census;
+        this.guide = census == null ? null : census.guide();
         this.offHeap = offHeap;
         this.jvm = jvm;
         Runtime runtime = Runtime.getRuntime();
@@ -124,12 +135,13 @@ public final class ObjectGraph {
 
     /** Returns null for an object that was not reached, or that can hold nothing. */
     public @Nullable Node nodeOf(int object) {
-        return object < nodes.length ? nodes[object] : null;
+        @Nullable Node[] page = pages.get(object / PAGE);
+        return page == null ? null : page[object % PAGE];
     }
 
     /** Returns the nodes of all objects that were reached. */
     public Stream<Node> objects() {
-        return Stream.of(nodes).filter(Objects::nonNull);
+        return nodes.stream();
     }
 
     public @Nullable Node target(long id) {
@@ -326,7 +338,7 @@ public final class ObjectGraph {
     private boolean readAbridged(Node node) {
         Landmark landmark = census == null ? null : census.landmarkOf(node.object);
         Optional<List<Integer>> shortcut = landmark == null ? Optional.empty() : landmark.shortcut();
-        if (landmark == null || shortcut.isEmpty()) {
+        if (landmark == null || shortcut.isEmpty() || (guide != null && landmark.leadsToTarget())) {
             return false;
         }
         node.abridged = true;
@@ -369,18 +381,17 @@ public final class ObjectGraph {
     }
 
     private Node newNode(int object) {
-        if (object >= nodes.length) {
-            nodes = Arrays.copyOf(nodes, object + object / 2);
-        }
         Node node = new Node(object, 0, made++);
-        nodes[object] = node;
+        pages.computeIfAbsent(object / PAGE, _ -> new Node[PAGE])[object % PAGE] = node;
+        nodes.add(node);
         unread.add(node);
         return node;
     }
 
     private boolean isWorthANode(int value, Treatment treatment) {
         boolean full = made - targets.size() > maxNodes;
-        boolean wanted = treatment.followed || (jvm != null && treatment.mayUseJvm && jvm.isUsedBy(value));
+        boolean near = guide == null || made < MAX_UNGUIDED || guide.leadsToTarget(value) || nodeOf(value) != null;
+        boolean wanted = (treatment.followed && near) || (jvm != null && treatment.mayUseJvm && jvm.isUsedBy(value));
         if ((wanted && !full) || (census != null && census.landmarkOf(heap.find(value)) != null)) {
             return true;
         }

@@ -59,7 +59,8 @@ record PathCursor(Node node, ReferencePath path, Position position) {
                 ? collections.step(node.object, edge.index, position)
                 : collections.step(node.object, field, position)) {
             case JdkCollections.Element(int index) -> path.element(index);
-            case JdkCollections.Value(int key) -> path.entry(Keys.describe(key, graph));
+            case JdkCollections.Value(int key) ->
+                graph.model().isOtherJvm() ? path.element(-1) : path.entry(Keys.describe(key, graph));
             case JdkCollections.Accessor(String code) -> path.then(code, null);
             case JdkCollections.Key() ->
                 (graph.heap().classOf(position.container()).isA(Map.class) ? path.then(".keySet()", null) : path)

@@ -20,6 +20,8 @@ public final class Root {
         THREAD_NAME,
         /** The dead objects whose {@code finalize} has yet to run. */
         FINALIZER_QUEUE,
+        /** The dead objects in a dump, whose native memory the next collection frees. */
+        GARBAGE,
         OTHER
     }
 

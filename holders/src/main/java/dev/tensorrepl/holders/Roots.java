@@ -3,6 +3,7 @@ package dev.tensorrepl.holders;
 import static java.util.Comparator.comparing;
 
 import dev.tensorrepl.common.Words;
+import dev.tensorrepl.holders.census.Guide;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
@@ -14,6 +15,7 @@ import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Predicate;
+import org.jspecify.annotations.Nullable;
 
 /** The values at which a search starts, gathered before any is followed. */
 final class Roots {
@@ -31,8 +33,13 @@ final class Roots {
     /** The threads whose stacks have not been read. */
     final List<HeapThread> unread = new ArrayList<>();
 
+    @Nullable
+    Guide guide;
+
     /** What threads are working on. It counts as held only where nothing else holds it. */
-    private final Map<Root, List<Integer>> passing = new LinkedHashMap<>();
+    final Map<Root, List<Integer>> passing = new LinkedHashMap<>();
+
+    private final Map<HeapClass, String> classNames = new HashMap<>();
 
     Roots(Heap heap, HeapModel model) {
         this(JdkLayout.of(heap), model, new Threads(heap, model));
@@ -71,22 +78,25 @@ final class Roots {
                 .sorted(comparing(type -> type.name))
                 .toList();
         for (HeapClass type : classes) {
-            String owner = null;
             for (HeapField field : type.declaredFields()) {
                 // An enum's constants are its fields already.
                 boolean wanted = field.isStatic && !field.isPrimitive && !field.name.endsWith("$VALUES");
                 int value = wanted ? jdk.heap.reference(Heap.NULL, field) : Heap.NULL;
                 if (value != Heap.NULL) {
-                    owner = owner != null
-                            ? owner
-                            : model.nameOf(type.name)
-                                    .replaceAll("(^|\\$)\\d+(?=\\D)", "$1")
-                                    .replace('$', '.');
-                    add(new Root(owner + "." + field.name, field), value);
+                    add(ofField(field), value);
                 }
             }
         }
         return this;
+    }
+
+    Root ofField(HeapField field) {
+        String owner = classNames.computeIfAbsent(
+                field.owner,
+                type -> model.nameOf(type.name)
+                        .replaceAll("(^|\\$)\\d+(?=\\D)", "$1")
+                        .replace('$', '.'));
+        return new Root(owner + "." + field.name, field);
     }
 
     Roots add(Root root, int value) {
@@ -108,14 +118,14 @@ final class Roots {
         passing.forEach(graph::addPassing);
     }
 
-    private Root.Control controlOf(HeapThread thread) {
+    Root.Control controlOf(HeapThread thread) {
         if (jdk.threads.isCleaner(thread.object())) {
             return Root.Control.CLEANER;
         }
         return jdk.threads.isRunByJdk(thread.object()) ? Root.Control.JDK : Root.Control.PROGRAM;
     }
 
-    private void addFinalizerQueue(HeapThread finalizer) {
+    void addFinalizerQueue(HeapThread finalizer) {
         int queue = jdk.threads.finalizerQueue();
         if (queue == Heap.NULL) {
             return;

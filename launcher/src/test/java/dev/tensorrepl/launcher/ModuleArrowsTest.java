@@ -35,6 +35,7 @@ class ModuleArrowsTest {
                 "holders",
                 "report",
                 "why",
+                "attach",
                 "memory",
                 "tensor",
                 "nn",
@@ -61,6 +62,8 @@ class ModuleArrowsTest {
                 .mayOnlyAccessLayers("common", "memory", "holders", "display", "report")
                 .whereLayer("why")
                 .mayNotBeAccessedByAnyLayer()
+                .whereLayer("attach")
+                .mayOnlyAccessLayers("common", "memory", "holders", "report")
                 .whereLayer("session")
                 .mayOnlyAccessLayers("display", "common")
                 .whereLayer("tensor")
@@ -76,7 +79,8 @@ class ModuleArrowsTest {
                 .whereLayer("kernel")
                 .mayOnlyAccessLayers("common", "display", "session")
                 .whereLayer("magics")
-                .mayOnlyAccessLayers("display", "session", "tensor", "nn", "memory", "common", "holders", "report")
+                .mayOnlyAccessLayers(
+                        "display", "session", "tensor", "nn", "memory", "common", "holders", "report", "attach")
                 .whereLayer("launcher")
                 .mayNotBeAccessedByAnyLayer()
                 .check(classes);

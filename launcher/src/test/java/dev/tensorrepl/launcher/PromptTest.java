@@ -37,7 +37,8 @@ class PromptTest {
     private ScreenTerminal screen;
 
     private void start(Map<String, String> environment) throws IOException {
-        String command = "stty cols " + COLUMNS + " rows " + ROWS + "; exec \"$REPL\"";
+        // A test run in the background would pass on that it ignores Ctrl-C.
+        String command = "stty cols " + COLUMNS + " rows " + ROWS + "; exec env --default-signal=INT \"$REPL\"";
         ProcessBuilder builder = new ProcessBuilder("script", "-qefc", command, "/dev/null");
         builder.environment().remove("NO_COLOR");
         builder.environment()

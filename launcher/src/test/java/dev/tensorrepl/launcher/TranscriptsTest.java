@@ -19,11 +19,13 @@ import java.util.regex.Matcher;
 import java.util.regex.Pattern;
 import java.util.stream.IntStream;
 import java.util.stream.Stream;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.MethodSource;
 
 /** Types each transcript of the docs into a fresh session, and compares what comes back. */
+@Tag("slow")
 class TranscriptsTest {
     private static final Pattern TRANSCRIPT = Pattern.compile("(?s)(?<=```console\n).*?(?=```)");
     private static final Pattern INPUT = Pattern.compile("(?m)^tensor> .*\n(   \\.\\.\\.> .*\n)*");

@@ -10,6 +10,7 @@ import java.util.stream.Stream;
  * @param total whose owner is the ledger's heading
  */
 public record Ledger(Row total, List<Row> rows) {
+    public static final String RSS = "rss";
     public static final String TENSORS = "tensors";
     public static final String CACHE = "cache";
     public static final String PINNED = "pinned";
@@ -30,6 +31,11 @@ public record Ledger(Row total, List<Row> rows) {
         Row remainder = new Row(REMAINDER, total.bytes() - sum(rows), "not measured: " + unmeasured);
         return new Ledger(
                 total, Stream.concat(rows.stream(), Stream.of(remainder)).toList());
+    }
+
+    /** Returns whether its total is a process's RSS, which that of a heap dump is not. */
+    public boolean isResident() {
+        return total.key().equals(RSS);
     }
 
     public static long sum(List<Row> rows) {

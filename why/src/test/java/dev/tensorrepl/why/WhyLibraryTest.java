@@ -11,10 +11,12 @@ import example.BusyProgram;
 import example.LeakyProgram;
 import java.io.IOException;
 import java.util.List;
+import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.ValueSource;
 
+@Tag("slow")
 class WhyLibraryTest {
     @ParameterizedTest
     @ValueSource(strings = {"G1", "Z", "Parallel", "Serial"})

@@ -48,6 +48,10 @@ public final class Census {
             return false;
         }
 
+        default @Nullable Guide guide() {
+            return null;
+        }
+
         /** Returns a thread-local's values on all threads. */
         List<Integer> valuesOf(int threadLocal);
 
@@ -56,8 +60,10 @@ public final class Census {
 
     private final LandmarkSelection selection;
     private final List<Share> shares;
+    private final @Nullable Guide guide;
 
     private Census(JdkLayout jdk, List<Integer> named, List<Integer> others, Rules rules, boolean mayFail) {
+        guide = rules.guide();
         ClassTraits.Table traits = new ClassTraits.Table(jdk, rules);
         selection = new LandmarkSelection(jdk, traits, rules, named, others);
         try (Labels labels = jdk.heap.newLabels(mayFail)) {
@@ -83,6 +89,10 @@ public final class Census {
             }
         }
         return new Census(jdk, named, others, rules, false);
+    }
+
+    public @Nullable Guide guide() {
+        return guide;
     }
 
     /** Returns the landmarks, the nearest to a root first. */

@@ -89,6 +89,10 @@ public final class Landmark {
         return targetCount > objects / 8 && bytes < objects * SMALL_OBJECT;
     }
 
+    public boolean leadsToTarget() {
+        return leadsToTarget;
+    }
+
     /**
      * Returns the few targets among its objects, if these and its contacts say all that a search for targets needs to know.
      * Returns nothing if its objects are worth copying, for the sake of full paths.

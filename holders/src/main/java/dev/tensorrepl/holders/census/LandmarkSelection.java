@@ -16,6 +16,15 @@ import org.jspecify.annotations.Nullable;
 /** Chooses the landmarks: breadth first from the roots, through large objects that have few references. */
 final class LandmarkSelection {
     private static final int MAX_LANDMARKS = 16_000;
+
+    /** A guide names those that matter most, so fewer others are needed. */
+    private static final int MAX_BESIDE_A_GUIDE = 2_000;
+
+    private static final int MAX_WITH_A_GUIDE = 40_000;
+
+    /** An open landmark's elements are all listed, so even a guide opens no longer array. */
+    private static final int MAX_GUIDED_ELEMENTS = 1 << 16;
+
     private static final int MAX_DEPTH = 24;
     private static final int MAX_ELEMENTS = 128;
     private static final int SMALL_OBJECTS = 128;
@@ -36,6 +45,7 @@ final class LandmarkSelection {
     private final Heap heap;
     private final ClassTraits.Table traits;
     private final Census.Rules rules;
+    private final @Nullable Guide guide;
     private final IntPredicate probe = this::probe;
     private final int[] probed = new int[SMALL_OBJECTS];
     private final BitSet large = new BitSet();
@@ -50,8 +60,10 @@ final class LandmarkSelection {
         this.heap = jdk.heap;
         this.traits = traits;
         this.rules = rules;
+        this.guide = rules.guide();
         named.forEach(value -> addRoot(value, true));
         others.forEach(value -> addRoot(value, false));
+        rest.addAll(guide == null ? List.of() : guide.unnamedRoots());
         for (int i = 0; i < landmarks.size(); i++) {
             rules.checkInterrupt();
             open(landmarks.get(i));
@@ -72,7 +84,8 @@ final class LandmarkSelection {
     }
 
     private boolean add(int object, @Nullable Landmark parent) {
-        if (!byObject.containsKey(object) && landmarks.size() < MAX_LANDMARKS) {
+        if (!byObject.containsKey(object)
+                && landmarks.size() < (parent != null && isGuided(object) ? MAX_WITH_A_GUIDE : MAX_LANDMARKS)) {
             Landmark landmark = new Landmark(object, landmarks.size() + 1, parent);
             landmarks.add(landmark);
             byObject.put(object, landmark);
@@ -82,20 +95,26 @@ final class LandmarkSelection {
 
     private void open(Landmark landmark) {
         int object = landmark.object;
-        landmark.open = landmark.depth < MAX_DEPTH
-                && !(traits.of(object).target && rules.isTarget(object))
-                && !hasManyElements(object);
+        boolean usual = landmark.depth < MAX_DEPTH && !hasManyElements(object);
+        boolean guided = guide != null && guide.leadsToLandmark(object) && heap.length(object) <= MAX_GUIDED_ELEMENTS;
+        landmark.open = (usual || guided) && !(traits.of(object).target && rules.isTarget(object));
         if (landmark.open) {
             anyChild(object, peeked -> {
                 int child = heap.keep(peeked);
                 landmark.children.add(child);
-                boolean wanted = landmarks.size() < MAX_LANDMARKS && !byObject.containsKey(child);
-                if (wanted && !recurs(heap.classOf(child), landmark) && isLarge(child)) {
+                boolean wanted = usual
+                        && landmarks.size() < (guide == null ? MAX_LANDMARKS : MAX_BESIDE_A_GUIDE)
+                        && !byObject.containsKey(child);
+                if (isGuided(child) || (wanted && !recurs(heap.classOf(child), landmark) && isLarge(child))) {
                     add(child, landmark);
                 }
                 return false;
             });
         }
+    }
+
+    private boolean isGuided(int object) {
+        return guide != null && guide.isLandmark(object);
     }
 
     /** Any node of a linked collection reaches all of it, so each would be walked anew. */

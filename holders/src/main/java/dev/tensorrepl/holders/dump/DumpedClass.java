@@ -9,7 +9,6 @@ import org.jspecify.annotations.Nullable;
 
 /** A class in a dump. A dump has no object headers or padding, so sizes are worked out as HotSpot lays objects out. */
 final class DumpedClass extends HeapClass {
-    private static final int ALIGNMENT = 8;
 
     /**
      * A static field's offset is a position in the file. A record has the inherited fields last, so an instance field's
@@ -23,6 +22,15 @@ final class DumpedClass extends HeapClass {
     /** The type of an array's elements, and otherwise {@code Object}. */
     final Class<?> elementType;
 
+    /** The id of its loader, which is null for the JVM's own. */
+    int loader;
+
+    int protectionDomain;
+
+    /** What else the JVM keeps for it, such as the strings that its code has used. */
+    final List<Integer> internals = new ArrayList<>(0);
+
+    private int alignment;
     private long fixedBytes;
     private int elementBytes;
 
@@ -42,7 +50,8 @@ final class DumpedClass extends HeapClass {
     }
 
     /** HotSpot fills the gaps between fields with smaller ones, so their sum tells the size. */
-    void layOut(int arrayHeaderBytes, int referenceBytes) {
+    void layOut(int arrayHeaderBytes, int referenceBytes, int alignment) {
+        this.alignment = alignment;
         // An array's header is an object's, then its length, and before Java 22 perhaps padding.
         fixedBytes = isArray ? arrayHeaderBytes : Math.min(arrayHeaderBytes - Integer.BYTES, 2 * Long.BYTES);
         for (HeapClass owner = this; owner != null; owner = owner.superclass) {
@@ -60,6 +69,6 @@ final class DumpedClass extends HeapClass {
 
     @Override
     public long shallowSize(int length) {
-        return Bytes.roundUp(fixedBytes + (long) elementBytes * length, ALIGNMENT);
+        return Bytes.roundUp(fixedBytes + (long) elementBytes * length, alignment);
     }
 }

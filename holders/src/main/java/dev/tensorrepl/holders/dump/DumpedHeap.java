@@ -3,37 +3,47 @@ package dev.tensorrepl.holders.dump;
 import static java.util.Comparator.comparingLong;
 import static java.util.Objects.requireNonNullElse;
 
+import dev.tensorrepl.common.PlainText;
+import dev.tensorrepl.common.Words;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.heap.HeapThread;
+import dev.tensorrepl.holders.heap.Labels;
 import dev.tensorrepl.holders.jdk.JdkLayout;
 import java.io.IOException;
-import java.lang.constant.ClassDesc;
-import java.lang.foreign.Arena;
 import java.lang.reflect.Modifier;
 import java.nio.file.Path;
 import java.util.ArrayList;
+import java.util.BitSet;
 import java.util.Collections;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
+import java.util.Optional;
 import java.util.OptionalLong;
 import java.util.regex.Pattern;
 import org.jspecify.annotations.Nullable;
 
-/** A heap dump, read in place from the mapped file. Opening it checks all records, so that later reads cannot fail. */
-public final class DumpedHeap implements Heap, AutoCloseable {
+/** A heap dump, read in place from the mapped file. Making it checks all records, so that later reads cannot fail. */
+public final class DumpedHeap implements Heap {
     private static final int MAX_SUPERCLASSES = 256;
     private static final Pattern JDK = Pattern.compile("(java|jdk|sun|com\\.sun\\.tools)\\.");
 
     /** Our own JDK tells which interfaces the dump's collections, buffers and arenas have. */
     private static final Pattern LOOKED_UP = Pattern.compile("(java\\.(util|nio)|jdk\\.internal\\.foreign)\\.[\\w.$]+");
 
-    private final Arena arena;
+    /** A dump leaves out the instance fields of classes, so nothing in it refers to these objects. */
+    private static final Pattern OF_CLASSES =
+            Pattern.compile("java\\.lang\\.Class(\\$(Reflection|Annotation)Data|Value\\$ClassValueMap)");
+
+    private static final int CLASS_BITS = 22;
+    private static final int MAX_NAME_BYTES = 1 << 16;
+
     private final HprofFile file;
     private final HprofIndex index;
     private final Map<String, Class<?>> declarations;
+    private final @Nullable Path process;
     private final List<DumpedClass> classes = new ArrayList<>();
     private final Map<Integer, DumpedClass> classesByObject = new HashMap<>();
     private final Map<String, DumpedClass> jdkClasses = new HashMap<>();
@@ -41,61 +51,101 @@ public final class DumpedHeap implements Heap, AutoCloseable {
     private final Map<List<Long>, StackTraceElement> places = new HashMap<>();
     private final List<HeapThread> threads = new ArrayList<>();
     private final List<String> caveats = new ArrayList<>();
+    private final BitSet ofClasses = new BitSet();
+    private final List<Integer> keptByJvm = new ArrayList<>();
 
-    /** The index of each object's class. */
-    private final int[] classOf;
+    /** The classes that were last looked up, by a hash of their addresses. */
+    private final @Nullable DumpedClass[] recent = new DumpedClass[1 << 10];
 
-    private DumpedHeap(HprofFile file, Arena arena, Map<String, Class<?>> declarations, Runnable checkInterrupt)
+    private final long[] recentAddresses = new long[recent.length];
+
+    /** Each object has a position and then its class's index. That is where an instance ends, or an array's length is. */
+    private final long[] objects;
+
+    private final DumpedClass[] byIndex;
+    private final String layout;
+
+    private DumpedHeap(
+            HprofFile file, int number, Map<String, Class<?>> declarations, @Nullable Path process, Progress progress)
             throws IOException {
         this.file = file;
-        this.arena = arena;
         this.declarations = declarations;
-        this.index = new HprofIndex(file, checkInterrupt);
-        for (int object : index.classes) {
-            classAt(object, 0);
+        this.process = process;
+        this.index = new HprofIndex(file, file.dumps.get(number), progress);
+        this.objects = new long[index.objects.count() + 1];
+        for (long address : index.classes.keySet()) {
+            classAt(address, 0);
         }
-        this.classOf = new int[index.objects.count() + 1];
-        for (int object = 1; object <= index.objects.count(); object++) {
-            classOf[object] = readClassOf(object).index;
-        }
+        index.forEach("Reading the objects", this::place);
+        this.byIndex = classes.toArray(DumpedClass[]::new);
         JdkLayout jdk = JdkLayout.of(this);
-        layOutClasses(jdk);
+        this.layout = layOutClasses(jdk);
         for (HprofIndex.ThreadRoot thread : index.threads) {
             addThread(thread, jdk);
         }
         threads.sort(comparingLong(HeapThread::id));
+        index.otherRoots.forEach(address -> keptByJvm.add(index.objects.find(address)));
     }
 
-    /** Opens a file, or throws with a message for the user if it is no whole heap dump. */
-    public static DumpedHeap open(Path file) throws IOException {
-        return open(file, Map.of(), () -> {});
+    /** Reads a file's last dump. */
+    public static DumpedHeap of(HprofFile file) throws IOException {
+        return of(file, file.count() - 1, Map.of(), null, Progress.NONE);
     }
 
     /**
-     * Opens a dump of a program whose classes this JVM has, so that more is known of them.
+     * Reads one of a file's dumps, which count from 0.
      *
-     * @param declarations those classes by name; the JDK's are found anyway
-     * @param checkInterrupt is called often, so that it can stop the work by throwing
+     * @param declarations the program's classes by name, where this JVM has them too; the JDK's are found anyway
+     * @param process the folder in {@code /proc} of the JVM that has just written it, if that still runs
      */
-    @SuppressWarnings("MustBeClosedChecker") // The heap closes the arena.
-    public static DumpedHeap open(Path file, Map<String, Class<?>> declarations, Runnable checkInterrupt)
+    public static DumpedHeap of(
+            HprofFile file, int number, Map<String, Class<?>> declarations, @Nullable Path process, Progress progress)
             throws IOException {
-        Arena arena = Arena.ofShared();
         try {
-            return new DumpedHeap(new HprofFile(file, arena), arena, declarations, checkInterrupt);
+            return new DumpedHeap(file, number, declarations, process, progress);
         } catch (IndexOutOfBoundsException | IllegalArgumentException e) {
-            arena.close();
-            throw new IOException(file + " is damaged: a record has an impossible length, type or name", e);
-        } catch (IOException | RuntimeException | Error e) {
-            arena.close();
-            throw e;
+            throw HprofFile.damaged("a record has an impossible length, type or name");
         }
+    }
+
+    /** Returns how many objects it has, which is also the highest id. */
+    public int count() {
+        return objects.length - 1;
+    }
+
+    /** Says in a sentence how sizes were worked out, since a dump does not record them. */
+    public String layout() {
+        return layout;
+    }
+
+    /** Returns the object that tells where a class was loaded from, if it has one. */
+    public int protectionDomainOf(HeapClass type) {
+        return byIndex[type.index].protectionDomain;
+    }
+
+    /** Returns the roots that are neither in a thread nor in JNI. */
+    List<Integer> keptByJvm() {
+        return keptByJvm;
+    }
+
+    Map<Integer, DumpedClass> classesByObject() {
+        return classesByObject;
+    }
+
+    @Override
+    public Optional<Path> process() {
+        return Optional.ofNullable(process);
+    }
+
+    @Override
+    public Labels newLabels(boolean mayFail) {
+        return new Labels(this, objects.length);
     }
 
     /** Returns the objects that have global references in JNI. */
     public List<Integer> heldByNativeCode() {
         return index.nativeRoots.stream()
-                .map(index::objectAt)
+                .map(index.objects::find)
                 .filter(object -> object != NULL)
                 .toList();
     }
@@ -103,6 +153,11 @@ public final class DumpedHeap implements Heap, AutoCloseable {
     @Override
     public List<HeapClass> classes() {
         return Collections.unmodifiableList(classes);
+    }
+
+    @Override
+    public @Nullable HeapClass jdkClass(String name) {
+        return jdkClasses.get(name);
     }
 
     @Override
@@ -122,98 +177,122 @@ public final class DumpedHeap implements Heap, AutoCloseable {
 
     @Override
     public HeapClass classOf(int object) {
-        return classes.get(classOf[object]);
+        return typeOf(object);
     }
 
     @Override
     public @Nullable HeapClass asClass(int object) {
-        return classesByObject.get(object);
+        return positionOf(object) == 0 ? classesByObject.get(object) : null;
     }
 
     @Override
     public int length(int array) {
-        return file.i4(body(array));
+        return typeOf(array).isArray ? file.i4(positionOf(array)) : 0;
     }
 
     @Override
     public int peek(int object, HeapField field) {
-        return index.objectAt(file.id(positionOf(object, field)));
+        long at = positionOf(object, field);
+        return at < 0 ? NULL : index.objects.find(file.id(at));
     }
 
     @Override
     public int peekElement(int array, int position) {
-        return index.objectAt(file.id(body(array) + 4 + (position + 1L) * file.idBytes));
+        return typeOf(array).isObjectArray && position >= 0 && position < length(array)
+                ? index.objects.find(file.id(positionOf(array) + 4 + (position + 1L) * file.idBytes))
+                : NULL;
     }
 
     @Override
     public long primitive(int object, HeapField field) {
-        return file.primitive(positionOf(object, field), field.type);
+        long at = positionOf(object, field);
+        return at < 0 ? 0 : file.primitive(at, field.type);
     }
 
     @Override
     public long primitiveElement(int array, int position) {
-        Class<?> type = classes.get(classOf[array]).elementType;
-        return file.primitive(body(array) + 5 + (long) position * file.bytesOf(type), type);
+        Class<?> type = typeOf(array).elementType;
+        return file.primitive(positionOf(array) + 5 + (long) position * file.bytesOf(type), type);
     }
 
-    /** Unmaps the file, after which only the classes can be used. */
-    @Override
-    public void close() {
-        arena.close();
+    DumpedClass typeOf(int object) {
+        return byIndex[(int) objects[object] & ((1 << CLASS_BITS) - 1)];
     }
 
-    /** Returns the position after an object's tag, its address, and the number of the stack that made it. */
-    private long body(int object) {
-        return index.positionOf(object) + 5 + file.idBytes;
+    /** A class has the position 0. */
+    private long positionOf(int object) {
+        return objects[object] >>> CLASS_BITS;
     }
 
     private long positionOf(int object, HeapField field) {
-        return field.isStatic
-                ? field.offset
-                : body(object) + file.idBytes + 4 + classes.get(classOf[object]).recordBytes + field.offset;
+        return field.isStatic ? field.offset : positionOf(object) + field.offset;
     }
 
-    private DumpedClass readClassOf(int object) throws IOException {
-        long body = body(object);
-        int tag = file.u1(index.positionOf(object));
-        if (tag == HprofIndex.CLASS) {
-            return builtIn("java.lang.Class");
-        } else if (tag == HprofIndex.PRIMITIVE_ARRAY && file.typeAt(body + 4).isPrimitive()) {
-            return primitiveArrays.computeIfAbsent(file.typeAt(body + 4), element -> builtIn(element + "[]"));
+    private void place(int tag, long at, long end) throws IOException {
+        long body = at + 5 + file.idBytes;
+        DumpedClass type;
+        if (tag == HprofIndex.INSTANCE || tag == HprofIndex.OBJECT_ARRAY) {
+            boolean array = tag == HprofIndex.OBJECT_ARRAY;
+            type = classNamedAt(array ? body + 4 : body);
+            if (type == null) {
+                // A dump of dead objects too may have some whose class was unloaded.
+                type = builtIn(array ? "java.lang.Object[]" : "java.lang.Object");
+            } else if (array
+                    ? !type.isObjectArray
+                    : type.isArray || type.recordBytes != file.count(body + file.idBytes)) {
+                throw HprofFile.damaged("the object at byte " + at + " does not fit its class");
+            }
+        } else if (tag == HprofIndex.PRIMITIVE_ARRAY) {
+            Class<?> element = file.typeAt(body + 4);
+            type = primitiveArrays.get(element);
+            if (type == null) {
+                type = builtIn(element + "[]");
+                primitiveArrays.put(element, type);
+            }
+        } else if (tag == HprofIndex.CLASS) {
+            type = builtIn("java.lang.Class");
+        } else {
+            return;
         }
-        boolean array = tag != HprofIndex.INSTANCE;
-        DumpedClass type = classesByObject.get(index.objectAt(file.id(array ? body + 4 : body)));
-        boolean fits = type != null
-                && (array
-                        ? tag == HprofIndex.OBJECT_ARRAY && type.isObjectArray
-                        : !type.isArray && type.recordBytes == file.count(body + file.idBytes));
-        if (type == null || !fits) {
-            throw file.error("is damaged: the object at byte " + index.positionOf(object) + " does not fit its class");
+        int object = index.objects.find(file.id(at + 1));
+        objects[object] = (tag == HprofIndex.CLASS ? 0 : type.isArray ? body : end) << CLASS_BITS | type.index;
+        if (ofClasses.get(type.index)) {
+            keptByJvm.add(object);
         }
-        return type;
+    }
+
+    private @Nullable DumpedClass classNamedAt(long at) {
+        long address = file.id(at);
+        int slot = (int) ((address * 0x9E3779B97F4A7C15L) >>> Integer.SIZE) & (recent.length - 1);
+        if (recentAddresses[slot] != address) {
+            recentAddresses[slot] = address;
+            recent[slot] = classesByObject.get(index.objects.find(address));
+        }
+        return recent[slot];
     }
 
     /** Returns a class whose objects do not name it, and which a dump may therefore lack. */
-    private DumpedClass builtIn(String name) {
+    private DumpedClass builtIn(String name) throws IOException {
         DumpedClass known = jdkClasses.get(name);
         return known != null ? known : addClass(name, null, true);
     }
 
-    private DumpedClass classAt(int object, int depth) throws IOException {
+    private DumpedClass classAt(long address, int depth) throws IOException {
+        int object = index.objects.find(address);
         DumpedClass known = classesByObject.get(object);
+        Long record = index.classes.get(address);
         if (known != null) {
             return known;
-        } else if (object == NULL
-                || file.u1(index.positionOf(object)) != HprofIndex.CLASS
-                || depth > MAX_SUPERCLASSES) {
-            throw file.error("is damaged: a class has an impossible superclass");
+        } else if (record == null || depth > MAX_SUPERCLASSES) {
+            throw HprofFile.damaged("a class has an impossible superclass");
         }
-        long record = index.positionOf(object);
-        long above = file.id(body(object));
-        DumpedClass superclass = above == 0 ? null : classAt(index.objectAt(above), depth + 1);
-        boolean bootstrap = file.id(body(object) + file.idBytes) == 0;
-        DumpedClass type = addClass(className(index.classNames.get(file.id(record + 1))), superclass, bootstrap);
+        long body = record + 5 + file.idBytes;
+        DumpedClass superclass = file.id(body) == 0 ? null : classAt(file.id(body), depth + 1);
+        long loader = file.id(body + file.idBytes);
+        DumpedClass type = addClass(className(index.classNames.get(address)), superclass, loader == 0);
         classesByObject.put(object, type);
+        type.loader = index.objects.find(loader);
+        type.protectionDomain = index.objects.find(file.id(body + 3L * file.idBytes));
         type.recordBytes = superclass == null ? 0 : superclass.recordBytes;
         file.forEachField(
                 record, (_, fieldType, value) -> type.recordBytes += value == 0 ? file.bytesOf(fieldType) : 0);
@@ -224,14 +303,19 @@ public final class DumpedHeap implements Heap, AutoCloseable {
                 type.fields.add(new HeapField(type, name, fieldType, Modifier.PRIVATE, offset[0], null));
                 offset[0] += file.bytesOf(fieldType);
             } else if (!name.startsWith("<")) {
-                // HotSpot lists its own references, such as <resolved_references>, among the static fields.
                 type.fields.add(new HeapField(type, name, fieldType, Modifier.PRIVATE | Modifier.STATIC, value, null));
+            } else if (!fieldType.isPrimitive()) {
+                // HotSpot lists its own references, such as <resolved_references>, among the static fields.
+                type.internals.add(index.objects.find(file.id(value)));
             }
         });
         return type;
     }
 
-    private DumpedClass addClass(String name, @Nullable DumpedClass superclass, boolean bootstrap) {
+    private DumpedClass addClass(String name, @Nullable DumpedClass superclass, boolean bootstrap) throws IOException {
+        if (classes.size() == 1 << CLASS_BITS) {
+            throw new IOException("it has too many classes: over " + Words.number(classes.size()));
+        }
         Class<?> declaration = declarations.get(name);
         if (declaration == null && LOOKED_UP.matcher(name).matches()) {
             declaration = Class.forName(Object.class.getModule(), name);
@@ -241,31 +325,41 @@ public final class DumpedHeap implements Heap, AutoCloseable {
                 : bootstrap || JDK.matcher(name).lookingAt();
         DumpedClass type = new DumpedClass(classes.size(), name, superclass, declaration, jdk);
         classes.add(type);
+        ofClasses.set(type.index, bootstrap && OF_CLASSES.matcher(name).matches());
         if (bootstrap) {
             jdkClasses.putIfAbsent(name, type);
         }
         return type;
     }
 
-    private void layOutClasses(JdkLayout jdk) {
-        OptionalLong header = jdk.arrayHeaderBytes();
-        OptionalLong reference = jdk.referenceBytes();
-        if (header.isEmpty() || reference.isEmpty()) {
+    private String layOutClasses(JdkLayout jdk) {
+        OptionalLong knownHeader = jdk.arrayHeaderBytes();
+        OptionalLong knownReference = jdk.referenceBytes();
+        boolean known = knownHeader.isPresent() && knownReference.isPresent();
+        if (!known) {
             caveats.add("The dump does not tell how its JVM lays out objects, so sizes assume compressed pointers.");
         }
-        for (DumpedClass type : classes) {
-            type.layOut((int) header.orElse(file.idBytes + 8), (int) reference.orElse(Integer.BYTES));
-        }
+        int header = (int) knownHeader.orElse(file.idBytes + 8);
+        int reference = (int) knownReference.orElse(Integer.BYTES);
+        int alignment = known ? Math.clamp(index.objects.alignment(), Long.BYTES, 256) : Long.BYTES;
+        classes.forEach(type -> type.layOut(header, reference, alignment));
+        return "Sizes are for references of %d bytes, arrays' headers of %d and an alignment of %d, as %s."
+                .formatted(
+                        reference,
+                        header,
+                        alignment,
+                        known ? "the JVM's constants and addresses in the dump show" : "is usual");
     }
 
     private void addThread(HprofIndex.ThreadRoot root, JdkLayout jdk) {
-        int object = index.objectAt(root.address());
+        int object = index.objects.find(root.address());
         if (object == NULL) {
             return;
         }
         List<HeapThread.Frame> frames = new ArrayList<>();
         Long trace = index.traces.get(root.trace());
-        for (long i = 0; trace != null && i < file.count(trace + 8); i++) {
+        long depth = trace == null ? 0 : Math.min(file.count(trace + 8), file.count(trace - 4) / file.idBytes);
+        for (long i = 0; trace != null && i < depth; i++) {
             int frame = index.frames.find(file.id(trace + 12 + i * file.idBytes));
             frames.add(new HeapThread.Frame(placeAt(frame), new ArrayList<>(), List.of()));
         }
@@ -273,7 +367,7 @@ public final class DumpedHeap implements Heap, AutoCloseable {
             if (frames.isEmpty()) {
                 frames.add(new HeapThread.Frame(placeAt(0), new ArrayList<>(), List.of()));
             }
-            int value = index.objectAt(local.address());
+            int value = index.objects.find(local.address());
             if (value != NULL) {
                 frames.get(Math.clamp(local.frame(), 0, frames.size() - 1))
                         .locals()
@@ -301,22 +395,16 @@ public final class DumpedHeap implements Heap, AutoCloseable {
                         file.i4(numbers + 4)));
     }
 
-    /** Turns a name such as {@code [Ljava/util/Map;} into what {@link Class#getTypeName} gives. */
     private String className(@Nullable Long id) {
-        String name = string(id).replace('/', '.').replace("+0x", "/0x");
-        String element = name.substring(name.lastIndexOf('[') + 1);
-        String brackets = "[]".repeat(name.length() - element.length());
-        return brackets.isEmpty()
-                ? name
-                : (element.length() == 1
-                                ? ClassDesc.ofDescriptor(element).displayName()
-                                : element.substring(1, element.length() - 1))
-                        + brackets;
+        return HeapClass.typeName(string(id).replace('/', '.').replace("+0x", "/0x"));
     }
 
     private String string(@Nullable Long id) {
         int number = id == null ? 0 : index.strings.find(id);
         long record = number == 0 ? 0 : index.strings.positionOf(number);
-        return number == 0 ? "unknown" : file.text(record + file.idBytes, file.count(record - 4) - file.idBytes);
+        return number == 0
+                ? "unknown"
+                : PlainText.line(file.text(
+                        record + file.idBytes, Math.min(MAX_NAME_BYTES, file.count(record - 4) - file.idBytes)));
     }
 }

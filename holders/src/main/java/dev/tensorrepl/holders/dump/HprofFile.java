@@ -1,6 +1,7 @@
 package dev.tensorrepl.holders.dump;
 
 import static java.lang.foreign.ValueLayout.JAVA_BYTE;
+import static java.nio.charset.StandardCharsets.ISO_8859_1;
 import static java.nio.charset.StandardCharsets.UTF_8;
 
 import java.io.IOException;
@@ -9,11 +10,24 @@ import java.lang.foreign.MemorySegment;
 import java.lang.foreign.ValueLayout;
 import java.nio.ByteOrder;
 import java.nio.channels.FileChannel;
+import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayList;
 import java.util.List;
 
-/** The bytes of a mapped HPROF file. A read beyond its end throws {@link IndexOutOfBoundsException}. */
-final class HprofFile {
+/**
+ * A mapped HPROF file, and the dumps in it. A read beyond its end throws {@link IndexOutOfBoundsException}. The message
+ * of an {@link IOException} is a clause for a sentence that names the file.
+ */
+public final class HprofFile implements AutoCloseable {
+    /**
+     * Where one dump is.
+     *
+     * @param start of the records that name its classes and stacks, which it may share with earlier dumps
+     * @param objects where the records of its objects begin
+     */
+    record Dump(long start, long objects, long end) {}
+
     /** Receives the id of a field's name, its type, and the position of its value if it is static, or else 0. */
     interface FieldVisitor {
         void visit(long name, Class<?> type, long value);
@@ -28,32 +42,140 @@ final class HprofFile {
     private static final List<Class<?>> PRIMITIVES = List.of(
             boolean.class, char.class, float.class, double.class, byte.class, short.class, int.class, long.class);
 
+    private static final int HEADER_BYTES = VERSION_BYTES + 12;
+    private static final byte[] PRIMITIVE_BYTES = {1, 2, 4, 8, 1, 2, 4, 8};
+
+    /** A record has a tag, a time and a length before its body. */
+    static final int RECORD_HEAD = 9;
+
+    static final int WHOLE_HEAP = 0x0C;
+    static final int SEGMENT = 0x1C;
+    private static final int END_OF_SEGMENTS = 0x2C;
+
     final long size;
     final int idBytes;
-    final long firstRecord = VERSION_BYTES + 12L;
-
-    private final Path path;
+    final List<Dump> dumps = new ArrayList<>();
+    private final Arena arena;
     private final MemorySegment bytes;
+    private boolean endsInPart;
 
-    HprofFile(Path path, Arena arena) throws IOException {
-        this.path = path;
-        try (FileChannel channel = FileChannel.open(path)) {
-            size = channel.size();
-            bytes = channel.map(FileChannel.MapMode.READ_ONLY, 0, size, arena);
-        }
-        if (size > 2 && u2(0) == 0x1f8b) {
-            throw error("is compressed; unpack it with gunzip first");
-        } else if (size < firstRecord || !text(0, VERSION_BYTES).matches("JAVA PROFILE 1\\.0\\.[12]\0")) {
-            throw error("is not a heap dump in the format HPROF 1.0.1 or 1.0.2");
+    private HprofFile(MemorySegment bytes, Arena arena) throws IOException {
+        this.bytes = bytes;
+        this.arena = arena;
+        size = bytes.byteSize();
+        if (size < HEADER_BYTES) {
+            throw cutShort();
         }
         idBytes = i4(VERSION_BYTES);
         if (idBytes != Integer.BYTES && idBytes != Long.BYTES) {
-            throw error("is damaged: its ids have " + idBytes + " bytes, not 4 or 8");
+            throw damaged("its ids have " + idBytes + " bytes, not 4 or 8");
+        }
+        findDumps();
+    }
+
+    /** Returns whether a file, which may be gzipped, begins as a heap dump of any version does. */
+    public static boolean isOne(Path path) throws IOException {
+        return Files.isRegularFile(path) && version(path).startsWith("JAVA PROFILE");
+    }
+
+    /** Opens a file, plain or gzipped, for the calling thread. It may be deleted while it is open. */
+    @SuppressWarnings("MustBeClosedChecker") // The file closes the arena.
+    public static HprofFile open(Path path, Progress progress) throws IOException {
+        if (Files.exists(path) && !Files.isRegularFile(path)) {
+            throw new IOException(
+                    Files.isDirectory(path) ? "it is a folder" : "it is mapped, so it must be a file and not a pipe");
+        }
+        String version = version(path);
+        if (!version.matches("JAVA PROFILE 1\\.0\\.[12]\0")) {
+            throw new IOException(
+                    Files.size(path) == 0
+                            ? "it is empty"
+                            : "it is not a heap dump in the format HPROF 1.0.1 or 1.0.2"
+                                    + (version.startsWith("JAVA PROFILE 1.0.3")
+                                            ? "; convert Android's with hprof-conv"
+                                            : ""));
+        }
+        Arena arena = Arena.ofConfined();
+        try (FileChannel channel = FileChannel.open(path)) {
+            return new HprofFile(
+                    GzippedDump.isPacked(path)
+                            ? GzippedDump.unpack(path, arena, progress)
+                            : channel.map(FileChannel.MapMode.READ_ONLY, 0, channel.size(), arena),
+                    arena);
+        } catch (IOException | RuntimeException | Error e) {
+            arena.close();
+            throw e;
         }
     }
 
-    IOException error(String what) {
-        return new IOException(path + " " + what);
+    /** Returns how many whole dumps it has, which is at least one. */
+    public int count() {
+        return dumps.size();
+    }
+
+    /** Returns whether a part of one more dump follows those. */
+    public boolean endsInPart() {
+        return endsInPart;
+    }
+
+    /** Unmaps the file, after which only the classes of its heaps can be used. */
+    @Override
+    public void close() {
+        arena.close();
+    }
+
+    public static IOException damaged(String how) {
+        return new IOException("it is damaged: " + how);
+    }
+
+    static IOException cutShort() {
+        return new IOException("it is cut short; its JVM may have run out of disk space, or still be writing it");
+    }
+
+    private static String version(Path path) throws IOException {
+        return new String(GzippedDump.start(path, VERSION_BYTES), ISO_8859_1);
+    }
+
+    /** A dump is either one record, or segments with an end mark. Files that were joined repeat the header. */
+    private void findDumps() throws IOException {
+        long start = HEADER_BYTES;
+        long objects = 0;
+        for (long at = start; at < size; ) {
+            if (u1(at) == 'J'
+                    && at + HEADER_BYTES <= size
+                    && text(at, 12).equals("JAVA PROFILE")
+                    && i4(at + VERSION_BYTES) == idBytes) {
+                at += HEADER_BYTES;
+                start = at;
+                objects = 0;
+                endsInPart = true;
+                continue;
+            }
+            int tag = u1(at);
+            long end = at + RECORD_HEAD + (at + RECORD_HEAD > size ? 0 : count(at + 5));
+            if (tag == WHOLE_HEAP || tag == SEGMENT) {
+                objects = objects == 0 ? at : objects;
+                endsInPart = true;
+            } else if (tag == 0 && dumps.isEmpty()) {
+                throw damaged("it has no record at byte " + at);
+            }
+            if (end > size || tag == 0) {
+                break;
+            } else if (objects != 0 && (tag == WHOLE_HEAP || tag == END_OF_SEGMENTS)) {
+                dumps.add(new Dump(start, objects, end));
+                objects = 0;
+                endsInPart = false;
+            }
+            at = end;
+        }
+        if (dumps.isEmpty()) {
+            throw cutShort();
+        }
+    }
+
+    /** Returns the bytes of the primitive type whose code is at a position. */
+    int primitiveBytesAt(long at) {
+        return PRIMITIVE_BYTES[u1(at) - 4];
     }
 
     int u1(long at) {

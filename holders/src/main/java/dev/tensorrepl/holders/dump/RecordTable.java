@@ -11,7 +11,6 @@ final class RecordTable {
     private static final int CHUNK = 1 << 14;
 
     private final HprofFile file;
-    private final Runnable checkInterrupt;
 
     /** The positions are in chunks, so that growing makes no copy. */
     private final List<long[]> chunks = new ArrayList<>();
@@ -21,19 +20,17 @@ final class RecordTable {
 
     private int count;
 
-    RecordTable(HprofFile file, Runnable checkInterrupt) {
+    RecordTable(HprofFile file) {
         this.file = file;
-        this.checkInterrupt = checkInterrupt;
     }
 
-    /** Adds the record whose id is at a position, and returns its number. */
-    int add(long position) {
+    /** Adds the record whose id is at a position. */
+    void add(long position) {
         if (++count / CHUNK == chunks.size()) {
-            checkInterrupt.run();
+
             chunks.add(new long[CHUNK]);
         }
         chunks.getLast()[count % CHUNK] = position;
-        return count;
     }
 
     /** Makes the records findable, once all have been added. */
@@ -41,14 +38,7 @@ final class RecordTable {
         table = new int[Integer.highestOneBit(count + count / 2 + 1) * 2];
         for (int number = 1; number <= count; number++) {
             table[placeOf(file.id(positionOf(number)))] = number;
-            if (number % CHUNK == 0) {
-                checkInterrupt.run();
-            }
         }
-    }
-
-    int count() {
-        return count;
     }
 
     long positionOf(int number) {

@@ -1,6 +1,8 @@
 package dev.tensorrepl.holders.heap;
 
+import java.nio.file.Path;
 import java.util.List;
+import java.util.Optional;
 import java.util.OptionalLong;
 import org.jspecify.annotations.Nullable;
 
@@ -59,6 +61,11 @@ public interface Heap {
     /** Makes labels for one walk. Those that may fail are faster, but a collection can spoil them. */
     default Labels newLabels(boolean mayFail) {
         return new Labels(this);
+    }
+
+    /** Returns the folder in {@code /proc} of the process that has this heap, through which its native memory is read. */
+    default Optional<Path> process() {
+        return Optional.empty();
     }
 
     /** Says, in sentences, what could not be read so far. */

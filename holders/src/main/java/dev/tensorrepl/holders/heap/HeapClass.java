@@ -1,5 +1,6 @@
 package dev.tensorrepl.holders.heap;
 
+import java.lang.constant.ClassDesc;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
@@ -35,6 +36,18 @@ public abstract class HeapClass {
         this.isJdk = isJdk;
         this.isArray = name.endsWith("[]");
         this.isObjectArray = isArray && Class.forPrimitiveName(name.substring(0, name.length() - 2)) == null;
+    }
+
+    /** Turns a name such as {@code [Ljava.util.Map;} into what {@link Class#getTypeName} gives. */
+    public static String typeName(String name) {
+        String element = name.substring(name.lastIndexOf('[') + 1);
+        String brackets = "[]".repeat(name.length() - element.length());
+        return brackets.isEmpty()
+                ? name
+                : (element.length() == 1
+                                ? ClassDesc.ofDescriptor(element).displayName()
+                                : element.substring(1, element.length() - 1))
+                        + brackets;
     }
 
     public static boolean isJdk(Class<?> type) {

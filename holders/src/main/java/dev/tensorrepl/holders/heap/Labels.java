@@ -7,10 +7,15 @@ public class Labels implements AutoCloseable {
     public static final int MAX = Character.MAX_VALUE;
 
     private final Heap heap;
-    private char[] byId = new char[1 << 10];
+    private char[] byId;
 
     public Labels(Heap heap) {
+        this(heap, 1 << 10);
+    }
+
+    public Labels(Heap heap, int ids) {
         this.heap = heap;
+        this.byId = new char[ids];
     }
 
     /** Returns where an object's label is, so that reading and then writing it takes one look-up. */

@@ -7,6 +7,7 @@ import java.io.IOException;
 import java.io.RandomAccessFile;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Path;
 import java.util.HashMap;
 import java.util.Map;
 import java.util.Optional;
@@ -15,7 +16,7 @@ import java.util.stream.IntStream;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Finds the stacks and the metaspace of this JVM. Its own records have no names that Java can read, so they are searched
+ * Finds the stacks of a JVM, and the metaspace of this one. Its own records have no names that Java can read, so they are searched
  * for values that only the wanted fields can have. Where there are none, there is no figure.
  */
 public final class HotSpot {
@@ -36,8 +37,9 @@ public final class HotSpot {
      *
      * @param thread the address of its record, which is read through a file since the thread may end meanwhile
      */
-    public Optional<AddressRange> stackOf(long thread) {
-        try (RandomAccessFile memory = new RandomAccessFile("/proc/self/mem", "r")) {
+    public Optional<AddressRange> stackOf(Path process, long thread) {
+        try (RandomAccessFile memory =
+                new RandomAccessFile(process.resolve("mem").toFile(), "r")) {
             memory.seek(thread);
             memory.readFully(record.array());
         } catch (IOException e) {

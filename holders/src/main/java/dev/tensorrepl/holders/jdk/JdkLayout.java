@@ -1,6 +1,7 @@
 package dev.tensorrepl.holders.jdk;
 
 import static dev.tensorrepl.holders.heap.Heap.NULL;
+import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
@@ -54,13 +55,14 @@ public final class JdkLayout {
     public record ThreadLocalEntry(int entry, int key, int value, HeapField valueField) {}
 
     static final String FINALIZER = "java.lang.ref.Finalizer";
+    private static final int MAX_TEXT = 4096;
 
     /** These fields keep nothing alive, or lead to a thread that merely waits, or from one cleaner to all the others. */
     private static final Map<String, Set<String>> IGNORED = Map.of(
             "java.lang.ref.Reference", Set.of("referent", "queue", "next", "discovered"),
             "java.lang.ref.Finalizer", Set.of("next", "prev"),
             "java.lang.Thread", Set.of("threadLocals", "inheritableThreadLocals", "container"),
-            "java.util.concurrent.locks.AbstractQueuedSynchronizer$Node", Set.of("waiter"),
+            "java.util.concurrent.locks.AbstractQueuedSynchronizer$Node", Set.of("waiter", "thread"),
             "java.util.concurrent.locks.AbstractOwnableSynchronizer", Set.of("exclusiveOwnerThread"),
             "sun.misc.Cleaner", Set.of("next", "prev"),
             "jdk.internal.ref.Cleaner", Set.of("next", "prev"),
@@ -113,6 +115,16 @@ public final class JdkLayout {
                                 .toList());
     }
 
+    /** Returns the other fields that keep objects alive, which lead into the JDK's machinery. */
+    public List<HeapField> unfollowedFields(HeapClass type) {
+        return type.instanceFields()
+                .filter(field -> !field.isPrimitive && !strongFields(type).contains(field))
+                .filter(field -> !(field.owner.name.equals("java.lang.ref.Reference")
+                                && field.name.matches("referent|discovered"))
+                        && !field.owner.name.equals(FINALIZER))
+                .toList();
+    }
+
     /** Returns whether a class's static fields are no roots, since they list objects without keeping them alive. */
     public static boolean hasWeakStatics(HeapClass type) {
         return type.name.equals(FINALIZER);
@@ -120,6 +132,39 @@ public final class JdkLayout {
 
     public int systemProperties() {
         return staticReference("java.lang.System", "props");
+    }
+
+    /** Returns the value of a system property, or null. */
+    public @Nullable String systemProperty(String name) {
+        int properties = systemProperties();
+        int map = heap.follow(properties, "map");
+        JdkCollections.Contents all = properties == NULL
+                ? null
+                : collections.contents(map == NULL ? properties : map).orElse(null);
+        for (int i = 0;
+                all != null && i < Math.min(all.keys().size(), all.elements().size());
+                i++) {
+            if (isString(all.keys().get(i))
+                    && isString(all.elements().get(i))
+                    && name.equals(text(all.keys().get(i), name.length() + 1))) {
+                return text(all.elements().get(i), MAX_TEXT);
+            }
+        }
+        return null;
+    }
+
+    /** Returns the protocol and the path of the URL that a protection domain's classes came from, or nothing. */
+    public String locationOf(int protectionDomain) {
+        int url = heap.follow(protectionDomain, "codesource.location");
+        return Stream.of("protocol", "path")
+                .map(part -> heap.follow(url, part))
+                .filter(this::isString)
+                .map(string -> text(string, MAX_TEXT))
+                .collect(joining(":"));
+    }
+
+    private boolean isString(int object) {
+        return object != NULL && heap.classOf(object).isA(String.class);
     }
 
     int staticReference(String owner, String name) {
@@ -141,13 +186,14 @@ public final class JdkLayout {
 
     /** Returns the start of a string, or null if it cannot be read. */
     public @Nullable String text(int string, int maxLength) {
-        int value = string == NULL ? NULL : reference(Part.VALUES, string, "value");
+        // Early versions of Java 8 have a thread's name as a bare array.
+        int value = string == NULL || heap.classOf(string).isArray ? string : reference(Part.VALUES, string, "value");
         if (value == NULL) {
             return null;
         }
         // Java 8 has an array of chars. Later versions have one or two bytes for each character.
         boolean chars = heap.classOf(value).name.equals("char[]");
-        int width = chars ? 1 : 1 + (int) number(Part.VALUES, string, "coder");
+        int width = chars || number(Part.VALUES, string, "coder") == 0 ? 1 : 2;
         int high = ByteOrder.nativeOrder().equals(ByteOrder.LITTLE_ENDIAN) ? 1 : 0;
         StringBuilder text = new StringBuilder();
         for (int i = 0; i < Math.min(heap.length(value) / width, maxLength); i++) {
@@ -190,7 +236,7 @@ public final class JdkLayout {
     }
 
     public @Nullable String threadName(int thread) {
-        return text(reference(Part.THREADS, thread, "name"), Integer.MAX_VALUE);
+        return text(reference(Part.THREADS, thread, "name"), MAX_TEXT);
     }
 
     /** Returns what a platform thread was given to run. Java 19 moved that into a holder. */

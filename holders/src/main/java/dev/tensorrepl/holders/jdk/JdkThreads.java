@@ -92,7 +92,9 @@ public final class JdkThreads {
 
     /** Returns the object in which a thread keeps the native copies of the heap buffers that it read or wrote. */
     public int bufferCacheOf(int thread) {
-        int table = jdk.heap.follow(thread, "holder.terminatingThreadLocals.table");
+        // Before Java 25 it is among the thread's ordinary thread-locals.
+        int own = jdk.heap.follow(thread, "holder.terminatingThreadLocals.table");
+        int table = own != NULL ? own : jdk.heap.follow(thread, "threadLocals.table");
         for (int i = 0; table != NULL && i < jdk.heap.length(table); i++) {
             int value = jdk.heap.follow(jdk.heap.element(table, i), "value");
             if (is(value, "sun.nio.ch.Util$BufferCache")) {
@@ -170,7 +172,10 @@ public final class JdkThreads {
 
     /** Returns whether a thread is known to sleep, wait or be blocked. */
     public boolean isWaiting(int thread) {
-        return (jdk.heap.number(thread, "holder.threadStatus").orElse(RUNNABLE) & RUNNABLE) == 0;
+        long status = jdk.heap
+                .number(thread, "holder.threadStatus")
+                .orElse(jdk.heap.number(thread, "threadStatus").orElse(RUNNABLE));
+        return (status & RUNNABLE) == 0;
     }
 
     public boolean isFinalizer(int thread) {

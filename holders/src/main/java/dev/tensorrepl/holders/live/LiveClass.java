@@ -111,7 +111,8 @@ final class LiveClass extends HeapClass {
             found.add(new HeapField(this, fieldName, fieldType, flags, offset, null));
             count(flags, offset, fieldType);
         } catch (ReflectiveOperationException | InternalError notAsInTheFile) {
-            incomplete = true;
+            // A class that cannot be linked has no objects, and its static fields were never set.
+            incomplete |= !(notAsInTheFile.getCause() instanceof NoClassDefFoundError);
         }
     }
 

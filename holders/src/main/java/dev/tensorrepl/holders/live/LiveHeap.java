@@ -11,6 +11,7 @@ import dev.tensorrepl.holders.heap.HeapThread;
 import dev.tensorrepl.holders.heap.Labels;
 import java.lang.invoke.VarHandle;
 import java.lang.reflect.Array;
+import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Arrays;
 import java.util.HashMap;
@@ -188,6 +189,11 @@ public final class LiveHeap implements Heap {
         }
         slots[slot + 1] = objectOf(peeked);
         return ~(slot + 1);
+    }
+
+    @Override
+    public Optional<Path> process() {
+        return Optional.of(Path.of("/proc/self"));
     }
 
     @Override

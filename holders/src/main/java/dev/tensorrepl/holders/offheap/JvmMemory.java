@@ -78,7 +78,7 @@ public final class JvmMemory {
             blocks.add(offHeap.blockOf(cache, id -> new NativeBlock(id, BUFFER_CACHE, buffers)));
         }
         if (ofProgram) {
-            Optional<AddressRange> stack = heap instanceof LiveHeap ? hotSpot.stackOf(address) : Optional.empty();
+            Optional<AddressRange> stack = heap.process().flatMap(process -> hotSpot.stackOf(process, address));
             List<AddressRange> ranges =
                     List.of(stack.orElse(new AddressRange(0, USUAL_STACK)), new AddressRange(0, THREAD_DATA));
             blocks.add(offHeap.blockOf(thread, id -> new NativeBlock(id, THREAD, ranges)));

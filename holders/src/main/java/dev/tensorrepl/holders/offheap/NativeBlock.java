@@ -51,6 +51,9 @@ public final class NativeBlock {
     /** The bytes of it that the library's globals lead to as well, as they do to a pool. */
     long sharedBytes;
 
+    /** What the owners of its class are known to allocate, or 0. */
+    long usualBytes;
+
     private int owner;
     private String library = "";
     private String noun;
@@ -100,6 +103,10 @@ public final class NativeBlock {
 
     public long sharedBytes() {
         return sharedBytes;
+    }
+
+    public long usualBytes() {
+        return usualBytes;
     }
 
     public boolean isMeasured() {

@@ -4,12 +4,14 @@ import static java.util.Comparator.comparing;
 import static java.util.stream.Collectors.toSet;
 
 import dev.tensorrepl.holders.heap.HeapClass;
+import dev.tensorrepl.holders.heap.HeapField;
 import java.lang.foreign.Arena;
 import java.lang.reflect.Method;
 import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Optional;
 import java.util.Set;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /**
@@ -24,6 +26,10 @@ public record OwnerClass(Class<?> api, String method, boolean collected) {
     /** The usual names, the likeliest first. */
     private static final List<String> METHODS =
             List.of("close", "release", "dispose", "destroy", "delete", "free", "end");
+
+    /** The names of the fields in which libraries keep a pointer. */
+    private static final Pattern POINTER =
+            Pattern.compile("(?i).*(handle|ptr|pointer|addr(ess)?|peer|native(obj|ref|instance)?)_?");
 
     private static final ClassValue<Optional<OwnerClass>> KNOWN = new ClassValue<>() {
         @Override
@@ -50,6 +56,22 @@ public record OwnerClass(Class<?> api, String method, boolean collected) {
                                 && !Arena.class.isAssignableFrom(type))
                 ? Optional.empty()
                 : KNOWN.get(type);
+    }
+
+    /** A dump records no methods, so there the name of a field has to tell, and the method that frees is not known. */
+    static Optional<OwnerClass> ofUndeclared(HeapClass type) {
+        return Optional.of(new OwnerClass(Object.class, "close", false))
+                .filter(_ -> !type.isJdk
+                        && !type.isHidden()
+                        && type.instanceFields()
+                                .anyMatch(field -> !field.owner.isJdk
+                                        && (field.type == long.class
+                                                ? isNamedAsPointer(field)
+                                                : !field.isPrimitive && field.name.equals("handle"))));
+    }
+
+    static boolean isNamedAsPointer(HeapField field) {
+        return POINTER.matcher(field.name).matches();
     }
 
     /** The first two parts of a class's package, such as {@code ai.djl}, which tell one library from another. */

@@ -1,14 +1,13 @@
 package dev.tensorrepl.holders.offheap;
 
+import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.holders.heap.Description;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
 import dev.tensorrepl.holders.jdk.JdkCollections;
 import dev.tensorrepl.holders.jdk.JdkLayout;
-import dev.tensorrepl.holders.live.LiveHeap;
 import java.nio.Buffer;
-import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.Collection;
 import java.util.HashMap;
@@ -37,6 +36,11 @@ final class Owners {
     private static final int MAX_HELPER_DEPTH = 2;
     private static final int MAX_MEMBER_DEPTH = 3;
     private static final int MAX_NESTING = 16;
+
+    /** These are what zlib allocates with the settings that the JDK gives it. */
+    private static final long DEFLATER = 262 * Bytes.KIB;
+
+    private static final long INFLATER = 39 * Bytes.KIB;
 
     /** A collection that starts with so many other things is taken to be the program's data. */
     private static final int SAMPLE = 256;
@@ -87,7 +91,7 @@ final class Owners {
 
     /** Gives the blocks their ranges. */
     void measure() {
-        if (!handles.isEmpty()) {
+        if (!handles.isEmpty() && heap.process().isPresent()) {
             try (AddressSpace space = memory()) {
                 PointerTrace.run(handles, space, checkInterrupt);
             }
@@ -96,15 +100,14 @@ final class Owners {
     }
 
     private Optional<OwnerClass> classOf(HeapClass type) {
-        // Only a live process has native memory to look into.
-        return classes.computeIfAbsent(
-                type,
-                _ -> Optional.ofNullable(type.declaration)
-                        .filter(_ -> heap instanceof LiveHeap
-                                && !JdkLayout.isOpaque(type)
-                                && (type.isJdk || isUsers.test(type)))
-                        .filter(_ -> type.instanceFields().findAny().isPresent())
-                        .flatMap(OwnerClass::of));
+        return classes.computeIfAbsent(type, _ -> {
+            if (JdkLayout.isOpaque(type)
+                    || !(type.isJdk || isUsers.test(type))
+                    || type.instanceFields().findAny().isEmpty()) {
+                return Optional.empty();
+            }
+            return type.declaration != null ? OwnerClass.of(type.declaration) : OwnerClass.ofUndeclared(type);
+        });
     }
 
     private Optional<Owner> ownerOf(int object) {
@@ -163,6 +166,8 @@ final class Owners {
             return Optional.of(new Owner(new OffHeap.Claim(null, null, references), List.of()));
         } else if (block != null) {
             handles.put(block, pointers);
+            block.usualBytes =
+                    type.isA("java.util.zip.Deflater") ? DEFLATER : type.isA("java.util.zip.Inflater") ? INFLATER : 0;
         }
         // A wrapper is read after what it wraps, so the name that users know wins.
         String shape = wrapped.isEmpty() ? "" : TensorFields.describe(object, jdk);
@@ -193,8 +198,8 @@ final class Owners {
         HeapClass type = heap.classOf(object);
         type.instanceFields()
                 .filter(field -> field.type == long.class)
+                .filter(field -> isPointer(field, heap.primitive(object, field)))
                 .mapToLong(field -> heap.primitive(object, field))
-                .filter(value -> value > Integer.MAX_VALUE && memory().mappingOf(value) != null)
                 .forEach(pointers::add);
         for (HeapField field : depth < MAX_HELPER_DEPTH ? jdk.strongFields(type) : List.<HeapField>of()) {
             int value = heap.reference(object, field);
@@ -208,6 +213,15 @@ final class Owners {
                 addPointers(value, depth + 1, wraps, pointers);
             }
         }
+    }
+
+    /** With no process to ask, a field's name and a likely value have to do. */
+    private boolean isPointer(HeapField field, long value) {
+        return heap.process().isPresent()
+                ? value > Integer.MAX_VALUE && memory().mappingOf(value) != null
+                : value > AddressSpace.PAGE
+                        && value % Long.BYTES == 0
+                        && (OwnerClass.isNamedAsPointer(field) || (field.owner.isJdk && field.name.equals("value")));
     }
 
     /** Whether one object has another in a collection, as a scope has what was made in it. */
@@ -282,7 +296,7 @@ final class Owners {
     }
 
     private AddressSpace memory() {
-        memory = memory != null ? memory : new AddressSpace(Path.of("/proc/self"));
+        memory = memory != null ? memory : new AddressSpace(heap.process().orElseThrow());
         return memory;
     }
 

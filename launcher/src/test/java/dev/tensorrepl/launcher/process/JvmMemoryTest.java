@@ -22,6 +22,7 @@ import org.junit.jupiter.params.ParameterizedTest;
 import org.junit.jupiter.params.provider.CsvSource;
 
 /** The memory that the JVM keeps for a program: threads, their buffers, queues, class loaders and dead objects. */
+@Tag("slow")
 class JvmMemoryTest {
     @RegisterExtension
     final Repl repl = new Repl();
@@ -233,7 +234,6 @@ class JvmMemoryTest {
     }
 
     @Test
-    @Tag("slow")
     void endingManyThreadsReturnsWhatTheirEntryHad() throws IOException {
         try (Child child = new Child()) {
             child.run("""

@@ -46,7 +46,8 @@ class FromFileTest {
         assertThat(repl.run("%mem_info --from " + after).contains("log[8]")).isEqualTo(ending.equals("json"));
         assertThat(repl.run("%mem_summary --from " + after)).containsPattern("Requested memory +4.0 MiB");
         assertThat(repl.run("%mem_timeline --from=" + after))
-                .containsPattern("\\S cell \\d+:1 ")
+                // Our own format keeps the labels of a session, which give no line for a cell that has one.
+                .containsPattern(ending.equals("json") ? "\\S cell \\d+ " : "\\S cell \\d+:1 ")
                 .contains("░ reserved");
         assertThat(repl.run("%why --peak --from " + after)).startsWith("cpu: peak ");
         assertThat(repl.json("%mem_diff --from " + before + " " + after)

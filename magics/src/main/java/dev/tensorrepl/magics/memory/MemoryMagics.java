@@ -4,8 +4,8 @@ import dev.tensorrepl.magics.inspection.CellPlace;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
 import dev.tensorrepl.magics.inspection.Recorders;
-import dev.tensorrepl.magics.snapshot.FromFile;
-import dev.tensorrepl.magics.snapshot.MemReplay;
+import dev.tensorrepl.magics.sources.MemReplay;
+import dev.tensorrepl.magics.sources.OtherSources;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.gc.HolderNames;
 import dev.tensorrepl.session.Session;
@@ -49,7 +49,7 @@ public final class MemoryMagics {
                         new Reset("%reset"),
                         new Del("/drop", process),
                         new Reset("/reset"))
-                .map(FromFile::addTo)
+                .map(OtherSources.forOneSession())
                 .forEach(session::add);
     }
 }

@@ -148,6 +148,15 @@ public final class CHeap {
                 free - returnable);
     }
 
+    /** Reads what glibc's {@code malloc_info} says in any process. It knows nothing of what is resident, so these are upper bounds. */
+    public static Optional<Resident> describedBy(String info) {
+        FreeSpace blocks = freeSpace(info, RawMemory.pageSize());
+        long returnable = blocks.bytes - blocks.inSharedPages;
+        return parse(info)
+                .filter(usage -> usage.inUse() >= Bytes.MIB)
+                .map(usage -> new Resident(usage.inUse(), returnable, Math.max(0, usage.free() - returnable)));
+    }
+
     /** On average, the two ends of a free block share one page's worth of it with its neighbours. */
     static FreeSpace freeSpace(String info, long pageSize) {
         long bytes = 0;

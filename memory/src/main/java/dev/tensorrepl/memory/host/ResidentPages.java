@@ -6,8 +6,9 @@ import java.io.RandomAccessFile;
 import java.io.UncheckedIOException;
 import java.nio.ByteBuffer;
 import java.nio.ByteOrder;
+import java.nio.file.Path;
 
-/** Asks Linux which of this process's pages count toward its resident set. */
+/** Asks Linux which of a process's pages count toward its resident set. */
 public final class ResidentPages implements AutoCloseable {
     private static final long PRESENT = 1L << 63;
 
@@ -16,14 +17,21 @@ public final class ResidentPages implements AutoCloseable {
 
     private static final int PAGES_PER_READ = 512;
 
-    private final RandomAccessFile map = new RandomAccessFile("/proc/self/pagemap", "r");
+    private final RandomAccessFile map;
     private final ByteBuffer window =
             ByteBuffer.allocate(PAGES_PER_READ * Long.BYTES).order(ByteOrder.nativeOrder());
     private final long pageSize = RawMemory.pageSize();
     private long firstInWindow = -1;
 
     /** @throws IOException where the system does not tell */
-    public ResidentPages() throws IOException {}
+    public ResidentPages() throws IOException {
+        this(Path.of("/proc/self"));
+    }
+
+    /** For the process that has this folder in {@code /proc}. */
+    public ResidentPages(Path process) throws IOException {
+        map = new RandomAccessFile(process.resolve("pagemap").toFile(), "r");
+    }
 
     public long bytesIn(long address, long size) {
         long bytes = 0;

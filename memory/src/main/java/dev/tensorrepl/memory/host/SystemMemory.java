@@ -33,8 +33,17 @@ public final class SystemMemory {
     }
 
     SystemMemory(Path root) {
+        this(root, "self");
+    }
+
+    private SystemMemory(Path root, String process) {
         this.root = root;
-        this.cgroups = limitedCgroups(root);
+        this.cgroups = limitedCgroups(root, process);
+    }
+
+    /** Returns what another process can still have without swapping or being killed. */
+    public static long availableTo(long pid) {
+        return new SystemMemory(Path.of("/"), Long.toString(pid)).available();
     }
 
     /** The machine's memory, or the tightest cgroup limit. */
@@ -79,9 +88,9 @@ public final class SystemMemory {
         return ManagementFactory.getPlatformMXBean(com.sun.management.OperatingSystemMXBean.class);
     }
 
-    private static List<Cgroup> limitedCgroups(Path root) {
+    private static List<Cgroup> limitedCgroups(Path root, String process) {
         List<Cgroup> found = new ArrayList<>();
-        for (String line : lines(root.resolve("proc/self/cgroup"))) {
+        for (String line : lines(root.resolve("proc/" + process + "/cgroup"))) {
             String[] parts = line.split(":", 3);
             boolean unified = parts.length == 3 && parts[1].isEmpty();
             if (!unified && !(parts.length == 3 && parts[1].contains("memory"))) {

@@ -76,11 +76,15 @@ final class FixSimulation {
             case CACHE -> statements.add("emptyCache(" + capture.device().replaceAll(":(.*)", "($1)") + ")");
             case THREAD -> {
                 // What to do about the JDK's own threads depends on the path, which JdkHolds knows.
-                if (root.control() == Root.Control.PROGRAM) {
+                if (graph.model().isOtherJvm() && !root.remark().isEmpty()) {
+                    // Only the root of a stack has a remark.
+                    advice.add("keep less in that variable");
+                } else if (root.control() == Root.Control.PROGRAM) {
                     advice.add("let " + root.name() + " end");
                 }
             }
             case FINALIZER_QUEUE -> advice.add("make finalize() return promptly");
+            case GARBAGE -> advice.add("run a collection");
             case STATIC, NAMED, THREAD_NAME, OTHER -> advice.add("make " + root.name() + " let go");
         }
     }
@@ -137,7 +141,10 @@ final class FixSimulation {
                                             .flatMap(handle -> handle.deepest(path.leadingFields(), depth, graph))
                                             .stream())
                             .toList();
-                    if (fields.size() == paths.size()) {
+                    // In a server, the first fields on a path are those of its machinery.
+                    boolean beyond = graph.model().isOtherJvm()
+                            && paths.stream().anyMatch(path -> !path.fields().equals(path.leadingFields()));
+                    if (fields.size() == paths.size() && !beyond) {
                         fields.forEach(field -> field.empty(clearing, this));
                     } else if (whole.filter(jdk::empties).isPresent()) {
                         whole.get().empty(true, this);

@@ -81,11 +81,21 @@ final class Fixer {
      */
     Optional<Fix> letGo(
             List<PathPattern> patterns, List<BlockInfo> locked, Fix.Loss loss, ToDoubleFunction<After> freed) {
+        boolean elsewhere = holders.graph.model().isOtherJvm();
+        if (elsewhere && patterns.size() > 1) {
+            // A server's roots all lead to each other, and so mostly to the one field that the first path names.
+            Optional<Fix> atFirst = letGo(patterns.subList(0, 1), locked, loss, freed);
+            if (atFirst.isPresent()) {
+                return atFirst;
+            }
+        }
         int deepest = patterns.stream()
                 .mapToInt(pattern -> pattern.leadingFields().size())
                 .max()
                 .orElse(0);
-        for (int depth = Math.min(deepest, MAX_DEPTH); depth >= 0; depth--) {
+        for (int depth = Math.min(deepest, MAX_DEPTH);
+                depth >= (elsewhere ? Math.min(deepest, MAX_DEPTH) : 0);
+                depth--) {
             Optional<Fix> fair = Optional.empty();
             // A cleared container keeps its array, but cannot be a null that surprises later code.
             for (boolean clearing : List.of(true, false)) {
@@ -94,7 +104,7 @@ final class Fixer {
                 locked.forEach(simulation::unlock);
                 After after = after(simulation);
                 double part = freed.applyAsDouble(after);
-                if (part > NEARLY_ALL) {
+                if (part > (elsewhere ? MOST : NEARLY_ALL)) {
                     return Optional.of(fix(simulation, after, loss));
                 } else if (part > MOST) {
                     fair = Optional.of(fix(simulation, after, loss));

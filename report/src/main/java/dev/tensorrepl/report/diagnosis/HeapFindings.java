@@ -43,6 +43,9 @@ final class HeapFindings {
     /** Less than this part of what the same roots keep is counted toward the object above. */
     private static final int PARTS = 16;
 
+    /** The same roots keep nearly all of a server, so there the program's own fields stay apart for longer. */
+    private static final int PARTS_OF_A_SERVER = 1_000;
+
     private static final int MAX_ROOTS_NAMED = 16;
 
     /** The JDK's own caches, and the objects of many tensors, are no news below this. */
@@ -113,6 +116,7 @@ final class HeapFindings {
 
     private boolean isJdksOwn(Likeness like, List<Unit> group) {
         return bytes(group) < NOTABLE_IF_EXPECTED
+                && !(graph.model().isOtherJvm() && like.patterns.stream().anyMatch(graph.model()::passesEditable))
                 && (like.roots.stream().allMatch(HeapFindings::isOfJdk)
                         || group.stream().allMatch(unit -> isJdkThread(unit.lead())));
     }
@@ -128,8 +132,14 @@ final class HeapFindings {
                 depth--) {
             List<Unit> next = new ArrayList<>();
             for (Map.Entry<Likeness, List<Unit>> group : grouped(current).entrySet()) {
+                HeapField field = path(group.getValue().getFirst().lead()).field();
+                int parts = field != null
+                                && graph.model().isOtherJvm()
+                                && graph.model().isEditable(field.owner)
+                        ? PARTS_OF_A_SERVER
+                        : PARTS;
                 boolean small = bytes(group.getValue())
-                        < Math.max(Candidate.SMALLEST, totals.getOrDefault(group.getKey().roots, 0L) / PARTS);
+                        < Math.max(Candidate.SMALLEST, totals.getOrDefault(group.getKey().roots, 0L) / parts);
                 for (Unit unit : group.getValue()) {
                     Landmark above = requireNonNullElse(unit.lead().parent, unit.lead());
                     boolean moves = small && unit.lead().depth == depth && weights.shortestPath(above) != null;

@@ -23,7 +23,7 @@ import java.util.stream.Stream;
 
 /**
  * Cuts the paths that start in the JDK's machinery, such as a server's dispatcher or a pool's worker. That is not the
- * user's to end, so such a path is cut at a field of the user's own class.
+ * user's to end, so such a path is cut at a field of the user's own class. So is every path in another JVM.
  */
 final class JdkHolds {
     private static final String CLOSE = "close or cancel what gave it to the JDK";
@@ -44,7 +44,8 @@ final class JdkHolds {
         this.graph = simulation.graph;
         this.roots = patterns.stream().map(PathPattern::root).distinct().toList();
         patterns.stream()
-                .filter(path -> path.root().control() == Root.Control.JDK)
+                .filter(path -> path.root().control() == Root.Control.JDK
+                        || graph.model().isOtherJvm())
                 .forEach(path -> fieldToEmpty(path).ifPresent(chosen::add));
     }
 
@@ -110,9 +111,15 @@ final class JdkHolds {
 
     /** Returns the last field with a collection in it, or else the last that can be set. */
     private Optional<HeapField> fieldToEmpty(PathPattern path) {
-        List<HeapField> fields = path.fields().reversed().stream()
+        List<HeapField> all = path.fields().reversed().stream()
                 .filter(field -> !field.isSynthetic() && graph.model().ownerOf(field.owner) == CodeOwner.USER)
                 .toList();
+        List<HeapField> own = all.stream()
+                .filter(field -> graph.model().isEditable(field.owner))
+                .toList();
+        HeapField root = path.root().field();
+        List<HeapField> fields =
+                own.isEmpty() && (root == null || !graph.model().isEditable(root.owner)) ? all : own;
         return Stream.concat(
                         fields.stream()
                                 .filter(field -> referencesIn(field).stream()

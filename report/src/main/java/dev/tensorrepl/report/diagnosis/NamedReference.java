@@ -10,7 +10,9 @@ import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.heap.HeapField;
 import java.lang.reflect.Modifier;
+import java.util.Collection;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
 
 /**
@@ -84,7 +86,10 @@ record NamedReference(String code, Edge edge, DeclaredType type, boolean assigna
         }
         if (isClearable(simulation.graph) && (prefersClearing || !assignable)) {
             (accessible ? simulation.statements : simulation.advice)
-                    .add(accessible ? code + ".clear()" : "clear " + code);
+                    .add(
+                            accessible
+                                    ? code + ".clear()"
+                                    : (simulation.graph.model().isOtherJvm() ? "clear or bound " : "clear ") + code);
             simulation.cut.addAll(Container.contents(edge.target));
             simulation.emptied.add(edge.target);
         } else {
@@ -95,6 +100,12 @@ record NamedReference(String code, Edge edge, DeclaredType type, boolean assigna
     }
 
     boolean isClearable(ObjectGraph graph) {
+        if (graph.model().isOtherJvm() && edge.target.object != Heap.NULL) {
+            // A dump has no types of fields, and advice needs none.
+            HeapClass value = graph.classOf(edge.target);
+            return (value.isA(Collection.class) || value.isA(Map.class))
+                    && !value.name.matches("java\\.util\\..*(Immutable|Unmodifiable|Singleton|Arrays).*");
+        }
         return graph.jdk().collections.wrappedArray(edge.target.object) == Heap.NULL
                 && Container.of(edge.target.object, type, graph)
                         .filter(Container::isClearable)

@@ -106,10 +106,16 @@ final class NativeFindings {
     }
 
     /** Open jars and a library's own state are no news while they are small. */
-    private static boolean isExpected(Likeness like, List<Size> sizes) {
+    private boolean isExpected(Likeness like, List<Size> sizes) {
         NativeBlock first = sizes.getFirst().block();
+        // Each open jar has an inflater or a few, which its cleaner knows of.
+        boolean ofJars = first.noun().equals("Inflater")
+                && like.roots.stream().allMatch(root -> root.control() == Root.Control.CLEANER);
         return first.isTraced
-                && bytes(sizes) < NOTABLE_IF_EXPECTED
+                && (ofJars || bytes(sizes) < NOTABLE_IF_EXPECTED)
+                && (like.pattern == null
+                        || !(holders.graph.model().isOtherJvm()
+                                && holders.graph.model().passesEditable(like.pattern)))
                 && like.roots.stream()
                         .allMatch(root -> root.kind() == Root.Kind.THREAD
                                 || HeapFindings.isOfJdk(root)
@@ -267,7 +273,10 @@ final class NativeFindings {
                 .edgesIn()
                 .forEach(edge -> simulation.closed.add(edge.source)));
         boolean retained = simulation.closed.stream().anyMatch(NativeCalls::isRetained);
-        simulation.advice.add("call " + handle.method() + " on " + (sizes.size() == 1 ? "the " : "each ")
+        // A dump records no methods.
+        boolean known = !handle.api().equals(Object.class.getName());
+        simulation.advice.add((known ? "call " + handle.method() + " on " : "close or release ")
+                + (sizes.size() == 1 ? "the " : "each ")
                 + (first.isTraced ? first.noun() : handle.apiSimpleName())
                 + (retained
                         ? ", once for each reference that it counts"

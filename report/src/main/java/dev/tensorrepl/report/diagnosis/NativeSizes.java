@@ -77,6 +77,21 @@ public final class NativeSizes {
         unknown.forEach(size -> resize(size, bytes / unknown.size(), Math.min(bytes, resident) / unknown.size()));
     }
 
+    /** Gives the blocks that could not be measured their usual sizes, of which at most so many bytes count as resident. */
+    public void assumeUsual(long room) {
+        List<Size> unknown =
+                all().stream().filter(size -> !size.block.isMeasured()).toList();
+        double share = Math.min(
+                1,
+                (double) Math.max(0, room)
+                        / Math.max(
+                                1,
+                                unknown.stream()
+                                        .mapToLong(size -> size.block.usualBytes())
+                                        .sum()));
+        unknown.forEach(size -> resize(size, size.block.usualBytes(), (long) (size.block.usualBytes() * share)));
+    }
+
     /** Takes bytes that belong to something else out of the largest block of a library, which has them in its pool. */
     public void takeFromPool(String library, long bytes) {
         all().stream()

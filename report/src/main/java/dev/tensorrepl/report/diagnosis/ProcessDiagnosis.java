@@ -8,16 +8,22 @@ import dev.tensorrepl.holders.RetainedSizes;
 import dev.tensorrepl.holders.census.Share;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.ProcessReport;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Map;
 import java.util.Set;
 import java.util.function.Predicate;
 import java.util.stream.Stream;
 
 /** The findings for all that a search of the whole process found held, apart from tensors. */
 public final class ProcessDiagnosis {
+    /** For a program that has no allocator of ours. */
+    public static final Capture NO_TENSORS =
+            new Capture("cpu", Policy.named("none", 1), 0, List.of(), Map.of(), List.of(), List.of());
+
     private static final int MAX_ENTRIES = 200;
 
     private final HeapFindings heap;

@@ -87,7 +87,7 @@ record Gauges(
         cHeapResident.ifPresent(malloc ->
                 rows.addAll(cHeapRows(malloc, natives, Math.max(0, resident - Ledger.sum(rows)))));
         return Ledger.withRemainder(
-                new Row("rss", "Resident memory (RSS)", resident, "", true),
+                new Row(Ledger.RSS, "Resident memory (RSS)", resident, "", true),
                 rows,
                 "thread stacks, the collector's tables, and what libraries map");
     }

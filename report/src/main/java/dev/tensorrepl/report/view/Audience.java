@@ -1,6 +1,7 @@
 package dev.tensorrepl.report.view;
 
 import dev.tensorrepl.memory.context.Role;
+import java.util.OptionalLong;
 import java.util.function.Function;
 
 /**
@@ -31,6 +32,19 @@ public record Audience(
             model -> model.step);
 
     public static final Audience REPL = repl("--all", model -> model.step);
+
+    /** Another JVM, which has a process id unless only its dump is known. */
+    static Audience otherJvm(OptionalLong pid) {
+        String gc = "%gc --pid " + pid.orElse(0);
+        return new Audience(
+                pid.isPresent() ? "the JVM" : "small holders",
+                pid.isPresent() ? "all else; --all splits it" : "all else",
+                gc + " may return it",
+                gc + " returns it",
+                "--all",
+                PROGRAM.afterFix,
+                PROGRAM.models);
+    }
 
     public static Audience repl(String listsAll, Function<Role.Layer, String> models) {
         String gc = "%gc returns it to the system";

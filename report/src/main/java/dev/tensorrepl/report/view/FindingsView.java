@@ -4,7 +4,6 @@ import static java.util.Comparator.comparingLong;
 import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.common.Bytes;
-import dev.tensorrepl.common.PlainText;
 import dev.tensorrepl.common.Words;
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.memory.Allocation;
@@ -18,6 +17,7 @@ import java.util.List;
 import java.util.Optional;
 import java.util.function.LongFunction;
 import java.util.regex.Matcher;
+import java.util.regex.Pattern;
 
 /** Draws findings of any kind and source: the largest first, each with where it was made and its fix. */
 final class FindingsView {
@@ -26,6 +26,7 @@ final class FindingsView {
     private static final int MAX_SUBJECT_LENGTH = 80;
     private static final int MAX_NAMES_LENGTH = 32;
     private static final int MAX_FIX_LENGTH = 400;
+    private static final Pattern STEP = Pattern.compile("\\.\\w| -> ");
 
     private final Audience audience;
     private final Verbosity verbosity;
@@ -108,7 +109,7 @@ final class FindingsView {
     }
 
     private Display.Entry row(Finding finding, boolean withPlaces, boolean withFix) {
-        List<String> paths = finding.paths();
+        List<String> paths = finding.paths().stream().map(this::shortened).toList();
         String activations =
                 finding.kind() == MemoryKind.AUTOGRAD_GRAPH || finding.roots().isEmpty()
                         ? new RolesView(finding.made(), audience).describeActivations()
@@ -127,7 +128,7 @@ final class FindingsView {
         String subject = withPlaces ? paths.getFirst() : Words.some(paths, 2);
         return new Display.Entry(
                 amounts.apply(amount(finding)),
-                verbosity.all() ? subject : PlainText.cut(subject, MAX_SUBJECT_LENGTH),
+                subject,
                 activations.isEmpty() || finding.roots().isEmpty() || verbosity.all()
                         ? finding.remark() + notResident(finding)
                         : finding.remark()
@@ -135,6 +136,20 @@ final class FindingsView {
                                         "^[\\d,]* ?autograd graphs?(, [\\d,]+ saved tensors?)?",
                                         Matcher.quoteReplacement(activations)),
                 details);
+    }
+
+    /** A path's last field is what the reader has to change, so a long one loses its middle. */
+    private String shortened(String path) {
+        if (verbosity.all() || path.length() <= MAX_SUBJECT_LENGTH) {
+            return path;
+        }
+        Matcher step = STEP.matcher(path);
+        int head = step.find(MAX_SUBJECT_LENGTH / 4) && step.start() <= MAX_SUBJECT_LENGTH / 2
+                ? step.start()
+                : MAX_SUBJECT_LENGTH / 2;
+        int from = path.length() - (MAX_SUBJECT_LENGTH - head - 5);
+        return path.substring(0, head) + " ... "
+                + path.substring(step.find(from) ? step.start() : from).strip();
     }
 
     private List<Display.Detail> places(Finding finding, boolean ofLayers) {

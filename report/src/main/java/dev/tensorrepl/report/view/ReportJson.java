@@ -4,6 +4,7 @@ import dev.tensorrepl.memory.Allocation;
 import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.Finding;
 import dev.tensorrepl.report.Fix;
+import dev.tensorrepl.report.Ledger;
 import dev.tensorrepl.report.MemoryKind;
 import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.Report;
@@ -34,7 +35,10 @@ public final class ReportJson {
         return new Json()
                 .with(
                         "rss",
-                        process.ledger().map(ledger -> ledger.total().bytes()).orElse(null))
+                        process.ledger()
+                                .filter(Ledger::isResident)
+                                .map(ledger -> ledger.total().bytes())
+                                .orElse(null))
                 .with("classes", process.ledger().map(LedgerView::classes).orElse(null))
                 .with("entries", of(process.findings()))
                 .with("notes", process.notes());

@@ -87,7 +87,7 @@ public final class WhyView {
                                         .withEveryFix()
                                         .rows(findings, Finding.bytes(findings))),
                         notes(
-                                findings.isEmpty()
+                                findings.isEmpty() || devices.isEmpty()
                                         ? List.of()
                                         : devices.getFirst().caveats())));
     }
@@ -141,12 +141,22 @@ public final class WhyView {
     }
 
     private Display process(ProcessReport process, List<Report> host, FindingsView view) {
+        Stream<String> resident = process.ledger().stream()
+                .map(ledger -> "process: " + Bytes.format(ledger.total().bytes()) + " resident (RSS)");
+        return section(
+                Stream.concat(resident, host.stream().map(report -> Totals.line(report.capture())))
+                        .collect(joining("\n")),
+                rows(process, host, view));
+    }
+
+    /** Returns a row for each finding, and one for the rest, so that they add up to the ledger's total. */
+    List<Display.Entry> rows(ProcessReport process, List<Report> host, FindingsView view) {
         List<Finding> findings = new ArrayList<>(all ? process.findings() : process.notable());
-        List<String> headings = new ArrayList<>();
+
         List<Display.Entry> last = new ArrayList<>();
         process.ledger().ifPresent(ledger -> {
             long rss = ledger.total().bytes();
-            headings.add("process: " + Bytes.format(rss) + " resident (RSS)");
+
             Stream.of(
                             Finding.unheld(
                                     MemoryKind.JAVA_HEAP,
@@ -177,22 +187,16 @@ public final class WhyView {
                     - findings.stream().mapToLong(Finding::resident).sum();
             last.add(new Display.Entry(Bytes.format(Math.max(0, rest)), audience.jvm(), audience.aboutJvm()));
         });
-        for (Report report : host) {
-            headings.add(Totals.line(report.capture()));
-            findings.addAll(findings(report));
-        }
+        host.forEach(report -> findings.addAll(findings(report)));
         long whole = process.ledger().map(ledger -> ledger.total().bytes()).orElse(Finding.bytes(findings));
-        return section(
-                String.join("\n", headings),
-                Stream.concat(view.rows(findings, whole).stream(), last.stream())
-                        .toList());
+        return Stream.concat(view.rows(findings, whole).stream(), last.stream()).toList();
     }
 
     static Display section(String heading, List<Display.Entry> rows) {
         return Display.group(Display.text(heading + (rows.isEmpty() ? "" : "\n")), new Display.Entries(rows));
     }
 
-    private static Display notes(List<String> sentences) {
+    static Display notes(List<String> sentences) {
         return new Display.Group(sentences.stream().map(Display::paragraph).toList());
     }
 }

@@ -1,6 +1,7 @@
 package dev.tensorrepl.report.diagnosis;
 
 import static dev.tensorrepl.common.Bytes.MIB;
+import static dev.tensorrepl.report.diagnosis.ProcessDiagnosis.NO_TENSORS;
 import static java.util.stream.Collectors.toMap;
 import static org.assertj.core.api.Assertions.assertThat;
 
@@ -12,11 +13,11 @@ import dev.tensorrepl.holders.LiveSearch;
 import dev.tensorrepl.holders.Root;
 import dev.tensorrepl.holders.ThreadPause;
 import dev.tensorrepl.holders.dump.DumpedHeap;
+import dev.tensorrepl.holders.dump.HprofFile;
+import dev.tensorrepl.holders.dump.Progress;
 import dev.tensorrepl.holders.heap.Heap;
 import dev.tensorrepl.holders.heap.HeapClass;
 import dev.tensorrepl.holders.offheap.JvmMemory;
-import dev.tensorrepl.memory.Capture;
-import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.report.Finding;
 import java.io.IOException;
 import java.lang.foreign.Arena;
@@ -48,8 +49,6 @@ import org.junit.jupiter.api.io.TempDir;
 /** One program, looked at through each implementation of {@link Heap}. */
 @SuppressWarnings({"ArrayRecordComponent", "JdkObsolete"})
 class HeapContractTest {
-    private static final Capture NO_TENSORS =
-            new Capture("cpu", Policy.named("none", 1), 0, List.of(), Map.of(), List.of(), List.of());
 
     record Key(String tenant, int shard, TimeUnit unit) {}
 
@@ -130,8 +129,8 @@ class HeapContractTest {
                     new LiveSearch.Extent(true, false, null));
             List<Finding> expected = findings(live);
 
-            try (DumpedHeap dump = DumpedHeap.open(file)) {
-                HolderSearch.Result dumped = HolderSearch.run(dump, PROGRAM, Map.of());
+            try (HprofFile dump = HprofFile.open(file, Progress.NONE)) {
+                HolderSearch.Result dumped = HolderSearch.run(DumpedHeap.of(dump), PROGRAM, Map.of());
                 assertThat(findings(dumped)).map(HeapContractTest::facts).isEqualTo(facts(expected));
                 assertThat(blocks(dumped)).containsAllEntriesOf(blocks(live));
                 assertThat(dumped.caveats()).isEqualTo(live.caveats()).isEmpty();

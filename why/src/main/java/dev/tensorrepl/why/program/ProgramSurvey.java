@@ -1,13 +1,13 @@
 package dev.tensorrepl.why.program;
 
+import static dev.tensorrepl.report.diagnosis.ProcessDiagnosis.NO_TENSORS;
+
 import dev.tensorrepl.holders.HolderSearch;
 import dev.tensorrepl.holders.LiveSearch;
 import dev.tensorrepl.holders.ThreadPause;
-import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.gc.Cleaners;
 import dev.tensorrepl.memory.gc.FullCollection;
 import dev.tensorrepl.memory.host.CHeap;
-import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.report.Analysis;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
@@ -23,9 +23,6 @@ import java.util.Set;
 public final class ProgramSurvey {
     /** The name of the root that a block of code under test is. */
     public static final String BLOCK = "the block";
-
-    private static final Capture NO_TENSORS =
-            new Capture("cpu", Policy.named("none", 1), 0, List.of(), Map.of(), List.of(), List.of());
 
     private ProgramSurvey() {}
 

@@ -1,4 +1,4 @@
-package dev.tensorrepl.magics.snapshot;
+package dev.tensorrepl.magics.sources;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.display.Display;
@@ -21,53 +21,83 @@ import dev.tensorrepl.session.Session;
 import java.util.List;
 import java.util.Map;
 import java.util.function.Function;
+import java.util.function.UnaryOperator;
+import org.jspecify.annotations.Nullable;
 
-/** A memory report that is about a snapshot when it is given {@code --from}, and otherwise about the session. */
-public final class FromFile implements Magic {
+/** A memory report that {@code --from} or {@code --pid} points at another source than the session. */
+public final class OtherSources implements Magic {
 
-    private static final Map<String, Function<FileCall, Display>> REPORTS = Map.of(
+    private static final Map<String, Function<SourceCall, Display>> REPORTS = Map.of(
             "%why",
-            FromFile::why,
+            OtherSources::why,
             "%mem_info",
-            FromFile::info,
+            OtherSources::info,
             "%mem_summary",
-            FromFile::summary,
+            OtherSources::summary,
             "%mem_timeline",
-            FromFile::timeline,
+            OtherSources::timeline,
             "%mem_map",
-            FromFile::map,
+            OtherSources::map,
             "%mem_diff",
-            FromFile::difference);
+            OtherSources::difference);
 
     private final Magic live;
-    private final Function<FileCall, Display> report;
+    private final @Nullable Function<SourceCall, Display> ofSnapshot;
+    private final @Nullable Function<SourceCall, Display> ofJvm;
 
-    private FromFile(Magic live, Function<FileCall, Display> report) {
+    private OtherSources(Magic live, JvmReports jvms) {
         this.live = live;
-        this.report = report;
+        this.ofSnapshot = REPORTS.get(live.usage().name());
+        this.ofJvm = jvms.reportFor(live.usage().name());
     }
 
-    /** The same magic, unless it has a form for files. */
-    public static Magic addTo(Magic magic) {
-        Function<FileCall, Display> report = REPORTS.get(magic.usage().name());
-        return report == null ? magic : new FromFile(magic, report);
+    /** Returns what gives one session's magics their other sources. It leaves a magic that has none as it is. */
+    public static UnaryOperator<Magic> forOneSession() {
+        JvmReports jvms = new JvmReports();
+        return magic -> {
+            OtherSources wider = new OtherSources(magic, jvms);
+            return wider.ofSnapshot == null && wider.ofJvm == null ? magic : wider;
+        };
     }
 
     @Override
     public Usage usage() {
         Usage usage = live.usage();
         boolean two = usage.name().equals("%mem_diff");
+        boolean files = !usage.name().equals("%gc");
+        String kinds = ofJvm == null
+                ? "a snapshot, PyTorch's or ours"
+                : ofSnapshot == null ? "a heap dump" : "a heap dump, or a snapshot, PyTorch's or ours";
         return new Usage(
                 usage.name(),
-                usage.arguments() + (two ? " [--from A B]" : " [--from FILE]"),
+                usage.arguments()
+                        + (!files ? "" : two ? " [--from A B]" : " [--from FILE]")
+                        + (ofJvm == null ? "" : " [--pid N]"),
                 usage.summary(),
-                usage.details() + "\nWith --from it " + (two ? "compares two snapshots" : "is about a snapshot")
-                        + ", PyTorch's or ours.");
+                usage.details()
+                        + (!files
+                                ? ""
+                                : "\nWith --from it " + (two ? "compares two files, each " : "is about ") + kinds + ".")
+                        + (ofJvm == null
+                                ? ""
+                                : "\nWith --pid it is about another running JVM"
+                                        + (files ? ", which it stops for at most --max-pause 5s." : ".")));
     }
 
     @Override
     public Display run(MagicCall call, Session session) {
-        return FileCall.namesFile(call) ? report.apply(FileCall.of(call, session)) : live.run(call, session);
+        if (!SourceCall.namesSource(call)) {
+            return live.run(call, session);
+        }
+        SourceCall source = SourceCall.of(call, session);
+        boolean jvm = !source.fromFile()
+                || ofSnapshot == null
+                || JvmReports.isDump(source.words().getFirst());
+        Function<SourceCall, Display> report = jvm ? ofJvm : ofSnapshot;
+        if (report == null) {
+            throw new IllegalArgumentException("shows tensors, so it takes neither --pid nor a heap dump; try %why");
+        }
+        return report.apply(source);
     }
 
     @Override
@@ -75,7 +105,7 @@ public final class FromFile implements Magic {
         return live.takesJava();
     }
 
-    private static Display why(FileCall call) {
+    private static Display why(SourceCall call) {
         Recording recording = call.only();
         if (call.flags().contains("--peak")) {
             return call.json()
@@ -91,12 +121,12 @@ public final class FromFile implements Magic {
                 : view.why(call.all());
     }
 
-    private static Display info(FileCall call) {
+    private static Display info(SourceCall call) {
         Report report = RecordingView.report(call.only());
         return call.json() ? BlocksView.json(report).display() : BlocksView.display(report, call.all());
     }
 
-    private static Display summary(FileCall call) {
+    private static Display summary(SourceCall call) {
         Recording recording = call.only();
         return call.json()
                 ? Json.about(recording.device())
@@ -105,16 +135,16 @@ public final class FromFile implements Magic {
                 : RecordingView.summary(recording);
     }
 
-    private static Display timeline(FileCall call) {
+    private static Display timeline(SourceCall call) {
         TraceChart chart = new TraceChart(call.only());
         return call.json() ? chart.json().display() : chart.display();
     }
 
-    private static Display map(FileCall call) {
+    private static Display map(SourceCall call) {
         return SegmentsView.of(RecordingView.report(call.only()), call.json(), call.all());
     }
 
-    private static Display difference(FileCall call) {
+    private static Display difference(SourceCall call) {
         if (call.words().size() != 2) {
             throw new IllegalArgumentException("--from takes two files, the earlier one first");
         }

@@ -1,4 +1,4 @@
-package dev.tensorrepl.magics.snapshot;
+package dev.tensorrepl.magics.sources;
 
 import dev.tensorrepl.display.Display;
 import dev.tensorrepl.magics.cells.Options;
@@ -34,7 +34,7 @@ public final class MemReplay implements Magic {
 
     @Override
     public Display run(MagicCall magic, Session session) {
-        FileCall call = FileCall.of(magic, session);
+        SourceCall call = SourceCall.of(magic, session);
         List<PyTorchPolicy> settings = call.words().stream()
                 .skip(call.fromFile() ? 1 : 0)
                 .map(PyTorchSettings::parse)
