@@ -38,6 +38,7 @@ public final class DumpSearch {
     private final Roots roots;
     private final List<Integer> deadOwners = new ArrayList<>();
     private long deadBytes;
+    private long fillerBytes;
 
     public DumpSearch(DumpedHeap heap, Progress progress) {
         this.heap = heap;
@@ -53,7 +54,11 @@ public final class DumpSearch {
                 .filter(type -> type.isJdk && offHeap.knows(type))
                 .forEach(type -> cleaned.set(type.index));
         tree.dead().forEach(object -> {
-            deadBytes += heap.shallowSize(object);
+            if (heap.isFiller(object) && tree.isLive(object - 1)) {
+                fillerBytes += heap.shallowSize(object);
+            } else {
+                deadBytes += heap.shallowSize(object);
+            }
             if (cleaned.get(heap.classOf(object).index)) {
                 deadOwners.add(object);
             }
@@ -71,8 +76,9 @@ public final class DumpSearch {
         return program;
     }
 
+    /** No collection frees the filler of a live array, so it counts too, as in the JVM's own histogram. */
     public long liveBytes() {
-        return tree.liveBytes();
+        return tree.liveBytes() + fillerBytes;
     }
 
     public long liveObjects() {

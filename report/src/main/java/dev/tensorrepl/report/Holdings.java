@@ -29,9 +29,9 @@ public record Holdings(Map<Long, List<Hold>> bySerial, Map<Long, List<String>> i
      *
      * @param alone those that nothing else holds
      */
-    public record Share(long alone, long shared) {
-        public Share plus(Share other) {
-            return new Share(alone + other.alone, shared + other.shared);
+    public record Reach(long alone, long shared) {
+        public Reach plus(Reach other) {
+            return new Reach(alone + other.alone, shared + other.shared);
         }
     }
 
@@ -125,13 +125,13 @@ public record Holdings(Map<Long, List<Hold>> bySerial, Map<Long, List<String>> i
     }
 
     /** The share of each variable that reaches a block of a capture, by the variable's name. */
-    public Map<String, Share> shares(Capture capture) {
-        Map<String, Share> shares = new HashMap<>();
+    public Map<String, Reach> shares(Capture capture) {
+        Map<String, Reach> shares = new HashMap<>();
         capture.allocatedBlocks().forEach(block -> {
             Set<Root> roots = roots(block);
             boolean alone = roots.size() == 1 && !block.userLocked();
-            Share share = alone ? new Share(block.size(), 0) : new Share(0, block.size());
-            roots.stream().filter(Root::isVariable).forEach(root -> shares.merge(root.name(), share, Share::plus));
+            Reach share = alone ? new Reach(block.size(), 0) : new Reach(0, block.size());
+            roots.stream().filter(Root::isVariable).forEach(root -> shares.merge(root.name(), share, Reach::plus));
         });
         return shares;
     }

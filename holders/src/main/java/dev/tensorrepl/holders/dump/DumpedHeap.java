@@ -37,6 +37,7 @@ public final class DumpedHeap implements Heap {
     private static final Pattern OF_CLASSES =
             Pattern.compile("java\\.lang\\.Class(\\$(Reflection|Annotation)Data|Value\\$ClassValueMap)");
 
+    private static final long SMALLEST_REGION = 1 << 20;
     private static final int CLASS_BITS = 22;
     private static final int MAX_NAME_BYTES = 1 << 16;
 
@@ -121,6 +122,20 @@ public final class DumpedHeap implements Heap {
     /** Returns the object that tells where a class was loaded from, if it has one. */
     public int protectionDomainOf(HeapClass type) {
         return byIndex[type.index].protectionDomain;
+    }
+
+    /**
+     * G1 gives a large array whole regions, and fills the rest of the last with an {@code int[]}. Returns whether an
+     * object is such a filler, of the array with the id before its own.
+     */
+    public boolean isFiller(int object) {
+        return typeOf(object).isArray
+                && typeOf(object).elementType == int.class
+                && object > 1
+                && typeOf(object - 1).isArray
+                && shallowSize(object - 1) >= SMALLEST_REGION / 2
+                && addressOf(object - 1) % SMALLEST_REGION == 0
+                && (addressOf(object) + shallowSize(object)) % SMALLEST_REGION == 0;
     }
 
     /** Returns the roots that are neither in a thread nor in JNI. */
@@ -222,6 +237,10 @@ public final class DumpedHeap implements Heap {
     /** A class has the position 0. */
     private long positionOf(int object) {
         return objects[object] >>> CLASS_BITS;
+    }
+
+    private long addressOf(int array) {
+        return file.id(positionOf(array) - Integer.BYTES - file.idBytes);
     }
 
     private long positionOf(int object, HeapField field) {

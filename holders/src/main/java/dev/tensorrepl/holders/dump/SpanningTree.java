@@ -155,6 +155,10 @@ public final class SpanningTree implements Guide {
                 live.nextClearBit(1), object -> object <= heap.count(), object -> live.nextClearBit(object + 1));
     }
 
+    public boolean isLive(int object) {
+        return live.get(object);
+    }
+
     @Override
     public boolean isLandmark(int object) {
         return landmarks.get(object);

@@ -166,8 +166,9 @@ final class Owners {
             return Optional.of(new Owner(new OffHeap.Claim(null, null, references), List.of()));
         } else if (block != null) {
             handles.put(block, pointers);
-            block.usualBytes =
-                    type.isA("java.util.zip.Deflater") ? DEFLATER : type.isA("java.util.zip.Inflater") ? INFLATER : 0;
+        }
+        if (type.isA("java.util.zip.Deflater") || type.isA("java.util.zip.Inflater")) {
+            wrapped.forEach(each -> each.usualBytes = type.isA("java.util.zip.Inflater") ? INFLATER : DEFLATER);
         }
         // A wrapper is read after what it wraps, so the name that users know wins.
         String shape = wrapped.isEmpty() ? "" : TensorFields.describe(object, jdk);

@@ -48,6 +48,8 @@ class OtherJvmsTest {
                             .getAsLong())
                     .isEqualTo(5 * MIB);
 
+            // The first collection moves the live objects to pages that were not resident.
+            shop.jcmd("GC.run");
             long before = shop.ask("dropped 60").rss();
             assertThat(repl.run("%gc" + pid + "  // frees 60.0 MiB")).contains("returned");
             assertThat(before - shop.rss()).isGreaterThan(50 * MIB);

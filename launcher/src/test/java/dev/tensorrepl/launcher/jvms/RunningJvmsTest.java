@@ -22,6 +22,7 @@ import java.util.List;
 import java.util.concurrent.CompletableFuture;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.concurrent.locks.LockSupport;
+import java.util.regex.Pattern;
 import java.util.stream.Stream;
 import org.junit.jupiter.api.Tag;
 import org.junit.jupiter.api.Test;
@@ -38,8 +39,8 @@ class RunningJvmsTest {
     @ValueSource(ints = {8, 11, 17, 21, 25})
     void eachLeakHasItsHolderAndTheServiceGoesOn(int version) throws Exception {
         try (Service shop = Service.shop(version, "-Xmn200m")) {
-            long empty = liveBytes(shop);
-            long map = liveBytes(shop.ask("carts " + CARTS)) - empty;
+            long empty = bytesInObjects(shop);
+            long map = bytesInObjects(shop.ask("carts " + CARTS)) - empty;
             shop.ask("buffers 50", "deflaters 150", "tokens 2").jcmd("GC.run");
             shop.ask("dropped 20", "garbage 400");
             Answer answer = Answer.of("--pid", shop.pid());
@@ -235,6 +236,15 @@ class RunningJvmsTest {
 
     private static long liveBytes(Service service) throws Exception {
         return Long.parseLong(service.jcmd("GC.class_histogram").strip().replaceFirst("(?s).*Total +\\d+ +", ""));
+    }
+
+    /** The histogram lists the rest of a large array's region as a filler, which is no part of any holder. */
+    private static long bytesInObjects(Service service) throws Exception {
+        return Pattern.compile("(?m)^ *\\d+: +\\d+ +(\\d+) +(?!.*Filler)\\S")
+                .matcher(service.jcmd("GC.class_histogram"))
+                .results()
+                .mapToLong(row -> Long.parseLong(row.group(1)))
+                .sum();
     }
 
     private static List<File> leftovers(Path folder) {

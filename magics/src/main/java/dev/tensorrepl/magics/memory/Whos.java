@@ -30,7 +30,7 @@ import java.util.stream.LongStream;
 
 /** Lists variables with what they keep alive. */
 record Whos(ProcessWatch process) implements Magic {
-    private static final Holdings.Share NONE = new Holdings.Share(0, 0);
+    private static final Holdings.Reach NONE = new Holdings.Reach(0, 0);
     private static final List<Display.Column> COLUMNS = List.of(
             Display.Column.left("VARIABLE"),
             Display.Column.left("TYPE"),
@@ -41,7 +41,7 @@ record Whos(ProcessWatch process) implements Magic {
             Display.Column.right("SHARES"),
             Display.Column.left("BESIDE TENSORS"));
 
-    private record Line(Variable variable, Holdings.Share tensors, List<Piece> pieces) {
+    private record Line(Variable variable, Holdings.Reach tensors, List<Piece> pieces) {
         List<Piece> notable() {
             long bytes = pieces.stream()
                     .filter(piece -> !piece.minor())
@@ -50,7 +50,7 @@ record Whos(ProcessWatch process) implements Magic {
             return bytes < 64 * Bytes.KIB && pieces.stream().noneMatch(Piece::isOfUnknownSize) ? List.of() : pieces;
         }
 
-        Holdings.Share shown() {
+        Holdings.Reach shown() {
             return tensors.plus(sum(notable()));
         }
     }
@@ -65,12 +65,12 @@ record Whos(ProcessWatch process) implements Magic {
     @Override
     public Display run(MagicCall call, Session session) {
         Options options = Options.only(call);
-        Map<String, Holdings.Share> shares = new HashMap<>();
+        Map<String, Holdings.Reach> shares = new HashMap<>();
         Analysis reports = process.reports(options.devices(), Effort.EVERY_HOLDER, Scope.OUTLINE);
         for (Report report : reports.devices()) {
             report.holdings()
                     .shares(report.capture())
-                    .forEach((name, share) -> shares.merge(name, share, Holdings.Share::plus));
+                    .forEach((name, share) -> shares.merge(name, share, Holdings.Reach::plus));
         }
         Map<String, List<Piece>> pieces = new HashMap<>();
         reports.process()
@@ -105,17 +105,17 @@ record Whos(ProcessWatch process) implements Magic {
                         false);
     }
 
-    private static Holdings.Share sum(List<Piece> pieces) {
+    private static Holdings.Reach sum(List<Piece> pieces) {
         return pieces.stream()
                 .map(piece -> piece.roots().size() == 1
-                        ? new Holdings.Share(piece.bytes(), 0)
-                        : new Holdings.Share(0, piece.bytes()))
-                .reduce(NONE, Holdings.Share::plus);
+                        ? new Holdings.Reach(piece.bytes(), 0)
+                        : new Holdings.Reach(0, piece.bytes()))
+                .reduce(NONE, Holdings.Reach::plus);
     }
 
     private static List<String> row(Line line) {
         Variable variable = line.variable;
-        Holdings.Share share = line.shown();
+        Holdings.Reach share = line.shown();
         List<String> row = new ArrayList<>(List.of(variable.name(), PlainText.cut(variable.type(), 32)));
         row.addAll(
                 variable.peek() instanceof Tensor tensor
@@ -141,7 +141,7 @@ record Whos(ProcessWatch process) implements Magic {
         return json.withAll(json(line.tensors)).with("process", json(sum(line.pieces)));
     }
 
-    private static Json json(Holdings.Share share) {
+    private static Json json(Holdings.Reach share) {
         return new Json().with("keeps_alive", share.alone()).with("shares", share.shared());
     }
 }

@@ -238,7 +238,8 @@ final class NativeFindings {
                     .rewrite(List.copyOf(like.roots));
             return fixer
                     .ifItFrees(simulation, Fix.Loss.DATA, freed)
-                    .or(() -> closable.flatMap(handle -> adviseClosing(handle, sizes, freed)))
+                    .or(() -> closable.or(() -> wrapperOf(sizes.getFirst().block()))
+                            .flatMap(handle -> adviseClosing(handle, sizes, freed)))
                     .stream()
                     .toList();
         } else if (like.sort.lifetime() != Lifetime.COLLECTED) {
@@ -258,6 +259,16 @@ final class NativeFindings {
                                 freed))
                 .flatMap(Optional::stream)
                 .toList();
+    }
+
+    /** The object that has the pointer may be a cleaner's state, which only the owner around it can close. */
+    private Optional<NativeHandle> wrapperOf(NativeBlock block) {
+        return requireNonNull(holders.graph.target(block.id)).edgesIn().stream()
+                .flatMap(edge -> edge.source.edgesIn().stream())
+                .flatMap(edge ->
+                        edge.source.summary() instanceof NativeHandle handle ? Stream.of(handle) : Stream.empty())
+                .filter(handle -> !handle.call().isEmpty())
+                .findFirst();
     }
 
     private Optional<Fix> rewrite(Remedy remedy, Set<Long> ids, Likeness like, ToDoubleFunction<After> freed) {

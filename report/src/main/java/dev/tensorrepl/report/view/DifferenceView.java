@@ -56,7 +56,7 @@ public record DifferenceView(Difference difference) {
                         appeared().stream()
                                 .map(share -> share.getValue().json().with("held_by", share.getKey()))
                                 .toList())
-                .with("went", went().stream().map(Places.Share::json).toList());
+                .with("went", went().stream().map(Places.Portion::json).toList());
     }
 
     public Json processJson() {
@@ -75,7 +75,7 @@ public record DifferenceView(Difference difference) {
     }
 
     /** For each holder and line, the largest first, with its paths. A file has a block's line where it knows no holder. */
-    private List<Map.Entry<List<String>, Places.Share<BlockInfo>>> appeared() {
+    private List<Map.Entry<List<String>, Places.Portion<BlockInfo>>> appeared() {
         return difference.appeared().stream()
                 .flatMap(blocks -> Places.of(blocks, BlockInfo::madeAt).stream())
                 .sorted(comparingLong(share -> -share.bytes()))
@@ -87,11 +87,11 @@ public record DifferenceView(Difference difference) {
                 .toList();
     }
 
-    private List<Places.Share<BlockInfo>> went() {
+    private List<Places.Portion<BlockInfo>> went() {
         return Places.of(difference.went(), BlockInfo::madeAt);
     }
 
-    private static Finding ofTensors(Places.Share<BlockInfo> share, int sign, String remark) {
+    private static Finding ofTensors(Places.Portion<BlockInfo> share, int sign, String remark) {
         List<Peak.Part> made = share.blocks().stream()
                 .map(block -> new Peak.Part(block.madeAt(), block.size(), 1))
                 .toList();

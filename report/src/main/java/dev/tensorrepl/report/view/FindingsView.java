@@ -59,12 +59,12 @@ final class FindingsView {
                 rows(findings, findings.stream().mapToLong(FindingsView::size).sum()));
     }
 
-    /** What is under a hundredth of the whole shares one line, unless the largest is hardly more. */
+    /** What is under a hundredth of the whole shares one line, unless it is a tenth of the largest. */
     List<Display.Entry> rows(List<Finding> findings, long whole) {
         List<Finding> sorted = findings.stream()
                 .sorted(comparingLong(finding -> -size(finding)))
                 .toList();
-        long least = verbosity.all() || sorted.isEmpty() ? 0 : Math.min(whole / 100, size(sorted.getFirst()) / 2);
+        long least = verbosity.all() || sorted.isEmpty() ? 0 : Math.min(whole / 100, size(sorted.getFirst()) / 10);
         // Where free memory is trapped, the tensor that traps it is the cause, however small it is.
         Optional<Finding> trapper = sorted.stream()
                 .filter(finding -> sorted.getFirst().kind() == MemoryKind.TRAPPED
@@ -159,7 +159,7 @@ final class FindingsView {
                 && finding.kind() == MemoryKind.HELD) {
             return List.of();
         }
-        List<? extends Places.Share<?>> made = Places.of(finding.made(), Allocation::madeAt);
+        List<? extends Places.Portion<?>> made = Places.of(finding.made(), Allocation::madeAt);
         if (made.size() == 1 && made.getFirst().label().equals(finding.paths().getFirst())) {
             return made.getFirst().calls(verbosity);
         } else if (!finding.kind().isOfAllocator() && finding.roots().isEmpty()) {

@@ -39,7 +39,7 @@ final class Places {
      * @param place null where no cell was on the stack, or tracing was off
      * @param callers the lines from which this one was reached
      */
-    record Share<T extends Allocation>(@Nullable Place place, List<T> blocks, List<Share<T>> callers) {
+    record Portion<T extends Allocation>(@Nullable Place place, List<T> blocks, List<Portion<T>> callers) {
         String label() {
             return Places.label(place);
         }
@@ -66,7 +66,7 @@ final class Places {
                 details.addAll(details(
                         verbosity.all()
                                 ? callers
-                                : callers.stream().map(Share::alone).toList(),
+                                : callers.stream().map(Portion::alone).toList(),
                         _ -> "called in ",
                         verbosity));
             }
@@ -78,7 +78,7 @@ final class Places {
                     .with("place", line(place))
                     .with("buffers", buffers())
                     .with("bytes", bytes())
-                    .with("callers", callers.stream().map(Share::json).toList());
+                    .with("callers", callers.stream().map(Portion::json).toList());
             List<Json> calls = bytesByCall().stream()
                     .map(call -> new Json().with("call", call.getKey()).with("bytes", call.getValue()))
                     .toList();
@@ -103,13 +103,13 @@ final class Places {
                     .toList();
         }
 
-        private Share<T> alone() {
-            return new Share<>(place, blocks, List.of());
+        private Portion<T> alone() {
+            return new Portion<>(place, blocks, List.of());
         }
     }
 
     /** Groups blocks by their place, the largest group first. */
-    static <T extends Allocation> List<Share<T>> of(List<T> blocks, Function<T, @Nullable Place> placeOf) {
+    static <T extends Allocation> List<Portion<T>> of(List<T> blocks, Function<T, @Nullable Place> placeOf) {
         Map<@Nullable Place, String> labels = new HashMap<>();
         return blocks.stream()
                 .collect(groupingBy(
@@ -139,19 +139,20 @@ final class Places {
 
     /** The largest lines, each after its verb and before its callers. */
     static List<Display.Detail> details(
-            List<? extends Share<?>> shares, Function<Share<?>, String> verb, Verbosity verbosity) {
+            List<? extends Portion<?>> shares, Function<Portion<?>, String> verb, Verbosity verbosity) {
         int most = verbosity.all() ? shares.size() : verbosity.extras() ? MAX_SHOWN : 1;
-        List<? extends Share<?>> shown = shares.stream()
+        List<? extends Portion<?>> shown = shares.stream()
                 .filter(share ->
                         verbosity.all() || share.bytes() >= shares.getFirst().bytes() / 10)
                 .limit(most)
                 .toList();
         List<Display.Detail> details = new ArrayList<>();
-        for (Share<?> share : shown) {
+        for (Portion<?> share : shown) {
             details.add(detail(verb.apply(share), share.place()));
             details.addAll(share.calls(verbosity));
         }
-        long hidden = shares.stream().skip(shown.size()).mapToLong(Share::bytes).sum();
+        long hidden =
+                shares.stream().skip(shown.size()).mapToLong(Portion::bytes).sum();
         if (hidden > 0 && hidden >= shares.getFirst().bytes() / 10 && verbosity.extras()) {
             details.add(new Display.Detail("and in", Words.count(shares.size() - shown.size(), "other place")));
         }
@@ -165,7 +166,7 @@ final class Places {
                 .orElse(null);
     }
 
-    static List<Share<BlockInfo>> locked(Finding finding) {
+    static List<Portion<BlockInfo>> locked(Finding finding) {
         return finding.kind() == MemoryKind.USER_LOCKED ? of(finding.blocks(), BlockInfo::lockedAt) : List.of();
     }
 
@@ -213,12 +214,12 @@ final class Places {
                         .with("code", place.code());
     }
 
-    private static <T extends Allocation> Share<T> share(List<T> blocks, Function<T, @Nullable Place> placeOf) {
+    private static <T extends Allocation> Portion<T> share(List<T> blocks, Function<T, @Nullable Place> placeOf) {
         Function<T, @Nullable Place> callerOf = block ->
                 Optional.ofNullable(placeOf.apply(block)).map(Place::caller).orElse(null);
         List<T> called =
                 blocks.stream().filter(block -> callerOf.apply(block) != null).toList();
-        return new Share<>(
+        return new Portion<>(
                 placeOf.apply(blocks.getFirst()), blocks, called.isEmpty() ? List.of() : of(called, callerOf));
     }
 }

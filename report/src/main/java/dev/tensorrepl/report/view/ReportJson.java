@@ -87,7 +87,7 @@ public final class ReportJson {
                 .with("breaks_model", fix.breaksModel());
     }
 
-    private static List<Json> shares(List<? extends Places.Share<?>> shares) {
-        return shares.stream().map(Places.Share::json).toList();
+    private static List<Json> shares(List<? extends Places.Portion<?>> shares) {
+        return shares.stream().map(Places.Portion::json).toList();
     }
 }
