@@ -97,6 +97,7 @@
           <archive>
             <manifestEntries>
               <Premain-Class>dev.tensorrepl.tensor.weaving.CountingAgent</Premain-Class>
+              <Can-Redefine-Classes>true</Can-Redefine-Classes>
             </manifestEntries>
           </archive>
         </configuration>

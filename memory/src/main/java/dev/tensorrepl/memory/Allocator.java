@@ -62,6 +62,9 @@ public final class Allocator {
     /** Whether the current request has had a full collection. */
     private boolean measured;
 
+    /** The true peak of allocated bytes is at least about this. */
+    private long provenPeak;
+
     /** An allocator that reserves at most {@code limit} bytes. */
     public Allocator(String device, MemorySource source, Policy policy, Reclaimer reclaimer, long limit) {
         this.device = device;
@@ -107,6 +110,7 @@ public final class Allocator {
             if (peak.next != null) {
                 collectForWatches(size);
             }
+            collectForPeak(size);
             Block block = findBlock(size);
             if (block != null) {
                 Buffer buffer = new Buffer(this, block, bytes, ++lastSerial);
@@ -195,6 +199,7 @@ public final class Allocator {
         counters.resetPeak(stat);
         if (stat == Stat.ALLOCATED_BYTES || stat == Stat.ACTIVE_BYTES) {
             peak.reset(allocated(), lastSerial);
+            provenPeak = allocated();
         }
     }
 
@@ -426,6 +431,32 @@ public final class Allocator {
         }
     }
 
+    /** Collects if dead buffers could make the peak higher than the reclaimer tolerates. */
+    private void collectForPeak(long size) {
+        if (measured || !leases.anyEscaped() || !overstatesPeak(size) || isProven(size, leases.doubtfulBytes(false))) {
+            return;
+        }
+        if (reclaimer.searchRecent(size, Urgency.PEAK)) {
+            leases.sweepRecent(endLease);
+            if (isProven(size, leases.doubtfulBytes(true))) {
+                return;
+            }
+        }
+        if (reclaimer.searchAll(allocated(), size, Urgency.PEAK)) {
+            sweepAll(size);
+        }
+    }
+
+    private boolean isProven(long size, long doubtful) {
+        provenPeak = Math.max(provenPeak, allocated() + size - doubtful);
+        return !overstatesPeak(size);
+    }
+
+    private boolean overstatesPeak(long size) {
+        long then = allocated() + size;
+        return then > counters.peak(Stat.ALLOCATED_BYTES) && then - provenPeak > reclaimer.tolerance(provenPeak);
+    }
+
     private @Nullable Place locate() {
         Supplier<@Nullable Place> current = locator;
         return current == null ? null : current.get();
@@ -507,6 +538,7 @@ public final class Allocator {
 
     private void measured(long request) {
         measured = true;
+        provenPeak = Math.max(provenPeak, allocated() + (request <= limit - allocated() ? request : 0));
         peak.measured(allocated());
         reclaimer.measured(allocated(), request);
     }

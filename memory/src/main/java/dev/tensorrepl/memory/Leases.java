@@ -19,6 +19,9 @@ final class Leases {
         /** Whether the buffer may die without being closed. */
         boolean escaped;
 
+        /** How many young collections it has been seen to survive. */
+        int age;
+
         Lease(Buffer buffer, Block block) {
             super(buffer);
             this.block = block;
@@ -26,6 +29,9 @@ final class Leases {
     }
 
     private static final int MIN_CAPACITY = 256;
+
+    /** The JVM moves an object to the old generation after 15 collections, of which we may miss some. */
+    private static final int OLD_AGE = 10;
 
     /** Leases before {@link #settled} were alive at a full collection, and seldom die in a young one. */
     private @Nullable Lease[] leases = new Lease[MIN_CAPACITY];
@@ -51,6 +57,24 @@ final class Leases {
         for (int i = count - 1; i >= 0 && escaped < count; i--) {
             escape(requireNonNull(leases[i]));
         }
+    }
+
+    /**
+     * The bytes that may be dead, apart from a model's own, which seldom die.
+     *
+     * @param old whether to count only those that a young collection may have passed over
+     */
+    long doubtfulBytes(boolean old) {
+        long bytes = 0;
+        for (int i = 0; i < count; i++) {
+            Lease lease = requireNonNull(leases[i]);
+            if (lease.escaped
+                    && !lease.block.role.kind().isModelState()
+                    && (!old || i < settled || lease.age >= OLD_AGE)) {
+                bytes += lease.block.size;
+            }
+        }
+        return bytes;
     }
 
     void add(Lease lease) {
@@ -98,6 +122,8 @@ final class Leases {
             Lease lease = requireNonNull(leases[i]);
             if (lease.refersTo(null)) {
                 end.accept(lease);
+            } else {
+                lease.age = Math.min(OLD_AGE, lease.age + 1);
             }
         }
     }

@@ -14,6 +14,8 @@ public interface Reclaimer {
         LOW,
         /** The policy imitates reference counting, which is worth a large share. */
         HIGH,
+        /** The peak would be overstated by more than the {@link #tolerance}. */
+        PEAK,
         /** The request would fail, or land in the wrong place. */
         NOW
     }
@@ -22,6 +24,11 @@ public interface Reclaimer {
     default void limited(long limit) {}
 
     default void handedOut(long bytes) {}
+
+    /** The most that the peak may be overstated by, where the true one is at least this, unless a search would cost too much just now. */
+    default long tolerance(long peak) {
+        return Long.MAX_VALUE;
+    }
 
     /** Whether dead buffers may have been found since the last search, at no cost. */
     default boolean searchedByItself() {

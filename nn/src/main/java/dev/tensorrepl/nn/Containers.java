@@ -169,7 +169,7 @@ final class Containers {
                 for (int i = 0; i < values.length; i++) {
                     Field field = container.getClass().getDeclaredField(components[i].getName());
                     field.setAccessible(true);
-                    values[i] = change.apply(field.get(container));
+                    values[i] = change.apply(Member.read(field, container));
                 }
                 Constructor<?> canonical = container
                         .getClass()

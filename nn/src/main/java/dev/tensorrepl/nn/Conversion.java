@@ -9,6 +9,7 @@ import dev.tensorrepl.tensor.core.Autograd;
 import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Transfers;
+import dev.tensorrepl.tensor.counting.CountedFields;
 import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.HashMap;
@@ -41,7 +42,10 @@ final class Conversion {
         List<Write> writes = new ArrayList<>();
         for (Layer layer : layers) {
             for (Field field : Member.fields(layer)) {
-                Object old = Member.read(field, layer);
+                // Layers that share an array must go on sharing it, so a copy will do only for an empty one.
+                boolean isEmpty = Member.read(field, layer) instanceof Object[] array
+                        && Containers.contents(array).findAny().isEmpty();
+                Object old = CountedFields.read(field, layer, isEmpty);
                 try {
                     Object fresh = Containers.withTensors(old, all::convert, copies);
                     if (fresh != null && !isSame(old, fresh)) {
@@ -57,13 +61,7 @@ final class Conversion {
             }
         }
         all.refuseCutTies(op, layers);
-        for (Write write : writes) {
-            try {
-                write.field.set(write.layer, write.value);
-            } catch (IllegalAccessException e) {
-                throw new LinkageError(write.field.toString(), e);
-            }
-        }
+        writes.forEach(write -> CountedFields.write(write.field, write.layer, write.value));
         for (TensorImpl old : all.replaced) {
             old.autograd.replaced = true;
             // With it, an older optimizer would go on stepping a tensor that the model no longer has.

@@ -3,13 +3,12 @@ package dev.tensorrepl.nn;
 import static dev.tensorrepl.nn.Functions.optional;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 
-import dev.tensorrepl.nn.ops.Bridge;
 import dev.tensorrepl.nn.ops.Compositions;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.Creation;
-import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
+import dev.tensorrepl.tensor.counting.Counts;
 import dev.tensorrepl.tensor.ops.Joining;
 import java.util.ArrayList;
 import java.util.Arrays;
@@ -59,12 +58,9 @@ public final class LSTM extends Layer {
 
     /** The output and the last states, from given ones. Null stands for zeros. */
     public Result forward(Tensor x, @Nullable Tensor hidden, @Nullable Tensor cell) {
-        return OpScope.call(() -> within(() -> {
-            List<Tensor> all = run(unwrap(x), optional(hidden), optional(cell)).stream()
-                    .map(Bridge::escaped)
-                    .toList();
-            return new Result(all.get(0), all.get(1), all.get(2));
-        }));
+        return Counts.results(
+                () -> within(() -> run(unwrap(x), optional(hidden), optional(cell))),
+                all -> new Result((Tensor) all.get(0), (Tensor) all.get(1), (Tensor) all.get(2)));
     }
 
     @Override

@@ -84,8 +84,7 @@ public abstract class Layer extends Activity.Part {
             Map<String, Integer> modes = new HashMap<>();
             for (Method method : type.getDeclaredMethods()) {
                 if (method.getName().equals("forward")) {
-                    boolean givesATensor = method.getReturnType() == Tensor.class;
-                    modes.put(Calls.signature(method), givesATensor ? Calls.HANDS_OVER : Calls.LENDS);
+                    modes.put(Calls.signature(method), Calls.HANDS_OVER);
                 }
             }
             Calls.declare(type.getClassLoader(), type.getName(), modes);

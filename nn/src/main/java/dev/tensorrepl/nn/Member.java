@@ -2,6 +2,7 @@ package dev.tensorrepl.nn;
 
 import dev.tensorrepl.tensor.AbstractOptimizer;
 import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.counting.CountedFields;
 import java.lang.reflect.Field;
 import java.lang.reflect.Modifier;
 import java.util.ArrayDeque;
@@ -69,12 +70,9 @@ record Member(String key, String step, Object value) {
         return FIELDS.get(owner.getClass());
     }
 
+    /** An array of tensors may come as a copy. */
     static @Nullable Object read(Field field, Object owner) {
-        try {
-            return field.get(owner);
-        } catch (IllegalAccessException e) {
-            throw new LinkageError(field.toString(), e);
-        }
+        return CountedFields.read(field, owner, true);
     }
 
     /** Whether some tensor or layer that passes a test can be reached from this member, by any way at all. */

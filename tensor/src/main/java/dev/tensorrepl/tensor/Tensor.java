@@ -19,6 +19,7 @@ import dev.tensorrepl.tensor.core.TensorHandle;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Transfers;
 import dev.tensorrepl.tensor.core.Views;
+import dev.tensorrepl.tensor.counting.Counts;
 import dev.tensorrepl.tensor.ops.Closeness;
 import dev.tensorrepl.tensor.ops.Elementwise;
 import dev.tensorrepl.tensor.ops.Gathering;
@@ -284,22 +285,22 @@ public final class Tensor extends TensorHandle implements AutoCloseable {
 
     /** Views of this size along a dimension. The last may be smaller. */
     public List<Tensor> split(long size, int dim) {
-        return OpScope.call(() -> wrapAll(Joining.split(impl, size, dim)));
+        return parts(() -> Joining.split(impl, size, dim));
     }
 
     /** Views of these sizes along a dimension. */
     public List<Tensor> split(long[] sizes, int dim) {
-        return OpScope.call(() -> wrapAll(Joining.split(impl, sizes, dim)));
+        return parts(() -> Joining.split(impl, sizes, dim));
     }
 
     /** At most this many views along a dimension, of one size but for the last. */
     public List<Tensor> chunk(int count, int dim) {
-        return OpScope.call(() -> wrapAll(Joining.chunk(impl, count, dim)));
+        return parts(() -> Joining.chunk(impl, count, dim));
     }
 
     /** A view for each position in a dimension. */
     public List<Tensor> unbind(int dim) {
-        return OpScope.call(() -> wrapAll(Joining.unbind(impl, dim)));
+        return parts(() -> Joining.unbind(impl, dim));
     }
 
     /** A copy in reverse order along these dimensions, or along all if none is given. */
@@ -1252,8 +1253,9 @@ public final class Tensor extends TensorHandle implements AutoCloseable {
 
     /** The k largest or smallest elements along a dimension, the most extreme first. */
     public TopK topk(long k, int dim, boolean largest) {
-        List<Tensor> both = OpScope.call(() -> wrapAll(Ordering.topk(impl, k, dim, largest)));
-        return new TopK(both.getFirst(), both.getLast());
+        return Counts.results(
+                () -> Ordering.topk(impl, k, dim, largest),
+                both -> new TopK((Tensor) both.getFirst(), (Tensor) both.getLast()));
     }
 
     /** The distinct elements, in rising order. */
@@ -1413,6 +1415,11 @@ public final class Tensor extends TensorHandle implements AutoCloseable {
     /** Runs an op. Every public method that returns a tensor starts here, since woven code counts on it. */
     static Tensor op(Supplier<TensorImpl> op) {
         return lend(OpScope.result(op));
+    }
+
+    /** Runs an op that returns a list. */
+    static List<Tensor> parts(Supplier<List<TensorImpl>> op) {
+        return Counts.results(op, all -> all.stream().map(Tensor.class::cast).collect(toCollection(ArrayList::new)));
     }
 
     /** Lets a tensor escape, because it goes into a field, a collection or a user's code. */

@@ -14,7 +14,6 @@ import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.Copies;
 import dev.tensorrepl.tensor.core.Creation;
 import dev.tensorrepl.tensor.core.Literal;
-import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.counting.Calls;
 import dev.tensorrepl.tensor.ops.Elementwise;
 import dev.tensorrepl.tensor.ops.FusionTrace;
@@ -250,7 +249,7 @@ public final class Tensors {
 
     /** For each vector, a view that spreads it along its own dimension of the grid that they span. */
     public static List<Tensor> meshgrid(Tensor... vectors) {
-        return OpScope.call(() -> wrapAll(Joining.meshgrid(unwrapAll(Arrays.asList(vectors)))));
+        return Tensor.parts(() -> Joining.meshgrid(unwrapAll(Arrays.asList(vectors))));
     }
 
     /** {@code a} where the mask is true and {@code b} elsewhere, with broadcasting. */

@@ -51,7 +51,7 @@ class RealJarsTest {
 
         Map<String, byte[]> woven = new HashMap<>(plain);
         Loader after = new Loader(woven);
-        CountingWeaver counting = new CountingWeaver(BorrowingMethods.USUAL);
+        CountingWeaver counting = new CountingWeaver(BorrowingMethods.USUAL, () -> {});
         for (String name : valid) {
             ClassModel model = Weaver.parse(plain.get(name));
             // Only cells get safepoints, and their classes always have stack map frames.

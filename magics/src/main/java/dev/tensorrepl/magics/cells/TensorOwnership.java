@@ -8,6 +8,7 @@ import dev.tensorrepl.session.jshell.Agent;
 import dev.tensorrepl.session.runtime.CellLoader;
 import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.session.runtime.Safepoint;
+import dev.tensorrepl.session.runtime.StaleCodeGuard;
 import dev.tensorrepl.tensor.DType;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.Tensor;
@@ -18,19 +19,26 @@ import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.counting.Calls;
+import dev.tensorrepl.tensor.counting.CountedFields;
 import dev.tensorrepl.tensor.counting.Counts;
 import dev.tensorrepl.tensor.weaving.BorrowingMethods;
+import dev.tensorrepl.tensor.weaving.CountedTypes;
 import dev.tensorrepl.tensor.weaving.CountingAgent;
 import dev.tensorrepl.tensor.weaving.CountingWeaver;
+import dev.tensorrepl.tensor.weaving.FieldWatcher;
 import java.lang.constant.ClassDesc;
 import java.util.concurrent.atomic.AtomicBoolean;
 import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
 
 /** Has cells, and the libraries that users add, count their references to tensors. */
 public final class TensorOwnership implements Ownership {
-    private static final CountingWeaver WEAVER = new CountingWeaver(BorrowingMethods.USUAL
-            .with("dev/tensorrepl/magics/Prelude", "print println")
-            .with(Probe.class.getName().replace('.', '/'), "consume"));
+    private final CountingWeaver weaver = new CountingWeaver(
+            BorrowingMethods.USUAL
+                    .with("dev/tensorrepl/magics/Prelude", "print println")
+                    .with(Probe.class.getName().replace('.', '/'), "consume")
+                    .with(StaleCodeGuard.class.getName().replace('.', '/'), "readStatic"),
+            this::watchFields);
 
     private static final AtomicBoolean WEAVES_LIBRARIES = new AtomicBoolean();
 
@@ -40,6 +48,7 @@ public final class TensorOwnership implements Ownership {
         Stream.of(
                         Counts.class,
                         Calls.class,
+                        CountedFields.class,
                         OpScope.class,
                         StackHeadroom.class,
                         Activity.class,
@@ -56,8 +65,18 @@ public final class TensorOwnership implements Ownership {
     }
 
     @Override
-    public ClassDesc type() {
-        return ClassDesc.of(Tensor.class.getName());
+    public boolean counts(ClassDesc type, ClassLoader loader) {
+        return CountedTypes.of(loader).isCounted(type);
+    }
+
+    @Override
+    public void declare(byte[] cell, ClassLoader loader) {
+        CountedTypes.of(loader).declare(cell);
+    }
+
+    @Override
+    public void escape(@Nullable Object value) {
+        Counts.escape(value);
     }
 
     @Override
@@ -67,7 +86,7 @@ public final class TensorOwnership implements Ownership {
 
     @Override
     public byte[] weave(byte[] cell, ClassLoader loader) {
-        return WEAVER.weaveCell(cell, loader);
+        return weaver.weaveCell(cell, loader);
     }
 
     /** Adds the transformer only when it is needed, since it slows the loading of every class. */
@@ -76,8 +95,14 @@ public final class TensorOwnership implements Ownership {
         if (!WEAVES_LIBRARIES.getAndSet(true)) {
             Agent.instrumentation()
                     .ifPresent(agent -> agent.addTransformer(new CountingAgent(
-                            (loader, name) -> loader instanceof CellLoader && !name.startsWith("REPL/"))));
+                            agent, (loader, name) -> loader instanceof CellLoader && !name.startsWith("REPL/"))));
         }
+    }
+
+    /** The transformer also sees the classes of other loaders, which may use a field without counting. */
+    private void watchFields() {
+        weaveLibraries();
+        Agent.instrumentation().ifPresent(FieldWatcher::start);
     }
 
     @Override

@@ -27,6 +27,10 @@ public record Role(Kind kind, @Nullable Layer layer) {
         BACKWARD,
         OTHER;
 
+        public boolean isModelState() {
+            return this == PARAMETERS || this == GRADIENTS || this == OPTIMIZER;
+        }
+
         public boolean isActivation() {
             return this == ACTIVATIONS || this == SAVED || this == NEEDED || this == BACKWARD;
         }

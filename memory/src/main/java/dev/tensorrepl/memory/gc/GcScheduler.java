@@ -30,6 +30,7 @@ public final class GcScheduler implements Reclaimer {
     private final TimeBudget youngTime = new TimeBudget(50, Duration.ofMillis(5));
     private final TimeBudget fullTime = new TimeBudget(16, Duration.ofMillis(400));
     private final TimeBudget promptTime = new TimeBudget(2, Duration.ofSeconds(4));
+    private final TimeBudget peakTime = new TimeBudget(10, Duration.ofMillis(300));
     private WeakReference<Object> canary = new WeakReference<>(new Object());
 
     /** A young collection is due after at most this many bytes, whatever it costs. */
@@ -103,6 +104,11 @@ public final class GcScheduler implements Reclaimer {
     }
 
     @Override
+    public long tolerance(long peak) {
+        return peakTime.hasTime() ? Math.max(EARLY_YOUNG_BYTES, peak / 5) : Long.MAX_VALUE;
+    }
+
+    @Override
     public boolean searchedByItself() {
         if (!canary.refersTo(null)) {
             return false;
@@ -113,16 +119,22 @@ public final class GcScheduler implements Reclaimer {
 
     @Override
     public boolean searchRecent(long request, Urgency urgency) {
-        boolean due = urgency == Urgency.NOW || youngIsDue(request, urgency == Urgency.HIGH);
+        boolean due = urgency == Urgency.PEAK
+                ? youngPause == 0
+                : urgency == Urgency.NOW || youngIsDue(request, urgency == Urgency.HIGH);
         if (due) {
+            long start = System.nanoTime();
             collectYoung();
+            peakTime.spentSince(start);
         }
         return due;
     }
 
     @Override
     public boolean searchAll(long allocated, long request, Urgency urgency) {
-        boolean due = urgency == Urgency.NOW || fullIsDue(allocated, request, urgency == Urgency.HIGH);
+        boolean due = urgency == Urgency.NOW
+                || urgency == Urgency.PEAK
+                || fullIsDue(allocated, request, urgency == Urgency.HIGH);
         if (due) {
             collectFull();
         }
@@ -190,6 +202,7 @@ public final class GcScheduler implements Reclaimer {
         largeHeap = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() > LARGE_HEAP;
         fullTime.spentSince(start);
         promptTime.spentSince(start);
+        peakTime.spentSince(start);
         sinceOwnFull = 0;
     }
 

@@ -6,6 +6,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.common.RawFields;
 import dev.tensorrepl.common.RawObjects;
+import dev.tensorrepl.session.runtime.Ownership;
 import dev.tensorrepl.session.runtime.StaleCodeGuard;
 import dev.tensorrepl.session.source.Wrappers;
 import java.lang.classfile.MethodModel;
@@ -22,7 +23,6 @@ import java.util.Optional;
 import java.util.Set;
 import java.util.function.Consumer;
 import java.util.function.Function;
-import java.util.function.Predicate;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
 import java.util.stream.Collectors;
@@ -59,7 +59,7 @@ public final class Edits {
     private final Versions versions;
     private final StaleCodeGuard guard;
     private final StaticFields statics;
-    private final Predicate<Object> isTrainable;
+    private final Ownership ownership;
     private final List<Migration.Leftover> leftovers = new ArrayList<>();
     private Map<String, Declared> before = Map.of();
 
@@ -71,8 +71,8 @@ public final class Edits {
 
     private final Set<String> redirected = new HashSet<>();
 
-    public Edits(ClassInstaller installer, Versions versions, StaleCodeGuard guard, Predicate<Object> isTrainable) {
-        this.isTrainable = isTrainable;
+    public Edits(ClassInstaller installer, Versions versions, StaleCodeGuard guard, Ownership ownership) {
+        this.ownership = ownership;
         this.installer = installer;
         this.versions = versions;
         this.guard = guard;
@@ -105,7 +105,7 @@ public final class Edits {
                 watched.computeIfAbsent(key, _ -> new HashSet<>()).addAll(declared.wrappers));
 
         Successors successors = new Successors(versions);
-        Migration migration = new Migration(successors, leftovers);
+        Migration migration = new Migration(successors, leftovers, ownership::escape);
         Map<String, String> notes = new LinkedHashMap<>();
         List<String> replaced = changed.keySet().stream()
                 .flatMap(key -> requireNonNull(watched.get(key)).stream())
@@ -120,6 +120,7 @@ public final class Edits {
                     .forEach(type -> all.add(new Migration.Root(type.getSimpleName(), type, null)));
             migrate(migration, kept, all, asCell);
             for (StaticFields.Kept field : kept) {
+                ownership.escape(field.value());
                 if (!field.copy(migration::replacement)) {
                     String name = nameOf(field.to().field());
                     notes.put(name, name + " was reset to null, because its type was replaced by a new version");
@@ -140,7 +141,8 @@ public final class Edits {
         List<StaticFields.Kept> kept = new ArrayList<>();
         for (Class<?> type :
                 classesOf(old.wrappers.stream().filter(versions::isReplaced)).toList()) {
-            boolean keepsModel = typed && !old.source.equals(next.source) && migration.staticsLeadTo(type, isTrainable);
+            boolean keepsModel =
+                    typed && !old.source.equals(next.source) && migration.staticsLeadTo(type, ownership::isTrainable);
             if (keepsModel && !statics.hasSameInitializer(type)) {
                 keepsModel = false;
                 notes.put(
@@ -180,6 +182,7 @@ public final class Edits {
         roots.forEach(migration::search);
         for (StaticFields.Kept field : kept) {
             // Another class's initializer may read it before the objects have moved.
+            ownership.escape(field.value());
             field.copy(UnaryOperator.identity());
             Optional.ofNullable(field.value())
                     .ifPresent(value -> migration.search(

@@ -53,6 +53,7 @@ public final class Migration {
 
     private final Successors successors;
     private final List<Leftover> leftovers;
+    private final Consumer<Object> escape;
     private final IdentityHashMap<Object, Object> earlier = new IdentityHashMap<>();
     private final Map<Class<?>, List<RawFields.Ref>> references = new HashMap<>();
     private final Set<Object> seen = Collections.newSetFromMap(new IdentityHashMap<>());
@@ -67,7 +68,9 @@ public final class Migration {
 
     private final IdentityHashMap<Object, Object> replacements = new IdentityHashMap<>();
 
-    Migration(Successors successors, List<Leftover> leftovers) {
+    /** @param escape stops the counting of an object that a new one is about to share */
+    Migration(Successors successors, List<Leftover> leftovers, Consumer<Object> escape) {
+        this.escape = escape;
         this.successors = successors;
         this.leftovers = leftovers;
         for (Leftover leftover : leftovers) {
@@ -297,6 +300,7 @@ public final class Migration {
     }
 
     private void fill(Object old, Object replacement) {
+        escape.accept(old);
         if (old instanceof Object[] array) {
             Arrays.setAll((Object[]) replacement, i -> array[i] == null ? null : replacement(array[i]));
             return;
@@ -304,6 +308,7 @@ public final class Migration {
         pairs(old, replacement).forEach(pair -> {
             Object value = pair.from.get(old);
             if (value != null) {
+                escape.accept(value);
                 pair.to.replace(replacement, null, replacement(value));
             } else {
                 pair.from.copyTo(old, pair.to, replacement);

@@ -32,8 +32,7 @@ public final class CellClasses {
     public CellClasses(Shell shell, Runner runner) {
         this.shell = shell;
         this.runner = runner;
-        this.edits = new Edits(
-                shell.engine, shell.engine.versions, shell.engine.loader.guard, shell.engine.ownership::isTrainable);
+        this.edits = new Edits(shell.engine, shell.engine.versions, shell.engine.loader.guard, shell.engine.ownership);
     }
 
     public static boolean isPlaceholder(Snippet snippet) {

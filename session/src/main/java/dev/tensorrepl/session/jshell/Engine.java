@@ -126,6 +126,7 @@ public final class Engine implements ExecutionControl, ExecutionControlProvider,
 
     @Override
     public void load(ClassBytecodes[] classes) {
+        Stream.of(classes).forEach(compiled -> ownership.declare(compiled.bytecodes(), loader));
         for (ClassBytecodes compiled : classes) {
             classesByWrapper.merge(
                     wrapperOf(compiled.name()),

@@ -14,9 +14,9 @@ record Hooks(ClassDesc owner) {
         this(ClassDesc.of(rules.hooks().getName()));
     }
 
-    /** Calls {@code Object retain(Object value)}, which returns it. */
+    /** Calls {@code Object keep(Object value)}, which returns it. */
     void retain(CodeBuilder out) {
-        out.invokestatic(owner, "retain", MethodTypeDesc.of(CD_Object, CD_Object));
+        out.invokestatic(owner, "keep", MethodTypeDesc.of(CD_Object, CD_Object));
     }
 
     /**

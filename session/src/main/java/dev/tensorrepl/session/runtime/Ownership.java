@@ -1,14 +1,21 @@
 package dev.tensorrepl.session.runtime;
 
 import java.lang.constant.ClassDesc;
+import org.jspecify.annotations.Nullable;
 
 /** A library whose objects the code of cells counts its references to, so that they are freed on time. */
 public interface Ownership {
-    /** The class of those objects. */
-    ClassDesc type();
+    /** Whether a variable of a type has a count of its value. */
+    boolean counts(ClassDesc type, ClassLoader loader);
 
-    /** The class whose public static methods a variable of that type calls. {@link Hooks} lists them. */
+    /** The class whose public static methods such a variable calls. {@link Hooks} lists them. */
     Class<?> hooks();
+
+    /** Tells of a class of a cell, before any class that names it is woven. */
+    void declare(byte[] cell, ClassLoader loader);
+
+    /** Stops counting an object, because a reference to it is about to be copied with no count. */
+    void escape(@Nullable Object value);
 
     /** Adds the counting to a class of a cell. */
     byte[] weave(byte[] cell, ClassLoader loader);

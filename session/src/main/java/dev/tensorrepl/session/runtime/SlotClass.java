@@ -26,7 +26,9 @@ record SlotClass(
         String name,
         ClassDesc type,
         @Nullable Hooks hooks) {
-    static final String VALUE = "value";
+    /** Reflection on this field ends the counting of all that have its name, so no user's field should. */
+    static final String VALUE = "$value";
+
     static final String FILLED = "filled";
     static final String STORE = "store";
 

@@ -51,7 +51,7 @@ public final class Slots {
 
     private Slot of(String name, ClassDesc type) {
         Slot found = slots.computeIfAbsent(new Key(name, type), _ -> {
-            Hooks hooks = type.equals(ownership.type()) ? new Hooks(ownership) : null;
+            Hooks hooks = ownership.counts(type, loader) ? new Hooks(ownership) : null;
             Slot slot = new Slot(new SlotClass(Wrappers.SLOT_PREFIX + made++, name, type, hooks), loader);
             loader.guard.watch(slot);
             loader.add(slot.code.className(), slot.code.build());

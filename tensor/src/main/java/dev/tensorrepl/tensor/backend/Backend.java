@@ -71,10 +71,12 @@ public interface Backend {
     /**
      * Sorts contiguous rows of INT64 or FLOAT64 keys. Equal keys keep their order, and NaN is the largest. Only the first
      * {@code wanted} indices of a row have to be right.
+     *
+     * @param narrow whether each key, and each index, fits 32 bits
      */
-    record Sort(ScalarType dtype, long rows, long length, long wanted, boolean descending) {}
+    record Sort(ScalarType dtype, long rows, long length, long wanted, boolean descending, boolean narrow) {}
 
-    /** Writes INT64 indices, and overwrites the keys. On the host, the scratch memory is twice the size of the keys. */
+    /** Writes INT64 indices, and overwrites the keys. On the host, keys that are not narrow need twice their size as scratch. */
     void argsort(Sort sort, long keys, long indices, long scratch);
 
     /**

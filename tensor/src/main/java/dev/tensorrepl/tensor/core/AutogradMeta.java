@@ -52,6 +52,10 @@ public final class AutogradMeta {
         }
     }
 
+    boolean hasEscaped() {
+        return escaped;
+    }
+
     void escape() {
         escaped = true;
         GradNode current = node;

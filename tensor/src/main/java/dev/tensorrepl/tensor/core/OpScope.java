@@ -36,11 +36,14 @@ public final class OpScope {
     /** Set by woven code just before a call whose result it will release. The callee takes it back. */
     public boolean expected;
 
+    /** Set while the library reads or writes a field by reflection, and keeps its counts right. */
+    public boolean usesField;
+
     /** The line of compiled code that is calling the library. */
     public @Nullable CodePlace site;
 
     /** What the REPL is about to show. */
-    public @Nullable TensorImpl shown;
+    public @Nullable Object shown;
 
     public Activity activity = Activity.NONE;
 

@@ -120,6 +120,14 @@ public final class TensorImpl implements Term {
         return this;
     }
 
+    /** Notes that a count of this is in a field, and goes unreleased if the field's object dies. */
+    public void markInField() {
+        if (references > 0) {
+            buffer.escape();
+            autograd.escape();
+        }
+    }
+
     public boolean hasEscaped() {
         return references < 0;
     }
@@ -262,6 +270,8 @@ public final class TensorImpl implements Term {
         autograd = new AutogradMeta(place);
         if (hasEscaped() || old.isOfGradient) {
             escape().autograd.escape();
+        } else if (old.hasEscaped()) {
+            autograd.escape();
         }
         if (asLeaf) {
             isParameter = true;

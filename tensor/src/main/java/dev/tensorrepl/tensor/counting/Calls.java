@@ -60,6 +60,13 @@ public final class Calls {
         }
     }
 
+    public static boolean isDeclared(ClassLoader loader, String className) {
+        synchronized (WOVEN) {
+            Woven woven = WOVEN.get(loader);
+            return woven != null && woven.byClass.containsKey(className);
+        }
+    }
+
     /** Returns the mode of a call that goes to a class's own method, or to one that it inherits. */
     public static int modeOf(Class<?> owner, String signature) {
         for (Class<?> type = owner; type != null; type = type.getSuperclass()) {

@@ -11,14 +11,18 @@ import dev.tensorrepl.tensor.core.TensorHandle;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import java.util.Arrays;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
+import java.util.function.Function;
+import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /**
- * The hooks of woven code. Each takes any object or null, and minds only tensors.
+ * The hooks of woven code. Each takes any object or null, and minds only tensors and {@link CountedContainers}.
  *
- * <p>Woven code has a count for each reference in a variable or on its operand stack. Before a tensor goes anywhere
- * else, it escapes. So all other code only ever sees tensors that have escaped, for which counting does nothing.
+ * <p>Woven code has a count for each reference in a variable, on its operand stack, in such a container or in one of the
+ * {@link CountedFields}. Before a tensor goes anywhere else, it escapes. So all other code only ever sees tensors that have
+ * escaped, for which counting does nothing, or that have a count which is never released.
  */
 public final class Counts {
     private static volatile @Nullable CodePlace[] sites = new CodePlace[64];
@@ -29,28 +33,76 @@ public final class Counts {
     public static @Nullable Object retain(@Nullable Object value) {
         if (value instanceof TensorHandle tensor) {
             unwrap(tensor).retain();
+        } else {
+            CountedContainers.retain(value, false);
         }
+        return value;
+    }
+
+    /** Retains what a variable of the REPL is about to hold. */
+    public static @Nullable Object keep(@Nullable Object value) {
+        if (value instanceof TensorHandle) {
+            return retain(value);
+        }
+        CountedContainers.retain(value, true);
         return value;
     }
 
     public static void release(@Nullable Object value) {
         if (value instanceof TensorHandle tensor) {
             unwrap(tensor).release();
-        } else if (value instanceof TensorHandle[] varargs) {
-            for (TensorHandle each : varargs) {
-                release(each);
-            }
+        } else {
+            CountedContainers.release(value);
         }
     }
 
     public static void escape(@Nullable Object value) {
         if (value instanceof TensorHandle tensor) {
             unwrap(tensor).escape();
-        } else if (value instanceof TensorHandle[] varargs) {
-            for (TensorHandle each : varargs) {
-                escape(each);
-            }
+        } else {
+            CountedContainers.escape(value);
         }
+    }
+
+    /** Runs for a new array, with the arrays in it, and for a record that is being made. Returns it if the caller has a count. */
+    public static @Nullable Object made(Object container) {
+        if (container instanceof Object[][] rows && rows.length > 0 && rows[0] != null) {
+            Arrays.asList(rows).forEach(Counts::made);
+        }
+        return CountedContainers.add(container, null) ? container : null;
+    }
+
+    /** Runs before a record's constructor sets a component. */
+    public static void setComponent(Object record, @Nullable Object value) {
+        CountedContainers.addComponent(record, value);
+    }
+
+    /** Runs before a store into an array that may be counted. */
+    public static void setElement(@Nullable Object @Nullable [] array, int index, @Nullable Object value) {
+        CountedContainers.store(array, index, value);
+    }
+
+    /** Runs after a list that may be counted has made an iterator. Returns that if the caller has a count. */
+    public static @Nullable Object iterate(Object iterator, @Nullable Object list) {
+        return CountedContainers.has(list) && CountedContainers.add(iterator, retain(list)) ? iterator : null;
+    }
+
+    /**
+     * Runs an op with several results, whose container goes to its caller: as a count if that expects one.
+     *
+     * @param container makes a record or an {@code ArrayList} of them
+     */
+    public static <T> T results(Supplier<List<TensorImpl>> op, Function<List<TensorHandle>, T> container) {
+        boolean expected = enter();
+        return OpScope.call(() -> {
+            List<TensorImpl> results = op.get();
+            T made = container.apply(results.stream().map(TensorImpl::handle).toList());
+            results.forEach(TensorImpl::retain);
+            if (!expected || !CountedContainers.add(made, null)) {
+                results.forEach(TensorImpl::escape);
+            }
+            return made;
+        });
     }
 
     /** Runs for each argument, before a call whose mode {@link Calls} has just told. */
@@ -95,7 +147,9 @@ public final class Counts {
 
     /** Hands over what a variable of the REPL holds. False if another thread has just replaced and freed that. */
     public static boolean read(@Nullable Object value) {
-        if (value instanceof TensorHandle tensor && !unwrap(tensor).tryRetain()) {
+        if (value instanceof TensorHandle tensor
+                ? !unwrap(tensor).tryRetain()
+                : !CountedContainers.retain(value, true)) {
             return false;
         } else if (!enter()) {
             escape(value);
@@ -106,13 +160,11 @@ public final class Counts {
     /** Keeps the value of a cell until the next call, since another thread may replace its variable while it is shown. */
     public static void show(@Nullable Object value) {
         OpScope scope = OpScope.current();
-        TensorImpl old = scope.shown;
-        scope.shown = value instanceof TensorHandle tensor && !unwrap(tensor).hasEscaped()
-                ? unwrap(tensor).retain()
-                : null;
-        if (old != null) {
-            old.release();
-        }
+        Object old = scope.shown;
+        boolean counted =
+                value instanceof TensorHandle tensor ? !unwrap(tensor).hasEscaped() : CountedContainers.has(value);
+        scope.shown = counted ? retain(value) : null;
+        release(old);
     }
 
     /** Runs first in an exception handler. A call that never started has left its announcements behind. */

@@ -3,7 +3,7 @@ package dev.tensorrepl.tensor.cpu;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.MemorySource;
-import dev.tensorrepl.memory.gc.GcScheduler;
+import dev.tensorrepl.memory.gc.ExactReclaimer;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.tensor.backend.Backend;
 import dev.tensorrepl.tensor.backend.Distribution;
@@ -79,7 +79,7 @@ public final class MetaBackend implements Backend {
 
     public MetaBackend(long pageSize) {
         allocator = new Allocator(
-                NAME, new Addresses(pageSize), Policy.named("default", pageSize), new GcScheduler(), SIZE);
+                NAME, new Addresses(pageSize), Policy.named("default", pageSize), new ExactReclaimer(), SIZE);
     }
 
     @Override

@@ -13,17 +13,21 @@ final class SortKernel {
 
     private final Thread caller;
     private final long length;
+    /** Whether each key has its index in its lower half. The memory of the indices is then all the scratch that is needed. */
+    private final boolean packed;
+
     private long keys;
     private long indices;
     private long spareKeys;
     private long spareIndices;
 
-    private SortKernel(Thread caller, long length, long keys, long indices, long spare) {
+    private SortKernel(Thread caller, long length, boolean packed, long keys, long indices, long spare) {
+        this.packed = packed;
         this.caller = caller;
         this.length = length;
         this.keys = keys;
         this.indices = indices;
-        this.spareKeys = spare;
+        this.spareKeys = packed ? indices : spare;
         this.spareIndices = spare + length * Long.BYTES;
     }
 
@@ -31,7 +35,7 @@ final class SortKernel {
         Thread caller = Thread.currentThread();
         Workers.forEach(sort.rows(), 16 * sort.length(), row -> {
             long start = row * sort.length() * Long.BYTES;
-            new SortKernel(caller, sort.length(), keys + start, indices + start, scratch + 2 * start)
+            new SortKernel(caller, sort.length(), sort.narrow(), keys + start, indices + start, scratch + 2 * start)
                     .sort(sort.dtype().isFloatingPoint(), sort.wanted(), sort.descending());
         });
     }
@@ -45,13 +49,16 @@ final class SortKernel {
         long highest = Long.MIN_VALUE;
         long differing = 0;
         for (long i = 0; i < length; i++) {
-            long key = key(get(keys, i), floats, descending);
-            put(keys, i, key);
-            put(indices, i, i);
+            long key = packed ? narrowKey(get(keys, i), floats, descending) : key(get(keys, i), floats, descending);
+            put(keys, i, packed ? key | i : key);
+            if (!packed) {
+                put(indices, i, i);
+            }
             lowest = Math.min(lowest, key);
             highest = Math.max(highest, key);
             differing |= key ^ get(keys, 0);
         }
+        differing &= packed ? -1L << Integer.SIZE : -1L;
 
         long result = indices;
         int bits = length < 1 << 12 ? 8 : 12;
@@ -60,7 +67,11 @@ final class SortKernel {
         for (int shift = Long.numberOfTrailingZeros(differing); shift < end && !caller.isInterrupted(); shift += bits) {
             distribute(lowest, shift, starts);
         }
-        if (indices != result) {
+        if (packed) {
+            for (long i = 0; i < length; i++) {
+                put(result, i, (int) get(keys, i));
+            }
+        } else if (indices != result) {
             MemorySegment.copy(Raw.ALL, indices, Raw.ALL, result, length * Long.BYTES);
         }
     }
@@ -70,6 +81,13 @@ final class SortKernel {
         long plain = floats ? Double.doubleToLongBits(Double.longBitsToDouble(bits) + 0.0) : bits;
         long sign = floats ? plain >> (Long.SIZE - 1) : 0;
         return (((plain ^ (sign >>> 1)) - sign) ^ (descending ? -1 : 0));
+    }
+
+    /** Is as {@link #key}, for a value that an int or a float holds, and leaves the lower half empty. */
+    private static long narrowKey(long bits, boolean floats, boolean descending) {
+        int plain = floats ? Float.floatToIntBits((float) Double.longBitsToDouble(bits) + 0f) : (int) bits;
+        int sign = floats ? plain >> (Integer.SIZE - 1) : 0;
+        return (long) (((plain ^ (sign >>> 1)) - sign) ^ (descending ? -1 : 0)) << Integer.SIZE;
     }
 
     /** Returns the double whose key this is. */
@@ -107,7 +125,9 @@ final class SortKernel {
             long key = get(keys, i);
             long to = starts[(int) ((key - lowest) >>> shift) & mask]++;
             put(spareKeys, to, key);
-            put(spareIndices, to, get(indices, i));
+            if (!packed) {
+                put(spareIndices, to, get(indices, i));
+            }
         }
         long oldKeys = keys;
         long oldIndices = indices;

@@ -217,8 +217,10 @@ public final class Ordering {
         Pieces.forEach(lines, order, most, (rows, indices) -> {
             TensorImpl keys = Copies.copy(op, rows, keyType(rows));
             long count = keys.layout.count;
-            TensorImpl spare = rows.blank(op, ScalarType.INT64, new long[] {onGpu ? 0 : 2, count});
-            var sort = new Backend.Sort(keys.dtype, count / length, length, Math.min(wanted, length), descending);
+            boolean narrow = rows.dtype.itemSize() <= Integer.BYTES && length <= Integer.MAX_VALUE;
+            TensorImpl spare = rows.blank(op, ScalarType.INT64, new long[] {onGpu || narrow ? 0 : 2, count});
+            var sort =
+                    new Backend.Sort(keys.dtype, count / length, length, Math.min(wanted, length), descending, narrow);
             try (var _ = new Pins(op, keys, spare, indices)) {
                 rows.device.argsort(sort, keys.address(), indices.address(), spare.address());
             }

@@ -99,22 +99,35 @@ public final class Selection {
     public static TensorImpl nonzero(TensorImpl x) {
         int rank = x.open("nonzero").layout.rank();
 
-        TensorImpl positions = positions("nonzero", x);
-        TensorImpl result = x.blank("nonzero", ScalarType.INT64, new long[] {positions.layout.count, rank});
-        for (int dim = rank - 1; dim >= 0; dim--) {
-            Literal size = Literal.of(x.layout.shape[dim]);
-            Kernels.map("nonzero", Op.REMAINDER.formula, ScalarType.INT64, result.select(1, dim), positions, size);
-            Kernels.map("nonzero", Op.FLOOR_DIV.formula, ScalarType.INT64, positions, positions, size);
-        }
+        long count = OpScope.call(() -> Reduction.SUM.whole(mask("nonzero", x)));
+        TensorImpl result = x.blank("nonzero", ScalarType.INT64, new long[] {count, rank});
+        TensorImpl all = x.detach();
+        long[] passed = {0};
+        long[] found = {0};
+        Pieces.forEach(all, all, 2 * Pieces.size(x), (piece, _) -> {
+            TensorImpl positions = Op.ADD.inPlace(positions("nonzero", piece), passed[0]);
+            TensorImpl rows = result.narrow(0, found[0], positions.layout.count);
+            for (int dim = rank - 1; dim >= 0; dim--) {
+                Literal size = Literal.of(x.layout.shape[dim]);
+                Kernels.map("nonzero", Op.REMAINDER.formula, ScalarType.INT64, rows.select(1, dim), positions, size);
+                Kernels.map("nonzero", Op.FLOOR_DIV.formula, ScalarType.INT64, positions, positions, size);
+            }
+            passed[0] += piece.layout.count;
+            found[0] += positions.layout.count;
+        });
         return result;
+    }
+
+    private static TensorImpl mask(String op, TensorImpl x) {
+        return x.withValues(op).layout.isDense() && x.dtype == ScalarType.BOOL
+                ? x
+                : Copies.copy(op, x, ScalarType.BOOL);
     }
 
     /** The row-major positions of the elements that are not 0. */
     static TensorImpl positions(String op, TensorImpl x) {
         return OpScope.step(() -> {
-            TensorImpl mask = x.withValues(op).layout.isDense() && x.dtype == ScalarType.BOOL
-                    ? x
-                    : Copies.copy(op, x, ScalarType.BOOL);
+            TensorImpl mask = mask(op, x);
             TensorImpl result = x.blank(op, ScalarType.INT64, new long[] {Reduction.SUM.whole(mask)});
             try (var _ = new Pins(op, result, mask)) {
                 x.device.positions(mask.address(), mask.layout.count, result.address(), result.layout.count);

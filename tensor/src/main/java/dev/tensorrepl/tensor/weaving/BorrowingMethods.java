@@ -6,8 +6,8 @@ import java.util.Map;
 import java.util.Set;
 
 /**
- * The methods that keep no tensor that they are given, and that return a tensor only by way of {@code Tensor.op}. A call
- * of any other lets its arguments and its result escape, which is late but safe.
+ * The methods that keep no tensor that they are given, and that return a tensor only by way of {@code Tensor.op} or
+ * {@code Counts.results}. A call of any other lets its arguments and its result escape, which is late but safe.
  */
 public final class BorrowingMethods {
     static final String LIBRARY = "dev/tensorrepl/tensor/";
@@ -44,7 +44,9 @@ public final class BorrowingMethods {
             .with(LIBRARY + "TensorFiles", "load save")
             .with(LAYERS + "Functions", OF_FUNCTIONS)
             .with("java/lang/Object", "toString hashCode")
-            .with("java/lang/String", "valueOf");
+            .with("java/lang/String", "valueOf")
+            .with("java/util/List", "size isEmpty")
+            .with("java/util/Iterator", "hasNext");
 
     private final Map<String, Set<String>> byOwner;
 
@@ -61,6 +63,10 @@ public final class BorrowingMethods {
 
     static boolean isLibrary(String owner) {
         return owner.startsWith(LIBRARY) || owner.startsWith(LAYERS);
+    }
+
+    static boolean mentionsLibrary(String text) {
+        return text.contains(LIBRARY) || text.contains(LAYERS);
     }
 
     boolean has(String owner, String method) {

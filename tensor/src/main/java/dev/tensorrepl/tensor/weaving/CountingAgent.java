@@ -1,5 +1,6 @@
 package dev.tensorrepl.tensor.weaving;
 
+import dev.tensorrepl.tensor.counting.Calls;
 import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
 import java.security.ProtectionDomain;
@@ -12,16 +13,17 @@ import org.jspecify.annotations.Nullable;
 public final class CountingAgent implements ClassFileTransformer {
     private static final Pattern OURS = Pattern.compile("dev/tensorrepl/(tensor|nn|memory|common|cuda)/.*");
 
-    private final CountingWeaver weaver = new CountingWeaver(BorrowingMethods.USUAL);
+    private final CountingWeaver weaver;
     private final BiPredicate<ClassLoader, String> chosen;
 
     /** Weaves the classes that a predicate picks by their loaders and internal names. */
-    public CountingAgent(BiPredicate<ClassLoader, String> chosen) {
+    public CountingAgent(Instrumentation instrumentation, BiPredicate<ClassLoader, String> chosen) {
+        this.weaver = new CountingWeaver(BorrowingMethods.USUAL, () -> FieldWatcher.start(instrumentation));
         this.chosen = chosen;
     }
 
     public static void premain(@Nullable String arguments, Instrumentation instrumentation) {
-        instrumentation.addTransformer(new CountingAgent((_, _) -> true));
+        instrumentation.addTransformer(new CountingAgent(instrumentation, (_, _) -> true));
     }
 
     /** Should this throw, the JVM loads the class as it is, and it is then not known as woven. */
@@ -32,10 +34,16 @@ public final class CountingAgent implements ClassFileTransformer {
             @Nullable Class<?> redefined,
             @Nullable ProtectionDomain domain,
             byte[] bytes) {
-        if (loader == null || name == null || OURS.matcher(name).matches() || !chosen.test(loader, name)) {
+        if (loader == null || (name != null && OURS.matcher(name).matches())) {
             return null;
         }
-        byte[] woven = weaver.weaveCompiled(bytes, loader);
-        return Arrays.equals(woven, bytes) ? null : woven;
+        try {
+            byte[] woven = name != null && chosen.test(loader, name) ? weaver.weaveCompiled(bytes, loader) : bytes;
+            return Arrays.equals(woven, bytes) ? null : woven;
+        } finally {
+            if (name == null || !Calls.isDeclared(loader, name.replace('/', '.'))) {
+                FieldWatcher.exposeAll(bytes);
+            }
+        }
     }
 }

@@ -16,14 +16,21 @@ import java.lang.classfile.attribute.CodeAttribute;
 import java.lang.reflect.AccessFlag;
 import java.util.HashMap;
 import java.util.Map;
+import java.util.regex.Pattern;
 
-/** Makes classes count their references to tensors, which frees each the moment that the last one goes. */
-public record CountingWeaver(BorrowingMethods borrowers) {
+/**
+ * Makes classes count their references to tensors, which frees each the moment that the last one goes.
+ *
+ * @param watchFields runs before a class with a counted field is defined, and should start the {@link FieldWatcher}
+ */
+public record CountingWeaver(BorrowingMethods borrowers, Runnable watchFields) {
     private static final ClassFile FILES =
             ClassFile.of(ClassFile.StackMapsOption.DROP_STACK_MAPS, ClassFile.ShortJumpsOption.FAIL_ON_SHORT_JUMPS);
 
     /** A method of this many bytes still fits the JVM's limits when it is woven, unless it is very odd. */
     private static final int MODEST_LENGTH = 2_000;
+
+    private static final Pattern CELL = Pattern.compile(CountedTypes.CELLS + "\\$JShell\\$\\w+");
 
     /** The woven class, or the same bytes if it has nothing to do with tensors. Its lines are the places of its tensors. */
     public byte[] weaveCompiled(byte[] bytes, ClassLoader loader) {
@@ -37,13 +44,20 @@ public record CountingWeaver(BorrowingMethods borrowers) {
 
     private byte[] weave(byte[] bytes, ClassLoader loader, boolean compiled) {
         String text = new String(bytes, ISO_8859_1);
-        boolean mentionsTensors = text.contains(compiled ? BorrowingMethods.LIBRARY : BorrowingMethods.TENSOR_NAME);
+        CountedTypes types = CountedTypes.of(loader);
+        boolean mentionsTensors = BorrowingMethods.mentionsLibrary(text) || (!compiled && types.isNamedIn(text));
+
         // With the agent on the REPL's own command line, a class comes by twice.
-        boolean isWoven = text.contains(Counts.class.getName().replace('.', '/'));
+        boolean isWoven = text.contains(Counts.class.getPackageName().replace('.', '/'));
         if ("false".equals(System.getProperty("tensorrepl.counting")) || (compiled && !mentionsTensors) || isWoven) {
             return bytes;
         }
-        CallingConvention convention = new CallingConvention(FILES.parse(bytes), borrowers);
+        CallingConvention convention = new CallingConvention(FILES.parse(bytes), borrowers, types);
+        // The fields of a cell's own class stay empty.
+        if (convention.hasCountedField()
+                && !CELL.matcher(convention.type().thisClass().asInternalName()).matches()) {
+            watchFields.run();
+        }
         byte[] woven = mentionsTensors ? weave(convention, compiled) : bytes;
         Map<String, Integer> modes = new HashMap<>();
         for (MethodModel method : convention.type().methods()) {

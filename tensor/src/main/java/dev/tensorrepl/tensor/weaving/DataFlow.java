@@ -1,6 +1,6 @@
 package dev.tensorrepl.tensor.weaving;
 
-import static dev.tensorrepl.tensor.weaving.BorrowingMethods.TENSOR;
+import static java.lang.constant.ConstantDescs.CD_List;
 import static java.lang.constant.ConstantDescs.CD_Object;
 import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.util.Objects.requireNonNull;
@@ -18,11 +18,13 @@ import java.lang.classfile.attribute.StackMapFrameInfo.SimpleVerificationTypeInf
 import java.lang.classfile.instruction.BranchInstruction;
 import java.lang.classfile.instruction.ConstantInstruction;
 import java.lang.classfile.instruction.ExceptionCatch;
+import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.classfile.instruction.InvokeDynamicInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.classfile.instruction.LabelTarget;
 import java.lang.classfile.instruction.LoadInstruction;
 import java.lang.classfile.instruction.LookupSwitchInstruction;
+import java.lang.classfile.instruction.NewMultiArrayInstruction;
 import java.lang.classfile.instruction.NewObjectInstruction;
 import java.lang.classfile.instruction.NewReferenceArrayInstruction;
 import java.lang.classfile.instruction.NopInstruction;
@@ -33,25 +35,26 @@ import java.lang.classfile.instruction.TableSwitchInstruction;
 import java.lang.classfile.instruction.ThrowInstruction;
 import java.lang.classfile.instruction.TypeCheckInstruction;
 import java.lang.constant.ClassDesc;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.BitSet;
+import java.util.Deque;
 import java.util.HashMap;
 import java.util.List;
 import java.util.Map;
 import org.jspecify.annotations.Nullable;
 
 /**
- * Which references of one method may be counted ones, before each element of its code. They come from parameters and
- * from calls; whatever is read from the heap has escaped already. Sets of stack positions and of variables are bits.
+ * Which references of one method may be counted ones, before each element of its code. They come from parameters,
+ * calls, fields and counted arrays; whatever else is read from the heap has escaped already. Sets of stack positions and of variables are bits.
  */
 final class DataFlow {
     /**
      * @param depth of the operand stack, in slots
      * @param counted the positions whose value may have a count
-     * @param varargs those of an array of tensors that is being filled. Only the lowest copy is counted too
      * @param locals the variables whose value may have a count
      */
-    record State(int depth, long counted, long varargs, long locals) {
+    record State(int depth, long counted, long locals) {
         /** The bits of the top positions. */
         long top(int slots) {
             return (bit(slots) - 1) << (depth - slots);
@@ -61,23 +64,31 @@ final class DataFlow {
             if (depth - pops + pushes >= Long.SIZE) {
                 throw new IllegalArgumentException("the operand stack is too deep");
             }
-            return new State(depth - pops + pushes, counted & ~top(pops), varargs & ~top(pops), locals);
+            return new State(depth - pops + pushes, counted & ~top(pops), locals);
         }
 
-        State marking(boolean isCounted, boolean isVarargs) {
-            return new State(depth, counted | (isCounted ? top(1) : 0), varargs | (isVarargs ? top(1) : 0), locals);
+        State marking(boolean isCounted) {
+            return new State(depth, counted | (isCounted ? top(1) : 0), locals);
+        }
+
+        /** After the top value has been copied to below some others. */
+        State duplicating(int others) {
+            long moved = counted & top(others + 1);
+            long copy = isCountedOnTop() ? bit(depth - 1 - others) : 0;
+            return new State(then(0, 1).depth, (counted & ~moved) | (moved << 1) | copy, locals);
         }
 
         State withLocals(long others) {
-            return new State(depth, counted, varargs, others);
+            return new State(depth, counted, others);
         }
 
-        boolean isTensorOnTop() {
-            return (counted & ~varargs & top(1)) != 0;
+        boolean isCountedOnTop() {
+            return isCounted(1);
         }
 
-        boolean isFillingVarargs() {
-            return (varargs & ~counted & bit(depth - 3)) != 0;
+        /** Whether the lowest of some top positions may have a count. */
+        boolean isCounted(int slots) {
+            return (counted & bit(depth - slots)) != 0;
         }
     }
 
@@ -98,6 +109,9 @@ final class DataFlow {
     private final @Nullable State[] states;
     private final BitSet pending = new BitSet();
 
+    /** The calls of constructors after which the new object is on top of the stack. */
+    private final BitSet constructions = new BitSet();
+
     /** @throws IllegalArgumentException for code that cannot be followed */
     DataFlow(CodeModel model, CallingConvention convention, long parameters) {
         this.code = model.elementList();
@@ -112,8 +126,9 @@ final class DataFlow {
                 handlers.add(handler);
             }
         }
-        this.start = model.parent().orElseThrow().methodName().equalsString(INIT_NAME) ? afterSuper() : 0;
-        reach(0, new State(0, 0, 0, parameters));
+        int afterSuper = matchConstructors();
+        this.start = model.parent().orElseThrow().methodName().equalsString(INIT_NAME) ? afterSuper : 0;
+        reach(0, new State(0, 0, parameters));
         for (int at = 0; at >= 0; at = pending.nextSetBit(0)) {
             pending.clear(at);
             visit(at, requireNonNull(states[at]));
@@ -163,16 +178,22 @@ final class DataFlow {
         ClassDesc result = call.typeSymbol().returnType();
         return position >= start
                 && switch (convention.kindOf(call)) {
-                    case BORROWS -> result.equals(TENSOR);
+                    case BORROWS ->
+                        isCounted(result)
+                                || (result.equals(CD_List)
+                                        && BorrowingMethods.isLibrary(
+                                                call.owner().asInternalName()));
+                    case READS, ITERATES -> state.isCounted(StackEffect.of(call).pops());
                     case RUNS_LAMBDA -> !result.isPrimitive();
                     case DYNAMIC ->
-                        result.equals(TENSOR)
+                        isCounted(result)
+                                || constructions.get(position)
                                 || (result.equals(CD_Object)
                                         && ((state.counted
                                                                 & state.top(StackEffect.of(call)
                                                                         .pops()))
                                                         != 0
-                                                || isCastToTensor(next(position))
+                                                || isCastToCounted(next(position))
                                                 || next(position).opcode() == Opcode.POP));
                     case PLAIN -> false;
                 };
@@ -191,7 +212,7 @@ final class DataFlow {
                 && convention.modeOf(lambda) != Calls.PLAIN;
     }
 
-    private static boolean involvesOnlyNumbers(CodeElement element) {
+    static boolean involvesOnlyNumbers(CodeElement element) {
         return switch (element) {
             case ConstantInstruction constant -> constant.typeKind() != TypeKind.REFERENCE;
             case LoadInstruction load -> load.typeKind() != TypeKind.REFERENCE;
@@ -202,8 +223,36 @@ final class DataFlow {
         };
     }
 
-    private static boolean isCastToTensor(Instruction instruction) {
-        return instruction instanceof TypeCheckInstruction cast && cast.type().matches(TENSOR);
+    /** Whether an instruction makes an array that is counted. */
+    boolean makesArray(int position, Instruction instruction) {
+        return position >= start
+                && switch (instruction) {
+                    case NewReferenceArrayInstruction array ->
+                        isCounted(array.componentType().asSymbol());
+                    case NewMultiArrayInstruction array ->
+                        isCounted(array.arrayType().asSymbol());
+                    default -> false;
+                };
+    }
+
+    boolean readsField(int position, Instruction instruction) {
+        return position >= start
+                && (instruction.opcode() == Opcode.GETFIELD || instruction.opcode() == Opcode.GETSTATIC)
+                && convention.countsRead((FieldInstruction) instruction);
+    }
+
+    /** How many values an instruction puts a copy of the top one under, or -1 if it does something else. */
+    static int duplicates(Instruction instruction) {
+        return List.of(Opcode.DUP, Opcode.DUP_X1, Opcode.DUP_X2).indexOf(instruction.opcode());
+    }
+
+    private boolean isCounted(ClassDesc type) {
+        return convention.types().isCounted(type);
+    }
+
+    private boolean isCastToCounted(Instruction instruction) {
+        return instruction instanceof TypeCheckInstruction cast
+                && isCounted(cast.type().asSymbol());
     }
 
     private Instruction next(int position) {
@@ -234,7 +283,7 @@ final class DataFlow {
         if (code.get(at) instanceof Instruction) {
             for (ExceptionCatch handler : handlers) {
                 if (covers(handler, at)) {
-                    reach(position(handler.handler()), new State(1, 0, 0, state.locals | after.locals));
+                    reach(position(handler.handler()), new State(1, 0, state.locals | after.locals));
                 }
             }
         }
@@ -255,25 +304,22 @@ final class DataFlow {
     private State after(int at, Instruction instruction, State state) {
         if (instruction.opcode() == Opcode.CHECKCAST) {
             return state;
-        } else if (instruction.opcode() == Opcode.DUP) {
-            return state.then(0, 1).marking(state.isTensorOnTop(), (state.varargs & state.top(1)) != 0);
+        } else if (duplicates(instruction) >= 0) {
+            return state.duplicating(duplicates(instruction));
         }
         StackEffect effect = StackEffect.of(instruction);
-        long copies = state.varargs & ~state.counted & state.top(effect.pops());
-        if (copies != 0 && !(instruction.opcode() == Opcode.AASTORE && state.isFillingVarargs())) {
-            throw new IllegalArgumentException("an array of tensors is shared while it is being filled");
-        }
         State after = state.then(effect.pops(), effect.pushes());
         return switch (instruction) {
             case LoadInstruction load ->
-                after.marking(load.typeKind() == TypeKind.REFERENCE && (state.locals & bit(load.slot())) != 0, false);
+                after.marking(load.typeKind() == TypeKind.REFERENCE && (state.locals & bit(load.slot())) != 0);
             case StoreInstruction store ->
                 after.withLocals(
-                        (state.locals & ~overwritten(store)) | (state.isTensorOnTop() ? bit(store.slot()) : 0));
-            case NewReferenceArrayInstruction array
-            when at >= start && array.componentType().matches(TENSOR) -> after.marking(true, true);
-            case InvokeInstruction call when yieldsCount(at, call, state) -> after.marking(true, false);
-            default -> after;
+                        (state.locals & ~overwritten(store)) | (state.isCountedOnTop() ? bit(store.slot()) : 0));
+            case InvokeInstruction call -> after.marking(yieldsCount(at, call, state));
+            default ->
+                after.marking(makesArray(at, instruction)
+                        || readsField(at, instruction)
+                        || (instruction.opcode() == Opcode.AALOAD && state.isCounted(2)));
         };
     }
 
@@ -284,12 +330,10 @@ final class DataFlow {
 
     private void reach(int position, State state) {
         State known = position < states.length ? states[position] : state;
-        if (known != null && known.varargs != state.varargs) {
-            throw new IllegalArgumentException("an array of tensors is made on one path only");
-        }
+
         State merged = known == null
                 ? state
-                : new State(state.depth, known.counted | state.counted, state.varargs, known.locals | state.locals);
+                : new State(state.depth, known.counted | state.counted, known.locals | state.locals);
         if (!merged.equals(known)) {
             states[position] = merged;
             pending.set(position);
@@ -300,17 +344,22 @@ final class DataFlow {
         return positions.getOrDefault(label, code.size());
     }
 
-    private int afterSuper() {
-        int open = 1;
-        int at = 0;
-        for (; open > 0 && at < code.size(); at++) {
+    /** Returns the position after the first call of a constructor that no {@code new} belongs to. */
+    private int matchConstructors() {
+        Deque<Boolean> duplicated = new ArrayDeque<>();
+        int afterSuper = code.size();
+        for (int at = 0; at < code.size(); at++) {
             if (code.get(at) instanceof NewObjectInstruction) {
-                open++;
+                duplicated.push(next(at).opcode() == Opcode.DUP);
             } else if (code.get(at) instanceof InvokeInstruction call
                     && call.name().equalsString(INIT_NAME)) {
-                open--;
+                if (duplicated.isEmpty()) {
+                    afterSuper = Math.min(afterSuper, at + 1);
+                } else {
+                    constructions.set(at, duplicated.pop());
+                }
             }
         }
-        return at;
+        return afterSuper;
     }
 }

@@ -10,6 +10,7 @@ import static java.lang.constant.ConstantDescs.CD_Throwable;
 import static java.lang.constant.ConstantDescs.CD_boolean;
 import static java.lang.constant.ConstantDescs.CD_int;
 import static java.lang.constant.ConstantDescs.CD_void;
+import static java.lang.constant.ConstantDescs.INIT_NAME;
 import static java.util.Objects.requireNonNull;
 
 import dev.tensorrepl.tensor.counting.Calls;
@@ -28,14 +29,16 @@ import java.lang.classfile.attribute.StackMapFrameInfo.ObjectVerificationTypeInf
 import java.lang.classfile.attribute.StackMapFrameInfo.UninitializedVerificationTypeInfo;
 import java.lang.classfile.attribute.StackMapFrameInfo.VerificationTypeInfo;
 import java.lang.classfile.attribute.StackMapTableAttribute;
+import java.lang.classfile.instruction.ArrayLoadInstruction;
+import java.lang.classfile.instruction.ArrayStoreInstruction;
 import java.lang.classfile.instruction.ExceptionCatch;
+import java.lang.classfile.instruction.FieldInstruction;
 import java.lang.classfile.instruction.InvokeDynamicInstruction;
 import java.lang.classfile.instruction.InvokeInstruction;
 import java.lang.classfile.instruction.LabelTarget;
 import java.lang.classfile.instruction.LineNumber;
 import java.lang.classfile.instruction.LoadInstruction;
 import java.lang.classfile.instruction.NewObjectInstruction;
-import java.lang.classfile.instruction.NewReferenceArrayInstruction;
 import java.lang.classfile.instruction.ReturnInstruction;
 import java.lang.classfile.instruction.StoreInstruction;
 import java.lang.constant.ClassDesc;
@@ -49,6 +52,7 @@ import java.util.List;
 import java.util.Map;
 import java.util.Set;
 import java.util.function.IntUnaryOperator;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Adds counting to one method. What is added has no branch and leaves the stack as it was, so the frames need only grow. */
@@ -58,13 +62,20 @@ final class MethodWeaver {
     private static final MethodTypeDesc HAND_OVER = MethodTypeDesc.of(CD_void, CD_Object, CD_Object, CD_boolean);
     /** These instructions look at a reference, and keep nothing. */
     private static final Set<Opcode> LOOKING = EnumSet.of(
-            Opcode.POP, Opcode.IFNULL, Opcode.IFNONNULL, Opcode.IF_ACMPEQ, Opcode.IF_ACMPNE, Opcode.INSTANCEOF);
+            Opcode.POP,
+            Opcode.IFNULL,
+            Opcode.IFNONNULL,
+            Opcode.IF_ACMPEQ,
+            Opcode.IF_ACMPNE,
+            Opcode.INSTANCEOF,
+            Opcode.ARRAYLENGTH);
 
     private final CallingConvention convention;
     private final MethodModel method;
     private final DataFlow flow;
     private final CodeBuilder out;
     private final ShadowVariables shadows;
+    private final FieldWeaver fields;
     private final @Nullable IntUnaryOperator siteOfLine;
     private final boolean handsOver;
 
@@ -97,6 +108,7 @@ final class MethodWeaver {
                 convention,
                 convention.parameters(method).stream().mapToLong(DataFlow::bit).sum());
         this.shadows = new ShadowVariables(out, ((CodeAttribute) code).maxLocals(), flow.everCounted, flow.everLocal);
+        this.fields = new FieldWeaver(convention, out, shadows);
     }
 
     /** Lets all arguments of a method that cannot be woven escape, so that it needs to count nothing. */
@@ -106,10 +118,14 @@ final class MethodWeaver {
         if (handsOver) {
             out.invokestatic(COUNTS, "enter", MethodTypeDesc.of(CD_boolean)).pop();
         }
-        convention.parameters(method).forEach(slot -> out.aload(slot).invokestatic(COUNTS, "escape", TAKES_OBJECT));
+        Stream.concat(convention.parameters(method).stream(), convention.otherParameters(method).stream())
+                .filter(slot -> slot > 0 || !isConstructor(method))
+                .forEach(slot -> out.aload(slot).invokestatic(COUNTS, "escape", TAKES_OBJECT));
         for (CodeElement element : code) {
-            if (handsOver && element instanceof ReturnInstruction) {
+            if (handsOver && element instanceof ReturnInstruction && !isConstructor(method)) {
                 out.dup().invokestatic(COUNTS, "escape", TAKES_OBJECT);
+            } else if (element instanceof FieldInstruction access) {
+                FieldWatcher.expose(access.field());
             }
             out.with(element);
         }
@@ -134,6 +150,9 @@ final class MethodWeaver {
             if (at == flow.start) {
                 out.labelBinding(guarded);
                 convention.parameters(method).forEach(this::takeParameter);
+                convention
+                        .otherParameters(method)
+                        .forEach(slot -> out.aload(slot).invokestatic(COUNTS, "escape", TAKES_OBJECT));
             }
             weave(at, flow.code.get(at));
         }
@@ -167,9 +186,16 @@ final class MethodWeaver {
                 .toList();
     }
 
+    private static boolean isConstructor(MethodModel method) {
+        return method.methodName().equalsString(INIT_NAME);
+    }
+
     private void takeParameter(int slot) {
         out.aload(slot);
-        if (DataFlow.bit(slot) == 0) {
+        if (slot == 0 && isConstructor(method)) {
+            out.invokestatic(COUNTS, "made", MethodTypeDesc.of(CD_Object, CD_Object))
+                    .astore(shadows.ofLocal(0));
+        } else if (DataFlow.bit(slot) == 0) {
             out.invokestatic(COUNTS, "escape", TAKES_OBJECT);
         } else {
             shadows.retainInto(shadows.ofLocal(slot));
@@ -240,36 +266,81 @@ final class MethodWeaver {
             }
             case StoreInstruction store -> {
                 shadows.release(0, state.locals() & DataFlow.overwritten(store));
-                if (state.isTensorOnTop() && DataFlow.bit(store.slot()) != 0) {
+                if (state.isCountedOnTop() && DataFlow.bit(store.slot()) != 0) {
                     shadows.take(shadows.ofStack(top)).astore(shadows.ofLocal(store.slot()));
                 } else {
                     letEscape(taken);
                 }
             }
             case ReturnInstruction _ -> leave(state, taken);
+            case FieldInstruction access when at < flow.start -> FieldWatcher.expose(access.field());
+            case FieldInstruction access
+            when flow.readsField(at, access) -> {
+                fields.read(access);
+                keepInPlaceOf(taken, access.opcode() == Opcode.GETSTATIC ? top + 1 : top);
+                return;
+            }
+            case FieldInstruction access
+            when isWriteOfReference(access) -> {
+                write(access, taken);
+                return;
+            }
+            case ArrayLoadInstruction load
+            when load.typeKind() == TypeKind.REFERENCE && state.isCounted(2) -> {
+                shadows.retain(out.with(instruction).dup());
+                keepInPlaceOf(taken, top - 1);
+                return;
+            }
+            case ArrayStoreInstruction store
+            when store.typeKind() == TypeKind.REFERENCE && state.isCounted(3) -> {
+                fields.writeElement(store);
+                shadows.release(taken, 0);
+                return;
+            }
             default -> {
-                if (instruction.opcode() == Opcode.DUP && state.isTensorOnTop()) {
-                    out.aload(shadows.ofStack(top));
-                    shadows.retainInto(shadows.ofStack(top + 1));
-                } else if (instruction.opcode() == Opcode.AASTORE && state.isFillingVarargs()) {
-                    // The array has a count of each element, which goes when the array does.
-                    out.dup()
-                            .invokestatic(COUNTS, "retain", MethodTypeDesc.of(CD_Object, CD_Object))
-                            .pop();
+                if (DataFlow.duplicates(instruction) >= 0) {
+                    shadows.duplicate(state, DataFlow.duplicates(instruction));
+                } else if (LOOKING.contains(instruction.opcode()) || instruction instanceof FieldInstruction) {
                     shadows.release(taken, 0);
-                } else if (LOOKING.contains(instruction.opcode())) {
-                    shadows.release(taken, 0);
-                } else if (instruction.opcode() != Opcode.DUP && instruction.opcode() != Opcode.CHECKCAST) {
+                } else if (instruction.opcode() != Opcode.CHECKCAST) {
                     letEscape(taken);
                 }
             }
         }
         out.with(instruction);
-        if (instruction instanceof NewReferenceArrayInstruction array
-                && at >= flow.start
-                && array.componentType().matches(TENSOR)) {
-            out.dup().astore(shadows.ofStack(top));
+        if (flow.makesArray(at, instruction)) {
+            out.dup().invokestatic(COUNTS, "made", MethodTypeDesc.of(CD_Object, CD_Object));
+            keepInPlaceOf(0, state.depth() - StackEffect.of(instruction).pops());
         }
+    }
+
+    private static boolean isWriteOfReference(FieldInstruction access) {
+        return (access.opcode() == Opcode.PUTFIELD || access.opcode() == Opcode.PUTSTATIC)
+                && !access.typeSymbol().isPrimitive();
+    }
+
+    private void write(FieldInstruction access, long taken) {
+        if (setsComponent(access)) {
+            fields.writeComponent(access);
+        } else if (convention.countsWrite(access)) {
+            fields.write(access);
+        } else {
+            shadows.escape(taken);
+            out.with(access);
+        }
+        shadows.release(taken, 0);
+    }
+
+    private boolean setsComponent(FieldInstruction access) {
+        return access.opcode() == Opcode.PUTFIELD
+                && convention.isRecord()
+                && access.owner().equals(convention.type().thisClass());
+    }
+
+    /** Releases an instruction's operands, and gives their place to the count that is on top of the stack. */
+    private void keepInPlaceOf(long operands, int position) {
+        shadows.release(operands, 0);
+        out.astore(shadows.ofStack(position));
     }
 
     private void letEscape(long positions) {
@@ -281,7 +352,9 @@ final class MethodWeaver {
         if (isForward) {
             (handsOver ? out.dup() : out.aconst_null()).invokestatic(COUNTS, "leaveForward", TAKES_OBJECT);
         }
-        if (handsOver) {
+        if (handsOver && isConstructor(method)) {
+            out.aload(0).aload(shadows.ofLocal(0)).iload(shadows.expected).invokestatic(COUNTS, "handOver", HAND_OVER);
+        } else if (handsOver) {
             out.dup();
             (result == 0 ? out.aconst_null() : out.aload(shadows.ofStack(state.depth() - 1)))
                     .iload(shadows.expected)
@@ -289,7 +362,7 @@ final class MethodWeaver {
         } else if (siteOfLine == null
                 && method.methodName().equalsString("do_it$")
                 && result != 0
-                && state.isTensorOnTop()) {
+                && state.isCountedOnTop()) {
             out.aload(shadows.ofStack(state.depth() - 1)).invokestatic(COUNTS, "show", TAKES_OBJECT);
         } else {
             shadows.escape(result);
@@ -300,16 +373,21 @@ final class MethodWeaver {
     private void call(int at, InvokeInstruction call, DataFlow.State state, long arguments) {
         CallingConvention.Kind kind = convention.kindOf(call);
         boolean yields = flow.yieldsCount(at, call, state);
+        if (kind == CallingConvention.Kind.READS || kind == CallingConvention.Kind.ITERATES) {
+            readFrom(call, kind, yields, state.depth() - StackEffect.of(call).pops());
+            return;
+        }
         boolean asks = kind != CallingConvention.Kind.BORROWS
                 && (yields || (kind == CallingConvention.Kind.DYNAMIC && arguments != 0));
         int mode = shadows.spare;
         if (asks) {
             askMode(call, kind);
-            // A receiver or an array goes to a method that counts neither.
+            // Only a record's methods count their receiver.
             long receiver = call.opcode() == Opcode.INVOKESTATIC
+                            || convention.types().isCounted(call.owner().asSymbol())
                     ? 0
                     : Long.lowestOneBit(state.top(StackEffect.of(call).pops()));
-            shadows.escape(arguments & (receiver | state.varargs()));
+            shadows.escape(arguments & receiver);
             ShadowVariables.forEach(
                     arguments,
                     position -> out.aload(shadows.ofStack(position))
@@ -340,7 +418,22 @@ final class MethodWeaver {
             if (asks) {
                 out.iload(mode).invokestatic(COUNTS, "claim", MethodTypeDesc.of(CD_Object, CD_Object, CD_int));
             }
-            out.astore(shadows.ofStack(state.depth() - StackEffect.of(call).pops()));
+            StackEffect effect = StackEffect.of(call);
+            out.astore(shadows.ofStack(state.depth() - effect.pops() + effect.pushes() - 1));
+        }
+    }
+
+    private void readFrom(InvokeInstruction call, CallingConvention.Kind kind, boolean isCounted, int receiver) {
+        out.with(call);
+        if (isCounted) {
+            if (kind == CallingConvention.Kind.READS) {
+                shadows.retain(out.dup());
+            } else {
+                out.dup()
+                        .aload(shadows.ofStack(receiver))
+                        .invokestatic(COUNTS, "iterate", MethodTypeDesc.of(CD_Object, CD_Object, CD_Object));
+            }
+            keepInPlaceOf(DataFlow.bit(receiver), receiver);
         }
     }
 

@@ -61,8 +61,25 @@ final class ShadowVariables {
 
     /** Gives a shadow a count of its own of the value on top of the stack. */
     void retainInto(int shadow) {
-        out.invokestatic(COUNTS, "retain", MethodTypeDesc.of(CD_Object, CD_Object))
-                .astore(shadow);
+        retain(out).astore(shadow);
+    }
+
+    CodeBuilder retain(CodeBuilder code) {
+        return code.invokestatic(COUNTS, "retain", MethodTypeDesc.of(CD_Object, CD_Object));
+    }
+
+    /** Follows an instruction that copies the top value to below some others. */
+    void duplicate(DataFlow.State before, int others) {
+        int top = before.depth() - 1;
+        for (int position = top; position >= top - others; position--) {
+            if ((before.counted() & DataFlow.bit(position)) != 0) {
+                take(ofStack(position)).astore(ofStack(position + 1));
+            }
+        }
+        if (before.isCountedOnTop()) {
+            out.aload(ofStack(top + 1));
+            retainInto(ofStack(top - others));
+        }
     }
 
     void escape(long positions) {

@@ -70,8 +70,8 @@ class CountingWeaverTest {
             }
         };
         Backends.CPU.allocator().collect();
-        Class<?> program =
-                loader.define(new CountingWeaver(BorrowingMethods.USUAL).weaveCompiled(bytesOf(Program.class), loader));
+        Class<?> program = loader.define(
+                new CountingWeaver(BorrowingMethods.USUAL, () -> {}).weaveCompiled(bytesOf(Program.class), loader));
         Map<String, Object> alive = new TreeMap<>();
         for (String method : List.of("viewsAndVarargs", "graph", "exception", "lambda")) {
             alive.put(method, program.getMethod(method).invoke(null));
@@ -126,7 +126,13 @@ class CountingWeaverTest {
             for (CodeModel code : model.methods().stream()
                     .flatMap(method -> method.code().stream())
                     .toList()) {
-                DataFlow flow = new DataFlow(code, new CallingConvention(model, BorrowingMethods.USUAL), 0);
+                DataFlow flow = new DataFlow(
+                        code,
+                        new CallingConvention(
+                                model,
+                                BorrowingMethods.USUAL,
+                                CountedTypes.of(getClass().getClassLoader())),
+                        0);
                 for (int at = 0; at < flow.code.size(); at++) {
                     if (flow.code.get(at) instanceof java.lang.classfile.instruction.LabelTarget target
                             && flow.frames.containsKey(target.label())) {
