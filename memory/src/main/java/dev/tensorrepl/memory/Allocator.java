@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNull;
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Leases.Lease;
 import dev.tensorrepl.memory.Reclaimer.Urgency;
+import dev.tensorrepl.memory.context.Lifetime;
 import dev.tensorrepl.memory.context.ThreadScope;
 import dev.tensorrepl.memory.policy.Policy;
 import dev.tensorrepl.memory.policy.Pool;
@@ -65,6 +66,8 @@ public final class Allocator {
     /** The true peak of allocated bytes is at least about this. */
     private long provenPeak;
 
+    private long allocatedAtReset;
+
     /** An allocator that reserves at most {@code limit} bytes. */
     public Allocator(String device, MemorySource source, Policy policy, Reclaimer reclaimer, long limit) {
         this.device = device;
@@ -118,6 +121,9 @@ public final class Allocator {
                 block.useOrder = ++uses;
                 reclaimer.handedOut(block.size);
                 peak.allocated(block, allocated(), measured || !leases.anyEscaped());
+                if (allocated() == counters.peak(Stat.ALLOCATED_BYTES)) {
+                    history.notePeak();
+                }
                 if (escaped) {
                     escape(buffer, block);
                 }
@@ -199,7 +205,8 @@ public final class Allocator {
         counters.resetPeak(stat);
         if (stat == Stat.ALLOCATED_BYTES || stat == Stat.ACTIVE_BYTES) {
             peak.reset(allocated(), lastSerial);
-            provenPeak = allocated();
+            provenPeak = allocatedAtReset = allocated();
+            history.notePeakReset();
         }
     }
 
@@ -271,6 +278,16 @@ public final class Allocator {
                 .filter(block -> block.thread == thread)
                 .map(Capture::describe)
                 .toList();
+    }
+
+    public synchronized Lifetime.Marks marks() {
+        return history.marks();
+    }
+
+    /** The buffers that began or ended between two of the {@link #marks}, in the order of their births. */
+    public synchronized List<Lifetime> lifetimes(long from, long to) {
+        repair();
+        return history.lifetimes(from, to, allocatedBlocks());
     }
 
     /** How allocated and reserved bytes went since the last call. Leaves the counters' peaks alone. */
@@ -423,7 +440,7 @@ public final class Allocator {
         for (PeakWatch watch = peak.next; watch != null && leases.anyEscaped(); watch = watch.next) {
             if (!measured && watch.wantsCollection(allocated() + size)) {
                 long start = System.nanoTime();
-                if (reclaimer.searchAll(allocated(), size, Urgency.NOW)) {
+                if (searchAll(size, Urgency.NOW)) {
                     sweepAll(size);
                 }
                 watch.budgetNanos -= System.nanoTime() - start;
@@ -442,7 +459,7 @@ public final class Allocator {
                 return;
             }
         }
-        if (reclaimer.searchAll(allocated(), size, Urgency.PEAK)) {
+        if (searchAll(size, Urgency.PEAK)) {
             sweepAll(size);
         }
     }
@@ -454,7 +471,8 @@ public final class Allocator {
 
     private boolean overstatesPeak(long size) {
         long then = allocated() + size;
-        return then > counters.peak(Stat.ALLOCATED_BYTES) && then - provenPeak > reclaimer.tolerance(provenPeak);
+        return then > counters.peak(Stat.ALLOCATED_BYTES)
+                && then - provenPeak > reclaimer.tolerance(provenPeak - allocatedAtReset);
     }
 
     private @Nullable Place locate() {
@@ -499,7 +517,7 @@ public final class Allocator {
         }
         if (grows(block, size)
                 && leases.anyEscaped()
-                && reclaimer.searchAll(allocated(), size, urgency(imitating && (block == null || placementMatters)))) {
+                && searchAll(size, urgency(imitating && (block == null || placementMatters)))) {
             sweepAll(size);
             block = cache.bestFit(size);
         }
@@ -519,7 +537,7 @@ public final class Allocator {
     }
 
     private @Nullable Block collectBeforeFailing(long size) {
-        if (leases.anyEscaped() && reclaimer.searchAll(allocated(), size, Urgency.NOW)) {
+        if (leases.anyEscaped() && searchAll(size, Urgency.NOW)) {
             sweepAll(size);
         }
         Block block = cache.bestFit(size);
@@ -529,6 +547,11 @@ public final class Allocator {
         counters.retries++;
         cache.trim(0);
         return cache.grow(size, limit - reserved());
+    }
+
+    private boolean searchAll(long request, Urgency urgency) {
+        return reclaimer.searchAll(
+                allocated(), request, urgency, () -> leases.doubtfulBytes(true) < leases.doubtfulBytes(false) / 8);
     }
 
     private void sweepAll(long request) {

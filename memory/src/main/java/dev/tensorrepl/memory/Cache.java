@@ -286,6 +286,7 @@ final class Cache {
         countInactiveSplit(freed, -1);
         count(freed, -1);
         history.add(Event.Action.FREE, freed.address, freed.requested, freed.madeAt);
+        history.noteRole(freed.role);
         if (!policy.keepsSpares() || !spares.offer(freed)) {
             merge(freed);
         }

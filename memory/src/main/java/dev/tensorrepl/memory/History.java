@@ -1,12 +1,18 @@
 package dev.tensorrepl.memory;
 
 import static java.util.Objects.requireNonNull;
+import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.memory.context.EventClock;
+import dev.tensorrepl.memory.context.Lifetime;
+import dev.tensorrepl.memory.context.Role;
 import java.util.ArrayList;
 import java.util.Arrays;
+import java.util.HashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.concurrent.TimeUnit;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** An allocator's latest events, and its curve, both in bounded memory. Not thread-safe. */
@@ -24,6 +30,8 @@ final class History {
     private final @Nullable Piece[] pieces = new Piece[Event.KEPT / Piece.EVENTS];
 
     private long eventCount;
+    private long peakEvent = -1;
+    private long resetEvent;
 
     /** While this is off there are no events, and the curve has its peaks but not their times. */
     volatile boolean tracing = true;
@@ -44,6 +52,9 @@ final class History {
         final byte[] actions = new byte[EVENTS];
         final long[] numbers = new long[NUMBERS_PER_EVENT * EVENTS];
         final @Nullable Place[] places = new Place[EVENTS];
+
+        /** What each buffer that was freed had been. */
+        final @Nullable Role[] roles = new Role[EVENTS];
     }
 
     History(Counters counters) {
@@ -77,8 +88,60 @@ final class History {
         extendCurve(now);
     }
 
+    /** Call this after the event of a buffer's end. */
+    @SuppressWarnings("ReferenceEquality")
+    void noteRole(Role role) {
+        if (tracing) {
+            int index = (int) (eventCount - 1) & (Event.KEPT - 1);
+            @Nullable Role[] roles = requireNonNull(pieces[index / Piece.EVENTS]).roles;
+            if (roles[index % Piece.EVENTS] != role) {
+                roles[index % Piece.EVENTS] = role;
+            }
+        }
+    }
+
+    void notePeak() {
+        peakEvent = eventCount - 1;
+    }
+
+    void notePeakReset() {
+        peakEvent = -1;
+        resetEvent = eventCount;
+    }
+
+    Lifetime.Marks marks() {
+        return new Lifetime.Marks(eventCount, peakEvent, resetEvent);
+    }
+
+    /** The buffers that began or ended in a stretch of events, as far as that is remembered, in the order of their births. */
+    List<Lifetime> lifetimes(long from, long to, Stream<Block> allocated) {
+        long first = Math.max(from, eventCount - Event.KEPT);
+        int length = Math.clamp(to - first, 0, Event.KEPT);
+        Map<Long, Lifetime> ends = new HashMap<>();
+        allocated.forEach(
+                block -> ends.put(block.address, new Lifetime(block.requested, -1, Integer.MAX_VALUE, block.role)));
+        List<Lifetime> lifetimes = new ArrayList<>();
+        for (long number = eventCount - 1; number >= first; number--) {
+            Piece piece = requireNonNull(pieces[(int) (number % Event.KEPT) / Piece.EVENTS]);
+            int slot = (int) (number % Piece.EVENTS);
+            long address = piece.numbers[NUMBERS_PER_EVENT * slot];
+            int time = (int) (number - first);
+            Event.Action action = ACTIONS[piece.actions[slot]];
+            Lifetime end = action == Event.Action.ALLOC ? ends.remove(address) : null;
+            if (action == Event.Action.FREE) {
+                long size = piece.numbers[NUMBERS_PER_EVENT * slot + 1];
+                ends.put(address, new Lifetime(size, -1, time, requireNonNullElse(piece.roles[slot], Role.OTHER)));
+            } else if (end != null && time < length) {
+                lifetimes.add(new Lifetime(end.size(), time, Math.min(end.died(), length), end.role()));
+            }
+        }
+        ends.values().stream().filter(old -> old.died() < length).forEach(lifetimes::add);
+        return lifetimes.reversed();
+    }
+
     void forgetEvents() {
         eventCount = 0;
+        notePeakReset();
     }
 
     List<Event> events() {

@@ -1,5 +1,7 @@
 package dev.tensorrepl.memory;
 
+import java.util.function.BooleanSupplier;
+
 /**
  * How an {@link Allocator} has dead buffers found. A buffer that nobody closed counts as allocated until the weak
  * reference to it is cleared, and a reclaimer brings that about. It serves one allocator, under that allocator's lock.
@@ -25,8 +27,8 @@ public interface Reclaimer {
 
     default void handedOut(long bytes) {}
 
-    /** The most that the peak may be overstated by, where the true one is at least this, unless a search would cost too much just now. */
-    default long tolerance(long peak) {
+    /** The most that the peak may be overstated by, where it has truly risen by this much, unless a search would cost too much just now. */
+    default long tolerance(long rise) {
         return Long.MAX_VALUE;
     }
 
@@ -40,8 +42,12 @@ public interface Reclaimer {
         return false;
     }
 
-    /** Searches among all buffers if that is due. Returns whether it did. */
-    default boolean searchAll(long allocated, long request, Urgency urgency) {
+    /**
+     * Searches among all buffers if that is due. Returns whether it did.
+     *
+     * @param mostlyRecent whether nearly all buffers that may be dead are such as {@link #searchRecent} finds
+     */
+    default boolean searchAll(long allocated, long request, Urgency urgency, BooleanSupplier mostlyRecent) {
         return false;
     }
 

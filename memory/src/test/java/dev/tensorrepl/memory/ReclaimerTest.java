@@ -7,6 +7,7 @@ import static org.assertj.core.api.Assertions.assertThatThrownBy;
 import dev.tensorrepl.memory.policy.Policy;
 import java.util.ArrayList;
 import java.util.List;
+import java.util.function.BooleanSupplier;
 import org.junit.jupiter.api.Test;
 
 class ReclaimerTest {
@@ -25,7 +26,7 @@ class ReclaimerTest {
         List<Buffer> held = new ArrayList<>();
         Allocator allocator = allocator(new Reclaimer() {
             @Override
-            public boolean searchAll(long allocated, long request, Urgency urgency) {
+            public boolean searchAll(long allocated, long request, Urgency urgency, BooleanSupplier mostlyRecent) {
                 if (urgency == Urgency.NOW) {
                     held.forEach(Buffer::close);
                 }

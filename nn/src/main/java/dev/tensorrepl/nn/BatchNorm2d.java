@@ -47,9 +47,9 @@ public final class BatchNorm2d extends Layer {
     /** Normalizes {@code [batch, channels, height, width]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> {
+        return pass(x, input -> {
             TensorImpl result = Normalization.overBatch(
-                    unwrap(x),
+                    input,
                     unwrap(weight),
                     unwrap(bias),
                     unwrap(runningMean),

@@ -38,7 +38,7 @@ public final class Conv1d extends Layer {
     /** Convolves {@code [batch, in, length]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Convolution.apply(unwrap(x), unwrap(weight), optional(bias), options));
+        return pass(x, input -> Convolution.apply(input, unwrap(weight), optional(bias), options));
     }
 
     @Override

@@ -1,7 +1,5 @@
 package dev.tensorrepl.nn;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-
 import dev.tensorrepl.nn.ops.RandomOps;
 import dev.tensorrepl.tensor.Tensor;
 
@@ -20,7 +18,7 @@ public final class Dropout extends Layer {
     /** Takes floats of any shape. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> RandomOps.dropout(unwrap(x), isTraining() ? p : 0).copyOrBorrowed(unwrap(x)));
+        return pass(x, input -> RandomOps.dropout(input, isTraining() ? p : 0).copyOrBorrowed(input));
     }
 
     @Override

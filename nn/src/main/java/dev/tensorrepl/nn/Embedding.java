@@ -19,7 +19,7 @@ public final class Embedding extends Layer {
     /** Adds a last dimension to integers of any shape. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Compositions.embedding(unwrap(x), unwrap(weight)));
+        return pass(x, input -> Compositions.embedding(input, unwrap(weight)));
     }
 
     @Override

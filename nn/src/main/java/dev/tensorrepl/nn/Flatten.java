@@ -1,7 +1,5 @@
 package dev.tensorrepl.nn;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.Reshaping;
 import dev.tensorrepl.tensor.core.TensorImpl;
@@ -14,7 +12,9 @@ public final class Flatten extends Layer {
     /** Reshapes {@code [batch, ...]} to {@code [batch, size]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Reshaping.flatten(TensorImpl.argument("flatten", unwrap(x)), 1, -1)
-                .copyOrBorrowed(unwrap(x)));
+        return pass(
+                x,
+                input -> Reshaping.flatten(TensorImpl.argument("flatten", input), 1, -1)
+                        .copyOrBorrowed(input));
     }
 }

@@ -13,10 +13,8 @@ import dev.tensorrepl.nn.ops.Pooling;
 import dev.tensorrepl.nn.ops.RandomOps;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.backend.ScalarType;
-import dev.tensorrepl.tensor.core.Checkpoint;
 import dev.tensorrepl.tensor.core.Literal;
 import dev.tensorrepl.tensor.core.TensorImpl;
-import dev.tensorrepl.tensor.ops.Closeness;
 import java.util.Arrays;
 import java.util.List;
 import java.util.function.UnaryOperator;
@@ -153,11 +151,8 @@ public final class Functions {
 
     /** Applies a function, but saves only {@code x}, and computes the rest again in the backward pass with the same random numbers. */
     public static Tensor checkpoint(UnaryOperator<Tensor> function, Tensor x) {
-        return op(() -> Checkpoint.run(
-                input -> Bridge.call("checkpoint", function, APPLY, input, function),
-                Compositions::checksum,
-                Closeness::equal,
-                TensorImpl.argument("checkpoint", unwrap(x))));
+        return op(() ->
+                Checkpointing.run(input -> Bridge.call("checkpoint", function, APPLY, input, function), unwrap(x)));
     }
 
     /** Scales the gradients down so that their joint norm is at most {@code maxNorm}. Returns the norm that they had. */

@@ -53,7 +53,7 @@ public final class LSTM extends Layer {
     /** The output alone, from states of zeros. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> run(unwrap(x), null, null).getFirst());
+        return pass(x, input -> run(input, null, null).getFirst());
     }
 
     /** The output and the last states, from given ones. Null stands for zeros. */

@@ -41,6 +41,7 @@ import java.util.Set;
 import java.util.concurrent.ConcurrentHashMap;
 import java.util.function.Supplier;
 import java.util.function.UnaryOperator;
+import java.util.regex.Pattern;
 import java.util.stream.Collectors;
 import java.util.stream.Stream;
 
@@ -185,6 +186,32 @@ public abstract class Layer extends Activity.Part {
         return training;
     }
 
+    /**
+     * Has this layer's {@code forward} go through {@code checkpoint}, or no longer. It then keeps only its input for the
+     * backward pass, which runs it again. Returns this layer.
+     */
+    public Layer checkpointing(boolean on) {
+        if (on && !isBuiltIn()) {
+            Checkpointing.requireWovenForward(this);
+        }
+        Activity.setCheckpointer(this, on ? Checkpointing::run : null);
+        return this;
+    }
+
+    /** The layers inside this one at a path as reports write it, where {@code *} is any number: {@code blocks[*].attention}. */
+    public List<Layer> layersAt(String path) {
+        String pattern = "\\.?" + Pattern.quote(path).replace("*", "\\E\\d+\\Q");
+        List<Layer> found = layers().stream()
+                .filter(member -> member.step().matches(pattern))
+                .map(member -> (Layer) member.value())
+                .toList();
+        if (found.isEmpty()) {
+            throw new IllegalArgumentException("layersAt: " + name() + " has no layer at " + PlainText.quoted(path)
+                    + "; println lists its layers");
+        }
+        return found;
+    }
+
     /** Replaces each tensor by a copy on a device, so make the optimizer afterwards. Returns this layer. */
     public final Layer to(Device device) {
         return convert(tensor -> Transfers.to("to", tensor, Backends.named(device.toString())));
@@ -232,8 +259,11 @@ public abstract class Layer extends Activity.Part {
     }
 
     /** Runs the forward pass of a built-in layer, which its errors then name. */
-    final Tensor pass(Supplier<TensorImpl> body) {
-        return Bridge.op(() -> within(body));
+    final Tensor pass(Tensor x, UnaryOperator<TensorImpl> body) {
+        return Bridge.op(() -> {
+            boolean checkpointed = Activity.isCheckpointed(this);
+            return within(() -> checkpointed ? Checkpointing.run(body, unwrap(x)) : body.apply(unwrap(x)));
+        });
     }
 
     final <T> T within(Supplier<T> body) {
@@ -241,7 +271,9 @@ public abstract class Layer extends Activity.Part {
         Role.Layer place = requireNonNull(OpScope.current().activity.role().layer());
         try {
             T result = body.get();
-            place.outputBytes = result instanceof TensorImpl tensor ? tensor.nbytes() : 0;
+            if (result instanceof TensorImpl tensor) {
+                Activity.noteOutput(place, tensor);
+            }
             return result;
         } catch (IllegalArgumentException | IndexOutOfBoundsException e) {
             if (this instanceof Sequential) {

@@ -33,7 +33,7 @@ public final class LayerNorm extends Layer {
     /** Normalizes {@code [..., size]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Normalization.overLast("layerNorm", true, unwrap(x), unwrap(weight), optional(bias), eps));
+        return pass(x, input -> Normalization.overLast("layerNorm", true, input, unwrap(weight), optional(bias), eps));
     }
 
     @Override

@@ -31,7 +31,7 @@ public final class Linear extends Layer {
     /** Maps {@code [..., in]} to {@code [..., out]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> apply(unwrap(x)));
+        return pass(x, input -> apply(input));
     }
 
     TensorImpl apply(TensorImpl x) {

@@ -1,7 +1,5 @@
 package dev.tensorrepl.nn;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-
 import dev.tensorrepl.nn.ops.Pooling;
 import dev.tensorrepl.tensor.Tensor;
 
@@ -31,7 +29,7 @@ public final class MaxPool2d extends Layer {
     /** Pools {@code [batch, channels, height, width]}. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Pooling.apply(true, unwrap(x), size, stride, padding));
+        return pass(x, input -> Pooling.apply(true, input, size, stride, padding));
     }
 
     @Override

@@ -1,5 +1,6 @@
 package dev.tensorrepl.nn;
 
+import static dev.tensorrepl.nn.Functions.optional;
 import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
 import static java.util.stream.Collectors.joining;
 
@@ -8,6 +9,7 @@ import dev.tensorrepl.nn.ops.Compositions;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.Tensors;
 import dev.tensorrepl.tensor.backend.ScalarType;
+import dev.tensorrepl.tensor.core.Activity;
 import dev.tensorrepl.tensor.core.Layout;
 import dev.tensorrepl.tensor.core.TensorImpl;
 import dev.tensorrepl.tensor.core.Views;
@@ -75,43 +77,59 @@ public final class MultiheadAttention extends Layer {
      * where a query does not see a key, or floats to add.
      */
     public Tensor forward(Tensor query, Tensor key, Tensor value, @Nullable Tensor mask) {
-        return pass(() -> {
-            List<TensorImpl> inputs = Stream.of(query, key, value)
-                    .map(input -> TensorImpl.argument("attention", unwrap(input)))
-                    .toList();
-            long size = inProjWeight.size(1);
-            if (inputs.stream()
-                    .anyMatch(input -> input.layout.rank() != query.dim()
-                            || query.dim() < 2
-                            || query.dim() > 3
-                            || input.size(-1) != size)) {
-                throw new IllegalArgumentException(
-                        "needs " + (batchFirst ? "[batch, positions, " : "[positions, batch, ") + size + "], not "
-                                + inputs.stream()
-                                        .map(input -> input.layout.toString())
-                                        .distinct()
-                                        .collect(joining(" and ")));
-            }
-            TensorImpl joint = query.equals(key) && key.equals(value)
-                    ? Compositions.linear(unwrap(query), unwrap(inProjWeight), unwrap(inProjBias))
-                    : null;
-            List<TensorImpl> parts = IntStream.range(0, 3)
-                    .mapToObj(k -> joint != null
-                            ? joint.narrow(-1, k * size, size)
-                            : Compositions.linear(
-                                    inputs.get(k),
-                                    unwrap(inProjWeight).narrow(0, k * size, size),
-                                    unwrap(inProjBias).narrow(0, k * size, size)))
-                    .map(part -> Views.moveDim(
-                            part.reshape(Layout.join(
-                                    Arrays.copyOf(part.layout.shape, query.dim() - 1), heads, size / heads)),
-                            positions(query),
-                            -2))
-                    .toList();
-            TensorImpl allowed = mask == null ? null : allowed(unwrap(mask), query.dim());
-            TensorImpl attended = Attention.apply(parts.get(0), parts.get(1), parts.get(2), allowed, causal);
-            return outProj.apply(Views.moveDim(attended, -2, positions(query)).reshape(query.shape()));
-        });
+        TensorImpl keys = besides(query, key);
+        TensorImpl values = besides(query, value);
+        TensorImpl hidden = besides(query, mask);
+        boolean ownKeys = query != null && query.equals(key);
+        boolean ownValues = query != null && query.equals(value);
+        return pass(query, queries -> attend(queries, ownKeys ? queries : keys, ownValues ? queries : values, hidden));
+    }
+
+    /** A checkpoint keeps the other arguments for its second pass. */
+    private @Nullable TensorImpl besides(Tensor query, @Nullable Tensor other) {
+        TensorImpl tensor = optional(other);
+        return tensor != null && Activity.isCheckpointed(this) && !tensor.equals(unwrap(query))
+                ? tensor.escape()
+                : tensor;
+    }
+
+    private TensorImpl attend(
+            TensorImpl query, @Nullable TensorImpl key, @Nullable TensorImpl value, @Nullable TensorImpl mask) {
+        List<TensorImpl> inputs = Stream.of(query, key, value)
+                .map(input -> TensorImpl.argument("attention", input))
+                .toList();
+        long size = inProjWeight.size(1);
+        if (inputs.stream()
+                .anyMatch(input -> input.layout.rank() != query.layout.rank()
+                        || query.layout.rank() < 2
+                        || query.layout.rank() > 3
+                        || input.size(-1) != size)) {
+            throw new IllegalArgumentException(
+                    "needs " + (batchFirst ? "[batch, positions, " : "[positions, batch, ") + size + "], not "
+                            + inputs.stream()
+                                    .map(input -> input.layout.toString())
+                                    .distinct()
+                                    .collect(joining(" and ")));
+        }
+        TensorImpl joint = query.equals(key) && key.equals(value)
+                ? Compositions.linear(query, unwrap(inProjWeight), unwrap(inProjBias))
+                : null;
+        List<TensorImpl> parts = IntStream.range(0, 3)
+                .mapToObj(k -> joint != null
+                        ? joint.narrow(-1, k * size, size)
+                        : Compositions.linear(
+                                inputs.get(k),
+                                unwrap(inProjWeight).narrow(0, k * size, size),
+                                unwrap(inProjBias).narrow(0, k * size, size)))
+                .map(part -> Views.moveDim(
+                        part.reshape(Layout.join(
+                                Arrays.copyOf(part.layout.shape, query.layout.rank() - 1), heads, size / heads)),
+                        positions(query),
+                        -2))
+                .toList();
+        TensorImpl allowed = mask == null ? null : allowed(mask, query.layout.rank());
+        TensorImpl attended = Attention.apply(parts.get(0), parts.get(1), parts.get(2), allowed, causal);
+        return outProj.apply(Views.moveDim(attended, -2, positions(query)).reshape(query.layout.shape));
     }
 
     @Override
@@ -119,8 +137,8 @@ public final class MultiheadAttention extends Layer {
         return "MultiheadAttention(" + inProjWeight.size(1) + ", " + heads + ")";
     }
 
-    private int positions(Tensor x) {
-        return batchFirst ? x.dim() - 2 : 0;
+    private int positions(TensorImpl x) {
+        return batchFirst ? x.layout.rank() - 2 : 0;
     }
 
     private TensorImpl allowed(TensorImpl mask, int rank) {

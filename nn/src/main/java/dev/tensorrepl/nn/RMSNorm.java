@@ -29,7 +29,7 @@ public final class RMSNorm extends Layer {
     @Override
     public Tensor forward(Tensor x) {
         double epsilon = Double.isNaN(eps) ? Functions.epsilonOf(unwrap(x)) : eps;
-        return pass(() -> Normalization.overLast("rmsNorm", false, unwrap(x), unwrap(weight), null, epsilon));
+        return pass(x, input -> Normalization.overLast("rmsNorm", false, input, unwrap(weight), null, epsilon));
     }
 
     @Override

@@ -1,7 +1,5 @@
 package dev.tensorrepl.nn;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.ops.Elementwise;
 import dev.tensorrepl.tensor.ops.Op;
@@ -14,6 +12,6 @@ public final class ReLU extends Layer {
     /** Takes a tensor of any shape. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> Elementwise.apply(Op.RELU, unwrap(x)));
+        return pass(x, input -> Elementwise.apply(Op.RELU, input));
     }
 }

@@ -1,15 +1,14 @@
 package dev.tensorrepl.nn;
 
-import static dev.tensorrepl.tensor.core.TensorImpl.unwrap;
-
 import dev.tensorrepl.nn.ops.Bridge;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.OpScope;
 import dev.tensorrepl.tensor.core.TensorImpl;
+import java.util.Iterator;
 import java.util.List;
 
 /** Layers one after the other, as PyTorch's {@code nn.Sequential}. */
-public final class Sequential extends Layer {
+public final class Sequential extends Layer implements Iterable<Layer> {
     private final List<Layer> layers;
 
     /** Chains layers, whose keys in a state dict are their positions. */
@@ -27,22 +26,33 @@ public final class Sequential extends Layer {
         return layers.get(index);
     }
 
+    /** The number of layers. */
+    public int size() {
+        return layers.size();
+    }
+
+    /** Goes through the layers in order. */
+    @Override
+    public Iterator<Layer> iterator() {
+        return layers.iterator();
+    }
+
     /** Gives each result to the next layer. */
     @Override
     public Tensor forward(Tensor x) {
-        return pass(() -> {
-            TensorImpl current = TensorImpl.argument("Sequential", unwrap(x)).retain();
+        return pass(x, input -> {
+            TensorImpl current = TensorImpl.argument("Sequential", input).retain();
             try {
                 for (Layer layer : layers) {
-                    TensorImpl input = current;
-                    current = OpScope.call(() -> Bridge.call("Sequential", layer, FORWARD, input, layer::forward)
+                    TensorImpl last = current;
+                    current = OpScope.call(() -> Bridge.call("Sequential", layer, FORWARD, last, layer::forward)
                             .retain());
-                    input.release();
+                    last.release();
                 }
             } finally {
                 OpScope.current().own(current);
             }
-            return current.copyOrBorrowed(unwrap(x));
+            return current.copyOrBorrowed(input);
         });
     }
 

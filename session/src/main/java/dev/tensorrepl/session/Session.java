@@ -15,20 +15,26 @@ import dev.tensorrepl.session.source.Location;
 import dev.tensorrepl.session.source.SavedScript;
 import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Spelling;
+import dev.tensorrepl.session.source.Token;
 import dev.tensorrepl.session.source.UserFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
+import java.util.ArrayDeque;
 import java.util.ArrayList;
 import java.util.Collections;
+import java.util.Deque;
 import java.util.HashMap;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.NavigableMap;
 import java.util.Optional;
+import java.util.Set;
 import java.util.TreeMap;
 import java.util.function.Function;
 import java.util.function.LongSupplier;
+import java.util.stream.Collectors;
 import java.util.stream.Stream;
 import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.JShell;
@@ -341,6 +347,29 @@ public final class Session implements AutoCloseable {
                         variables().stream().map(Variable::name), declarations().map(DeclarationSnippet::name))
                 .distinct()
                 .toList();
+    }
+
+    /** The words of some code, and of the methods and classes that it leads to by name. */
+    public Set<String> wordsReachedBy(String source) {
+        Set<String> words = new HashSet<>();
+        Map<String, List<DeclarationSnippet>> byName =
+                declarations().collect(Collectors.groupingBy(DeclarationSnippet::name));
+        Deque<String> unread = new ArrayDeque<>(List.of(source));
+        while (!unread.isEmpty()) {
+            for (Token token : Token.code(unread.pop())) {
+                if (token.kind() == Token.Kind.NAME && words.add(token.text())) {
+                    byName.getOrDefault(token.text(), List.of()).forEach(snippet -> unread.push(snippet.source()));
+                    // A variable leads to the methods of its class, and a lambda to its own code.
+                    evaluator.variables.find(token.text()).map(Variable::code).ifPresent(unread::push);
+                }
+            }
+        }
+        return words;
+    }
+
+    /** Tells the user of a side effect. */
+    public void notice(String message) {
+        frontend.notice(message);
     }
 
     /** The methods or the classes, one line each. */

@@ -8,8 +8,6 @@ import dev.tensorrepl.magics.cells.Probe;
 import dev.tensorrepl.session.Magic;
 import dev.tensorrepl.session.MagicCall;
 import dev.tensorrepl.session.Session;
-import dev.tensorrepl.session.source.Cell;
-import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.tensor.Tensors;
 import java.time.Duration;
 import java.util.HashMap;
@@ -53,7 +51,7 @@ record Timeit(String name) implements Magic {
             flags.put(flag.group(1), Options.count("-" + flag.group(1), flag.group(2)));
             rest = flag.group(3);
         }
-        LongSupplier loop = compile(Code.of(call.withArguments(rest)), session);
+        LongSupplier loop = Code.compile(Code.of(call.withArguments(rest)), LOOP, " }" + FINISH, session);
         Tensors.synchronize();
         Integer given = flags.get("n");
         long loops = given != null ? given : calibrate(loop);
@@ -69,15 +67,6 @@ record Timeit(String name) implements Magic {
                 / runs);
         return Display.text(Words.duration(mean) + " ± " + Words.duration(deviation) + " per loop (mean ± std. dev. of "
                 + Words.count(runs, "run") + ", " + Words.count(loops, "loop") + " each)");
-    }
-
-    private static LongSupplier compile(Cell code, Session session) {
-        Cell expression = code.part(code.source().replaceFirst(";\\s*$", ""), 0);
-        try {
-            return session.prepare(LOOP + Probe.class.getName() + ".consume(", expression, "\n); }" + FINISH);
-        } catch (CellFailure noValue) {
-            return session.prepare(LOOP, code, "\n; }" + FINISH);
-        }
     }
 
     private static long calibrate(LongSupplier loop) {

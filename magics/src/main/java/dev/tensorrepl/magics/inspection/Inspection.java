@@ -19,6 +19,7 @@ import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
 import dev.tensorrepl.report.diagnosis.Holders;
+import dev.tensorrepl.report.fit.PeakRemedy;
 import dev.tensorrepl.report.view.OutOfMemoryView;
 import dev.tensorrepl.report.view.WhyView;
 import dev.tensorrepl.session.Session;
@@ -77,7 +78,8 @@ public final class Inspection implements AutoCloseable {
     }
 
     /** For any thread that has just run out of memory. It neither collects nor waits. */
-    public static String explain(Session session, Allocator allocator, Shortage shortage) {
+    public static String explain(
+            Session session, Allocator allocator, Shortage shortage, String verdict, List<PeakRemedy> remedies) {
         try {
             SessionHeap heap = new SessionHeap(session);
             Capture capture = allocator.capture();
@@ -87,6 +89,8 @@ public final class Inspection implements AutoCloseable {
             return OutOfMemoryView.message(
                     shortage,
                     Diagnosis.of(capture, new Holders(search, List.of()), scope),
+                    verdict,
+                    remedies,
                     ModelNames.audience(session, "%why"),
                     Internals.defaultDevice().toString().equals(shortage.device()));
         } catch (RuntimeException | VirtualMachineError e) {

@@ -1,5 +1,7 @@
 package dev.tensorrepl.magics.memory;
 
+import dev.tensorrepl.magics.fit.Fit;
+import dev.tensorrepl.magics.fit.Remedies;
 import dev.tensorrepl.magics.inspection.CellPlace;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
@@ -18,10 +20,11 @@ public final class MemoryMagics {
 
     /** The allocators are the process's, so they report to the session that was set up last. */
     public static void addTo(Session session) {
+        Remedies remedies = new Remedies(session);
         Backends.forEach(backend -> {
             Allocator allocator = backend.allocator();
             allocator.setLocator(new CellPlace.Locator(session));
-            allocator.setExplainer(shortage -> Inspection.explain(session, allocator, shortage));
+            allocator.setExplainer(shortage -> remedies.explain(allocator, shortage));
         });
         HolderNames.install(Inspection.holderNames(session));
         Recorders recorders = new Recorders();
@@ -29,9 +32,9 @@ public final class MemoryMagics {
         MemWatch watch = new MemWatch(recorders, process);
         session.setExplanations(process::explain);
         MemMark mark = new MemMark(process);
-        Stream.of(recorders, watch, process, new HeapTrimmer()).forEach(session::observe);
+        Stream.of(recorders, remedies, watch, process, new HeapTrimmer()).forEach(session::observe);
         Stream.of(
-                        new Why(process),
+                        new Why(process, remedies),
                         new MemInfo(),
                         new Gc(process),
                         new Del("%del", process),
@@ -41,6 +44,8 @@ public final class MemoryMagics {
                         new MemDiff(mark, process),
                         new Memit("%memit", recorders, process),
                         new Memit("%%memit", recorders, process),
+                        new Fit("%%fit", remedies),
+                        new Fit("%fit", remedies),
                         watch,
                         new MemTimeline(recorders),
                         new MemMap(),

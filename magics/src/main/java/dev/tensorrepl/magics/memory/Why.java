@@ -8,6 +8,7 @@ import dev.tensorrepl.display.Display;
 import dev.tensorrepl.holders.HolderSearch.Effort;
 import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.magics.cells.Probe;
+import dev.tensorrepl.magics.fit.Remedies;
 import dev.tensorrepl.magics.inspection.Inspection;
 import dev.tensorrepl.magics.inspection.ModelNames;
 import dev.tensorrepl.magics.inspection.ProcessWatch;
@@ -21,6 +22,7 @@ import dev.tensorrepl.report.Holdings;
 import dev.tensorrepl.report.ProcessReport;
 import dev.tensorrepl.report.Report;
 import dev.tensorrepl.report.diagnosis.Diagnosis.Scope;
+import dev.tensorrepl.report.fit.PeakRemedy;
 import dev.tensorrepl.report.view.Audience;
 import dev.tensorrepl.report.view.PeakView;
 import dev.tensorrepl.report.view.ReportJson;
@@ -43,7 +45,7 @@ import java.util.function.Supplier;
 import org.jspecify.annotations.Nullable;
 
 /** Names who holds memory, and the fix. */
-record Why(ProcessWatch process) implements Magic {
+record Why(ProcessWatch process, Remedies remedies) implements Magic {
     private static final Object NOTHING = new Object();
 
     @Override
@@ -183,16 +185,17 @@ record Why(ProcessWatch process) implements Magic {
                         others);
     }
 
-    private static Display peak(Options options, Session session) {
+    private Display peak(Options options, Session session) {
         Inspection.collect(options.allocator());
         Peak peak = options.allocator().describePeak();
         Optional<Shortage.At> failure = options.allocator().failureAtPeak();
         Audience audience = ModelNames.audience(session, "--all");
+        List<PeakRemedy> ways = remedies.forPeak(options.allocator(), peak);
         return options.json()
                 ? PeakView.json(peak, failure)
-                        .withAll(new RolesView(peak.parts(), audience).json())
+                        .withAll(new RolesView(peak.parts(), audience, ways).json())
                         .display()
-                : PeakView.display(peak, failure, audience, options.all());
+                : PeakView.display(peak, failure, ways, audience, options.all());
     }
 
     private static Display pointer(long pointer, Options options, Scope scope, Session session) {

@@ -46,6 +46,9 @@ public record Role(Kind kind, @Nullable Layer layer) {
         /** The size of the layer's latest result. */
         public volatile long outputBytes;
 
+        /** That result's first dimension, which is mostly the batch. */
+        public volatile long outputRows;
+
         public Layer(@Nullable Layer parent, String step) {
             this.parent = parent;
             this.step = step;

@@ -2,6 +2,7 @@ package dev.tensorrepl.memory.gc;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.memory.Reclaimer;
+import java.util.function.BooleanSupplier;
 
 /**
  * Finds dead buffers for a device whose kernels cost nothing, which leaves time to be exact. It goes by bytes alone and
@@ -13,13 +14,13 @@ public final class ExactReclaimer implements Reclaimer {
     private long live;
 
     @Override
-    public long tolerance(long peak) {
-        return Math.max(LEAST_TOLERANCE, peak / 25);
+    public long tolerance(long rise) {
+        return Math.max(LEAST_TOLERANCE, rise / 25);
     }
 
     /** The allocator does not suspect a model's own buffers, so a model that was dropped is found once memory has doubled. */
     @Override
-    public boolean searchAll(long allocated, long request, Urgency urgency) {
+    public boolean searchAll(long allocated, long request, Urgency urgency, BooleanSupplier mostlyRecent) {
         boolean due = urgency == Urgency.NOW || urgency == Urgency.PEAK || allocated > 2 * live + 32 * Bytes.MIB;
         if (due) {
             FullCollection.run();

@@ -5,6 +5,7 @@ import dev.tensorrepl.memory.Reclaimer;
 import java.lang.ref.WeakReference;
 import java.time.Duration;
 import java.util.concurrent.atomic.LongAdder;
+import java.util.function.BooleanSupplier;
 import org.jspecify.annotations.Nullable;
 
 /** Finds dead buffers by making the JVM's collector run, and decides when that is worth its time. */
@@ -104,8 +105,8 @@ public final class GcScheduler implements Reclaimer {
     }
 
     @Override
-    public long tolerance(long peak) {
-        return peakTime.hasTime() ? Math.max(EARLY_YOUNG_BYTES, peak / 5) : Long.MAX_VALUE;
+    public long tolerance(long rise) {
+        return peakTime.hasTime() ? Math.max(EARLY_YOUNG_BYTES, rise / 5) : Long.MAX_VALUE;
     }
 
     @Override
@@ -131,10 +132,10 @@ public final class GcScheduler implements Reclaimer {
     }
 
     @Override
-    public boolean searchAll(long allocated, long request, Urgency urgency) {
+    public boolean searchAll(long allocated, long request, Urgency urgency, BooleanSupplier mostlyRecent) {
         boolean due = urgency == Urgency.NOW
                 || urgency == Urgency.PEAK
-                || fullIsDue(allocated, request, urgency == Urgency.HIGH);
+                || fullIsDue(allocated, request, urgency == Urgency.HIGH, mostlyRecent);
         if (due) {
             collectFull();
         }
@@ -157,7 +158,7 @@ public final class GcScheduler implements Reclaimer {
      * A full collection moves the survivors to where only another one finds them dead. The factor of two leaves a loop
      * room to get past those, and on to young collections alone.
      */
-    private boolean fullIsDue(long allocated, long request, boolean promptly) {
+    private boolean fullIsDue(long allocated, long request, boolean promptly, BooleanSupplier mostlyRecent) {
         need = Math.min(need, allocated + request);
         if (allocated + request > 2 * Math.max(need, request) + budget * 4 / 3) {
             // Where young collections cannot be had, this comes at every step of a loop, which a large heap makes dear.
@@ -173,7 +174,8 @@ public final class GcScheduler implements Reclaimer {
         return youngHasTried
                 && spaced
                 && Math.min(allocated, sinceFull + request) >= EARLY_FULL_BYTES
-                && fullTime.hasTime();
+                && fullTime.hasTime()
+                && (youngPause > 0 || !mostlyRecent.getAsBoolean());
     }
 
     /** There is no call for a young collection, so this fills the young generation until one happens. */

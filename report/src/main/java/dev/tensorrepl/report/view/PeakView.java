@@ -9,6 +9,7 @@ import dev.tensorrepl.memory.Peak;
 import dev.tensorrepl.memory.Place;
 import dev.tensorrepl.memory.Shortage;
 import dev.tensorrepl.report.Finding;
+import dev.tensorrepl.report.fit.PeakRemedy;
 import java.util.List;
 import java.util.Optional;
 
@@ -17,7 +18,8 @@ public final class PeakView {
 
     private PeakView() {}
 
-    public static Display display(Peak peak, Optional<Shortage.At> failure, Audience audience, boolean all) {
+    public static Display display(
+            Peak peak, Optional<Shortage.At> failure, List<PeakRemedy> remedies, Audience audience, boolean all) {
         Display failed = failure.map(last -> Display.text(peak.device() + " ran out of memory in "
                         + Places.label(Places.outermost(last.place())) + ", which asked for "
                         + Bytes.format(last.shortage().requested()) + " with "
@@ -39,7 +41,7 @@ public final class PeakView {
                                 PlainText.cut(heading, TextRenderer.USUAL_WIDTH),
                                 new FindingsView(audience, verbosity).rows(lines, peak.bytes())),
                         reason(peak),
-                        new RolesView(peak.parts(), audience).display(verbosity)));
+                        new RolesView(peak.parts(), audience, remedies).display(verbosity)));
     }
 
     public static Json json(Peak peak, Optional<Shortage.At> failure) {

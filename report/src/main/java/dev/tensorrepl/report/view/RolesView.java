@@ -11,14 +11,13 @@ import dev.tensorrepl.memory.Allocation;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.context.Role;
 import dev.tensorrepl.report.Holdings;
+import dev.tensorrepl.report.fit.PeakRemedy;
 import java.util.ArrayList;
-import java.util.HashMap;
 import java.util.IntSummaryStatistics;
 import java.util.Iterator;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Locale;
-import java.util.LongSummaryStatistics;
 import java.util.Map;
 import java.util.Optional;
 import java.util.TreeMap;
@@ -36,15 +35,23 @@ public final class RolesView {
     private final List<? extends Allocation> blocks;
     private final Function<Role.Layer, String> names;
 
+    private final List<PeakRemedy> remedies;
+
+    /** A view of what is allocated now. */
     public RolesView(List<? extends Allocation> blocks, Audience audience) {
+        this(blocks, audience, noGrad(blocks));
+    }
+
+    public RolesView(List<? extends Allocation> blocks, Audience audience, List<PeakRemedy> remedies) {
         this.blocks = blocks;
         this.names = audience.models();
+        this.remedies = remedies;
     }
 
     /** A row for each role, or nothing if there are no layers. */
     Display display(Verbosity verbosity) {
         if (blocks.stream().allMatch(block -> block.role().layer() == null)) {
-            return Display.group();
+            return remedies(remedies, verbosity);
         }
         List<Display.Entry> rows = sums().entrySet().stream()
                 .filter(role -> role.getValue() > (verbosity.all() ? 0 : Capture.size(blocks) / 100))
@@ -55,15 +62,18 @@ public final class RolesView {
                         "",
                         role.getKey().equals("activations") ? details(verbosity) : List.of()))
                 .toList();
-        return Display.group(Display.text("\nBy role:"), new Display.Entries(rows));
+        return Display.group(Display.text("\nBy role:"), new Display.Entries(rows), remedies(remedies, verbosity));
     }
 
-    /** The ways to need fewer activations, with no table around them. */
-    Display remedies(Verbosity verbosity) {
-        List<Display.Detail> fixes = fixes(verbosity);
+    /** Two are shown however little room there is, since the first may be one that the user cannot take. */
+    static Display remedies(List<PeakRemedy> remedies, Verbosity verbosity) {
+        List<Display.Detail> fixes = remedies.stream()
+                .limit(Math.max(2, verbosity.fixes()))
+                .map(remedy -> Display.Detail.code(remedy.line()))
+                .toList();
         return fixes.isEmpty()
                 ? Display.group()
-                : new Display.Entries(List.of(new Display.Entry("", "To keep fewer activations:", "", fixes)));
+                : new Display.Entries(List.of(new Display.Entry("", "To need less:", "", fixes)));
     }
 
     /** Such as {@code activations of net[0..3]}; empty unless layers made most of the blocks. */
@@ -103,11 +113,11 @@ public final class RolesView {
                                 .toList())
                 .with(
                         "remedies",
-                        remedies().stream()
+                        remedies.stream()
                                 .map(remedy -> new Json()
-                                        .with("code", remedy.code)
-                                        .with("advice", remedy.advice)
-                                        .with("frees", remedy.frees))
+                                        .with("code", remedy.code())
+                                        .with("advice", remedy.advice())
+                                        .with("frees", remedy.frees()))
                                 .toList());
     }
 
@@ -139,18 +149,7 @@ public final class RolesView {
                             .sum()),
                     Words.count(layers.size() - shown, "other layer")));
         }
-        details.addAll(fixes(verbosity));
         return details;
-    }
-
-    private List<Display.Detail> fixes(Verbosity verbosity) {
-        List<Display.Detail> fixes = new ArrayList<>();
-        remedies().stream()
-                .limit(verbosity.fixes())
-                .forEachOrdered(
-                        remedy -> fixes.add(Display.Detail.code(remedy.code + "  // " + (fixes.isEmpty() ? "" : "or: ")
-                                + remedy.advice + ": frees about " + Bytes.format(remedy.frees))));
-        return fixes;
     }
 
     /** The largest first. Layers count toward the part of a repeated block that they are in. */
@@ -195,68 +194,19 @@ public final class RolesView {
         });
     }
 
-    private record Remedy(String code, String advice, long frees) {}
-
-    /** The remedies that free at least a tenth of all the blocks. */
-    private List<Remedy> remedies() {
-        List<Allocation> unneeded = activations()
+    /** Is empty unless a graph that no backward pass has used has a tenth of the memory, and nothing shows that a model is trained. */
+    private static List<PeakRemedy> noGrad(List<? extends Allocation> blocks) {
+        long saved = Capture.size(blocks.stream()
                 .filter(block -> block.role().kind() == Role.Kind.SAVED)
-                .toList();
-        List<Role.Layer> models = unneeded.stream()
-                .flatMap(block -> Stream.ofNullable(block.role().layer()))
-                .map(Role.Layer::model)
-                .distinct()
-                .toList();
-        Stream<Remedy> noGrad = models.isEmpty() ? Stream.empty() : Stream.of(noGrad(models, Capture.size(unneeded)));
-        // A model that has gradients or an optimizer's state is being trained, which noGrad would stop.
+                .toList());
         boolean trained = blocks.stream()
                 .anyMatch(block -> block.role().kind() == Role.Kind.GRADIENTS
                         || block.role().kind() == Role.Kind.OPTIMIZER);
-        return (trained ? Stream.concat(checkpoint().stream(), noGrad) : Stream.concat(noGrad, checkpoint().stream()))
-                .filter(remedy -> remedy.frees > Capture.size(blocks) / 10)
-                .toList();
-    }
-
-    /** A model that no variable has goes by its class, which cannot be called. */
-    private Remedy noGrad(List<Role.Layer> models, long frees) {
-        Role.Layer first = models.getFirst();
-        boolean named = models.size() == 1 && !names.apply(first).equals(first.step);
-        String which = named ? "" : models.size() == 1 ? "for the " + first.step + ", " : "for each model, ";
-        return new Remedy(
-                "noGrad(() -> " + (named ? names.apply(first) : "model") + ".forward(x))",
-                which + "if no backward() follows",
-                frees);
-    }
-
-    /** Of the blocks in one list, each then keeps only its input, and one at a time is computed again. */
-    private Optional<Remedy> checkpoint() {
-        Map<Role.Layer, Long> saved = new HashMap<>();
-        activations()
-                .filter(block ->
-                        block.role().kind() == Role.Kind.SAVED || block.role().kind() == Role.Kind.NEEDED)
-                .forEach(block ->
-                        repeated(block.role().layer()).ifPresent(layer -> saved.merge(layer, block.size(), Long::sum)));
-        return saved.keySet().stream()
-                .collect(Collectors.groupingBy(layer ->
-                        names.apply(layer.model()) + INDEX.matcher(layer.path()).replaceAll("[*]")))
-                .values()
-                .stream()
-                .map(layers -> {
-                    LongSummaryStatistics bytes = layers.stream()
-                            .mapToLong(layer -> saved.getOrDefault(layer, 0L))
-                            .summaryStatistics();
-                    long inputs = layers.stream()
-                            .mapToLong(layer -> layer.outputBytes)
-                            .sum();
-                    return new Remedy(
-                            "checkpoint(block::forward, x)",
-                            "for each block of "
-                                    + merged(layers.stream()
-                                            .map(layer -> names.apply(layer.model()) + layer.path())
-                                            .toList()),
-                            bytes.getSum() - bytes.getMax() - inputs);
-                })
-                .max(comparingLong(Remedy::frees));
+        return trained
+                        || saved <= Capture.size(blocks) / 10
+                        || blocks.stream().allMatch(block -> block.role().layer() == null)
+                ? List.of()
+                : List.of(new PeakRemedy(null, PeakRemedy.NO_GRAD, saved));
     }
 
     /** The outermost layer around one that is an element of a list. */

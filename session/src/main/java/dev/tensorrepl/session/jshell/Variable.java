@@ -3,6 +3,7 @@ package dev.tensorrepl.session.jshell;
 import dev.tensorrepl.session.runtime.Slot;
 import dev.tensorrepl.session.source.Declaration;
 import dev.tensorrepl.session.source.Location;
+import dev.tensorrepl.session.source.Wrappers;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
 import java.lang.reflect.Type;
@@ -67,6 +68,22 @@ public final class Variable {
     /** Returns the value without letting it escape. The caller must read no tensor's elements, and keep nothing. */
     public @Nullable Object peek() {
         return slot.peek();
+    }
+
+    /** Gives it another value, which must be of its type. */
+    public void set(Object value) {
+        slot.fill(value);
+    }
+
+    /** Returns what names the code that its value can run: the declaration of a lambda or an object of a cell's class, or else nothing. */
+    public String code() {
+        Object value = declaredClass().isPrimitive() ? null : peek();
+        if (value == null || !Wrappers.isInCell(value.getClass())) {
+            return "";
+        }
+        return value.getClass().isHidden() || value.getClass().isAnonymousClass()
+                ? snippet.source()
+                : value.getClass().getSimpleName();
     }
 
     /** Whether this is a {@code $N}. */

@@ -5,6 +5,7 @@ import static java.util.Objects.requireNonNullElse;
 
 import dev.tensorrepl.memory.context.Role;
 import java.util.function.Supplier;
+import java.util.function.UnaryOperator;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -19,8 +20,39 @@ public record Activity(
 
     /** A layer, as far as this module knows one. */
     public abstract static class Part {
+        private volatile @Nullable Checkpointer checkpointer;
+
         /** Returns the role of the activations that this makes when the given activity calls it. */
         protected abstract Role roleIn(Activity caller);
+    }
+
+    /** Runs a layer's forward pass through a checkpoint. */
+    public interface Checkpointer {
+        /** @param forward calls the layer's method that has this name and descriptor */
+        TensorHandle run(Part layer, String signature, TensorHandle x, UnaryOperator<TensorHandle> forward);
+    }
+
+    public static void setCheckpointer(Part layer, @Nullable Checkpointer checkpointer) {
+        layer.checkpointer = checkpointer;
+    }
+
+    public static boolean hasCheckpointer(Part layer) {
+        return layer.checkpointer != null;
+    }
+
+    public static boolean isCheckpointed(Object layer) {
+        return checkpointerOf(layer) != null;
+    }
+
+    /** Returns what a forward pass that starts now must go through. Within the layer's own pass, that is nothing. */
+    public static @Nullable Checkpointer checkpointerOf(Object layer) {
+        Checkpointer checkpointer = layer instanceof Part part ? part.checkpointer : null;
+        return checkpointer == null || isInside(layer) ? null : checkpointer;
+    }
+
+    @SuppressWarnings("ReferenceEquality") // A user's layer may have an equals of its own.
+    private static boolean isInside(Object layer) {
+        return OpScope.current().activity.part == layer;
     }
 
     /** What a layer is known as when no other one calls it. */
@@ -41,9 +73,14 @@ public record Activity(
         OpScope scope = OpScope.current();
         Activity ended = scope.activity;
         if (ended.part != null && ended.role.layer() != null && result instanceof TensorHandle tensor) {
-            ended.role.layer().outputBytes = tensor.impl.nbytes();
+            noteOutput(ended.role.layer(), tensor.impl);
         }
         scope.activity = requireNonNullElse(ended.outer, NONE);
+    }
+
+    public static void noteOutput(Role.Layer layer, TensorImpl result) {
+        layer.outputBytes = result.nbytes();
+        layer.outputRows = result.layout.rank() == 0 ? 0 : result.size(0);
     }
 
     public static <T extends @Nullable Object> T with(Role role, Supplier<T> code) {

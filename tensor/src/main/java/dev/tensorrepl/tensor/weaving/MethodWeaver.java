@@ -136,6 +136,10 @@ final class MethodWeaver {
     void weave() {
         boolean counts = flow.everCounted != 0 || flow.everLocal != 0 || isForward;
         Label guarded = out.newLabel();
+        List<StackMapFrameInfo> frames = new ArrayList<>();
+        if (isForward) {
+            CheckpointPrologue.emit(method, out).ifPresent(frames::add);
+        }
         shadows.clearAll();
         if (handsOver) {
             out.invokestatic(COUNTS, "enter", MethodTypeDesc.of(CD_boolean));
@@ -156,7 +160,7 @@ final class MethodWeaver {
             }
             weave(at, flow.code.get(at));
         }
-        List<StackMapFrameInfo> frames = new ArrayList<>();
+
         for (CodeElement element : flow.code) {
             StackMapFrameInfo frame = element instanceof LabelTarget target ? flow.frames.get(target.label()) : null;
             if (frame != null) {

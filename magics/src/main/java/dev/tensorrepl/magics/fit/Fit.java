@@ -1,0 +1,199 @@
+package dev.tensorrepl.magics.fit;
+
+import dev.tensorrepl.common.Bytes;
+import dev.tensorrepl.display.Display;
+import dev.tensorrepl.magics.cells.Code;
+import dev.tensorrepl.magics.cells.Options;
+import dev.tensorrepl.memory.Allocator;
+import dev.tensorrepl.memory.Capture;
+import dev.tensorrepl.memory.context.Role;
+import dev.tensorrepl.report.fit.PeakSimulation;
+import dev.tensorrepl.report.view.Json;
+import dev.tensorrepl.session.Magic;
+import dev.tensorrepl.session.MagicCall;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.jshell.Variable;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.CellFailure;
+import dev.tensorrepl.session.source.Spelling;
+import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.Backends;
+import dev.tensorrepl.tensor.repl.Internals;
+import java.util.ArrayList;
+import java.util.List;
+import java.util.Optional;
+import java.util.function.LongSupplier;
+import java.util.stream.Stream;
+import org.jspecify.annotations.Nullable;
+
+/** Finds the largest batch that fits a device. */
+public record Fit(String name, Remedies remedies) implements Magic {
+    private record Option(@Nullable String code, BatchSearch.Trial largest) {}
+
+    @Override
+    public Usage usage() {
+        return isForCell()
+                ? new Usage(
+                        name,
+                        "VARIABLE " + Options.USUAL,
+                        "Finds the largest batch with which the following lines fit",
+                        """
+                        It runs them several times, with other values of an int or long variable, as the model is and with each remedy.
+                        Then it puts the variable and the model's settings back. On meta, set a limit first.""")
+                : new Usage(
+                        name,
+                        "VARIABLE " + Options.USUAL,
+                        "Sets a batch to the largest with which the cell that ran out of memory fits",
+                        "It runs that cell several times, from its first statement that depends on the variable.");
+    }
+
+    @Override
+    public boolean takesJava() {
+        return isForCell();
+    }
+
+    @Override
+    public Display run(MagicCall call, Session session) {
+        Options options = Options.of(call);
+        Variable variable =
+                integer(options.rest().onlyWord("the name of a variable, as in " + name + " batch"), session);
+        Cell cell = isForCell() ? Code.of(call.withArguments("")) : failedCell(variable, session);
+        LongSupplier code = Code.compile(cell, "{ ", " }", session);
+        Workload workload = new Workload(cell, session);
+        Allocator allocator = Internals.backend(deviceOf(options, workload)).allocator();
+        if (Backends.named(allocator.device()).hasElements()) {
+            session.notice("The cell will run several times on " + allocator.device()
+                    + ", with all its effects, such as training steps.");
+        } else if (allocator.limit() == allocator.defaultLimit()) {
+            throw new IllegalArgumentException(
+                    "meta has room for anything; give it a real device's, as with %config --device meta limit=24GiB");
+        }
+        long value = Workload.valueOf(variable);
+        remedies.setFitting(true);
+        try {
+            BatchSearch search = new BatchSearch(variable, code, allocator);
+            BatchSearch.Trial plain = search.largest();
+            Advisor advisor =
+                    new Advisor(workload, new PeakSimulation(search.lifetimes()), allocator, plain.peak() == null);
+            List<Option> all = new ArrayList<>(List.of(new Option(null, plain)));
+            if (isForCell() || plain.peak() == null) {
+                advisor.settings()
+                        .forEach(setting -> tried(setting, search, session)
+                                .filter(trial -> trial.value() > plain.value())
+                                .ifPresent(trial -> all.add(new Option(setting.code(), trial))));
+            }
+            value = isForCell() || plain.peak() == null ? value : plain.value();
+            return options.json() ? json(all, advisor) : display(variable.name(), all, advisor);
+        } finally {
+            remedies.setFitting(false);
+            BatchSearch.set(variable, value);
+        }
+    }
+
+    private boolean isForCell() {
+        return name.startsWith("%%");
+    }
+
+    private static Variable integer(String name, Session session) {
+        Variable variable = session.variables().stream()
+                .filter(each -> each.name().equals(name))
+                .findFirst()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "there is no variable " + name + Spelling.suggestion(name, session.names())));
+        if (!Workload.isInteger(variable)) {
+            throw new IllegalArgumentException(
+                    name + " must be an int or a long that has a value, not a " + variable.type());
+        }
+        return variable;
+    }
+
+    private Cell failedCell(Variable variable, Session session) {
+        Cell cell = remedies.lastFailure()
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "no cell has run out of memory; %%fit takes the code on the following lines"))
+                .cell();
+        return new Workload(cell, session)
+                .statementsUsing(variable.name())
+                .orElseThrow(() -> new IllegalArgumentException(
+                        "the cell that ran out of memory does not use " + variable.name()));
+    }
+
+    /** The device that was named, or else that of the model. */
+    private static Device deviceOf(Options options, Workload workload) {
+        return options.deviceGiven()
+                ? options.device()
+                : workload.parameters().stream().map(Tensor::device).findFirst().orElse(options.device());
+    }
+
+    /** Is empty if the model does not work that way, as when a layer changes its input in place. */
+    private static Optional<BatchSearch.Trial> tried(Setting setting, BatchSearch search, Session session) {
+        try {
+            setting.apply().run();
+            return Optional.of(search.largest());
+        } catch (CellFailure | IllegalStateException failure) {
+            if (failure instanceof CellFailure ofCell && ofCell.isInterrupt()) {
+                throw failure;
+            }
+            session.notice("It fails after " + setting.code() + " "
+                    + String.valueOf(failure.getMessage()).lines().findFirst().orElse(""));
+            return Optional.empty();
+        } finally {
+            setting.undo().run();
+        }
+    }
+
+    /** The optimizer's state may be more than the model tells, and is there once a step has run. */
+    private static long floor(Advisor advisor) {
+        Floor floor = advisor.floor();
+        long kept = Capture.size(advisor.allocator()
+                .capture()
+                .allocatedBlocks()
+                .filter(block -> block.role().kind() != Role.Kind.GRADIENTS
+                        && !block.role().kind().isActivation())
+                .toList());
+        return Math.max(floor.bytes(), kept + floor.gradients());
+    }
+
+    private static Display json(List<Option> options, Advisor advisor) {
+        return Json.about(advisor.allocator().device())
+                .with("limit", advisor.allocator().limit())
+                .with("floor", floor(advisor))
+                .with(
+                        "options",
+                        options.stream()
+                                .map(option -> new Json()
+                                        .with("code", option.code)
+                                        .with("largest", option.largest.value())
+                                        .with("peak", option.largest.bytes()))
+                                .toList())
+                .display();
+    }
+
+    private Display display(String variable, List<Option> options, Advisor advisor) {
+        long limit = advisor.allocator().limit();
+        Floor floor = advisor.floor();
+        if (floor.bytes() > limit) {
+            List<Display.Detail> fixes = floor.remedies(limit).stream()
+                    .map(remedy -> Display.Detail.code(remedy.line()))
+                    .toList();
+            return Display.group(
+                    Display.paragraph(floor.verdict(limit)),
+                    new Display.Entries(
+                            fixes.isEmpty() ? List.of() : List.of(new Display.Entry("", "To need less:", "", fixes))));
+        }
+        List<Display.Entry> rows = options.stream()
+                .map(option -> new Display.Entry(
+                        option.largest.peak() == null ? "none fits" : variable + " = " + option.largest.value(),
+                        option.code == null ? "as the model is" : "after this",
+                        option.largest.peak() == null ? "" : "peak " + Bytes.format(option.largest.bytes()),
+                        Stream.ofNullable(option.code).map(Display.Detail::code).toList()))
+                .toList();
+        boolean isSet = !isForCell() && options.getFirst().largest.peak() != null;
+        return Display.group(
+                Display.text(advisor.allocator().device() + ": the limit is " + Bytes.format(limit) + ", and "
+                        + Bytes.format(floor(advisor)) + " of it is needed with any " + variable),
+                new Display.Entries(rows),
+                isSet ? Display.text(variable + " now has that value.") : Display.group());
+    }
+}

@@ -1,0 +1,129 @@
+package dev.tensorrepl.magics.fit;
+
+import static java.util.Objects.requireNonNull;
+import static java.util.stream.Collectors.joining;
+
+import dev.tensorrepl.memory.context.Role;
+import dev.tensorrepl.nn.Layer;
+import dev.tensorrepl.session.Session;
+import dev.tensorrepl.session.jshell.Variable;
+import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.tensor.AbstractOptimizer;
+import dev.tensorrepl.tensor.Tensor;
+import dev.tensorrepl.tensor.core.Activity;
+import java.util.ArrayList;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.Optional;
+import java.util.Set;
+import java.util.regex.Pattern;
+import java.util.stream.Stream;
+
+/** What a cell works with, as far as its words and the session's variables tell. */
+final class Workload {
+    private static final Pattern BATCH = Pattern.compile("(?i)(micro|mini)?_?batch_?(size)?|bsz?");
+    private static final Set<Class<?>> INTEGERS = Set.of(int.class, long.class, Integer.class, Long.class);
+
+    /** Matches the start of what cannot be inside a block, or would hide the session's own there. */
+    private static final Pattern DECLARATION = Pattern.compile(
+            "\\s*(import\\b|(\\w+\\s+)*(class|record|interface|enum)\\s+\\w|(?!new\\b|else\\b)[\\w<][\\w<>\\[\\],.?\\s]*\\s\\w+\\s*\\([^()]*\\)[\\w\\s,.]*\\{)");
+
+    final Cell cell;
+    private final Session session;
+    private final Set<String> words;
+
+    /** The variables that have the models which it uses. */
+    final Map<String, Layer> models = new LinkedHashMap<>();
+
+    Workload(Cell cell, Session session) {
+        this.cell = cell;
+        this.session = session;
+        this.words = session.wordsReachedBy(cell.source());
+        used().forEach(variable -> {
+            if (variable.peek() instanceof Layer model) {
+                models.put(variable.name(), model);
+            }
+        });
+    }
+
+    static boolean isInteger(Variable variable) {
+        return INTEGERS.contains(variable.declaredClass()) && variable.peek() != null;
+    }
+
+    static long valueOf(Variable integer) {
+        return ((Number) requireNonNull(integer.peek())).longValue();
+    }
+
+    boolean callsBackward() {
+        return words.contains("backward");
+    }
+
+    /** The optimizer that it uses, or else the session's only one, since a step may be typed line by line. */
+    Optional<Variable> optimizer() {
+        List<Variable> all = session.variables().stream()
+                .filter(variable -> !variable.isResult() && variable.peek() instanceof AbstractOptimizer)
+                .toList();
+        return all.stream()
+                .filter(variable -> all.size() == 1 || words.contains(variable.name()))
+                .findFirst();
+    }
+
+    boolean hasAnyOptimizer() {
+        return session.variables().stream().anyMatch(variable -> variable.peek() instanceof AbstractOptimizer);
+    }
+
+    /** The variable that is named as a batch is, or else the only one that has the number of rows that its layers gave. */
+    Optional<Variable> batch(long rows) {
+        List<Variable> integers = used().filter(variable -> isInteger(variable) && valueOf(variable) > 1)
+                .toList();
+        List<Variable> equal =
+                integers.stream().filter(variable -> valueOf(variable) == rows).toList();
+        return integers.stream()
+                .filter(variable -> BATCH.matcher(variable.name()).matches())
+                .findFirst()
+                .or(() -> equal.size() == 1 ? Optional.of(equal.getFirst()) : Optional.empty());
+    }
+
+    /** The name of the variable that has a model. */
+    Optional<String> nameOf(Role.Layer model) {
+        return models.entrySet().stream()
+                .filter(named -> Activity.asWhole(named.getValue()).equals(model))
+                .map(Map.Entry::getKey)
+                .findFirst();
+    }
+
+    /** The parameters of its models, each once. */
+    List<Tensor> parameters() {
+        return models.values().stream()
+                .flatMap(model -> model.parameters().stream())
+                .distinct()
+                .toList();
+    }
+
+    /** The cell's statements from the first that depends on a variable, without any that come before its last assignment. */
+    Optional<Cell> statementsUsing(String name) {
+        Pattern assignment = Pattern.compile(
+                "(?s)\\s*([\\w\\s]+\\s|(int|long)\\s[^;]*,\\s*)?" + Pattern.quote(name) + "\\s*=(?!=).*");
+        List<Cell> statements = new ArrayList<>();
+        for (Cell part : session.parts(cell)) {
+            if (assignment.matcher(part.source()).matches()) {
+                statements.clear();
+            } else if (!part.isMagic()
+                    && !DECLARATION.matcher(part.source()).lookingAt()
+                    && (!statements.isEmpty()
+                            || session.wordsReachedBy(part.source()).contains(name))) {
+                statements.add(part);
+            }
+        }
+        return statements.isEmpty()
+                ? Optional.empty()
+                : Optional.of(statements
+                        .getFirst()
+                        .part(statements.stream().map(Cell::source).collect(joining(";\n")), 0));
+    }
+
+    private Stream<Variable> used() {
+        return session.variables().stream().filter(variable -> words.contains(variable.name()));
+    }
+}

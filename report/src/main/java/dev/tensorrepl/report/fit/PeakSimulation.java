@@ -1,0 +1,218 @@
+package dev.tensorrepl.report.fit;
+
+import static java.util.Comparator.comparingLong;
+import static java.util.Objects.requireNonNullElse;
+
+import dev.tensorrepl.memory.context.Lifetime;
+import dev.tensorrepl.memory.context.Role;
+import java.util.ArrayList;
+import java.util.Arrays;
+import java.util.HashMap;
+import java.util.LinkedHashMap;
+import java.util.List;
+import java.util.Map;
+import java.util.NavigableSet;
+import java.util.Optional;
+import java.util.OptionalInt;
+import java.util.TreeSet;
+import java.util.stream.LongStream;
+import java.util.stream.Stream;
+
+/** Tells how much lower the peak of some code would be if it ran again with a remedy. */
+public final class PeakSimulation {
+    /** With no graph, an activation is taken to last until this many later buffers have been made. */
+    private static final int USUAL_USERS = 2;
+
+    private final List<Lifetime> buffers;
+    private final int length;
+    private final long peak;
+
+    /** When backward passes let go of what had been saved for them. */
+    private final NavigableSet<Integer> backwardSteps = new TreeSet<>();
+
+    /**
+     * Like layers of one model.
+     *
+     * @param path with {@code *} for each number
+     * @param saving of the peak, if each went through a checkpoint
+     * @param savedByOne the most that one of them keeps for its backward pass
+     */
+    public record Blocks(Role.Layer model, String path, long saving, long savedByOne, long outputBytes) {}
+
+    /** One forward pass of a layer, as the buffers that it made. */
+    private record Call(Role.Layer layer, List<Lifetime> made) {
+        Optional<Lifetime> output() {
+            return made.reversed().stream()
+                    .filter(buffer -> buffer.size() == layer.outputBytes)
+                    .findFirst();
+        }
+
+        List<Lifetime> saved() {
+            Lifetime output = output().orElse(null);
+            return made.stream()
+                    .filter(buffer -> isSaved(buffer) && !buffer.equals(output))
+                    .toList();
+        }
+
+        int lastDeath() {
+            return saved().stream().mapToInt(Lifetime::died).max().orElse(0);
+        }
+    }
+
+    /** The bytes that are allocated at each event. */
+    private final class Curve {
+        private final long[] changes = new long[length + 2];
+
+        void add(long size, int from, int to) {
+            if (from < to) {
+                changes[Math.max(0, from)] += size;
+                changes[to] -= size;
+            }
+        }
+
+        long peak() {
+            long[] levels = changes.clone();
+            Arrays.parallelPrefix(levels, Long::sum);
+            return LongStream.of(levels).max().orElse(0);
+        }
+    }
+
+    /** @param buffers in the order of their births */
+    public PeakSimulation(List<Lifetime> buffers) {
+        this.buffers = List.copyOf(buffers);
+        this.length = buffers.stream().mapToInt(Lifetime::died).max().orElse(0);
+        Curve curve = new Curve();
+        buffers.forEach(buffer -> curve.add(buffer.size(), buffer.born(), buffer.died()));
+        this.peak = curve.peak();
+        buffers.stream()
+                .filter(buffer -> buffer.role().kind() == Role.Kind.NEEDED)
+                .forEach(buffer -> backwardSteps.add(buffer.died()));
+    }
+
+    public boolean hasBackward() {
+        return !backwardSteps.isEmpty();
+    }
+
+    /** Whether every graph was dropped with no backward pass, so that none can follow. */
+    public boolean droppedItsGraphs() {
+        return !hasBackward() && buffers.stream().noneMatch(buffer -> isSaved(buffer) && buffer.died() == length);
+    }
+
+    /** The first dimension of the first result of a layer, or 0. */
+    public long rows() {
+        return buffers.stream()
+                .filter(buffer -> buffer.born() >= 0 && buffer.role().kind().isActivation())
+                .flatMap(buffer -> Stream.ofNullable(buffer.role().layer()))
+                .mapToLong(layer -> layer.outputRows)
+                .findFirst()
+                .orElse(0);
+    }
+
+    /** The saving if all but the model's own buffers shrank to a share of their sizes. */
+    public long withSmallerBatch(double share) {
+        Curve curve = again();
+        buffers.stream()
+                .filter(buffer -> buffer.role().kind().isActivation()
+                        || (buffer.role().kind() == Role.Kind.OTHER && buffer.born() >= 0))
+                .forEach(buffer ->
+                        curve.add(-Math.round((double) buffer.size() * (1 - share)), buffer.born(), buffer.died()));
+        return peak - curve.peak();
+    }
+
+    public long withNoGraph() {
+        Curve curve = again();
+        for (int k = 0; k < buffers.size(); k++) {
+            Lifetime buffer = buffers.get(k);
+            if (isSaved(buffer) && (buffer.born() < 0 || k + USUAL_USERS < buffers.size())) {
+                curve.add(
+                        -buffer.size(),
+                        buffer.born() < 0 ? 0 : buffers.get(k + USUAL_USERS).born() + 1,
+                        buffer.died());
+            }
+        }
+        return peak - curve.peak();
+    }
+
+    /** The layers whose checkpoints would save the most. */
+    public Optional<Blocks> bestToCheckpoint() {
+        Map<List<Object>, List<Call>> alike = new LinkedHashMap<>();
+        Map<Role.Layer, List<Call>> callsOf = new HashMap<>();
+        Map<Role.Layer, Call> open = new HashMap<>();
+        for (Lifetime buffer : buffers) {
+            Map<Role.Layer, Call> inside = new HashMap<>();
+            Role.Layer layer = buffer.born() >= 0 && buffer.role().kind().isActivation()
+                    ? buffer.role().layer()
+                    : null;
+            for (; layer != null && layer.parent != null; layer = layer.parent) {
+                Call call = open.get(layer);
+                if (call == null) {
+                    call = new Call(layer, new ArrayList<>());
+                    callsOf.computeIfAbsent(
+                                    layer,
+                                    each -> alike.computeIfAbsent(
+                                            List.of(each.model(), pathOf(each)), _ -> new ArrayList<>()))
+                            .add(call);
+                }
+                call.made.add(buffer);
+                inside.put(layer, call);
+            }
+            open = inside;
+        }
+        return alike.values().stream()
+                // No path leads to a layer that is not a member of the one that called it.
+                .filter(calls -> !calls.getFirst().layer.path().contains(" -> "))
+                .filter(calls -> calls.stream().anyMatch(call -> call.layer.outputBytes > 0))
+                .map(this::withCheckpoints)
+                .max(comparingLong(Blocks::saving));
+    }
+
+    private Blocks withCheckpoints(List<Call> calls) {
+        Curve curve = again();
+        long most = 0;
+        for (int k = 0; k < calls.size(); k++) {
+            Call call = calls.get(k);
+            List<Lifetime> saved = call.saved();
+            most = Math.max(most, saved.stream().mapToLong(Lifetime::size).sum());
+            int forwardEnd = call.made.getLast().born() + 1;
+            OptionalInt firstUse = saved.stream()
+                    .filter(buffer -> buffer.role().kind() == Role.Kind.NEEDED)
+                    .mapToInt(Lifetime::died)
+                    .min();
+            // The second pass comes when the layers after this one have had their backward passes.
+            int again = firstUse.isEmpty()
+                    ? length
+                    : Math.max(forwardEnd, requireNonNullElse(backwardSteps.lower(firstUse.getAsInt()), 0));
+            saved.forEach(buffer -> curve.add(-buffer.size(), forwardEnd, Math.min(again, buffer.died())));
+            if (firstUse.isPresent()) {
+                // Its result, and the gradient of that, last until its backward pass ends.
+                curve.add(2 * call.layer.outputBytes, again, call.lastDeath());
+            }
+            Lifetime output = call.output().orElse(null);
+            if (output != null
+                    && k + 1 < calls.size()
+                    && calls.get(k + 1).made.getFirst().born() <= output.died()) {
+                curve.add(output.size(), output.died(), calls.get(k + 1).lastDeath());
+            }
+        }
+        Role.Layer first = calls.getFirst().layer;
+        return new Blocks(first.model(), pathOf(first), peak - curve.peak(), most, first.outputBytes);
+    }
+
+    /** Another run starts with the optimizer's state that this one made. */
+    private Curve again() {
+        Curve curve = new Curve();
+        for (Lifetime buffer : buffers) {
+            boolean isState = buffer.role().kind() == Role.Kind.OPTIMIZER && buffer.died() == length;
+            curve.add(buffer.size(), isState ? 0 : buffer.born(), buffer.died());
+        }
+        return curve;
+    }
+
+    private static boolean isSaved(Lifetime buffer) {
+        return buffer.role().kind() == Role.Kind.SAVED || buffer.role().kind() == Role.Kind.NEEDED;
+    }
+
+    private static String pathOf(Role.Layer layer) {
+        return layer.path().replaceAll("\\d+", "*").replaceFirst("^\\.", "");
+    }
+}
