@@ -80,7 +80,7 @@ CALLS = (
         "where(mask, w, row).sum().backward()": "torch.where(mask, w, row).sum().backward()",
         "cat(0, w, w).sum().backward()": "torch.cat([w, w]).sum().backward()",
         "w.matmul(tall).sum().backward()": "(w @ tall).sum().backward()",
-        "x.argmax(0)": "x.argmax(0)", "x.argsort(1)": "x.argsort(1)", "x.isClose(y)": "x.isclose(y)",
+        "vector.sort(0)": "vector.sort(0)", "x.argmax(0)": "x.argmax(0)", "x.argsort(1)": "x.argsort(1)", "x.isClose(y)": "x.isclose(y)",
         "few.searchSorted(x)": "torch.searchsorted(few, x)", "oneHot(labels, 1024)": "F.one_hot(labels, 1024)",
     }
 )
@@ -92,8 +92,7 @@ BOUNDS = {
     "vector.median()": 1,
     "vector.isIn(few)": 9,
     "x.set(mask, 0)": 0.01,
-    # The one op that is known to take more than PyTorch's: 16 MiB of result, and 8 of positions.
-    "x.nonzero()": 24.1,
+    "x.nonzero()": 16.5,
 }
 
 

@@ -49,6 +49,25 @@ class CountingPropertyTest {
             @SuppressWarnings("unchecked") UnaryOperator<Tensor> spy() { return (UnaryOperator<Tensor>) java.lang.reflect.Proxy.newProxyInstance(
                 null, new Class<?>[] {UnaryOperator.class}, (_, _, all) -> { kept.add((Tensor) all[0]); return f.apply((Tensor) all[0]); }); }
             var fused = fuse((p, q) -> p.mul(q).add(c).tanh());
+            record Both(Tensor left, Tensor right) { Both flipped() { return new Both(right, left.neg()); } }
+            record Nest(Both both, Tensor[] all) {}
+            class State { static Tensor last = ones(4, 4); Tensor[] slots = {ones(4, 4), ones(4, 4)}; Both both = new Both(a, b); Tensor peekedSEED = a.neg(); Tensor handledSEED = b.neg(); }
+            State state = new State(); Both both = new Both(a.neg(), b.neg());
+            Tensor peek() throws Exception { var field = State.class.getDeclaredField("peekedSEED"); field.setAccessible(true); return (Tensor) field.get(state); }
+            Both split(Tensor t) { return new Both(t.neg(), t); }
+            class Copied implements Cloneable { Tensor copied; Copied copy() throws Exception { return (Copied) clone(); } }
+            Tensor cloned(Tensor t) throws Exception { var one = new Copied(); one.copied = t; var two = one.copy(); one.copied = null; return two.copied; }
+            class Open { public Tensor openSEED = ones(4, 4).neg(); public Open() {} public Tensor swap(Tensor t) { var old = openSEED; openSEED = t; return old; } }
+            Open open = new Open();
+            import java.lang.classfile.ClassFile; import java.lang.constant.*;
+            Open unwoven() throws Exception {
+                ClassDesc base = Open.class.describeConstable().get(), tensor = Tensor.class.describeConstable().get();
+                byte[] file = ClassFile.of().build(ClassDesc.of("Raw"), type -> type.withSuperclass(base)
+                    .withMethodBody("<init>", ConstantDescs.MTD_void, ClassFile.ACC_PUBLIC, code -> code.aload(0).invokespecial(base, "<init>", ConstantDescs.MTD_void).return_())
+                    .withMethodBody("swap", MethodTypeDesc.of(tensor, tensor), ClassFile.ACC_PUBLIC,
+                        code -> code.aload(0).getfield(base, "openSEED", tensor).aload(0).aload(1).putfield(base, "openSEED", tensor).areturn()));
+                return (Open) new ClassLoader(Open.class.getClassLoader()) { Class<?> raw = defineClass("Raw", file, 0, file.length); }.raw.getConstructor().newInstance();
+            }
             """;
 
     /** Each {@code #} is another expression, and {@code @} is a variable. The first ones let nothing escape. */
@@ -76,7 +95,33 @@ class CountingPropertyTest {
             "noGrad(() -> a.mul(w).tanh())",
             "(switch (new Pair(++n % 2, n > 3 ? 0 : 1)) { case Pair(int l^, long _) when l^ == 0 -> #; case Pair _ -> #; })",
             "#.mul(new Pair(1, #.dim() > n ? 2 : new Pair(++n % 2 == 0 ? 1 : 2, 0).left()).right()).tanh()",
+            "split(#).flipped().right()",
+            "(both = split(#)).left()",
+            "both.right()",
+            "(switch (split(#)) { case Both(Tensor l^, Tensor r^) -> l^.add(r^.t()).tanh(); })",
+            "new Tensor[] {#, #}[++n % 2]",
+            "new Nest(both, new Tensor[] {#}).all()[0]",
+            "#.tile(2, 1).chunk(2, 0).get(++n % 2)",
+            "#.topk(4).values()",
             "new Early(++n % 2 == 0, ++n % 3 == 0 ? # : #).value",
+            "(state.slots[++n % 2] = #)",
+            "state.slots[++n % 2]",
+            "(state.slots = new Tensor[] {#, state.slots[0]})[1]",
+            "(state.slots = state.slots.clone())[0]",
+            "Arrays.asList(state.slots).set(0, #)",
+            "(state.both = split(#).flipped()).right()",
+            "state.both.left()",
+            "(State.last = #)",
+            "State.last",
+            "(state.peekedSEED = #)",
+            "peek()",
+            "(state.handledSEED = #)",
+            "((Tensor) java.lang.invoke.MethodHandles.privateLookupIn(State.class, java.lang.invoke.MethodHandles.lookup()).findVarHandle(State.class, \"handledSEED\", Tensor.class).getAndSet(state, #))",
+            "((Tensor) Both.class.getRecordComponents()[0].getAccessor().invoke(both))",
+            "cloned(#)",
+            "open.swap(#)",
+            "(open.openSEED = #)",
+            "(open = ++n % 2 == 0 ? unwoven() : open).swap(#)",
             "new Early(++n > 5 ? n : 0) { Tensor swap(Tensor t) { return super.swap(t).add(t).tanh(); } }.swap(#)",
             "keep(#)",
             "box.swap(#)",
@@ -93,7 +138,7 @@ class CountingPropertyTest {
             "cat(0, List.of(#, #)).chunk(2, 0).getLast()",
             "((Tensor) Tensor.class.getMethod(\"t\").invoke(#))");
 
-    private static final int EXPRESSIONS_THAT_KEEP_NOTHING = 23;
+    private static final int EXPRESSIONS_THAT_KEEP_NOTHING = 31;
 
     /** Each {@code ~} is another statement, and {@code ?} a new local variable. */
     private static final List<String> STATEMENTS = List.of(
@@ -113,6 +158,10 @@ class CountingPropertyTest {
             "try (var ^ = #.detach().copy(); var r^ = new StringReader(n > 2 ? \"a\" : \"b\")) { ~ see(^); }",
             "{ Runnable r^ = () -> { for (int i^ = 0; i^ < 2; i^++) { var ^ = a.neg(); see(^); } new Pair(1, n > 2 ? 2 : 3); }; r^.run(); }",
             "{ final var ^ = #; var t^ = Thread.ofPlatform().start(() -> { see(^); b = ^.neg(); }); t^.join(); }",
+            "{ var t^ = Thread.ofPlatform().start(() -> { see(state.slots[0]); state.slots[1] = box.value.neg(); box.value = state.both.left(); }); t^.join(); }",
+            "{ var ^ = state.slots; var b^ = state.both; state = new State(); ~ see(^[0]); see(b^.left()); }",
+            "{ var ^ = box.value; box.value = #; ~ see(^); }",
+            "for (var ^ : #.tile(2, 1).split(4, 0)) { ~ see(^); }",
             "{ final var ^ = #; Supplier<Tensor> s^ = ^::neg; a = #; see(s^.get()); }");
 
     private static final int STATEMENTS_THAT_KEEP_NOTHING = 15;
@@ -121,18 +170,17 @@ class CountingPropertyTest {
     final Repl repl = new Repl();
 
     static IntStream seeds() {
-        return Seeds.usually(4);
+        return Seeds.usually(6);
     }
 
     @ParameterizedTest
     @MethodSource("seeds")
     void countingChangesNoValueAndMissesNoDeadTensor(int seed) {
         Generator generator = new Generator(new Random(seed), seed % 2 == 0);
-        List<String> cells = Stream.generate(generator::cell).limit(12).toList();
-        String counted = run(cells);
+        List<String> cells = Stream.generate(generator::cell).limit(12).toList(); String counted = run(cells, seed);
         System.setProperty("tensorrepl.counting", "false");
         try {
-            assertThat(run(cells))
+            assertThat(run(cells, seed))
                     .as(String.join("\n", cells))
                     .isEqualTo(counted)
                     .doesNotContain("NaN");
@@ -141,15 +189,17 @@ class CountingPropertyTest {
         }
     }
 
-    private String run(List<String> cells) {
-        repl.run("%reset\nint n = 0;\n" + SETUP);
+    /** A field's name stays uncounted once other code has used it, so each seed has its own names. */
+    private String run(List<String> cells, int seed) {
+        repl.run("%reset\nint n = 0;\n" + SETUP.replace("SEED", "" + seed));
         Allocator allocator = Internals.backend(Tensors.cpu()).allocator();
         StringBuilder seen = new StringBuilder();
         for (String cell : cells) {
-            seen.append(repl.run(cell + "\n{ see(a); see(b); see(c); }"));
+            seen.append(repl.run(cell.replace("SEED", "" + seed) +  "\n{ see(a); see(b); see(c); }"));
         }
         seen.append(repl.run("{ kept.forEach(t -> see(t)); see(box.value); see(row[0]); see((Tensor) any); }"));
-        repl.run("%del kept box row any");
+        seen.append(repl.run("{ see(state.slots[0]); see(state.slots[1]); see(state.both.right()); see(both.left()); see(State.last); see(peek()); see(open.swap(a)); }"));
+        repl.run("%del kept box row any state open");
         long claimed = DeviceMemory.memoryAllocated();
         allocator.escapeAll();
         assertThat(DeviceMemory.memoryAllocated())

@@ -80,4 +80,38 @@ class RacesTest {
                 println(IntStream.range(0, slots.length()).allMatch(slot -> slots.get(slot).equal(make(slot))));
                 """)).isEqualTo("[] true\ntrue");
     }
+
+    /** Each tensor is filled with one number, so one that was freed and used again shows two. */
+    @ParameterizedTest
+    @MethodSource("seeds")
+    void threadsThatShareFieldsNeverSeeAFreedTensor(int seed) {
+        assertThat(repl.run("""
+                Tensor fresh(Random random) { return full(random.nextInt(1000), 64); }
+                record Two(Tensor one, Tensor other) {}
+                class Shared { Tensor racedSEED = zeros(64); volatile Two two = new Two(zeros(64), zeros(64)); volatile Tensor[] row = {zeros(64), zeros(64)}; }
+                var shared = new Shared(); var wrong = new ConcurrentLinkedQueue<String>();
+                Two top = shared.two;
+                void check(Tensor t) { double first = t.min().item(); full(-1, 64); if (first < 0 || t.max().item() != first) wrong.add("changed"); }
+                Tensor reflected() throws Exception { var field = Shared.class.getDeclaredField("racedSEED"); field.setAccessible(true); return (Tensor) field.get(shared); }
+                void work(Random random, boolean reflects) throws Exception {
+                    switch (random.nextInt(11)) {
+                        case 0, 1 -> shared.racedSEED = fresh(random);
+                        case 2, 3 -> check(reflects ? reflected() : shared.racedSEED);
+                        case 4 -> shared.two = new Two(fresh(random), shared.two.one());
+                        case 5 -> check(shared.two.other());
+                        case 6 -> shared.row[random.nextInt(2)] = fresh(random);
+                        case 7 -> check(shared.row[random.nextInt(2)]);
+                        case 8 -> shared.row = new Tensor[] {fresh(random), shared.racedSEED};
+                        case 9 -> top = new Two(fresh(random), top.one());
+                        default -> check(top.other());
+                    }
+                }
+                var workers = IntStream.range(0, 4).mapToObj(k -> Thread.ofPlatform().start(() -> {
+                    var random = new Random(10 * SEED + k);
+                    try { for (int i = 0; i < 60_000; i++) work(random, k == 0 && i > 45_000); } catch (Exception e) { wrong.add(e.toString()); }
+                })).toList();
+                for (var worker : workers) worker.join();
+                println(wrong);
+                """.replace("SEED", "" + seed))).isEqualTo("[]");
+    }
 }
