@@ -51,7 +51,7 @@ public final class Why {
      * Warms a block up, repeats it, and fails on a steady rise in Java heap, native memory, threads or class loaders. A
      * cache that fills within these rounds passes. The whole JVM is measured, so run nothing else meanwhile.
      *
-     * @param times the rounds to measure, in eight equal parts. While something still rises, up to twice as many follow
+     * @param times the rounds to measure, in eight equal parts. While something still rises, up to four times as many follow
      * @throws AssertionError with what grew, and its holders
      * @throws IllegalArgumentException if {@code times} is not positive
      * @throws IllegalStateException if the JVM lacks the flag

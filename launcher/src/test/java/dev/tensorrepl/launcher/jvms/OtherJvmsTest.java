@@ -11,7 +11,6 @@ import dev.tensorrepl.launcher.support.Screen;
 import java.nio.file.Files;
 import java.nio.file.Path;
 import java.nio.file.StandardOpenOption;
-import java.util.Arrays;
 import org.junit.jupiter.api.Test;
 import org.junit.jupiter.api.extension.RegisterExtension;
 import org.junit.jupiter.api.io.TempDir;
@@ -114,11 +113,17 @@ class OtherJvmsTest {
                 .doesNotContain("catalog");
         assertThat(repl.run("%why --from \"" + old + "\" Shop.catalog")).contains("Shop.catalog reaches 12.5 MiB");
 
-        byte[] whole = Files.readAllBytes(recent);
-        Path twice = Files.write(Files.write(folder.resolve("twice"), whole), whole, StandardOpenOption.APPEND);
+        // Reading the file in one piece would leave this thread an I/O buffer, which other tests' reports would show.
+        Path twice = folder.resolve("twice");
+        try (var out = Files.newOutputStream(twice)) {
+            Files.copy(recent, out);
+            Files.copy(recent, out);
+        }
         assertThat(repl.run("%why --from " + twice)).contains("Shop.catalog", "The file has 2 dumps");
-        assertThat(repl.fail("%why --from " + Files.write(recent, Arrays.copyOf(whole, whole.length / 2))))
-                .contains("it is cut short");
+        try (var file = Files.newByteChannel(recent, StandardOpenOption.WRITE)) {
+            file.truncate(file.size() / 2);
+        }
+        assertThat(repl.fail("%why --from " + recent)).contains("it is cut short");
         assertThat(repl.fail("%why --from " + Files.writeString(recent, "a log")))
                 .contains("not a heap dump");
     }

@@ -247,12 +247,21 @@ class JvmMemoryTest {
             assertThat(ledger.get("direct_buffer").getAsLong()).isZero();
             assertThat(ledger.get("remainder").getAsLong()).isBetween(0L, 32 * MIB);
 
-            child.type("%gc");
-            long before = child.rss();
+            long before = lowestRss(child);
             child.run(commands(entry).getFirst() + "; while (Thread.activeCount() > 50) Thread.sleep(10);");
-            child.type("%gc");
-            assertThat(before - child.rss()).isCloseTo(entry.get("bytes").getAsLong(), withinPercentage(25));
+            assertThat(before - lowestRss(child)).isCloseTo(entry.get("bytes").getAsLong(), withinPercentage(25));
         }
+    }
+
+    /** The JIT compiler takes tens of megabytes while it works, and frees them only every five seconds. */
+    private static long lowestRss(Child child) throws IOException {
+        long lowest = Long.MAX_VALUE;
+        for (int second = 0; second < 7; second++) {
+            child.run("Thread.sleep(1000);");
+            child.type("%gc");
+            lowest = Math.min(lowest, child.rss());
+        }
+        return lowest;
     }
 
     private JsonObject entry(String magic, String kind) {

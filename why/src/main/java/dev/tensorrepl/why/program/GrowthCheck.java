@@ -125,11 +125,11 @@ public final class GrowthCheck {
             last = next;
         }
         rises.values().removeIf(count -> count < SEGMENTS / 2);
-        return rises.isEmpty() ? Optional.empty() : confirm(rises.keySet(), rounds);
+        return rises.isEmpty() ? Optional.empty() : confirm(rises.keySet(), rounds, true);
     }
 
     /** A cache may have been filling until now, so the verdict and the holders come from further segments alone. */
-    private Optional<String> confirm(Set<Resource> suspects, int rounds) {
+    private Optional<String> confirm(Set<Resource> suspects, int rounds, boolean mayRetry) {
         Analysis before = survey();
         if (suspects.contains(Resource.NATIVE)) {
             JitMemory.awaitRelease();
@@ -158,6 +158,11 @@ public final class GrowthCheck {
             if (rise >= least) {
                 grown.put(resource, rise);
             }
+        }
+        if (grown.isEmpty() && !scores.isEmpty() && mayRetry) {
+            // On a busy machine the compiler may have had memory at the first sample, whose release has hidden the
+            // rise.
+            return confirm(scores.keySet(), rounds, false);
         }
         return grown.isEmpty() ? Optional.empty() : describe(grown, segments * rounds, before, threads);
     }
