@@ -1,6 +1,7 @@
 """Peaks beside PyTorch's, of models that keep tensors in fields, records and collections."""
 
 import collections
+import functools
 import subprocess
 
 import pytest
@@ -111,7 +112,7 @@ for i in range(3): adam.zero_grad(); F.cross_entropy(net(torch.randn(16, 3, 32, 
         "last = collections.deque()\nfor i in range(100):\n last.append(torch.randn(1024, 1024))\n if len(last) > 8: last.popleft()",
     ),
 }
-IN_COLLECTIONS = {"dqn", "frames"}
+IN_COLLECTIONS = ["dqn", "frames"]
 DEVICES = ["cpu", "meta", "meta --allocator pytorch --memory-limit 80GiB", "meta --memory-limit 160MiB"]
 
 
@@ -125,21 +126,22 @@ def theirs():
     return {name: peak(code) for name, (_, code) in PROGRAMS.items()}
 
 
-@pytest.fixture(scope="module", params=DEVICES)
-def ours(request):
-    """The device, and two peaks of each program."""
-    cells = [f"%gc\nresetPeakMemoryStats();\n{{ {code} }}\nprintln(\"peak \" + maxMemoryAllocated());\n" for code, _ in PROGRAMS.values()]
-    done = subprocess.run([ROOT / "tensor-repl", "--device", *request.param.split()], input=JAVA + "".join(cells * 2), capture_output=True, text=True)
+@functools.cache
+def ours(device, names):
+    """The peaks of some programs, which run one after the other in a new process."""
+    cells = [f"%gc\nresetPeakMemoryStats();\n{{ {PROGRAMS[name][0]} }}\nprintln(\"peak \" + maxMemoryAllocated());\n" for name in names]
+    done = subprocess.run([ROOT / "tensor-repl", "--device", *device.split()], input=JAVA + "".join(cells), capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    peaks = [int(line.split()[1]) for line in done.stdout.splitlines() if line.startswith("peak ")]
-    return request.param, dict(zip(PROGRAMS, zip(peaks[: len(PROGRAMS)], peaks[len(PROGRAMS) :], strict=True), strict=True))
+    return [int(line.split()[1]) for line in done.stdout.splitlines() if line.startswith("peak ")]
 
 
-@pytest.mark.parametrize("name", PROGRAMS)
-def test_a_model_peaks_as_in_pytorch_and_the_same_each_time(ours, theirs, name):
-    device, peaks = ours
-    first, second = peaks[name]
-    print(f"{name} on {device}: {first / theirs[name]:.3f} and {second / theirs[name]:.3f} of {theirs[name] / 2**20:.1f} MiB")
-    waits = name in IN_COLLECTIONS and device == "cpu"
-    assert 0.5 * theirs[name] < max(first, second) <= (1.25 if waits else 1.05) * theirs[name]
-    assert waits or first == second
+@pytest.mark.parametrize("device, name", [(device, name) for device in DEVICES for name in PROGRAMS if device != "cpu" or name not in IN_COLLECTIONS])
+def test_a_model_peaks_as_in_pytorch_and_the_same_each_time(theirs, device, name):
+    names = tuple(each for each in PROGRAMS if device != "cpu" or each not in IN_COLLECTIONS)
+    first, second = ours(device, names * 2)[names.index(name) :: len(names)]
+    assert 0.9 * theirs[name] < first == second <= 1.05 * theirs[name]
+
+
+@pytest.mark.parametrize("name", IN_COLLECTIONS)
+def test_on_a_real_device_tensors_in_collections_add_at_most_a_quarter(theirs, name):
+    assert 0.9 * theirs[name] < ours("cpu", (name,))[0] <= 1.25 * theirs[name]

@@ -12,10 +12,10 @@ import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.CellSplitter;
 import dev.tensorrepl.session.source.Declaration;
 import dev.tensorrepl.session.source.Location;
+import dev.tensorrepl.session.source.Names;
 import dev.tensorrepl.session.source.SavedScript;
 import dev.tensorrepl.session.source.SnippetOrigin;
 import dev.tensorrepl.session.source.Spelling;
-import dev.tensorrepl.session.source.Token;
 import dev.tensorrepl.session.source.UserFiles;
 import java.nio.file.Files;
 import java.nio.file.Path;
@@ -39,6 +39,7 @@ import java.util.stream.Stream;
 import jdk.jshell.DeclarationSnippet;
 import jdk.jshell.JShell;
 import jdk.jshell.Snippet;
+import jdk.jshell.VarSnippet;
 import org.jspecify.annotations.Nullable;
 
 /** Runs cells, Java and magics alike. One thread drives it; any thread may call {@link #interrupt}. */
@@ -352,16 +353,15 @@ public final class Session implements AutoCloseable {
     /** The words of some code, and of the methods and classes that it leads to by name. */
     public Set<String> wordsReachedBy(String source) {
         Set<String> words = new HashSet<>();
-        Map<String, List<DeclarationSnippet>> byName =
-                declarations().collect(Collectors.groupingBy(DeclarationSnippet::name));
-        Deque<String> unread = new ArrayDeque<>(List.of(source));
-        while (!unread.isEmpty()) {
-            for (Token token : Token.code(unread.pop())) {
-                if (token.kind() == Token.Kind.NAME && words.add(token.text())) {
-                    byName.getOrDefault(token.text(), List.of()).forEach(snippet -> unread.push(snippet.source()));
-                    // A variable leads to the methods of its class, and a lambda to its own code.
-                    evaluator.variables.find(token.text()).map(Variable::code).ifPresent(unread::push);
-                }
+        Map<String, List<DeclarationSnippet>> byName = declarations()
+                .filter(snippet -> !(snippet instanceof VarSnippet))
+                .collect(Collectors.groupingBy(DeclarationSnippet::name));
+        for (Deque<String> unread = new ArrayDeque<>(Names.all(source)); !unread.isEmpty(); ) {
+            String word = unread.pop();
+            if (words.add(word)) {
+                byName.getOrDefault(word, List.of()).forEach(snippet -> unread.addAll(Names.outer(snippet.source())));
+                // A variable leads to the methods of its class, and a lambda to its own code.
+                evaluator.variables.find(word).ifPresent(variable -> unread.addAll(Names.outer(variable.code())));
             }
         }
         return words;

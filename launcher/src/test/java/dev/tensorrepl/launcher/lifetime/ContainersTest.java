@@ -63,7 +63,7 @@ class ContainersTest {
     @Test
     void theJvmsOwnErrorsStay() {
         repl.run("class A { Tensor kept; } A a = null; Object[] all = new Tensor[1];");
-        assertThat(repl.fail("a.kept = ones(2);")).contains("Cannot assign field \"kept\"");
+        assertThat(repl.fail("a.kept = ones(2);")).contains("field \"kept\" because \"a\" is null");
         assertThat(repl.fail("all[0] = \"text\";")).contains("ArrayStoreException");
         assertThat(repl.fail("all[1] = ones(2);")).contains("ArrayIndexOutOfBoundsException");
         assertThat(repl.run("memoryAllocated()")).isEqualTo("0");

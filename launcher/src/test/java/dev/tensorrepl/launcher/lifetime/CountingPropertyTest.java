@@ -177,7 +177,8 @@ class CountingPropertyTest {
     @MethodSource("seeds")
     void countingChangesNoValueAndMissesNoDeadTensor(int seed) {
         Generator generator = new Generator(new Random(seed), seed % 2 == 0);
-        List<String> cells = Stream.generate(generator::cell).limit(12).toList(); String counted = run(cells, seed);
+        List<String> cells = Stream.generate(generator::cell).limit(12).toList();
+        String counted = run(cells, seed);
         System.setProperty("tensorrepl.counting", "false");
         try {
             assertThat(run(cells, seed))
@@ -195,10 +196,12 @@ class CountingPropertyTest {
         Allocator allocator = Internals.backend(Tensors.cpu()).allocator();
         StringBuilder seen = new StringBuilder();
         for (String cell : cells) {
-            seen.append(repl.run(cell.replace("SEED", "" + seed) +  "\n{ see(a); see(b); see(c); }"));
+            seen.append(repl.run(cell.replace("SEED", "" + seed) + "\n{ see(a); see(b); see(c); }"));
         }
         seen.append(repl.run("{ kept.forEach(t -> see(t)); see(box.value); see(row[0]); see((Tensor) any); }"));
-        seen.append(repl.run("{ see(state.slots[0]); see(state.slots[1]); see(state.both.right()); see(both.left()); see(State.last); see(peek()); see(open.swap(a)); }"));
+        seen.append(
+                repl.run(
+                        "{ see(state.slots[0]); see(state.slots[1]); see(state.both.right()); see(both.left()); see(State.last); see(peek()); see(open.swap(a)); }"));
         repl.run("%del kept box row any state open");
         long claimed = DeviceMemory.memoryAllocated();
         allocator.escapeAll();

@@ -42,12 +42,25 @@ class FitTest {
 
     /** A model, an input and a batch that needs 40 to 80 MiB. */
     private static final Map<String, List<String>> MODELS = Map.of(
-            "MLP", List.of("new Sequential(dense(), dense(), dense(), dense(), dense(), dense())", "randn(batch, 128)", "2048"),
-            "CNN", List.of("new Sequential(stage(3), stage(16), stage(16), stage(16), stage(16))", "randn(batch, 3, 32, 32)", "48"),
-            "LSTM", List.of("new Sequential(new LSTM(64, 64).batchFirst(), new LSTM(64, 64).batchFirst(), new LSTM(64, 64).batchFirst())", "randn(batch, 32, 64)", "320"),
+            "MLP",
+                    List.of(
+                            "new Sequential(dense(), dense(), dense(), dense(), dense(), dense())",
+                            "randn(batch, 128)",
+                            "2048"),
+            "CNN",
+                    List.of(
+                            "new Sequential(stage(3), stage(16), stage(16), stage(16), stage(16))",
+                            "randn(batch, 3, 32, 32)",
+                            "48"),
+            "LSTM",
+                    List.of(
+                            "new Sequential(new LSTM(64, 64).batchFirst(), new LSTM(64, 64).batchFirst(), new LSTM(64, 64).batchFirst())",
+                            "randn(batch, 32, 64)",
+                            "320"),
             "GPT", List.of("new Gpt(6, 64)", "randint(0, 256, batch, 64)", "32"));
 
-    private static final String STEP = "{ adam.zeroGrad(); model.forward(input()).square().mean().backward(); adam.step(); }";
+    private static final String STEP =
+            "{ adam.zeroGrad(); model.forward(input()).square().mean().backward(); adam.step(); }";
 
     @RegisterExtension
     final Repl repl = new Repl();
@@ -70,7 +83,8 @@ class FitTest {
         assertThat(Screen.fitting(error)).doesNotContain("noGrad");
         assertThat(repl.run(firstRemedy(error))).contains("The cell will run several times on cpu");
         repl.run(STEP + "\n" + STEP);
-        assertThat(Integer.parseInt(repl.run("batch"))).isBetween(2, Integer.parseInt(MODELS.get(name).get(2)) - 1);
+        assertThat(Integer.parseInt(repl.run("batch")))
+                .isBetween(2, Integer.parseInt(MODELS.get(name).get(2)) - 1);
     }
 
     @ParameterizedTest
@@ -90,12 +104,30 @@ class FitTest {
     }
 
     @Test
+    void inputsThatEarlierCellsMadeFromTheBatchAreMadeAgain() {
+        repl.run(CLASSES + """
+                var net = dense(); var sgd = new SGD(net.parameters(), .01); int n = 4096;
+                Tensor raw = randn(n, 128), y = randn(n, 128), unrelated = ones(n); var x = raw.tanh();
+                void step() { sgd.zeroGrad(); mseLoss(net.forward(x), y).backward(); sgd.step(); }
+                void other(int n) { net.forward(randn(n, 128)).sum().backward(); }""");
+        assertThat(peakOf("step();").get("remedies").toString())
+                .contains("n = 2048; raw = randn(n, 128); y = randn(n, 128); x = raw.tanh();");
+        repl.run("%gc\n%config limit=20MiB");
+        assertThat(repl.fail("other(4096);")).contains("use a smaller batch").doesNotContain("%fit n");
+        repl.run(firstRemedy(repl.fail("step();")) + "\nstep();");
+        assertThat(repl.run("n < 4096 && x.size(0) == n && y.size(0) == n && unrelated.size(0) == 4096"))
+                .isEqualTo("true");
+        assertThat(repl.run("%why --peak")).doesNotContain("ran out of memory");
+    }
+
+    @Test
     void aModelThatOnlyInfersIsOfferedNoGraph() {
         repl.run(CLASSES + "var model = new Gpt(6, 64); var x = randint(0, 256, 16, 64);");
         JsonObject before = peakOf("model.forward(x).sum().item();");
         JsonObject remedy = before.getAsJsonArray("remedies").get(0).getAsJsonObject();
         repl.run(remedy.get("code").getAsString());
-        assertThat(before.get("peak").getAsLong() - peakOf("model.forward(x).sum().item();").get("peak").getAsLong())
+        assertThat(before.get("peak").getAsLong()
+                        - peakOf("model.forward(x).sum().item();").get("peak").getAsLong())
                 .isCloseTo(remedy.get("frees").getAsLong(), withinPercentage(10));
     }
 
@@ -115,11 +147,17 @@ class FitTest {
         for (JsonElement element : report.getAsJsonArray("options")) {
             JsonObject option = element.getAsJsonObject();
             long largest = option.get("largest").getAsLong();
-            assertThat(option.get("peak").getAsLong()).isBetween(report.get("floor").getAsLong(), report.get("limit").getAsLong());
+            assertThat(option.get("peak").getAsLong())
+                    .isBetween(
+                            report.get("floor").getAsLong(), report.get("limit").getAsLong());
             for (long batch : List.of(largest, (long) Math.ceil(1.05 * (double) largest))) {
                 try (Child child = new Child(flags)) {
-                    child.type(setup + (option.get("code").isJsonNull() ? "" : option.get("code").getAsString()));
-                    assertThat(child.type("batch = " + batch + ";\n" + STEP + STEP + STEP).contains("OutOfDeviceMemory"))
+                    child.type(setup
+                            + (option.get("code").isJsonNull()
+                                    ? ""
+                                    : option.get("code").getAsString()));
+                    assertThat(child.type("batch = " + batch + ";\n" + STEP + STEP + STEP)
+                                    .contains("OutOfDeviceMemory"))
                             .as(batch + " of " + option)
                             .isEqualTo(batch > largest);
                 }
@@ -138,9 +176,11 @@ class FitTest {
                 assertThat(error.lines().skip(1).findFirst().orElseThrow()).startsWith("No batch fits");
                 assertThat(error).doesNotContain("in pieces", "checkpointing", "%fit");
                 JsonObject report = json(child.type("%%fit batch --json\n" + STEP));
-                assertThat(report.get("floor").getAsLong()).isGreaterThan(report.get("limit").getAsLong());
+                assertThat(report.get("floor").getAsLong())
+                        .isGreaterThan(report.get("limit").getAsLong());
                 assertThat(report.getAsJsonArray("options"))
-                        .allMatch(option -> option.getAsJsonObject().get("largest").getAsLong() == 0);
+                        .allMatch(option ->
+                                option.getAsJsonObject().get("largest").getAsLong() == 0);
                 child.run(error.substring(error.indexOf(remedy)).split("//")[0]);
                 child.run(STEP + STEP);
             }
@@ -150,12 +190,16 @@ class FitTest {
     @Test
     void theVariableAndTheModelArePutBackWhateverHappens() {
         repl.run(setup("MLP").replace("2048", "7") + "boolean waits; long calls;\n%config limit=32MiB");
-        String state = "batch + \" \" + model.layersAt(\"*\").size() + \" \" + peak()";
-        repl.run("long peak() { adam.zeroGrad(); long base = memoryAllocated(); var y = model.forward(input()); return memoryAllocated() - base; }" + STEP);
+        String state = "batch + \" \" + model.layersAt(\"[*]\").size() + \" \" + peak()";
+        repl.run(
+                "long peak() { adam.zeroGrad(); long base = memoryAllocated(); var y = model.forward(input()); return memoryAllocated() - base; }"
+                        + STEP);
         String before = repl.run(state);
 
         String answer = Screen.fitting(repl.run("%%fit batch\n" + STEP));
-        assertThat(answer).startsWith("The cell will run several times on cpu").contains("as the model is", "checkpointing(true)");
+        assertThat(answer)
+                .startsWith("note: The cell will run several times on cpu")
+                .contains("as the model is", "checkpointing(true)");
         assertThat(repl.run(state)).isEqualTo(before);
 
         assertThat(repl.fail("%%fit batch\n" + STEP + " if (batch > 1500) throw new Error(\"other\");"))
@@ -163,7 +207,8 @@ class FitTest {
         assertThat(repl.run(state)).isEqualTo(before);
 
         // Only checkpoints let the batch get this far.
-        assertThat(repl.interrupt("%%fit batch\n" + STEP + " if (batch > 1500) { println(\"running\"); Thread.sleep(60_000); }"))
+        assertThat(repl.interrupt(
+                        "%%fit batch\n" + STEP + " if (batch > 1500) { println(\"running\"); Thread.sleep(60_000); }"))
                 .containsIgnoringCase("interrupted");
         assertThat(repl.run(state)).isEqualTo(before);
     }
@@ -186,13 +231,15 @@ class FitTest {
                 batch = 2; var x = input(); var start = new LinkedHashMap<String, Tensor>(); model.stateDict().forEach((key, t) -> start.put(key, t.copy()));
                 List<Tensor> results(boolean on) {
                     model.loadStateDict(start); model.zeroGrad();
-                    model.layersAt(model instanceof Sequential ? "*" : "blocks[*]").forEach(layer -> layer.checkpointing(on));
+                    model.layersAt((Layer) model instanceof Sequential ? "[*]" : "blocks[*]").forEach(layer -> layer.checkpointing(on));
                     model.checkpointing(on).forward(x).square().mean().backward();
                     return Stream.concat(model.parameters().stream().map(Tensor::grad), model.stateDict().values().stream().map(Tensor::copy)).toList();
                 }
                 var plain = results(false); var saved = results(true);
-                """.replace("model instanceof", "(Layer) model instanceof"));
-        assertThat(repl.run("IntStream.range(0, plain.size()).allMatch(i -> plain.get(i).allClose(saved.get(i), 1e-4, 1e-6))"))
+                """);
+        assertThat(
+                        repl.run(
+                                "IntStream.range(0, plain.size()).allMatch(i -> plain.get(i).allClose(saved.get(i), 1e-4, 1e-6))"))
                 .isEqualTo("true");
     }
 
@@ -202,7 +249,12 @@ class FitTest {
     }
 
     private static String firstRemedy(String error) {
-        return error.lines().dropWhile(line -> !line.contains("To need less:")).skip(1).findFirst().orElseThrow().strip();
+        return error.lines()
+                .dropWhile(line -> !line.contains("To need less:"))
+                .skip(1)
+                .findFirst()
+                .orElseThrow()
+                .strip();
     }
 
     private static JsonObject json(String output) {

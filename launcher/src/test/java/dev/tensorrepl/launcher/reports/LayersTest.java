@@ -48,8 +48,7 @@ class LayersTest {
         assertThat(repl.run("%why --peak"))
                 .contains(
                         "net.blocks[0..5].drop",
-                        "checkpoint(block::forward, x)",
-                        "// for each block of net.blocks[0..5]")
+                        "net.layersAt(\"blocks[*]\").forEach(layer -> layer.checkpointing(true));")
                 .doesNotContain("noGrad");
 
         repl.run("net.saving = true; resetPeakMemoryStats(); step();");
@@ -61,15 +60,15 @@ class LayersTest {
                                 .getAsJsonObject()
                                 .get("frees")
                                 .getAsLong(),
-                        withinPercentage(15));
-        assertThat(after.getAsJsonArray("remedies")).isEmpty();
+                        withinPercentage(10));
+        assertThat(after.get("remedies").toString()).doesNotContain("checkpointing");
     }
 
     @Test
     void aPassWithNoBackwardIsOfferedNoGrad() {
         repl.run(NET + "var y = net.forward(x);");
         assertThat(repl.run("%why")).contains("activations of net.blocks[0..5]", "noGrad(() -> ...)");
-        assertThat(repl.run("%why --all")).contains("noGrad(() -> net.forward(x))  // if no backward() follows");
+        assertThat(repl.run("%why --all")).contains("// if no backward() follows, run the forward pass inside noGrad");
         JsonObject before = repl.json("%why");
         repl.run("y = noGrad(() -> net.forward(x));");
         assertThat(before.get("allocated").getAsLong()
@@ -80,7 +79,8 @@ class LayersTest {
                         .get("frees")
                         .getAsLong());
         repl.run("%config limit=24MiB");
-        assertThat(repl.fail("net.forward(x);")).contains("To keep fewer activations:", "net.blocks[0..");
+        assertThat(repl.fail("net.forward(x);"))
+                .contains("To need less:", "net.parameters().forEach(p -> p.requiresGrad_(false));", "net.blocks[0..");
     }
 
     @Test
@@ -166,7 +166,9 @@ class LayersTest {
         repl.run("""
                 var nets = List.of(new Sequential(new Linear(64, 64), new GELU(), new Linear(64, 64)));
                 var loss = nets.get(0).forward(randn(4096, 64)).sum();""");
-        assertThat(repl.run("%why --peak")).contains("noGrad(() -> model.forward(x))", "// for the Sequential, if no");
+        assertThat(repl.run("%why --peak"))
+                .contains("// if no backward() follows")
+                .doesNotContain("Sequential.");
     }
 
     @Test

@@ -1,6 +1,7 @@
 package dev.tensorrepl.magics.fit;
 
 import static java.util.Objects.requireNonNullElse;
+import static java.util.stream.Collectors.joining;
 
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Shortage;
@@ -34,7 +35,8 @@ record Advisor(Workload workload, PeakSimulation simulation, Allocator allocator
             long now = Workload.valueOf(batch.get());
             long half = now / 2;
             remedies.add(new PeakRemedy(
-                    batch.get().name() + " = " + half + ";",
+                    batch.get().name() + " = " + half + ";"
+                            + workload.remaking(batch.get().name()),
                     "half the batch",
                     simulation.withSmallerBatch((double) half / (double) now)));
         } else if (simulation.rows() > 1) {
@@ -62,7 +64,10 @@ record Advisor(Workload workload, PeakSimulation simulation, Allocator allocator
             String name = batch.get().name();
             remedies.addFirst(new PeakRemedy(
                     "%fit " + name + deviceFlag,
-                    "runs this cell several times, and sets " + name + " to the largest that fits",
+                    "runs this cell several times, and sets " + name + " to the largest that fits"
+                            + workload.inputsFrom(name).stream()
+                                    .map(input -> "; makes " + input.name() + " again")
+                                    .collect(joining()),
                     null));
         } else if (simulation.rows() > 1) {
             remedies.add(new PeakRemedy(

@@ -19,6 +19,9 @@ final class BatchSearch {
     /** A batch norm refuses a batch of one. */
     private static final long FIRST = 2;
 
+    /** The first run makes the optimizer's state, so it proves nothing. */
+    private static final int RUNS = 2;
+
     private static final long MOST_GROWTH = 8;
 
     /** A peak that has not risen by this value never will. */
@@ -26,7 +29,11 @@ final class BatchSearch {
 
     private final Variable variable;
     private final LongSupplier code;
+    private final Runnable restart;
     private final Allocator allocator;
+
+    /** Whether the cell's variables or gradients may still have what a large or failed run put there, which a small one replaces. */
+    private boolean leftOver = true;
 
     /** The events of the latest trial that is worth advising on. */
     private List<Lifetime> lifetimes = List.of();
@@ -44,7 +51,8 @@ final class BatchSearch {
         }
     }
 
-    BatchSearch(Variable variable, LongSupplier code, Allocator allocator) {
+    BatchSearch(Variable variable, LongSupplier code, Runnable restart, Allocator allocator) {
+        this.restart = restart;
         this.variable = variable;
         this.code = code;
         this.allocator = allocator;
@@ -54,26 +62,22 @@ final class BatchSearch {
         return lifetimes;
     }
 
-    /** Returns a trial that fits, where one more, or 2% more, does not. */
+    /** Returns a trial that fits, where one more, or 3% more, does not. */
     Trial largest() {
-        // The first step has no optimizer's state yet, so it proves nothing.
-        run(FIRST);
-        Trial low = run(FIRST);
+        Trial low = attempt(FIRST, RUNS);
         if (low.peak == null) {
-            Trial one = run(1);
-            return one.peak == null ? Trial.NONE : run(1);
+            return confirmed(1);
         }
         Trial before = low;
         long firstPeak = low.bytes();
         long high = Integer.MAX_VALUE + 1L;
         int misses = 0;
         while (high - low.value > Math.max(1, low.value / 50)) {
-            Trial next = run(Math.clamp(guess(before, low, high, misses), low.value + 1, high - 1));
+            Trial next = attempt(Math.clamp(guess(before, low, high, misses), low.value + 1, high - 1), RUNS);
             if (next.peak == null) {
                 high = next.value;
                 misses++;
-                // A step that failed has left gradients behind, which a whole one clears.
-                run(FIRST);
+
             } else if (next.value >= INDIFFERENT && next.bytes() <= firstPeak) {
                 throw new IllegalArgumentException("the peak on " + allocator.device() + " is the same with any "
                         + variable.name() + "; make the inputs from it inside the cell");
@@ -82,7 +86,19 @@ final class BatchSearch {
                 low = next;
             }
         }
-        return low;
+        // Another process places its small blocks otherwise, which the margin leaves room for.
+        return confirmed(low.value - low.value / 100);
+    }
+
+    /** Where blocks land changes over the first steps, so a value may fit two and fail at the third. */
+    private Trial confirmed(long most) {
+        for (long value = most; value > 0; value -= Math.max(1, value / 50)) {
+            Trial trial = attempt(value, 2 * RUNS);
+            if (trial.peak != null) {
+                return trial;
+            }
+        }
+        return Trial.NONE;
     }
 
     /** Follows the line through the last two peaks. Gaps between blocks may put the answer lower, so after a miss it steps back ever further. */
@@ -96,10 +112,24 @@ final class BatchSearch {
         return ahead < high ? ahead : Math.max(back, (low.value + high) / 2);
     }
 
-    Trial run(long value) {
-        set(variable, value);
+    /** Runs the code as a new process would. */
+    private Trial attempt(long value, int runs) {
+        if (leftOver) {
+            run(FIRST);
+        }
+        restart.run();
         Inspection.collect(allocator);
         allocator.releaseCache();
+        Trial trial = run(value);
+        for (int k = 1; k < runs && trial.peak != null; k++) {
+            trial = run(value);
+        }
+        leftOver = value > FIRST;
+        return trial;
+    }
+
+    private Trial run(long value) {
+        set(variable, value);
         long failures = failures();
         long start = allocator.marks().now();
         PeakWatch watch = allocator.watchPeak(Duration.ZERO);

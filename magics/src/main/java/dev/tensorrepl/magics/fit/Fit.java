@@ -17,6 +17,7 @@ import dev.tensorrepl.session.source.Cell;
 import dev.tensorrepl.session.source.CellFailure;
 import dev.tensorrepl.session.source.Spelling;
 import dev.tensorrepl.tensor.Device;
+import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.repl.Internals;
@@ -40,7 +41,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
                         "Finds the largest batch with which the following lines fit",
                         """
                         It runs them several times, with other values of an int or long variable, as the model is and with each remedy.
-                        Then it puts the variable and the model's settings back. On meta, set a limit first.""")
+                        Then it puts the variable and the model's settings back, and resets the peaks. On meta, set a limit first.""")
                 : new Usage(
                         name,
                         "VARIABLE " + Options.USUAL,
@@ -59,10 +60,15 @@ public record Fit(String name, Remedies remedies) implements Magic {
         Variable variable =
                 integer(options.rest().onlyWord("the name of a variable, as in " + name + " batch"), session);
         Cell cell = isForCell() ? Code.of(call.withArguments("")) : failedCell(variable, session);
-        LongSupplier code = Code.compile(cell, "{ ", " }", session);
         Workload workload = new Workload(cell, session);
-        Allocator allocator = Internals.backend(deviceOf(options, workload)).allocator();
-        if (Backends.named(allocator.device()).hasElements()) {
+        // The user has written the cell of %%fit for it, and expects no other variable to change.
+        String inputs = isForCell() ? "" : workload.remaking(variable.name());
+        LongSupplier code = Code.compile(cell, "{" + inputs + " ", " }", session);
+        LongSupplier remake = Code.compile(cell.part("", 0), "{" + inputs, " }", session);
+        Device device = deviceOf(options, workload);
+        Allocator allocator = Internals.backend(device).allocator();
+        boolean isReal = Backends.named(allocator.device()).hasElements();
+        if (isReal) {
             session.notice("The cell will run several times on " + allocator.device()
                     + ", with all its effects, such as training steps.");
         } else if (allocator.limit() == allocator.defaultLimit()) {
@@ -72,7 +78,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
         long value = Workload.valueOf(variable);
         remedies.setFitting(true);
         try {
-            BatchSearch search = new BatchSearch(variable, code, allocator);
+            BatchSearch search = new BatchSearch(variable, code, workload.restart(isReal), allocator);
             BatchSearch.Trial plain = search.largest();
             Advisor advisor =
                     new Advisor(workload, new PeakSimulation(search.lifetimes()), allocator, plain.peak() == null);
@@ -86,8 +92,14 @@ public record Fit(String name, Remedies remedies) implements Magic {
             value = isForCell() || plain.peak() == null ? value : plain.value();
             return options.json() ? json(all, advisor) : display(variable.name(), all, advisor);
         } finally {
-            remedies.setFitting(false);
             BatchSearch.set(variable, value);
+            try {
+                remake.getAsLong();
+            } finally {
+                remedies.setFitting(false);
+                // The trials' peak is that of a batch which did not fit.
+                DeviceMemory.resetPeakMemoryStats(device);
+            }
         }
     }
 
@@ -185,8 +197,11 @@ public record Fit(String name, Remedies remedies) implements Magic {
         List<Display.Entry> rows = options.stream()
                 .map(option -> new Display.Entry(
                         option.largest.peak() == null ? "none fits" : variable + " = " + option.largest.value(),
-                        option.code == null ? "as the model is" : "after this",
-                        option.largest.peak() == null ? "" : "peak " + Bytes.format(option.largest.bytes()),
+                        (option.code == null ? "as the model is" : "after the next line")
+                                + (option.largest.peak() == null
+                                        ? ""
+                                        : ", with a peak of " + Bytes.format(option.largest.bytes())),
+                        "",
                         Stream.ofNullable(option.code).map(Display.Detail::code).toList()))
                 .toList();
         boolean isSet = !isForCell() && options.getFirst().largest.peak() != null;

@@ -8,21 +8,27 @@ import dev.tensorrepl.nn.Layer;
 import dev.tensorrepl.session.Session;
 import dev.tensorrepl.session.jshell.Variable;
 import dev.tensorrepl.session.source.Cell;
+import dev.tensorrepl.session.source.Names;
 import dev.tensorrepl.tensor.AbstractOptimizer;
+import dev.tensorrepl.tensor.Optimizer;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.Activity;
 import java.util.ArrayList;
+import java.util.Collections;
+import java.util.HashSet;
 import java.util.LinkedHashMap;
 import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
+import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** What a cell works with, as far as its words and the session's variables tell. */
 final class Workload {
     private static final Pattern BATCH = Pattern.compile("(?i)(micro|mini)?_?batch_?(size)?|bsz?");
+    private static final Predicate<String> STATE = key -> key.startsWith("state.");
     private static final Set<Class<?>> INTEGERS = Set.of(int.class, long.class, Integer.class, Long.class);
 
     /** Matches the start of what cannot be inside a block, or would hide the session's own there. */
@@ -33,6 +39,9 @@ final class Workload {
     private final Session session;
     private final Set<String> words;
 
+    /** The words, and those from which their objects were made, as a trainer is from its model. */
+    private final Set<String> related = new HashSet<>();
+
     /** The variables that have the models which it uses. */
     final Map<String, Layer> models = new LinkedHashMap<>();
 
@@ -40,7 +49,10 @@ final class Workload {
         this.cell = cell;
         this.session = session;
         this.words = session.wordsReachedBy(cell.source());
-        used().forEach(variable -> {
+        related.addAll(words);
+        used().filter(variable -> !(variable.peek() instanceof Tensor || variable.peek() instanceof Layer))
+                .forEach(variable -> related.addAll(madeFrom(variable)));
+        among(related).forEach(variable -> {
             if (variable.peek() instanceof Layer model) {
                 models.put(variable.name(), model);
             }
@@ -65,8 +77,25 @@ final class Workload {
                 .filter(variable -> !variable.isResult() && variable.peek() instanceof AbstractOptimizer)
                 .toList();
         return all.stream()
-                .filter(variable -> all.size() == 1 || words.contains(variable.name()))
+                .filter(variable -> all.size() == 1 || related.contains(variable.name()))
                 .findFirst();
+    }
+
+    /** Returns what makes its optimizers start afresh, but for those whose state has values that would be lost. */
+    Runnable restart(boolean hasValues) {
+        List<Optimizer> optimizers = among(related)
+                .map(Variable::peek)
+                .filter(Optimizer.class::isInstance)
+                .map(Optimizer.class::cast)
+                .filter(optimizer ->
+                        !hasValues || optimizer.stateDict().keySet().stream().noneMatch(STATE))
+                .toList();
+        return () -> optimizers.forEach(optimizer -> {
+            Map<String, Tensor> settings = optimizer.stateDict();
+            settings.keySet().removeIf(STATE);
+            optimizer.loadStateDict(settings);
+            optimizer.zeroGrad();
+        });
     }
 
     boolean hasAnyOptimizer() {
@@ -75,7 +104,10 @@ final class Workload {
 
     /** The variable that is named as a batch is, or else the only one that has the number of rows that its layers gave. */
     Optional<Variable> batch(long rows) {
-        List<Variable> integers = used().filter(variable -> isInteger(variable) && valueOf(variable) > 1)
+        List<Variable> integers = session.variables().stream()
+                .filter(variable -> isInteger(variable) && valueOf(variable) > 1)
+                .filter(variable -> words.contains(variable.name())
+                        || !inputsFrom(variable.name()).isEmpty())
                 .toList();
         List<Variable> equal =
                 integers.stream().filter(variable -> valueOf(variable) == rows).toList();
@@ -101,10 +133,44 @@ final class Workload {
                 .toList();
     }
 
+    /** The tensors that it reads, and that earlier cells made from a variable, in the order of their declarations. */
+    List<Variable> inputsFrom(String name) {
+        List<Variable> inputs = new ArrayList<>();
+        Set<String> sources = new HashSet<>(Set.of(name));
+        for (Variable variable : session.variables()) {
+            if (variable.peek() instanceof Tensor tensor
+                    && !tensor.requiresGrad()
+                    && !variable.isResult()
+                    && !Collections.disjoint(madeFrom(variable), sources)
+                    && Names.initializer(cell.source(), variable.name()).isEmpty()) {
+                inputs.add(variable);
+                sources.add(variable.name());
+            }
+        }
+        Set<String> needed = new HashSet<>(words);
+        for (Variable input : List.copyOf(inputs).reversed()) {
+            if (needed.contains(input.name())) {
+                needed.addAll(madeFrom(input));
+            } else {
+                inputs.remove(input);
+            }
+        }
+        return inputs;
+    }
+
+    /** Statements that make those inputs again. */
+    String remaking(String name) {
+        return inputsFrom(name).stream()
+                .map(input -> " " + input.name() + " = " + input.initializer().orElseThrow() + ";")
+                .collect(joining());
+    }
+
     /** The cell's statements from the first that depends on a variable, without any that come before its last assignment. */
     Optional<Cell> statementsUsing(String name) {
         Pattern assignment = Pattern.compile(
                 "(?s)\\s*([\\w\\s]+\\s|(int|long)\\s[^;]*,\\s*)?" + Pattern.quote(name) + "\\s*=(?!=).*");
+        Set<String> sources = new HashSet<>(Set.of(name));
+        inputsFrom(name).forEach(input -> sources.add(input.name()));
         List<Cell> statements = new ArrayList<>();
         for (Cell part : session.parts(cell)) {
             if (assignment.matcher(part.source()).matches()) {
@@ -112,7 +178,7 @@ final class Workload {
             } else if (!part.isMagic()
                     && !DECLARATION.matcher(part.source()).lookingAt()
                     && (!statements.isEmpty()
-                            || session.wordsReachedBy(part.source()).contains(name))) {
+                            || !Collections.disjoint(session.wordsReachedBy(part.source()), sources))) {
                 statements.add(part);
             }
         }
@@ -123,7 +189,15 @@ final class Workload {
                         .part(statements.stream().map(Cell::source).collect(joining(";\n")), 0));
     }
 
+    private Set<String> madeFrom(Variable variable) {
+        return session.wordsReachedBy(variable.initializer().orElse(""));
+    }
+
     private Stream<Variable> used() {
-        return session.variables().stream().filter(variable -> words.contains(variable.name()));
+        return among(words);
+    }
+
+    private Stream<Variable> among(Set<String> names) {
+        return session.variables().stream().filter(variable -> names.contains(variable.name()));
     }
 }

@@ -19,6 +19,9 @@ public final class GcScheduler implements Reclaimer {
     private static final long UNLIMITED = Long.MAX_VALUE / 2;
     private static final long EARLY_YOUNG_BYTES = Bytes.MIB;
     private static final long EARLY_FULL_BYTES = 16 * Bytes.MIB;
+    private static final long PEAK_FULL_BYTES = 8 * Bytes.MIB;
+    private static final int FULL_COLLECTIONS_IN_BURST = 12;
+    private static final Duration MAX_BURST = Duration.ofSeconds(2);
     private static final long LARGE_HEAP = 32 * Bytes.MIB;
     private static final int THROWAWAY_LENGTH = 64 << 10;
     private static final int MAX_THROWAWAYS = 256;
@@ -31,7 +34,8 @@ public final class GcScheduler implements Reclaimer {
     private final TimeBudget youngTime = new TimeBudget(50, Duration.ofMillis(5));
     private final TimeBudget fullTime = new TimeBudget(16, Duration.ofMillis(400));
     private final TimeBudget promptTime = new TimeBudget(2, Duration.ofSeconds(4));
-    private final TimeBudget peakTime = new TimeBudget(10, Duration.ofMillis(300));
+    private final TimeBudget youngTimeForPeak = new TimeBudget(14, Duration.ofMillis(300));
+    private final TimeBudget fullTimeForPeak = new TimeBudget(14, MAX_BURST);
     private WeakReference<Object> canary = new WeakReference<>(new Object());
 
     /** A young collection is due after at most this many bytes, whatever it costs. */
@@ -52,7 +56,7 @@ public final class GcScheduler implements Reclaimer {
     /** Lets collections take one part in {@code share} of the time, saved up to a burst. */
     private static final class TimeBudget {
         private final int share;
-        private final long burst;
+        private long burst;
         private long nanos;
         private long updated = System.nanoTime();
 
@@ -67,6 +71,12 @@ public final class GcScheduler implements Reclaimer {
             nanos = Math.min(burst, nanos + (now - updated) / share);
             updated = now;
             return nanos > 0;
+        }
+
+        /** Keeps the part of the burst that is left. */
+        void setBurst(long next) {
+            nanos = (long) ((double) nanos / (double) burst * (double) next);
+            burst = next;
         }
 
         void spentSince(long start) {
@@ -106,7 +116,7 @@ public final class GcScheduler implements Reclaimer {
 
     @Override
     public long tolerance(long rise) {
-        return peakTime.hasTime() ? Math.max(EARLY_YOUNG_BYTES, rise / 5) : Long.MAX_VALUE;
+        return youngTimeForPeak.hasTime() ? Math.max(EARLY_YOUNG_BYTES, rise / 5) : Long.MAX_VALUE;
     }
 
     @Override
@@ -126,7 +136,7 @@ public final class GcScheduler implements Reclaimer {
         if (due) {
             long start = System.nanoTime();
             collectYoung();
-            peakTime.spentSince(start);
+            youngTimeForPeak.spentSince(start);
         }
         return due;
     }
@@ -134,10 +144,18 @@ public final class GcScheduler implements Reclaimer {
     @Override
     public boolean searchAll(long allocated, long request, Urgency urgency, BooleanSupplier mostlyRecent) {
         boolean due = urgency == Urgency.NOW
-                || urgency == Urgency.PEAK
-                || fullIsDue(allocated, request, urgency == Urgency.HIGH, mostlyRecent);
+                || (urgency == Urgency.PEAK
+                        ? allocated + request - need >= PEAK_FULL_BYTES && fullTimeForPeak.hasTime()
+                        : fullIsDue(allocated, request, urgency == Urgency.HIGH, mostlyRecent));
+        long start = System.nanoTime();
         if (due) {
             collectFull();
+        }
+        if (due && urgency == Urgency.PEAK) {
+            // A burst is a number of collections, so that a busy machine gives the same peak.
+            fullTimeForPeak.setBurst(
+                    Math.clamp(FULL_COLLECTIONS_IN_BURST * (System.nanoTime() - start), 1, MAX_BURST.toNanos()));
+            fullTimeForPeak.spentSince(start);
         }
         return due;
     }
@@ -204,7 +222,6 @@ public final class GcScheduler implements Reclaimer {
         largeHeap = Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory() > LARGE_HEAP;
         fullTime.spentSince(start);
         promptTime.spentSince(start);
-        peakTime.spentSince(start);
         sinceOwnFull = 0;
     }
 

@@ -14,7 +14,9 @@ import java.util.Map;
 import java.util.NavigableSet;
 import java.util.Optional;
 import java.util.OptionalInt;
+import java.util.PriorityQueue;
 import java.util.TreeSet;
+import java.util.stream.IntStream;
 import java.util.stream.LongStream;
 import java.util.stream.Stream;
 
@@ -26,6 +28,7 @@ public final class PeakSimulation {
     private final List<Lifetime> buffers;
     private final int length;
     private final long peak;
+    private final long[] levels;
 
     /** When backward passes let go of what had been saved for them. */
     private final NavigableSet<Integer> backwardSteps = new TreeSet<>();
@@ -54,6 +57,22 @@ public final class PeakSimulation {
                     .toList();
         }
 
+        /** The most that its own buffers took at once. */
+        long peak() {
+            PriorityQueue<Lifetime> alive = new PriorityQueue<>(comparingLong(Lifetime::died));
+            long now = 0;
+            long most = 0;
+            for (Lifetime buffer : made) {
+                while (!alive.isEmpty() && alive.element().died() < buffer.born()) {
+                    now -= alive.remove().size();
+                }
+                alive.add(buffer);
+                now += buffer.size();
+                most = Math.max(most, now);
+            }
+            return most;
+        }
+
         int lastDeath() {
             return saved().stream().mapToInt(Lifetime::died).max().orElse(0);
         }
@@ -70,10 +89,14 @@ public final class PeakSimulation {
             }
         }
 
-        long peak() {
+        long[] levels() {
             long[] levels = changes.clone();
             Arrays.parallelPrefix(levels, Long::sum);
-            return LongStream.of(levels).max().orElse(0);
+            return levels;
+        }
+
+        long peak() {
+            return LongStream.of(levels()).max().orElse(0);
         }
     }
 
@@ -84,6 +107,7 @@ public final class PeakSimulation {
         Curve curve = new Curve();
         buffers.forEach(buffer -> curve.add(buffer.size(), buffer.born(), buffer.died()));
         this.peak = curve.peak();
+        this.levels = curve.levels();
         buffers.stream()
                 .filter(buffer -> buffer.role().kind() == Role.Kind.NEEDED)
                 .forEach(buffer -> backwardSteps.add(buffer.died()));
@@ -178,14 +202,18 @@ public final class PeakSimulation {
                     .filter(buffer -> buffer.role().kind() == Role.Kind.NEEDED)
                     .mapToInt(Lifetime::died)
                     .min();
-            // The second pass comes when the layers after this one have had their backward passes.
-            int again = firstUse.isEmpty()
-                    ? length
-                    : Math.max(forwardEnd, requireNonNullElse(backwardSteps.lower(firstUse.getAsInt()), 0));
+            int again = firstUse.isEmpty() ? length : Math.max(forwardEnd, startOfBackward(firstUse.getAsInt()));
             saved.forEach(buffer -> curve.add(-buffer.size(), forwardEnd, Math.min(again, buffer.died())));
             if (firstUse.isPresent()) {
-                // Its result, and the gradient of that, last until its backward pass ends.
-                curve.add(2 * call.layer.outputBytes, again, call.lastDeath());
+                // The second pass has its temporaries again, and the gradient of its result lasts until its backward
+                // pass ends.
+                long kept = saved.stream().mapToLong(Lifetime::size).sum()
+                        + call.output()
+                                .filter(output -> output.died() > again)
+                                .map(Lifetime::size)
+                                .orElse(0L);
+                curve.add(Math.max(0, call.peak() - kept), again, again + 1);
+                curve.add(call.layer.outputBytes, endOfGradient(call.layer.outputBytes, again), call.lastDeath());
             }
             Lifetime output = call.output().orElse(null);
             if (output != null
@@ -196,6 +224,26 @@ public final class PeakSimulation {
         }
         Role.Layer first = calls.getFirst().layer;
         return new Blocks(first.model(), pathOf(first), peak - curve.peak(), most, first.outputBytes);
+    }
+
+    /** The lull between the backward pass of the later layers and the first release by this one's. */
+    private int startOfBackward(int firstUse) {
+        return IntStream.range(requireNonNullElse(backwardSteps.lower(firstUse), 0), firstUse)
+                .boxed()
+                .min(comparingLong(time -> levels[time]))
+                .orElse(firstUse);
+    }
+
+    /** When the newest gradient of some size at a time was freed. */
+    private int endOfGradient(long size, int time) {
+        return buffers.reversed().stream()
+                .filter(buffer -> buffer.role().kind() == Role.Kind.BACKWARD
+                        && buffer.size() == size
+                        && buffer.born() <= time
+                        && time < buffer.died())
+                .mapToInt(Lifetime::died)
+                .findFirst()
+                .orElse(time);
     }
 
     /** Another run starts with the optimizer's state that this one made. */

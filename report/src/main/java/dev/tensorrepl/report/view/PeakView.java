@@ -82,6 +82,6 @@ public final class PeakView {
         return peak.isExact()
                 ? Display.group()
                 : Display.paragraph(
-                        "The peak is a range, because tensors in lists and fields wait for the collector, and may have been dead by then. %%memit collects at each new peak for as long as it can afford to.");
+                        "The peak is a range, because tensors in collections wait for the collector, and may have been dead by then. %%memit collects at each new peak for as long as it can afford to.");
     }
 }

@@ -3,10 +3,12 @@ package dev.tensorrepl.session.jshell;
 import dev.tensorrepl.session.runtime.Slot;
 import dev.tensorrepl.session.source.Declaration;
 import dev.tensorrepl.session.source.Location;
+import dev.tensorrepl.session.source.Names;
 import dev.tensorrepl.session.source.Wrappers;
 import java.lang.invoke.MethodType;
 import java.lang.reflect.Field;
 import java.lang.reflect.Type;
+import java.util.Optional;
 import java.util.regex.Pattern;
 import jdk.jshell.VarSnippet;
 import org.jspecify.annotations.Nullable;
@@ -75,6 +77,11 @@ public final class Variable {
         slot.fill(value);
     }
 
+    /** The expression with which it was declared. */
+    public Optional<String> initializer() {
+        return Names.initializer(snippet.source(), name());
+    }
+
     /** Returns what names the code that its value can run: the declaration of a lambda or an object of a cell's class, or else nothing. */
     public String code() {
         Object value = declaredClass().isPrimitive() ? null : peek();
@@ -82,7 +89,7 @@ public final class Variable {
             return "";
         }
         return value.getClass().isHidden() || value.getClass().isAnonymousClass()
-                ? snippet.source()
+                ? initializer().orElse("")
                 : value.getClass().getSimpleName();
     }
 

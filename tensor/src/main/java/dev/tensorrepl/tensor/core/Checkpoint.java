@@ -60,6 +60,8 @@ public final class Checkpoint implements GradFunction {
      */
     private record Pass(List<GradNode> outside, List<TensorImpl> saved, long hash) {}
 
+    private record End(GradNode node, Layout place) {}
+
     private final UnaryOperator<TensorImpl> function;
     private final ToDoubleFunction<TensorImpl> checksum;
     private final BiPredicate<TensorImpl, TensorImpl> equal;
@@ -187,17 +189,28 @@ public final class Checkpoint implements GradFunction {
         Region region = new Region(true);
         TensorImpl input = standInFor(saved[0]);
         Iterator<Long> replayed = keys.iterator();
-        TensorImpl end = Autograd.resumed(() -> activity.run(() -> apply(region, input, () -> {
+        LongSupplier sameKeys = () -> {
             if (!replayed.hasNext()) {
                 throw changed();
             }
             return replayed.next();
-        })));
-        GradNode last = end.autograd.node;
-        if (last == null || !isSame(survey(region, last), saved, input, checksum.applyAsDouble(end))) {
-            throw changed();
+        };
+        // Only the graph outlives this scope, and not the function's temporaries or its result.
+        End end = OpScope.call(() -> {
+            TensorImpl result = Autograd.resumed(() -> activity.run(() -> apply(region, input, sameKeys)));
+            GradNode last = result.autograd.node;
+            if (last == null || !isSame(survey(region, last), saved, input, checksum.applyAsDouble(result))) {
+                throw changed();
+            }
+            last.retain();
+            return new End(last, result.place);
+        });
+        IdentityHashMap<GradNode, TensorImpl> reached;
+        try {
+            reached = Backward.within(region, end.node, end.place, grad);
+        } finally {
+            end.node.release();
         }
-        IdentityHashMap<GradNode, TensorImpl> reached = Backward.within(region, last, end.place, grad);
         // The leaves have already collected their gradients.
         List<@Nullable TensorImpl> gradients = new ArrayList<>();
         gradients.add(Autograd.grad(input));
