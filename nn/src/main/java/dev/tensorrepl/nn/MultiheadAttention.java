@@ -111,7 +111,7 @@ public final class MultiheadAttention extends Layer {
                                     .distinct()
                                     .collect(joining(" and ")));
         }
-        TensorImpl joint = query.equals(key) && key.equals(value)
+        TensorImpl joint = query.equals(key) && query.equals(value)
                 ? Compositions.linear(query, unwrap(inProjWeight), unwrap(inProjBias))
                 : null;
         List<TensorImpl> parts = IntStream.range(0, 3)

@@ -135,7 +135,7 @@ final class BatchSearch {
         PeakWatch watch = allocator.watchPeak(Duration.ZERO);
         Peak peak;
         try {
-            code.getAsLong();
+            var _ = code.getAsLong();
         } catch (CellFailure failure) {
             if (failure.isInterrupt()) {
                 throw failure;

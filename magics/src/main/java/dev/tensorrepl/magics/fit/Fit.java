@@ -25,11 +25,12 @@ import java.util.ArrayList;
 import java.util.List;
 import java.util.Optional;
 import java.util.function.LongSupplier;
-import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /** Finds the largest batch that fits a device. */
 public record Fit(String name, Remedies remedies) implements Magic {
+    private static final String SET_LIMIT = "%config --device meta limit=24GiB";
+
     private record Option(@Nullable String code, BatchSearch.Trial largest) {}
 
     @Override
@@ -73,7 +74,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
                     + ", with all its effects, such as training steps.");
         } else if (allocator.limit() == allocator.defaultLimit()) {
             throw new IllegalArgumentException(
-                    "meta has room for anything; give it a real device's, as with %config --device meta limit=24GiB");
+                    "meta has room for anything; give it a real device's limit, as with " + SET_LIMIT);
         }
         long value = Workload.valueOf(variable);
         remedies.setFitting(true);
@@ -94,7 +95,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
         } finally {
             BatchSearch.set(variable, value);
             try {
-                remake.getAsLong();
+                var _ = remake.getAsLong();
             } finally {
                 remedies.setFitting(false);
                 // The trials' peak is that of a batch which did not fit.
@@ -202,7 +203,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
                                         ? ""
                                         : ", with a peak of " + Bytes.format(option.largest.bytes())),
                         "",
-                        Stream.ofNullable(option.code).map(Display.Detail::code).toList()))
+                        option.code == null ? List.of() : List.of(Display.Detail.code(option.code))))
                 .toList();
         boolean isSet = !isForCell() && options.getFirst().largest.peak() != null;
         return Display.group(

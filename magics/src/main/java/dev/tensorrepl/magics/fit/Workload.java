@@ -21,14 +21,13 @@ import java.util.List;
 import java.util.Map;
 import java.util.Optional;
 import java.util.Set;
-import java.util.function.Predicate;
 import java.util.regex.Pattern;
 import java.util.stream.Stream;
 
 /** What a cell works with, as far as its words and the session's variables tell. */
 final class Workload {
     private static final Pattern BATCH = Pattern.compile("(?i)(micro|mini)?_?batch_?(size)?|bsz?");
-    private static final Predicate<String> STATE = key -> key.startsWith("state.");
+
     private static final Set<Class<?>> INTEGERS = Set.of(int.class, long.class, Integer.class, Long.class);
 
     /** Matches the start of what cannot be inside a block, or would hide the session's own there. */
@@ -88,11 +87,11 @@ final class Workload {
                 .filter(Optimizer.class::isInstance)
                 .map(Optimizer.class::cast)
                 .filter(optimizer ->
-                        !hasValues || optimizer.stateDict().keySet().stream().noneMatch(STATE))
+                        !hasValues || optimizer.stateDict().keySet().stream().noneMatch(Workload::isState))
                 .toList();
         return () -> optimizers.forEach(optimizer -> {
             Map<String, Tensor> settings = optimizer.stateDict();
-            settings.keySet().removeIf(STATE);
+            settings.keySet().removeIf(Workload::isState);
             optimizer.loadStateDict(settings);
             optimizer.zeroGrad();
         });
@@ -187,6 +186,10 @@ final class Workload {
                 : Optional.of(statements
                         .getFirst()
                         .part(statements.stream().map(Cell::source).collect(joining(";\n")), 0));
+    }
+
+    private static boolean isState(String key) {
+        return key.startsWith("state.");
     }
 
     private Set<String> madeFrom(Variable variable) {

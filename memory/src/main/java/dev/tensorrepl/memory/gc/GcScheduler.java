@@ -168,8 +168,11 @@ public final class GcScheduler implements Reclaimer {
     private boolean youngIsDue(long request, boolean promptly) {
         long stake = sinceYoung + request;
         long patience = Math.clamp(Math.min(request, budget) * REQUESTS_PER_YOUNG, MIN_BUDGET, budget);
+        // Each collection ages the live tensors, so an early one never follows another for the same request.
         return youngPause == 0
-                && (promptly || stake >= patience || (stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
+                && (promptly
+                        || stake >= patience
+                        || (sinceYoung > 0 && stake >= EARLY_YOUNG_BYTES && youngTime.hasTime()));
     }
 
     /**

@@ -128,16 +128,20 @@ final class CountedContainers {
 
     static void release(@Nullable Object value) {
         Entry entry = find(value);
-        if (entry != null) {
-            synchronized (entry) {
+        if (entry == null) {
+            return;
+        }
+        synchronized (entry) {
+            try {
                 if (!entry.escaped && --entry.references == 0) {
                     if (!entry.inVariable) {
                         ENTRIES.remove(entry);
                     }
                     forEachElement(entry, Counts::release);
                 }
+            } finally {
+                Reference.reachabilityFence(value);
             }
-            Reference.reachabilityFence(value);
         }
     }
 

@@ -69,7 +69,7 @@ final class SortKernel {
         }
         if (packed) {
             for (long i = 0; i < length; i++) {
-                put(result, i, (int) get(keys, i));
+                put(result, i, get(keys, i) & 0xffff_ffffL);
             }
         } else if (indices != result) {
             MemorySegment.copy(Raw.ALL, indices, Raw.ALL, result, length * Long.BYTES);
