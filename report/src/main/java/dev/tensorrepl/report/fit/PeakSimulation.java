@@ -100,7 +100,7 @@ public final class PeakSimulation {
         }
     }
 
-    /** @param buffers in the order of their births */
+    /** Takes the buffers in the order of their births. */
     public PeakSimulation(List<Lifetime> buffers) {
         this.buffers = List.copyOf(buffers);
         this.length = buffers.stream().mapToInt(Lifetime::died).max().orElse(0);

@@ -28,7 +28,7 @@ public record Activity(
 
     /** Runs a layer's forward pass through a checkpoint. */
     public interface Checkpointer {
-        /** @param forward calls the layer's method that has this name and descriptor */
+        /** Runs {@code forward}, which calls the layer's method with this signature. */
         TensorHandle run(Part layer, String signature, TensorHandle x, UnaryOperator<TensorHandle> forward);
     }
 
