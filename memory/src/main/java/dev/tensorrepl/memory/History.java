@@ -135,7 +135,9 @@ final class History {
                 lifetimes.add(new Lifetime(end.size(), time, Math.min(end.died(), length), end.role()));
             }
         }
-        ends.values().stream().filter(old -> old.died() < length).forEach(lifetimes::add);
+        ends.values().stream()
+                .filter(old -> old.died() < length || old.role().kind() == Role.Kind.SAVED)
+                .forEach(old -> lifetimes.add(new Lifetime(old.size(), -1, Math.min(old.died(), length), old.role())));
         return lifetimes.reversed();
     }
 

@@ -44,6 +44,23 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
         groups.getFirst().settings.put(ParameterGroup.RATE, learningRate);
     }
 
+    /** The tensors that it updates. */
+    public final List<Tensor> parameters() {
+        return parameters;
+    }
+
+    /** The bytes that it keeps for one of its {@link #parameters}, once that has had a step. */
+    public final long stateBytes(int index) {
+        TensorImpl parameter = unwrap(parameters.get(index));
+        ParameterGroup group = groupOf(index);
+        boolean keepsState = countsSteps || group.get(SGD.MOMENTUM) != 0;
+        return keepsState
+                ? parameter.layout.count
+                        * stateType(parameter).itemSize()
+                        * stateNames(group).size()
+                : 0;
+    }
+
     /** What PyTorch calls the tensors that it keeps for each parameter of a group. */
     abstract List<String> stateNames(ParameterGroup group);
 
@@ -146,9 +163,13 @@ public abstract sealed class Optimizer extends AbstractOptimizer permits SGD, Ad
     }
 
     /** Adam's state is in at least FLOAT32, since small squares vanish in 16 bits. */
+    private ScalarType stateType(TensorImpl parameter) {
+        return countsSteps ? parameter.dtype.arithmetic() : parameter.dtype;
+    }
+
     private State newState(TensorImpl parameter, List<String> names) {
         State state = new State();
-        ScalarType dtype = countsSteps ? parameter.dtype.arithmetic() : parameter.dtype;
+        ScalarType dtype = stateType(parameter);
         long[] shape = parameter.layout.shape;
         names.forEach(_ -> state.tensors.add(Tensor.wrap(Creation.filled(STEP, parameter, dtype, shape, 0))));
         return state;

@@ -15,7 +15,7 @@ public final class SGD extends Optimizer {
     /** Its inputs are a tensor, the share of it that is kept, and another with its factor. */
     private static final Formula BLEND = new Formula(X.times(Y).plus(Z.times(new Expr.Input(3))));
 
-    private static final String MOMENTUM = "momentum";
+    static final String MOMENTUM = "momentum";
     private static final String DAMPENING = "dampening";
     private static final String NESTEROV = "nesterov";
 

@@ -81,6 +81,7 @@ class FitTest {
         repl.run(setup(name) + "%config limit=36MiB");
         String error = repl.fail(STEP);
         assertThat(Screen.fitting(error)).doesNotContain("noGrad");
+        assertThat(repl.run("%why --peak")).startsWith("cpu ran out of memory").doesNotContain("frees about");
         assertThat(repl.run(firstRemedy(error))).contains("The cell will run several times on cpu");
         repl.run(STEP + "\n" + STEP);
         assertThat(Integer.parseInt(repl.run("batch")))
@@ -107,15 +108,15 @@ class FitTest {
     void inputsThatEarlierCellsMadeFromTheBatchAreMadeAgain() {
         repl.run(CLASSES + """
                 var net = dense(); var sgd = new SGD(net.parameters(), .01); int n = 4096;
-                Tensor raw = randn(n, 128), y = randn(n, 128), unrelated = ones(n); var x = raw.tanh();
+                Tensor raw = randn(n, 128), y = randn(n, 128), labels = ones(n); var x = raw.tanh();
                 void step() { sgd.zeroGrad(); mseLoss(net.forward(x), y).backward(); sgd.step(); }
                 void other(int n) { net.forward(randn(n, 128)).sum().backward(); }""");
         assertThat(peakOf("step();").get("remedies").toString())
-                .contains("n = 2048; raw = randn(n, 128); y = randn(n, 128); x = raw.tanh();");
+                .contains("n = 2048; raw = randn(n, 128); y = randn(n, 128); labels = ones(n); x = raw.tanh();");
         repl.run("%gc\n%config limit=20MiB");
         assertThat(repl.fail("other(4096);")).contains("use a smaller batch").doesNotContain("%fit n");
         repl.run(firstRemedy(repl.fail("step();")) + "\nstep();");
-        assertThat(repl.run("n < 4096 && x.size(0) == n && y.size(0) == n && unrelated.size(0) == 4096"))
+        assertThat(repl.run("n < 4096 && x.size(0) == n && y.size(0) == n && labels.size(0) == n"))
                 .isEqualTo("true");
         assertThat(repl.run("%why --peak")).doesNotContain("ran out of memory");
     }
@@ -188,6 +189,19 @@ class FitTest {
     }
 
     @Test
+    void onlyWhatAnOptimizerTrainsCountsTowardTheFloor() {
+        repl.run("""
+                var body = new Linear(1024, 1024); var head = new Linear(1024, 4); var adam = new Adam(head.parameters(), .01); int batch = 4096;
+                void step() { adam.zeroGrad(); head.forward(noGrad(() -> body.forward(randn(batch, 1024)))).mean().backward(); adam.step(); }
+                %config limit=11MiB""");
+        assertThat(firstRemedy(repl.fail("step();"))).startsWith("%fit batch");
+        repl.run("var all = List.of(body); var sgd = new SGD(body.parameters(), .01).momentum(.9);");
+        assertThat(repl.fail("{ all.getFirst().forward(randn(batch, 1024)).mean().backward(); sgd.step(); }"))
+                .contains("No batch fits: the model needs 12.0 MiB");
+    }
+
+    @Test
+    @Tag("slow")
     void theVariableAndTheModelArePutBackWhateverHappens() {
         repl.run(setup("MLP").replace("2048", "7") + "boolean waits; long calls;\n%config limit=32MiB");
         String state = "batch + \" \" + model.layersAt(\"[*]\").size() + \" \" + peak()";
@@ -202,7 +216,7 @@ class FitTest {
                 .contains("as the model is", "checkpointing(true)");
         assertThat(repl.run(state)).isEqualTo(before);
 
-        assertThat(repl.fail("%%fit batch\n" + STEP + " if (batch > 1500) throw new Error(\"other\");"))
+        assertThat(repl.fail("%%fit batch\n" + STEP + " if (batch > 100) throw new Error(\"other\");"))
                 .contains("other", "That was with batch = ");
         assertThat(repl.run(state)).isEqualTo(before);
 

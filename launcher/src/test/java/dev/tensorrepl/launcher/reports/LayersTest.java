@@ -164,7 +164,7 @@ class LayersTest {
     @Test
     void aRemedyDoesNotCallAClassAsIfItWereAModel() {
         repl.run("""
-                var nets = List.of(new Sequential(new Linear(64, 64), new GELU(), new Linear(64, 64)));
+                var nets = List.of(new Sequential(new Linear(64, 64), new GELU(), new Linear(64, 64), new GELU(), new Linear(64, 64), new GELU(), new Linear(64, 64)));
                 var loss = nets.get(0).forward(randn(4096, 64)).sum();""");
         assertThat(repl.run("%why --peak"))
                 .contains("// if no backward() follows")

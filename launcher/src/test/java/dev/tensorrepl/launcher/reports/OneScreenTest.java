@@ -147,8 +147,9 @@ class OneScreenTest {
                                 .formatted(i, i == 0 ? "net.forward" : "f" + (i - 1)))
                         .collect(Collectors.joining()));
         repl.run("%config limit=80MiB");
-        assertThat(Screen.fitting(repl.fail("f29(randn(4096, 256));")).lines().limit(6))
-                .anyMatch(line -> line.contains("running code  activations of net["));
+        assertThat(Screen.fitting(repl.fail("f29(randn(4096, 256));")))
+                .containsPattern(
+                        "(?s)To need less:.*The largest holders:\\n[^\\n]*running code  activations of net\\[");
         assertThat(Screen.fitting(repl.run("%why --peak")))
                 .matches("(?s)cpu ran out of memory in cell \\d+, which asked for .*");
         assertThat(repl.json("%why --peak").getAsJsonObject("oom").get("wanted").getAsLong())

@@ -27,6 +27,8 @@ record Advisor(Workload workload, PeakSimulation simulation, Allocator allocator
         List<PeakRemedy> remedies = new ArrayList<>();
         if (!trains()) {
             remedies.add(noGraph(simulation.withNoGraph()));
+            remedies.add(new PeakRemedy(
+                    null, "if no backward() follows, detach() the results of earlier cells", simulation.olderGraphs()));
         } else {
             simulation.bestToCheckpoint().ifPresent(blocks -> remedies.add(checkpoints(blocks, "", blocks.saving())));
         }
@@ -65,6 +67,7 @@ record Advisor(Workload workload, PeakSimulation simulation, Allocator allocator
             remedies.addFirst(new PeakRemedy(
                     "%fit " + name + deviceFlag,
                     "runs this cell several times, and sets " + name + " to the largest that fits"
+                            + (trains() && !workload.callsBackward() ? ", though backward() will need more" : "")
                             + workload.inputsFrom(name).stream()
                                     .map(input -> "; makes " + input.name() + " again")
                                     .collect(joining()),

@@ -77,6 +77,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
                     "meta has room for anything; give it a real device's limit, as with " + SET_LIMIT);
         }
         long value = Workload.valueOf(variable);
+        long lastSerial = allocator.lastSerial();
         remedies.setFitting(true);
         try {
             BatchSearch search = new BatchSearch(variable, code, workload.restart(isReal), allocator);
@@ -91,7 +92,8 @@ public record Fit(String name, Remedies remedies) implements Magic {
                                 .ifPresent(trial -> all.add(new Option(setting.code(), trial))));
             }
             value = isForCell() || plain.peak() == null ? value : plain.value();
-            return options.json() ? json(all, advisor) : display(variable.name(), all, advisor);
+            long floor = floor(advisor, lastSerial);
+            return options.json() ? json(all, advisor, floor) : display(variable.name(), all, advisor, floor);
         } finally {
             BatchSearch.set(variable, value);
             try {
@@ -157,21 +159,22 @@ public record Fit(String name, Remedies remedies) implements Magic {
     }
 
     /** The optimizer's state may be more than the model tells, and is there once a step has run. */
-    private static long floor(Advisor advisor) {
+    private static long floor(Advisor advisor, long lastSerial) {
         Floor floor = advisor.floor();
         long kept = Capture.size(advisor.allocator()
                 .capture()
                 .allocatedBlocks()
                 .filter(block -> block.role().kind() != Role.Kind.GRADIENTS
-                        && !block.role().kind().isActivation())
+                        && !block.role().kind().isActivation()
+                        && (block.role().kind().isModelState() || block.serial() <= lastSerial))
                 .toList());
         return Math.max(floor.bytes(), kept + floor.gradients());
     }
 
-    private static Display json(List<Option> options, Advisor advisor) {
+    private static Display json(List<Option> options, Advisor advisor, long floor) {
         return Json.about(advisor.allocator().device())
                 .with("limit", advisor.allocator().limit())
-                .with("floor", floor(advisor))
+                .with("floor", floor)
                 .with(
                         "options",
                         options.stream()
@@ -183,7 +186,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
                 .display();
     }
 
-    private Display display(String variable, List<Option> options, Advisor advisor) {
+    private Display display(String variable, List<Option> options, Advisor advisor, long needed) {
         long limit = advisor.allocator().limit();
         Floor floor = advisor.floor();
         if (floor.bytes() > limit) {
@@ -208,7 +211,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
         boolean isSet = !isForCell() && options.getFirst().largest.peak() != null;
         return Display.group(
                 Display.text(advisor.allocator().device() + ": the limit is " + Bytes.format(limit) + ", and "
-                        + Bytes.format(floor(advisor)) + " of it is needed with any " + variable),
+                        + Bytes.format(needed) + " of it is needed with any " + variable),
                 new Display.Entries(rows),
                 isSet ? Display.text(variable + " now has that value.") : Display.group());
     }

@@ -2,36 +2,53 @@ package dev.tensorrepl.magics.fit;
 
 import dev.tensorrepl.common.Bytes;
 import dev.tensorrepl.report.fit.PeakRemedy;
-import dev.tensorrepl.tensor.AbstractOptimizer;
-import dev.tensorrepl.tensor.Adam;
-import dev.tensorrepl.tensor.AdamW;
+import dev.tensorrepl.tensor.Optimizer;
 import dev.tensorrepl.tensor.Tensor;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import java.util.Optional;
-import java.util.stream.Stream;
 
-/** The memory that training a model needs with any batch: its parameters, their gradients and the optimizer's state. */
-record Floor(Workload workload, List<Tensor> parameters, boolean trains) {
+/** The least memory that a cell needs with any batch: its parameters, their gradients and the optimizers' state. */
+record Floor(Workload workload, List<Share> shares) {
     /** A remedy leaves at least this share of the limit for activations. */
     private static final double ROOM = 0.2;
 
+    /** What one parameter needs. */
+    record Share(Tensor parameter, long gradient, long state) {}
+
+    /** Where the cell has optimizers, only their parameters are sure to get gradients. */
     static Floor of(Workload workload, String device, boolean trains) {
+        Map<Tensor, Share> shares = new LinkedHashMap<>();
+        boolean trainsAll = trains && workload.optimizers().isEmpty();
+        for (Tensor parameter : workload.parameters()) {
+            shares.put(
+                    parameter, new Share(parameter, trainsAll && parameter.requiresGrad() ? parameter.nbytes() : 0, 0));
+        }
+        for (Optimizer optimizer : workload.optimizers().values()) {
+            for (int index = 0; index < optimizer.parameters().size(); index++) {
+                Tensor parameter = optimizer.parameters().get(index);
+                shares.put(
+                        parameter,
+                        trains && parameter.requiresGrad()
+                                ? new Share(parameter, parameter.nbytes(), optimizer.stateBytes(index))
+                                : new Share(parameter, 0, 0));
+            }
+        }
         return new Floor(
                 workload,
-                workload.parameters().stream()
-                        .filter(parameter -> parameter.device().toString().equals(device))
-                        .toList(),
-                trains);
+                shares.values().stream()
+                        .filter(share -> share.parameter.device().toString().equals(device))
+                        .toList());
     }
 
-    /** It leaves out the state of an optimizer other than Adam, which is not known before a step. */
     long bytes() {
         return weights() + gradients() + state();
     }
 
     long gradients() {
-        return trained().mapToLong(Tensor::nbytes).sum();
+        return shares.stream().mapToLong(Share::gradient).sum();
     }
 
     /** Says that no batch fits. */
@@ -46,35 +63,31 @@ record Floor(Workload workload, List<Tensor> parameters, boolean trains) {
     List<PeakRemedy> remedies(long limit) {
         long most = (long) ((double) limit * (1 - ROOM));
         List<PeakRemedy> remedies = new ArrayList<>();
-        Optional<String> model =
-                workload.models.size() == 1 ? workload.models.keySet().stream().findFirst() : Optional.empty();
         if (state() > 0 && bytes() - state() <= most) {
             remedies.add(remedy(
-                    model.map(name -> newOptimizer("SGD", name)),
-                    "an optimizer with no state, which may need another rate",
+                    wholeModel().map(name -> newOptimizer(name, true)),
+                    "SGD with no momentum, which may need another rate",
                     bytes() - state()));
         }
         long frozen = bytes();
         int count = 0;
-        for (; count < parameters.size() - 1 && frozen > most; count++) {
-            Tensor parameter = parameters.get(count);
-            frozen -= parameter.requiresGrad() ? parameter.nbytes() + stateOf(parameter) : 0;
+        for (; count < shares.size() - 1 && frozen > most; count++) {
+            frozen -= shares.get(count).gradient + shares.get(count).state;
         }
         if (frozen <= most) {
-            String freeze = ".parameters().subList(0, " + count + ").forEach(p -> p.requiresGrad_(false)); ";
-            String optimizer =
-                    optimizer().map(own -> own.getClass().getSimpleName()).orElse("");
+            String freeze = ".parameters().subList(0, " + count + ").forEach(p -> p.requiresGrad_(false));";
             remedies.add(remedy(
-                    model.map(name -> (name + ".zeroGrad(); " + name + freeze
-                                    + (state() > 0 ? newOptimizer(optimizer, name) : ""))
-                            .strip()),
-                    "train only the last " + (parameters.size() - count) + " of " + parameters.size() + " parameters"
+                    wholeModel()
+                            .map(name -> name + ".zeroGrad(); " + name + freeze
+                                    + (state() > 0 ? " " + newOptimizer(name, false) : "")),
+                    "train only the last " + (shares.size() - count) + " of " + shares.size() + " parameters"
                             + (state() > 0 ? ", with the optimizer's usual settings" : ""),
                     frozen));
         }
         long halved = state()
-                + Stream.concat(parameters.stream(), trained())
-                        .mapToLong(parameter -> Math.min(parameter.nbytes(), 2 * parameter.numel()))
+                + shares.stream()
+                        .mapToLong(share -> Math.min(share.parameter.nbytes(), 2 * share.parameter.numel())
+                                + Math.min(share.gradient, 2 * share.parameter.numel()))
                         .sum();
         if (halved <= most) {
             remedies.add(remedy(Optional.empty(), "build the model and its inputs in BFLOAT16", halved));
@@ -82,45 +95,36 @@ record Floor(Workload workload, List<Tensor> parameters, boolean trains) {
         return remedies;
     }
 
-    private PeakRemedy remedy(Optional<String> code, String advice, long floor) {
+    private static PeakRemedy remedy(Optional<String> code, String advice, long floor) {
         return new PeakRemedy(
                 code.orElse(null),
                 advice + ": needs " + Bytes.format(floor) + ", and a batch that fits the rest",
                 null);
     }
 
-    private String newOptimizer(String type, String model) {
-        return "var " + workload.optimizer().orElseThrow().name() + " = new " + type + "(" + model + ".parameters(), "
-                + optimizer().orElseThrow().learningRate() + ");";
+    /** The name of the only model, unless a new optimizer for all of it would train other parameters than now. */
+    private Optional<String> wholeModel() {
+        List<List<Tensor>> trained = workload.optimizers().values().stream()
+                .map(Optimizer::parameters)
+                .toList();
+        return workload.models.size() == 1 && (trained.isEmpty() || trained.equals(List.of(workload.parameters())))
+                ? workload.models.keySet().stream().findFirst()
+                : Optional.empty();
     }
 
-    private Optional<AbstractOptimizer> optimizer() {
-        return workload.optimizer().map(variable -> (AbstractOptimizer) variable.peek());
+    private String newOptimizer(String model, boolean plain) {
+        Map.Entry<String, Optimizer> old =
+                workload.optimizers().entrySet().iterator().next();
+        return "var " + old.getKey() + " = new "
+                + (plain ? "SGD" : old.getValue().getClass().getSimpleName()) + "(" + model + ".parameters(), "
+                + old.getValue().learningRate() + ");";
     }
 
     private long weights() {
-        return parameters.stream().mapToLong(Tensor::nbytes).sum();
+        return shares.stream().mapToLong(share -> share.parameter.nbytes()).sum();
     }
 
     private long state() {
-        return isAdam() ? trained().mapToLong(Floor::stateOfAdam).sum() : 0;
-    }
-
-    private long stateOf(Tensor parameter) {
-        return isAdam() ? stateOfAdam(parameter) : 0;
-    }
-
-    private boolean isAdam() {
-        return optimizer()
-                .filter(own -> own instanceof Adam || own instanceof AdamW)
-                .isPresent();
-    }
-
-    private static long stateOfAdam(Tensor parameter) {
-        return 2 * Math.max(parameter.nbytes(), Float.BYTES * parameter.numel());
-    }
-
-    private Stream<Tensor> trained() {
-        return parameters.stream().filter(parameter -> trains && parameter.requiresGrad());
+        return shares.stream().mapToLong(Share::state).sum();
     }
 }

@@ -8,8 +8,10 @@ import dev.tensorrepl.report.fit.PeakRemedy;
 import dev.tensorrepl.report.fit.PeakSimulation;
 import dev.tensorrepl.tensor.Tensor;
 import dev.tensorrepl.tensor.core.Activity;
+import java.lang.reflect.Modifier;
 import java.util.List;
 import java.util.Optional;
+import java.util.stream.Stream;
 import org.jspecify.annotations.Nullable;
 
 /**
@@ -29,7 +31,10 @@ record Setting(String code, String advice, Runnable apply, Runnable undo) {
                     : Optional.of(new Setting(
                             name + ".layersAt(" + PlainText.quoted(blocks.path())
                                     + ").forEach(layer -> layer.checkpointing(true));",
-                            "runs each again in backward()",
+                            "runs each again in backward()"
+                                    + (layers.stream().anyMatch(Setting::keepsResults)
+                                            ? ", which fails if forward reads a result that it kept"
+                                            : ""),
                             () -> layers.forEach(layer -> layer.checkpointing(true)),
                             () -> layers.forEach(layer -> layer.checkpointing(false))));
         });
@@ -55,6 +60,11 @@ record Setting(String code, String advice, Runnable apply, Runnable undo) {
                         "if no backward() follows; like noGrad, it records no graph",
                         () -> trainable.forEach(parameter -> parameter.requiresGrad_(false)),
                         () -> trainable.forEach(Tensor::requiresGrad_)));
+    }
+
+    private static boolean keepsResults(Layer layer) {
+        return Stream.of(layer.getClass().getDeclaredFields())
+                .anyMatch(field -> field.getType() == Tensor.class && Modifier.isTransient(field.getModifiers()));
     }
 
     PeakRemedy remedy(String more, @Nullable Long frees) {

@@ -67,25 +67,28 @@ final class Workload {
     }
 
     boolean callsBackward() {
-        return words.contains("backward");
+        return words.contains(".backward");
     }
 
-    /** The optimizer that it uses, or else the session's only one, since a step may be typed line by line. */
-    Optional<Variable> optimizer() {
-        List<Variable> all = session.variables().stream()
-                .filter(variable -> !variable.isResult() && variable.peek() instanceof AbstractOptimizer)
-                .toList();
-        return all.stream()
-                .filter(variable -> all.size() == 1 || related.contains(variable.name()))
-                .findFirst();
+    /** The built-in optimizers that it uses, by name, or else the session's only one, since a step may be typed line by line. */
+    Map<String, Optimizer> optimizers() {
+        Map<String, Optimizer> all = new LinkedHashMap<>();
+        for (Variable variable : session.variables()) {
+            if (!variable.isResult() && variable.peek() instanceof Optimizer optimizer) {
+                all.put(variable.name(), optimizer);
+            }
+        }
+        List<Tensor> own = parameters();
+        boolean isOnly = all.size() == 1;
+        all.entrySet()
+                .removeIf(named -> !related.contains(named.getKey())
+                        && (!isOnly || Collections.disjoint(named.getValue().parameters(), own)));
+        return all;
     }
 
     /** Returns what makes its optimizers start afresh, but for those whose state has values that would be lost. */
     Runnable restart(boolean hasValues) {
-        List<Optimizer> optimizers = among(related)
-                .map(Variable::peek)
-                .filter(Optimizer.class::isInstance)
-                .map(Optimizer.class::cast)
+        List<Optimizer> optimizers = optimizers().values().stream()
                 .filter(optimizer ->
                         !hasValues || optimizer.stateDict().keySet().stream().noneMatch(Workload::isState))
                 .toList();
@@ -106,7 +109,7 @@ final class Workload {
         List<Variable> integers = session.variables().stream()
                 .filter(variable -> isInteger(variable) && valueOf(variable) > 1)
                 .filter(variable -> words.contains(variable.name())
-                        || !inputsFrom(variable.name()).isEmpty())
+                        || inputsFrom(variable.name()).stream().anyMatch(input -> words.contains(input.name())))
                 .toList();
         List<Variable> equal =
                 integers.stream().filter(variable -> valueOf(variable) == rows).toList();
@@ -132,7 +135,7 @@ final class Workload {
                 .toList();
     }
 
-    /** The tensors that it reads, and that earlier cells made from a variable, in the order of their declarations. */
+    /** The tensors that earlier cells made from a variable, in the order of their declarations. */
     List<Variable> inputsFrom(String name) {
         List<Variable> inputs = new ArrayList<>();
         Set<String> sources = new HashSet<>(Set.of(name));
@@ -144,14 +147,6 @@ final class Workload {
                     && Names.initializer(cell.source(), variable.name()).isEmpty()) {
                 inputs.add(variable);
                 sources.add(variable.name());
-            }
-        }
-        Set<String> needed = new HashSet<>(words);
-        for (Variable input : List.copyOf(inputs).reversed()) {
-            if (needed.contains(input.name())) {
-                needed.addAll(madeFrom(input));
-            } else {
-                inputs.remove(input);
             }
         }
         return inputs;

@@ -136,18 +136,26 @@ public final class PeakSimulation {
     public long withSmallerBatch(double share) {
         Curve curve = again();
         buffers.stream()
-                .filter(buffer -> buffer.role().kind().isActivation()
+                .filter(buffer -> (buffer.role().kind().isActivation() && !isOlderGraph(buffer))
                         || (buffer.role().kind() == Role.Kind.OTHER && buffer.born() >= 0))
                 .forEach(buffer ->
                         curve.add(-Math.round((double) buffer.size() * (1 - share)), buffer.born(), buffer.died()));
         return peak - curve.peak();
     }
 
+    /** What graphs of earlier code kept all the while. */
+    public long olderGraphs() {
+        return buffers.stream()
+                .filter(this::isOlderGraph)
+                .mapToLong(Lifetime::size)
+                .sum();
+    }
+
     public long withNoGraph() {
         Curve curve = again();
         for (int k = 0; k < buffers.size(); k++) {
             Lifetime buffer = buffers.get(k);
-            if (isSaved(buffer) && (buffer.born() < 0 || k + USUAL_USERS < buffers.size())) {
+            if (isSaved(buffer) && !isOlderGraph(buffer) && (buffer.born() < 0 || k + USUAL_USERS < buffers.size())) {
                 curve.add(
                         -buffer.size(),
                         buffer.born() < 0 ? 0 : buffers.get(k + USUAL_USERS).born() + 1,
@@ -254,6 +262,10 @@ public final class PeakSimulation {
             curve.add(buffer.size(), isState ? 0 : buffer.born(), buffer.died());
         }
         return curve;
+    }
+
+    private boolean isOlderGraph(Lifetime buffer) {
+        return isSaved(buffer) && buffer.born() < 0 && buffer.died() == length;
     }
 
     private static boolean isSaved(Lifetime buffer) {

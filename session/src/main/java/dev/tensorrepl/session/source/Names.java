@@ -12,11 +12,16 @@ public final class Names {
 
     private Names() {}
 
+    /** A member's name comes with its dot, so that it is not taken for a variable or a method of the session. */
     public static Set<String> all(String source) {
         Set<String> names = new HashSet<>();
-        Token.code(source).stream()
-                .filter(token -> token.kind() == Token.Kind.NAME)
-                .forEach(token -> names.add(token.text()));
+        String dot = "";
+        for (Token token : Token.code(source)) {
+            if (token.kind() == Token.Kind.NAME) {
+                names.add(dot + token.text());
+            }
+            dot = token.is(".") ? "." : "";
+        }
         return names;
     }
 
