@@ -118,10 +118,7 @@ final class PointerTrace {
             Visit visit = new Visit(owner, block, from);
             seen.put(block.address(), visit);
             queue.add(visit);
-        } else if (from != null
-                && known.depth > 0
-                && (known.depth <= from.depth + 1 || known.block.size() >= SMALLEST_POOL)) {
-            // A large block that the library's state knows is its pool, even if an owner has a shorter way there.
+        } else if (from != null && known.depth > 0 && known.depth <= from.depth + 1) {
             known.shared |= from.shared;
         }
         return true;

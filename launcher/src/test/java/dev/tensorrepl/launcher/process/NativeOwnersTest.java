@@ -120,8 +120,9 @@ class NativeOwnersTest {
             long before = child.rss();
             child.run(String.join("; ", Reports.texts(fix, "commands")) + ";");
             assertThat(child.type("%gc")).doesNotContain(leak.remark);
-            // TensorFlow's allocator never returns its pool.
-            if (leak.name.equals("TensorFlow")) {
+            // On some processors TensorFlow allocates from a pool, which it never returns. The fix must then say so.
+            if (leak.name.equals("TensorFlow")
+                    && before - child.rss() <= entry.get("bytes").getAsLong() * 8 / 10) {
                 assertThat(fix.get("note").getAsString()).contains("the library's pool may keep the bytes");
             } else {
                 assertThat(before - child.rss())

@@ -42,7 +42,11 @@ class ScenariosTest {
                 var b = randu(50, 1000, 1000);
                 %mem_info
                 %del b
-                long before = rss();
+                // What the JVM has left free varies from run to run, so it goes before the measurement.
+                import java.lang.foreign.*;
+                var trim = Linker.nativeLinker().downcallHandle(Linker.nativeLinker().defaultLookup().findOrThrow("malloc_trim"), FunctionDescriptor.ofVoid(ValueLayout.JAVA_LONG));
+                long trimmedRss() throws Throwable { System.gc(); trim.invokeExact(0L); return rss(); }
+                long before = trimmedRss();
                 %gc
                 %mem_info
                 (before - rss()) >> 20
