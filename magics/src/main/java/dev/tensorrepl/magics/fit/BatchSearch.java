@@ -77,7 +77,6 @@ final class BatchSearch {
             if (next.peak == null) {
                 high = next.value;
                 misses++;
-
             } else if (next.value >= INDIFFERENT && next.bytes() <= firstPeak) {
                 throw new IllegalArgumentException("the peak on " + allocator.device() + " is the same with any "
                         + variable.name() + "; make the inputs from it inside the cell");

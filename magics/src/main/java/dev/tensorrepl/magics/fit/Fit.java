@@ -7,6 +7,7 @@ import dev.tensorrepl.magics.cells.Options;
 import dev.tensorrepl.memory.Allocator;
 import dev.tensorrepl.memory.Capture;
 import dev.tensorrepl.memory.context.Role;
+import dev.tensorrepl.report.fit.PeakRemedy;
 import dev.tensorrepl.report.fit.PeakSimulation;
 import dev.tensorrepl.report.view.Json;
 import dev.tensorrepl.session.Magic;
@@ -19,7 +20,6 @@ import dev.tensorrepl.session.source.Spelling;
 import dev.tensorrepl.tensor.Device;
 import dev.tensorrepl.tensor.DeviceMemory;
 import dev.tensorrepl.tensor.Tensor;
-import dev.tensorrepl.tensor.core.Backends;
 import dev.tensorrepl.tensor.repl.Internals;
 import java.util.ArrayList;
 import java.util.List;
@@ -68,7 +68,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
         LongSupplier remake = Code.compile(cell.part("", 0), "{" + inputs, " }", session);
         Device device = deviceOf(options, workload);
         Allocator allocator = Internals.backend(device).allocator();
-        boolean isReal = Backends.named(allocator.device()).hasElements();
+        boolean isReal = Internals.backend(device).hasElements();
         if (isReal) {
             session.notice("The cell will run several times on " + allocator.device()
                     + ", with all its effects, such as training steps.");
@@ -158,7 +158,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
         }
     }
 
-    /** The optimizer's state may be more than the model tells, and is there once a step has run. */
+    /** It also counts the tensors that were there before the search, and the state of a user's own optimizer. */
     private static long floor(Advisor advisor, long lastSerial) {
         Floor floor = advisor.floor();
         long kept = Capture.size(advisor.allocator()
@@ -190,13 +190,7 @@ public record Fit(String name, Remedies remedies) implements Magic {
         long limit = advisor.allocator().limit();
         Floor floor = advisor.floor();
         if (floor.bytes() > limit) {
-            List<Display.Detail> fixes = floor.remedies(limit).stream()
-                    .map(remedy -> Display.Detail.code(remedy.line()))
-                    .toList();
-            return Display.group(
-                    Display.paragraph(floor.verdict(limit)),
-                    new Display.Entries(
-                            fixes.isEmpty() ? List.of() : List.of(new Display.Entry("", "To need less:", "", fixes))));
+            return Display.group(Display.paragraph(floor.verdict(limit)), PeakRemedy.display(floor.remedies(limit)));
         }
         List<Display.Entry> rows = options.stream()
                 .map(option -> new Display.Entry(

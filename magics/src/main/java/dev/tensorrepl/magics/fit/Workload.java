@@ -34,7 +34,7 @@ final class Workload {
     private static final Pattern DECLARATION = Pattern.compile(
             "\\s*(import\\b|(\\w+\\s+)*(class|record|interface|enum)\\s+\\w|(?!new\\b|else\\b)[\\w<][\\w<>\\[\\],.?\\s]*\\s\\w+\\s*\\([^()]*\\)[\\w\\s,.]*\\{)");
 
-    final Cell cell;
+    private final Cell cell;
     private final Session session;
     private final Set<String> words;
 

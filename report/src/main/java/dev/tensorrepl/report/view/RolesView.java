@@ -67,13 +67,8 @@ public final class RolesView {
 
     /** Two are shown however little room there is, since the first may be one that the user cannot take. */
     static Display remedies(List<PeakRemedy> remedies, Verbosity verbosity) {
-        List<Display.Detail> fixes = remedies.stream()
-                .limit(Math.max(2, verbosity.fixes()))
-                .map(remedy -> Display.Detail.code(remedy.line()))
-                .toList();
-        return fixes.isEmpty()
-                ? Display.group()
-                : new Display.Entries(List.of(new Display.Entry("", "To need less:", "", fixes)));
+        return PeakRemedy.display(
+                remedies.stream().limit(Math.max(2, verbosity.fixes())).toList());
     }
 
     /** Such as {@code activations of net[0..3]}; empty unless layers made most of the blocks. */
