@@ -15,9 +15,11 @@ record Histogram(List<Row> rows) {
 
     record Row(String type, long count, long bytes) {}
 
+    /** Leaves out the fillers with which the JVM marks unused room, since they are no objects and seldom resident. */
     static Histogram parse(String text) {
         return new Histogram(ROW.matcher(text)
                 .results()
+                .filter(row -> !row.group(3).contains("jdk.internal.vm.Filler"))
                 .map(row -> new Row(row.group(3), Long.parseLong(row.group(1)), Long.parseLong(row.group(2))))
                 .toList());
     }
