@@ -165,7 +165,8 @@ class PromptTest {
         type(CTRL_C);
         expect("Interrupted\ntensor>");
         type("{ new Thread(() -> println(\"from a thread\")).start(); Thread.sleep(600_000); }\r");
-        expect("\nfrom a thread");
+        // The screen does not show the line's end, which the echo of Ctrl-C could overtake.
+        Await.until(() -> raw.toString().contains("from a thread\r\n"), this::text);
         type(CTRL_C);
         expect("from a thread\n^C\nInterrupted\ntensor>");
         enter("weights.numel()", "$8 ==> 2");
