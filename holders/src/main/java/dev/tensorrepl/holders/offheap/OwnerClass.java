@@ -23,6 +23,8 @@ import java.util.stream.Stream;
  */
 public record OwnerClass(Class<?> api, String method, boolean collected) {
 
+    static final String ZIP = "java.util.zip";
+
     /** The usual names, the likeliest first. */
     private static final List<String> METHODS =
             List.of("close", "release", "dispose", "destroy", "delete", "free", "end");
@@ -51,9 +53,7 @@ public record OwnerClass(Class<?> api, String method, boolean collected) {
         // What else the JDK can close is files and sockets.
         return type.isArray()
                         || type.isHidden()
-                        || (jdk
-                                && !type.getPackageName().equals("java.util.zip")
-                                && !Arena.class.isAssignableFrom(type))
+                        || (jdk && !type.getPackageName().equals(ZIP) && !Arena.class.isAssignableFrom(type))
                 ? Optional.empty()
                 : KNOWN.get(type);
     }
@@ -76,7 +76,8 @@ public record OwnerClass(Class<?> api, String method, boolean collected) {
 
     /** The first two parts of a class's package, such as {@code ai.djl}, which tell one library from another. */
     public static String libraryOf(String className) {
-        return className.replaceFirst("^(java\\.util\\.zip|[^.]*\\.[^.]*)\\..*|.*", "$1");
+        int end = className.indexOf('.', className.indexOf('.') + 1);
+        return className.startsWith(ZIP + ".") ? ZIP : className.substring(0, Math.max(0, end));
     }
 
     private static Optional<OwnerClass> read(Class<?> type) {

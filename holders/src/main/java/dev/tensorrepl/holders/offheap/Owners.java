@@ -279,9 +279,11 @@ final class Owners {
     /** Many libraries leave the handle as it was, and note in a flag that it is closed or borrowed. */
     private boolean isClosed(int object) {
         return heap.classOf(object).instanceFields().anyMatch(field -> {
+            if (field.type != boolean.class && field.type != AtomicBoolean.class) {
+                return false;
+            }
             boolean closed = CLOSED.matcher(field.name).matches();
-            if ((!closed && !OWNING.matcher(field.name).matches())
-                    || (field.type != boolean.class && field.type != AtomicBoolean.class)) {
+            if (!closed && !OWNING.matcher(field.name).matches()) {
                 return false;
             }
             long flag = field.isPrimitive

@@ -29,6 +29,9 @@ final class PointerTrace {
     /** Smaller shared blocks are the library's own state, which no owner answers for. */
     private static final long SMALLEST_POOL = Bytes.MIB;
 
+    /** A zlib stream leads to its state, and that to buffers, in which what looks like a pointer is stale. */
+    private static final int ZLIB_DEPTH = 2;
+
     private static final int HEADER = 16;
     private static final long PREVIOUS_IN_USE = 1;
     private static final long MAPPED = 2;
@@ -73,7 +76,8 @@ final class PointerTrace {
             checkInterrupt.run();
             Visit visit = trace.queue.remove();
             visit.shared |= (visit.from != null && visit.from.shared) || trace.isGlobal(visit);
-            if (!visit.shared || sharedLeft-- > 0) {
+            boolean isData = visit.depth == ZLIB_DEPTH && visit.owner.library().equals(OwnerClass.ZIP);
+            if (!isData && (!visit.shared || sharedLeft-- > 0)) {
                 trace.scan(visit);
             }
         }

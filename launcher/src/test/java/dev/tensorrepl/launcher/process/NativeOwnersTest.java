@@ -182,6 +182,23 @@ class NativeOwnersTest {
         }
     }
 
+    @Test
+    void anAddressInTheDataOfADeflaterIsNotFollowed() throws IOException {
+        try (Child child = start()) {
+            child.run("""
+                    var address = java.nio.ByteBuffer.allocate(8).order(java.nio.ByteOrder.nativeOrder());
+                    address.putLong(java.lang.foreign.Arena.global().allocate(100 << 20).address());
+                    var ds = Stream.generate(java.util.zip.Deflater::new).limit(100).toList();
+                    for (var d : ds) { d.setInput(address.array()); d.deflate(new byte[64]); }
+                    """);
+            JsonObject entry = Reports.entries(child.json("%why")).stream()
+                    .filter(found -> Reports.texts(found, "paths").contains("ds[0..99]"))
+                    .findFirst()
+                    .orElseThrow();
+            assertThat(entry.get("bytes").getAsLong()).isBetween(3 * MIB, 27 * MIB);
+        }
+    }
+
     /** DJL would otherwise look for updates and report its use. */
     private static Child start() throws IOException {
         return new Child(Map.of("OPT_OUT_TRACKING", "true"), "-J-Dai.djl.offline=true");
