@@ -8,6 +8,7 @@ import com.sun.tools.attach.AgentLoadException;
 import com.sun.tools.attach.AttachNotSupportedException;
 import com.sun.tools.attach.VirtualMachine;
 import dev.tensorrepl.holders.dump.Progress;
+import java.io.ByteArrayOutputStream;
 import java.io.IOException;
 import java.io.InputStream;
 import java.io.UncheckedIOException;
@@ -102,7 +103,11 @@ final class AttachedJvm implements AutoCloseable {
                 .getMethod("executeJCmd", String.class)
                 .invoke(machine, command);
         try (InputStream in = (InputStream) answer) {
-            return new String(in.readAllBytes(), UTF_8);
+            // This stream reads rightly only into the start of an array, so readAllBytes would cut a long answer or
+            // fail.
+            ByteArrayOutputStream text = new ByteArrayOutputStream();
+            in.transferTo(text);
+            return text.toString(UTF_8);
         }
     }
 
